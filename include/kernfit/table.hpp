@@ -1,0 +1,80 @@
+// Tables of numbers and text, and reading them from files.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kernfit {
+
+/// One column: numbers, or text held as a code for each row. Build one with `of_numbers` or `of_text`.
+struct Column {
+  static constexpr std::int32_t missing_code = -1;
+
+  std::string name;
+  bool is_text = false;
+  /// A numeric column's values, NaN where missing. A date is seconds since 1970 (UTC).
+  std::vector<double> numbers;
+  /// A text column's values, as indices into `labels`, or `missing_code`.
+  std::vector<std::int32_t> codes;
+  /// A text column's distinct values, in order of appearance.
+  std::vector<std::string> labels;
+  /// How the file wrote each value of a numeric column that has at most two, so that a class such as "+1" is kept.
+  std::vector<std::pair<double, std::string>> spellings;
+  /// True for row numbers that a program such as pandas wrote in a first column without a name.
+  bool is_row_index = false;
+  /// Why the column cannot be trusted (a mistyped number, an ambiguous date), or empty. It is thrown only when the
+  /// column is used, so a fault in a column that plays no part stops nothing.
+  std::string fault;
+
+  static Column of_numbers(std::string name, std::vector<double> values);
+  /// An empty string is a missing value.
+  static Column of_text(std::string name, const std::vector<std::string>& values);
+
+  std::size_t size() const { return is_text ? codes.size() : numbers.size(); }
+  bool is_missing(std::size_t row) const;
+};
+
+/// Columns of one length, with distinct names.
+struct Table {
+  std::vector<Column> columns;
+  /// What messages call the table: its file's name.
+  std::string source = "the table";
+  /// The line of the file on which each row starts, from 1. Empty when the rows have no lines.
+  std::vector<std::size_t> lines;
+  /// What the reader passed over or assumed, for the user to see.
+  std::vector<std::string> notes;
+
+  std::size_t rows() const { return columns.empty() ? 0 : columns.front().size(); }
+  /// The column of this name, or null. Without an exact match, the only name that differs in nothing but letter case
+  /// and surrounding spaces matches.
+  const Column* find(std::string_view name) const;
+  /// Like `find`, but throws InputError for a missing column (suggesting the nearest name) or a column's `fault`.
+  const Column& column(std::string_view name) const;
+};
+
+/// Whatever is left unset is detected.
+struct ReadOptions {
+  /// Lines to pass over at the top.
+  std::optional<std::size_t> skip;
+  /// Names for the columns. They replace a header's names; with neither, the names are c1, c2, ...
+  std::vector<std::string> columns;
+  /// A space stands for any run of blanks.
+  std::optional<char> delimiter;
+  /// '.' or ','.
+  std::optional<char> decimal;
+  std::optional<bool> header;
+  /// Columns to keep as the text that the file holds, even if it looks like numbers. Names match as in `Table::find`;
+  /// those that the file lacks are passed over.
+  std::vector<std::string> text_columns;
+};
+
+/// Reads delimited text or a 1-D or 2-D .npy array, either of which may be gzipped. "-" is standard input.
+Table read_table(const std::filesystem::path& path, const ReadOptions& options = {});
+
+}  // namespace kernfit

@@ -1,0 +1,15 @@
+# What code inside the project sees and users of the library do not.
+add_library(kernfit_internal INTERFACE)
+target_include_directories(kernfit_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kernfit_internal INTERFACE fmt::fmt-header-only)
+
+add_library(kernfit_library STATIC)
+add_library(kernfit::kernfit ALIAS kernfit_library)
+set_target_properties(kernfit_library PROPERTIES OUTPUT_NAME kernfit)
+target_compile_features(kernfit_library PUBLIC cxx_std_20)
+target_include_directories(kernfit_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(kernfit_library PRIVATE kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float
+                      ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
+
+add_subdirectory(core)
+add_subdirectory(io)

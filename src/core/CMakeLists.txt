@@ -1,0 +1,1 @@
+target_sources(kernfit_library PRIVATE atomic_file.cpp text.cpp)

@@ -1,0 +1,110 @@
+#include "core/atomic_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <string>
+#include <system_error>
+
+#include "kernfit/error.hpp"
+#include "kernfit/files.hpp"
+
+namespace kernfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Unlike fs::canonical, this follows a link whose target does not exist yet.
+fs::path follow_links(fs::path path) {
+  constexpr int max_links = 40;
+  std::error_code error;
+  for (int links = 0; links < max_links && fs::is_symlink(path, error); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+[[noreturn]] void cannot_write(const fs::path& path, int error) {
+  const std::string name = path == "-" ? "to standard output" : path.string();
+  const std::string cause = error == ENOENT ? "its folder does not exist" : std::generic_category().message(error);
+  throw InputError("cannot write " + name + ": " + cause + ".");
+}
+
+}  // namespace
+
+AtomicFile::AtomicFile(const fs::path& path) : name_(path), destination_(follow_links(path)) {
+  if (path.empty()) throw InputError("cannot write a file with an empty name.");
+  struct stat existing{};
+  const bool exists = ::stat(path.c_str(), &existing) == 0;
+  if (path == "-") {
+    descriptor_ = ::dup(STDOUT_FILENO);
+  } else if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    if (exists ? ::access(path.c_str(), W_OK) != 0 : errno != ENOENT) fail();
+    temporary_ = destination_.parent_path() / (".kernfit-" + std::to_string(std::random_device()()) + ".tmp");
+    const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  }
+  if (descriptor_ < 0) fail();
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void AtomicFile::commit() {
+  flush_and_close();
+  if (!temporary_.empty() && ::rename(temporary_.c_str(), destination_.c_str()) != 0) fail();
+  temporary_.clear();
+}
+
+bool AtomicFile::commit_if_absent() {
+  flush_and_close();
+  if (temporary_.empty()) return false;
+  if (::link(temporary_.c_str(), destination_.c_str()) == 0) return true;
+  // Some file systems have no hard links; there the check and the rename are two steps.
+  if (::access(destination_.c_str(), F_OK) == 0) return false;
+  commit();
+  return true;
+}
+
+void AtomicFile::flush_and_close() {
+  if (descriptor_ < 0) return;
+  if (!temporary_.empty() && ::fsync(descriptor_) != 0) fail();
+  const int status = ::close(descriptor_);
+  descriptor_ = -1;
+  if (status != 0) fail();
+}
+
+void AtomicFile::fail() const { cannot_write(name_, errno); }
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void check_writable(const fs::path& path) {
+  // Opening and closing a pipe would tell its reader that the output has ended.
+  std::error_code error;
+  if (fs::is_fifo(path, error)) {
+    if (::access(path.c_str(), W_OK) != 0) cannot_write(path, errno);
+    return;
+  }
+  const AtomicFile trial(path);
+}
+
+}  // namespace kernfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace kernfit {
+
+// A file that appears whole or not at all: bytes go to a temporary file beside it, which `commit` renames into place.
+// A symbolic link is written through. A device or pipe, and "-" for standard output, are written directly.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+  // Like `commit`, but returns false and leaves the path alone if something is there.
+  bool commit_if_absent();
+
+ private:
+  void flush_and_close();
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path name_;
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;  // Empty when writing directly.
+  int descriptor_ = -1;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace kernfit

@@ -1,0 +1,1 @@
+target_sources(kernfit_tests PRIVATE)
