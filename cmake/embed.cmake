@@ -1,10 +1,13 @@
-# Embeds the sources of run-time kernels in the library. FILES are relative to src/, as #include lines name them.
+# Embeds the sources of run-time kernels in the library. The files are named as #include lines name them.
 # The generated file defines `std::span<const SourceFile> kernfit::cuda::FUNCTION()`.
 function(kernfit_embed_sources function)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   set(entries "")
   foreach(name IN LISTS ARGN)
     set(path ${PROJECT_SOURCE_DIR}/src/${name})
+    if(name MATCHES "^kernfit/")
+      set(path ${PROJECT_SOURCE_DIR}/include/${name})
+    endif()
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} text)
     string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")

@@ -13,3 +13,5 @@ target_link_libraries(kernfit_library PRIVATE kernfit_internal nlohmann_json::nl
 
 add_subdirectory(core)
 add_subdirectory(io)
+add_subdirectory(runtime)
+add_subdirectory(mlp)

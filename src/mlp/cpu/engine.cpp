@@ -1,0 +1,145 @@
+// Training and prediction on the CPU: how many threads, how many rows at a time.
+#include "mlp/engine.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "mlp/cpu/workspace.hpp"
+
+namespace kernfit::mlp {
+namespace cpu {
+namespace {
+
+template <class T>
+Kernels<T> choose_kernels(Isa isa) {
+  return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
+}
+
+// A thread must have about 8 µs of work between two barriers to pay for them and for the cache lines it fetches.
+int useful_threads(const Architecture& net, std::size_t rows, int threads) {
+  constexpr std::size_t weight_uses_per_thread = 120'000;
+  return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
+}
+
+// A small net runs best with a slice's activations in the first cache. A larger one must reread its weights for each
+// slice, so it takes longer ones.
+template <class T>
+std::size_t best_slice_rows(const Architecture& net, int threads) {
+  constexpr std::size_t small_net_bytes = 8 << 10;
+  return threads == 1 && net.parameters() * sizeof(T) <= small_net_bytes ? 48 : 144;
+}
+
+template <class Work>
+double sum_over_team(int threads, const Work& work) {
+  std::vector<double> parts(threads);
+  run_team(threads, [&](const TeamMember& member) {
+    const FlushSubnormals flush;
+    parts[member.rank] = work(member);
+  });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
+}
+
+template <class T>
+SamplesView<T> view_of(const Samples<T>& samples) {
+  return {samples.inputs.data(), samples.answers.empty() ? nullptr : samples.answers.data()};
+}
+
+template <class T>
+double evaluate(const Kernels<T>& kernels, const NetView<T>& net, const Samples<T>& samples, int threads, T* logits) {
+  return sum_over_team(threads, [&](const TeamMember& member) {
+    return kernels.evaluate(net, view_of(samples), member.share(samples.rows, net.slice_rows), member.rank, logits);
+  });
+}
+
+template <class T>
+class CpuEngine final : public Engine {
+ public:
+  CpuEngine(const Job<T>& job, int threads, Isa isa)
+      : method_(job.method),
+        sets_(job.sets),
+        isa_(isa),
+        threads_(threads),
+        training_threads_(useful_threads(method_.net, method_.run.batch, threads)),
+        kernels_(choose_kernels<T>(isa)),
+        workspace_(method_.net, job.start, kernels_, best_slice_rows<T>(method_.net, training_threads_), threads, true),
+        kept_(workspace_.copy_weights()) {}
+
+  std::string plan() const override {
+    return std::string(isa_name(isa_)) + ", " + count_of(training_threads_, "thread");
+  }
+
+  u32 max_stretch() const override {
+    constexpr std::size_t weight_uses = 400'000'000;
+    constexpr std::size_t step_overhead = 2000;
+    const std::size_t per_step = method_.net.parameters() * (method_.run.batch + 4) + step_overhead;
+    return std::max<std::size_t>(1, weight_uses * training_threads_ / per_step);
+  }
+
+  double train(const Stretch& stretch) override {
+    return sum_over_team(training_threads_, [&](const TeamMember& member) {
+      return kernels_.train(workspace_.view(), view_of(*sets_[0]), method_.rule, method_.run, stretch, member);
+    });
+  }
+
+  double measure(std::size_t set) override {
+    const int threads = useful_threads(method_.net, sets_[set]->rows, threads_);
+    return evaluate<T>(kernels_, workspace_.view(), *sets_[set], threads, nullptr);
+  }
+
+  void keep_weights() override { kept_ = workspace_.copy_weights(); }
+  Weights kept_weights() override { return workspace_.unpack(kept_); }
+
+ private:
+  Method method_;
+  std::vector<const Samples<T>*> sets_;
+  Isa isa_;
+  int threads_;
+  int training_threads_;
+  Kernels<T> kernels_;
+  Workspace<T> workspace_;
+  AlignedArray<T> kept_;
+};
+
+template <class T>
+class CpuPredictor final : public Predictor<T> {
+ public:
+  CpuPredictor(const Architecture& net, const Weights& weights, int threads, Isa isa)
+      : net_(net),
+        threads_(threads),
+        kernels_(choose_kernels<T>(isa)),
+        workspace_(net, weights, kernels_, best_slice_rows<T>(net, 1), threads, false) {}
+
+  std::vector<T> logits(const Samples<T>& samples) override {
+    std::vector<T> logits(samples.rows * net_.outputs());
+    evaluate(kernels_, workspace_.view(), samples, useful_threads(net_, samples.rows, threads_), logits.data());
+    return logits;
+  }
+
+ private:
+  Architecture net_;
+  int threads_;
+  Kernels<T> kernels_;
+  Workspace<T> workspace_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+template <class Real>
+std::unique_ptr<Engine> make_cpu_engine(const Job<Real>& job, int threads, Isa isa) {
+  return std::make_unique<cpu::CpuEngine<Real>>(job, threads, isa);
+}
+
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& net, const Weights& weights, int threads,
+                                                    Isa isa) {
+  return std::make_unique<cpu::CpuPredictor<Real>>(net, weights, threads, isa);
+}
+
+template std::unique_ptr<Engine> make_cpu_engine(const Job<float>&, int, Isa);
+template std::unique_ptr<Engine> make_cpu_engine(const Job<double>&, int, Isa);
+template std::unique_ptr<Predictor<float>> make_cpu_predictor(const Architecture&, const Weights&, int, Isa);
+template std::unique_ptr<Predictor<double>> make_cpu_predictor(const Architecture&, const Weights&, int, Isa);
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,104 @@
+// The boundary between the CPU engine, which owns memory and threads, and the kernels, which are compiled once for each
+// instruction set. Only plain structs cross it: an inline function shared by both sides could be linked in its widest
+// form.
+#pragma once
+
+#include <cstddef>
+
+#include "mlp/maths/losses.hpp"
+#include "mlp/maths/optimizer.hpp"
+#include "runtime/isa.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::mlp::cpu {
+
+// A matrix cut into panels of columns, each one register tile wide and contiguous. The last may be narrower.
+struct PanelLayout {
+  int rows = 0;
+  // A whole number of vectors.
+  int columns = 0;
+  int panel_columns = 0;
+
+  KERNFIT_INLINE int width(int first_column) const { return lesser(panel_columns, columns - first_column); }
+  KERNFIT_INLINE std::size_t panel(int first_column) const { return static_cast<std::size_t>(first_column) * rows; }
+  KERNFIT_INLINE std::size_t size() const { return panel(columns); }
+  KERNFIT_INLINE std::size_t at(int row, int column) const {
+    const int first_column = column / panel_columns * panel_columns;
+    return panel(first_column) + static_cast<std::size_t>(row) * width(first_column) + (column - first_column);
+  }
+};
+
+// A row for each sample of a pass.
+template <class T>
+struct RowBuffer {
+  T* data = nullptr;
+  std::size_t stride = 0;
+
+  KERNFIT_INLINE T* row(std::size_t index) const { return data + index * stride; }
+};
+
+template <class T>
+struct Layer {
+  int inputs = 0;
+  int outputs = 0;
+  // A last layer with too few outputs to fill a vector. Its weights are a row of inputs for each output, then a vector
+  // of biases. Any other layer's are `panels`: (inputs + 1) × outputs, the biases last.
+  bool narrow = false;
+  PanelLayout panels;
+  // Where the layer starts in the net's weights, moments and gradient.
+  std::size_t offset = 0;
+  // outputs × inputs, for the backward pass. Null for the first layer and a narrow one.
+  T* transposed = nullptr;
+  PanelLayout transposed_panels;
+
+  // Followed by a column of ones, which makes the biases' gradient one more row of the weights'.
+  RowBuffer<T> in;
+  RowBuffer<T> out;
+  // The loss's derivative by the layer's sums. Until the backward pass, a hidden layer keeps its slopes here.
+  RowBuffer<T> deltas;
+};
+
+template <class T>
+struct NetView {
+  const Layer<T>* layers = nullptr;
+  int layer_count = 0;
+  Activation activation = Activation::relu;
+  Activation output_activation = Activation::identity;
+  Objective objective = Objective::squared;
+  int answer_count = 0;
+
+  T* weights = nullptr;
+  T* first_moments = nullptr;
+  T* second_moments = nullptr;
+  // Carries a batch's gradient from one pass to the next.
+  T* gradient = nullptr;
+
+  // The rows that one thread takes through the net at a time: a whole number of vectors.
+  std::size_t slice_rows = 0;
+  // These three have a row for each output or answer and a column for each sample, so losses use whole vectors.
+  RowBuffer<T> logits;
+  RowBuffer<T> logit_deltas;
+  RowBuffer<T> answers;
+};
+
+template <class T>
+struct SamplesView {
+  const T* inputs = nullptr;
+  const T* answers = nullptr;
+};
+
+template <class T>
+struct Kernels {
+  int lanes = 0;
+  int panel_columns = 0;
+  // Every member of the team calls it. Returns this member's part of the loss.
+  double (*train)(const NetView<T>&, SamplesView<T>, Rule, const RunSettings&, const Stretch&, const TeamMember&);
+  // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the samples have answers, and
+  // fills their part of `logits` unless that is null.
+  double (*evaluate)(const NetView<T>&, SamplesView<T>, IndexRange rows, int slice, T* logits);
+};
+
+template <class T, Isa>
+Kernels<T> kernels_for();
+
+}  // namespace kernfit::mlp::cpu

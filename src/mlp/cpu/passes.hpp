@@ -1,0 +1,149 @@
+// The forward and backward passes over one thread's slice of rows.
+#pragma once
+
+#include "mlp/cpu/product.hpp"
+
+namespace kernfit::mlp::cpu::KERNFIT_ISA {
+
+// Rows of the net's buffers. `first` is a whole number of vectors.
+struct Slice {
+  std::size_t first = 0;
+  std::size_t rows = 0;
+
+  std::size_t end() const { return first + rows; }
+};
+
+// How the hidden layers behave in one pass.
+template <class T>
+struct PassMode {
+  bool training = false;
+  // Null without dropout.
+  const Dropout<T>* dropout = nullptr;
+  // The place in the batch of the buffers' row 0.
+  std::size_t batch_row = 0;
+};
+
+// ReLU's slope can be read off its output, so it runs inside the product and stores nothing more.
+template <class T>
+bool is_bare_relu(const NetView<T>& net, const PassMode<T>& mode) {
+  return net.activation == Activation::relu && mode.dropout == nullptr;
+}
+
+template <class T>
+void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice, Finish finish) {
+  for (int column = 0; column < layer.panels.columns; column += panel_columns<T>) {
+    const std::size_t width = layer.panels.width(column);
+    const T* panel = net.weights + layer.offset + layer.panels.panel(column);
+    multiply<T>({.a = layer.in.row(slice.first),
+                 .a_row_step = layer.in.stride,
+                 .a_term_step = 1,
+                 .b = {panel, width},
+                 .terms = static_cast<std::size_t>(layer.inputs),
+                 .start = {panel + layer.inputs * width, 0},
+                 .out = {layer.out.row(slice.first) + column, layer.out.stride},
+                 .finish = finish},
+                slice.rows, width);
+  }
+}
+
+// Dot products for a vector's worth of rows at a time. Rows past the slice's end give logits that nothing uses.
+template <class T>
+void sum_inputs_narrow(const NetView<T>& net, const Layer<T>& layer, Slice slice) {
+  const int columns = round_up(layer.inputs, lanes<T>);
+  const T* biases = net.weights + layer.offset + layer.outputs * columns;
+  for (std::size_t first = slice.first; first < slice.end(); first += lanes<T>) {
+    for (int output = 0; output < layer.outputs; ++output) {
+      const T* weights = net.weights + layer.offset + output * columns;
+      Vector<T> sums[lanes<T>];
+      for (Vector<T>& sum : sums) sum = T{0};
+      for (int column = 0; column < columns; column += lanes<T>) {
+#pragma GCC unroll 16
+        for (int row = 0; row < lanes<T>; ++row) {
+          sums[row] = xsimd::fma(load(layer.in.row(first + row) + column), load(weights + column), sums[row]);
+        }
+      }
+      (xsimd::haddp(sums) + biases[output]).store_aligned(net.logits.row(output) + first);
+    }
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void activate_rows(Activation activation, const Layer<T>& layer, Slice slice, bool keep_slopes) {
+  for (std::size_t row = slice.first; row < slice.end(); ++row) {
+    T* const values = layer.out.row(row);
+    for (int column = 0; column < layer.outputs; column += lanes<T>) {
+      const Sloped<Vector<T>> unit = activate(activation, load(values + column));
+      unit.value.store_aligned(values + column);
+      if (keep_slopes) unit.slope.store_aligned(layer.deltas.row(row) + column);
+    }
+  }
+}
+
+template <class T>
+void drop_units(const Layer<T>& layer, int index, Slice slice, const PassMode<T>& mode) {
+  const Dropout<T> dropout = *mode.dropout;
+  const int columns = layer.panels.columns;
+  for (std::size_t row = slice.first; row < slice.end(); ++row) {
+    const u32 key = dropout.row_key(index, mode.batch_row + row);
+    T* __restrict const values = layer.out.row(row);
+    T* __restrict const slopes = layer.deltas.row(row);
+    for (int unit = 0; unit < columns; ++unit) {
+      const T factor = dropout.factor(key, unit);
+      values[unit] *= factor;
+      slopes[unit] *= factor;
+    }
+  }
+}
+
+// From the first layer's `in` to `net.logits`.
+template <class T>
+void forward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
+  const bool bare_relu = is_bare_relu(net, mode);
+  for (int index = 0; index + 1 < net.layer_count; ++index) {
+    const Layer<T>& layer = net.layers[index];
+    sum_inputs(net, layer, slice, bare_relu ? Finish::relu : Finish::store);
+    if (!bare_relu) activate_rows(net.activation, layer, slice, mode.training);
+    if (mode.dropout != nullptr) drop_units(layer, index, slice, mode);
+    if (net.layers[index + 1].narrow || layer.outputs == layer.panels.columns) continue;
+    // The last vector's padding has overwritten the column of ones.
+    for (std::size_t row = slice.first; row < slice.end(); ++row) layer.out.row(row)[layer.outputs] = 1;
+  }
+  const Layer<T>& last = net.layers[net.layer_count - 1];
+  if (last.narrow) return sum_inputs_narrow(net, last, slice);
+  sum_inputs(net, last, slice, Finish::store);
+  for (std::size_t row = slice.first; row < slice.end(); ++row) {
+    for (int output = 0; output < last.outputs; ++output) net.logits.row(output)[row] = last.out.row(row)[output];
+  }
+}
+
+// From `net.logit_deltas` to every layer's `deltas`.
+template <class T>
+void backward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
+  if (const Layer<T>& last = net.layers[net.layer_count - 1]; !last.narrow) {
+    for (std::size_t row = slice.first; row < slice.end(); ++row) {
+      T* const deltas = last.deltas.row(row);
+      for (int output = 0; output < last.outputs; ++output) deltas[output] = net.logit_deltas.row(output)[row];
+    }
+  }
+  const bool bare_relu = is_bare_relu(net, mode);
+  for (int index = net.layer_count - 1; index > 0; --index) {
+    const Layer<T>& layer = net.layers[index];
+    const Layer<T>& below = net.layers[index - 1];
+    Product<T> product{.a = layer.narrow ? net.logit_deltas.data + slice.first : layer.deltas.row(slice.first),
+                       .a_row_step = layer.narrow ? 1 : layer.deltas.stride,
+                       .a_term_step = layer.narrow ? net.logit_deltas.stride : 1,
+                       .terms = static_cast<std::size_t>(layer.outputs),
+                       .finish = bare_relu ? Finish::gate_by_sign : Finish::multiply};
+    const std::size_t columns = below.panels.columns;
+    for (int column = 0; column < below.panels.columns; column += panel_columns<T>) {
+      const std::size_t width = below.panels.width(column);
+      product.b = layer.narrow ? RowBuffer<const T>{net.weights + layer.offset + column, columns}
+                               : RowBuffer<const T>{layer.transposed + layer.transposed_panels.panel(column), width};
+      product.out = {below.deltas.row(slice.first) + column, below.deltas.stride};
+      product.other = (bare_relu ? below.out : below.deltas).row(slice.first) + column;
+      multiply(product, slice.rows, width);
+    }
+  }
+}
+
+}  // namespace kernfit::mlp::cpu::KERNFIT_ISA

@@ -1,0 +1,93 @@
+#include "mlp/cpu/workspace.hpp"
+
+namespace kernfit::mlp::cpu {
+
+template <class T>
+Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels,
+                        std::size_t slice_rows, int slices, bool for_training)
+    : net_(net), lanes_(kernels.lanes) {
+  slice_rows = round_up<std::size_t>(slice_rows, lanes_);
+  const std::size_t rows = slice_rows * slices;
+  lay_out_layers(kernels.panel_columns, rows, for_training);
+  const std::size_t state_count = for_training ? weight_count_ : 0;
+  view_ = {.layers = layers_.data(),
+           .layer_count = net.layers(),
+           .activation = net.activation,
+           .output_activation = net.output_activation,
+           .objective = net.objective,
+           .answer_count = net.answers(),
+           .weights = allocate(weight_count_),
+           .first_moments = allocate(state_count),
+           .second_moments = allocate(state_count),
+           .gradient = allocate(state_count),
+           .slice_rows = slice_rows,
+           .logits = allocate_rows(net.outputs(), rows),
+           .logit_deltas = allocate_rows(net.outputs(), rows),
+           .answers = allocate_rows(net.answers(), rows)};
+  for_each_parameter(net, [&](std::size_t index, int number, int input, int output) {
+    const auto weight = static_cast<T>(weights[index]);
+    view_.weights[position(number, input, output)] = weight;
+    const Layer<T>& layer = layers_[number];
+    if (layer.transposed != nullptr && input < layer.inputs) {
+      layer.transposed[layer.transposed_panels.at(output, input)] = weight;
+    }
+  });
+}
+
+template <class T>
+Weights Workspace<T>::unpack(const AlignedArray<T>& packed) const {
+  Weights weights(net_.parameters());
+  for_each_parameter(net_, [&](std::size_t index, int layer, int input, int output) {
+    weights[index] = packed[position(layer, input, output)];
+  });
+  return weights;
+}
+
+template <class T>
+T* Workspace<T>::allocate(std::size_t count) {
+  return storage_.emplace_back(count).data();
+}
+
+// An odd number of cache lines a row spreads a column over all the cache's sets.
+template <class T>
+RowBuffer<T> Workspace<T>::allocate_rows(std::size_t rows, std::size_t columns) {
+  constexpr std::size_t per_line = cache_line_bytes / sizeof(T);
+  const std::size_t stride = (divide_up(columns, per_line) | 1U) * per_line;
+  return {allocate(rows * stride), stride};
+}
+
+template <class T>
+void Workspace<T>::lay_out_layers(int panel_columns, std::size_t rows, bool for_training) {
+  RowBuffer<T> in = allocate_rows(rows, net_.inputs() + 1);
+  for (int index = 0; index < net_.layers(); ++index) {
+    Layer<T> layer{.inputs = net_.sizes[index], .outputs = net_.sizes[index + 1], .offset = weight_count_, .in = in};
+    for (std::size_t row = 0; row < rows; ++row) in.row(row)[layer.inputs] = 1;
+    layer.narrow = index + 1 == net_.layers() && 2 * layer.outputs <= lanes_;
+    if (layer.narrow) {
+      weight_count_ += static_cast<std::size_t>(layer.outputs) * round_up(layer.inputs, lanes_) + lanes_;
+    } else {
+      layer.panels = {layer.inputs + 1, round_up(layer.outputs, lanes_), panel_columns};
+      weight_count_ += round_up(layer.panels.size(), cache_line_bytes / sizeof(T));
+      layer.out = in = allocate_rows(rows, layer.outputs + 1);
+      if (for_training) layer.deltas = allocate_rows(rows, layer.outputs + 1);
+      if (for_training && index > 0) {
+        layer.transposed_panels = {layer.outputs, round_up(layer.inputs, lanes_), panel_columns};
+        layer.transposed = allocate(layer.transposed_panels.size());
+      }
+    }
+    layers_.push_back(layer);
+  }
+}
+
+template <class T>
+std::size_t Workspace<T>::position(int index, int input, int output) const {
+  const Layer<T>& layer = layers_[index];
+  if (!layer.narrow) return layer.offset + layer.panels.at(input, output);
+  const std::size_t columns = round_up(layer.inputs, lanes_);
+  return layer.offset + (input < layer.inputs ? output * columns + input : layer.outputs * columns + output);
+}
+
+template class Workspace<float>;
+template class Workspace<double>;
+
+}  // namespace kernfit::mlp::cpu

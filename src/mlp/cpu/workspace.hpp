@@ -1,0 +1,37 @@
+// A net laid out for the CPU kernels, with every buffer they need. Nothing is allocated after construction.
+#pragma once
+
+#include <vector>
+
+#include "core/aligned_array.hpp"
+#include "mlp/cpu/kernels.hpp"
+#include "mlp/net.hpp"
+
+namespace kernfit::mlp::cpu {
+
+template <class T>
+class Workspace {
+ public:
+  // `slices` threads can each take `slice_rows` rows through the net at once.
+  Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels, std::size_t slice_rows,
+            int slices, bool for_training);
+
+  const NetView<T>& view() const { return view_; }
+  AlignedArray<T> copy_weights() const { return {view_.weights, view_.weights + weight_count_}; }
+  Weights unpack(const AlignedArray<T>& packed) const;
+
+ private:
+  T* allocate(std::size_t count);
+  RowBuffer<T> allocate_rows(std::size_t rows, std::size_t columns);
+  void lay_out_layers(int panel_columns, std::size_t rows, bool for_training);
+  std::size_t position(int layer, int input, int output) const;
+
+  Architecture net_;
+  int lanes_;
+  std::size_t weight_count_ = 0;
+  std::vector<AlignedArray<T>> storage_;
+  std::vector<Layer<T>> layers_;
+  NetView<T> view_;
+};
+
+}  // namespace kernfit::mlp::cpu

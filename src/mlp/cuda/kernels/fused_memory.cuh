@@ -1,0 +1,161 @@
+// The fused plan's view of shared memory, and the loader that fills it with rows.
+#pragma once
+
+#include "mlp/cuda/kernels/maths.cuh"
+#include "runtime/cuda/device/warp_product.cuh"
+
+namespace kernfit::mlp::gpu {
+
+template <class Config>
+__device__ constexpr FusedLayout fused_layout() {
+  return {{Config::sizes, Config::layers},
+          Config::chunk_rows,
+          answers_per_row<Config>,
+          sizeof(typename Config::Operand),
+          sizeof(typename Config::Real)};
+}
+
+// A chunk's rows at one level of the net.
+template <class Config, int Index>
+struct Level {
+  using Operand = typename Config::Operand;
+  static constexpr int size = Config::sizes[Index];
+  static constexpr int stride = fused_layout<Config>().stride(Index);
+  template <Terms Order>
+  using View = Factor<Operand, stride, Order>;
+
+  // Only the inputs have two buffers.
+  __device__ static Operand* values(int buffer) {
+    constexpr int start = fused_layout<Config>().values(Index);
+    return shared_memory<Operand>(start) + (Index == 0 ? buffer * Config::chunk_rows * stride : 0);
+  }
+  __device__ static Operand* deltas() {
+    constexpr int start = fused_layout<Config>().deltas(Index);
+    return shared_memory<Operand>(start);
+  }
+};
+
+template <class Config, int Index>
+struct FusedLayer {
+  using In = Level<Config, Index>;
+  using Out = Level<Config, Index + 1>;
+  // Places among the shared weights and gradients, whose rows have the stride of `Out`.
+  static constexpr int matrix = fused_layout<Config>().matrix(Index);
+  static constexpr int bias_row = matrix + fused_layout<Config>().bias_row(Index) * Out::stride;
+  // Places in `Layout`.
+  static constexpr int global_weights = fused_layout<Config>().net.weights(Index);
+  static constexpr int global_biases = fused_layout<Config>().net.biases(Index);
+};
+
+template <class Config>
+struct FusedMemory {
+  using Real = typename Config::Real;
+  using Operand = typename Config::Operand;
+  static constexpr int bytes = fused_layout<Config>().bytes();
+  static constexpr int logit_stride = fused_layout<Config>().logit_stride();
+  static constexpr int global_count = fused_layout<Config>().net.count();
+  static constexpr int first_global_bias = FusedLayer<Config, 0>::global_biases;
+
+  __device__ static Operand* weights() { return shared_memory<Operand>(); }
+  __device__ static Real* gradients() { return shared_memory<Real>(Constant<fused_layout<Config>().gradients()>::value); }
+  __device__ static Real* logits() { return shared_memory<Real>(Constant<fused_layout<Config>().logits()>::value); }
+  __device__ static Real* answers(int buffer) {
+    constexpr int start = fused_layout<Config>().answers();
+    return shared_memory<Real>(start) + buffer * Config::chunk_rows * answers_per_row<Config>;
+  }
+  __device__ static int* row_numbers(int buffer) {
+    return shared_memory<int>(Constant<fused_layout<Config>().row_numbers()>::value) + buffer * Config::chunk_rows;
+  }
+
+  // The place among the shared weights of place `at` in `Layout`.
+  __device__ static int shared_place(int at) {
+    int place = 0;
+    for_each_constant<Config::layers>([&](auto index) {
+      using Layer = FusedLayer<Config, decltype(index)::value>;
+      constexpr u32 columns = padded(Layer::Out::size);
+      if (const u32 offset = at - Layer::global_weights; offset < Layer::In::size * columns) {
+        place = Layer::matrix + offset / columns * Layer::Out::stride + offset % columns;
+      }
+      if (const u32 offset = at - Layer::global_biases; offset < columns) place = Layer::bias_row + offset;
+    });
+    return place;
+  }
+
+  // Padding must be zero, and nothing else writes it.
+  __device__ static void clear() {
+    for (int at = thread_index(); at < bytes / 16; at += Config::threads) shared_memory<Bytes16>()[at] = {};
+    __syncthreads();
+  }
+
+  // They have arrived after the next `await_copies`.
+  __device__ static void start_loading_weights(const void* operands) {
+    constexpr int per_copy = sizeof(Bytes16) / sizeof(Operand);
+    for (int at = thread_index() * per_copy; at < global_count; at += Config::threads * per_copy) {
+      start_copy<Bytes16>(weights() + shared_place(at), static_cast<const Operand*>(operands) + at, true);
+    }
+    end_copy_group();
+  }
+};
+
+// Keeps this block's next chunk of rows on its way into shared memory, and the row numbers of the one after.
+// Chunks are numbered through the whole stretch.
+template <class Config>
+class ChunkLoader {
+  using Real = typename Config::Real;
+  using Operand = typename Config::Operand;
+  using Memory = FusedMemory<Config>;
+  using Inputs = Level<Config, 0>;
+  static constexpr int chunks_per_step = Config::chunks_per_step;
+
+ public:
+  __device__ explicit ChunkLoader(const TrainArguments<Real>& arguments) : arguments_(arguments) {
+    start_row_numbers(0);
+    end_copy_group();
+    advance(-1);
+  }
+
+  // Waits for `chunk`, and with it for all the block's threads, then starts on what follows.
+  __device__ void advance(int chunk) const {
+    await_copies<0>();
+    if (exists(chunk + 1)) start_rows((chunk + 1) % 2);
+    if (exists(chunk + 2)) start_row_numbers(chunk + 2);
+    end_copy_group();
+  }
+
+ private:
+  __device__ bool exists(int chunk) const { return chunk < arguments_.steps.stretch.batches * chunks_per_step; }
+
+  __device__ void start_row_numbers(int chunk) const {
+    const int step = chunk / chunks_per_step;
+    const int slot_chunk = (step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step;
+    // The last threads do it, as the first have the most rows to copy.
+    const int row = 4 * (Config::threads - 1 - thread_index());
+    if (row >= Config::chunk_rows) return;
+    const int* from = arguments_.steps.order + static_cast<u64>(slot_chunk) * Config::chunk_rows + row;
+    start_copy<Bytes16>(Memory::row_numbers(chunk % 2) + row, from, true);
+  }
+
+  __device__ void start_rows(int buffer) const {
+    constexpr int answers = answers_per_row<Config>;
+    constexpr int columns = padded(Inputs::size);
+    const SamplesPointers<Real>& samples = arguments_.samples;
+    copy_rows<Bytes16, columns, Inputs::stride>(Inputs::values(buffer), static_cast<const Operand*>(samples.inputs),
+                                                buffer);
+    copy_rows<Pack<Real, answers % 2 == 0 ? 2 : 1>, answers, answers>(Memory::answers(buffer), samples.answers, buffer);
+  }
+
+  // An empty slot becomes a row of zeros, which has no weight.
+  template <class Item, int Columns, int Stride, class T>
+  __device__ static void copy_rows(T* to, const T* from, int buffer) {
+    constexpr int per_copy = sizeof(Item) / sizeof(T);
+    for (u32 at = thread_index() * per_copy; at < Config::chunk_rows * Columns; at += Config::threads * per_copy) {
+      const int sample = Memory::row_numbers(buffer)[at / Columns];
+      const T* source = from + static_cast<u64>(greater(sample, 0)) * Columns + at % Columns;
+      start_copy<Item>(to + at / Columns * Stride + at % Columns, source, sample >= 0);
+    }
+  }
+
+  const TrainArguments<Real>& arguments_;
+};
+
+}  // namespace kernfit::mlp::gpu

@@ -1,0 +1,48 @@
+// Plan 2: every block keeps the whole net in shared memory and takes its share of each batch through it, a chunk of
+// rows at a time.
+//
+// Config adds `team`, `blocks`, `threads`, `chunk_rows` and `chunks_per_step` (for each block).
+#pragma once
+
+#include "mlp/cuda/kernels/fused_passes.cuh"
+#include "mlp/cuda/kernels/fused_update.cuh"
+
+namespace kernfit::mlp::gpu {
+
+template <class Config>
+__device__ __forceinline__ auto make_update(const TrainArguments<typename Config::Real>& arguments) {
+  if constexpr (Config::team == Team::grid) {
+    return GridUpdate<Config>(arguments);
+  } else {
+    return OnChipUpdate<Config>(arguments);
+  }
+}
+
+template <class Config>
+__device__ __forceinline__ void train_fused(const TrainArguments<typename Config::Real>& arguments) {
+  using Real = typename Config::Real;
+  const StepPlan<Real>& steps = arguments.steps;
+  FusedMemory<Config>::clear();
+  FusedMemory<Config>::start_loading_weights(arguments.state.operands);
+  const ChunkLoader<Config> loader(arguments);
+  auto update = make_update<Config>(arguments);
+  Optimizer<Real> optimizer(steps.run, steps.stretch.rate);
+
+  double loss = 0;
+  for (u32 step = 0; step < steps.stretch.batches; ++step) {
+    optimizer.begin_step(steps.scales[step]);
+    const Dropout<Real> dropout(steps.run, steps.stretch.first_step(steps.run) + step);
+#pragma unroll 1
+    for (int part = 0; part < Config::chunks_per_step; ++part) {
+      const int chunk = step * Config::chunks_per_step + part;
+      const int first_row = (block_index() * Config::chunks_per_step + part) * Config::chunk_rows;
+      loader.advance(chunk);
+      loss += ChunkPasses<Config>(dropout, chunk % 2, first_row, part == 0).run();
+    }
+    update.apply(optimizer);
+  }
+  update.finish();
+  store_block_sum(loss, arguments.losses);
+}
+
+}  // namespace kernfit::mlp::gpu

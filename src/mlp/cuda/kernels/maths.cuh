@@ -1,0 +1,149 @@
+// The GPU's side of the shared maths, and the loss of one row.
+//
+// Kernels are templates on a Config, which the host generates. Every Config has the types Real and Operand and the
+// constants activation, output_activation, objective, outputs and has_dropout. One for training also has rule, layers,
+// sizes and its plan's own.
+#pragma once
+
+#include "mlp/cuda/arguments.hpp"
+#include "mlp/maths/losses.hpp"
+#include "runtime/cuda/device/threads.cuh"
+
+namespace kernfit::mlp {
+
+template <class Real>
+struct LibraryMath {
+  __device__ static Real of(double constant) { return static_cast<Real>(constant); }
+  __device__ static Real select(bool test, Real yes, Real no) { return test ? yes : no; }
+  __device__ static Real ramp(Real z) { return z < 0 ? 0 : z; }
+  __device__ static Real abs(Real z) { return ::fabs(z); }
+  __device__ static Real divide(Real top, Real bottom) { return top / bottom; }
+  __device__ static Real sqrt(Real z) { return ::sqrt(z); }
+  __device__ static Real exp(Real z) { return ::exp(z); }
+  __device__ static Real log(Real z) { return ::log(z); }
+  __device__ static Real log1p(Real z) { return ::log1p(z); }
+  __device__ static Real tanh(Real z) { return ::tanh(z); }
+  __device__ static Real erf(Real z) { return ::erf(z); }
+};
+
+template <>
+struct Math<double> : LibraryMath<double> {};
+
+// The special-function unit's results are within a few units in the last place, and need no branch.
+template <>
+struct Math<float> : LibraryMath<float> {
+  __device__ static float ramp(float z) {
+    if constexpr (KERNFIT_CAPABILITY < 80) return LibraryMath::ramp(z);
+    asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(z));
+    return z;
+  }
+  __device__ static float divide(float top, float bottom) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(bottom));
+    return top * bottom;
+  }
+  __device__ static float sqrt(float z) {
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(z));
+    return z;
+  }
+  __device__ static float exp(float z) {
+    constexpr float log2_e = 1.44269504F;
+    z *= log2_e;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(z));
+    return z;
+  }
+};
+
+namespace gpu {
+
+using namespace cuda;
+
+// Deltas are stored this many times too large, to keep small ones clear of fp16's underflow. An error of 1,000 standard
+// deviations still fits.
+template <class Config>
+constexpr float delta_gain = is_half<typename Config::Operand> ? 64 : 1;
+
+template <class Config>
+constexpr int answers_per_row = answer_count(Config::objective, Config::outputs);
+
+// ReLU's slope can be read off its output, so it stores none.
+template <class Config>
+constexpr bool is_bare_relu = Config::activation == Activation::relu && !Config::has_dropout;
+
+// How many lanes share one row's loss.
+template <class Config>
+constexpr int lanes_per_row = Config::outputs > 64   ? 32
+                              : Config::outputs > 16 ? 8
+                              : Config::outputs > 2  ? 4
+                                                     : 1;
+
+// The outputs and slopes of neighbouring hidden units, from their sums.
+template <class Config, class Real, int Count>
+__device__ __forceinline__ Sloped<Pack<Real, Count>> activate_units(const Pack<Real, Count>& sums,
+                                                                    const Dropout<Real>& dropout, int layer, int row,
+                                                                    int first_unit) {
+  Sloped<Pack<Real, Count>> units;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) {
+    const Sloped<Real> unit = activate(Config::activation, sums[i]);
+    const Real factor = Config::has_dropout ? dropout.factor(dropout.row_key(layer, row), first_unit + i) : 1;
+    units.value[i] = unit.value * factor;
+    units.slope[i] = unit.slope * factor;
+  }
+  return units;
+}
+
+// Writes a hidden layer's outputs, and leaves their slopes where `store_deltas` will look for them.
+template <class Config, class Operand, class Real, int Count>
+__device__ __forceinline__ void store_units(const Sloped<Pack<Real, Count>>& units, Operand* values, Operand* deltas) {
+  store_as(values, units.value);
+  if constexpr (!is_bare_relu<Config>) store_as(deltas, units.slope);
+}
+
+// `sums` are the loss's derivatives by the units' outputs.
+template <class Config, class Operand, class Real, int Count>
+__device__ __forceinline__ void store_deltas(Pack<Real, Count> sums, const Operand* values, Operand* deltas) {
+  const Pack<Real, Count> stored = load_as<Real, Count>(is_bare_relu<Config> ? values : deltas);
+#pragma unroll
+  for (int i = 0; i < Count; ++i) sums[i] = is_bare_relu<Config> ? (stored[i] > 0 ? sums[i] : 0) : sums[i] * stored[i];
+  store_as(deltas, sums);
+}
+
+// Called by `Lanes` neighbouring lanes. Each passes its outputs' deltas to `store(output, delta)` and returns its part
+// of the row's weighted loss. A row without weight gives zeros, even if its numbers are not finite.
+template <class Config, int Lanes, class Real, class Store>
+__device__ __forceinline__ Real score_row(const Real* logits, const Real* answers, const Store& store) {
+  using M = Math<Real>;
+  const Real weight = answers[answers_per_row<Config> - 1];
+  const auto weighted = [&](Real value) { return weight > 0 ? value * weight : 0; };
+  const auto for_each_output = [&](const auto& visit) {
+#pragma unroll 16
+    for (int output = lane_index() % Lanes; output < Config::outputs; output += Lanes) visit(output);
+  };
+
+  Real loss = 0;
+  if constexpr (Config::objective == Objective::softmax) {
+    Real highest = logits[0];
+    for_each_output([&](int label) { highest = greater(highest, logits[label]); });
+    highest = combine_lanes<Lanes>(highest, [](Real a, Real b) { return greater(a, b); });
+    Real total = 0;
+    for_each_output([&](int label) { total += M::exp(logits[label] - highest); });
+    total = sum_lanes<Lanes>(total);
+    const Real log_total = M::log(total);
+    for_each_output([&](int label) {
+      const bool is_true = static_cast<Real>(label) == answers[0];
+      if (is_true) loss = log_total - (logits[label] - highest);
+      store(label, weighted(M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0)) * delta_gain<Config>);
+    });
+  } else {
+    for_each_output([&](int output) {
+      const Sloped<Real> part =
+          output_loss(Config::objective, Config::output_activation, logits[output], answers[output]);
+      loss += part.value;
+      store(output, weighted(part.slope) * delta_gain<Config>);
+    });
+  }
+  return weighted(loss);
+}
+
+}  // namespace gpu
+}  // namespace kernfit::mlp

@@ -1,0 +1,66 @@
+// The master weights and their moments, four neighbours at a time.
+#pragma once
+
+#include "mlp/cuda/kernels/maths.cuh"
+
+namespace kernfit::mlp::gpu {
+
+template <class Config>
+struct QuadState {
+  using Real = typename Config::Real;
+  using Operand = typename Config::Operand;
+
+  Quad<Real> weights;
+  Quad<Real> first;
+  Quad<Real> second;
+
+  // `at` is a place in `Layout`.
+  __device__ void load(const StatePointers<Real>& state, int at) {
+    weights = load_as<Real, 4>(state.weights + at);
+    if constexpr (moment_count(Config::rule) > 0) first = load_as<Real, 4>(state.first_moments + at);
+    if constexpr (moment_count(Config::rule) > 1) second = load_as<Real, 4>(state.second_moments + at);
+  }
+
+  __device__ void store(const StatePointers<Real>& state, int at) const {
+    store_as(state.weights + at, weights);
+    if constexpr (is_half<Operand>) store_as(static_cast<Operand*>(state.operands) + at, weights);
+    if constexpr (moment_count(Config::rule) > 0) store_as(state.first_moments + at, first);
+    if constexpr (moment_count(Config::rule) > 1) store_as(state.second_moments + at, second);
+  }
+
+  __device__ void update(const Optimizer<Real>& optimizer, bool penalised, const Quad<Real>& sums) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      optimizer.update(Config::rule, penalised, sums[i] * (1 / delta_gain<Config>), weights[i], first[i], second[i]);
+    }
+  }
+};
+
+// The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them.
+template <class Config, int Parts, class Real>
+__device__ void apply_partial_gradients(const StatePointers<Real>& state, const Optimizer<Real>& optimizer, int count,
+                                        int first_bias) {
+  // Several lanes share each quad, so that many loads are in flight even for a small net.
+  constexpr int lanes = Parts >= 64 ? 16 : Parts >= 16 ? 4 : 1;
+  const int quads_per_block = static_cast<int>(blockDim.x) / lanes;
+  const int share = divide_up(count / 4, block_count());
+  const int end = lesser(count / 4, (block_index() + 1) * share);
+  for (int quad = block_index() * share + thread_index() / lanes; quad < end; quad += quads_per_block) {
+    const bool is_owner = lane_index() % lanes == 0;
+    QuadState<Config> own;
+    if (is_owner) own.load(state, 4 * quad);
+    Quad<Real> sums{};
+#pragma unroll
+    for (int round = 0; round < divide_up(Parts, lanes); ++round) {
+      const int part = round * lanes + lane_index() % lanes;
+      if (part < Parts) sums += load_as<Real, 4>(state.partial_gradients + static_cast<u64>(part) * count + 4 * quad);
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sums[i] = sum_lanes<lanes>(sums[i]);
+    if (!is_owner) continue;
+    own.update(optimizer, 4 * quad < first_bias, sums);
+    own.store(state, 4 * quad);
+  }
+}
+
+}  // namespace kernfit::mlp::gpu

@@ -1,0 +1,72 @@
+// Where things lie in the GPU's memories. The planner and the kernels read the same arithmetic.
+#pragma once
+
+#include "runtime/cuda/tile_shapes.hpp"
+
+namespace kernfit::mlp::gpu {
+
+// Rows in global memory are padded with zeros to whole 16-byte copies of fp16.
+KERNFIT_INLINE constexpr int padded(int columns) { return round_up(columns, 8); }
+
+// The weights in global memory, for every plan: each layer's inputs × padded(outputs), then each layer's biases.
+// Moments, gradients and the fp16 copy lie the same way.
+struct Layout {
+  const int* sizes;
+  int layers;
+
+  KERNFIT_INLINE constexpr int weights(int layer) const {
+    int start = 0;
+    for (int before = 0; before < layer; ++before) start += sizes[before] * padded(sizes[before + 1]);
+    return start;
+  }
+  KERNFIT_INLINE constexpr int biases(int layer) const {
+    int start = weights(layers);
+    for (int before = 0; before < layer; ++before) start += padded(sizes[before + 1]);
+    return start;
+  }
+  KERNFIT_INLINE constexpr int count() const { return biases(layers); }
+};
+
+// The fused plan's shared memory. A "level" is a set of units: 0 the inputs, `layers` the outputs.
+struct FusedLayout {
+  Layout net;
+  int chunk_rows;
+  int answer_count;
+  int operand_bytes;
+  int real_bytes;
+
+  KERNFIT_INLINE constexpr int stride(int level) const { return cuda::shared_stride(net.sizes[level], operand_bytes); }
+  // A layer's matrix has whole squares of weights, then a row of biases.
+  KERNFIT_INLINE constexpr int bias_row(int layer) const { return round_up(net.sizes[layer], 16); }
+  // In numbers from the first layer's, among the weights and among the gradients.
+  KERNFIT_INLINE constexpr int matrix(int layer) const {
+    int start = 0;
+    for (int before = 0; before < layer; ++before) start += (bias_row(before) + 1) * stride(before + 1);
+    return start;
+  }
+  KERNFIT_INLINE constexpr int chunk_bytes(int level) const { return chunk_rows * stride(level) * operand_bytes; }
+  // Odd, so that threads on different rows use different banks.
+  KERNFIT_INLINE constexpr int logit_stride() const { return net.sizes[net.layers] | 1; }
+
+  // The rest are in bytes; the weights start at 0. Inputs, answers and row numbers have two buffers each.
+  KERNFIT_INLINE constexpr int gradients() const { return matrix(net.layers) * operand_bytes; }
+  KERNFIT_INLINE constexpr int values(int level) const {
+    int start = gradients() + matrix(net.layers) * real_bytes;
+    for (int below = 0; below < level; ++below) start += chunk_bytes(below) * (below == 0 ? 2 : 1);
+    return start;
+  }
+  KERNFIT_INLINE constexpr int deltas(int level) const {
+    int start = values(net.layers);
+    for (int below = 1; below < level; ++below) start += chunk_bytes(below);
+    return start;
+  }
+  KERNFIT_INLINE constexpr int logits() const { return deltas(net.layers + 1); }
+  KERNFIT_INLINE constexpr int answers() const { return logits() + chunk_rows * logit_stride() * real_bytes; }
+  KERNFIT_INLINE constexpr int row_numbers() const { return answers() + 2 * chunk_rows * answer_count * real_bytes; }
+  KERNFIT_INLINE constexpr int bytes() const { return row_numbers() + 2 * chunk_rows * static_cast<int>(sizeof(int)); }
+};
+
+// How the blocks that share a batch in the fused plan merge their gradients.
+enum class Team { block, cluster, grid };
+
+}  // namespace kernfit::mlp::gpu

@@ -1,0 +1,209 @@
+#include "mlp/cuda/planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace kernfit::mlp::gpu {
+namespace {
+
+using cuda::TileSize;
+
+// The cost model counts clock cycles. Its constants are fitted to `kernfit_bench --all-plans` on an H100.
+constexpr double clock_hz = 1.8e9;
+constexpr double warp_row_cycles = 300;
+constexpr double warp_parameter_cycles = 6;
+constexpr double fused_phase_cycles = 190;
+constexpr double cluster_sync_cycles = 900;
+constexpr double cluster_bytes_per_cycle = 24;
+constexpr double grid_phase_cycles = 4000;
+constexpr double global_bytes_per_cycle = 32;
+
+// The multiply-adds that one multiprocessor sustains in a cycle.
+double products_per_cycle(const Plan& plan) { return plan.operand_bytes == 2 ? 700 : plan.real_bytes == 4 ? 50 : 22; }
+
+// The multiply-adds of one row in a step, with each layer padded to whole tiles of `side`.
+double padded_products(const Architecture& net, int side) {
+  double products = 0;
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    const double size = static_cast<double>(round_up(net.sizes[layer], side)) * round_up(net.sizes[layer + 1], side);
+    products += size * (layer == 0 ? 2 : 3);
+  }
+  return products;
+}
+
+Plan timed(Plan plan, const decltype(Plan::kind)& kind, double cycles) {
+  plan.kind = kind;
+  plan.step_seconds = cycles / clock_hz;
+  return plan;
+}
+
+std::optional<Plan> warp_plan(const Method& method, Plan plan) {
+  // What a lane can hold without spilling, and the batch beyond which a block is always faster.
+  constexpr int register_budget = 200;
+  constexpr u32 largest_batch = 32;
+  constexpr int most_outputs = 16;
+  const Architecture& net = method.net;
+  if (net.layers() != 2 || method.run.batch > largest_batch || net.outputs() > most_outputs) return std::nullopt;
+  const std::size_t parameters = divide_up<std::size_t>(net.sizes[1], 32) * (net.inputs() + 1 + net.outputs());
+  const std::size_t numbers = (parameters + net.outputs()) * (2 + moment_count(method.rule)) +
+                              std::size_t{4} * (net.inputs() + net.answers() + 2);
+  if (numbers * plan.real_bytes / 4 > register_budget) return std::nullopt;
+  plan.operand_bytes = plan.real_bytes;
+  const double per_row = warp_row_cycles + warp_parameter_cycles * static_cast<double>(parameters);
+  return timed(plan, WarpPlan{}, per_row * (method.run.batch + 0.2 * moment_count(method.rule)) * plan.real_bytes / 4);
+}
+
+double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& fused) {
+  const double count = Layout{net.sizes.data(), net.layers()}.count();
+  const double gradient_bytes = count * plan.real_bytes;
+  double units = 0;
+  for (int level = 1; level <= net.layers(); ++level) units += round_up(net.sizes[level], 16);
+  const double per_row = padded_products(net, 16) / products_per_cycle(plan) + units / 16;
+  const double per_chunk = (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
+  const double passes = fused.chunks_per_step * per_chunk;
+  switch (fused.team) {
+    case Team::block: return passes + count / 4;
+    case Team::cluster:
+      return passes + 2 * cluster_sync_cycles + count / 4 / fused.blocks +
+             count * (plan.real_bytes + plan.operand_bytes) / cluster_bytes_per_cycle * (1 - 1.0 / fused.blocks);
+    case Team::grid: break;
+  }
+  return passes + 2 * grid_phase_cycles + 3 * gradient_bytes / global_bytes_per_cycle;
+}
+
+// `blocks` is the most that the team may have.
+std::optional<Plan> fused_plan(const Method& method, const GpuInfo& gpu, const Plan& plan, Team team, int blocks) {
+  constexpr int most_chunk_rows = 256;
+  const std::size_t limit = gpu.shared_memory_per_block;
+  if (method.net.parameters() > limit) return std::nullopt;  // Which also keeps the layout's sums within an int.
+  int largest = 0;
+  while (largest < most_chunk_rows && std::cmp_less_equal(fused_layout(method.net, plan, largest + 16).bytes(), limit)) {
+    largest += 16;
+  }
+  if (largest == 0) return std::nullopt;
+
+  const auto batch = static_cast<int>(method.run.batch);
+  const int block_rows = divide_up(batch, blocks);
+  FusedPlan fused{.team = team, .blocks = blocks, .chunks_per_step = divide_up(block_rows, largest)};
+  fused.chunk_rows = round_up(divide_up(block_rows, fused.chunks_per_step), 16);
+  // Chunks that divide evenly among the warps run faster than a slightly shorter odd one.
+  if (const int even = round_up(fused.chunk_rows, 32); fused.chunk_rows > 32 && even <= largest) fused.chunk_rows = even;
+  if (team == Team::grid) fused.blocks = divide_up(batch, fused.chunk_rows * fused.chunks_per_step);
+  return timed(plan, fused, fused_cycles(method.net, plan, fused));
+}
+
+std::size_t tile_count(std::size_t rows, std::size_t columns, TileSize size, int real_bytes) {
+  const cuda::TileShape shape = cuda::tile_shape(size, real_bytes);
+  return divide_up<std::size_t>(rows, shape.rows) * divide_up<std::size_t>(columns, shape.columns);
+}
+
+std::size_t gradient_tiles(const Architecture& net, TileSize size, int real_bytes) {
+  std::size_t tiles = 0;
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    tiles += tile_count(net.sizes[layer], net.sizes[layer + 1], size, real_bytes);
+  }
+  return tiles;
+}
+
+Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
+  // A part shorter than this costs more in partial gradients than it gains.
+  constexpr std::size_t least_part_rows = 512;
+  const Architecture& net = method.net;
+  const std::size_t batch = method.run.batch;
+  // The driver keeps 1 KB of each block's shared memory for itself.
+  const bool two_blocks_fit = gpu.shared_memory_per_multiprocessor >= 2 * (cuda::product_shared_bytes + std::size_t{1024});
+  const std::size_t most_blocks = gpu.multiprocessors * (two_blocks_fit && plan.real_bytes == 4 ? 2 : 1);
+  const std::size_t parts = std::max<std::size_t>(
+      1, std::min(most_blocks / gradient_tiles(net, TileSize::large, plan.real_bytes), batch / least_part_rows));
+
+  // Idle blocks only slow the barrier.
+  std::size_t tiles = parts * gradient_tiles(net, TileSize::small, plan.real_bytes);
+  for (int level = 1; level <= net.layers(); ++level) {
+    tiles += parts * tile_count(1, net.sizes[level], TileSize::small, plan.real_bytes);
+  }
+  const int widest = *std::max_element(net.sizes.begin() + 1, net.sizes.end());
+  tiles = std::max(tiles, tile_count(batch, widest, TileSize::small, plan.real_bytes));
+  const StreamedPlan streamed{.blocks = static_cast<int>(std::min(tiles, most_blocks)),
+                              .parts = static_cast<int>(parts),
+                              .least_large_tiles = gpu.multiprocessors / 2};
+
+  const double work = padded_products(net, 32) * static_cast<double>(round_up<std::size_t>(batch, 32));
+  const double traffic = 7.0 * static_cast<double>(net.parameters()) * plan.real_bytes;
+  const double busy = std::min(streamed.blocks, gpu.multiprocessors);
+  return timed(plan, streamed,
+               (2 * net.layers() + (parts > 1 ? 1 : 0)) * 1.3 * grid_phase_cycles +
+                   (2 * work / products_per_cycle(plan) + traffic / global_bytes_per_cycle) / busy);
+}
+
+}  // namespace
+
+std::string Plan::description() const {
+  if (const auto* fused = std::get_if<FusedPlan>(&kind)) {
+    const char* team = fused->team == Team::cluster ? "a cluster of " : fused->team == Team::grid ? "a grid of " : "";
+    return fmt::format("fused kernel, {}{}", team, count_of(fused->blocks, "block"));
+  }
+  const auto* streamed = std::get_if<StreamedPlan>(&kind);
+  return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";
+}
+
+std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, bool mixed) {
+  const Plan base{.capability = gpu.compute_capability,
+                  .real_bytes = real_bytes,
+                  .operand_bytes = mixed && real_bytes == 4 ? 2 : real_bytes};
+  std::vector<Plan> plans{streamed_plan(method, gpu, base)};
+  const auto consider = [&](const std::optional<Plan>& plan) {
+    if (plan) plans.push_back(*plan);
+  };
+  consider(warp_plan(method, base));
+  consider(fused_plan(method, gpu, base, Team::block, 1));
+  for (const u32 blocks : {2, 4, 8}) {
+    if (!gpu.has_clusters || method.run.batch <= 8 * blocks) break;
+    consider(fused_plan(method, gpu, base, Team::cluster, static_cast<int>(blocks)));
+  }
+  if (method.run.batch > 16) consider(fused_plan(method, gpu, base, Team::grid, gpu.multiprocessors));
+  std::ranges::stable_sort(plans, {}, &Plan::step_seconds);
+  return plans;
+}
+
+FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows) {
+  return {{net.sizes.data(), net.layers()}, chunk_rows, net.answers(), plan.operand_bytes, plan.real_bytes};
+}
+
+LayerTable layer_table(const Architecture& net) {
+  const Layout layout{net.sizes.data(), net.layers()};
+  LayerTable table{.count = net.layers()};
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    table.entries[layer] = {net.sizes[layer], net.sizes[layer + 1], layout.weights(layer), layout.biases(layer),
+                            table.padded_units};
+    table.padded_units += padded(net.sizes[layer + 1]);
+  }
+  return table;
+}
+
+LayerTable layer_table(const Method& method, const StreamedPlan& streamed, int real_bytes) {
+  const auto choose = [&](std::size_t large_tiles, int columns) {
+    const bool fills_tile = columns > cuda::tile_shape(TileSize::small, real_bytes).columns;
+    return fills_tile && std::cmp_greater_equal(large_tiles, streamed.least_large_tiles) ? TileSize::large
+                                                                                         : TileSize::small;
+  };
+  const auto for_rows = [&](int columns) {
+    return choose(tile_count(method.run.batch, columns, TileSize::large, real_bytes), columns);
+  };
+  // All the layers' gradients share one phase.
+  const std::size_t all_gradients = streamed.parts * gradient_tiles(method.net, TileSize::large, real_bytes);
+  LayerTable table = layer_table(method.net);
+  for (LayerEntry& entry : std::span(table.entries, table.count)) {
+    entry.forward_tile = for_rows(entry.outputs);
+    entry.backward_tile = for_rows(entry.inputs);
+    entry.gradient_tile = choose(all_gradients, std::min(entry.inputs, entry.outputs));
+  }
+  return table;
+}
+
+}  // namespace kernfit::mlp::gpu

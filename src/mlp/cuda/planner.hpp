@@ -1,0 +1,54 @@
+// Choosing how a net is trained on a given card. It needs no GPU.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernfit/device.hpp"
+#include "mlp/cuda/arguments.hpp"
+#include "mlp/engine.hpp"
+
+namespace kernfit::mlp::gpu {
+
+struct WarpPlan {};
+
+struct FusedPlan {
+  Team team = Team::block;
+  int blocks = 1;
+  int threads = 512;
+  int chunk_rows = 16;
+  // For each block.
+  int chunks_per_step = 1;
+};
+
+struct StreamedPlan {
+  int blocks = 1;
+  // The pieces that a batch is cut into for the gradient.
+  int parts = 1;
+  // A product takes large tiles if that makes at least this many.
+  int least_large_tiles = 1;
+};
+
+struct Plan {
+  std::variant<WarpPlan, FusedPlan, StreamedPlan> kind;
+  // The generation whose instructions it uses.
+  int capability = 0;
+  int real_bytes = 4;
+  int operand_bytes = 4;
+  // An estimate, good to about a factor of two.
+  double step_seconds = 0;
+
+  std::string description() const;
+};
+
+// Every plan that can train this net on this card, the fastest first. There is always a streamed one.
+std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, bool mixed);
+
+FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
+// The tile sizes in it are small.
+LayerTable layer_table(const Architecture& net);
+// With the tile sizes of a streamed plan.
+LayerTable layer_table(const Method& method, const StreamedPlan& streamed, int real_bytes);
+
+}  // namespace kernfit::mlp::gpu

@@ -1,0 +1,89 @@
+// The optimisers' update rules, in the forms that scikit-learn uses.
+#pragma once
+
+#include "mlp/maths/activations.hpp"
+#include "mlp/maths/steps.hpp"
+
+namespace kernfit::mlp {
+
+// AdamW is `adam` with a weight decay.
+enum class Rule { sgd, momentum, nesterov, adam };
+
+constexpr double adam_epsilon = 1e-8;
+
+// How many numbers the rule keeps for each weight, beside the weight.
+KERNFIT_INLINE constexpr int moment_count(Rule rule) { return rule == Rule::sgd ? 0 : rule == Rule::adam ? 2 : 1; }
+
+// The two numbers that change from step to step.
+template <class Real>
+struct alignas(2 * sizeof(Real)) StepScale {
+  // The rate, with Adam's bias correction.
+  Real step_size;
+  Real per_row;
+};
+
+KERNFIT_INLINE double bias_correction(double decay, u64 steps) {
+  const bool negligible = static_cast<double>(steps) * (1 - decay) > 40;
+  return negligible ? 1 : 1 - ::pow(decay, static_cast<double>(steps));
+}
+
+// `batch` counts within the stretch.
+template <class Real>
+KERNFIT_INLINE StepScale<Real> step_scale(Rule rule, const RunSettings& run, const Stretch& stretch, u32 batch) {
+  double size = stretch.rate;
+  if (rule == Rule::adam) {
+    const u64 steps = stretch.first_step(run) + batch + 1;
+    size *= ::sqrt(bias_correction(run.square_momentum, steps)) / bias_correction(run.momentum, steps);
+  }
+  return {static_cast<Real>(size), Real(1) / static_cast<Real>(run.rows_in_batch(stretch.first_batch + batch))};
+}
+
+template <class Value>
+class Optimizer {
+  using M = Math<Value>;
+
+ public:
+  KERNFIT_INLINE Optimizer(const RunSettings& run, double rate)
+      : momentum_(M::of(run.momentum)),
+        momentum_rest_(M::of(1 - run.momentum)),
+        square_momentum_(M::of(run.square_momentum)),
+        square_momentum_rest_(M::of(1 - run.square_momentum)),
+        l2_(M::of(run.l2)),
+        shrink_(M::of(run.weight_decay * rate)) {}
+
+  template <class Real>
+  KERNFIT_INLINE void begin_step(StepScale<Real> scale) {
+    step_size_ = Value(scale.step_size);
+    per_row_ = Value(scale.per_row);
+  }
+
+  // `sum` is the gradient summed over the batch. Biases are not `penalised`. Moments the rule lacks are not touched.
+  KERNFIT_INLINE void update(Rule rule, bool penalised, Value sum, Value& weight, Value& first, Value& second) const {
+    if (penalised) sum = sum + l2_ * weight;
+    if (rule == Rule::sgd) {
+      weight = weight - step_size_ * per_row_ * sum;
+    } else if (rule == Rule::adam) {
+      const Value gradient = per_row_ * sum;
+      first = momentum_ * first + momentum_rest_ * gradient;
+      second = square_momentum_ * second + square_momentum_rest_ * gradient * gradient;
+      if (penalised) weight = weight - shrink_ * weight;
+      weight = weight - M::divide(step_size_ * first, M::sqrt(second) + M::of(adam_epsilon));
+    } else {
+      const Value descent = step_size_ * per_row_ * sum;
+      first = momentum_ * first - descent;
+      weight = weight + (rule == Rule::nesterov ? momentum_ * first - descent : first);
+    }
+  }
+
+ private:
+  Value momentum_;
+  Value momentum_rest_;
+  Value square_momentum_;
+  Value square_momentum_rest_;
+  Value l2_;
+  Value shrink_;
+  Value step_size_ = M::of(0);
+  Value per_row_ = M::of(0);
+};
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,136 @@
+#include "runtime/cuda/compiler.hpp"
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "core/atomic_file.hpp"
+#include "core/checksum.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+void* open_nvrtc() {
+  const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+  std::vector<fs::path> folders{""};
+  if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "lib64");
+  folders.emplace_back(KERNFIT_CUDA_LIBRARY_DIR);
+  folders.emplace_back("/usr/local/cuda/lib64");
+  for (const fs::path& folder : folders) {
+    if (void* library = ::dlopen((folder / file).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw DeviceError(fmt::format(
+      "the GPU's run-time compiler, {}, was not found. Install the CUDA toolkit, or point CUDA_HOME at it.", file));
+}
+
+class Nvrtc {
+  void* library_ = open_nvrtc();
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = ::dlsym(library_, name);
+    if (symbol == nullptr) throw DeviceError(fmt::format("the NVRTC library has no {}. Reinstall it.", name));
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ public:
+#define KERNFIT_NVRTC_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  KERNFIT_NVRTC_FUNCTION(get_version, nvrtcVersion);
+  KERNFIT_NVRTC_FUNCTION(error_text, nvrtcGetErrorString);
+  KERNFIT_NVRTC_FUNCTION(create, nvrtcCreateProgram);
+  KERNFIT_NVRTC_FUNCTION(destroy, nvrtcDestroyProgram);
+  KERNFIT_NVRTC_FUNCTION(compile, nvrtcCompileProgram);
+  KERNFIT_NVRTC_FUNCTION(log_size, nvrtcGetProgramLogSize);
+  KERNFIT_NVRTC_FUNCTION(get_log, nvrtcGetProgramLog);
+  KERNFIT_NVRTC_FUNCTION(cubin_size, nvrtcGetCUBINSize);
+  KERNFIT_NVRTC_FUNCTION(get_cubin, nvrtcGetCUBIN);
+#undef KERNFIT_NVRTC_FUNCTION
+
+  Nvrtc() {
+    int major = 0;
+    int minor = 0;
+    check(get_version(&major, &minor));
+    version = fmt::format("{}.{}", major, minor);
+    // NVRTC opens its builtins by name alone, which fails if its folder is not on the library path.
+    Dl_info location{};
+    if (::dladdr(reinterpret_cast<void*>(get_version), &location) != 0) {
+      const fs::path builtins = fs::path(location.dli_fname).replace_filename("libnvrtc-builtins.so." + version);
+      ::dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+  }
+
+  void check(nvrtcResult status) const {
+    if (status != NVRTC_SUCCESS) throw DeviceError(fmt::format("NVRTC failed: {}.", error_text(status)));
+  }
+
+  std::string version;
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc loaded;
+  return loaded;
+}
+
+std::string run_nvrtc(const Program& program, const std::vector<const char*>& flags) {
+  const Nvrtc& api = nvrtc();
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const SourceFile& header : program.headers) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  nvrtcProgram handle = nullptr;
+  api.check(api.create(&handle, program.source.c_str(), "generated.cu", static_cast<int>(names.size()), texts.data(),
+                       names.data()));
+  const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> cleanup(&handle, api.destroy);
+
+  std::size_t size = 0;
+  if (api.compile(handle, static_cast<int>(flags.size()), flags.data()) != NVRTC_SUCCESS) {
+    api.check(api.log_size(handle, &size));
+    std::string log(size, '\0');
+    api.check(api.get_log(handle, log.data()));
+    throw DeviceError(fmt::format("NVRTC {} could not compile a kernel for this GPU:\n{}", api.version, log.c_str()));
+  }
+  api.check(api.cubin_size(handle, &size));
+  std::string cubin(size, '\0');
+  api.check(api.get_cubin(handle, cubin.data()));
+  return cubin;
+}
+
+void dump_if_asked(const Program& program, const std::string& cubin) {
+  const char* folder = std::getenv("KERNFIT_DUMP");
+  if (folder == nullptr || *folder == '\0') return;
+  const std::string stem = (fs::path(folder) / checksum({program.source, cubin})).string();
+  write_file(stem + ".cu", program.source);
+  write_file(stem + ".cubin", cubin);
+}
+
+}  // namespace
+
+std::string compile(const Program& program, int capability, const DiskCache& cache) {
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", capability);
+  const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
+
+  std::string key = "NVRTC " + nvrtc().version;
+  for (const char* flag : flags) key += fmt::format(" {}", flag);
+  for (const SourceFile& header : program.headers) key += fmt::format("\n{}\n{}", header.name, header.text);
+  key += program.source;
+
+  std::optional<std::string> cubin = cache.find(key);
+  if (!cubin) {
+    cubin = run_nvrtc(program, flags);
+    cache.store(key, *cubin);
+  }
+  dump_if_asked(program, *cubin);
+  return *cubin;
+}
+
+}  // namespace kernfit::cuda

@@ -1,0 +1,27 @@
+// Compiling kernels at run time with NVRTC, which is loaded on first use and needs no GPU.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "runtime/disk_cache.hpp"
+
+namespace kernfit::cuda {
+
+struct SourceFile {
+  const char* name;
+  const char* text;
+};
+
+struct Program {
+  // The few generated lines that instantiate the kernels.
+  std::string source;
+  // What those lines may include.
+  std::span<const SourceFile> headers;
+};
+
+// The cubin of `program` for a compute capability such as 90. The cache's key covers every source, the flags and the
+// compiler's version. With KERNFIT_DUMP set to a folder, the generated lines and the cubin are also written there.
+std::string compile(const Program& program, int capability, const DiskCache& cache);
+
+}  // namespace kernfit::cuda

@@ -1,0 +1,43 @@
+// Copies from global to shared memory that run in the background. Before sm_80 they are plain loads and stores.
+#pragma once
+
+#include "runtime/cuda/device/numbers.cuh"
+
+namespace kernfit::cuda {
+
+__device__ __forceinline__ u32 shared_address(const void* address) {
+  return static_cast<u32>(__cvta_generic_to_shared(address));
+}
+
+// Copies one Item of 4, 8 or 16 bytes, or writes zeros if it is not `present`. `from` must be a valid address even so.
+template <class Item>
+__device__ __forceinline__ void start_copy(void* to, const void* from, bool present) {
+  const int bytes = present ? sizeof(Item) : 0;
+  if constexpr (KERNFIT_CAPABILITY < 80) {
+    *static_cast<Item*>(to) = present ? *static_cast<const Item*>(from) : Item{};
+  } else if constexpr (sizeof(Item) == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                 :
+                 : "r"(shared_address(to)), "l"(from), "r"(bytes)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+                 :
+                 : "r"(shared_address(to)), "l"(from), "n"(sizeof(Item)), "r"(bytes)
+                 : "memory");
+  }
+}
+
+// Makes one group of the copies that this thread has started since the last call.
+__device__ __forceinline__ void end_copy_group() {
+  if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.commit_group;" : : : "memory");
+}
+
+// Waits until all but the block's `Pending` latest groups have arrived, for every thread to see.
+template <int Pending>
+__device__ __forceinline__ void await_copies() {
+  if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.wait_group %0;" : : "n"(Pending) : "memory");
+  __syncthreads();
+}
+
+}  // namespace kernfit::cuda

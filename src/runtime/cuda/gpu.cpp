@@ -1,0 +1,96 @@
+#include "runtime/cuda/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/cuda/check.hpp"
+
+namespace kernfit::cuda {
+namespace {
+
+// A destructor cannot throw. A fault that shows here has already been reported by the call that waited for the work.
+void drop_error(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+}
+
+}  // namespace
+
+DeviceScope::DeviceScope(int index) {
+  check(cudaGetDevice(&previous_), "start");
+  check(cudaSetDevice(index), "start");
+}
+
+DeviceScope::~DeviceScope() { drop_error(cudaSetDevice(previous_)); }
+
+void FreeMemory::operator()(void* address) const { drop_error(is_on_host ? cudaFreeHost(address) : cudaFree(address)); }
+
+Module::Module(const std::string& cubin)
+    : library_(nullptr, [](CUlib_st* library) { drop_error(cudaLibraryUnload(library)); }) {
+  cudaLibrary_t library = nullptr;
+  check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "load its kernels");
+  library_.reset(library);
+}
+
+Kernel Module::kernel(const char* name, const Launch& launch) const {
+  cudaKernel_t function = nullptr;
+  check(cudaLibraryGetKernel(&function, library_.get(), name), "find a kernel");
+  check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, launch.shared_bytes),
+        "reserve shared memory");
+  return {function, launch};
+}
+
+Stream::Stream() : stream_(nullptr, [](CUstream_st* stream) { drop_error(cudaStreamDestroy(stream)); }) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  stream_.reset(stream);
+}
+
+Memory Stream::allocate(std::size_t bytes) const {
+  bytes = std::max<std::size_t>(bytes, 1);  // So that even an empty array has an address.
+  void* address = nullptr;
+  const cudaError_t status = cudaMalloc(&address, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    drop_error(status);
+    throw DeviceError(fmt::format("the GPU is out of memory: the job needs another {:.1f} MiB. Use --device cpu.",
+                                  static_cast<double>(bytes) / (1 << 20)));
+  }
+  check(status, "allocate memory");
+  Memory memory(address);
+  check(cudaMemsetAsync(address, 0, bytes, stream_.get()), "clear memory");
+  return memory;
+}
+
+Memory Stream::allocate_mapped(std::size_t bytes) {
+  void* address = nullptr;
+  check(cudaHostAlloc(&address, bytes, cudaHostAllocMapped), "map host memory");
+  return {address, {.is_on_host = true}};
+}
+
+void Stream::copy(void* to, const void* from, std::size_t bytes) const {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy data");
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(stream_.get()), "run a kernel"); }
+
+void Stream::launch(const Kernel& kernel, const void* arguments) const {
+  const Launch& shape = kernel.launch;
+  cudaLaunchAttribute attribute{};
+  if (shape.cooperative) {
+    attribute.id = cudaLaunchAttributeCooperative;
+    attribute.val.cooperative = 1;
+  } else if (shape.cluster_blocks > 1) {
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
+  }
+  const cudaLaunchConfig_t config{.gridDim = dim3(shape.blocks),
+                                  .blockDim = dim3(shape.threads),
+                                  .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
+                                  .stream = stream_.get(),
+                                  .attrs = &attribute,
+                                  .numAttrs = attribute.id == cudaLaunchAttributeIgnore ? 0U : 1U};
+  void* parameter = const_cast<void*>(arguments);
+  check(cudaLaunchKernelExC(&config, kernel.function, &parameter), "launch a kernel");
+}
+
+}  // namespace kernfit::cuda

@@ -1,0 +1,91 @@
+// Owning wrappers for the CUDA runtime. Every failed call becomes a DeviceError.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+struct CUstream_st;
+struct CUlib_st;
+
+namespace kernfit::cuda {
+
+// Makes a GPU current for this thread, and restores the caller's choice afterwards.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int index);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int previous_ = 0;
+};
+
+struct FreeMemory {
+  bool is_on_host = false;
+  void operator()(void* address) const;
+};
+using Memory = std::unique_ptr<void, FreeMemory>;
+
+template <class T>
+T* as(const Memory& memory) {
+  return static_cast<T*>(memory.get());
+}
+
+struct Launch {
+  int blocks = 1;
+  int threads = 1;
+  int shared_bytes = 0;
+  int cluster_blocks = 1;
+  // All blocks run at once, so they may wait for each other.
+  bool cooperative = false;
+};
+
+// A kernel that takes one struct by value. It is valid while its Module lives.
+struct Kernel {
+  const void* function = nullptr;
+  Launch launch;
+};
+
+class Module {
+ public:
+  explicit Module(const std::string& cubin);
+  Kernel kernel(const char* name, const Launch& launch) const;
+
+ private:
+  std::unique_ptr<CUlib_st, void (*)(CUlib_st*)> library_;
+};
+
+// Work runs in the order it is queued.
+class Stream {
+ public:
+  Stream();
+
+  // Filled with zeros.
+  Memory allocate(std::size_t bytes) const;
+  template <class T>
+  Memory upload(std::span<const T> items) const {
+    Memory memory = allocate(items.size_bytes());
+    copy(memory.get(), items.data(), items.size_bytes());
+    return memory;
+  }
+  // Host memory that kernels can write, which spares a copy for a few results.
+  static Memory allocate_mapped(std::size_t bytes);
+
+  // Between any two kinds of memory. Ordinary host memory may be reused as a source as soon as this returns.
+  void copy(void* to, const void* from, std::size_t bytes) const;
+  template <class Arguments>
+  void run(const Kernel& kernel, const Arguments& arguments) const {
+    launch(kernel, &arguments);
+  }
+  void wait() const;
+
+ private:
+  void launch(const Kernel& kernel, const void* arguments) const;
+
+  std::unique_ptr<CUstream_st, void (*)(CUstream_st*)> stream_;
+};
+
+}  // namespace kernfit::cuda

@@ -1,0 +1,83 @@
+#include "runtime/devices.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <fstream>
+
+#include "core/text.hpp"
+#include "runtime/isa.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit {
+namespace {
+
+// Creating a context, plus an allowance for compiling kernels that are not in the cache.
+constexpr double cuda_start_seconds = 1.5;
+// The first cards with the tensor-core instructions that the kernels use.
+constexpr int oldest_capability = 75;
+
+std::string cpu_name() {
+  std::ifstream description("/proc/cpuinfo");
+  for (std::string line; std::getline(description, line);) {
+    if (line.starts_with("model name")) return std::string(trim(std::string_view(line).substr(line.find(':') + 1)));
+  }
+  return "unnamed processor";
+}
+
+std::size_t gpu_index(std::string_view device) {
+  if (device == "cuda") return 0;
+  constexpr std::string_view prefix = "cuda:";
+  if (device.starts_with(prefix)) {
+    std::size_t index = 0;
+    const char* last = device.data() + device.size();
+    const auto [end, error] = std::from_chars(device.data() + prefix.size(), last, index);
+    if (error == std::errc() && end == last) return index;
+  }
+  throw OptionError("--device must be auto, cpu, cuda or cuda:N, not " + in_quotes(device) + ".");
+}
+
+GpuInfo usable_gpu(std::size_t index) {
+  std::vector<GpuInfo> gpus;
+  try {
+    gpus = find_gpus();
+  } catch (const DeviceError& error) {
+    throw DeviceError(fmt::format("no GPU can be used: {} Use --device cpu.", error.what()));
+  }
+  if (index >= gpus.size()) {
+    throw DeviceError(fmt::format("there is no cuda:{}: this machine has {}.", index, count_of(gpus.size(), "GPU")));
+  }
+  if (gpus[index].compute_capability < oldest_capability) {
+    throw DeviceError(gpus[index].name + " is too old: kernfit needs compute capability 7.5. Use --device cpu.");
+  }
+  return gpus[index];
+}
+
+}  // namespace
+
+Devices list_devices() {
+  Devices devices{.cpu = {cpu_name(), available_cores(), std::string(isa_name(chosen_isa()))}};
+  try {
+    devices.gpus = find_gpus();
+  } catch (const DeviceError& error) {
+    devices.no_gpu_reason = error.what();
+  }
+  return devices;
+}
+
+void check_compute(const Compute& compute) { choose_device(compute, {}); }
+
+Device choose_device(const Compute& compute, const TimeEstimate& estimate) {
+  Device device{.threads = thread_count(compute.threads)};
+  if (compute.device == "cpu") return device;
+  if (compute.device != "auto") {
+    device.gpu = usable_gpu(gpu_index(compute.device));
+  } else if (estimate.gpu + cuda_start_seconds < estimate.cpu) {
+    for (const GpuInfo& gpu : list_devices().gpus) {
+      if (!device.gpu && gpu.compute_capability >= oldest_capability) device.gpu = gpu;
+    }
+  }
+  return device;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,51 @@
+// Turning a `Compute` setting into a device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernfit/device.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit {
+
+struct Device {
+  // Empty for the CPU.
+  std::optional<GpuInfo> gpu;
+  int threads = 1;
+
+  std::string name() const { return gpu ? "cuda:" + std::to_string(gpu->index) : "cpu"; }
+};
+
+// Rough seconds for a job on each kind of device, without CUDA's start-up.
+struct TimeEstimate {
+  double cpu = 0;
+  double gpu = 0;
+};
+
+// Throws DeviceError, with the cause, if there is no GPU. A build without CUDA swaps in one that always does.
+std::vector<GpuInfo> find_gpus();
+
+// Throws if `compute` is malformed or names a GPU that is not there.
+void check_compute(const Compute& compute);
+
+// "auto" does not start CUDA unless the GPU is expected to win. The choice depends on nothing but the job and the
+// machine (not on the kernel cache), so that a repeated command gives the same bits.
+Device choose_device(const Compute& compute, const TimeEstimate& estimate);
+
+// Runs `job` on the chosen device. If "auto" picked a GPU and it fails, adds a note and runs the job on the CPU.
+template <class Job>
+auto run_on_device(const Compute& compute, const TimeEstimate& estimate, std::vector<std::string>& notes,
+                   const Job& job) {
+  const Device device = choose_device(compute, estimate);
+  try {
+    return job(device);
+  } catch (const DeviceError& error) {
+    if (compute.device != "auto" || !device.gpu) throw;
+    notes.push_back(std::string("ran on the CPU because ") + error.what());
+  }
+  return job(Device{.threads = device.threads});
+}
+
+}  // namespace kernfit

@@ -1,0 +1,37 @@
+// The one door to OpenMP.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace kernfit {
+
+// The cores this process may use, by its affinity and its container's quota.
+int available_cores();
+// The threads to use for a `Compute::threads` setting. Never more than the cores: waiting threads spin.
+int thread_count(int requested);
+
+struct IndexRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+class Barrier;
+
+// One thread's place in a team.
+struct TeamMember {
+  int rank = 0;
+  int size = 1;
+  Barrier* barrier = nullptr;
+
+  // Returns once every member has called it.
+  void wait_for_all() const;
+  // This member's part of `count` items, cut at multiples of `grain`.
+  IndexRange share(std::size_t count, std::size_t grain = 1) const;
+};
+
+// Runs `work`, which must not throw, on up to `threads` threads. The team may be smaller than asked: in a forked child,
+// where libgomp would hang, it is the caller alone.
+void run_team(int threads, const std::function<void(const TeamMember&)>& work);
+
+}  // namespace kernfit
