@@ -1,0 +1,146 @@
+#include "io/cell_dates.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace kernfit::io {
+namespace {
+
+constexpr double no_date = std::numeric_limits<double>::quiet_NaN();
+
+// A run of digits, or the name of a month.
+struct Field {
+  int value = 0;
+  std::size_t digits = 0;
+  bool is_month_name = false;
+
+  bool is_day_or_month() const { return digits == 1 || digits == 2; }
+};
+
+bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+bool starts_with_digit(std::string_view text) { return !text.empty() && text.front() >= '0' && text.front() <= '9'; }
+
+Field take_digits(std::string_view& text, std::size_t most) {
+  Field field;
+  for (; field.digits < most && starts_with_digit(text); text.remove_prefix(1), ++field.digits) {
+    field.value = field.value * 10 + (text.front() - '0');
+  }
+  return field;
+}
+
+Field take_field(std::string_view& text) {
+  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                    "may",       "june",     "july",     "august",
+                                                    "september", "october",  "november", "december"};
+  if (starts_with_digit(text)) return take_digits(text, 4);
+  const std::size_t length = std::min(text.find_first_of(" -/.,"), text.size());
+  if (length < 3 || length > months[8].size()) return {};
+  const std::string word = lower_case(text.substr(0, length));
+  const auto* month = std::ranges::find_if(months, [&](std::string_view name) { return name.starts_with(word); });
+  if (month == months.end()) return {};
+  text.remove_prefix(length);
+  return {.value = static_cast<int>(month - months.begin()) + 1, .is_month_name = true};
+}
+
+char take_separator(std::string_view& text) {
+  if (take(text, ", ") || take(text, ". ")) return ' ';
+  if (text.find_first_of(" -/.") != 0) return 0;
+  const char separator = text.front();
+  text.remove_prefix(1);
+  return separator;
+}
+
+double midnight(Field year, Field month, Field day) {
+  if ((year.digits != 2 && year.digits != 4) || !day.is_day_or_month()) return no_date;
+  if (!month.is_month_name && !month.is_day_or_month()) return no_date;
+  const int century = year.digits == 4 ? 0 : year.value < 69 ? 2000 : 1900;  // As POSIX has it.
+  const auto date = std::chrono::year(century + year.value) / month.value / day.value;
+  return date.ok() ? 86400.0 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) : no_date;
+}
+
+CellDate certain(double seconds) { return {seconds, seconds}; }
+
+CellDate take_day(std::string_view& text) {
+  const Field first = take_field(text);
+  const char separator = take_separator(text);
+  if (separator == 0) return certain(no_date);
+  const Field second = take_field(text);
+  if (take_separator(text) != separator) return certain(no_date);
+  const Field third = take_field(text);
+
+  if (first.is_month_name) return certain(midnight(third, first, second));
+  if (separator == ' ' && !second.is_month_name) return certain(no_date);
+  if (first.digits == 4) return certain(midnight(first, second, third));
+  if (second.is_month_name) return certain(midnight(third, second, first));
+  // 1.2.10 is a version, and 10-11-12 could be anything.
+  const bool padded = first.digits == 2 && second.digits == 2;
+  if (third.digits != 4 && (separator == '-' || (separator == '.' && !padded))) return certain(no_date);
+  // No country puts the month first when it writes points.
+  if (separator == '.') return certain(midnight(third, second, first));
+  return {midnight(third, second, first), midnight(third, first, second)};
+}
+
+// Seconds ahead of UTC.
+double zone_offset(std::string_view text) {
+  take(text, " ");
+  if (!take(text, "Z") && !take(text, "UTC")) take(text, "GMT");
+  if (text.empty()) return 0;
+  const int sign = take(text, "+") ? 1 : take(text, "-") ? -1 : 0;
+  const Field hours = take_digits(text, 2);
+  take(text, ":");
+  const Field minutes = take_digits(text, 2);
+  if (sign == 0 || hours.digits == 0 || hours.value > 14 || minutes.value > 59 || !text.empty()) return no_date;
+  return sign * (hours.value * 3600 + minutes.value * 60);
+}
+
+double time_of_day(std::string_view text) {
+  Field hours = take_digits(text, 2);
+  if (hours.digits == 0 || !take(text, ":")) return no_date;
+  const Field minutes = take_digits(text, 2);
+  const Field seconds = take(text, ":") ? take_digits(text, 2) : Field{.digits = 2};
+  double fraction = 0;
+  if (take(text, ".") || take(text, ",")) {
+    const Field decimals = take_digits(text, 9);
+    fraction = decimals.value / std::pow(10.0, decimals.digits);
+  }
+  take(text, " ");
+  const bool afternoon = take(text, "PM") || take(text, "pm");
+  if (afternoon || take(text, "AM") || take(text, "am")) {
+    if (hours.value > 12) return no_date;
+    hours.value = hours.value % 12 + (afternoon ? 12 : 0);
+  }
+  if (minutes.digits != 2 || seconds.digits != 2 || hours.value > 24 || minutes.value > 59 || seconds.value > 60) {
+    return no_date;
+  }
+  return hours.value * 3600 + minutes.value * 60 + seconds.value + fraction - zone_offset(text);
+}
+
+}  // namespace
+
+std::optional<CellDate> parse_date(std::string_view cell) {
+  CellDate date{};
+  if (cell.substr(0, 3).find(':') != std::string_view::npos) {
+    // 10:30 could be hours, minutes or a ratio.
+    date = certain(std::ranges::count(cell, ':') >= 2 ? time_of_day(cell) : no_date);
+  } else {
+    date = take_day(cell);
+    if (!cell.empty()) {
+      const double time = take(cell, "T") || take(cell, " ") || take(cell, ", ") ? time_of_day(trim(cell)) : no_date;
+      date = {date.day_first + time, date.month_first + time};
+    }
+  }
+  return std::isnan(date.day_first) && std::isnan(date.month_first) ? std::nullopt : std::optional(date);
+}
+
+}  // namespace kernfit::io

@@ -1,0 +1,238 @@
+#include "io/column_types.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "core/text.hpp"
+#include "io/cell_dates.hpp"
+#include "io/cell_numbers.hpp"
+
+namespace kernfit::io {
+namespace {
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+// The labels of one kind. Codes follow the order of appearance, so `first` is also the first in the file.
+struct Group {
+  std::size_t labels = 0;
+  std::size_t rows = 0;
+  std::size_t first = 0;
+
+  void add(std::size_t code, std::size_t count) {
+    if (labels++ == 0) first = code;
+    rows += count;
+  }
+  bool any() const { return labels > 0; }
+};
+
+// Works on a labelled column's distinct cells, so that each spelling is parsed once.
+class ColumnJudge {
+ public:
+  ColumnJudge(const RawColumn& raw, std::string name, DecimalMark decimal, Table& table)
+      : raw_(raw),
+        decimal_(decimal),
+        table_(table),
+        column_{.name = std::move(name)},
+        counts_(raw.labels.size()),
+        values_(raw.labels.size(), missing) {
+    for (const std::int32_t code : raw.codes) ++counts_[code];
+    for (std::size_t code = 0; code < counts_.size(); ++code) classify(code);
+  }
+
+  // The numeric column, or nothing if it is text.
+  std::optional<Column> judge() {
+    const bool has_dates = dates_.rows > numbers_.rows;
+    if (has_dates ? !judge_dates() : !judge_numbers()) return std::nullopt;
+    if (placeholders_.any()) note(fmt::format("read {} as missing", shown(placeholders_.first)));
+    Spellings spellings;
+    for (std::size_t code = 0; code < values_.size(); ++code) spellings.add(values_[code], raw_.labels[code]);
+    column_.spellings = spellings.list();
+    column_.numbers.reserve(raw_.codes.size());
+    for (const std::int32_t code : raw_.codes) column_.numbers.push_back(values_[code]);
+    return std::move(column_);
+  }
+
+ private:
+  void classify(std::size_t code) {
+    const std::string_view cell = raw_.labels[code];
+    const std::size_t count = counts_[code];
+    if (is_missing_mark(cell)) return;
+    if (const auto number = parse_number(cell, decimal_.mark)) {
+      add_number(code, *number);
+      not_dates_.add(code, count);
+    } else if (is_missing_number(cell)) {
+      placeholders_.add(code, count);
+    } else if (const auto date = parse_date(cell)) {
+      add_date(code, *date);
+      not_numbers_.add(code, count);
+    } else {
+      not_numbers_.add(code, count);
+      not_dates_.add(code, count);
+      if (parse_number(cell, other_mark())) other_decimal_.add(code, count);
+      if (resembles_number(cell)) garbled_.add(code, count);
+    }
+  }
+
+  void add_number(std::size_t code, const CellNumber& number) {
+    const std::size_t count = counts_[code];
+    values_[code] = number.value;
+    numbers_.add(code, count);
+    has_fractions_ = has_fractions_ || number.value != std::floor(number.value);
+    if (number.has_ledger_sign) ledger_signs_.add(code, count);
+    if (number.has_thousands) {
+      const auto other = parse_number(raw_.labels[code], other_mark());
+      if (other && other->value != number.value) two_readings_.add(code, count);
+    }
+    if (number.unit.empty()) {
+      if (number.value != 0) without_unit_.add(code, count);
+    } else if (unit_.empty() || unit_ == number.unit) {
+      unit_ = number.unit;
+      with_unit_.add(code, count);
+    } else {
+      other_unit_.add(code, count);
+    }
+  }
+
+  void add_date(std::size_t code, CellDate date) {
+    dates_.add(code, counts_[code]);
+    if (date.day_first == date.month_first) return;
+    Group& order = std::isnan(date.month_first) ? day_first_
+                   : std::isnan(date.day_first) ? month_first_
+                                                : either_order_;
+    order.add(code, counts_[code]);
+  }
+
+  // Whether the cells that are not numbers are slips among measurements, and not categories beside numbered ones.
+  bool others_are_slips() const {
+    // More distinct numbers than this are not a scale of grades or sizes.
+    constexpr std::size_t most_grades = 20;
+    const Group& others = not_numbers_;
+    if (other_decimal_.rows == others.rows) return true;
+    if (!numbers_.any()) return false;
+    const bool outnumbered = numbers_.rows >= others.rows;
+    if (outnumbered && (has_fractions_ || garbled_.rows == others.rows)) return true;
+    const bool rare = others.rows * 20 <= numbers_.rows;
+    if (numbers_.labels > most_grades) return rare || others.labels <= 3;
+    // A category such as "5more" recurs, and a slip does not.
+    return others.rows * 10 <= numbers_.rows && others.rows < 3 * others.labels;
+  }
+
+  bool judge_numbers() {
+    if (!numbers_.any() && !not_numbers_.any()) return !placeholders_.any();
+    if (not_numbers_.any() && !others_are_slips()) {
+      if (numbers_.rows >= not_numbers_.rows) {
+        note(fmt::format("read as text, because {} is not a number", shown(not_numbers_.first)));
+      }
+      return false;
+    }
+    if (other_decimal_.any() && other_decimal_.first == not_numbers_.first) {
+      fault(other_decimal_.first, fmt::format("is not a number where the decimal mark is \"{}\"", decimal_.mark),
+            fmt::format("Fix the cell, give --decimal {}", other_mark()));
+    } else if (not_numbers_.any()) {
+      fault(not_numbers_.first, "is not a number" + others_like(not_numbers_), "Fix the cell");
+    } else if (two_readings_.any() && !decimal_.is_certain) {
+      fault(two_readings_.first, "could hold a decimal comma or a thousands separator",
+            "Give --decimal , for the first, --decimal . for the second");
+    } else if (other_unit_.any()) {
+      fault(other_unit_.first, "is not in the unit of " + shown(with_unit_.first), "Use one unit");
+    } else if (unit_ == "%" && without_unit_.any()) {
+      const bool signs_are_odd = with_unit_.rows < without_unit_.rows;
+      fault((signs_are_odd ? with_unit_ : without_unit_).first, "mixes percentages with plain numbers",
+            "Write them all one way");
+    } else {
+      if (unit_ == "%") note_reading(with_unit_);
+      note_reading(two_readings_);
+      note_reading(ledger_signs_);
+    }
+    return true;
+  }
+
+  bool judge_dates() {
+    if (not_dates_.rows > dates_.rows) return false;
+    const bool month_first = month_first_.rows > day_first_.rows;
+    for (std::size_t code = 0; code < values_.size(); ++code) {
+      const auto date = parse_date(raw_.labels[code]);
+      values_[code] = !date ? missing : month_first ? date->month_first : date->day_first;
+    }
+    constexpr std::string_view write_iso = "Write the dates as year-month-day";
+    if (not_dates_.any()) {
+      fault(not_dates_.first, "is not a date" + others_like(not_dates_), "Fix the cell");
+    } else if (day_first_.any() && month_first_.any()) {
+      const auto [earlier, later] = std::minmax(day_first_.first, month_first_.first);
+      fault(later, "has its day and month in another order than " + shown(earlier), write_iso);
+    } else if (either_order_.any() && !day_first_.any() && !month_first_.any()) {
+      fault(either_order_.first, "is ambiguous: the day or the month could come first", write_iso);
+    } else {
+      note("read dates and times as seconds since 1970");
+    }
+    return true;
+  }
+
+  char other_mark() const { return decimal_.mark == '.' ? ',' : '.'; }
+  std::string shown(std::size_t code) const { return in_quotes(raw_.labels[code]); }
+
+  static std::string others_like(const Group& group) {
+    return group.rows > 1 ? fmt::format(" (the first of {} such cells)", group.rows) : "";
+  }
+
+  void fault(std::size_t code, std::string_view problem, std::string_view remedy) {
+    const auto row = std::ranges::find(raw_.codes, static_cast<std::int32_t>(code)) - raw_.codes.begin();
+    const std::string name = in_quotes(column_.name);
+    const bool needs_quotes = name.find(' ') != std::string::npos || name.size() != column_.name.size() + 2;
+    column_.fault = fmt::format(
+        "{}, line {}, column {}: {} {}. {}, or give --categorical {} to treat the column as text.", table_.source,
+        table_.lines[row], name, shown(code), problem, remedy, needs_quotes ? name : column_.name);
+  }
+
+  void note(std::string_view text) {
+    table_.notes.push_back(fmt::format("{}, column {}: {}.", table_.source, in_quotes(column_.name), text));
+  }
+
+  void note_reading(const Group& group) {
+    if (group.any()) note(fmt::format("read {} as {:.15g}", shown(group.first), values_[group.first]));
+  }
+
+  const RawColumn& raw_;
+  DecimalMark decimal_;
+  Table& table_;
+  Column column_;
+  // For each label.
+  std::vector<std::size_t> counts_;
+  std::vector<double> values_;
+
+  Group placeholders_;
+  Group numbers_, two_readings_, ledger_signs_, with_unit_, without_unit_, other_unit_;
+  Group not_numbers_, other_decimal_, garbled_;
+  Group dates_, day_first_, month_first_, either_order_, not_dates_;
+  std::string_view unit_;
+  bool has_fractions_ = false;
+};
+
+}  // namespace
+
+Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, Table& table) {
+  if (raw.state == RawColumn::State::plain) {
+    return {.name = std::move(name), .numbers = std::move(raw.numbers), .spellings = raw.spellings.list()};
+  }
+  if (std::optional<Column> numeric = ColumnJudge(raw, name, decimal, table).judge()) return std::move(*numeric);
+  return text_column(std::move(raw), std::move(name));
+}
+
+Column text_column(RawColumn raw, std::string name) {
+  Column column{.name = std::move(name), .is_text = true, .codes = std::move(raw.codes)};
+  std::vector<std::int32_t> new_codes(raw.labels.size(), Column::missing_code);
+  column.labels.reserve(raw.labels.size());
+  for (std::size_t code = 0; code < new_codes.size(); ++code) {
+    if (is_missing_mark(raw.labels[code])) continue;
+    new_codes[code] = static_cast<std::int32_t>(column.labels.size());
+    column.labels.emplace_back(raw.labels[code]);
+  }
+  for (std::int32_t& code : column.codes) code = new_codes[code];
+  return column;
+}
+
+}  // namespace kernfit::io

@@ -1,0 +1,23 @@
+// Deciding whether a column holds numbers, dates or text.
+#pragma once
+
+#include <string>
+
+#include "io/raw_columns.hpp"
+#include "kernfit/table.hpp"
+
+namespace kernfit::io {
+
+struct DecimalMark {
+  char mark = '.';
+  // False if neither an option nor any number in the file shows which mark it uses.
+  bool is_certain = false;
+};
+
+// The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and takes the notes.
+Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, Table& table);
+
+// A labelled column as text, whatever it holds.
+Column text_column(RawColumn raw, std::string name);
+
+}  // namespace kernfit::io

@@ -1,0 +1,142 @@
+#include "io/delimited.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "io/column_names.hpp"
+#include "io/column_types.hpp"
+#include "io/cursor.hpp"
+#include "io/layout.hpp"
+#include "io/raw_columns.hpp"
+#include "io/totals.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::io {
+namespace {
+
+DecimalMark choose_decimal(const DecimalVotes& votes, char delimiter, const ReadOptions& options) {
+  if (options.decimal) return {*options.decimal, true};
+  // Between commas, a quoted "1,5" is as likely a list, so any point decides.
+  const bool comma = delimiter == ',' ? votes.comma > 0 && votes.point == 0 : votes.comma > votes.point;
+  return {comma ? ',' : '.', comma || votes.point > 0};
+}
+
+// Columns of text get no vote: a remark such as "1,5" among words says nothing about the numbers.
+void add_votes(const RawColumn& column, DecimalVotes& votes) {
+  constexpr std::size_t labels_tried = 20;
+  std::size_t numbers = 0;
+  const std::size_t tried = std::min(column.labels.size(), labels_tried);
+  for (std::size_t code = 0; code < tried; ++code) numbers += resembles_number(column.labels[code]) ? 1 : 0;
+  if (numbers * 2 < tried) return;
+  for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
+}
+
+// Reads the body into the table's columns, and returns its last few rows.
+std::vector<Record> read_columns(const Layout& layout, const std::vector<std::string>& names,
+                                 const ReadOptions& options, Table& table) {
+  std::vector<bool> as_text(layout.width);
+  for (const std::string& name : options.text_columns) {
+    if (const auto index = find_name(name, names)) as_text[*index] = true;
+  }
+  DecimalVotes votes = layout.votes;
+  DecimalMark decimal = choose_decimal(votes, layout.delimiter, options);
+  RawTable raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
+  if (!decimal.is_certain) {
+    // The first number that shows the mark may lie below the sample.
+    for (const RawColumn& column : raw.columns) add_votes(column, votes);
+    decimal = choose_decimal(votes, layout.delimiter, options);
+    if (decimal.mark == ',') raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
+  }
+  if (raw.lines.empty()) {
+    throw InputError(fmt::format("{} has a header but no rows. If line {} is data, give --header no.", table.source,
+                                 layout.first_line));
+  }
+
+  table.lines = std::move(raw.lines);
+  table.notes.insert(table.notes.end(), raw.notes.begin(), raw.notes.end());
+  if (!options.decimal && decimal.mark == ',' && (layout.delimiter == ',' || layout.width == 1)) {
+    table.notes.push_back(table.source + ": took commas for decimal marks. If not, give --decimal . or --delimiter.");
+  }
+  if (!decimal.is_certain && layout.delimiter == ';' && layout.votes.either > 0) {
+    table.notes.push_back(table.source + ": took points for decimal marks. If they part thousands, give --decimal ,");
+  }
+  for (std::size_t i = 0; i < layout.width; ++i) {
+    table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i])
+                                       : typed_column(std::move(raw.columns[i]), names[i], decimal, table));
+  }
+  std::vector<Record> last_rows;
+  for (std::size_t i = 0; i < raw.last_rows.size(); ++i) {
+    const std::size_t line = table.lines[table.rows() - raw.last_rows.size() + i];
+    last_rows.push_back(Cursor(raw.last_rows[i], line, layout.delimiter).take_record());
+  }
+  return last_rows;
+}
+
+std::size_t first_present(const Column& column) {
+  std::size_t row = 0;
+  while (row < column.size() && column.is_missing(row)) ++row;
+  return row;
+}
+
+// Whole numbers or distinct names. An unnamed column of measurements, dates or categories may well be a feature.
+bool could_be_row_index(const Column& column) {
+  constexpr double earliest_likely_date = 1e8;
+  if (column.is_text) return column.labels.size() == column.size();
+  return std::ranges::all_of(column.numbers, [](double value) {
+    return value == std::floor(value) && value >= 0 && value < earliest_likely_date;
+  });
+}
+
+// Drops the empty columns that stray delimiters make, and marks a row index.
+void settle_unnamed_columns(const Layout& layout, const ReadOptions& options, Table& table) {
+  const bool has_header = !layout.names.empty();
+  std::vector<Column> kept;
+  for (std::size_t i = 0; i < layout.width; ++i) {
+    Column& column = table.columns[i];
+    const std::string_view in_header = i < layout.names.size() ? std::string_view(layout.names[i]) : "";
+    const bool unnamed = in_header.empty() && i >= options.columns.size();
+    const std::size_t row = unnamed ? first_present(column) : 0;
+    if (row == column.size() && column.fault.empty() && (has_header || i >= layout.least_width)) continue;
+    if (unnamed && has_header && i >= layout.names.size() && row < column.size()) {
+      throw InputError(
+          fmt::format("{}, line {}: column {} holds a cell, but the header has only {}. Remove the cell "
+                      "or name the column.",
+                      table.source, table.lines[row], i + 1, count_of(layout.names.size(), "name")));
+    }
+    const bool placed_as_index = (unnamed && i == 0 && has_header) || column.name.starts_with("Unnamed: 0");
+    column.is_row_index = placed_as_index && layout.width > 1 && could_be_row_index(column);
+    if (unnamed && has_header) {
+      table.notes.push_back(
+          fmt::format("{}: column {} has no name, so it is called {}.", table.source, i + 1, in_quotes(column.name)));
+    }
+    kept.push_back(std::move(column));
+  }
+  table.columns = std::move(kept);
+  if (table.columns.empty()) throw InputError(fmt::format("{} has no names and no values.", table.source));
+}
+
+}  // namespace
+
+void read_delimited(std::string_view text, const ReadOptions& options, Table& table) {
+  Layout layout = detect_layout(text, options, table);
+  const std::vector<std::string> names = column_names(layout.names, layout.least_width, layout.width, options, table);
+  const std::size_t notes_so_far = table.notes.size();
+  const std::vector<Record> last_rows = read_columns(layout, names, options, table);
+
+  if (const std::size_t summaries = count_summary_rows(last_rows, table)) {
+    // Their labels have swayed the columns' types, so the rows above them are read afresh.
+    const Record& first = last_rows[last_rows.size() - summaries];
+    layout.body = layout.body.substr(0, first.text.data() - layout.body.data());
+    table.columns.clear();
+    table.notes.resize(notes_so_far);
+    read_columns(layout, names, options, table);
+    table.notes.push_back(fmt::format("{}: passed over {} of totals, from line {}: {}.", table.source,
+                                      count_of(summaries, "row"), first.line, in_quotes(first.text)));
+  }
+  settle_unnamed_columns(layout, options, table);
+}
+
+}  // namespace kernfit::io

@@ -1,0 +1,297 @@
+#include "io/header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <set>
+
+#include "core/text.hpp"
+#include "io/cell_numbers.hpp"
+#include "io/delimiter.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::io {
+namespace {
+
+bool is_rule(std::string_view cell) { return cell.size() >= 3 && cell.find_first_not_of("-=:+") == cell.npos; }
+
+bool is_unit(std::string_view cell) {
+  static const std::vector<std::string> units = split(
+      "% s ms us ns sec min h hr d day days yr year years m km cm mm um nm in ft g kg mg lb t l ml v mv a ma w kw j kj "
+      "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur unit units count counts",
+      ' ');
+  const bool bracketed =
+      (cell.starts_with('[') && cell.ends_with(']')) || (cell.starts_with('(') && cell.ends_with(')'));
+  const bool compound = cell.size() <= 10 && (cell.find_first_of("/^") != cell.npos || cell.starts_with('\xC2'));
+  return bracketed || compound || std::ranges::find(units, lower_case(cell)) != units.end();
+}
+
+bool is_whole(std::string_view cell) { return !cell.empty() && cell.find_first_not_of("0123456789") == cell.npos; }
+
+// The first of the record's numbers, if there are at least two and they count up by one.
+std::optional<double> counts_up_from(const Record& record) {
+  std::vector<double> numbers;
+  for (const std::string& cell : record.cells) {
+    if (!is_value(cell)) continue;
+    numbers.push_back(is_whole(cell) ? text_number(cell).value_or(NAN) : NAN);
+    if (numbers.back() != numbers.front() + static_cast<double>(numbers.size() - 1)) return std::nullopt;
+  }
+  return numbers.size() >= 2 ? std::optional(numbers.front()) : std::nullopt;
+}
+
+// The sample, judged as a table of one width.
+class TopFinder {
+ public:
+  TopFinder(std::span<const Record> records, std::size_t width, char delimiter, const ReadOptions& options,
+            std::string_view source)
+      : records_(records), delimiter_(delimiter), options_(options), source_(source), top_{.width = width} {
+    for (const Record& record : records) {
+      if (record.cells.size() <= width) top_.least_width = std::max(top_.least_width, record.filled());
+    }
+    top_.least_width = std::max<std::size_t>(top_.least_width, 1);
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      if (records[i].cells.size() >= top_.least_width && records[i].filled() <= width) rows_.push_back(i);
+    }
+    find_value_columns();
+  }
+
+  TableTop find() {
+    std::optional<std::size_t> header;
+    if (options_.header != false) header = value_columns_ > 0 ? header_above_values() : header_above_text();
+    top_.first = header.value_or(first_row());
+    top_.has_header = header.has_value();
+    if (!header && options_.header != false) {
+      if (top_.first > 0 && names_all_but_first(top_.first - 1)) {
+        --top_.first;
+        top_.has_header = top_.lacks_first_name = true;
+      } else {
+        top_.has_header = options_.header == true || has_numbers_as_names();
+      }
+    }
+    if (header) count_subheadings();
+    return top_;
+  }
+
+ private:
+  struct Tally {
+    std::size_t words = 0;
+    std::size_t values = 0;
+  };
+
+  // Only the later rows count, since the earlier ones may be titles.
+  void find_value_columns() {
+    std::vector<Tally> tallies(top_.width);
+    for (const std::size_t row : std::span(rows_).subspan(rows_.size() / 2)) {
+      for (std::size_t i = 0; i < records_[row].filled(); ++i) count(records_[row].cells[i], tallies[i]);
+    }
+    for (const Tally& tally : tallies) top_.holds_values.push_back(tally.values > 0 && tally.values >= tally.words);
+    value_columns_ = std::ranges::count(top_.holds_values, true);
+  }
+
+  static void count(std::string_view cell, Tally& tally) {
+    if (is_word(cell)) {
+      ++tally.words;
+    } else if (!is_missing_number(cell)) {
+      ++tally.values;
+    }
+  }
+
+  // What a record holds in the columns of values.
+  Tally tally_of(std::size_t row) const {
+    Tally tally;
+    for (std::size_t i = 0; i < std::min(records_[row].cells.size(), top_.width); ++i) {
+      if (top_.holds_values[i]) count(records_[row].cells[i], tally);
+    }
+    return tally;
+  }
+
+  // A spreadsheet pads a title with delimiters to the width of the table.
+  bool is_padded_title(std::size_t row) const {
+    return top_.least_width > 2 && records_[row].filled() == 1 && is_word(records_[row].cells.front());
+  }
+
+  std::size_t first_row() const {
+    const auto row = std::ranges::find_if(rows_, [&](std::size_t i) { return !is_padded_title(i); });
+    return row == rows_.end() || options_.skip ? rows_.front() : *row;
+  }
+
+  // Lines such as "Run,5" pass for data. They are details of an export if a full row of names follows them.
+  std::size_t end_of_details() const {
+    bool all_short = top_.least_width > 2;
+    for (const std::size_t row : rows_) {
+      const Record& record = records_[row];
+      const Tally tally = tally_of(row);
+      const bool full = record.filled() >= top_.least_width;
+      if (full && tally.words == value_columns_) return all_short || record.follows_blank ? row : 0;
+      if (!is_word(record.cells.front()) || (full && top_.least_width > 2)) break;
+      all_short = all_short && record.filled() <= 2;
+    }
+    return 0;
+  }
+
+  // Distinct words make a good header; a title has few cells, and a row of group names has gaps or repeats.
+  std::size_t merit_as_header(std::size_t row) const {
+    const std::vector<std::string>& cells = records_[row].cells;
+    std::set<std::string_view> seen;
+    std::size_t merit = cells.front().empty() ? 2 : 0;
+    for (const std::string& cell : cells) {
+      if (cell.empty() || cell.ends_with(':') || is_rule(cell)) continue;
+      merit += is_word(cell) && seen.insert(cell).second ? 2 : 1;
+    }
+    return merit;
+  }
+
+  // Whether `row` has a word above a column that is otherwise all values.
+  bool has_lone_word(std::size_t row) const {
+    for (std::size_t i = 0; i < top_.least_width; ++i) {
+      const auto has_word = [&](std::size_t other) { return other > row && is_word(records_[other].cells[i]); };
+      if (top_.holds_values[i] && is_word(records_[row].cells[i]) && std::ranges::count_if(rows_, has_word) < 2) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::optional<std::size_t> header_above_values() const {
+    const std::size_t start = options_.skip ? 0 : end_of_details();
+    std::optional<std::size_t> best;
+    std::size_t best_merit = 0;
+    bool gap = false;
+    for (const std::size_t row : rows_) {
+      if (row < start || is_padded_title(row)) continue;
+      const Tally tally = tally_of(row);
+      if (tally.words == 0 && (tally.values > 0 || best)) break;
+      if (tally.words == 0 || (tally.values > 0 && !has_lone_word(row))) continue;
+      if (options_.skip) return row == first_row() ? std::optional(row) : std::nullopt;
+      gap = gap || records_[row].follows_blank;
+      const std::size_t merit = merit_as_header(row);
+      if (merit > best_merit || (merit == best_merit && gap)) {
+        best = row;
+        best_merit = merit;
+        gap = false;
+      }
+    }
+    return best;
+  }
+
+  // Nothing sets names apart from a table of text, so the first row is taken for them unless something speaks against.
+  std::optional<std::size_t> header_above_text() const {
+    const std::size_t first = first_row();
+    const std::vector<std::string>& cells = records_[first].cells;
+    if (options_.header) return first;
+    if (first > 0 && names_all_but_first(first - 1)) return std::nullopt;
+    if (!options_.columns.empty() && lower_case(cells.front()) != lower_case(options_.columns.front())) {
+      return std::nullopt;
+    }
+    for (std::size_t i = 0; i < top_.least_width; ++i) {
+      const auto repeats = [&](std::size_t row) { return row > first && records_[row].cells[i] == cells[i]; };
+      if (is_word(cells[i]) && std::ranges::any_of(rows_, repeats)) fail_unsure(first);
+    }
+    return first;
+  }
+
+  bool names_all_but_first(std::size_t header) const {
+    const Record& names = records_[header];
+    if (names.cells.size() + 1 != top_.width || std::ranges::none_of(names.cells, is_word)) return false;
+    if (records_[header + 1].follows_blank) return false;
+    std::set<std::string_view> row_names;
+    bool quoted = names.text.starts_with('"');
+    bool counting = true;
+    for (const Record& record : records_.subspan(header + 1)) {
+      const std::string& name = record.cells.front();
+      if (!row_names.insert(name).second || !(is_whole(name) || is_word(name))) return false;
+      quoted = quoted && record.text.starts_with('"');
+      counting = counting && name == std::to_string(row_names.size());
+    }
+    // Without quotes, stray commas or a title look the same, so more is asked.
+    const bool tabbed = delimiter_ == '\t' && is_word(*row_names.begin());
+    return quoted || (row_names.size() >= 2 && top_.width > 2 && (counting || tabbed));
+  }
+
+  // pandas names columns 0, 1, 2 when they have no names, and statistics offices name them by year.
+  bool has_numbers_as_names() const {
+    if (top_.first + 1 >= records_.size()) return false;
+    const Record& first = records_[top_.first];
+    const Record& second = records_[top_.first + 1];
+    const std::optional<double> start = counts_up_from(first);
+    if (first.cells.front().empty() && second.cells.front() == "0") {
+      const bool index_follows = top_.first + 2 < records_.size() && records_[top_.first + 2].cells.front() == "1";
+      if (index_follows || start == 0) return true;
+    }
+    if (!start || counts_up_from(second)) return false;
+    const bool years = *start >= 1900 && *start <= 2100;
+    if (years || (*start == 0 && top_.width > 2 && !std::ranges::any_of(second.cells, is_whole))) {
+      fail_unsure(top_.first);
+    }
+    return false;
+  }
+
+  void count_subheadings() {
+    // The last record is data whatever it holds.
+    for (std::size_t row = top_.first + 1; row + 1 < records_.size(); ++row, ++top_.subheadings) {
+      const std::vector<std::string>& cells = records_[row].cells;
+      if (std::ranges::any_of(cells, is_rule) &&
+          std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty() || is_rule(cell); })) {
+        continue;
+      }
+      const Tally tally = tally_of(row);
+      if (tally.values > 0 || tally.words == 0) return;
+      std::size_t units = 0;
+      for (std::size_t i = 0; i < std::min(cells.size(), top_.width); ++i) {
+        units += top_.holds_values[i] && is_word(cells[i]) && is_unit(cells[i]) ? 1 : 0;
+      }
+      if (units * 2 > tally.words) continue;
+      const bool names_too = tally.words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
+      if (!names_too || options_.skip || options_.header) return;
+      throw InputError(fmt::format(
+          "{}: lines {} and {} both look like the header. Give --skip {} if it is line {}; if not, remove that line.",
+          source_, records_[top_.first].line, records_[row].line, records_[row].line - 1, records_[row].line));
+    }
+  }
+
+  [[noreturn]] void fail_unsure(std::size_t row) const {
+    throw InputError(fmt::format("{}, line {}: {} could be names or data. Give --header yes or --header no.", source_,
+                                 records_[row].line, in_quotes(records_[row].text)));
+  }
+
+  std::span<const Record> records_;
+  char delimiter_;
+  const ReadOptions& options_;
+  std::string_view source_;
+  TableTop top_;
+  // The records that have the table's width.
+  std::vector<std::size_t> rows_;
+  std::size_t value_columns_ = 0;
+};
+
+// The first record above the table that is too much like a row to pass over as a title.
+std::optional<std::size_t> stray_row(std::span<const Record> records, const TableTop& top, char delimiter) {
+  for (std::size_t i = 0; i < top.first; ++i) {
+    const Record& record = records[i];
+    const bool all_values = std::ranges::all_of(record.cells, is_value);
+    const bool is_sentence = delimiter == ' ' && records[top.first].follows_blank;
+    if (top.has_header ? all_values && record.filled() > 1 : all_values || (record.filled() > 1 && !is_sentence)) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_word(std::string_view cell) { return !is_value(cell) && !is_missing_number(cell) && !resembles_number(cell); }
+
+TableTop find_top(std::span<const Record> records, char delimiter, const ReadOptions& options,
+                  std::string_view source) {
+  TableTop top = TopFinder(records, usual_width(records), delimiter, options, source).find();
+  // Starting the table at such a row makes the reader report the first row that differs from it.
+  while (const auto stray = stray_row(records, top, delimiter)) {
+    records = records.first(*stray + 1);
+    top = TopFinder(records, records.back().cells.size(), delimiter, options, source).find();
+  }
+  return top;
+}
+
+}  // namespace kernfit::io

@@ -1,0 +1,92 @@
+#include "io/input_bytes.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+#include <vector>
+
+#include "io/encoding.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::io {
+namespace {
+
+constexpr std::string_view gzip_magic = "\x1f\x8b";
+// Small enough to stay in the cache on its way to the string.
+constexpr std::size_t chunk_size = std::size_t{1} << 16;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+[[noreturn]] void fail_to_read(const std::string& name, int cause) {
+  throw InputError(fmt::format("cannot read {}: {}.", name, std::generic_category().message(cause)));
+}
+
+std::string read_all(std::FILE* file, const std::string& name) {
+  std::string bytes;
+  struct stat status{};
+  if (::fstat(::fileno(file), &status) == 0 && S_ISREG(status.st_mode)) bytes.reserve(status.st_size);
+  std::vector<char> chunk(chunk_size);
+  for (std::size_t count = chunk_size; count == chunk_size;) {
+    count = std::fread(chunk.data(), 1, chunk_size, file);
+    if (std::ferror(file) != 0) fail_to_read(name, errno);
+    bytes.append(chunk.data(), count);
+  }
+  return bytes;
+}
+
+std::string gunzip(std::string_view packed, const std::string& name) {
+  constexpr int gzip_window = 16 + MAX_WBITS;
+  z_stream stream{};
+  if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_streamp)> closer(&stream, inflateEnd);
+
+  std::string bytes;
+  std::vector<char> chunk(chunk_size);
+  while (true) {
+    const std::size_t offered = std::min(packed.size(), chunk_size);
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = chunk_size;
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    packed.remove_prefix(offered - stream.avail_in);
+    bytes.append(chunk.data(), chunk_size - stream.avail_out);
+    if (status == Z_STREAM_END) {
+      // Archivers pad with zeros. Anything else must be another member.
+      if (packed.find_first_not_of('\0') == std::string_view::npos) return bytes;
+      inflateReset(&stream);
+    } else if (status != Z_OK) {
+      throw InputError(fmt::format("{}: the gzip data is {}. Copy or download the file again.", name,
+                                   status == Z_BUF_ERROR ? "cut short" : "damaged"));
+    }
+  }
+}
+
+}  // namespace
+
+std::string read_bytes(const std::filesystem::path& path) {
+  const bool piped = path == "-";
+  const std::string name = piped ? source_name(path) : valid_utf8(path.string());
+  const std::unique_ptr<std::FILE, CloseFile> file(piped ? nullptr : std::fopen(path.c_str(), "rb"));
+  if (!piped && !file) fail_to_read(name, errno);
+  std::string bytes = read_all(piped ? stdin : file.get(), name);
+  if (bytes.starts_with(gzip_magic)) return gunzip(bytes, source_name(path));
+  return bytes;
+}
+
+std::string source_name(const std::filesystem::path& path) {
+  if (path == "-") return "standard input";
+  std::error_code ignored;
+  // The last part of a pipe's path, such as /dev/fd/63, says nothing.
+  return valid_utf8(std::filesystem::is_regular_file(path, ignored) ? path.filename().string() : path.string());
+}
+
+}  // namespace kernfit::io

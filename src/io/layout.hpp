@@ -1,0 +1,35 @@
+// How a delimited file is laid out, found from its first rows.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/cell_numbers.hpp"
+#include "kernfit/table.hpp"
+
+namespace kernfit::io {
+
+struct Layout {
+  char delimiter = ',';
+  // The header's cells. Empty without a header.
+  std::vector<std::string> names;
+  // The header as the file has it, where a row that repeats it cannot be data. Otherwise empty.
+  std::string_view header_text;
+  // A row has `width` cells, or `least_width` if it leaves out trailing delimiters.
+  std::size_t width = 0;
+  std::size_t least_width = 0;
+  // The line that set the width.
+  std::size_t first_line = 0;
+  bool starts_with_values = false;
+  // The rows, and the line on which they start.
+  std::string_view body;
+  std::size_t body_line = 0;
+  DecimalVotes votes;
+};
+
+// Adds to the table's notes what it passes over. Throws InputError if `text` has no rows or is ambiguous.
+Layout detect_layout(std::string_view text, const ReadOptions& options, Table& table);
+
+}  // namespace kernfit::io

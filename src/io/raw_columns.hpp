@@ -1,0 +1,63 @@
+// The pass over every row: plain numbers are parsed on the way, and all other cells are only numbered.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "io/label_set.hpp"
+#include "io/layout.hpp"
+
+namespace kernfit::io {
+
+// Keeps `Column::spellings` as the values go by.
+class Spellings {
+ public:
+  void add(double value, std::string_view text) {
+    if (too_many_ || std::isnan(value)) return;
+    for (const auto& known : seen_) {
+      if (known.first == value) return;
+    }
+    too_many_ = seen_.size() == 2;
+    seen_.emplace_back(value, text);
+    if (too_many_) seen_.clear();
+  }
+
+  const std::vector<std::pair<double, std::string>>& list() const { return seen_; }
+
+ private:
+  bool too_many_ = false;
+  std::vector<std::pair<double, std::string>> seen_;
+};
+
+struct RawColumn {
+  // Plain: every cell is a number as programs write it, or missing, and is in `numbers`.
+  // Labelled: each row has a code in `codes` for its text in `labels`.
+  // Deferred: numbers came before the first other cell, so the text is collected in a second pass.
+  enum class State { plain, labelled, deferred };
+
+  State state = State::plain;
+  std::vector<double> numbers;
+  Spellings spellings;
+  std::vector<std::int32_t> codes;
+  LabelSet labels;
+};
+
+struct RawTable {
+  // None is left deferred.
+  std::vector<RawColumn> columns;
+  std::vector<std::size_t> lines;
+  // The body from each of the last few rows on, where totals would stand.
+  std::vector<std::string_view> last_rows;
+  std::vector<std::string> notes;
+};
+
+// Columns marked in `as_text` are labelled whatever they hold. Throws InputError for a ragged row or an open quote.
+RawTable read_raw_columns(const Layout& layout, char decimal, const std::vector<bool>& as_text,
+                          std::string_view source);
+
+}  // namespace kernfit::io

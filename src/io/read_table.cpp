@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "core/text.hpp"
+#include "io/column_names.hpp"
+#include "io/delimited.hpp"
+#include "io/encoding.hpp"
+#include "io/foreign_formats.hpp"
+#include "io/input_bytes.hpp"
+#include "io/npy.hpp"
+#include "kernfit/error.hpp"
+#include "kernfit/table.hpp"
+
+namespace kernfit {
+namespace {
+
+void check(const ReadOptions& options) {
+  if (options.decimal && *options.decimal != '.' && *options.decimal != ',') {
+    throw OptionError(R"(--decimal must be "." or ",".)");
+  }
+  if (options.delimiter) {
+    const auto delimiter = static_cast<unsigned char>(*options.delimiter);
+    constexpr std::string_view part_of_cells = "\r\n\".+-";
+    if (delimiter == 0 || delimiter >= 0x80 || std::isalnum(delimiter) != 0 ||
+        part_of_cells.find(*options.delimiter) != std::string_view::npos) {
+      throw OptionError(R"(--delimiter must be a character that no number holds, such as ",", ";", "|" or a tab.)");
+    }
+  }
+  std::set<std::string_view> names;
+  for (const std::string& name : options.columns) {
+    if (trim(name).empty()) throw OptionError("--columns holds an empty name. Give every column one.");
+    if (!names.insert(trim(name)).second) {
+      throw OptionError(fmt::format("--columns holds {} twice. Give every column its own name.", in_quotes(name)));
+    }
+  }
+}
+
+Column as_text(const Column& column) {
+  std::vector<std::string> values;
+  values.reserve(column.size());
+  for (const double value : column.numbers) values.push_back(std::isnan(value) ? "" : number_text(value));
+  return Column::of_text(column.name, values);
+}
+
+void read_array(const io::NpyArray& array, const ReadOptions& options, Table& table) {
+  if (array.shape.empty() || array.shape.size() > 2) {
+    throw InputError(fmt::format("{} has {}, but a table has one or two. Reshape it to rows by columns.", table.source,
+                                 count_of(array.shape.size(), "dimension")));
+  }
+  if (array.size() == 0) throw InputError(fmt::format("{} holds an empty array.", table.source));
+  const std::size_t rows = array.shape[0];
+  const std::size_t width = array.size() / rows;
+  const std::vector<std::string> names = io::column_names({}, width, width, options, table);
+  for (const std::string& name : names) table.columns.push_back(Column::of_numbers(name, std::vector<double>(rows)));
+
+  // A block of rows stays in the cache while each column takes its share.
+  constexpr std::size_t block = 256;
+  const std::size_t row_step = array.stride(0);
+  const std::size_t column_step = array.stride(1);
+  for (std::size_t row = 0; row < rows; row += block) {
+    for (std::size_t i = 0; i < width; ++i) {
+      array.copy_as_doubles(row * row_step + i * column_step, row_step,
+                            std::span(table.columns[i].numbers).subspan(row, std::min(block, rows - row)));
+    }
+  }
+  for (const std::string& name : options.text_columns) {
+    const auto index = io::find_name(name, names);
+    if (index && !table.columns[*index].is_text) table.columns[*index] = as_text(table.columns[*index]);
+  }
+}
+
+}  // namespace
+
+Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
+  check(options);
+  Table table{.source = io::source_name(path)};
+  std::string bytes = io::read_bytes(path);
+  if (io::is_npy(bytes)) {
+    read_array(io::parse_npy(bytes, table.source), options, table);
+    return table;
+  }
+  io::refuse_binary_formats(bytes, table.source);
+  const std::string text = io::decode_text(std::move(bytes), table);
+  io::refuse_other_text(text, table.source);
+  io::read_delimited(text, options, table);
+  return table;
+}
+
+}  // namespace kernfit
