@@ -28,6 +28,8 @@ include(cmake/instruction_sets.cmake)
 
 # Designated initialisers that leave fields at their defaults are how options are meant to be written.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition)
+# GCC 12 sees overlapping copies in ordinary std::string code.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(KERNFIT_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -38,7 +40,10 @@ if(KERNFIT_SANITIZE)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(cli)
 if(KERNFIT_DEVELOP)
   enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

@@ -77,4 +77,8 @@ struct ReadOptions {
 /// Reads delimited text or a 1-D or 2-D .npy array, either of which may be gzipped. "-" is standard input.
 Table read_table(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// Writes delimited text with a header, whole or not at all. "-" is standard output. Text that a spreadsheet would run
+/// as a formula gets an apostrophe before it.
+void write_table(const Table& table, const std::filesystem::path& path, char delimiter = ',');
+
 }  // namespace kernfit

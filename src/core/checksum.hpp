@@ -1,22 +1,26 @@
 #pragma once
 
+#include <fmt/core.h>
 #include <zlib.h>
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
 namespace kernfit {
 
-// The CRC-32 of `parts` joined, as eight hexadecimal digits.
-inline std::string checksum(std::initializer_list<std::string_view> parts) {
-  uLong crc = 0;
-  for (const std::string_view part : parts) {
-    if (!part.empty()) crc = crc32_z(crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+// CRC-32, for noticing damage.
+class Checksum {
+ public:
+  static constexpr std::size_t text_length = 8;
+
+  Checksum& add(std::string_view bytes) {
+    if (!bytes.empty()) crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    return *this;
   }
-  std::string digits(8, '0');
-  for (std::size_t place = digits.size(); place-- > 0; crc >>= 4) digits[place] = "0123456789abcdef"[crc & 15];
-  return digits;
-}
+  std::string text() const { return fmt::format("{:08x}", crc_); }
+
+ private:
+  uLong crc_ = 0;
+};
 
 }  // namespace kernfit

@@ -1,4 +1,6 @@
-target_sources(kernfit_library PRIVATE net.cpp cpu/engine.cpp cpu/workspace.cpp)
+target_sources(kernfit_library PRIVATE encoding.cpp epochs.cpp features.cpp half_range.cpp loss_log.cpp model.cpp
+               model_file.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp scaling.cpp score.cpp settings.cpp
+               time_estimate.cpp train.cpp cpu/engine.cpp cpu/workspace.cpp)
 kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)
 
 if(KERNFIT_HAS_CUDA)

@@ -45,7 +45,9 @@ class Engine {
 
   // Remembers the present weights. It is cheap enough to call every epoch.
   virtual void keep_weights() = 0;
-  virtual Weights kept_weights() = 0;
+  // Goes back to the weights last kept, or to the starting ones. The net can then be measured but not trained.
+  virtual void restore_weights() = 0;
+  virtual Weights weights() const = 0;
 };
 
 // Maps rows to the last layer's sums.
@@ -55,6 +57,9 @@ class Predictor {
   virtual ~Predictor() = default;
   virtual std::vector<Real> logits(const Samples<Real>& samples) = 0;
 };
+
+// How many of `threads` it pays to use on `rows` at a time.
+int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads);
 
 template <class Real>
 std::unique_ptr<Engine> make_cpu_engine(const Job<Real>& job, int threads, Isa isa);

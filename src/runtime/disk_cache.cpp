@@ -19,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view entry_extension = ".kernfit-cache";
-constexpr std::size_t checksum_length = 8;
 
 // An entry is this, the value's checksum, then the value.
 std::string entry_prefix(std::string_view key) { return fmt::format("{}\n{}", key.size(), key); }
@@ -46,9 +45,9 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
   bytes << std::ifstream(entry_path(key), std::ios::binary).rdbuf();
   const std::string_view entry = bytes.view();
   const std::string prefix = entry_prefix(key);
-  if (!entry.starts_with(prefix) || entry.size() < prefix.size() + checksum_length) return std::nullopt;
-  const std::string_view value = entry.substr(prefix.size() + checksum_length);
-  if (entry.substr(prefix.size(), checksum_length) != checksum({value})) return std::nullopt;
+  if (!entry.starts_with(prefix) || entry.size() < prefix.size() + Checksum::text_length) return std::nullopt;
+  const std::string_view value = entry.substr(prefix.size() + Checksum::text_length);
+  if (entry.substr(prefix.size(), Checksum::text_length) != Checksum().add(value).text()) return std::nullopt;
   std::error_code ignored;
   fs::last_write_time(entry_path(key), fs::file_time_type::clock::now(), ignored);
   return std::string(value);
@@ -58,7 +57,7 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
   if (folder_.empty()) return;
   try {
     fs::create_directories(folder_);
-    write_file(entry_path(key), entry_prefix(key) + checksum({value}) + std::string(value));
+    write_file(entry_path(key), entry_prefix(key) + Checksum().add(value).text() + std::string(value));
     evict();
   } catch (const std::runtime_error&) {
     return;  // The caller has its value; all that is lost is time in the next run.

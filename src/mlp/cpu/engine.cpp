@@ -16,12 +16,6 @@ Kernels<T> choose_kernels(Isa isa) {
   return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
 }
 
-// A thread must have about 8 µs of work between two barriers to pay for them and for the cache lines it fetches.
-int useful_threads(const Architecture& net, std::size_t rows, int threads) {
-  constexpr std::size_t weight_uses_per_thread = 120'000;
-  return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
-}
-
 // A small net runs best with a slice's activations in the first cache. A larger one must reread its weights for each
 // slice, so it takes longer ones.
 template <class T>
@@ -60,10 +54,10 @@ class CpuEngine final : public Engine {
         sets_(job.sets),
         isa_(isa),
         threads_(threads),
-        training_threads_(useful_threads(method_.net, method_.run.batch, threads)),
+        training_threads_(useful_cpu_threads(method_.net, method_.run.batch, threads)),
         kernels_(choose_kernels<T>(isa)),
         workspace_(method_.net, job.start, kernels_, best_slice_rows<T>(method_.net, training_threads_), threads, true),
-        kept_(workspace_.copy_weights()) {}
+        kept_(workspace_.weights().begin(), workspace_.weights().end()) {}
 
   std::string plan() const override {
     return std::string(isa_name(isa_)) + ", " + count_of(training_threads_, "thread");
@@ -83,12 +77,13 @@ class CpuEngine final : public Engine {
   }
 
   double measure(std::size_t set) override {
-    const int threads = useful_threads(method_.net, sets_[set]->rows, threads_);
+    const int threads = useful_cpu_threads(method_.net, sets_[set]->rows, threads_);
     return evaluate<T>(kernels_, workspace_.view(), *sets_[set], threads, nullptr);
   }
 
-  void keep_weights() override { kept_ = workspace_.copy_weights(); }
-  Weights kept_weights() override { return workspace_.unpack(kept_); }
+  void keep_weights() override { std::ranges::copy(workspace_.weights(), kept_.begin()); }
+  void restore_weights() override { std::ranges::copy(kept_, workspace_.weights().begin()); }
+  Weights weights() const override { return workspace_.unpack(); }
 
  private:
   Method method_;
@@ -98,7 +93,7 @@ class CpuEngine final : public Engine {
   int training_threads_;
   Kernels<T> kernels_;
   Workspace<T> workspace_;
-  AlignedArray<T> kept_;
+  std::vector<T> kept_;
 };
 
 template <class T>
@@ -112,7 +107,7 @@ class CpuPredictor final : public Predictor<T> {
 
   std::vector<T> logits(const Samples<T>& samples) override {
     std::vector<T> logits(samples.rows * net_.outputs());
-    evaluate(kernels_, workspace_.view(), samples, useful_threads(net_, samples.rows, threads_), logits.data());
+    evaluate(kernels_, workspace_.view(), samples, useful_cpu_threads(net_, samples.rows, threads_), logits.data());
     return logits;
   }
 
@@ -125,6 +120,12 @@ class CpuPredictor final : public Predictor<T> {
 
 }  // namespace
 }  // namespace cpu
+
+// A thread must have about 8 µs of work between two barriers to pay for them and for the cache lines it fetches.
+int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads) {
+  constexpr std::size_t weight_uses_per_thread = 120'000;
+  return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
+}
 
 template <class Real>
 std::unique_ptr<Engine> make_cpu_engine(const Job<Real>& job, int threads, Isa isa) {

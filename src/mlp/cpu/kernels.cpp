@@ -37,7 +37,7 @@ double train(const NetView<T>& net, SamplesView<T> samples, Rule rule, const Run
              const TeamMember& member) {
   const Shuffle order = stretch.row_order(run);
   const std::size_t pass_rows = net.slice_rows * member.size;
-  Optimizer<Vector<T>> optimizer(run, stretch.rate);
+  Updater<Vector<T>> optimizer(run, stretch.rate);
   double loss = 0;
   for (u32 batch = 0; batch < stretch.batches; ++batch) {
     const std::size_t position = std::size_t{stretch.first_batch + batch} * run.batch;

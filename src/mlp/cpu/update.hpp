@@ -10,7 +10,7 @@ namespace kernfit::mlp::cpu::KERNFIT_ISA {
 template <class T>
 struct GradientPass {
   Rule rule;
-  const Optimizer<Vector<T>>& optimizer;
+  const Updater<Vector<T>>& optimizer;
   std::size_t rows;
   bool is_first;
   bool is_last;
@@ -18,7 +18,7 @@ struct GradientPass {
 
 // Updates the vector of weights at `at`.
 template <Rule rule, class T>
-KERNFIT_INLINE void update_vector(const Optimizer<Vector<T>>& optimizer, T* weights, T* firsts, T* seconds,
+KERNFIT_INLINE void update_vector(const Updater<Vector<T>>& optimizer, T* weights, T* firsts, T* seconds,
                                   std::size_t at, Vector<T> gradient, bool penalised) {
   Vector<T> weight = load(weights + at);
   Vector<T> first = moment_count(rule) > 0 ? load(firsts + at) : weight;
@@ -43,7 +43,7 @@ template <class T>
 [[gnu::flatten]] void apply(const NetView<T>& net, const GradientPass<T>& pass, std::size_t offset, const T* sums,
                             int count, int penalised) {
   with_rule(pass.rule, [&]<Rule rule>() {
-    const Optimizer<Vector<T>> optimizer = pass.optimizer;
+    const Updater<Vector<T>> optimizer = pass.optimizer;
     T* const weights = net.weights + offset;
     T* const firsts = net.first_moments + offset;
     T* const seconds = net.second_moments + offset;

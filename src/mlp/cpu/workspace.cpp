@@ -35,10 +35,10 @@ Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const K
 }
 
 template <class T>
-Weights Workspace<T>::unpack(const AlignedArray<T>& packed) const {
+Weights Workspace<T>::unpack() const {
   Weights weights(net_.parameters());
   for_each_parameter(net_, [&](std::size_t index, int layer, int input, int output) {
-    weights[index] = packed[position(layer, input, output)];
+    weights[index] = view_.weights[position(layer, input, output)];
   });
   return weights;
 }

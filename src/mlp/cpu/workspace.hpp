@@ -1,6 +1,7 @@
 // A net laid out for the CPU kernels, with every buffer they need. Nothing is allocated after construction.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/aligned_array.hpp"
@@ -17,8 +18,8 @@ class Workspace {
             int slices, bool for_training);
 
   const NetView<T>& view() const { return view_; }
-  AlignedArray<T> copy_weights() const { return {view_.weights, view_.weights + weight_count_}; }
-  Weights unpack(const AlignedArray<T>& packed) const;
+  std::span<T> weights() { return {view_.weights, weight_count_}; }
+  Weights unpack() const;
 
  private:
   T* allocate(std::size_t count);

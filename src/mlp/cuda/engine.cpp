@@ -90,7 +90,8 @@ class CudaEngine final : public Engine {
 
   double measure(std::size_t set) override { return net_.loss(sets_[set].pointers, sets_[set].rows); }
   void keep_weights() override { net_.stream().copy(kept_, net_.weights(), net_.count() * sizeof(Real)); }
-  Weights kept_weights() override { return net_.download(kept_); }
+  void restore_weights() override { net_.set_weights(kept_); }
+  Weights weights() const override { return net_.download_weights(); }
 
  private:
   struct ResidentSamples {

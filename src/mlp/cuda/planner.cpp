@@ -14,7 +14,7 @@ namespace {
 
 using cuda::TileSize;
 
-// The cost model counts clock cycles. Its constants are fitted to `kernfit_bench --all-plans` on an H100.
+// The cost model counts clock cycles. Its constants are fitted to bench/plans.cpp on an H100.
 constexpr double clock_hz = 1.8e9;
 constexpr double warp_row_cycles = 300;
 constexpr double warp_parameter_cycles = 6;

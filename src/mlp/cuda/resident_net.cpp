@@ -42,8 +42,20 @@ ResidentNet<Real>::ResidentNet(const Architecture& net, const Weights& weights, 
 
   std::vector<Real> laid_out(count());
   for_each_place([&](std::size_t index, int place) { laid_out[place] = static_cast<Real>(weights[index]); });
-  weights_ = stream_.upload(std::span<const Real>(laid_out));
-  if (operand_bytes_ != sizeof(Real)) half_weights_ = upload_rows(laid_out, padded(1));
+  weights_ = stream_.allocate(count() * sizeof(Real));
+  if (operand_bytes_ != sizeof(Real)) half_weights_ = stream_.allocate(count() * operand_bytes_);
+  set_weights(laid_out.data());
+}
+
+template <class Real>
+void ResidentNet<Real>::set_weights(const Real* laid_out) const {
+  stream_.copy(weights(), laid_out, count() * sizeof(Real));
+  if (half_weights_) pack({weights(), half_weights_.get(), count() / padded(1), padded(1)});
+}
+
+template <class Real>
+void ResidentNet<Real>::pack(const PackArguments<Real>& arguments) const {
+  stream_.run(with_blocks_for(pack_, arguments.rows * padded(arguments.columns), cuda::product_threads), arguments);
 }
 
 template <class Real>
@@ -57,9 +69,9 @@ void ResidentNet<Real>::for_each_place(const Visit& visit) const {
 }
 
 template <class Real>
-Weights ResidentNet<Real>::download(const Real* weights) const {
+Weights ResidentNet<Real>::download_weights() const {
   std::vector<Real> laid_out(count());
-  stream_.copy(laid_out.data(), weights, laid_out.size() * sizeof(Real));
+  stream_.copy(laid_out.data(), weights(), laid_out.size() * sizeof(Real));
   stream_.wait();
   Weights dense(net_.parameters());
   for_each_place([&](std::size_t index, int place) { dense[index] = laid_out[place]; });
@@ -80,9 +92,7 @@ void ResidentNet<Real>::upload_rows(std::span<const Real> numbers, int columns, 
   for (std::size_t first = 0; first < rows; first += rows_at_once) {
     const std::size_t taken = std::min(rows_at_once, rows - first);
     stream_.copy(staging_.get(), &numbers[first * columns], taken * columns * sizeof(Real));
-    stream_.run(with_blocks_for(pack_, taken * padded(columns), cuda::product_threads),
-                PackArguments<Real>{cuda::as<Real>(staging_), static_cast<char*>(to) + operand_bytes(first, columns),
-                                    taken, columns});
+    pack({cuda::as<Real>(staging_), static_cast<char*>(to) + operand_bytes(first, columns), taken, columns});
   }
 }
 

@@ -22,8 +22,9 @@ class ResidentNet {
   std::size_t count() const { return layout().count(); }
   Real* weights() const { return cuda::as<Real>(weights_); }
   void* operands() const { return half_weights_ ? half_weights_.get() : weights_.get(); }
-  // From an array on the GPU that follows `Layout`.
-  Weights download(const Real* weights) const;
+  // From an array in any memory that follows `Layout`.
+  void set_weights(const Real* laid_out) const;
+  Weights download_weights() const;
 
   // Dense rows on the host become padded rows of operands on the GPU.
   cuda::Memory upload_rows(std::span<const Real> numbers, int columns) const;
@@ -39,6 +40,7 @@ class ResidentNet {
   Layout layout() const { return {net_.sizes.data(), net_.layers()}; }
   template <class Visit>
   void for_each_place(const Visit& visit) const;
+  void pack(const PackArguments<Real>& arguments) const;
   int evaluate(EvaluateArguments<Real> arguments) const;
 
   Architecture net_;

@@ -39,11 +39,11 @@ KERNFIT_INLINE StepScale<Real> step_scale(Rule rule, const RunSettings& run, con
 }
 
 template <class Value>
-class Optimizer {
+class Updater {
   using M = Math<Value>;
 
  public:
-  KERNFIT_INLINE Optimizer(const RunSettings& run, double rate)
+  KERNFIT_INLINE Updater(const RunSettings& run, double rate)
       : momentum_(M::of(run.momentum)),
         momentum_rest_(M::of(1 - run.momentum)),
         square_momentum_(M::of(run.square_momentum)),

@@ -108,7 +108,7 @@ std::string run_nvrtc(const Program& program, const std::vector<const char*>& fl
 void dump_if_asked(const Program& program, const std::string& cubin) {
   const char* folder = std::getenv("KERNFIT_DUMP");
   if (folder == nullptr || *folder == '\0') return;
-  const std::string stem = (fs::path(folder) / checksum({program.source, cubin})).string();
+  const std::string stem = (fs::path(folder) / Checksum().add(program.source).add(cubin).text()).string();
   write_file(stem + ".cu", program.source);
   write_file(stem + ".cubin", cubin);
 }

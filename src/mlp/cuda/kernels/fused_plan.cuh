@@ -26,7 +26,7 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
   FusedMemory<Config>::start_loading_weights(arguments.state.operands);
   const ChunkLoader<Config> loader(arguments);
   auto update = make_update<Config>(arguments);
-  Optimizer<Real> optimizer(steps.run, steps.stretch.rate);
+  Updater<Real> optimizer(steps.run, steps.stretch.rate);
 
   double loss = 0;
   for (u32 step = 0; step < steps.stretch.batches; ++step) {

@@ -27,7 +27,7 @@ class OnChipUpdate {
     }
   }
 
-  __device__ __forceinline__ void apply(const Optimizer<Real>& optimizer) {
+  __device__ __forceinline__ void apply(const Updater<Real>& optimizer) {
     sync();
     for_each_owned([&](int slot, int at) {
       QuadState<Config>& quad = owned_[in_registers ? slot : 0];
@@ -93,7 +93,7 @@ class GridUpdate {
   __device__ explicit GridUpdate(const TrainArguments<Real>& arguments)
       : state_(arguments.state), barrier_(arguments.steps.arrivals) {}
 
-  __device__ __forceinline__ void apply(const Optimizer<Real>& optimizer) {
+  __device__ __forceinline__ void apply(const Updater<Real>& optimizer) {
     constexpr int count = Memory::global_count;
     __syncthreads();
     Real* const partial = state_.partial_gradients + block_index() * count;

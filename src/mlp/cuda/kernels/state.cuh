@@ -28,7 +28,7 @@ struct QuadState {
     if constexpr (moment_count(Config::rule) > 1) store_as(state.second_moments + at, second);
   }
 
-  __device__ void update(const Optimizer<Real>& optimizer, bool penalised, const Quad<Real>& sums) {
+  __device__ void update(const Updater<Real>& optimizer, bool penalised, const Quad<Real>& sums) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       optimizer.update(Config::rule, penalised, sums[i] * (1 / delta_gain<Config>), weights[i], first[i], second[i]);
@@ -38,7 +38,7 @@ struct QuadState {
 
 // The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them.
 template <class Config, int Parts, class Real>
-__device__ void apply_partial_gradients(const StatePointers<Real>& state, const Optimizer<Real>& optimizer, int count,
+__device__ void apply_partial_gradients(const StatePointers<Real>& state, const Updater<Real>& optimizer, int count,
                                         int first_bias) {
   // Several lanes share each quad, so that many loads are in flight even for a small net.
   constexpr int lanes = Parts >= 64 ? 16 : Parts >= 16 ? 4 : 1;

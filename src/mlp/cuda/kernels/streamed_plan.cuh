@@ -164,7 +164,7 @@ class StreamedTrainer {
   int batch_;
   int next_tile_ = block_index();
   GridBarrier barrier_;
-  Optimizer<Real> optimizer_;
+  Updater<Real> optimizer_;
 };
 
 }  // namespace kernfit::mlp::gpu

@@ -180,7 +180,7 @@ class WarpTrainer {
   }
 
   const TrainArguments<Real>& arguments_;
-  Optimizer<Real> optimizer_;
+  Updater<Real> optimizer_;
   Real weights_[count] = {};
   Real first_[count] = {};
   Real second_[count] = {};

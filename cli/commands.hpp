@@ -1,0 +1,11 @@
+#pragma once
+
+#include "arguments.hpp"
+
+namespace kernfit::cli {
+
+Command devices_command();
+Command train_command();
+Command predict_command();
+
+}  // namespace kernfit::cli

@@ -1,0 +1,91 @@
+#include "common.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+#include "core/atomic_file.hpp"
+#include "core/text.hpp"
+
+namespace kernfit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+char parse_delimiter(const std::string& text) {
+  const Choices<char> names{{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"pipe", '|'}};
+  const auto named = std::ranges::find(names, lower_case(text), &Choices<char>::value_type::first);
+  if (named != names.end()) return named->second;
+  if (text.size() == 1) return text[0];
+  throw OptionError("--delimiter takes one character, or tab or space, not " + in_quotes(text) + ".");
+}
+
+// Devices and pipes lose nothing by being named twice.
+bool is_same_file(const fs::path& first, const fs::path& second) {
+  std::error_code error;
+  if (fs::exists(first, error)) return fs::is_regular_file(first, error) && fs::equivalent(first, second, error);
+  return fs::weakly_canonical(fs::absolute(first), error) == fs::weakly_canonical(fs::absolute(second), error) && !error;
+}
+
+}  // namespace
+
+void Console::note(const std::string& text) const {
+  if (!quiet) std::fprintf(stderr, "kernfit: %s\n", text.c_str());
+}
+
+void Console::notes(const std::vector<std::string>& texts) const {
+  for (const std::string& text : texts) note(text);
+}
+
+void print(const std::string& text) { write_file("-", text); }
+void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'); }
+
+void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
+  arguments.group("Running");
+  arguments.text("--device", "auto|cpu|cuda|cuda:N", "Where to run [auto: what should finish first]", compute.device);
+  arguments.integer("--threads", "The most CPU threads to use [0: one for each core]", compute.threads);
+  arguments.flag("--json", "Print the result as JSON", console.json);
+  arguments.flag("-q,--quiet", "No progress or notes", console.quiet);
+}
+
+void add_table_flags(Arguments& arguments, ReadOptions& options) {
+  arguments.group("Reading tables (each is detected if absent)");
+  arguments.option("--skip", "N", "Lines to pass over at the top",
+                   [&](const std::string& text) { options.skip = parse_count("--skip", text, SIZE_MAX); });
+  arguments.option("--columns", "a,b,c", "Names for the columns [the header's, or c1, c2, ...]",
+                   [&](const std::string& text) { options.columns = split(text, ','); });
+  arguments.option("--delimiter", "CHAR", "What separates cells: a character, tab or space",
+                   [&](const std::string& text) { options.delimiter = parse_delimiter(text); });
+  arguments.choice("--decimal", "The decimal mark", options.decimal, {{".", '.'}, {",", ','}});
+  arguments.choice("--header", "Whether the first row holds names", options.header, {{"yes", true}, {"no", false}});
+}
+
+Table read_noisily(const std::string& path, ReadOptions options, const std::vector<std::string>& text_columns,
+                   const Console& console) {
+  options.text_columns = text_columns;
+  Table table = read_table(path, options);
+  console.notes(table.notes);
+  return table;
+}
+
+void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs) {
+  std::erase_if(inputs, [](const std::string& path) { return path.empty(); });
+  if (std::ranges::count(inputs, "-") > 1) throw OptionError("only one file can come from standard input.");
+  std::ranges::replace(inputs, "-", "/dev/stdin");
+  for (const std::string& output : outputs) {
+    if (output.empty() || output == "-") continue;
+    if (std::ranges::any_of(inputs, [&](const std::string& other) { return is_same_file(output, other); })) {
+      throw OptionError(output + " is named twice, and writing it would destroy the other. Choose another output.");
+    }
+    check_writable(output);
+    inputs.push_back(output);
+  }
+}
+
+std::vector<std::string> possible_names(const ColumnList& list) {
+  std::vector<std::string> names = list;
+  for (const std::string& entry : list) std::ranges::move(split(entry, ','), std::back_inserter(names));
+  return names;
+}
+
+}  // namespace kernfit::cli

@@ -1,0 +1,41 @@
+// The flags and the output that all commands share.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "arguments.hpp"
+#include "kernfit/kernfit.hpp"
+
+namespace kernfit::cli {
+
+using Json = nlohmann::ordered_json;
+
+// Results go to standard output, and the rest to standard error.
+struct Console {
+  bool json = false;
+  bool quiet = false;
+
+  void note(const std::string& text) const;
+  void notes(const std::vector<std::string>& texts) const;
+};
+
+void print(const std::string& text);
+// A number that is not finite becomes null.
+void print_json(const Json& value);
+
+void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
+void add_table_flags(Arguments& arguments, ReadOptions& options);
+
+// Every name that a list could mean, before there is a table to tell a comma in a name from one between names.
+std::vector<std::string> possible_names(const ColumnList& list);
+
+// Reads a table and shows its notes.
+Table read_noisily(const std::string& path, ReadOptions options, const std::vector<std::string>& text_columns,
+                   const Console& console);
+
+// Throws unless each output can be written and is none of the other files. Empty paths are passed over.
+void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs);
+
+}  // namespace kernfit::cli

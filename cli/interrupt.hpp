@@ -1,0 +1,14 @@
+// Ctrl-C.
+#pragma once
+
+namespace kernfit::cli {
+
+constexpr int interrupted_status = 130;
+
+// From here on, Ctrl-C ends the program with `interrupted_status`.
+void handle_interrupts();
+// From here on, Ctrl-C is only noted, for work that has something to save.
+void defer_interrupts();
+bool was_interrupted();
+
+}  // namespace kernfit::cli

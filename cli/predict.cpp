@@ -1,0 +1,87 @@
+// kernfit predict
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "commands.hpp"
+#include "common.hpp"
+#include "core/text.hpp"
+#include "interrupt.hpp"
+
+namespace kernfit::cli {
+namespace {
+
+Json columns_json(const Table& table) {
+  Json columns = Json::object();
+  for (const Column& column : table.columns) {
+    Json values = column.numbers;
+    for (const std::int32_t code : column.codes) {
+      values.push_back(code == Column::missing_code ? Json() : Json(column.labels[code]));
+    }
+    columns[column.name] = std::move(values);
+  }
+  return columns;
+}
+
+struct PredictJob {
+  std::string model_path;
+  std::string data_path;
+  std::string output_path;
+  PredictOptions options;
+  ReadOptions reading;
+  Console console;
+
+  // Kept columns are copied as text, so that an ID keeps its zeros and digits, unless the model needs them as numbers.
+  std::vector<std::string> text_columns(const Model& model) const {
+    std::vector<std::string> names = possible_names(options.keep);
+    for (const std::string& feature : model.features()) {
+      std::erase_if(names, [&](const std::string& name) { return lower_case(trim(name)) == lower_case(feature); });
+    }
+    std::ranges::move(model.categorical_features(), std::back_inserter(names));
+    return names;
+  }
+
+  int run() const {
+    check_outputs({output_path}, {model_path, data_path});
+    const Model model = Model::load(model_path);
+    const Prediction prediction = model.predict(read_noisily(data_path, reading, text_columns(model), console), options);
+    const Table& table = prediction.table;
+    console.notes(table.notes);
+
+    const bool to_file = !output_path.empty() && output_path != "-";
+    if (to_file) {
+      defer_interrupts();  // So that no temporary file is left behind.
+      write_table(table, output_path, output_path.ends_with(".tsv") ? '\t' : ',');
+    }
+    if (console.json) {
+      Json report{{"rows", table.rows()}, {"device", prediction.device}};
+      if (!to_file) report["columns"] = columns_json(table);
+      print_json(report);
+      return 0;
+    }
+    if (!to_file) write_table(table, "-");
+    console.note(fmt::format("predicted {} on {}.", count_of(table.rows(), "row"), prediction.device));
+    return 0;
+  }
+};
+
+}  // namespace
+
+Command predict_command() {
+  return {"predict", "Predict for each row of a table, with a trained model", [](Arguments& arguments) {
+            const auto job = std::make_shared<PredictJob>();
+            arguments.positional("MODEL", "A file that kernfit train wrote", job->model_path);
+            arguments.positional("DATA", "A table with the model's features, in any order; - is standard input",
+                                 job->data_path);
+            arguments.text("-o,--output", "FILE", "Where to write the CSV [standard output]", job->output_path);
+            arguments.flag("--proba", "Add each class's probability", job->options.probabilities);
+            arguments.list("--keep", "Columns of DATA to copy after the predictions [none]", job->options.keep);
+            add_table_flags(arguments, job->reading);
+            add_common_flags(arguments, job->options.compute, job->console);
+            arguments.example("kernfit predict houses.safetensors new.csv --keep id -o prices.csv");
+            return [job] { return job->run(); };
+          }};
+}
+
+}  // namespace kernfit::cli

@@ -1,0 +1,11 @@
+// What kernfit train prints when it ends.
+#pragma once
+
+#include "common.hpp"
+
+namespace kernfit::cli {
+
+Json training_json(const TrainResult& result, const std::string& model_path);
+std::string training_summary(const TrainResult& result, const std::string& model_path);
+
+}  // namespace kernfit::cli

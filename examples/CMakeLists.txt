@@ -1,0 +1,5 @@
+foreach(example learn_a_sum make_houses)
+  add_executable(${example} EXCLUDE_FROM_ALL ${example}.cpp)
+  target_link_libraries(${example} PRIVATE kernfit::kernfit)
+endforeach()
+add_custom_target(kernfit_examples DEPENDS learn_a_sum make_houses)

@@ -1,0 +1,67 @@
+// A trained net with its encoding: all that is needed to predict from a raw table.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernfit/column_list.hpp"
+#include "kernfit/device.hpp"
+#include "kernfit/table.hpp"
+
+namespace kernfit {
+
+namespace mlp {
+struct ModelData;
+}
+
+enum class Task { regression, classification };
+
+struct PredictOptions {
+  /// Adds a column `p_LABEL` for each class.
+  bool probabilities = false;
+  /// Columns of the input to copy after the predictions.
+  ColumnList keep;
+  Compute compute;
+};
+
+struct Prediction {
+  /// A row for each input row. It starts with a column for each target, in the target's own units or labels. Its notes
+  /// tell of categories and gaps that training never saw.
+  Table table;
+  /// "cpu" or "cuda:N".
+  std::string device;
+};
+
+/// Immutable: copies are cheap, and threads may share one.
+class Model {
+ public:
+  /// Throws InputError for a damaged, truncated or newer file.
+  static Model load(const std::filesystem::path& path);
+  /// The file appears whole or not at all.
+  void save(const std::filesystem::path& path) const;
+  /// Never replaces a file: if NAME.EXT is taken, it uses NAME-2.EXT, and so on. Returns the path that it wrote.
+  std::filesystem::path save_as_new(const std::filesystem::path& path) const;
+
+  Task task() const;
+  /// The inputs after encoding, each hidden layer, and the outputs.
+  std::vector<int> layer_sizes() const;
+  std::vector<std::string> targets() const;
+  /// Empty for regression.
+  std::vector<std::string> classes() const;
+  std::vector<std::string> features() const;
+  /// Pass these as `ReadOptions::text_columns`, so that a category such as "007" keeps its spelling.
+  std::vector<std::string> categorical_features() const;
+
+  /// Columns are matched by name, and others are ignored.
+  Prediction predict(const Table& table, const PredictOptions& options = {}) const;
+
+ private:
+  friend struct mlp::ModelData;
+  explicit Model(std::shared_ptr<const mlp::ModelData> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const mlp::ModelData> data_;
+};
+
+}  // namespace kernfit

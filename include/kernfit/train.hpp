@@ -1,0 +1,152 @@
+// Training a neural net on a table. docs/training.md gives the maths and every default.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernfit/activation.hpp"
+#include "kernfit/model.hpp"
+
+namespace kernfit {
+
+enum class Recipe { plain };
+enum class Loss { squared, absolute, huber, poisson, cross_entropy };
+enum class Optimizer { adam, adamw, sgd };
+enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau };
+enum class Scale { standard, minmax, robust, none };
+/// `mixed` lets a GPU's matrix products take fp16 operands. It gives way to f32 wherever that could do harm.
+enum class Precision { mixed, f32, f64 };
+
+/// Mean losses for a row, on the scaled target and without the L2 penalty.
+struct EpochRecord {
+  /// From 1.
+  int epoch = 0;
+  double rate = 0;
+  /// Taken as the epoch ran, so with dropout on.
+  double train_loss = 0;
+  std::optional<double> validation_loss;
+  std::optional<double> test_loss;
+};
+
+struct TrainProgress {
+  /// The part of the most epochs allowed that is done, from 0 to 1.
+  double fraction = 0;
+  int max_epochs = 0;
+  double seconds = 0;
+  /// The epoch in progress, with its training loss so far and the latest of its other losses.
+  EpochRecord epoch;
+};
+
+/// Whatever is left unset comes from the recipe, or from the data.
+struct TrainOptions {
+  ColumnList target;
+  /// All the usable columns, if empty.
+  ColumnList features;
+  ColumnList drop;
+  /// Columns to treat as categories even though they hold numbers.
+  ColumnList categorical;
+  /// A column of row weights.
+  std::string weight;
+  /// Rows to report on. They influence nothing. The table must outlive the call.
+  const Table* test = nullptr;
+
+  std::optional<Task> task;
+  std::optional<Recipe> recipe;
+  /// An empty list gives a linear model.
+  std::optional<std::vector<int>> hidden;
+  std::optional<Activation> activation;
+  std::optional<Activation> output_activation;
+  std::optional<Loss> loss;
+
+  std::optional<Optimizer> optimizer;
+  std::optional<double> rate;
+  /// SGD's momentum, or Adam's first decay rate.
+  std::optional<double> momentum;
+  bool nesterov = false;
+  std::optional<Schedule> schedule;
+  std::optional<int> batch;
+  std::optional<int> epochs;
+
+  /// Stop after this many epochs without a gain of `tolerance` in the watched loss; 0 never stops early.
+  std::optional<int> patience;
+  std::optional<double> tolerance;
+  /// The fraction of rows to hold out and watch. With 0, the training loss is watched.
+  std::optional<double> validation;
+  /// The L2 penalty, or AdamW's weight decay.
+  std::optional<double> l2;
+  std::optional<double> dropout;
+
+  /// Gives each class the same total weight.
+  bool balance_classes = false;
+  /// By label; other classes have weight 1.
+  std::map<std::string, double> class_weights;
+
+  std::optional<Scale> scale;
+  std::optional<Precision> precision;
+  std::uint64_t seed = 0;
+  Compute compute;
+
+  /// Called on the calling thread, at least every few tenths of a second. Return false to stop with the best model so
+  /// far. It does not change the result otherwise.
+  std::function<bool(const TrainProgress&)> on_progress;
+};
+
+enum class Stop { epochs, patience, interrupted };
+enum class Rows { train, validation, test };
+
+struct TrainResult {
+  Model model;
+
+  /// R² (the mean over targets) or accuracy, on the best rows at hand: test, else validation, else training.
+  double score = 0;
+  Rows score_on = Rows::train;
+  std::size_t score_rows = 0;
+  std::optional<double> test_score;
+  /// For each regression target, in its own units, on the rows of `score`.
+  std::vector<double> rms_errors;
+  /// The returned model's mean loss on the training rows.
+  double train_loss = 0;
+
+  /// The rows with a target, held-out ones included.
+  std::size_t rows = 0;
+  std::size_t dropped_rows = 0;
+  /// Whole epochs run.
+  int epochs = 0;
+  /// The epoch whose weights the model has; 0 if it was stopped within the first.
+  int best_epoch = 0;
+  std::uint64_t steps = 0;
+  Stop stop = Stop::epochs;
+  std::vector<EpochRecord> history;
+
+  /// "cpu" or "cuda:N".
+  std::string device;
+  /// How the work was laid out. It is for people, and its wording may change.
+  std::string plan;
+  Precision precision = Precision::f32;
+  /// What was left out, assumed or changed, for the user to see.
+  std::vector<std::string> notes;
+  struct Seconds {
+    double total = 0;
+    double compile = 0;
+    /// In the epochs, with their shuffling and losses.
+    double train = 0;
+  } seconds;
+};
+
+/// Throws OptionError or DeviceError for options that no table could make right. `train` makes the same check.
+void check_options(const TrainOptions& options);
+
+/// The same seed, version, device and thread count give the same bits. Throws DivergenceError if the loss blows up.
+TrainResult train(const Table& table, const TrainOptions& options);
+
+/// The history as tab-separated text.
+void write_loss_log(const std::vector<EpochRecord>& history, const std::filesystem::path& path);
+/// The history as an SVG chart.
+void write_loss_plot(const TrainResult& result, const std::filesystem::path& path);
+
+}  // namespace kernfit

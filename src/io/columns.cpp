@@ -1,0 +1,124 @@
+#include "io/columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "core/text.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::io {
+namespace {
+
+std::string loose_spelling(const std::string& label) {
+  const std::optional<double> number = text_number(label);
+  return number ? number_text(*number + 0.0) : lower_case(trim(label));
+}
+
+}  // namespace
+
+void check_shape(const Table& table) {
+  std::unordered_set<std::string_view> names;
+  for (const Column& column : table.columns) {
+    const auto fail = [&](std::string_view cause) {
+      throw InputError(fmt::format("{}, column {}: {}.", table.source, in_quotes(column.name), cause));
+    };
+    if (!names.insert(column.name).second) fail("another column has the same name");
+    if (column.size() != table.rows()) {
+      fail(fmt::format("it has {}, but the first column has {}", count_of(column.size(), "row"), table.rows()));
+    }
+    const auto has_no_label = [&](std::int32_t code) {
+      return code < Column::missing_code || code >= std::ssize(column.labels);
+    };
+    if (std::ranges::any_of(column.codes, has_no_label)) fail("one of its codes has no label");
+  }
+}
+
+std::vector<const Column*> select_columns(const Table& table, const ColumnList& names) {
+  std::vector<const Column*> columns;
+  std::unordered_set<const Column*> seen;
+  for (const std::string& entry : names) {
+    for (const std::string& name : table.find(entry) != nullptr ? std::vector{entry} : split(entry, ',')) {
+      const Column* column = table.find(name);
+      if (column == nullptr) column = &table.column(name);  // Throws, suggesting the nearest name.
+      if (seen.insert(column).second) columns.push_back(column);
+    }
+  }
+  return columns;
+}
+
+std::string row_place(const Table& table, std::size_t row) {
+  return row < table.lines.size() ? fmt::format("{}, line {}", table.source, table.lines[row])
+                                  : fmt::format("{}, row {}", table.source, row + 1);
+}
+
+std::string cell_place(const Table& table, const Column& column, std::size_t row) {
+  return row_place(table, row) + ", column " + in_quotes(column.name);
+}
+
+const Column& numeric_column(const Table& table, std::string_view name, std::string_view role) {
+  const Column& column = table.column(name);
+  if (column.is_text) {
+    const auto is_word = [&](std::int32_t code) { return code >= 0 && !text_number(column.labels[code]); };
+    const auto word = std::ranges::find_if(column.codes, is_word);
+    if (word == column.codes.end()) {
+      throw InputError(fmt::format("{}, column {} is held as text, but it must hold numbers, as it is {}.", table.source,
+                                   in_quotes(column.name), role));
+    }
+    throw InputError(fmt::format("{}: {} is not a number, and this column is {}.",
+                                 cell_place(table, column, word - column.codes.begin()),
+                                 in_quotes(column.labels[*word]), role));
+  }
+  const auto infinite = std::ranges::find_if(column.numbers, [](double value) { return std::isinf(value); });
+  if (infinite != column.numbers.end()) {
+    throw InputError(cell_place(table, column, infinite - column.numbers.begin()) +
+                     ": an infinite value cannot be used. Mend the cell, or empty it to mark it as missing.");
+  }
+  return column;
+}
+
+Column as_text(const Column& column) {
+  if (column.is_text) return column;
+  Column text{.name = column.name, .is_text = true};
+  std::unordered_map<double, std::int32_t> codes;
+  for (const double value : column.numbers) {
+    if (std::isnan(value)) {
+      text.codes.push_back(Column::missing_code);
+      continue;
+    }
+    const auto [entry, is_new] = codes.try_emplace(value, static_cast<std::int32_t>(codes.size()));
+    text.codes.push_back(entry->second);
+    if (!is_new) continue;
+    const auto spelling = std::ranges::find(column.spellings, value, &std::pair<double, std::string>::first);
+    text.labels.push_back(spelling != column.spellings.end() ? spelling->second : number_text(value));
+  }
+  return text;
+}
+
+void sort_labels(std::vector<std::string>& labels) {
+  std::ranges::sort(labels);
+  if (std::ranges::all_of(labels, [](const std::string& label) { return text_number(label).has_value(); })) {
+    std::ranges::stable_sort(labels, {}, [](const std::string& label) { return text_number(label); });
+  }
+}
+
+LabelIndex::LabelIndex(const std::vector<std::string>& labels) {
+  for (int index = 0; index < std::ssize(labels); ++index) {
+    exact_.emplace(labels[index], index);
+    const auto [entry, is_new] = loose_.emplace(loose_spelling(labels[index]), index);
+    if (is_new) continue;
+    if (!look_alikes_) look_alikes_ = {labels[entry->second], labels[index]};
+    entry->second = ambiguous;
+  }
+}
+
+std::optional<int> LabelIndex::find(const std::string& label) const {
+  if (const auto exact = exact_.find(label); exact != exact_.end()) return exact->second;
+  const auto loose = loose_.find(loose_spelling(label));
+  if (loose == loose_.end() || loose->second == ambiguous) return std::nullopt;
+  return loose->second;
+}
+
+}  // namespace kernfit::io

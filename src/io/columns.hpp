@@ -1,0 +1,49 @@
+// Picking a table's columns and using them as numbers or as categories.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "kernfit/column_list.hpp"
+#include "kernfit/table.hpp"
+
+namespace kernfit::io {
+
+// Throws InputError if a table made by hand breaks the rules in kernfit/table.hpp.
+void check_shape(const Table& table);
+
+// The listed columns, each once. Throws for a name that the table lacks, but not for a column's fault.
+std::vector<const Column*> select_columns(const Table& table, const ColumnList& names);
+
+// `data.csv, line 14, column "x"`, to open a message.
+std::string cell_place(const Table& table, const Column& column, std::size_t row);
+std::string row_place(const Table& table, std::size_t row);
+
+// The column of this name, which must hold finite numbers or gaps. `role` completes "this column is ...".
+const Column& numeric_column(const Table& table, std::string_view name, std::string_view role);
+
+// A text column with the same distinct values.
+Column as_text(const Column& column);
+
+// Sorts by value if all are numbers, and by their bytes otherwise.
+void sort_labels(std::vector<std::string>& labels);
+
+// Finds a label among known ones, even where another file spells it "1.0" for "1" or "MALE" for "male".
+class LabelIndex {
+ public:
+  explicit LabelIndex(const std::vector<std::string>& labels);
+  std::optional<int> find(const std::string& label) const;
+  // Two known labels that differ only in such a way, if there are any.
+  const std::optional<std::pair<std::string, std::string>>& look_alikes() const { return look_alikes_; }
+
+ private:
+  static constexpr int ambiguous = -1;
+  std::unordered_map<std::string, int> exact_;
+  std::unordered_map<std::string, int> loose_;
+  std::optional<std::pair<std::string, std::string>> look_alikes_;
+};
+
+}  // namespace kernfit::io

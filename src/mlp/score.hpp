@@ -1,0 +1,19 @@
+// How good predictions are, in the target's own terms.
+#pragma once
+
+#include "mlp/model_data.hpp"
+#include "mlp/problem.hpp"
+
+namespace kernfit::mlp {
+
+// Weighted by the rows' weights, but not by the classes'.
+struct Score {
+  // R², the mean over targets, or accuracy. R² is NaN for a target that never varies.
+  double value = 0;
+  std::vector<double> rms_errors;
+};
+
+// `outputs` has a row for each of the set's.
+Score score_outputs(Task task, const RowSet& set, const Outputs& outputs);
+
+}  // namespace kernfit::mlp

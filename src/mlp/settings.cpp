@@ -1,0 +1,123 @@
+#include "mlp/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::mlp {
+namespace {
+
+// scikit-learn's defaults, but for SGD's momentum and the scaling.
+Settings plain_recipe(const TrainOptions& options) {
+  const Optimizer optimizer = options.optimizer.value_or(Optimizer::adam);
+  return {.hidden = options.hidden.value_or(std::vector{100}),
+          .activation = options.activation.value_or(Activation::relu),
+          .output_activation = options.output_activation.value_or(Activation::identity),
+          .optimizer = optimizer,
+          .rate = options.rate.value_or(1e-3),
+          .momentum = options.momentum.value_or(optimizer == Optimizer::sgd ? 0 : 0.9),
+          .nesterov = options.nesterov,
+          .schedule = options.schedule.value_or(Schedule::constant),
+          .batch = options.batch.value_or(200),
+          .epochs = options.epochs.value_or(200),
+          .patience = options.patience.value_or(10),
+          .tolerance = options.tolerance.value_or(1e-4),
+          .validation = options.validation.value_or(0),
+          .l2 = options.l2.value_or(optimizer == Optimizer::adamw ? 1e-2 : 1e-4),
+          .dropout = options.dropout.value_or(0),
+          .scale = options.scale.value_or(Scale::standard),
+          .precision = options.precision.value_or(Precision::mixed),
+          .seed = options.seed};
+}
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw OptionError(message);
+}
+
+void require_value(bool holds, std::string_view flag, std::string_view rule, double value) {
+  require(holds && std::isfinite(value), fmt::format("{} must be {}, not {}.", flag, rule, value));
+}
+
+void require_fraction(std::string_view flag, double value) {
+  require_value(value >= 0 && value < 1, flag, "at least 0 and below 1", value);
+}
+
+void check(const Settings& settings) {
+  require(settings.hidden.size() < max_layers, fmt::format("--hidden may list at most {} layers.", max_layers - 1));
+  for (const int size : settings.hidden) require_value(size > 0, "each size in --hidden", "1 or more", size);
+  require_value(settings.rate > 0, "--rate", "above 0", settings.rate);
+  require_value(settings.batch > 0, "--batch", "1 or more", settings.batch);
+  require_value(settings.epochs > 0, "--epochs", "1 or more", settings.epochs);
+  require_value(settings.patience >= 0, "--patience", "0 or more", settings.patience);
+  require_value(settings.tolerance >= 0, "--tolerance", "0 or more", settings.tolerance);
+  require_value(settings.l2 >= 0, "--l2", "0 or more", settings.l2);
+  require_fraction("--momentum", settings.momentum);
+  require_fraction("--validation", settings.validation);
+  require_fraction("--dropout", settings.dropout);
+  require(!settings.nesterov || (settings.optimizer == Optimizer::sgd && settings.momentum > 0),
+          "--nesterov needs --optimizer sgd and a --momentum above 0.");
+  require(settings.schedule != Schedule::plateau || settings.patience > 0,
+          "--schedule plateau needs a --patience above 0, which tells it what a plateau is.");
+}
+
+}  // namespace
+
+Settings resolve_settings(const TrainOptions& options) {
+  require(!options.target.empty(), "name the column to predict with --target.");
+  Settings settings = plain_recipe(options);
+  check(settings);
+  require(options.loss != Loss::poisson || settings.output_activation == Activation::identity,
+          "--loss poisson has its own output, the exponential. Leave out --output-activation.");
+  for (const auto& [label, weight] : options.class_weights) {
+    require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
+  }
+  task_from_options(options);
+  return settings;
+}
+
+std::optional<Task> task_from_options(const TrainOptions& options) {
+  std::optional<Task> task;
+  std::string_view stated_by;
+  const auto imply = [&](bool applies, Task implied, std::string_view flag) {
+    if (!applies) return;
+    require(task.value_or(implied) == implied,
+            fmt::format("{} is for {}, so it does not go with the {} given.", flag,
+                        implied == Task::regression ? "regression" : "classification", stated_by));
+    task = implied;
+    stated_by = flag;
+  };
+  imply(options.task.has_value(), options.task.value_or(Task::regression), "--task");
+  imply(options.loss.has_value(), options.loss == Loss::cross_entropy ? Task::classification : Task::regression,
+        "--loss");
+  imply(options.output_activation.value_or(Activation::identity) != Activation::identity, Task::regression,
+        "--output-activation");
+  imply(options.balance_classes || !options.class_weights.empty(), Task::classification, "--class-weight");
+  return task;
+}
+
+Method make_method(const Settings& settings, Architecture net, std::size_t rows) {
+  if (rows > max_rows) throw InputError(fmt::format("kernfit trains on at most {} rows.", max_rows));
+  double parameters = 0;  // In floating point, which absurd sizes cannot overflow.
+  for (int layer = 0; layer < net.layers(); ++layer) parameters += (net.sizes[layer] + 1.0) * net.sizes[layer + 1];
+  require(parameters <= max_parameters,
+          fmt::format("this net would have {:.0f} weights, and the most allowed is {}. Use smaller --hidden layers.",
+                      parameters, max_parameters));
+
+  const bool decays = settings.optimizer == Optimizer::adamw;
+  const Rule sgd_rule = settings.nesterov ? Rule::nesterov : settings.momentum > 0 ? Rule::momentum : Rule::sgd;
+  return {.net = std::move(net),
+          .rule = settings.optimizer == Optimizer::sgd ? sgd_rule : Rule::adam,
+          .run = {.seed = settings.seed,
+                  .rows = static_cast<u32>(rows),
+                  .batch = static_cast<u32>(std::min<std::size_t>(settings.batch, rows)),
+                  .momentum = settings.momentum,
+                  .l2 = decays ? 0 : settings.l2,
+                  .weight_decay = decays ? settings.l2 : 0,
+                  .dropout = settings.dropout}};
+}
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,13 @@
+// How long a job should take on each kind of device, for `--device auto`. The rates are round figures from
+// docs/performance.md, and err towards the CPU for a card slower than those.
+#pragma once
+
+#include "mlp/settings.hpp"
+#include "runtime/devices.hpp"
+
+namespace kernfit::mlp {
+
+TimeEstimate estimate_training(const Method& method, const Settings& settings, int threads);
+TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads);
+
+}  // namespace kernfit::mlp

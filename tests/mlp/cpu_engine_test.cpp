@@ -1,0 +1,48 @@
+#include <gtest/gtest.h>
+
+#include "mlp/trial.hpp"
+
+namespace kernfit::mlp::testing {
+namespace {
+
+class CpuEngine : public ::testing::TestWithParam<Isa> {
+ protected:
+  template <class Real>
+  static Weights check(const Trial& trial, int threads) {
+    return expect_like_reference<Real>(trial, [&](const Job<Real>& job) { return make_cpu_engine(job, threads, GetParam()); });
+  }
+
+  static void check_trials(int count, const ShapeRange& range) {
+    for (int number = 0; number < count; ++number) {
+      const Trial trial(number, range);
+      check<float>(trial, 1);
+      check<double>(trial, 1);
+    }
+  }
+};
+
+TEST_P(CpuEngine, MatchesTheReferenceOnRandomShapes) { check_trials(60, {{0, 3}, {1, 40}, {1, 70}, {1, 20}, {2, 40}}); }
+TEST_P(CpuEngine, MatchesTheReferenceARowAtATime) { check_trials(60, {{0, 3}, {1, 20}, {1, 70}, {1, 12}, {1, 1}}); }
+TEST_P(CpuEngine, MatchesTheReferenceOverSeveralPasses) { check_trials(12, {{1, 2}, {1, 9}, {1, 20}, {1, 10}, {150, 700}}); }
+
+TEST_P(CpuEngine, GivesTheSameWeightsOnAnyNumberOfThreads) {
+  for (int number = 0; number < 5; ++number) {
+    const Trial trial(number, {{2, 2}, {50, 60}, {60, 150}, {1, 20}, {60, 130}});
+    ASSERT_GE(useful_cpu_threads(trial.method.net, trial.method.run.batch, 3), 2);
+    EXPECT_EQ(check<float>(trial, 3), check<float>(trial, 1));
+  }
+}
+
+TEST_P(CpuEngine, PredictsLikeTheReference) {
+  for (int number = 0; number < trials_for_coverage; ++number) {
+    const Trial trial(number, {{0, 3}, {1, 40}, {1, 90}, {1, 20}, {1, 200}});
+    expect_logits_like_reference(trial, *make_cpu_predictor<float>(trial.method.net, trial.start, 2, GetParam()));
+    expect_logits_like_reference(trial, *make_cpu_predictor<double>(trial.method.net, trial.start, 2, GetParam()));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, CpuEngine, ::testing::ValuesIn(supported_isas()),
+                         [](const auto& test) { return std::string(isa_name(test.param)); });
+
+}  // namespace
+}  // namespace kernfit::mlp::testing

@@ -1,0 +1,111 @@
+// Every plan against the reference, whether or not the planner would pick it.
+#include <fmt/core.h>
+
+#include <array>
+
+#include "mlp/cuda/engine.hpp"
+#include "mlp/trial.hpp"
+#include "support/gpu.hpp"
+
+namespace kernfit::mlp::testing {
+namespace {
+
+using namespace gpu;
+
+enum class Kind { warp, block, cluster, grid, streamed, streamed_large };
+constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large"};
+
+// Small enough for the shared memory of any card, in f64.
+constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
+
+ShapeRange shapes_for(Kind kind, int number) {
+  if (kind == Kind::warp) return {{1, 1}, {1, 3}, {1, 64}, {1, 3}, {1, number % 2 == 0 ? 1 : 7}};
+  if (kind == Kind::streamed) return {{0, 3}, {1, 300}, {1, 150}, {1, 70}, {1, 140}};
+  if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
+  return fused_shapes;
+}
+
+// The planner's own plan of this kind, with its team and chunks varied by the trial's number.
+Plan plan_of_kind(Kind kind, const Method& method, const GpuInfo& card, int real_bytes, bool mixed, int number) {
+  const std::vector<Plan> plans = possible_plans(method, card, real_bytes, mixed);
+  const std::size_t wanted = kind == Kind::warp ? 0 : kind < Kind::streamed ? 1 : 2;
+  const auto found = std::ranges::find(plans, wanted, [](const Plan& plan) { return plan.kind.index(); });
+  if (found == plans.end()) throw std::logic_error("the trial does not fit its plan");
+  Plan plan = *found;
+  if (auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
+    fused->team = kind == Kind::block ? Team::block : kind == Kind::cluster ? Team::cluster : Team::grid;
+    fused->blocks = kind == Kind::block ? 1 : kind == Kind::cluster ? 2 << number % 3 : std::array{3, 17, 5}[number % 3];
+    fused->chunk_rows = number % 2 == 0 ? 16 : fused->chunk_rows;
+    fused->chunks_per_step = divide_up<int>(method.run.batch, fused->blocks * fused->chunk_rows);
+  } else if (kind == Kind::streamed_large) {
+    plan.kind = StreamedPlan{.blocks = 2 + number, .parts = 1 + number % 4, .least_large_tiles = 1};
+  }
+  return plan;
+}
+
+template <class Real>
+Weights check_plan(const Trial& trial, const GpuInfo& card, const Plan& plan) {
+  return expect_like_reference<Real>(
+      trial, [&](const Job<Real>& job) { return make_engine(job, card, plan); }, plan.operand_bytes);
+}
+
+class GpuPlan : public ::testing::TestWithParam<std::tuple<Kind, int>> {};
+
+TEST_P(GpuPlan, MatchesTheReference) {
+  KERNFIT_NEEDS_GPU();
+  const auto [kind, number] = GetParam();
+  const GpuInfo card = list_devices().gpus[0];
+  if (kind == Kind::cluster && !card.has_clusters) GTEST_SKIP() << "this card has no clusters";
+  const Trial trial(number, shapes_for(kind, number));
+  check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
+  if (kind != Kind::warp) check_plan<float>(trial, card, plan_of_kind(kind, trial.method, card, 4, false, number));
+
+  // A newer card also runs the instructions of sm_75, which some trials use.
+  Plan mixed = plan_of_kind(kind, trial.method, card, 4, true, number);
+  if (number % 4 == 3) mixed.capability = 75;
+  EXPECT_EQ(check_plan<float>(trial, card, mixed), check_plan<float>(trial, card, mixed));
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuPlan,
+                         ::testing::Combine(::testing::Values(Kind::warp, Kind::block, Kind::cluster, Kind::grid,
+                                                              Kind::streamed, Kind::streamed_large),
+                                            ::testing::Range(0, trials_for_coverage)),
+                         [](const auto& test) {
+                           return fmt::format("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),
+                                              std::get<1>(test.param));
+                         });
+
+// Larger jobs, under every plan that the planner offers for them.
+class GpuLargeJob : public ::testing::TestWithParam<int> {};
+
+TEST_P(GpuLargeJob, MatchesTheReference) {
+  KERNFIT_NEEDS_GPU();
+  constexpr std::array<ShapeRange, 4> ranges{{{{2, 2}, {25, 35}, {100, 128}, {1, 26}, {200, 300}},
+                                              {{2, 3}, {9, 32}, {20, 40}, {1, 3}, {9000, 40000}},
+                                              {{1, 1}, {700, 800}, {250, 300}, {1, 10}, {100, 130}},
+                                              {{1, 1}, {5, 9}, {20, 40}, {100, 300}, {20, 90}}}};
+  const GpuInfo card = list_devices().gpus[0];
+  const Trial trial(GetParam(), ranges.at(GetParam() % ranges.size()));
+  for (const Plan& plan : possible_plans(trial.method, card, 4, GetParam() < 4 || GetParam() > 7)) {
+    check_plan<float>(trial, card, plan);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuLargeJob, ::testing::Range(0, trials_for_coverage));
+
+class GpuPredictor : public ::testing::TestWithParam<int> {};
+
+TEST_P(GpuPredictor, MatchesTheReference) {
+  KERNFIT_NEEDS_GPU();
+  const GpuInfo card = list_devices().gpus[0];
+  // The first has enough rows that each block takes several tiles of them.
+  const Trial trial(GetParam(), GetParam() == 0 ? ShapeRange{{1, 1}, {3, 9}, {9, 20}, {1, 2}, {20000, 30000}}
+                                                : ShapeRange{{0, 3}, {1, 200}, {1, 200}, {1, 90}, {1, 200}});
+  expect_logits_like_reference(trial, *make_gpu_predictor<float>(trial.method.net, trial.start, card));
+  expect_logits_like_reference(trial, *make_gpu_predictor<double>(trial.method.net, trial.start, card));
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuPredictor, ::testing::Range(0, 6));
+
+}  // namespace
+}  // namespace kernfit::mlp::testing

@@ -1,0 +1,80 @@
+// The planner's choices and NVRTC's compilation for three generations of card. No GPU is needed.
+#include <gtest/gtest.h>
+
+#include "mlp/cuda/programs.hpp"
+#include "mlp/trial.hpp"
+
+namespace kernfit::mlp::testing {
+namespace {
+
+using namespace gpu;
+
+GpuInfo card(int capability) {
+  const int multiprocessors = capability == 75 ? 40 : capability == 80 ? 108 : 132;
+  const std::size_t shared_kilobytes = capability == 75 ? 64 : capability == 80 ? 163 : 227;
+  return {.compute_capability = capability,
+          .multiprocessors = multiprocessors,
+          .shared_memory_per_block = shared_kilobytes << 10,
+          .shared_memory_per_multiprocessor = (shared_kilobytes + (capability == 75 ? 0 : 1)) << 10,
+          .has_clusters = capability == 90};
+}
+
+Method method_for(std::vector<int> sizes, u32 batch) { return {.net = {std::move(sizes)}, .run = {.rows = 100 * batch, .batch = batch}}; }
+
+class Planner : public ::testing::TestWithParam<int> {
+ protected:
+  static std::string choice(std::vector<int> sizes, u32 batch) {
+    return possible_plans(method_for(std::move(sizes), batch), card(GetParam()), 4, true).front().description();
+  }
+
+  static void expect_compiles(const cuda::Program& program) {
+    EXPECT_TRUE(cuda::compile(program, GetParam(), DiskCache(DiskCache::user_folder())).starts_with("\177ELF"));
+  }
+};
+
+TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
+  EXPECT_EQ(choice({2, 50, 1}, 1), "one warp");
+  EXPECT_EQ(choice({2, 20, 20, 1}, 1), "fused kernel, 1 block");
+  EXPECT_TRUE(choice({8, 100, 1}, 200).starts_with(GetParam() == 90 ? "fused kernel" : "fused kernel, 1 block"));
+  EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
+  EXPECT_TRUE(choice({784, 256, 10}, 128).starts_with("streamed"));
+  const char* deep = GetParam() == 75 ? "streamed" : GetParam() == 80 ? "fused kernel" : "fused kernel, a cluster";
+  EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(deep));
+}
+
+TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
+  const GpuInfo gpu = card(GetParam());
+  for (int number = 0; number < 600; ++number) {
+    Method method = Trial(number, {{0, 4}, {1, 90}, {1, 5 + number / 4}, {1, 40}, {16, 16}}).method;
+    method.run.batch = 1 + random_bits(1, number) % (2U << number % 20);
+    for (const Plan& plan : possible_plans(method, gpu, number % 3 == 0 ? 8 : 4, number % 2 == 0)) {
+      const cuda::Launch launch = training_launch(method, plan);
+      EXPECT_LE(launch.shared_bytes, gpu.shared_memory_per_block);
+      EXPECT_TRUE(launch.cluster_blocks == 1 || gpu.has_clusters);
+      const int resident = divide_up(launch.blocks, gpu.multiprocessors);
+      EXPECT_LE(resident * launch.shared_bytes, gpu.shared_memory_per_multiprocessor);
+      EXPECT_LE(resident * launch.threads, 512);
+      if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
+        EXPECT_GE(fused->blocks * fused->chunks_per_step * fused->chunk_rows, method.run.batch);
+      }
+    }
+  }
+}
+
+TEST_P(Planner, EveryKindOfPlanCompiles) {
+  // Each card gets other options, and between them all three precisions.
+  const Trial trial(GetParam() % 12, {{1, 1}, {3, 3}, {20, 20}, {3, 3}, {24, 24}});
+  const std::vector<Plan> plans = possible_plans(trial.method, card(GetParam()), 4, true);
+  EXPECT_EQ(plans.size(), GetParam() == 90 ? 5U : 4U);
+  for (const Plan& plan : plans) expect_compiles(training_program(trial.method, plan));
+  for (const Plan& plan : possible_plans(method_for({5, 20, 9, 1}, 8), card(GetParam()), GetParam() == 80 ? 8 : 4, false)) {
+    expect_compiles(training_program(method_for({5, 20, 9, 1}, 8), plan));
+  }
+  expect_compiles(support_program(trial.method.net, {.capability = GetParam(), .operand_bytes = 2}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Planner, ::testing::Values(75, 80, 90),
+                         [](const auto& test) { return "sm_" + std::to_string(test.param); });
+
+}  // namespace
+}  // namespace kernfit::mlp::testing

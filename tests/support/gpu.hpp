@@ -1,0 +1,25 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <string_view>
+
+#include "kernfit/device.hpp"
+
+namespace kernfit::testing {
+
+inline bool gpu_is_required() {
+  const char* setting = std::getenv("KERNFIT_REQUIRE_GPU");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
+
+}  // namespace kernfit::testing
+
+// Without a GPU the test is skipped, or fails under KERNFIT_REQUIRE_GPU=1.
+#define KERNFIT_NEEDS_GPU()                                                     \
+  if (const auto devices = kernfit::list_devices(); devices.gpus.empty()) {     \
+    if (kernfit::testing::gpu_is_required()) FAIL() << devices.no_gpu_reason;   \
+    GTEST_SKIP() << devices.no_gpu_reason;                                      \
+  }                                                                             \
+  static_assert(true)
