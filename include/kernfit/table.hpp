@@ -26,7 +26,7 @@ struct Column {
   std::vector<std::string> labels;
   /// How the file wrote each value of a numeric column that has at most two, so that a class such as "+1" is kept.
   std::vector<std::pair<double, std::string>> spellings;
-  /// True for row numbers that a program such as pandas wrote in a first column without a name.
+  /// True for row numbers or row names that pandas or R wrote in a first column without a name.
   bool is_row_index = false;
   /// Why the column cannot be trusted (a mistyped number, an ambiguous date), or empty. It is thrown only when the
   /// column is used, so a fault in a column that plays no part stops nothing.

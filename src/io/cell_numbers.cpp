@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/text.hpp"
+#include "io/plain_number.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -134,10 +135,13 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal) {
 void DecimalVotes::add(std::string_view cell) {
   if (cell.find_first_of(".,") == std::string_view::npos) return;
   const bool with_point = parse_number(cell, '.').has_value();
-  // Points alone never speak for a decimal comma: 192.168.100.200 is an address.
+
   const bool with_comma = parse_number(cell, ',').has_value();
-  if (with_point) ++(with_comma ? either : point);
-  if (with_comma && !with_point && cell.find(',') != std::string_view::npos) ++comma;
+  const bool has_comma = cell.find(',') != std::string_view::npos;
+  if (with_point && !with_comma) ++point;
+  // Points alone never speak for a decimal comma: 192.168.100.200 is an address.
+  if (with_comma && !with_point && has_comma) ++comma;
+  if (with_comma && with_point && !has_comma) ++doubtful_point;
 }
 
 bool is_missing_mark(std::string_view cell) {

@@ -1,23 +1,11 @@
 // What one cell says: a number in any of its spellings, or that there is none.
 #pragma once
 
-#include <fast_float/fast_float.h>
-
 #include <cstddef>
 #include <optional>
 #include <string_view>
 
 namespace kernfit::io {
-
-// Reads the number that `text` starts with, as programs write one. Returns its length, or 0.
-inline std::size_t parse_plain_number(std::string_view text, char decimal, double& value) {
-  const char* first = text.data();
-  if (text.starts_with('+') && !text.starts_with("+-")) ++first;
-  const fast_float::parse_options format(fast_float::chars_format::general, decimal);
-  const auto result = fast_float::from_chars_advanced(first, text.data() + text.size(), value, format);
-  // Out of range is no failure: the value is then infinite or zero.
-  return result.ec == std::errc::invalid_argument ? 0 : result.ptr - text.data();
-}
 
 struct CellNumber {
   double value = 0;
@@ -36,7 +24,7 @@ struct DecimalVotes {
   std::size_t point = 0;
   std::size_t comma = 0;
   // Cells such as 1.234, which are numbers under both.
-  std::size_t either = 0;
+  std::size_t doubtful_point = 0;
 
   void add(std::string_view cell);
 };

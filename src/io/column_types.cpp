@@ -122,7 +122,9 @@ class ColumnJudge {
   }
 
   bool judge_numbers() {
-    if (!numbers_.any() && !not_numbers_.any()) return !placeholders_.any();
+    // On its own "None" is a category, but #DIV/0! is still a missing number.
+    if (!numbers_.any() && !not_numbers_.any())
+      return !placeholders_.any() || raw_.labels[placeholders_.first][0] == '#';
     if (not_numbers_.any() && !others_are_slips()) {
       if (numbers_.rows >= not_numbers_.rows) {
         note(fmt::format("read as text, because {} is not a number", shown(not_numbers_.first)));
@@ -131,12 +133,12 @@ class ColumnJudge {
     }
     if (other_decimal_.any() && other_decimal_.first == not_numbers_.first) {
       fault(other_decimal_.first, fmt::format("is not a number where the decimal mark is \"{}\"", decimal_.mark),
-            fmt::format("Fix the cell, give --decimal {}", other_mark()));
+            fmt::format("Fix the cell, give --decimal '{}'", other_mark()));
     } else if (not_numbers_.any()) {
       fault(not_numbers_.first, "is not a number" + others_like(not_numbers_), "Fix the cell");
     } else if (two_readings_.any() && !decimal_.is_certain) {
       fault(two_readings_.first, "could hold a decimal comma or a thousands separator",
-            "Give --decimal , for the first, --decimal . for the second");
+            "Give --decimal ',' for the first, --decimal '.' for the second");
     } else if (other_unit_.any()) {
       fault(other_unit_.first, "is not in the unit of " + shown(with_unit_.first), "Use one unit");
     } else if (unit_ == "%" && without_unit_.any()) {

@@ -58,10 +58,11 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
   table.lines = std::move(raw.lines);
   table.notes.insert(table.notes.end(), raw.notes.begin(), raw.notes.end());
   if (!options.decimal && decimal.mark == ',' && (layout.delimiter == ',' || layout.width == 1)) {
-    table.notes.push_back(table.source + ": took commas for decimal marks. If not, give --decimal . or --delimiter.");
+    table.notes.push_back(table.source + ": took commas for decimal marks. If not, give --decimal '.' or --delimiter.");
   }
-  if (!decimal.is_certain && layout.delimiter == ';' && layout.votes.either > 0) {
-    table.notes.push_back(table.source + ": took points for decimal marks. If they part thousands, give --decimal ,");
+  if (!decimal.is_certain && layout.delimiter == ';' && layout.votes.doubtful_point > 0) {
+    table.notes.push_back(table.source +
+                          ": took points for decimal marks. If they part thousands, give --decimal ','.");
   }
   for (std::size_t i = 0; i < layout.width; ++i) {
     table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i])
@@ -133,7 +134,7 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
     table.columns.clear();
     table.notes.resize(notes_so_far);
     read_columns(layout, names, options, table);
-    table.notes.push_back(fmt::format("{}: passed over {} of totals, from line {}: {}.", table.source,
+    table.notes.push_back(fmt::format("{}: passed over {} below the data, from line {}: {}.", table.source,
                                       count_of(summaries, "row"), first.line, in_quotes(first.text)));
   }
   settle_unnamed_columns(layout, options, table);

@@ -18,6 +18,8 @@ struct Evidence {
   auto operator<=>(const Evidence&) const = default;
 };
 
+bool is_mixed(const Record& record) { return std::ranges::any_of(record.cells, is_value) && !is_all_values(record); }
+
 Evidence weigh(std::string_view text, char delimiter) {
   const std::vector<Record> records = sample_records({text, 1, delimiter});
   const std::size_t width = usual_width(records);
@@ -33,9 +35,12 @@ Evidence weigh(std::string_view text, char delimiter) {
     since_first += alike > 0 ? 1 : 0;
   }
   const bool splits_first = records.front().cells.size() > 1;
-  const bool splits_most = alike * 2 > since_first && (alike > 1 || values > 0);
+  const bool ends_in_values = is_last && alike > 1 && is_all_values(records.back());
+  const bool splits_most = ends_in_values || (alike * 2 > since_first && (alike > 1 || values > 0));
   // Spaces also part the words of a single column of text.
-  if (delimiter == ' ' ? !splits_most || values == 0 : !splits_most && !splits_first) return {};
+  const bool is_text_column =
+      values == 0 || (!splits_first && !records[1].follows_blank && is_mixed(records[1]) && !ends_in_values);
+  if (delimiter == ' ' ? !splits_most || is_text_column : !splits_most && !splits_first) return {};
   // A title or a date splits at its spaces by chance, so spaces must do better than a mark by more than such a row.
   const double share = static_cast<double>(values) / static_cast<double>(alike * width);
   return {delimiter == ' ' && share < 0.5 ? (alike + 1) / 2 : alike, share};
@@ -65,14 +70,15 @@ bool is_column_of_values(std::string_view text, std::optional<char> decimal) {
                              lines.front().text.find(", ") != std::string_view::npos;
   if (splits_at('\t') || splits_at(';') || (splits_at(',') && !comma_in_name)) return false;
   // Lines of several values above make these short rows.
-  return std::none_of(lines.begin(), first, [](const Record& line) {
-    return std::ranges::all_of(Cursor(line.text, 1, ' ').take_record().cells, is_value);
-  });
+  return std::none_of(lines.begin(), first,
+                      [](const Record& line) { return is_all_values(Cursor(line.text, 1, ' ').take_record()); });
 }
 
 }  // namespace
 
 bool is_value(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ',') || parse_date(cell); }
+
+bool is_all_values(const Record& record) { return std::ranges::all_of(record.cells, is_value); }
 
 bool is_remark(std::string_view text) {
   if (text.starts_with('`')) return text.starts_with("```");
@@ -106,7 +112,10 @@ std::size_t usual_width(std::span<const Record> records) {
   std::size_t usual = 1;
   for (const Record& record : records) {
     const std::size_t width = record.cells.size();
-    if (width > 1 && ++counts[width] >= counts[usual]) usual = width;
+    if (width == 1) continue;
+    // A short table of numbers should outweigh a long preamble.
+    counts[width] += is_all_values(record) ? 4 : 1;
+    if (counts[width] >= counts[usual]) usual = width;
   }
   return usual;
 }

@@ -70,6 +70,7 @@ class TopFinder {
         top_.has_header = options_.header == true || has_numbers_as_names();
       }
     }
+    refuse_long_preamble();
     if (header) count_subheadings();
     return top_;
   }
@@ -160,12 +161,12 @@ class TopFinder {
     std::size_t best_merit = 0;
     bool gap = false;
     for (const std::size_t row : rows_) {
-      if (row < start || is_padded_title(row)) continue;
+      gap = gap || records_[row].follows_blank || records_[row].filled() == 0;
+      if (row < start || is_padded_title(row) || records_[row].filled() == 0) continue;
       const Tally tally = tally_of(row);
       if (tally.words == 0 && (tally.values > 0 || best)) break;
       if (tally.words == 0 || (tally.values > 0 && !has_lone_word(row))) continue;
       if (options_.skip) return row == first_row() ? std::optional(row) : std::nullopt;
-      gap = gap || records_[row].follows_blank;
       const std::size_t merit = merit_as_header(row);
       if (merit > best_merit || (merit == best_merit && gap)) {
         best = row;
@@ -228,6 +229,21 @@ class TopFinder {
     return false;
   }
 
+  // Prose above a block of numbers may have a line that passes for the header by its count of words.
+  void refuse_long_preamble() const {
+    std::size_t block = records_.size();
+    while (block > 0 && records_[block - 1].cells.size() == top_.width && is_all_values(records_[block - 1])) --block;
+    constexpr std::size_t least_lines = 4;
+    if (block == records_.size() || block < top_.first + least_lines) return;
+    const std::size_t fitting =
+        std::ranges::count_if(rows_, [&](std::size_t row) { return row >= top_.first && row < block; });
+    if (fitting * 3 > block - top_.first) return;
+    throw InputError(
+        fmt::format("{}: the rows of numbers start at line {}, below lines of other shapes. Give --skip {}, "
+                    "and --columns to name the columns.",
+                    source_, records_[block].line, records_[block].line - 1));
+  }
+
   void count_subheadings() {
     // The last record is data whatever it holds.
     for (std::size_t row = top_.first + 1; row + 1 < records_.size(); ++row, ++top_.subheadings) {
@@ -244,10 +260,11 @@ class TopFinder {
       }
       if (units * 2 > tally.words) continue;
       const bool names_too = tally.words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
-      if (!names_too || options_.skip || options_.header) return;
+      if (!names_too || !has_lone_word(row) || options_.skip || options_.header) return;
       throw InputError(fmt::format(
-          "{}: lines {} and {} both look like the header. Give --skip {} if it is line {}; if not, remove that line.",
-          source_, records_[top_.first].line, records_[row].line, records_[row].line - 1, records_[row].line));
+          "{0}: lines {1} and {2} both look like the header. Give --skip {3} if it is line {2}, or --header yes if "
+          "line {2} is data.",
+          source_, records_[top_.first].line, records_[row].line, records_[row].line - 1));
     }
   }
 
@@ -268,11 +285,20 @@ class TopFinder {
 
 // The first record above the table that is too much like a row to pass over as a title.
 std::optional<std::size_t> stray_row(std::span<const Record> records, const TableTop& top, char delimiter) {
+  const bool has_values = std::ranges::count(top.holds_values, true) > 0;
+  const bool has_clear_header = top.has_header && (has_values || records[top.first].follows_blank);
   for (std::size_t i = 0; i < top.first; ++i) {
     const Record& record = records[i];
-    const bool all_values = std::ranges::all_of(record.cells, is_value);
+    const bool all_values = is_all_values(record);
+    const auto is_alike = [&](const Record& other) {
+      return other.filled() == record.filled() && std::ranges::any_of(other.cells, is_value);
+    };
+    // Details of an export come as a name and a value. Several wider rows are a table of their own.
+    if (delimiter != ' ' && record.filled() > 2 && i + 3 <= top.first &&
+        std::ranges::all_of(records.subspan(i, 3), is_alike))
+      return i;
     const bool is_sentence = delimiter == ' ' && records[top.first].follows_blank;
-    if (top.has_header ? all_values && record.filled() > 1 : all_values || (record.filled() > 1 && !is_sentence)) {
+    if (has_clear_header ? all_values && record.filled() > 1 : all_values || (record.filled() > 1 && !is_sentence)) {
       return i;
     }
   }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/encoding.hpp"
+#include "io/huge_pages.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -32,7 +33,9 @@ struct CloseFile {
 std::string read_all(std::FILE* file, const std::string& name) {
   std::string bytes;
   struct stat status{};
-  if (::fstat(::fileno(file), &status) == 0 && S_ISREG(status.st_mode)) bytes.reserve(status.st_size);
+  if (::fstat(::fileno(file), &status) == 0 && S_ISREG(status.st_mode)) {
+    reserve_in_huge_pages(bytes, status.st_size);
+  }
   std::vector<char> chunk(chunk_size);
   for (std::size_t count = chunk_size; count == chunk_size;) {
     count = std::fread(chunk.data(), 1, chunk_size, file);

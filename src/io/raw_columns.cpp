@@ -10,12 +10,17 @@
 #include "io/cell_numbers.hpp"
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
+#include "io/huge_pages.hpp"
+#include "io/plain_number.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
 namespace {
 
 using State = RawColumn::State;
+
+// A column of longer numbers is not worth offering to `parse_short_number`.
+constexpr std::size_t usual_short_length = 11;
 
 // Lines of one kind that were passed over.
 struct Skipped {
@@ -42,15 +47,16 @@ class RowReader {
   RowReader(const Layout& layout, char decimal, std::vector<RawColumn*> columns, std::string_view source)
       : layout_(layout),
         decimal_(decimal),
+        unquoted_decimal_(decimal == layout.delimiter ? '\0' : decimal),
         columns_(std::move(columns)),
         source_(source),
         cursor_(layout.body, layout.body_line, layout.delimiter),
         capacity_(most_rows(layout)) {}
 
   void read(RawTable& table) {
-    lines_.reserve(capacity_);
+    reserve_in_huge_pages(lines_, capacity_);
     for (RawColumn* column : columns_) {
-      if (column != nullptr && column->state == State::plain) column->numbers.reserve(capacity_);
+      if (column != nullptr && column->state == State::plain) reserve_in_huge_pages(column->numbers, capacity_);
     }
     std::array<std::string_view, 4> last_rows;
     while (find_row()) {
@@ -135,9 +141,12 @@ class RowReader {
     cursor_.skip_blanks();
     const std::string_view rest = cursor_.rest();
     double value = 0;
-    const std::size_t length = parse_plain_number(rest, decimal_, value);
-    if (length == 0 || decimal_ == layout_.delimiter || std::isnan(value) || !cursor_.take_exactly(length))
-      return false;
+    std::size_t length = column.last_was_long ? 0 : parse_short_number(rest, unquoted_decimal_, value);
+    if (length == 0) {
+      length = parse_plain_number(rest, unquoted_decimal_, value);
+      column.last_was_long = length > usual_short_length;
+    }
+    if (length == 0 || std::isnan(value) || !cursor_.take_exactly(length)) return false;
     column.numbers.push_back(value);
     column.spellings.add(value, {rest.data(), length});
     return true;
@@ -187,6 +196,8 @@ class RowReader {
 
   const Layout& layout_;
   char decimal_;
+  // A decimal comma between commas only counts in quotes. No text holds the zero that stands in for it.
+  char unquoted_decimal_;
   std::vector<RawColumn*> columns_;
   std::string_view source_;
   Cursor cursor_;

@@ -41,6 +41,7 @@ struct RawColumn {
   enum class State { plain, labelled, deferred };
 
   State state = State::plain;
+  bool last_was_long = false;
   std::vector<double> numbers;
   Spellings spellings;
   std::vector<std::int32_t> codes;

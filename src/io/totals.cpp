@@ -7,7 +7,8 @@
 #include <optional>
 
 #include "core/text.hpp"
-#include "io/delimiter.hpp"
+
+#include "io/header.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -22,8 +23,15 @@ bool is_summary_label(std::string_view cell) {
   return label.starts_with("total ") || std::ranges::find(labels, label) != labels.end();
 }
 
-// The column of the record's first cell that is not empty, if that says "Total" or the like.
+// A sentence that a spreadsheet has padded with delimiters.
+bool is_footnote(const Record& record) {
+  const std::string& cell = record.cells.front();
+  return record.cells.size() > 1 && record.filled() == 1 && cell.find(' ') != std::string::npos && is_word(cell);
+}
+
+// The column of the record's first cell that is not empty, if that is a footnote or says "Total" or the like.
 std::optional<std::size_t> label_column(const Record& record) {
+  if (is_footnote(record)) return 0;
   const auto cell = std::ranges::find_if_not(record.cells, &std::string::empty);
   if (cell == record.cells.end() || !is_summary_label(*cell)) return std::nullopt;
   return cell - record.cells.begin();
@@ -57,10 +65,9 @@ Agreement agreement_of(const Table& table, std::size_t row, std::size_t data_row
 }
 
 bool is_summary(const Table& table, const Column& labelled, std::size_t row, std::size_t data_rows) {
-  if (!labelled.is_text || std::ranges::count_if(labelled.labels, [](auto& label) { return !is_value(label); }) <=
-                               static_cast<std::ptrdiff_t>(table.rows() - data_rows)) {
-    return true;
-  }
+  // No row of data has such a label in a column of numbers.
+  const std::size_t words = std::ranges::count_if(labelled.labels, is_word);
+  if (words <= table.rows() - data_rows) return true;
   const Agreement agreement = agreement_of(table, row, data_rows);
   return agreement.sums + agreement.means > 0;
 }
@@ -90,7 +97,7 @@ std::size_t count_summary_rows(std::span<const Record> last_rows, Table& table) 
     doubtful = agreement.numbers > 0 && agreement.sums == agreement.numbers;
   }
   if (doubtful) {
-    table.notes.push_back(fmt::format("{}, line {}: {} was read as data. Remove it if it sums up the rows above.",
+    table.notes.push_back(fmt::format("{}, line {}: {} was read as data. Remove it if it is a total or a footnote.",
                                       table.source, last_rows.back().line, in_quotes(last_rows.back().text)));
   }
   return 0;

@@ -1,0 +1,136 @@
+// Numbers, dates, text and missing values.
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cstdlib>
+#include <random>
+
+#include "io/read_text.hpp"
+
+namespace kernfit::testing {
+namespace {
+
+TEST(TableCells, ReadsAMissingNumberWhereverItStands) {
+  for (const std::string mark : {"", "NA", "NaN", "nan", "?", "null", "#N/A", "None", "-", "#DIV/0!"}) {
+    expect_tables({{"x,y\n" + mark + ",1\n2,3\n", "x: _ 2 | y: 1 3"}});
+    const Table table = read_text("x,y\n" + counting_lines(1000, ",1") + mark + ",1\n");
+    ASSERT_EQ(table.rows(), 1001U) << mark;
+    EXPECT_EQ(table.column("x").numbers.at(999), 999) << mark;
+    EXPECT_TRUE(table.column("x").is_missing(1000)) << mark;
+  }
+}
+
+TEST(TableCells, KeepsCategoriesThatOnlyLookMissing) {
+  expect_tables({
+      {"k,x\nNA,1\nNone,2\n,3\nNa,4\n-,5\n?,6\n", "k: _ 'None' _ 'Na' '-' _ | x: 1 2 3 4 5 6"},
+      {"k,x\nNone,1\n", "k: 'None' | x: 1"},
+      {"k,x\nNan,1\nInf,2\nAnn,3\nBo,4\n", "k: 'Nan' 'Inf' 'Ann' 'Bo' | x: 1 2 3 4"},
+  });
+}
+
+TEST(TableCells, RoundsEveryNumberCorrectly) {
+  std::mt19937 random(1);
+  const auto digits = [&](std::size_t count) {
+    std::string text;
+    while (text.size() < count) text += static_cast<char>('0' + random() % 10);
+    return text;
+  };
+  std::vector<std::string> cells{"-0", "-0.0", "1.", ".5", "+2", "1e999", "1e-999", "-inf", "4.9e-324"};
+  while (cells.size() < 20000) {
+    std::string cell(random() % 2, '-');
+    cell += digits(1 + random() % 9);
+    if (random() % 4 != 0) cell.append(".").append(digits(random() % 10));
+    if (random() % 8 == 0) cell.append("e-").append(digits(1));
+    cells.push_back(cell);
+  }
+  std::string text = "x,y\n";
+  for (const std::string& cell : cells) text += cell + ",1\n";
+  const Table table = read_text(text);
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(table.column("x").numbers.at(row)),
+              std::bit_cast<std::uint64_t>(std::strtod(cells[row].c_str(), nullptr)))
+        << cells[row];
+  }
+}
+
+TEST(TableCells, ReportsAMistypedNumber) {
+  expect_errors({
+      {"x,y\n" + counting_lines(1000, ",1") + "12..5,1\n",
+       R"(t.csv, line 1002, column "x": "12..5" is not a number. Fix the cell, or give --categorical x to treat)"},
+      {"x,y\n1O,1\n" + counting_lines(1000, ",1"), "line 2, column \"x\""},
+      {"x,y\n1,1\n12..5,1\n", "line 3"},
+      {"x,y\n1.5,1\n<0.1,1\n<0.1,1\n2.5,1\n", "the first of 2 such cells"},
+      {"12..5,1\n3,4\n", "line 1, column \"c1\""},
+  });
+}
+
+TEST(TableCells, ReadsAMixedColumnAsText) {
+  expect_tables({{"doors\n1\n2\n3\n04\n5more\n", "doors: '1' '2' '3' '04' '5more'"}});
+  std::string text = "doors,ticket\n";
+  for (int i = 0; i < 1000; ++i) {
+    text += (i % 50 == 49 ? "5more" : std::to_string(i % 4)) + (i % 4 == 3 ? ",PC " : ",") + std::to_string(i) + "\n";
+  }
+  const Table table = read_text(text);
+  EXPECT_EQ(table.column("doors").labels, (std::vector<std::string>{"0", "1", "2", "3", "5more"}));
+  EXPECT_EQ(table.column("ticket").labels.size(), 1000U);
+}
+
+TEST(TableCells, ReadsNumbersAsPeopleWriteThem) {
+  expect_tables({
+      {"x\ty\n1,234.5\t1,234\n1,234,567\t5\n", "x: 1234.5 1234567 | y: 1234 5"},
+      {"x;y\n1.234,5;1.234\n1\u00A0234,5;5\n", "x: 1234.5 1234.5 | y: 1234 5"},
+      {"x;y\n1'234.5;1 234\n", "x: 1234.5 | y: 1234"},
+      {"x,y\n50%,$5\n12.5 %,-$1.5\n", "x: 0.5 0.125 | y: 5 -1.5"},
+      {"x;y\n3,5 \u20AC;\u22122\n", "x: 3.5 | y: -2"},
+      {"x,y\n(5),1.5D+02\n5-,\uFF11\uFF12\n", "x: -5 -5 | y: 150 12"},
+      {"ip;y\n192.168.100.200;1.234\n10.0.0.1;2\n", "ip: '192.168.100.200' '10.0.0.1' | y: 1.234 2"},
+  });
+}
+
+TEST(TableCells, DoesNotGuessAtAnAmbiguousNumber) {
+  expect_errors({
+      {"x\ty\n1,234\t5\n", R"("1,234" could hold a decimal comma or a thousands separator. Give --decimal)"},
+      {"x;y\n1.5;1\n2.5;1\n3,5;1\n", "line 4"},
+      {"x,y\n5%,1\n6%,1\n7,1\n", "line 4"},
+      {"x,y\n$5,1\n\u00A36,1\n", "Use one unit"},
+  });
+  expect_tables({
+      {"x\ty\n1,234\t5\n", "x: 1234 | y: 5", {.decimal = '.'}},
+      {"x\ty\n1,234\t5\n", "x: 1.234 | y: 5", {.decimal = ','}},
+  });
+}
+
+TEST(TableCells, FindsADecimalCommaFarDownTheFile) {
+  const Table table = read_text("x;y\n" + counting_lines(1000, ";1.234") + "0,5;7\n");
+  EXPECT_EQ(table.column("x").numbers.back(), 0.5);
+  EXPECT_EQ(table.column("y").numbers.front(), 1234);
+}
+
+TEST(TableCells, KeepsTheSpellingOfTwoClasses) {
+  const Table table = read_text("y,x\n+1,1\nNA,2\n-1.0,3\n1,4\n");
+  EXPECT_EQ(table.column("y").spellings, (std::vector<std::pair<double, std::string>>{{1, "+1"}, {-1, "-1.0"}}));
+  EXPECT_TRUE(table.column("x").spellings.empty());
+}
+
+TEST(TableCells, ReadsDatesAsSeconds) {
+  for (const std::string date :
+       {"2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024", "31-Jan-24",
+        "\"January 31, 2024\"", "2024-01-31T01:30:00+01:30", "1/31/2024 12:00 AM"}) {
+    expect_tables({{"t,y\n" + date + ",1\nNA,2\n", "t: 1706659200 _ | y: 1 2"}});
+  }
+  expect_tables({
+      {"t,y\n1969-12-31 23:59:59.5Z,1\n", "t: -0.5 | y: 1"},
+      {"t,y\n01:02:03,1\n", "t: 3723 | y: 1"},
+      {"t,y\n02/01/1970,1\n13/01/1970,2\n", "t: 86400 1036800 | y: 1 2"},
+      {"t,y\n01/02/1970,1\n01/13/1970,2\n", "t: 86400 1036800 | y: 1 2"},
+      {"version,month\n1.2.10,May\n", "version: '1.2.10' | month: 'May'"},
+  });
+  expect_errors({
+      {"t,y\n01/02/2024,1\n", R"(line 2, column "t": "01/02/2024" is ambiguous)"},
+      {"t,y\n13/02/2024,1\n02/13/2024,1\n", "line 3"},
+      {"t,y\n2023-02-28,1\n2023-02-29,1\n", "\"2023-02-29\" is not a date"},
+  });
+}
+
+}  // namespace
+}  // namespace kernfit::testing
