@@ -148,7 +148,7 @@ class RowReader {
     }
     if (length == 0 || std::isnan(value) || !cursor_.take_exactly(length)) return false;
     column.numbers.push_back(value);
-    column.spellings.add(value, {rest.data(), length});
+    column.spellings.add(value, rest.substr(0, length));
     return true;
   }
 
