@@ -40,6 +40,8 @@ if(KERNFIT_SANITIZE)
 endif()
 
 add_subdirectory(src)
+# The time is all spent in the library, and the rest builds much sooner this way.
+add_compile_options($<$<CONFIG:Release>:-O1>)
 add_subdirectory(cli)
 if(KERNFIT_DEVELOP)
   enable_testing()

@@ -1,11 +1,12 @@
 // Times every GPU plan that could train a net, beside the planner's estimate. The cost model is fitted to this.
 //
 //   bench_plans SIZES/BATCH/PRECISION...      such as 8-100-1/200/mixed 32-128-128-1/256/f32
-#include <fmt/core.h>
 
 #include <future>
+#include <iostream>
 #include <random>
 
+#include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "mlp/cuda/engine.hpp"
 #include "runtime/devices.hpp"
@@ -55,8 +56,8 @@ void time_plans(const std::vector<int>& sizes, u32 batch, bool mixed) {
   for (const auto& engine : compiling) engine.wait();
   for (std::size_t index = 0; index < plans.size(); ++index) {
     const std::unique_ptr<Engine> engine = compiling[index].get();
-    fmt::print("  {:<38}{:9.2f} µs, estimated {:9.2f}\n", engine->plan(), 1e6 * step_seconds(*engine),
-               1e6 * plans[index].step_seconds);
+    std::cout << formatted("  {:<38}{:9.2f} µs, estimated {:9.2f}\n", engine->plan(), 1e6 * step_seconds(*engine),
+                           1e6 * plans[index].step_seconds);
   }
 }
 
@@ -67,8 +68,9 @@ int main(int argc, char** argv) try {
   using namespace kernfit::bench;
   for (const std::string& workload : std::vector<std::string>(argv + 1, argv + argc)) {
     const std::vector<std::string> parts = kernfit::split(workload, '/');
-    fmt::print("{}\n", workload);
-    (parts.at(2) == "f64" ? time_plans<double> : time_plans<float>)(parse_sizes(parts[0]), std::stoi(parts[1]), parts[2] == "mixed");
+    std::cout << workload << "\n";
+    (parts.at(2) == "f64" ? time_plans<double> : time_plans<float>)(parse_sizes(parts[0]), std::stoi(parts[1]),
+                                                                    parts[2] == "mixed");
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "bench_plans: %s\n", error.what());

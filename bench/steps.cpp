@@ -1,13 +1,14 @@
-// Times a training step through the public API, shuffling and each epoch's loss included. run.py calls it.
+// Times a training step through the public API, shuffling and each epoch's loss included. speed.py calls it.
 //
 //   bench_steps DEVICE SIZES BATCH ROWS adam|sgd [mixed|f32|f64]
 //
 // `sgd` is the textbook net: sigmoid in both layers, at rate 0.1.
-#include <fmt/core.h>
 
 #include <cmath>
+#include <iostream>
 #include <random>
 
+#include "core/format.hpp"
 #include "kernfit/kernfit.hpp"
 #include "shape.hpp"
 
@@ -22,14 +23,14 @@ Table random_table(int inputs, int outputs, std::size_t rows, ColumnList& target
   for (int input = 0; input < inputs; ++input) {
     std::vector<double> values(rows);
     for (double& value : values) value = normal(random);
-    table.columns.push_back(Column::of_numbers(fmt::format("x{}", input), std::move(values)));
+    table.columns.push_back(Column::of_numbers(formatted("x{}", input), std::move(values)));
   }
   for (int output = 0; output < outputs; ++output) {
     const std::vector<double>& first = table.columns[output % inputs].numbers;
     const std::vector<double>& second = table.columns[(output + 1) % inputs].numbers;
     std::vector<double> values(rows);
     for (std::size_t row = 0; row < rows; ++row) values[row] = std::sin(first[row]) + second[row];
-    table.columns.push_back(Column::of_numbers(targets.emplace_back(fmt::format("y{}", output)), std::move(values)));
+    table.columns.push_back(Column::of_numbers(targets.emplace_back(formatted("y{}", output)), std::move(values)));
   }
   return table;
 }
@@ -44,7 +45,9 @@ void time_steps(const std::vector<std::string>& words) {
                        .batch = std::stoi(words.at(2)),
                        .epochs = 1'000'000,
                        .patience = 0,
-                       .precision = precision == "f64" ? Precision::f64 : precision == "f32" ? Precision::f32 : Precision::mixed,
+                       .precision = precision == "f64"   ? Precision::f64
+                                    : precision == "f32" ? Precision::f32
+                                                         : Precision::mixed,
                        .compute = {words[0]}};
   if (words.at(4) == "sgd") {
     options.activation = options.output_activation = Activation::sigmoid;
@@ -65,8 +68,9 @@ void time_steps(const std::vector<std::string>& words) {
   std::vector<double> epoch_seconds(epoch_ends.size() - 1);
   for (std::size_t i = 0; i < epoch_seconds.size(); ++i) epoch_seconds[i] = epoch_ends[i + 1] - epoch_ends[i];
   const double steps_per_epoch = static_cast<double>(result.steps) / result.epochs;
-  fmt::print("{{\"microseconds\": {:.4f}, \"compile_seconds\": {:.2f}, \"r2\": {:.4f}, \"plan\": \"{}\"}}\n",
-             1e6 * median(epoch_seconds) / steps_per_epoch, result.seconds.compile, result.score, result.plan);
+  std::cout << formatted(
+      "{{\"microseconds\": {:.4f}, \"compile_seconds\": {:.2f}, \"r2\": {:.4f}, \"plan\": \"{}\"}}\n",
+      1e6 * median(epoch_seconds) / steps_per_epoch, result.seconds.compile, result.score, result.plan);
 }
 
 }  // namespace

@@ -1,14 +1,12 @@
 #include "arguments.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "core/atomic_file.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace kernfit::cli {
@@ -17,7 +15,7 @@ namespace {
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   const bool is_top = &command == &app;
-  const std::string help = fmt::format(" See kernfit {}--help.", is_top ? "" : command.get_name() + " ");
+  const std::string help = formatted(" See kernfit {}--help.", is_top ? "" : command.get_name() + " ");
   const std::vector<std::string> extras = app.remaining(true);
   if (extras.empty()) return (is_top ? "name a command." : std::string(error.what()) + ".") + help;
 
@@ -26,14 +24,14 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   for (const CLI::App* other : command.get_subcommands({})) known.push_back(other->get_name());
   const std::string& extra = extras.front();
   const char* kind = extra.starts_with('-') ? "an option" : is_top ? "a command" : "expected";
-  return fmt::format("{} is not {} here.{}{}", in_quotes(extra), kind, suggestion(split(extra, '=')[0], known), help);
+  return formatted("{} is not {} here.{}{}", in_quotes(extra), kind, suggestion(split(extra, '=')[0], known), help);
 }
 
 }  // namespace
 
 double parse_number(const std::string& flag, const std::string& text) {
   if (const std::optional<double> number = text_number(trim(text))) return *number;
-  throw OptionError(fmt::format("{} takes a number, not {}.", flag, in_quotes(text)));
+  throw OptionError(formatted("{} takes a number, not {}.", flag, in_quotes(text)));
 }
 
 std::uint64_t parse_count(const std::string& flag, const std::string& text, std::uint64_t most) {
@@ -41,14 +39,14 @@ std::uint64_t parse_count(const std::string& flag, const std::string& text, std:
   const std::string_view digits = trim(text);
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
   if (error == std::errc() && end == digits.data() + digits.size() && count <= most) return count;
-  throw OptionError(fmt::format("{} takes a whole number from 0 to {}, not {}.", flag, most, in_quotes(text)));
+  throw OptionError(formatted("{} takes a whole number from 0 to {}, not {}.", flag, most, in_quotes(text)));
 }
 
 int parse_int(const std::string& flag, const std::string& text) {
   constexpr int most = std::numeric_limits<int>::max();
   const double number = text_number(trim(text)).value_or(NAN);
   if (number == std::floor(number) && std::abs(number) <= most) return static_cast<int>(number);
-  throw OptionError(fmt::format("{} takes a whole number up to {}, not {}.", flag, most, in_quotes(text)));
+  throw OptionError(formatted("{} takes a whole number up to {}, not {}.", flag, most, in_quotes(text)));
 }
 
 std::size_t parse_choice(const std::string& flag, const std::string& text, const std::vector<std::string>& names) {
@@ -56,7 +54,7 @@ std::size_t parse_choice(const std::string& flag, const std::string& text, const
   std::ranges::replace(spelled, '_', '-');
   const auto found = std::ranges::find(names, spelled);
   if (found != names.end()) return found - names.begin();
-  throw OptionError(fmt::format("{} takes {}, not {}.", flag, fmt::join(names, "|"), in_quotes(text)));
+  throw OptionError(formatted("{} takes {}, not {}.", flag, joined(names, "|"), in_quotes(text)));
 }
 
 void Arguments::example(const std::string& text) { app_.footer("Example:\n  " + text); }
@@ -74,7 +72,10 @@ void Arguments::option(const std::string& flag, const std::string& kind, const s
     for (const std::string& value : values) set(value);
     return true;
   };
-  app_.add_option(flag, set_each, help)->type_name(kind)->group(group_)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app_.add_option(flag, set_each, help)
+      ->type_name(kind)
+      ->group(group_)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void Arguments::text(const std::string& flag, const std::string& kind, const std::string& help, std::string& value) {
@@ -92,7 +93,8 @@ int run_command(const std::vector<Command>& commands, int argc, const char* cons
   CLI::App app("Fits small models to data at the hardware's limit.", "kernfit");
   app.set_version_flag("--version", "kernfit " KERNFIT_VERSION);
   app.require_subcommand(1);
-  app.footer("Example:\n  kernfit train houses.csv --target price\n\nkernfit COMMAND --help lists a command's options.");
+  app.footer(
+      "Example:\n  kernfit train houses.csv --target price\n\nkernfit COMMAND --help lists a command's options.");
   std::map<std::string, std::function<int()>> runners;
   for (const Command& command : commands) {
     Arguments arguments(*app.add_subcommand(command.name, command.summary));

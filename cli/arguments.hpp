@@ -58,7 +58,8 @@ class Arguments {
     std::vector<std::string> names;
     std::string kind;
     for (const auto& entry : choices) kind += (kind.empty() ? "" : "|") + names.emplace_back(entry.first);
-    option(flag, kind, help, [=, &value](const std::string& text) { value = choices[parse_choice(flag, text, names)].second; });
+    option(flag, kind, help,
+           [=, &value](const std::string& text) { value = choices[parse_choice(flag, text, names)].second; });
   }
 
  private:

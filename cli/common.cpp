@@ -13,7 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 char parse_delimiter(const std::string& text) {
-  const Choices<char> names{{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"pipe", '|'}};
+  const Choices<char> names{{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'},
+                            {"\\t", '\t'},  {"space", ' '},     {"pipe", '|'}};
   const auto named = std::ranges::find(names, lower_case(text), &Choices<char>::value_type::first);
   if (named != names.end()) return named->second;
   if (text.size() == 1) return text[0];
@@ -24,7 +25,8 @@ char parse_delimiter(const std::string& text) {
 bool is_same_file(const fs::path& first, const fs::path& second) {
   std::error_code error;
   if (fs::exists(first, error)) return fs::is_regular_file(first, error) && fs::equivalent(first, second, error);
-  return fs::weakly_canonical(fs::absolute(first), error) == fs::weakly_canonical(fs::absolute(second), error) && !error;
+  return fs::weakly_canonical(fs::absolute(first), error) == fs::weakly_canonical(fs::absolute(second), error) &&
+         !error;
 }
 
 }  // namespace

@@ -1,22 +1,21 @@
 // kernfit devices
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <memory>
 
 #include "commands.hpp"
 #include "common.hpp"
+#include "core/format.hpp"
 #include "runtime/devices.hpp"
 
 namespace kernfit::cli {
 namespace {
 
 std::string capability_text(const GpuInfo& gpu) {
-  return fmt::format("{}.{}", gpu.compute_capability / 10, gpu.compute_capability % 10);
+  return formatted("{}.{}", gpu.compute_capability / 10, gpu.compute_capability % 10);
 }
 
 Json to_json(const GpuInfo& gpu) {
-  return {{"device", fmt::format("cuda:{}", gpu.index)},
+  return {{"device", formatted("cuda:{}", gpu.index)},
           {"name", gpu.name},
           {"compute_capability", capability_text(gpu)},
           {"memory", gpu.memory},
@@ -45,22 +44,21 @@ Json to_json(const Devices& devices) {
 
 template <class Value>
 std::string row(std::string_view name, const Value& value) {
-  return fmt::format("  {:<22}{}\n", name, value);
+  return formatted("  {:<22}{}\n", name, value);
 }
 
 std::string to_text(const GpuInfo& gpu) {
-  return fmt::format("cuda:{}: {}\n", gpu.index, gpu.name) + row("compute capability", capability_text(gpu)) +
-         row("memory", fmt::format("{} MiB", gpu.memory >> 20)) + row("multiprocessors", gpu.multiprocessors) +
-         row("clock", fmt::format("{} MHz", gpu.clock_mhz)) +
-         row("shared memory", fmt::format("{} KiB a block, {} KiB a multiprocessor", gpu.shared_memory_per_block >> 10,
-                                          gpu.shared_memory_per_multiprocessor >> 10)) +
-         row("constant memory", fmt::format("{} KiB", gpu.constant_memory >> 10)) +
-         row("registers", fmt::format("{} a block", gpu.registers_per_block)) + row("warp size", gpu.warp_size) +
-         row("threads", fmt::format("{} a block, {} a multiprocessor", gpu.max_threads_per_block,
-                                    gpu.max_threads_per_multiprocessor)) +
-         row("largest block", fmt::format("{}", fmt::join(gpu.max_block_size, " x "))) +
-         row("largest grid", fmt::format("{}", fmt::join(gpu.max_grid_size, " x "))) +
-         row("block clusters", gpu.has_clusters ? "yes" : "no");
+  return formatted("cuda:{}: {}\n", gpu.index, gpu.name) + row("compute capability", capability_text(gpu)) +
+         row("memory", formatted("{} MiB", gpu.memory >> 20)) + row("multiprocessors", gpu.multiprocessors) +
+         row("clock", formatted("{} MHz", gpu.clock_mhz)) +
+         row("shared memory", formatted("{} KiB a block, {} KiB a multiprocessor", gpu.shared_memory_per_block >> 10,
+                                        gpu.shared_memory_per_multiprocessor >> 10)) +
+         row("constant memory", formatted("{} KiB", gpu.constant_memory >> 10)) +
+         row("registers", formatted("{} a block", gpu.registers_per_block)) + row("warp size", gpu.warp_size) +
+         row("threads", formatted("{} a block, {} a multiprocessor", gpu.max_threads_per_block,
+                                  gpu.max_threads_per_multiprocessor)) +
+         row("largest block", joined(gpu.max_block_size, " x ")) +
+         row("largest grid", joined(gpu.max_grid_size, " x ")) + row("block clusters", gpu.has_clusters ? "yes" : "no");
 }
 
 std::string to_text(const Devices& devices) {

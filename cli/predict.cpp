@@ -1,11 +1,11 @@
 // kernfit predict
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <memory>
 
 #include "commands.hpp"
 #include "common.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "interrupt.hpp"
 
@@ -45,7 +45,8 @@ struct PredictJob {
   int run() const {
     check_outputs({output_path}, {model_path, data_path});
     const Model model = Model::load(model_path);
-    const Prediction prediction = model.predict(read_noisily(data_path, reading, text_columns(model), console), options);
+    const Prediction prediction =
+        model.predict(read_noisily(data_path, reading, text_columns(model), console), options);
     const Table& table = prediction.table;
     console.notes(table.notes);
 
@@ -61,7 +62,7 @@ struct PredictJob {
       return 0;
     }
     if (!to_file) write_table(table, "-");
-    console.note(fmt::format("predicted {} on {}.", count_of(table.rows(), "row"), prediction.device));
+    console.note(formatted("predicted {} on {}.", count_of(table.rows(), "row"), prediction.device));
     return 0;
   }
 };

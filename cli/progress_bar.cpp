@@ -1,11 +1,12 @@
 #include "progress_bar.hpp"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
+
+#include "core/format.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -18,8 +19,8 @@ std::size_t terminal_width() {
 }
 
 std::string duration_text(double seconds) {
-  if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
-  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+  if (seconds < 100) return formatted("{:.0f} s", std::ceil(seconds));
+  return seconds < 6000 ? formatted("{:.0f} min", seconds / 60) : formatted("{:.1f} h", seconds / 3600);
 }
 
 }  // namespace
@@ -34,8 +35,9 @@ bool ProgressBar::is_due(double seconds) const { return enabled_ && std::abs(sec
 
 void ProgressBar::draw(double fraction, double seconds, const std::string& detail) {
   constexpr std::size_t bar_width = 14;
-  const std::string line = fmt::format("[{:<{}}] {} left at most  {}", std::string(std::lround(fraction * bar_width), '#'),
-                                       bar_width, duration_text(seconds * (1 - fraction) / fraction), detail);
+  const std::string line =
+      formatted("[{:<{}}] {} left at most  {}", std::string(std::lround(fraction * bar_width), '#'), bar_width,
+                duration_text(seconds * (1 - fraction) / fraction), detail);
   // A line that wrapped could not be redrawn.
   std::fprintf(stderr, "%s%s", wipe_line, line.substr(0, terminal_width() - 1).c_str());
   drawn_ = true;

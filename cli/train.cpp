@@ -1,11 +1,11 @@
 // kernfit train
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <memory>
 
 #include "commands.hpp"
+#include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "interrupt.hpp"
 #include "progress_bar.hpp"
@@ -26,9 +26,9 @@ fs::path name_after(const fs::path& data) {
 
 std::string progress_detail(const TrainProgress& progress) {
   const EpochRecord& epoch = progress.epoch;
-  return fmt::format("epoch {}/{}  loss {:.4g}", epoch.epoch, progress.max_epochs, epoch.train_loss) +
-         (epoch.validation_loss ? fmt::format("  val {:.4g}", *epoch.validation_loss) : "") +
-         (epoch.test_loss ? fmt::format("  test {:.4g}", *epoch.test_loss) : "");
+  return formatted("epoch {}/{}  loss {:.4g}", epoch.epoch, progress.max_epochs, epoch.train_loss) +
+         (epoch.validation_loss ? formatted("  val {:.4g}", *epoch.validation_loss) : "") +
+         (epoch.test_loss ? formatted("  test {:.4g}", *epoch.test_loss) : "");
 }
 
 struct TrainJob {
@@ -106,20 +106,21 @@ struct TrainJob {
 }  // namespace
 
 Command train_command() {
-  return {"train", "Train a neural net on a table", [](Arguments& arguments) {
-            const auto job = std::make_shared<TrainJob>();
-            arguments.positional("DATA", "Delimited text or .npy, perhaps gzipped; - is standard input", job->data_path);
-            arguments.group("Files");
-            arguments.text("--test", "DATA", "Rows to score on, which influence nothing [none]", job->test_path);
-            arguments.text("-o,--output", "FILE", "The model [named after DATA, never replacing a file]", job->model_path);
-            arguments.text("--log", "FILE", "Each epoch's losses, tab-separated [none]", job->log_path);
-            arguments.text("--plot", "FILE", "The losses as an SVG chart [none]", job->plot_path);
-            add_training_flags(arguments, job->options);
-            add_table_flags(arguments, job->reading);
-            add_common_flags(arguments, job->options.compute, job->console);
-            arguments.example("kernfit train houses.csv --target price --hidden 128,128 --validation 0.1 --plot loss.svg");
-            return [job] { return job->run(); };
-          }};
+  return {
+      "train", "Train a neural net on a table", [](Arguments& arguments) {
+        const auto job = std::make_shared<TrainJob>();
+        arguments.positional("DATA", "Delimited text or .npy, perhaps gzipped; - is standard input", job->data_path);
+        arguments.group("Files");
+        arguments.text("--test", "DATA", "Rows to score on, which influence nothing [none]", job->test_path);
+        arguments.text("-o,--output", "FILE", "The model [named after DATA, never replacing a file]", job->model_path);
+        arguments.text("--log", "FILE", "Each epoch's losses, tab-separated [none]", job->log_path);
+        arguments.text("--plot", "FILE", "The losses as an SVG chart [none]", job->plot_path);
+        add_training_flags(arguments, job->options);
+        add_table_flags(arguments, job->reading);
+        add_common_flags(arguments, job->options.compute, job->console);
+        arguments.example("kernfit train houses.csv --target price --hidden 128,128 --validation 0.1 --plot loss.svg");
+        return [job] { return job->run(); };
+      }};
 }
 
 }  // namespace kernfit::cli

@@ -1,17 +1,19 @@
 #include "train_report.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace kernfit::cli {
 namespace {
 
-const char* name_of(Rows rows) { return rows == Rows::test ? "test" : rows == Rows::validation ? "validation" : "train"; }
-const char* name_of(Stop stop) { return stop == Stop::epochs ? "epochs" : stop == Stop::patience ? "patience" : "interrupted"; }
+const char* name_of(Rows rows) {
+  return rows == Rows::test ? "test" : rows == Rows::validation ? "validation" : "train";
+}
+const char* name_of(Stop stop) {
+  return stop == Stop::epochs ? "epochs" : stop == Stop::patience ? "patience" : "interrupted";
+}
 const char* name_of(Precision precision) {
   return precision == Precision::mixed ? "mixed" : precision == Precision::f32 ? "f32" : "f64";
 }
@@ -21,8 +23,8 @@ std::string epochs_line(const TrainResult& result) {
                     : result.stop == Stop::patience ? "until the loss stopped falling"
                                                     : "until interrupted";
   const bool went_back = result.best_epoch > 0 && result.best_epoch < result.epochs;
-  return fmt::format("Ran {}, {}{}.\n", count_of(result.epochs, "epoch"), why,
-                     went_back ? fmt::format(", and kept the best: epoch {}", result.best_epoch) : "");
+  return formatted("Ran {}, {}{}.\n", count_of(result.epochs, "epoch"), why,
+                   went_back ? formatted(", and kept the best: epoch {}", result.best_epoch) : "");
 }
 
 std::string score_lines(const TrainResult& result) {
@@ -32,13 +34,13 @@ std::string score_lines(const TrainResult& result) {
   const char* caveat = result.score_on == Rows::test         ? ""
                        : result.score_on == Rows::validation ? " (which also chose the epoch)"
                                                              : " (optimistic: use --test or --validation)";
-  std::string text = fmt::format(
-      "{} {} on {}{}.\n", result.model.task() == Task::regression ? "R²" : "Accuracy",
-      std::isnan(result.score) ? "undefined, as a target is constant," : fmt::format("{:.4f}", result.score),
-      count_of(result.score_rows, rows), caveat);
+  std::string text =
+      formatted("{} {} on {}{}.\n", result.model.task() == Task::regression ? "R²" : "Accuracy",
+                std::isnan(result.score) ? "undefined, as a target is constant," : formatted("{:.4f}", result.score),
+                count_of(result.score_rows, rows), caveat);
   const std::vector<std::string> targets = result.model.targets();
   for (std::size_t index = 0; index < result.rms_errors.size(); ++index) {
-    text += fmt::format("RMS error of {} on those rows: {:.6g}\n", in_quotes(targets[index]), result.rms_errors[index]);
+    text += formatted("RMS error of {} on those rows: {:.6g}\n", in_quotes(targets[index]), result.rms_errors[index]);
   }
   return text;
 }
@@ -66,13 +68,14 @@ Json training_json(const TrainResult& result, const std::string& model_path) {
           {"plan", result.plan},
           {"precision", name_of(result.precision)},
           {"notes", result.notes},
-          {"seconds", {{"total", result.seconds.total}, {"compile", result.seconds.compile}, {"train", result.seconds.train}}}};
+          {"seconds",
+           {{"total", result.seconds.total}, {"compile", result.seconds.compile}, {"train", result.seconds.train}}}};
 }
 
 std::string training_summary(const TrainResult& result, const std::string& model_path) {
-  return fmt::format("Trained a {} net on {} in {:.2f} s, on {} ({}, {}).\n", fmt::join(result.model.layer_sizes(), "-"),
-                     count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,
-                     name_of(result.precision)) +
+  return formatted("Trained a {} net on {} in {:.2f} s, on {} ({}, {}).\n", joined(result.model.layer_sizes(), "-"),
+                   count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,
+                   name_of(result.precision)) +
          epochs_line(result) + score_lines(result) + "Saved " + model_path + "\n";
 }
 

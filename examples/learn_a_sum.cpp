@@ -44,8 +44,8 @@ void print_lowest_losses(const std::vector<kernfit::EpochRecord>& history) {
 void print_predictions(const kernfit::Model& model, const kernfit::Table& rows) {
   const kernfit::Table predicted = model.predict(rows).table;
   for (std::size_t row = 0; row < rows.rows(); ++row) {
-    std::printf("  %.3f + %.3f = %6.3f, predicted %6.3f\n", rows.column("x1").numbers[row], rows.column("x2").numbers[row],
-                rows.column("y").numbers[row], predicted.column("y").numbers[row]);
+    std::printf("  %.3f + %.3f = %6.3f, predicted %6.3f\n", rows.column("x1").numbers[row],
+                rows.column("x2").numbers[row], rows.column("y").numbers[row], predicted.column("y").numbers[row]);
   }
 }
 
@@ -81,7 +81,8 @@ int main(int argc, char** argv) try {
   print_lowest_losses(result.history);
   print_predictions(result.model, make_sums(10, random));
   std::printf("Test R² %.5f. %.2f s on %s (%s): %.3f µs a step\n", result.score, result.seconds.total,
-              result.device.c_str(), result.plan.c_str(), 1e6 * result.seconds.train / static_cast<double>(result.steps));
+              result.device.c_str(), result.plan.c_str(),
+              1e6 * result.seconds.train / static_cast<double>(result.steps));
   return result.score >= 0.99 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "learn_a_sum: %s\n", error.what());

@@ -31,7 +31,8 @@ kernfit::Table make_houses(std::size_t rows, unsigned long seed) {
     // Very old and very new houses both sell well, which a straight line cannot learn.
     const double charm = 1 + 0.35 * std::pow((built[row] - 1965) / 60, 2);
     const double access = 0.75 + 0.5 * std::exp(-station_km[row] / 1.5);
-    price[row] = 1000 * std::round(area[row] * price_per_area.at(place) * charm * access * (1 + 0.05 * normal(random)) / 1000);
+    price[row] =
+        1000 * std::round(area[row] * price_per_area.at(place) * charm * access * (1 + 0.05 * normal(random)) / 1000);
     if (uniform(random) < 0.02) built[row] = NAN;
   }
   using kernfit::Column;

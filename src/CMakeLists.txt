@@ -1,11 +1,15 @@
 # What code inside the project sees and users of the library do not.
 add_library(kernfit_internal INTERFACE)
 target_include_directories(kernfit_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(kernfit_internal INTERFACE fmt::fmt-header-only)
+# Only fmt's headers: core/format.cpp compiles it.
+target_include_directories(kernfit_internal SYSTEM INTERFACE
+                           $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_library(kernfit_library STATIC)
 add_library(kernfit::kernfit ALIAS kernfit_library)
 set_target_properties(kernfit_library PROPERTIES OUTPUT_NAME kernfit)
+# The SIMD kernels, which are built apart, keep -O3.
+target_compile_options(kernfit_library PRIVATE $<$<CONFIG:Release>:-O2>)
 target_compile_features(kernfit_library PUBLIC cxx_std_20)
 target_include_directories(kernfit_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(kernfit_library PRIVATE kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float
@@ -16,4 +20,3 @@ add_subdirectory(io)
 add_subdirectory(runtime)
 add_subdirectory(mlp)
 add_subdirectory(plot)
-target_sources(kernfit_library PRIVATE io/columns.cpp io/csv_writer.cpp io/safetensors.cpp)

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include <string>
 #include <string_view>
+
+#include "core/format.hpp"
 
 namespace kernfit {
 
@@ -17,7 +18,7 @@ class Checksum {
     if (!bytes.empty()) crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
     return *this;
   }
-  std::string text() const { return fmt::format("{:08x}", crc_); }
+  std::string text() const { return formatted("{:08x}", crc_); }
 
  private:
   uLong crc_ = 0;

@@ -1,10 +1,9 @@
 #include "io/column_names.hpp"
 
-#include <fmt/format.h>
-
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/format.hpp"
 #include "io/encoding.hpp"
 #include "kernfit/error.hpp"
 
@@ -15,8 +14,8 @@ std::vector<std::string> column_names(std::vector<std::string> header, std::size
   std::vector<std::string> names = std::move(header);
   if (!options.columns.empty()) {
     if (options.columns.size() < needed || options.columns.size() > count) {
-      throw InputError(fmt::format("{} has {}, but --columns gives {}. Give one name for each column.", table.source,
-                                   count_of(needed, "column"), count_of(options.columns.size(), "name")));
+      throw InputError(formatted("{} has {}, but --columns gives {}. Give one name for each column.", table.source,
+                                 count_of(needed, "column"), count_of(options.columns.size(), "name")));
     }
     names.clear();
     for (const std::string& name : options.columns) names.push_back(valid_utf8(trim(name)));
@@ -28,15 +27,15 @@ std::vector<std::string> column_names(std::vector<std::string> header, std::size
   std::unordered_map<std::string, std::size_t> uses;
   for (std::size_t i = 0; i < count; ++i) {
     const bool unnamed = names[i].empty();
-    const std::string stem = unnamed ? fmt::format("c{}", i + 1) : names[i];
+    const std::string stem = unnamed ? formatted("c{}", i + 1) : names[i];
     if (!unnamed && ++uses[stem] == 1) continue;
     names[i] = stem;
     for (std::size_t copy = std::max<std::size_t>(2, uses[stem]); !taken.insert(names[i]).second; ++copy) {
-      names[i] = fmt::format("{}_{}", stem, copy);
+      names[i] = formatted("{}_{}", stem, copy);
     }
     if (unnamed) continue;
-    table.notes.push_back(fmt::format("{}: column {} repeats the name {}, so it is called {}.", table.source, i + 1,
-                                      in_quotes(stem), in_quotes(names[i])));
+    table.notes.push_back(formatted("{}: column {} repeats the name {}, so it is called {}.", table.source, i + 1,
+                                    in_quotes(stem), in_quotes(names[i])));
   }
   return names;
 }

@@ -1,12 +1,11 @@
 #include "io/column_types.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/cell_dates.hpp"
 #include "io/cell_numbers.hpp"
@@ -47,7 +46,7 @@ class ColumnJudge {
   std::optional<Column> judge() {
     const bool has_dates = dates_.rows > numbers_.rows;
     if (has_dates ? !judge_dates() : !judge_numbers()) return std::nullopt;
-    if (placeholders_.any()) note(fmt::format("read {} as missing", shown(placeholders_.first)));
+    if (placeholders_.any()) note(formatted("read {} as missing", shown(placeholders_.first)));
     Spellings spellings;
     for (std::size_t code = 0; code < values_.size(); ++code) spellings.add(values_[code], raw_.labels[code]);
     column_.spellings = spellings.list();
@@ -127,13 +126,13 @@ class ColumnJudge {
       return !placeholders_.any() || raw_.labels[placeholders_.first][0] == '#';
     if (not_numbers_.any() && !others_are_slips()) {
       if (numbers_.rows >= not_numbers_.rows) {
-        note(fmt::format("read as text, because {} is not a number", shown(not_numbers_.first)));
+        note(formatted("read as text, because {} is not a number", shown(not_numbers_.first)));
       }
       return false;
     }
     if (other_decimal_.any() && other_decimal_.first == not_numbers_.first) {
-      fault(other_decimal_.first, fmt::format("is not a number where the decimal mark is \"{}\"", decimal_.mark),
-            fmt::format("Fix the cell, give --decimal '{}'", other_mark()));
+      fault(other_decimal_.first, formatted("is not a number where the decimal mark is \"{}\"", decimal_.mark),
+            formatted("Fix the cell, give --decimal '{}'", other_mark()));
     } else if (not_numbers_.any()) {
       fault(not_numbers_.first, "is not a number" + others_like(not_numbers_), "Fix the cell");
     } else if (two_readings_.any() && !decimal_.is_certain) {
@@ -178,24 +177,24 @@ class ColumnJudge {
   std::string shown(std::size_t code) const { return in_quotes(raw_.labels[code]); }
 
   static std::string others_like(const Group& group) {
-    return group.rows > 1 ? fmt::format(" (the first of {} such cells)", group.rows) : "";
+    return group.rows > 1 ? formatted(" (the first of {} such cells)", group.rows) : "";
   }
 
   void fault(std::size_t code, std::string_view problem, std::string_view remedy) {
     const auto row = std::ranges::find(raw_.codes, static_cast<std::int32_t>(code)) - raw_.codes.begin();
     const std::string name = in_quotes(column_.name);
     const bool needs_quotes = name.find(' ') != std::string::npos || name.size() != column_.name.size() + 2;
-    column_.fault = fmt::format(
+    column_.fault = formatted(
         "{}, line {}, column {}: {} {}. {}, or give --categorical {} to treat the column as text.", table_.source,
         table_.lines[row], name, shown(code), problem, remedy, needs_quotes ? name : column_.name);
   }
 
   void note(std::string_view text) {
-    table_.notes.push_back(fmt::format("{}, column {}: {}.", table_.source, in_quotes(column_.name), text));
+    table_.notes.push_back(formatted("{}, column {}: {}.", table_.source, in_quotes(column_.name), text));
   }
 
   void note_reading(const Group& group) {
-    if (group.any()) note(fmt::format("read {} as {:.15g}", shown(group.first), values_[group.first]));
+    if (group.any()) note(formatted("read {} as {:.15g}", shown(group.first), values_[group.first]));
   }
 
   const RawColumn& raw_;

@@ -1,11 +1,10 @@
 #include "io/columns.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
 
@@ -23,11 +22,11 @@ void check_shape(const Table& table) {
   std::unordered_set<std::string_view> names;
   for (const Column& column : table.columns) {
     const auto fail = [&](std::string_view cause) {
-      throw InputError(fmt::format("{}, column {}: {}.", table.source, in_quotes(column.name), cause));
+      throw InputError(formatted("{}, column {}: {}.", table.source, in_quotes(column.name), cause));
     };
     if (!names.insert(column.name).second) fail("another column has the same name");
     if (column.size() != table.rows()) {
-      fail(fmt::format("it has {}, but the first column has {}", count_of(column.size(), "row"), table.rows()));
+      fail(formatted("it has {}, but the first column has {}", count_of(column.size(), "row"), table.rows()));
     }
     const auto has_no_label = [&](std::int32_t code) {
       return code < Column::missing_code || code >= std::ssize(column.labels);
@@ -50,8 +49,8 @@ std::vector<const Column*> select_columns(const Table& table, const ColumnList& 
 }
 
 std::string row_place(const Table& table, std::size_t row) {
-  return row < table.lines.size() ? fmt::format("{}, line {}", table.source, table.lines[row])
-                                  : fmt::format("{}, row {}", table.source, row + 1);
+  return row < table.lines.size() ? formatted("{}, line {}", table.source, table.lines[row])
+                                  : formatted("{}, row {}", table.source, row + 1);
 }
 
 std::string cell_place(const Table& table, const Column& column, std::size_t row) {
@@ -64,12 +63,12 @@ const Column& numeric_column(const Table& table, std::string_view name, std::str
     const auto is_word = [&](std::int32_t code) { return code >= 0 && !text_number(column.labels[code]); };
     const auto word = std::ranges::find_if(column.codes, is_word);
     if (word == column.codes.end()) {
-      throw InputError(fmt::format("{}, column {} is held as text, but it must hold numbers, as it is {}.", table.source,
-                                   in_quotes(column.name), role));
+      throw InputError(formatted("{}, column {} is held as text, but it must hold numbers, as it is {}.", table.source,
+                                 in_quotes(column.name), role));
     }
-    throw InputError(fmt::format("{}: {} is not a number, and this column is {}.",
-                                 cell_place(table, column, word - column.codes.begin()),
-                                 in_quotes(column.labels[*word]), role));
+    throw InputError(formatted("{}: {} is not a number, and this column is {}.",
+                               cell_place(table, column, word - column.codes.begin()), in_quotes(column.labels[*word]),
+                               role));
   }
   const auto infinite = std::ranges::find_if(column.numbers, [](double value) { return std::isinf(value); });
   if (infinite != column.numbers.end()) {

@@ -1,10 +1,9 @@
 #include "io/delimited.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/column_names.hpp"
 #include "io/column_types.hpp"
@@ -51,8 +50,8 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
     if (decimal.mark == ',') raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
   }
   if (raw.lines.empty()) {
-    throw InputError(fmt::format("{} has a header but no rows. If line {} is data, give --header no.", table.source,
-                                 layout.first_line));
+    throw InputError(formatted("{} has a header but no rows. If line {} is data, give --header no.", table.source,
+                               layout.first_line));
   }
 
   table.lines = std::move(raw.lines);
@@ -103,20 +102,20 @@ void settle_unnamed_columns(const Layout& layout, const ReadOptions& options, Ta
     if (row == column.size() && column.fault.empty() && (has_header || i >= layout.least_width)) continue;
     if (unnamed && has_header && i >= layout.names.size() && row < column.size()) {
       throw InputError(
-          fmt::format("{}, line {}: column {} holds a cell, but the header has only {}. Remove the cell "
-                      "or name the column.",
-                      table.source, table.lines[row], i + 1, count_of(layout.names.size(), "name")));
+          formatted("{}, line {}: column {} holds a cell, but the header has only {}. Remove the cell "
+                    "or name the column.",
+                    table.source, table.lines[row], i + 1, count_of(layout.names.size(), "name")));
     }
     const bool placed_as_index = (unnamed && i == 0 && has_header) || column.name.starts_with("Unnamed: 0");
     column.is_row_index = placed_as_index && layout.width > 1 && could_be_row_index(column);
     if (unnamed && has_header) {
       table.notes.push_back(
-          fmt::format("{}: column {} has no name, so it is called {}.", table.source, i + 1, in_quotes(column.name)));
+          formatted("{}: column {} has no name, so it is called {}.", table.source, i + 1, in_quotes(column.name)));
     }
     kept.push_back(std::move(column));
   }
   table.columns = std::move(kept);
-  if (table.columns.empty()) throw InputError(fmt::format("{} has no names and no values.", table.source));
+  if (table.columns.empty()) throw InputError(formatted("{} has no names and no values.", table.source));
 }
 
 }  // namespace
@@ -134,8 +133,8 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
     table.columns.clear();
     table.notes.resize(notes_so_far);
     read_columns(layout, names, options, table);
-    table.notes.push_back(fmt::format("{}: passed over {} below the data, from line {}: {}.", table.source,
-                                      count_of(summaries, "row"), first.line, in_quotes(first.text)));
+    table.notes.push_back(formatted("{}: passed over {} below the data, from line {}: {}.", table.source,
+                                    count_of(summaries, "row"), first.line, in_quotes(first.text)));
   }
   settle_unnamed_columns(layout, options, table);
 }

@@ -1,13 +1,12 @@
 #include "io/encoding.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
 #include <optional>
 
+#include "core/format.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -85,7 +84,7 @@ std::optional<WideEncoding> wide_encoding(std::string_view bytes) {
 std::string from_wide(std::string_view bytes, WideEncoding encoding, std::string_view source) {
   const std::size_t size = encoding.unit_size;
   if (bytes.size() % size != 0) {
-    throw InputError(fmt::format("{} ends in the middle of a UTF-{} character. Save it again.", source, 8 * size));
+    throw InputError(formatted("{} ends in the middle of a UTF-{} character. Save it again.", source, 8 * size));
   }
   const auto unit = [&](std::size_t at) {
     char32_t code = 0;
@@ -144,7 +143,7 @@ std::string decode_text(std::string bytes, Table& table) {
     bytes = from_wide(bytes, *encoding, table.source);
   } else if (valid_length(bytes) < bytes.size()) {
     bytes = valid_utf8(bytes);
-    table.notes.push_back(fmt::format("{} is not UTF-8, so it was read as Windows-1252.", table.source));
+    table.notes.push_back(formatted("{} is not UTF-8, so it was read as Windows-1252.", table.source));
   }
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
   if (bytes.ends_with('\x1A')) bytes.pop_back();  // The end-of-file mark of DOS, which instruments still write.

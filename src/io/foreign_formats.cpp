@@ -1,10 +1,9 @@
 #include "io/foreign_formats.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
 
@@ -54,7 +53,7 @@ constexpr std::array text_formats{
 };
 
 [[noreturn]] void refuse(const Format& format, std::string_view source) {
-  throw InputError(fmt::format("{} is {}, not delimited text or a .npy array. {}", source, format.kind, format.remedy));
+  throw InputError(formatted("{} is {}, not delimited text or a .npy array. {}", source, format.kind, format.remedy));
 }
 
 }  // namespace
@@ -77,8 +76,8 @@ void refuse_other_text(std::string_view text, std::string_view source) {
     refuse({.kind = "a binary file", .remedy = "Export the data as CSV or .npy."}, source);
   }
   if (zero != std::string_view::npos) {
-    throw InputError(fmt::format("{}, line {}: a zero byte, so the file is damaged or is not text. Export it as CSV.",
-                                 source, std::ranges::count(text.substr(0, zero), '\n') + 1));
+    throw InputError(formatted("{}, line {}: a zero byte, so the file is damaged or is not text. Export it as CSV.",
+                               source, std::ranges::count(text.substr(0, zero), '\n') + 1));
   }
 }
 

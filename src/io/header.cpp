@@ -1,12 +1,11 @@
 #include "io/header.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <set>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/cell_numbers.hpp"
 #include "io/delimiter.hpp"
@@ -239,9 +238,9 @@ class TopFinder {
         std::ranges::count_if(rows_, [&](std::size_t row) { return row >= top_.first && row < block; });
     if (fitting * 3 > block - top_.first) return;
     throw InputError(
-        fmt::format("{}: the rows of numbers start at line {}, below lines of other shapes. Give --skip {}, "
-                    "and --columns to name the columns.",
-                    source_, records_[block].line, records_[block].line - 1));
+        formatted("{}: the rows of numbers start at line {}, below lines of other shapes. Give --skip {}, "
+                  "and --columns to name the columns.",
+                  source_, records_[block].line, records_[block].line - 1));
   }
 
   void count_subheadings() {
@@ -261,7 +260,7 @@ class TopFinder {
       if (units * 2 > tally.words) continue;
       const bool names_too = tally.words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
       if (!names_too || !has_lone_word(row) || options_.skip || options_.header) return;
-      throw InputError(fmt::format(
+      throw InputError(formatted(
           "{0}: lines {1} and {2} both look like the header. Give --skip {3} if it is line {2}, or --header yes if "
           "line {2} is data.",
           source_, records_[top_.first].line, records_[row].line, records_[row].line - 1));
@@ -269,8 +268,8 @@ class TopFinder {
   }
 
   [[noreturn]] void fail_unsure(std::size_t row) const {
-    throw InputError(fmt::format("{}, line {}: {} could be names or data. Give --header yes or --header no.", source_,
-                                 records_[row].line, in_quotes(records_[row].text)));
+    throw InputError(formatted("{}, line {}: {} could be names or data. Give --header yes or --header no.", source_,
+                               records_[row].line, in_quotes(records_[row].text)));
   }
 
   std::span<const Record> records_;

@@ -1,6 +1,5 @@
 #include "io/input_bytes.hpp"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -11,6 +10,7 @@
 #include <system_error>
 #include <vector>
 
+#include "core/format.hpp"
 #include "io/encoding.hpp"
 #include "io/huge_pages.hpp"
 #include "kernfit/error.hpp"
@@ -27,7 +27,7 @@ struct CloseFile {
 };
 
 [[noreturn]] void fail_to_read(const std::string& name, int cause) {
-  throw InputError(fmt::format("cannot read {}: {}.", name, std::generic_category().message(cause)));
+  throw InputError(formatted("cannot read {}: {}.", name, std::generic_category().message(cause)));
 }
 
 std::string read_all(std::FILE* file, const std::string& name) {
@@ -67,8 +67,8 @@ std::string gunzip(std::string_view packed, const std::string& name) {
       if (packed.find_first_not_of('\0') == std::string_view::npos) return bytes;
       inflateReset(&stream);
     } else if (status != Z_OK) {
-      throw InputError(fmt::format("{}: the gzip data is {}. Copy or download the file again.", name,
-                                   status == Z_BUF_ERROR ? "cut short" : "damaged"));
+      throw InputError(formatted("{}: the gzip data is {}. Copy or download the file again.", name,
+                                 status == Z_BUF_ERROR ? "cut short" : "damaged"));
     }
   }
 }

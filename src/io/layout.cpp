@@ -1,10 +1,9 @@
 #include "io/layout.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <optional>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
@@ -59,25 +58,25 @@ std::vector<std::string> names_in_comment(std::string_view comment, const Layout
 }
 
 std::string lines_text(std::size_t first, std::size_t last) {
-  return first == last ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, last);
+  return first == last ? formatted("line {}", first) : formatted("lines {} to {}", first, last);
 }
 
 void add_notes(const std::vector<Record>& records, const TableTop& top, const ReadOptions& options, Table& table) {
   const Record& first = records[top.first];
   if (top.first > 0) {
-    table.notes.push_back(fmt::format("{}: passed over {} above the table. --skip sets where it starts.", table.source,
-                                      lines_text(records.front().line, records[top.first - 1].line)));
+    table.notes.push_back(formatted("{}: passed over {} above the table. --skip sets where it starts.", table.source,
+                                    lines_text(records.front().line, records[top.first - 1].line)));
   }
   if (top.subheadings > 0) {
     table.notes.push_back(
-        fmt::format("{}: passed over {}, taken for units or a rule below the header.", table.source,
-                    lines_text(records[top.first + 1].line, records[top.first + top.subheadings].line)));
+        formatted("{}: passed over {}, taken for units or a rule below the header.", table.source,
+                  lines_text(records[top.first + 1].line, records[top.first + top.subheadings].line)));
   }
   if (!options.header && top.has_header && std::ranges::any_of(first.cells, is_value)) {
     table.notes.push_back(
-        fmt::format("{}: took line {} for the header, though it holds numbers. If it is data, give "
-                    "--header no.",
-                    table.source, first.line));
+        formatted("{}: took line {} for the header, though it holds numbers. If it is data, give "
+                  "--header no.",
+                  table.source, first.line));
   }
 }
 
@@ -93,9 +92,9 @@ Layout detect_layout(std::string_view text, const ReadOptions& options, Table& t
   layout.delimiter = given ? *given : detect_delimiter(start.rest(), options.decimal);
   const std::vector<Record> records = sample_records({start.rest(), start.line(), layout.delimiter});
   if (records.empty()) {
-    if (trim(text).empty()) throw InputError(fmt::format("{} is empty.", table.source));
-    throw InputError(fmt::format("{} has no rows{}.", table.source,
-                                 options.skip > 0U ? " below the lines that --skip passes over" : ""));
+    if (trim(text).empty()) throw InputError(formatted("{} is empty.", table.source));
+    throw InputError(formatted("{} has no rows{}.", table.source,
+                               options.skip > 0U ? " below the lines that --skip passes over" : ""));
   }
 
   const TableTop top = find_top(records, layout.delimiter, options, table.source);
@@ -116,7 +115,7 @@ Layout detect_layout(std::string_view text, const ReadOptions& options, Table& t
   if (header_is_comment) {
     layout.names = commented;
     table.notes.push_back(
-        fmt::format("{}: took the column names from the comment on line {}.", table.source, preface.last_comment.line));
+        formatted("{}: took the column names from the comment on line {}.", table.source, preface.last_comment.line));
   } else if (top.has_header) {
     body.take_record();
     layout.names = first.cells;
@@ -126,9 +125,9 @@ Layout detect_layout(std::string_view text, const ReadOptions& options, Table& t
     }
   } else if (!options.header && options.columns.empty() && std::ranges::any_of(first.cells, is_word)) {
     table.notes.push_back(
-        fmt::format("{}: took line {} for data, so the columns are c1, c2, ... If it holds their "
-                    "names, give --header yes.",
-                    table.source, first.line));
+        formatted("{}: took line {} for data, so the columns are c1, c2, ... If it holds their "
+                  "names, give --header yes.",
+                  table.source, first.line));
   }
   layout.body = body.rest();
   layout.body_line = body.line();

@@ -1,7 +1,5 @@
 #include "io/npy.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -11,6 +9,7 @@
 #include <cstring>
 #include <limits>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/encoding.hpp"
 #include "kernfit/error.hpp"
@@ -51,11 +50,11 @@ void convert_by_size(const NpyArray& array, std::size_t first, std::size_t step,
 }
 
 [[noreturn]] void fail_damaged(std::string_view source) {
-  throw InputError(fmt::format("{}: the .npy header is damaged. Save the array again with numpy.save.", source));
+  throw InputError(formatted("{}: the .npy header is damaged. Save the array again with numpy.save.", source));
 }
 
 [[noreturn]] void fail_cut_short(std::string_view source) {
-  throw InputError(fmt::format("{}: the .npy file is cut short. Copy or save it again.", source));
+  throw InputError(formatted("{}: the .npy file is cut short. Copy or save it again.", source));
 }
 
 // The header, a Python dictionary, from the value of `key` on.
@@ -69,22 +68,22 @@ std::string_view value_of(std::string_view header, std::string_view key, std::st
 
 void parse_type(std::string_view value, std::string_view source, NpyArray& array) {
   if (value.starts_with('[')) {
-    throw InputError(fmt::format(
+    throw InputError(formatted(
         "{} holds a structured array. Save a plain one (numpy.lib.recfunctions.structured_to_unstructured), or CSV.",
         source));
   }
   const std::string_view type = value.substr(1, value.find(value.front(), 1) - 1);
   const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
   if (code.starts_with('O')) {
-    throw InputError(fmt::format("{} holds pickled Python objects. Save array.astype(float), or CSV.", source));
+    throw InputError(formatted("{} holds pickled Python objects. Save array.astype(float), or CSV.", source));
   }
   constexpr std::array<std::string_view, 12> known{"b1", "i1", "i2", "i4", "i8", "u1",
                                                    "u2", "u4", "u8", "f2", "f4", "f8"};
   if (std::ranges::find(known, code) == known.end()) {
     throw InputError(
-        fmt::format("{} holds values of type {}, not integers or floats of up to 64 bits. Save "
-                    "array.astype(float), or CSV.",
-                    source, in_quotes(valid_utf8(type))));
+        formatted("{} holds values of type {}, not integers or floats of up to 64 bits. Save "
+                  "array.astype(float), or CSV.",
+                  source, in_quotes(valid_utf8(type))));
   }
   using enum NpyArray::Kind;
   array.kind = code[0] == 'b' ? boolean : code[0] == 'i' ? signed_integer : code[0] == 'u' ? unsigned_integer : real;
@@ -130,12 +129,12 @@ bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
 
 NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   constexpr std::size_t length_offset = 8;
-  if (!is_npy(bytes)) throw InputError(fmt::format("{} is not a .npy file. Save the array with numpy.save.", source));
+  if (!is_npy(bytes)) throw InputError(formatted("{} is not a .npy file. Save the array with numpy.save.", source));
   if (bytes.size() < length_offset + sizeof(std::uint32_t)) fail_cut_short(source);
   const int version = static_cast<unsigned char>(bytes[magic.size()]);
   if (version < 1 || version > 3) {
     throw InputError(
-        fmt::format("{} is a .npy file of version {}. Save it as version 1, 2 or 3, or as CSV.", source, version));
+        formatted("{} is a .npy file of version {}. Save it as version 1, 2 or 3, or as CSV.", source, version));
   }
   const std::size_t length_size = version == 1 ? 2 : 4;
   std::uint32_t header_size = 0;
@@ -157,8 +156,8 @@ NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   }
   if (array.data.size() < needed) fail_cut_short(source);
   if (array.data.size() > needed) {
-    throw InputError(fmt::format("{} has {} after its array. Save one array in each file.", source,
-                                 count_of(array.data.size() - needed, "byte")));
+    throw InputError(formatted("{} has {} after its array. Save one array in each file.", source,
+                               count_of(array.data.size() - needed, "byte")));
   }
   return array;
 }

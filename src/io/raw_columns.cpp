@@ -1,11 +1,10 @@
 #include "io/raw_columns.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/cell_numbers.hpp"
 #include "io/cursor.hpp"
@@ -128,8 +127,8 @@ class RowReader {
       }
     }
     if (cursor_.broken_quote_line() != 0) {
-      throw InputError(fmt::format("{}, line {}: a quote opens a cell and nothing closes it. Close it or remove it.",
-                                   source_, cursor_.broken_quote_line()));
+      throw InputError(formatted("{}, line {}: a quote opens a cell and nothing closes it. Close it or remove it.",
+                                 source_, cursor_.broken_quote_line()));
     }
     if (more || !has_width(cells)) fail_ragged(Cursor(row, line, layout_.delimiter).take_record());
     for (; cells < columns_.size(); ++cells) add_cell(columns_[cells], "");
@@ -175,9 +174,9 @@ class RowReader {
     std::string remedy = too_many ? "Put quotes round a cell that holds the delimiter, or remove the extra cells."
                                   : "Complete the row, or remove it if it is a footnote.";
     if (lines_.size() < 2) remedy += " If the table starts lower or is split otherwise, give --skip or --delimiter.";
-    throw InputError(fmt::format("{}, line {}: {} has {}, but line {} has {}. {}", source_, record.line,
-                                 in_quotes(record.text), count_of(record.cells.size(), "cell"), layout_.first_line,
-                                 record.cells.size() > layout_.width ? layout_.width : layout_.least_width, remedy));
+    throw InputError(formatted("{}, line {}: {} has {}, but line {} has {}. {}", source_, record.line,
+                               in_quotes(record.text), count_of(record.cells.size(), "cell"), layout_.first_line,
+                               record.cells.size() > layout_.width ? layout_.width : layout_.least_width, remedy));
   }
 
   std::vector<std::string> notes() const {
@@ -185,7 +184,7 @@ class RowReader {
     const auto add = [&](const Skipped& lines, std::string_view verb, std::string_view noun, std::string_view how) {
       if (lines.count == 0) return;
       list.push_back(
-          fmt::format("{}: {} {}{}, from line {}.", source_, verb, count_of(lines.count, noun), how, lines.first_line));
+          formatted("{}: {} {}{}, from line {}.", source_, verb, count_of(lines.count, noun), how, lines.first_line));
     };
     if (layout_.width == 1) add(empty_rows_, "read", "empty line", " as missing");
     if (layout_.width > 1) add(empty_rows_, "passed over", "empty row", "");

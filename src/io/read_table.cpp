@@ -1,10 +1,10 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <set>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/column_names.hpp"
 #include "io/delimited.hpp"
@@ -34,7 +34,7 @@ void check(const ReadOptions& options) {
   for (const std::string& name : options.columns) {
     if (trim(name).empty()) throw OptionError("--columns holds an empty name. Give every column one.");
     if (!names.insert(trim(name)).second) {
-      throw OptionError(fmt::format("--columns holds {} twice. Give every column its own name.", in_quotes(name)));
+      throw OptionError(formatted("--columns holds {} twice. Give every column its own name.", in_quotes(name)));
     }
   }
 }
@@ -48,10 +48,10 @@ Column as_text(const Column& column) {
 
 void read_array(const io::NpyArray& array, const ReadOptions& options, Table& table) {
   if (array.shape.empty() || array.shape.size() > 2) {
-    throw InputError(fmt::format("{} has {}, but a table has one or two. Reshape it to rows by columns.", table.source,
-                                 count_of(array.shape.size(), "dimension")));
+    throw InputError(formatted("{} has {}, but a table has one or two. Reshape it to rows by columns.", table.source,
+                               count_of(array.shape.size(), "dimension")));
   }
-  if (array.size() == 0) throw InputError(fmt::format("{} holds an empty array.", table.source));
+  if (array.size() == 0) throw InputError(formatted("{} holds an empty array.", table.source));
   const std::size_t rows = array.shape[0];
   const std::size_t width = array.size() / rows;
   const std::vector<std::string> names = io::column_names({}, width, width, options, table);

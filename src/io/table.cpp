@@ -1,11 +1,10 @@
 #include "kernfit/table.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/column_names.hpp"
 #include "kernfit/error.hpp"
@@ -18,7 +17,7 @@ std::string list_of(const std::vector<std::string>& names) {
   if (names.empty()) return "";
   std::string list = " Its columns are " + in_quotes(names.front());
   for (std::size_t i = 1; i < std::min(names.size(), most_listed); ++i) list += ", " + in_quotes(names[i]);
-  return names.size() > most_listed ? fmt::format("{} and {} more.", list, names.size() - most_listed) : list + ".";
+  return names.size() > most_listed ? formatted("{} and {} more.", list, names.size() - most_listed) : list + ".";
 }
 
 }  // namespace
@@ -58,7 +57,7 @@ const Column& Table::column(std::string_view name) const {
   for (const Column& other : columns) names.push_back(other.name);
   const std::string nearest = suggestion(name, names);
   throw InputError(
-      fmt::format("{} has no column {}.{}", source, in_quotes(name), nearest.empty() ? list_of(names) : nearest));
+      formatted("{} has no column {}.{}", source, in_quotes(name), nearest.empty() ? list_of(names) : nearest));
 }
 
 }  // namespace kernfit

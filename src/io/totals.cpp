@@ -1,13 +1,12 @@
 #include "io/totals.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "core/text.hpp"
 
+#include "core/format.hpp"
 #include "io/header.hpp"
 
 namespace kernfit::io {
@@ -97,8 +96,8 @@ std::size_t count_summary_rows(std::span<const Record> last_rows, Table& table) 
     doubtful = agreement.numbers > 0 && agreement.sums == agreement.numbers;
   }
   if (doubtful) {
-    table.notes.push_back(fmt::format("{}, line {}: {} was read as data. Remove it if it is a total or a footnote.",
-                                      table.source, last_rows.back().line, in_quotes(last_rows.back().text)));
+    table.notes.push_back(formatted("{}, line {}: {} was read as data. Remove it if it is a total or a footnote.",
+                                    table.source, last_rows.back().line, in_quotes(last_rows.back().text)));
   }
   return 0;
 }

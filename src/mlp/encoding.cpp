@@ -1,11 +1,10 @@
 #include "mlp/encoding.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -18,8 +17,8 @@ const Column& feature_column(const Table& table, const Feature& feature) {
     std::vector<std::string> names;
     names.reserve(table.columns.size());
     for (const Column& column : table.columns) names.push_back(column.name);
-    throw InputError(fmt::format("{} has no column {}, which the model needs.{}", table.source, in_quotes(feature.name),
-                                 suggestion(feature.name, names)));
+    throw InputError(formatted("{} has no column {}, which the model needs.{}", table.source, in_quotes(feature.name),
+                               suggestion(feature.name, names)));
   }
   return feature.is_categorical() ? table.column(feature.name)
                                   : io::numeric_column(table, feature.name, "a numeric feature of the model");
@@ -29,8 +28,8 @@ std::string unseen_gaps_note(const Table& table, const Column& column, std::stri
   std::size_t gaps = 0;
   for (std::size_t row = 0; row < column.size(); ++row) gaps += column.is_missing(row) ? 1 : 0;
   if (gaps == 0) return {};
-  return fmt::format("{}, column {}: {} no value, which training never saw; {}.", table.source, in_quotes(column.name),
-                     count_of(gaps, "row") + (gaps == 1 ? " has" : " have"), remedy);
+  return formatted("{}, column {}: {} no value, which training never saw; {}.", table.source, in_quotes(column.name),
+                   count_of(gaps, "row") + (gaps == 1 ? " has" : " have"), remedy);
 }
 
 }  // namespace
@@ -74,9 +73,9 @@ void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& 
     if (code != Column::missing_code && by_code[code] == no_input && unseen++ == 0) example = text.labels[code];
   }
   if (unseen == 0 || feature.has_rare_categories) return;
-  notes.push_back(fmt::format("{}, column {}: {} a category that training never saw, such as {}; no category is set.",
-                              table_.source, in_quotes(text.name),
-                              count_of(unseen, "row") + (unseen == 1 ? " has" : " have"), in_quotes(example)));
+  notes.push_back(formatted("{}, column {}: {} a category that training never saw, such as {}; no category is set.",
+                            table_.source, in_quotes(text.name),
+                            count_of(unseen, "row") + (unseen == 1 ? " has" : " have"), in_quotes(example)));
 }
 
 template <class Real>
@@ -87,8 +86,8 @@ void FeatureEncoder::encode_numbers(const Source& source, std::span<const std::s
     const bool is_missing = std::isnan(value);
     const double scaled = feature.scaling.apply(is_missing ? feature.fill : value);
     if (!(std::abs(scaled) <= std::numeric_limits<Real>::max())) {
-      throw InputError(fmt::format("{}: {} is too large for the net's arithmetic.",
-                                   io::cell_place(table_, *source.column, row), value));
+      throw InputError(formatted("{}: {} is too large for the net's arithmetic.",
+                                 io::cell_place(table_, *source.column, row), value));
     }
     inputs[0] = static_cast<Real>(scaled);
     if (is_missing && feature.marks_missing) inputs[1] = 1;

@@ -1,12 +1,11 @@
 #include "mlp/epochs.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
+#include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "kernfit/error.hpp"
 
@@ -36,7 +35,8 @@ class EpochLoop {
 
   Training run() {
     if (!std::isfinite(untrained_loss_)) {
-      throw DivergenceError("the loss overflows before the first step: the numbers are too large. Use --scale standard.");
+      throw DivergenceError(
+          "the loss overflows before the first step: the numbers are too large. Use --scale standard.");
     }
     for (int epoch = 0; epoch < settings_.epochs && training_.stop == Stop::epochs; ++epoch) run_epoch(epoch);
     training_.seconds = clock_.seconds();
@@ -116,9 +116,9 @@ class EpochLoop {
 
   void check_loss(double loss, double allowed_factor) const {
     if (std::isfinite(loss) && loss <= allowed_factor * std::max(untrained_loss_, least_untrained_loss)) return;
-    throw DivergenceError(fmt::format(
+    throw DivergenceError(formatted(
         "training diverged in epoch {}: the loss went from {:.3g} to {}. Try a lower rate, such as --rate {:.2g}{}.",
-        record_.epoch, untrained_loss_, std::isfinite(loss) ? fmt::format("{:.3g}", loss) : "infinity",
+        record_.epoch, untrained_loss_, std::isfinite(loss) ? formatted("{:.3g}", loss) : "infinity",
         std::min(settings_.rate / 10, 0.01), settings_.scale == Scale::none ? ", or --scale standard" : ""));
   }
 

@@ -1,12 +1,11 @@
 #include "mlp/features.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <unordered_set>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -78,8 +77,8 @@ class FeatureFitter {
 
     Feature feature{.name = column.name, .marks_missing = present < rows_.size()};
     if (codes.size() > max_categories) {
-      notes_.push_back(fmt::format("column {} has {} categories; the {} commonest are used, and the rest count as one.",
-                                   in_quotes(column.name), codes.size(), max_categories));
+      notes_.push_back(formatted("column {} has {} categories; the {} commonest are used, and the rest count as one.",
+                                 in_quotes(column.name), codes.size(), max_categories));
       std::ranges::stable_sort(codes, std::greater(), [&](std::size_t code) { return counts[code]; });
       codes.resize(max_categories);
       feature.has_rare_categories = true;
@@ -90,7 +89,7 @@ class FeatureFitter {
   }
 
   std::nullopt_t leave_out(const Column& column, std::string_view reason) const {
-    notes_.push_back(fmt::format("column {} is left out: {}.", in_quotes(column.name), reason));
+    notes_.push_back(formatted("column {} is left out: {}.", in_quotes(column.name), reason));
     return std::nullopt;
   }
 
@@ -120,8 +119,8 @@ std::vector<Feature> fit_features(const Table& table, const TrainOptions& option
     if (feature) features.push_back(std::move(*feature));
   }
   if (features.empty()) {
-    throw InputError(fmt::format("{} has no column to learn from besides the target{}", table.source,
-                                 notes.empty() ? "." : ": " + notes.back()));
+    throw InputError(formatted("{} has no column to learn from besides the target{}", table.source,
+                               notes.empty() ? "." : ": " + notes.back()));
   }
   return features;
 }

@@ -36,7 +36,8 @@ std::optional<std::string> half_precision_risk(const Architecture& net, const Sa
   // Each sigmoid layer shrinks the deltas about tenfold.
   constexpr int most_sigmoid_layers = 3;
   if (!columns_fit(samples.inputs, net.inputs(), net.inputs(), largest_input)) return "fp16 cannot hold the inputs";
-  if (net.objective != Objective::softmax && !columns_fit(samples.answers, net.answers(), net.outputs(), largest_target)) {
+  if (net.objective != Objective::softmax &&
+      !columns_fit(samples.answers, net.answers(), net.outputs(), largest_target)) {
     return "fp16 cannot hold the target";
   }
   if (net.activation == Activation::sigmoid && net.layers() - 1 > most_sigmoid_layers) {

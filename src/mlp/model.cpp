@@ -1,12 +1,11 @@
 #include "kernfit/model.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 #include <unordered_set>
 
 #include "core/atomic_file.hpp"
+#include "core/format.hpp"
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
 #include "mlp/model_data.hpp"
@@ -27,7 +26,8 @@ Column output_column(std::string name, const mlp::Outputs& outputs, std::size_t 
 std::vector<Column> prediction_columns(const mlp::Encoding& encoding, const mlp::Outputs& outputs, bool probabilities) {
   std::vector<Column> columns;
   if (encoding.task() == Task::regression) {
-    for (const mlp::Target& target : encoding.targets) columns.push_back(output_column(target.name, outputs, columns.size()));
+    for (const mlp::Target& target : encoding.targets)
+      columns.push_back(output_column(target.name, outputs, columns.size()));
     return columns;
   }
   Column labels{.name = encoding.targets[0].name, .is_text = true, .labels = encoding.classes};
@@ -57,7 +57,7 @@ Model Model::load(const fs::path& path) {
   try {
     return mlp::decode_model(bytes).into_model();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} cannot be opened as a model: {}", io::source_name(path), error.what()));
+    throw InputError(formatted("{} cannot be opened as a model: {}", io::source_name(path), error.what()));
   }
 }
 
@@ -70,7 +70,7 @@ fs::path Model::save_as_new(const fs::path& path) const {
   const fs::path stem = is_partial ? path.stem().stem() : path.stem();
   const std::string ending = path.filename().string().substr(stem.string().size());
   for (int number = 1;; ++number) {
-    fs::path candidate = number == 1 ? path : path.parent_path() / fmt::format("{}-{}{}", stem.string(), number, ending);
+    fs::path candidate = number == 1 ? path : path.parent_path() / formatted("{}-{}{}", stem.string(), number, ending);
     std::error_code unknown;
     if (fs::exists(fs::symlink_status(candidate, unknown))) continue;
     AtomicFile file(candidate);
@@ -115,7 +115,8 @@ Prediction Model::predict(const Table& table, const PredictOptions& options) con
 
   Prediction prediction{.table = {.source = "the predictions"}};
   std::vector<std::string>& notes = prediction.table.notes;
-  const TimeEstimate estimate = mlp::estimate_prediction(data_->net, rows.size(), thread_count(options.compute.threads));
+  const TimeEstimate estimate =
+      mlp::estimate_prediction(data_->net, rows.size(), thread_count(options.compute.threads));
   const mlp::Outputs outputs = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
     prediction.device = device.name();
     return mlp::predict_rows(*data_, table, rows, device, notes);

@@ -1,5 +1,4 @@
 // The model file. Every later release must open what this writes, so the names here never change.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/checksum.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/safetensors.hpp"
 #include "mlp/model_data.hpp"
@@ -25,7 +25,7 @@ constexpr std::array activation_names{"identity", "relu", "tanh", "sigmoid", "ge
 constexpr std::array objective_names{"squared", "absolute", "huber", "poisson", "logistic", "softmax"};
 
 void require(bool holds, std::string_view what) {
-  if (!holds) throw InputError(fmt::format("it is damaged: {}.", what));
+  if (!holds) throw InputError(formatted("it is damaged: {}.", what));
 }
 
 template <class Enum, class Names>
@@ -37,9 +37,10 @@ Enum from_name(const Names& names, const json& name) {
 
 json describe(const Feature& feature) {
   json entry{{"name", feature.name}, {"marks_missing", feature.marks_missing}};
-  entry.update(feature.is_categorical()
-                   ? json{{"categories", feature.categories}, {"has_rare_categories", feature.has_rare_categories}}
-                   : json{{"offset", feature.scaling.offset}, {"spread", feature.scaling.spread}, {"fill", feature.fill}});
+  entry.update(
+      feature.is_categorical()
+          ? json{{"categories", feature.categories}, {"has_rare_categories", feature.has_rare_categories}}
+          : json{{"offset", feature.scaling.offset}, {"spread", feature.scaling.spread}, {"fill", feature.fill}});
   return entry;
 }
 
@@ -103,7 +104,7 @@ void for_each_tensor(const Architecture& net, const Visit& visit) {
   for (int layer = 0; layer < net.layers(); ++layer) {
     const std::size_t inputs = net.sizes[layer];
     const std::size_t outputs = net.sizes[layer + 1];
-    const std::string prefix = fmt::format("nets.0.layers.{}.", layer);
+    const std::string prefix = formatted("nets.0.layers.{}.", layer);
     visit(prefix + "weight", std::vector{inputs, outputs}, net.offset(layer), inputs * outputs);
     visit(prefix + "bias", std::vector{outputs}, net.offset(layer) + inputs * outputs, outputs);
   }
@@ -171,8 +172,8 @@ ModelData decode_model(std::string_view bytes) {
   if (file.metadata["format"] != format_name) throw InputError("it was not written by kernfit train.");
   const std::optional<double> version = text_number(file.metadata["format_version"]);
   if (version > format_version) {
-    throw InputError(fmt::format("it has format version {}, and this kernfit reads up to {}. Use a newer kernfit.",
-                                 version.value_or(0), format_version));
+    throw InputError(formatted("it has format version {}, and this kernfit reads up to {}. Use a newer kernfit.",
+                               version.value_or(0), format_version));
   }
   require(version == format_version, "its format version cannot be read");
   const std::string& description = file.metadata["model"];

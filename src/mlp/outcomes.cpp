@@ -1,11 +1,10 @@
 #include "mlp/outcomes.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -35,15 +34,15 @@ Task decide_task(const Table& table, const TrainOptions& options, const std::vec
 
 std::vector<std::string> find_classes(const Table& table, const Column& target) {
   std::vector<std::string> classes = io::as_text(target).labels;
-  const std::string place = fmt::format("{}, column {}", table.source, in_quotes(target.name));
+  const std::string place = formatted("{}, column {}", table.source, in_quotes(target.name));
   if (classes.empty()) throw InputError(place + ": no row has a value.");
   if (classes.size() == 1) {
-    throw InputError(fmt::format("{}: every row has the class {}, so there is nothing to tell apart.", place,
-                                 in_quotes(classes[0])));
+    throw InputError(
+        formatted("{}: every row has the class {}, so there is nothing to tell apart.", place, in_quotes(classes[0])));
   }
   if (classes.size() > max_classes) {
-    throw InputError(fmt::format("{} has {} different values, and the most classes allowed is {}.", place,
-                                 classes.size(), max_classes));
+    throw InputError(formatted("{} has {} different values, and the most classes allowed is {}.", place, classes.size(),
+                               max_classes));
   }
   io::sort_labels(classes);
   return classes;
@@ -65,8 +64,8 @@ std::vector<double> regression_values(const Table& table, const std::string& nam
   const Column& column = io::numeric_column(table, name, "a regression target");
   const auto negative = std::ranges::find_if(column.numbers, [](double value) { return value < 0; });
   if (is_poisson && negative != column.numbers.end()) {
-    throw InputError(fmt::format("{}: {} is negative, and --loss poisson is for counts and rates.",
-                                 io::cell_place(table, column, negative - column.numbers.begin()), *negative));
+    throw InputError(formatted("{}: {} is negative, and --loss poisson is for counts and rates.",
+                               io::cell_place(table, column, negative - column.numbers.begin()), *negative));
   }
   return column.numbers;
 }
@@ -76,13 +75,13 @@ std::vector<double> row_weights(const Table& table, const std::string& name, con
   double largest = 0;
   for (const std::size_t row : rows) {
     if (const double weight = column.numbers[row]; !(weight >= 0)) {
-      throw InputError(fmt::format("{}: {} is not a usable weight. Give the row a weight of 0 or more.",
-                                   io::cell_place(table, column, row),
-                                   std::isnan(weight) ? "an empty cell" : number_text(weight)));
+      throw InputError(formatted("{}: {} is not a usable weight. Give the row a weight of 0 or more.",
+                                 io::cell_place(table, column, row),
+                                 std::isnan(weight) ? "an empty cell" : number_text(weight)));
     }
     largest = std::max(largest, column.numbers[row]);
   }
-  if (largest == 0) throw InputError(fmt::format("{}, column {}: every weight is 0.", table.source, in_quotes(name)));
+  if (largest == 0) throw InputError(formatted("{}, column {}: every weight is 0.", table.source, in_quotes(name)));
   // Only the ratios matter, and this way no sum of weights overflows.
   std::vector<double> weights(table.rows());
   for (const std::size_t row : rows) weights[row] = column.numbers[row] / largest;
@@ -125,15 +124,16 @@ std::vector<double> class_weights(const Encoding& encoding, const TrainOptions& 
   std::vector<double> weights(encoding.classes.size(), 1.0);
   if (options.balance_classes) {
     std::vector<double> totals(weights.size());
-    for (const std::size_t row : rows) totals[static_cast<std::size_t>(outcomes.values[0][row])] += outcomes.weights[row];
+    for (const std::size_t row : rows)
+      totals[static_cast<std::size_t>(outcomes.values[0][row])] += outcomes.weights[row];
     std::ranges::transform(totals, weights.begin(), [](double total) { return total > 0 ? 1 / total : 0; });
   }
   const io::LabelIndex known(encoding.classes);
   for (const auto& [label, weight] : options.class_weights) {
     const std::optional<int> index = known.find(label);
     if (!index) {
-      throw InputError(fmt::format("--class-weight names {}, which is not a class of {}.{}", in_quotes(label),
-                                   in_quotes(encoding.targets[0].name), suggestion(label, encoding.classes)));
+      throw InputError(formatted("--class-weight names {}, which is not a class of {}.{}", in_quotes(label),
+                                 in_quotes(encoding.targets[0].name), suggestion(label, encoding.classes)));
     }
     weights[*index] *= weight;
   }

@@ -1,10 +1,10 @@
 // From a table's rows to predictions, in chunks of bounded size.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "io/columns.hpp"
 #include "mlp/engine.hpp"
 #include "mlp/model_data.hpp"
@@ -81,8 +81,8 @@ Outputs predict_rows(const ModelData& model, const Table& table, const RowList& 
 
   const auto overflow = std::ranges::find_if_not(outputs.values, [](double value) { return std::isfinite(value); });
   if (overflow != outputs.values.end()) {
-    throw InputError(fmt::format("{}: the prediction overflows, as this row lies far outside the training data.",
-                                 io::row_place(table, rows[(overflow - outputs.values.begin()) / outputs.columns])));
+    throw InputError(formatted("{}: the prediction overflows, as this row lies far outside the training data.",
+                               io::row_place(table, rows[(overflow - outputs.values.begin()) / outputs.columns])));
   }
   return outputs;
 }

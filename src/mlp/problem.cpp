@@ -1,12 +1,11 @@
 #include "mlp/problem.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -40,7 +39,8 @@ RowList hold_out(RowList& training, const Outcomes& outcomes, std::size_t class_
 }
 
 Objective choose_objective(const Encoding& encoding, std::optional<Loss> loss) {
-  if (encoding.task() == Task::classification) return encoding.outputs() == 1 ? Objective::logistic : Objective::softmax;
+  if (encoding.task() == Task::classification)
+    return encoding.outputs() == 1 ? Objective::logistic : Objective::softmax;
   if (loss == Loss::absolute) return Objective::absolute;
   if (loss == Loss::huber) return Objective::huber;
   return loss == Loss::poisson ? Objective::poisson : Objective::squared;
@@ -54,26 +54,28 @@ void fit_targets(Encoding& encoding, const Outcomes& outcomes, const RowList& ro
     std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return outcomes.values[index][row]; });
     const auto [least, most] = std::ranges::minmax(values);
     target.scaling = fit_target_scaling(std::move(values), settings.scale, settings.output_activation, is_poisson);
-    if (least == most) notes.push_back(fmt::format("the target {} is {} in every row.", in_quotes(target.name), least));
+    if (least == most) notes.push_back(formatted("the target {} is {} in every row.", in_quotes(target.name), least));
     if (!can_reach(settings.output_activation, target.scaling.apply(least), target.scaling.apply(most))) {
-      notes.push_back(fmt::format("the target {} runs from {} to {}, beyond what this --output-activation can give "
-                                  "with --scale none.",
-                                  in_quotes(target.name), least, most));
+      notes.push_back(
+          formatted("the target {} runs from {} to {}, beyond what this --output-activation can give "
+                    "with --scale none.",
+                    in_quotes(target.name), least, most));
     }
   }
 }
 
 void note_dropped_rows(const Table& table, const Outcomes& outcomes, std::vector<std::string>& notes) {
   if (const std::size_t dropped = table.rows() - outcomes.rows.size(); dropped > 0) {
-    notes.push_back(fmt::format("{}: dropped {} without a target.", table.source, count_of(dropped, "row")));
+    notes.push_back(formatted("{}: dropped {} without a target.", table.source, count_of(dropped, "row")));
   }
 }
 
-void note_look_alikes(const std::string& column, const std::vector<std::string>& labels, std::vector<std::string>& notes) {
+void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,
+                      std::vector<std::string>& notes) {
   const io::LabelIndex index(labels);
   if (const auto& pair = index.look_alikes()) {
-    notes.push_back(fmt::format("column {} has both {} and {}, which count as different. If they are not, mend the file.",
-                                in_quotes(column), in_quotes(pair->first), in_quotes(pair->second)));
+    notes.push_back(formatted("column {} has both {} and {}, which count as different. If they are not, mend the file.",
+                              in_quotes(column), in_quotes(pair->first), in_quotes(pair->second)));
   }
 }
 
@@ -81,12 +83,13 @@ RowSet test_set(const Table& table, const Encoding& encoding, const TrainOptions
                 std::vector<std::string>& notes) {
   io::check_shape(table);
   const std::string weight = table.find(options.weight) != nullptr ? options.weight : "";
-  const auto outcomes = std::make_shared<Outcomes>(read_outcomes(table, encoding, weight, options.loss == Loss::poisson));
+  const auto outcomes =
+      std::make_shared<Outcomes>(read_outcomes(table, encoding, weight, options.loss == Loss::poisson));
   note_dropped_rows(table, *outcomes, notes);
   const auto unknown = std::ranges::count(outcomes->values[0], Outcomes::unknown_class);
   if (encoding.task() == Task::classification && unknown > 0) {
-    notes.push_back(fmt::format("{}: training never saw the class of {}, which count as wrong.", table.source,
-                                count_of(unknown, "row")));
+    notes.push_back(formatted("{}: training never saw the class of {}, which count as wrong.", table.source,
+                              count_of(unknown, "row")));
   }
   return {Rows::test, &table, outcomes, outcomes->rows};
 }
@@ -116,8 +119,8 @@ std::vector<Real> encode_answers(const Problem& problem, const RowSet& set) {
       const double value = set.outcomes->values[index][set.rows[i]];
       const double scaled = targets[index].scaling.apply(value);
       if (!(std::abs(scaled) <= std::numeric_limits<Real>::max())) {
-        throw InputError(fmt::format("{}: the target {} is too large for the net's arithmetic.",
-                                     io::row_place(*set.table, set.rows[i]), value));
+        throw InputError(formatted("{}: the target {} is too large for the net's arithmetic.",
+                                   io::row_place(*set.table, set.rows[i]), value));
       }
       answers.push_back(static_cast<Real>(scaled));
     }
@@ -151,8 +154,8 @@ Problem pose_problem(const Table& table, const TrainOptions& options, const Sett
   note_look_alikes(encoding.targets[0].name, encoding.classes, notes);
   problem.class_weights = class_weights(encoding, options, *outcomes, training);
 
-  Architecture net{{encoding.inputs()}, settings.activation, settings.output_activation,
-                   choose_objective(encoding, options.loss)};
+  Architecture net{
+      {encoding.inputs()}, settings.activation, settings.output_activation, choose_objective(encoding, options.loss)};
   net.sizes.insert(net.sizes.end(), settings.hidden.begin(), settings.hidden.end());
   net.sizes.push_back(encoding.outputs());
   problem.method = make_method(settings, std::move(net), training.size());

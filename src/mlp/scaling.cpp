@@ -63,7 +63,8 @@ Scaling fit_target_scaling(std::vector<double> values, Scale scale, Activation o
   } else if (output_activation == Activation::tanh) {
     scaling = {summary.least / 2 + summary.most / 2, summary.most / 2 - summary.least / 2};
   } else if (output_activation != Activation::identity && scale != Scale::minmax) {
-    scaling = {std::min(summary.least, 0.0), std::hypot(summary.mean - std::min(summary.least, 0.0), summary.deviation)};
+    scaling = {std::min(summary.least, 0.0),
+               std::hypot(summary.mean - std::min(summary.least, 0.0), summary.deviation)};
   }
   if (scaling.spread == 0) scaling.spread = 1;
   return scaling;

@@ -24,13 +24,15 @@ double mean_over(const RowSet& set, const Value& value) {
 Score score_outputs(Task task, const RowSet& set, const Outputs& outputs) {
   const std::vector<std::vector<double>>& truths = set.outcomes->values;
   if (task == Task::classification) {
-    return {mean_over(set, [&](std::size_t i, std::size_t row) { return outputs.likeliest_class(i) == truths[0][row]; })};
+    return {
+        mean_over(set, [&](std::size_t i, std::size_t row) { return outputs.likeliest_class(i) == truths[0][row]; })};
   }
   Score score;
   for (std::size_t target = 0; target < truths.size(); ++target) {
     const std::vector<double>& truth = truths[target];
     // Measuring from one of the values makes a constant target's spread exactly 0, and the unit keeps squares in range.
-    const double origin = truth[*std::ranges::find_if(set.rows, [&](std::size_t row) { return set.outcomes->weights[row] > 0; })];
+    const double origin =
+        truth[*std::ranges::find_if(set.rows, [&](std::size_t row) { return set.outcomes->weights[row] > 0; })];
     const double spread = mean_over(set, [&](std::size_t, std::size_t row) { return std::abs(truth[row] - origin); });
     const double unit = spread > 0 ? spread : 1;
     const double mean = origin + mean_over(set, [&](std::size_t, std::size_t row) { return truth[row] - origin; });

@@ -1,10 +1,9 @@
 #include "mlp/settings.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
 
@@ -39,7 +38,7 @@ void require(bool holds, const std::string& message) {
 }
 
 void require_value(bool holds, std::string_view flag, std::string_view rule, double value) {
-  require(holds && std::isfinite(value), fmt::format("{} must be {}, not {}.", flag, rule, value));
+  require(holds && std::isfinite(value), formatted("{} must be {}, not {}.", flag, rule, value));
 }
 
 void require_fraction(std::string_view flag, double value) {
@@ -47,7 +46,7 @@ void require_fraction(std::string_view flag, double value) {
 }
 
 void check(const Settings& settings) {
-  require(settings.hidden.size() < max_layers, fmt::format("--hidden may list at most {} layers.", max_layers - 1));
+  require(settings.hidden.size() < max_layers, formatted("--hidden may list at most {} layers.", max_layers - 1));
   for (const int size : settings.hidden) require_value(size > 0, "each size in --hidden", "1 or more", size);
   require_value(settings.rate > 0, "--rate", "above 0", settings.rate);
   require_value(settings.batch > 0, "--batch", "1 or more", settings.batch);
@@ -85,8 +84,8 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
   const auto imply = [&](bool applies, Task implied, std::string_view flag) {
     if (!applies) return;
     require(task.value_or(implied) == implied,
-            fmt::format("{} is for {}, so it does not go with the {} given.", flag,
-                        implied == Task::regression ? "regression" : "classification", stated_by));
+            formatted("{} is for {}, so it does not go with the {} given.", flag,
+                      implied == Task::regression ? "regression" : "classification", stated_by));
     task = implied;
     stated_by = flag;
   };
@@ -100,12 +99,12 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
 }
 
 Method make_method(const Settings& settings, Architecture net, std::size_t rows) {
-  if (rows > max_rows) throw InputError(fmt::format("kernfit trains on at most {} rows.", max_rows));
+  if (rows > max_rows) throw InputError(formatted("kernfit trains on at most {} rows.", max_rows));
   double parameters = 0;  // In floating point, which absurd sizes cannot overflow.
   for (int layer = 0; layer < net.layers(); ++layer) parameters += (net.sizes[layer] + 1.0) * net.sizes[layer + 1];
   require(parameters <= max_parameters,
-          fmt::format("this net would have {:.0f} weights, and the most allowed is {}. Use smaller --hidden layers.",
-                      parameters, max_parameters));
+          formatted("this net would have {:.0f} weights, and the most allowed is {}. Use smaller --hidden layers.",
+                    parameters, max_parameters));
 
   const bool decays = settings.optimizer == Optimizer::adamw;
   const Rule sgd_rule = settings.nesterov ? Rule::nesterov : settings.momentum > 0 ? Rule::momentum : Rule::sgd;

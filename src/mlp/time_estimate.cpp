@@ -25,7 +25,8 @@ TimeEstimate estimate_training(const Method& method, const Settings& settings, i
   constexpr double gpu_epoch_overhead = 2e-5;
 
   // Early stopping usually ends a run within a few hundred epochs, whatever is allowed.
-  const double epochs = settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
+  const double epochs =
+      settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
   const double batches = method.run.batches_per_epoch();
   return {epochs * batches * cpu_step, epochs * (batches * gpu_step + gpu_epoch_overhead)};
 }

@@ -1,8 +1,7 @@
 // `train`: pose the problem, pick a device and a precision, run the epochs, score the model.
 #include "kernfit/train.hpp"
 
-#include <fmt/core.h>
-
+#include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "mlp/epochs.hpp"
 #include "mlp/half_range.hpp"
@@ -26,7 +25,8 @@ struct Run {
 template <class Real>
 class Trainer {
  public:
-  Trainer(const Problem& problem, const Settings& settings, const TrainOptions& options, std::vector<std::string>& notes)
+  Trainer(const Problem& problem, const Settings& settings, const TrainOptions& options,
+          std::vector<std::string>& notes)
       : settings_(settings),
         options_(options),
         notes_(notes),
@@ -73,7 +73,7 @@ class Trainer {
     if constexpr (std::is_same_v<Real, float>) {
       if (settings_.precision != Precision::mixed) return false;
       const std::optional<std::string> risk = half_precision_risk(job_.method.net, samples_[0]);
-      if (risk) notes_.push_back(fmt::format("trained in f32, as {}.", *risk));
+      if (risk) notes_.push_back(formatted("trained in f32, as {}.", *risk));
       return !risk;
     }
     return false;

@@ -13,7 +13,8 @@ Axis::Axis(double least, double most, double first_pixel, double last_pixel, boo
   if (least > most) return;
   const double span = warp(most) - warp(least);
   // Also keeps the ticks of a nearly flat line far enough apart to print differently.
-  const double margin = span > 0 ? std::max(0.03 * span, 1e-4 * std::abs(warp(most))) : std::max(std::abs(most), 1.0) / 2;
+  const double margin =
+      span > 0 ? std::max(0.03 * span, 1e-4 * std::abs(warp(most))) : std::max(std::abs(most), 1.0) / 2;
   low_ = warp(least) - margin;
   high_ = warp(most) + margin;
 }

@@ -1,12 +1,11 @@
 #include "plot/line_chart.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 
+#include "core/format.hpp"
 #include "plot/axis.hpp"
 
 namespace kernfit::plot {
@@ -25,17 +24,22 @@ std::string escaped(std::string_view text) {
   std::string safe;
   for (const char letter : text) {
     const bool is_control = static_cast<unsigned char>(letter) < ' ';  // XML forbids most of them.
-    safe += letter == '&' ? "&amp;" : letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : std::string(1, is_control ? ' ' : letter);
+    safe += letter == '&'   ? "&amp;"
+            : letter == '<' ? "&lt;"
+            : letter == '>' ? "&gt;"
+                            : std::string(1, is_control ? ' ' : letter);
   }
   return safe;
 }
 
 std::string text(double x, double y, std::string_view anchor, std::string_view content, std::string_view style = "") {
-  return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\"{}>{}</text>\n", x, y, anchor, style, escaped(content));
+  return formatted("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\"{}>{}</text>\n", x, y, anchor, style,
+                   escaped(content));
 }
 
 std::string segment(Point from, Point to, std::string_view colour, std::string_view style = "") {
-  return fmt::format("<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\"{}/>\n", from.x, from.y, to.x, to.y, colour, style);
+  return formatted("<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\"{}/>\n", from.x, from.y, to.x, to.y, colour,
+                   style);
 }
 
 bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(point.y); }
@@ -44,7 +48,8 @@ std::pair<double, double> range_of(const LineChart& chart, double Point::* coord
   std::pair range{std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
   for (const Line& line : chart.lines) {
     for (const Point point : line.points) {
-      if (is_finite(point)) range = {std::min(range.first, point.*coordinate), std::max(range.second, point.*coordinate)};
+      if (is_finite(point))
+        range = {std::min(range.first, point.*coordinate), std::max(range.second, point.*coordinate)};
     }
   }
   return range;
@@ -57,8 +62,8 @@ std::vector<Point> thinned(std::vector<Point> points) {
   if (points.size() <= 2 * most_runs) return points;
   std::vector<Point> kept;
   for (std::size_t run = 0; run < most_runs; ++run) {
-    const auto [low, high] = std::ranges::minmax_element(&points[points.size() * run / most_runs],
-                                                         points.data() + points.size() * (run + 1) / most_runs, {}, &Point::y);
+    const auto [low, high] = std::ranges::minmax_element(
+        &points[points.size() * run / most_runs], points.data() + points.size() * (run + 1) / most_runs, {}, &Point::y);
     kept.push_back(*std::min(low, high));
     kept.push_back(*std::max(low, high));
   }
@@ -69,25 +74,26 @@ std::string draw_grid(const LineChart& chart, const Axis& x, const Axis& y) {
   std::string svg;
   for (const double tick : x.ticks(chart.least_x_step)) {
     svg += segment({x.pixel(tick), top}, {x.pixel(tick), bottom}, "#e6e6e6");
-    svg += text(x.pixel(tick), bottom + 18, "middle", fmt::format("{:.10g}", tick));
+    svg += text(x.pixel(tick), bottom + 18, "middle", formatted("{:.10g}", tick));
   }
   for (const double tick : y.ticks()) {
     svg += segment({left, y.pixel(tick)}, {right, y.pixel(tick)}, "#e6e6e6");
-    svg += text(left - 7, y.pixel(tick) + 4, "end", fmt::format("{:.6g}", tick));
+    svg += text(left - 7, y.pixel(tick) + 4, "end", formatted("{:.6g}", tick));
   }
-  return svg + fmt::format("<path d=\"M{} {}V{}H{}\" fill=\"none\" stroke=\"#555\"/>\n", left, top, bottom, right);
+  return svg + formatted("<path d=\"M{} {}V{}H{}\" fill=\"none\" stroke=\"#555\"/>\n", left, top, bottom, right);
 }
 
 std::string draw_line(const Line& line, const char* colour, const Axis& x, const Axis& y) {
   const std::vector<Point> points = thinned(line.points);
   if (points.size() == 1) {
-    return fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3\" fill=\"{}\"/>\n", x.pixel(points[0].x),
-                       y.pixel(points[0].y), colour);
+    return formatted("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3\" fill=\"{}\"/>\n", x.pixel(points[0].x),
+                     y.pixel(points[0].y), colour);
   }
   std::string pixels;
-  for (const Point point : points) pixels += fmt::format("{:.1f},{:.1f} ", x.pixel(point.x), y.pixel(point.y));
-  return fmt::format("<polyline fill=\"none\" stroke=\"{}\" stroke-width=\"1.7\" stroke-linejoin=\"round\" points=\"{}\"/>\n",
-                     colour, pixels);
+  for (const Point point : points) pixels += formatted("{:.1f},{:.1f} ", x.pixel(point.x), y.pixel(point.y));
+  return formatted(
+      "<polyline fill=\"none\" stroke=\"{}\" stroke-width=\"1.7\" stroke-linejoin=\"round\" points=\"{}\"/>\n", colour,
+      pixels);
 }
 
 std::string draw_marker(const Marker& marker, const Axis& x) {
@@ -106,9 +112,10 @@ std::string to_svg(const LineChart& chart) {
   const Axis x(least_x, most_x, left, right, false);
   const Axis y(least_y, most_y, bottom, top, least_y > 0 && most_y / wide_ratio > least_y);
 
-  std::string svg = fmt::format(
+  std::string svg = formatted(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-      "font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n<rect width=\"{0}\" height=\"{1}\" fill=\"#fff\"/>\n",
+      "font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n<rect width=\"{0}\" height=\"{1}\" "
+      "fill=\"#fff\"/>\n",
       width, height);
   svg += text(left, 28, "start", chart.title, " font-size=\"16\"");
   svg += text((left + right) / 2.0, height - 14, "middle", chart.x_label);

@@ -1,6 +1,6 @@
-#include <fmt/core.h>
 
 #include "core/atomic_file.hpp"
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/train.hpp"
 #include "plot/line_chart.hpp"
@@ -25,7 +25,7 @@ void write_loss_plot(const TrainResult& result, const std::filesystem::path& pat
   add("validation", &EpochRecord::validation_loss);
   add("test", &EpochRecord::test_loss);
   if (result.best_epoch > 0 && result.best_epoch < result.epochs) {
-    chart.marker = {1.0 * result.best_epoch, fmt::format("kept: epoch {}", result.best_epoch)};
+    chart.marker = {1.0 * result.best_epoch, formatted("kept: epoch {}", result.best_epoch)};
   }
   write_file(path, plot::to_svg(chart));
 }

@@ -1,10 +1,9 @@
 #include "runtime/devices.hpp"
 
-#include <fmt/core.h>
-
 #include <charconv>
 #include <fstream>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "runtime/isa.hpp"
 #include "runtime/threads.hpp"
@@ -42,10 +41,10 @@ GpuInfo usable_gpu(std::size_t index) {
   try {
     gpus = find_gpus();
   } catch (const DeviceError& error) {
-    throw DeviceError(fmt::format("no GPU can be used: {} Use --device cpu.", error.what()));
+    throw DeviceError(formatted("no GPU can be used: {} Use --device cpu.", error.what()));
   }
   if (index >= gpus.size()) {
-    throw DeviceError(fmt::format("there is no cuda:{}: this machine has {}.", index, count_of(gpus.size(), "GPU")));
+    throw DeviceError(formatted("there is no cuda:{}: this machine has {}.", index, count_of(gpus.size(), "GPU")));
   }
   if (gpus[index].compute_capability < oldest_capability) {
     throw DeviceError(gpus[index].name + " is too old: kernfit needs compute capability 7.5. Use --device cpu.");

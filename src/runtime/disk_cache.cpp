@@ -1,7 +1,5 @@
 #include "runtime/disk_cache.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -11,6 +9,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/checksum.hpp"
+#include "core/format.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit {
@@ -21,7 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view entry_extension = ".kernfit-cache";
 
 // An entry is this, the value's checksum, then the value.
-std::string entry_prefix(std::string_view key) { return fmt::format("{}\n{}", key.size(), key); }
+std::string entry_prefix(std::string_view key) { return formatted("{}\n{}", key.size(), key); }
 
 fs::path path_from_environment(const char* name) {
   const char* value = std::getenv(name);
@@ -65,7 +64,7 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
 }
 
 fs::path DiskCache::entry_path(std::string_view key) const {
-  return folder_ / fmt::format("{:016x}{}", std::hash<std::string_view>()(key), entry_extension);
+  return folder_ / formatted("{:016x}{}", std::hash<std::string_view>()(key), entry_extension);
 }
 
 void DiskCache::evict() const {

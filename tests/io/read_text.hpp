@@ -1,7 +1,6 @@
 // Reading a table from a string, and spelling one as a string, so that a test case fits on a line.
 #pragma once
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/table.hpp"
 #include "support/scratch.hpp"
@@ -29,8 +29,8 @@ inline std::string spelled(const Table& table) {
       if (column.is_missing(row)) {
         text += " _";
       } else {
-        text += column.is_text ? fmt::format(" '{}'", column.labels[column.codes[row]])
-                               : fmt::format(" {}", number_text(column.numbers[row]));
+        text += column.is_text ? formatted(" '{}'", column.labels[column.codes[row]])
+                               : formatted(" {}", number_text(column.numbers[row]));
       }
     }
   }

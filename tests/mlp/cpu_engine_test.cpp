@@ -9,7 +9,8 @@ class CpuEngine : public ::testing::TestWithParam<Isa> {
  protected:
   template <class Real>
   static Weights check(const Trial& trial, int threads) {
-    return expect_like_reference<Real>(trial, [&](const Job<Real>& job) { return make_cpu_engine(job, threads, GetParam()); });
+    return expect_like_reference<Real>(trial,
+                                       [&](const Job<Real>& job) { return make_cpu_engine(job, threads, GetParam()); });
   }
 
   static void check_trials(int count, const ShapeRange& range) {
@@ -23,7 +24,9 @@ class CpuEngine : public ::testing::TestWithParam<Isa> {
 
 TEST_P(CpuEngine, MatchesTheReferenceOnRandomShapes) { check_trials(60, {{0, 3}, {1, 40}, {1, 70}, {1, 20}, {2, 40}}); }
 TEST_P(CpuEngine, MatchesTheReferenceARowAtATime) { check_trials(60, {{0, 3}, {1, 20}, {1, 70}, {1, 12}, {1, 1}}); }
-TEST_P(CpuEngine, MatchesTheReferenceOverSeveralPasses) { check_trials(12, {{1, 2}, {1, 9}, {1, 20}, {1, 10}, {150, 700}}); }
+TEST_P(CpuEngine, MatchesTheReferenceOverSeveralPasses) {
+  check_trials(12, {{1, 2}, {1, 9}, {1, 20}, {1, 10}, {150, 700}});
+}
 
 TEST_P(CpuEngine, GivesTheSameWeightsOnAnyNumberOfThreads) {
   for (int number = 0; number < 5; ++number) {

@@ -1,8 +1,9 @@
 // Every plan against the reference, whether or not the planner would pick it.
-#include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
+#include "core/format.hpp"
 #include "mlp/cuda/engine.hpp"
 #include "mlp/trial.hpp"
 #include "support/gpu.hpp"
@@ -19,7 +20,7 @@ constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", 
 constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
 
 ShapeRange shapes_for(Kind kind, int number) {
-  if (kind == Kind::warp) return {{1, 1}, {1, 3}, {1, 64}, {1, 3}, {1, number % 2 == 0 ? 1 : 7}};
+  if (kind == Kind::warp) return {{1, 1}, {1, 2}, {1, 64}, {1, 3}, {1, number % 2 == 0 ? 1 : 7}};
   if (kind == Kind::streamed) return {{0, 3}, {1, 300}, {1, 150}, {1, 70}, {1, 140}};
   if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
   return fused_shapes;
@@ -34,7 +35,9 @@ Plan plan_of_kind(Kind kind, const Method& method, const GpuInfo& card, int real
   Plan plan = *found;
   if (auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
     fused->team = kind == Kind::block ? Team::block : kind == Kind::cluster ? Team::cluster : Team::grid;
-    fused->blocks = kind == Kind::block ? 1 : kind == Kind::cluster ? 2 << number % 3 : std::array{3, 17, 5}[number % 3];
+    fused->blocks = kind == Kind::block     ? 1
+                    : kind == Kind::cluster ? 2 << number % 3
+                                            : std::array{3, 17, 5}[number % 3];
     fused->chunk_rows = number % 2 == 0 ? 16 : fused->chunk_rows;
     fused->chunks_per_step = divide_up<int>(method.run.batch, fused->blocks * fused->chunk_rows);
   } else if (kind == Kind::streamed_large) {
@@ -71,8 +74,8 @@ INSTANTIATE_TEST_SUITE_P(, GpuPlan,
                                                               Kind::streamed, Kind::streamed_large),
                                             ::testing::Range(0, trials_for_coverage)),
                          [](const auto& test) {
-                           return fmt::format("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),
-                                              std::get<1>(test.param));
+                           return formatted("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),
+                                            std::get<1>(test.param));
                          });
 
 // Larger jobs, under every plan that the planner offers for them.

@@ -19,7 +19,9 @@ GpuInfo card(int capability) {
           .has_clusters = capability == 90};
 }
 
-Method method_for(std::vector<int> sizes, u32 batch) { return {.net = {std::move(sizes)}, .run = {.rows = 100 * batch, .batch = batch}}; }
+Method method_for(std::vector<int> sizes, u32 batch) {
+  return {.net = {std::move(sizes)}, .run = {.rows = 100 * batch, .batch = batch}};
+}
 
 class Planner : public ::testing::TestWithParam<int> {
  protected:
@@ -67,7 +69,8 @@ TEST_P(Planner, EveryKindOfPlanCompiles) {
   const std::vector<Plan> plans = possible_plans(trial.method, card(GetParam()), 4, true);
   EXPECT_EQ(plans.size(), GetParam() == 90 ? 5U : 4U);
   for (const Plan& plan : plans) expect_compiles(training_program(trial.method, plan));
-  for (const Plan& plan : possible_plans(method_for({5, 20, 9, 1}, 8), card(GetParam()), GetParam() == 80 ? 8 : 4, false)) {
+  for (const Plan& plan :
+       possible_plans(method_for({5, 20, 9, 1}, 8), card(GetParam()), GetParam() == 80 ? 8 : 4, false)) {
     expect_compiles(training_program(method_for({5, 20, 9, 1}, 8), plan));
   }
   expect_compiles(support_program(trial.method.net, {.capability = GetParam(), .operand_bytes = 2}));

@@ -52,9 +52,15 @@ double row_loss(const Architecture& net, const Numbers& logits, const double* ta
     switch (net.objective) {
       case Objective::squared: add(error * error / 2, error); break;
       case Objective::absolute: add(std::abs(error), sign); break;
-      case Objective::huber: std::abs(error) < 1 ? add(error * error / 2, error) : add(std::abs(error) - 0.5, sign); break;
-      case Objective::poisson: add((y > 0 ? y * std::log(y / std::exp(z)) : 0) - y + std::exp(z), std::exp(z) - y); break;
-      case Objective::logistic: add(-y * std::log(logistic(z)) - (1 - y) * std::log(logistic(-z)), logistic(z) - y); break;
+      case Objective::huber:
+        std::abs(error) < 1 ? add(error * error / 2, error) : add(std::abs(error) - 0.5, sign);
+        break;
+      case Objective::poisson:
+        add((y > 0 ? y * std::log(y / std::exp(z)) : 0) - y + std::exp(z), std::exp(z) - y);
+        break;
+      case Objective::logistic:
+        add(-y * std::log(logistic(z)) - (1 - y) * std::log(logistic(-z)), logistic(z) - y);
+        break;
       case Objective::softmax: add(-y * std::log(std::exp(z) / exponentials), std::exp(z) / exponentials - y); break;
     }
   }
@@ -167,7 +173,8 @@ double Trainer::train_epoch(u32 epoch, double rate) {
 void Trainer::update(const Weights& gradient, double rate) {
   const RunSettings& run = method_.run;
   const auto steps = static_cast<double>(steps_);
-  const double adam_rate = rate * std::sqrt(1 - std::pow(run.square_momentum, steps)) / (1 - std::pow(run.momentum, steps));
+  const double adam_rate =
+      rate * std::sqrt(1 - std::pow(run.square_momentum, steps)) / (1 - std::pow(run.momentum, steps));
   for_each_parameter(method_.net, [&](std::size_t at, int layer, int input, int) {
     const double g = gradient[at];
     if (method_.rule == Rule::adam) {

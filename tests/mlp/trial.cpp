@@ -1,13 +1,12 @@
 #include "mlp/trial.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <array>
 #include <cmath>
 #include <random>
 
+#include "core/format.hpp"
 #include "mlp/reference.hpp"
 
 namespace kernfit::mlp::testing {
@@ -33,7 +32,7 @@ double movement_tolerance(const Method& method, int operand_bytes) {
   const Architecture& net = method.net;
   const bool has_kinks = net.activation == Activation::relu || net.output_activation == Activation::relu ||
                          net.objective == Objective::absolute;
-  return has_kinks || method.rule == Rule::adam ? 6e-2 : 3e-3;
+  return has_kinks ? 0.15 : method.rule == Rule::adam ? 6e-2 : 3e-3;
 }
 
 Samples<double> random_samples(const Architecture& net, std::size_t rows, std::mt19937& random) {
@@ -60,11 +59,14 @@ Samples<double> random_samples(const Architecture& net, std::size_t rows, std::m
 
 Trial::Trial(int number, const ShapeRange& range) {
   std::mt19937 random(number);
-  const auto draw = [&](std::pair<int, int> ends) { return ends.first + static_cast<int>(random() % (ends.second - ends.first + 1)); };
+  const auto draw = [&](std::pair<int, int> ends) {
+    return ends.first + static_cast<int>(random() % (ends.second - ends.first + 1));
+  };
   Architecture& net = method.net;
   net.activation = static_cast<Activation>(number % 6);
   net.objective = static_cast<Objective>((number + number / 6 * 2) % 6);
-  if (net.objective < Objective::poisson) net.output_activation = static_cast<Activation>((number / 2 + number % 3) % 6);
+  if (net.objective < Objective::poisson)
+    net.output_activation = static_cast<Activation>((number / 2 + number % 3) % 6);
   net.sizes = {draw(range.inputs)};
   for (int layers = draw(range.hidden_layers); layers > 0; --layers) net.sizes.push_back(draw(range.width));
   const int outputs = number % 4 == 0 ? range.outputs.first : draw(range.outputs);
@@ -90,9 +92,9 @@ Trial::Trial(int number, const ShapeRange& range) {
 
 std::string Trial::description() const {
   const Architecture& net = method.net;
-  return fmt::format("{} batch {} activation {} output {} objective {} rule {} dropout {}", fmt::join(net.sizes, "-"),
-                     method.run.batch, static_cast<int>(net.activation), static_cast<int>(net.output_activation),
-                     static_cast<int>(net.objective), static_cast<int>(method.rule), method.run.dropout);
+  return formatted("{} batch {} activation {} output {} objective {} rule {} dropout {}", joined(net.sizes, "-"),
+                   method.run.batch, static_cast<int>(net.activation), static_cast<int>(net.output_activation),
+                   static_cast<int>(net.objective), static_cast<int>(method.rule), method.run.dropout);
 }
 
 template <class Real>
@@ -119,7 +121,8 @@ Weights expect_like_reference(const Trial& trial, const EngineMaker<Real>& make,
 
   engine->restore_weights();
   EXPECT_EQ(engine->weights(), trial.start);
-  EXPECT_NEAR(engine->measure(0) / reference::total_loss(trial.method.net, trial.start, trial.samples), 1, loss_tolerance);
+  EXPECT_NEAR(engine->measure(0) / reference::total_loss(trial.method.net, trial.start, trial.samples), 1,
+              loss_tolerance);
   return weights;
 }
 

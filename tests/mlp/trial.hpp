@@ -31,7 +31,8 @@ struct Trial {
 
 template <class Real>
 Samples<Real> converted(const Samples<double>& samples) {
-  return {samples.rows, {samples.inputs.begin(), samples.inputs.end()}, {samples.answers.begin(), samples.answers.end()}};
+  return {
+      samples.rows, {samples.inputs.begin(), samples.inputs.end()}, {samples.answers.begin(), samples.answers.end()}};
 }
 
 template <class Real>

@@ -17,9 +17,9 @@ inline bool gpu_is_required() {
 }  // namespace kernfit::testing
 
 // Without a GPU the test is skipped, or fails under KERNFIT_REQUIRE_GPU=1.
-#define KERNFIT_NEEDS_GPU()                                                     \
-  if (const auto devices = kernfit::list_devices(); devices.gpus.empty()) {     \
-    if (kernfit::testing::gpu_is_required()) FAIL() << devices.no_gpu_reason;   \
-    GTEST_SKIP() << devices.no_gpu_reason;                                      \
-  }                                                                             \
+#define KERNFIT_NEEDS_GPU()                                                   \
+  if (const auto devices = kernfit::list_devices(); devices.gpus.empty()) {   \
+    if (kernfit::testing::gpu_is_required()) FAIL() << devices.no_gpu_reason; \
+    GTEST_SKIP() << devices.no_gpu_reason;                                    \
+  }                                                                           \
   static_assert(true)

@@ -62,7 +62,10 @@ void sum_inputs_narrow(const NetView<T>& net, const Layer<T>& layer, Slice slice
           sums[row] = xsimd::fma(load(layer.in.row(first + row) + column), load(weights + column), sums[row]);
         }
       }
-      (xsimd::haddp(sums) + biases[output]).store_aligned(net.logits.row(output) + first);
+      // Not xsimd::haddp, which mixes up its lanes on AVX-512 in xsimd 8.
+      T* const logits = net.logits.row(output) + first;
+#pragma GCC unroll 16
+      for (int row = 0; row < lanes<T>; ++row) logits[row] = sum_of_lanes(sums[row]) + biases[output];
     }
   }
 }

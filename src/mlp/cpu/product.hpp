@@ -63,7 +63,8 @@ KERNFIT_INLINE void multiply_tile(const Product<T>& product, std::size_t first_r
   const T* a = product.a + first_row * a_row_step;
   const T* b = product.b.data;
   for (std::size_t left = product.terms; left > 0; --left, a += product.a_term_step, b += product.b.stride) {
-    tile.for_each([&](V& sum, int row, int column) { sum = xsimd::fma(V(a[row * a_row_step]), load(b + column), sum); });
+    tile.for_each(
+        [&](V& sum, int row, int column) { sum = xsimd::fma(V(a[row * a_row_step]), load(b + column), sum); });
   }
 
   const std::size_t stride = product.out.stride;

@@ -41,8 +41,9 @@ template <class T>
 KERNFIT_INLINE Vector<T> score_outputs(const NetView<T>& net, int outputs, std::size_t first, Vector<T> weight) {
   Vector<T> total(T{0});
   for (int output = 0; output < outputs; ++output) {
-    const Sloped<Vector<T>> loss = output_loss(net.objective, net.output_activation, load(net.logits.row(output) + first),
-                                               load(net.answers.row(output) + first));
+    const Sloped<Vector<T>> loss =
+        output_loss(net.objective, net.output_activation, load(net.logits.row(output) + first),
+                    load(net.answers.row(output) + first));
     weighted(loss.slope, weight).store_aligned(net.logit_deltas.row(output) + first);
     total += loss.value;
   }

@@ -69,7 +69,8 @@ class CudaEngine final : public Engine {
     arguments_.samples = sets_[0].pointers;
     arguments_.state = {net_.weights(), allocate<Real>(net_.count()), allocate<Real>(net_.count()), net_.operands(),
                         allocate<Real>(net_.count() * partial_gradient_count(plan))};
-    arguments_.losses = static_cast<double*>(own(cuda::Stream::allocate_mapped(kernel_.launch.blocks * sizeof(double))));
+    arguments_.losses =
+        static_cast<double*>(own(cuda::Stream::allocate_mapped(kernel_.launch.blocks * sizeof(double))));
     if (const auto* streamed = std::get_if<StreamedPlan>(&plan.kind)) add_streamed_arguments(method, *streamed);
     kept_ = allocate<Real>(net_.count());
     keep_weights();

@@ -1,12 +1,11 @@
 #include "mlp/cuda/planner.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 
 namespace kernfit::mlp::gpu {
@@ -65,7 +64,8 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
   double units = 0;
   for (int level = 1; level <= net.layers(); ++level) units += round_up(net.sizes[level], 16);
   const double per_row = padded_products(net, 16) / products_per_cycle(plan) + units / 16;
-  const double per_chunk = (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
+  const double per_chunk =
+      (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
   const double passes = fused.chunks_per_step * per_chunk;
   switch (fused.team) {
     case Team::block: return passes + count / 4;
@@ -83,7 +83,8 @@ std::optional<Plan> fused_plan(const Method& method, const GpuInfo& gpu, const P
   const std::size_t limit = gpu.shared_memory_per_block;
   if (method.net.parameters() > limit) return std::nullopt;  // Which also keeps the layout's sums within an int.
   int largest = 0;
-  while (largest < most_chunk_rows && std::cmp_less_equal(fused_layout(method.net, plan, largest + 16).bytes(), limit)) {
+  while (largest < most_chunk_rows &&
+         std::cmp_less_equal(fused_layout(method.net, plan, largest + 16).bytes(), limit)) {
     largest += 16;
   }
   if (largest == 0) return std::nullopt;
@@ -93,7 +94,8 @@ std::optional<Plan> fused_plan(const Method& method, const GpuInfo& gpu, const P
   FusedPlan fused{.team = team, .blocks = blocks, .chunks_per_step = divide_up(block_rows, largest)};
   fused.chunk_rows = round_up(divide_up(block_rows, fused.chunks_per_step), 16);
   // Chunks that divide evenly among the warps run faster than a slightly shorter odd one.
-  if (const int even = round_up(fused.chunk_rows, 32); fused.chunk_rows > 32 && even <= largest) fused.chunk_rows = even;
+  if (const int even = round_up(fused.chunk_rows, 32); fused.chunk_rows > 32 && even <= largest)
+    fused.chunk_rows = even;
   if (team == Team::grid) fused.blocks = divide_up(batch, fused.chunk_rows * fused.chunks_per_step);
   return timed(plan, fused, fused_cycles(method.net, plan, fused));
 }
@@ -117,7 +119,8 @@ Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
   const Architecture& net = method.net;
   const std::size_t batch = method.run.batch;
   // The driver keeps 1 KB of each block's shared memory for itself.
-  const bool two_blocks_fit = gpu.shared_memory_per_multiprocessor >= 2 * (cuda::product_shared_bytes + std::size_t{1024});
+  const bool two_blocks_fit =
+      gpu.shared_memory_per_multiprocessor >= 2 * (cuda::product_shared_bytes + std::size_t{1024});
   const std::size_t most_blocks = gpu.multiprocessors * (two_blocks_fit && plan.real_bytes == 4 ? 2 : 1);
   const std::size_t parts = std::max<std::size_t>(
       1, std::min(most_blocks / gradient_tiles(net, TileSize::large, plan.real_bytes), batch / least_part_rows));
@@ -146,7 +149,7 @@ Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
 std::string Plan::description() const {
   if (const auto* fused = std::get_if<FusedPlan>(&kind)) {
     const char* team = fused->team == Team::cluster ? "a cluster of " : fused->team == Team::grid ? "a grid of " : "";
-    return fmt::format("fused kernel, {}{}", team, count_of(fused->blocks, "block"));
+    return formatted("fused kernel, {}{}", team, count_of(fused->blocks, "block"));
   }
   const auto* streamed = std::get_if<StreamedPlan>(&kind);
   return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";

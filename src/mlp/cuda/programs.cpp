@@ -1,9 +1,8 @@
 #include "mlp/cuda/programs.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+
+#include "core/format.hpp"
 
 namespace kernfit::cuda {
 std::span<const SourceFile> mlp_kernel_sources();
@@ -16,16 +15,16 @@ const char* type_name(int bytes) { return bytes == 2 ? "Half" : bytes == 4 ? "fl
 
 template <class Value>
 std::string constant(std::string_view name, const Value& value) {
-  return fmt::format("  static constexpr auto {} = {};\n", name, value);
+  return formatted("  static constexpr auto {} = {};\n", name, value);
 }
 
 template <class Enum>
 std::string constant(std::string_view name, std::string_view type, Enum value) {
-  return constant(name, fmt::format("{}({})", type, static_cast<int>(value)));
+  return constant(name, formatted("{}({})", type, static_cast<int>(value)));
 }
 
 std::string kernel(std::string_view name, std::string_view bounds, std::string_view arguments, std::string_view call) {
-  return fmt::format(
+  return formatted(
       "extern \"C\" __global__ void __launch_bounds__({}) {}(const __grid_constant__ {}<Config::Real> arguments) {{\n"
       "  {};\n}}\n",
       bounds, name, arguments, call);
@@ -33,7 +32,7 @@ std::string kernel(std::string_view name, std::string_view bounds, std::string_v
 
 cuda::Program program(const Architecture& net, const Plan& plan, std::string_view header, const std::string& constants,
                       const std::string& kernels) {
-  std::string source = fmt::format(
+  std::string source = formatted(
       "#define KERNFIT_CAPABILITY {}\n#include \"mlp/cuda/kernels/{}.cuh\"\n"
       "using namespace kernfit;\nusing namespace kernfit::mlp;\nusing namespace kernfit::mlp::gpu;\n"
       "struct Config {{\n  using Real = {};\n  using Operand = {};\n",
@@ -46,7 +45,7 @@ cuda::Program program(const Architecture& net, const Plan& plan, std::string_vie
 
 std::string shape_constants(const Architecture& net) {
   return constant("layers", net.layers()) +
-         fmt::format("  static constexpr int sizes[] = {{{}}};\n", fmt::join(net.sizes, ", "));
+         formatted("  static constexpr int sizes[] = {{{}}};\n", joined(net.sizes, ", "));
 }
 
 bool has_large_tiles(const LayerTable& table) {
@@ -57,7 +56,7 @@ bool has_large_tiles(const LayerTable& table) {
 
 // Two blocks a multiprocessor leave each thread 128 registers, which is too few for f64.
 std::string product_bounds(const Plan& plan) {
-  return fmt::format("{}, {}", cuda::product_threads, plan.real_bytes == 4 ? 2 : 1);
+  return formatted("{}, {}", cuda::product_threads, plan.real_bytes == 4 ? 2 : 1);
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ constexpr std::size_t most_scratch_bytes = 256 << 20;
 constexpr int rows_per_block = cuda::tile_shape(cuda::TileSize::medium, 4).rows;
 
 cuda::Kernel with_blocks_for(cuda::Kernel kernel, std::size_t items, std::size_t items_per_block) {
-  kernel.launch.blocks = static_cast<int>(std::clamp<std::size_t>(divide_up(items, items_per_block), 1, kernel.launch.blocks));
+  kernel.launch.blocks =
+      static_cast<int>(std::clamp<std::size_t>(divide_up(items, items_per_block), 1, kernel.launch.blocks));
   return kernel;
 }
 

@@ -2,7 +2,6 @@
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
 #include <nvrtc.h>
 
 #include <cstdlib>
@@ -11,6 +10,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/checksum.hpp"
+#include "core/format.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::cuda {
@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void* open_nvrtc() {
-  const std::string file = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+  const std::string file = formatted("libnvrtc.so.{}", CUDART_VERSION / 1000);
   std::vector<fs::path> folders{""};
   if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "lib64");
   folders.emplace_back(KERNFIT_CUDA_LIBRARY_DIR);
@@ -27,7 +27,7 @@ void* open_nvrtc() {
   for (const fs::path& folder : folders) {
     if (void* library = ::dlopen((folder / file).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
-  throw DeviceError(fmt::format(
+  throw DeviceError(formatted(
       "the GPU's run-time compiler, {}, was not found. Install the CUDA toolkit, or point CUDA_HOME at it.", file));
 }
 
@@ -37,7 +37,7 @@ class Nvrtc {
   template <class Function>
   Function* find(const char* name) const {
     void* symbol = ::dlsym(library_, name);
-    if (symbol == nullptr) throw DeviceError(fmt::format("the NVRTC library has no {}. Reinstall it.", name));
+    if (symbol == nullptr) throw DeviceError(formatted("the NVRTC library has no {}. Reinstall it.", name));
     return reinterpret_cast<Function*>(symbol);
   }
 
@@ -58,7 +58,7 @@ class Nvrtc {
     int major = 0;
     int minor = 0;
     check(get_version(&major, &minor));
-    version = fmt::format("{}.{}", major, minor);
+    version = formatted("{}.{}", major, minor);
     // NVRTC opens its builtins by name alone, which fails if its folder is not on the library path.
     Dl_info location{};
     if (::dladdr(reinterpret_cast<void*>(get_version), &location) != 0) {
@@ -68,7 +68,7 @@ class Nvrtc {
   }
 
   void check(nvrtcResult status) const {
-    if (status != NVRTC_SUCCESS) throw DeviceError(fmt::format("NVRTC failed: {}.", error_text(status)));
+    if (status != NVRTC_SUCCESS) throw DeviceError(formatted("NVRTC failed: {}.", error_text(status)));
   }
 
   std::string version;
@@ -97,7 +97,7 @@ std::string run_nvrtc(const Program& program, const std::vector<const char*>& fl
     api.check(api.log_size(handle, &size));
     std::string log(size, '\0');
     api.check(api.get_log(handle, log.data()));
-    throw DeviceError(fmt::format("NVRTC {} could not compile a kernel for this GPU:\n{}", api.version, log.c_str()));
+    throw DeviceError(formatted("NVRTC {} could not compile a kernel for this GPU:\n{}", api.version, log.c_str()));
   }
   api.check(api.cubin_size(handle, &size));
   std::string cubin(size, '\0');
@@ -116,12 +116,12 @@ void dump_if_asked(const Program& program, const std::string& cubin) {
 }  // namespace
 
 std::string compile(const Program& program, int capability, const DiskCache& cache) {
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", capability);
+  const std::string target = formatted("--gpu-architecture=sm_{}", capability);
   const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
 
   std::string key = "NVRTC " + nvrtc().version;
-  for (const char* flag : flags) key += fmt::format(" {}", flag);
-  for (const SourceFile& header : program.headers) key += fmt::format("\n{}\n{}", header.name, header.text);
+  for (const char* flag : flags) key += formatted(" {}", flag);
+  for (const SourceFile& header : program.headers) key += formatted("\n{}\n{}", header.name, header.text);
   key += program.source;
 
   std::optional<std::string> cubin = cache.find(key);

@@ -1,7 +1,7 @@
-#include <fmt/core.h>
 
 #include <cstdlib>
 
+#include "core/format.hpp"
 #include "runtime/cuda/check.hpp"
 #include "runtime/devices.hpp"
 
@@ -12,10 +12,10 @@ std::string why_no_gpu(cudaError_t status) {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return "no NVIDIA driver is installed.";
   if (status == cudaErrorInsufficientDriver) {
-    return fmt::format("the NVIDIA driver supports CUDA {}.{}, and this kernfit needs CUDA {}.", driver / 1000,
-                       driver % 1000 / 10, CUDART_VERSION / 1000);
+    return formatted("the NVIDIA driver supports CUDA {}.{}, and this kernfit needs CUDA {}.", driver / 1000,
+                     driver % 1000 / 10, CUDART_VERSION / 1000);
   }
-  if (status != cudaErrorNoDevice) return fmt::format("CUDA did not start: {}.", cudaGetErrorString(status));
+  if (status != cudaErrorNoDevice) return formatted("CUDA did not start: {}.", cudaGetErrorString(status));
   return std::getenv("CUDA_VISIBLE_DEVICES") != nullptr ? "CUDA_VISIBLE_DEVICES names no GPU of this machine."
                                                         : "the NVIDIA driver finds no GPU.";
 }

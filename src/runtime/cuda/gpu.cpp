@@ -1,9 +1,8 @@
 #include "runtime/cuda/gpu.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "core/format.hpp"
 #include "runtime/cuda/check.hpp"
 
 namespace kernfit::cuda {
@@ -52,8 +51,8 @@ Memory Stream::allocate(std::size_t bytes) const {
   const cudaError_t status = cudaMalloc(&address, bytes);
   if (status == cudaErrorMemoryAllocation) {
     drop_error(status);
-    throw DeviceError(fmt::format("the GPU is out of memory: the job needs another {:.1f} MiB. Use --device cpu.",
-                                  static_cast<double>(bytes) / (1 << 20)));
+    throw DeviceError(formatted("the GPU is out of memory: the job needs another {:.1f} MiB. Use --device cpu.",
+                                static_cast<double>(bytes) / (1 << 20)));
   }
   check(status, "allocate memory");
   Memory memory(address);

@@ -57,7 +57,9 @@ struct FusedMemory {
   static constexpr int first_global_bias = FusedLayer<Config, 0>::global_biases;
 
   __device__ static Operand* weights() { return shared_memory<Operand>(); }
-  __device__ static Real* gradients() { return shared_memory<Real>(Constant<fused_layout<Config>().gradients()>::value); }
+  __device__ static Real* gradients() {
+    return shared_memory<Real>(Constant<fused_layout<Config>().gradients()>::value);
+  }
   __device__ static Real* logits() { return shared_memory<Real>(Constant<fused_layout<Config>().logits()>::value); }
   __device__ static Real* answers(int buffer) {
     constexpr int start = fused_layout<Config>().answers();

@@ -35,7 +35,8 @@ class OnChipUpdate {
       const int place = in_registers ? places_[slot] : Memory::shared_place(at);
       Quad<Real> sums{};
 #pragma unroll
-      for (int turn = 0; turn < Config::blocks; ++turn) sums += load_as<Real, 4>(peer(Memory::gradients() + place, turn));
+      for (int turn = 0; turn < Config::blocks; ++turn)
+        sums += load_as<Real, 4>(peer(Memory::gradients() + place, turn));
       quad.update(optimizer, at < Memory::first_global_bias, sums);
 #pragma unroll
       for (int turn = 0; turn < Config::blocks; ++turn) store_as(peer(Memory::weights() + place, turn), quad.weights);

@@ -132,7 +132,8 @@ __device__ __forceinline__ Real score_row(const Real* logits, const Real* answer
     for_each_output([&](int label) {
       const bool is_true = static_cast<Real>(label) == answers[0];
       if (is_true) loss = log_total - (logits[label] - highest);
-      store(label, weighted(M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0)) * delta_gain<Config>);
+      store(label,
+            weighted(M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0)) * delta_gain<Config>);
     });
   } else {
     for_each_output([&](int output) {

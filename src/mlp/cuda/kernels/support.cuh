@@ -8,7 +8,8 @@ namespace kernfit::mlp::gpu {
 template <class Visit>
 __device__ __forceinline__ void for_each_in_grid(u64 count, const Visit& visit) {
   const u64 threads = static_cast<u64>(gridDim.x) * blockDim.x;
-  for (u64 index = static_cast<u64>(blockIdx.x) * blockDim.x + threadIdx.x; index < count; index += threads) visit(index);
+  for (u64 index = static_cast<u64>(blockIdx.x) * blockDim.x + threadIdx.x; index < count; index += threads)
+    visit(index);
 }
 
 template <class Config, class Real>
@@ -29,7 +30,8 @@ __device__ void prepare_steps(const StepPlan<Real>& steps) {
     const u32 step = at / steps.slots_per_step;
     const u32 slot = at % steps.slots_per_step;
     const u32 batch = steps.stretch.first_batch + step;
-    steps.order[at] = slot < steps.run.rows_in_batch(batch) ? static_cast<int>(order(batch * steps.run.batch + slot)) : -1;
+    steps.order[at] =
+        slot < steps.run.rows_in_batch(batch) ? static_cast<int>(order(batch * steps.run.batch + slot)) : -1;
     if (slot == 0) steps.scales[step] = step_scale<Real>(steps.rule, steps.run, steps.stretch, step);
     if (at == 0) *steps.arrivals = 0;
   });
@@ -45,8 +47,9 @@ __device__ void evaluate(const EvaluateArguments<Real>& arguments) {
   const LayerTable& layers = arguments.layers;
   const int columns = padded(layers.entries[0].inputs);
   const u64 scratch_row = static_cast<u64>(block_index()) * height;
-  const ScratchPointers<Real> scratch{static_cast<Operand*>(arguments.scratch.values) + scratch_row * layers.padded_units,
-                                      nullptr, arguments.scratch.logits + scratch_row * logit_stride};
+  const ScratchPointers<Real> scratch{
+      static_cast<Operand*>(arguments.scratch.values) + scratch_row * layers.padded_units, nullptr,
+      arguments.scratch.logits + scratch_row * logit_stride};
   const Dropout<Real> no_dropout({}, 0);
 
   double loss = 0;

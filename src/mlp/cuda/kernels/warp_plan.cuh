@@ -169,7 +169,8 @@ class WarpTrainer {
       const Real value = unit_number(unit) < hidden ? activated[unit].value[0] : 0;
       Real delta = deltas[0] * (weights_[output_weight(unit, 0)] * activated[unit].slope[0]);
 #pragma unroll
-      for (int j = 1; j < outputs; ++j) delta += deltas[j] * (weights_[output_weight(unit, j)] * activated[unit].slope[0]);
+      for (int j = 1; j < outputs; ++j)
+        delta += deltas[j] * (weights_[output_weight(unit, j)] * activated[unit].slope[0]);
 #pragma unroll
       for (int j = 0; j < outputs; ++j) add(output_weight(unit, j), deltas[j] * value);
 #pragma unroll
