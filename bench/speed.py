@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -30,22 +31,29 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that holds bench_steps")
+    parser.add_argument("--turns", type=int, default=1, help="how often to time kernfit and JAX; the median counts")
     arguments = parser.parse_args()
     device = arguments.device
     bars = {name: bar for name, work in WORKLOADS.items() if (bar := work.cpu_bar if device == "cpu" else work.gpu_bar)}
     second_peer, second_name = ("sklearn", "scikit-learn") if device == "cpu" else ("torch", "PyTorch")
 
     second = time_peer(second_peer, device, list(bars))
-    jax = time_peer("jax", device, list(bars))
     print(f"| Workload | kernfit, µs | JAX, µs | {second_name}, µs | Against JAX | Bar | Plan | Compile, s |")
     print("|---" * 8 + "|")
     failures = 0
     for name, bar in bars.items():
-        ours = time_kernfit(arguments.build, device, WORKLOADS[name])
-        ratio = jax[name] / ours["microseconds"]
+        # Taking turns, so that a change in the machine's load falls on both.
+        turns = [
+            (time_kernfit(arguments.build, device, WORKLOADS[name]), time_peer("jax", device, [name])[name])
+            for _ in range(arguments.turns)
+        ]
+        ours = turns[0][0]
+        our_time = statistics.median(run["microseconds"] for run, _ in turns)
+        jax_time = statistics.median(time for _, time in turns)
+        ratio = jax_time / our_time
         verdict = f"WRONG: R² {ours['r2']}" if ours["r2"] < LEAST_R2 else "met" if ratio >= bar else "MISSED"
         failures += verdict != "met"
-        times = " | ".join(f"{value:.4g}" for value in (ours["microseconds"], jax[name], second[name]))
+        times = " | ".join(f"{value:.4g}" for value in (our_time, jax_time, second[name]))
         print(f"| {name} | {times} | {ratio:.2f}x | {bar}x, {verdict} | {ours['plan']} | {ours['compile_seconds']} |")
     return 1 if failures else 0
 

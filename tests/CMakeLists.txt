@@ -1,8 +1,26 @@
 set(INSTALL_GTEST OFF)
 kernfit_dependency(GTest google/googletest v1.14.0)
 
-add_executable(kernfit_tests EXCLUDE_FROM_ALL core/atomic_file_test.cpp core/text_test.cpp)
-target_include_directories(kernfit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(kernfit_tests PRIVATE kernfit::kernfit kernfit_internal GTest::gtest_main ZLIB::ZLIB)
+add_executable(kernfit_tests EXCLUDE_FROM_ALL core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
+               plot/line_chart_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp)
+if(KERNFIT_HAS_CUDA)
+  target_sources(kernfit_tests PRIVATE runtime/compiler_test.cpp)
+endif()
 add_subdirectory(io)
 add_subdirectory(mlp)
+target_include_directories(kernfit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kernfit_tests PRIVATE kernfit::kernfit kernfit_internal GTest::gtest_main ZLIB::ZLIB)
+# GoogleTest's macros take long to optimise. The reference's loops are the only test code whose speed matters.
+target_compile_options(kernfit_tests PRIVATE -O0)
+set_source_files_properties(mlp/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+add_custom_target(kernfit_tested DEPENDS kernfit kernfit_tests kernfit_examples)
+
+# Tests keep their compiled kernels out of the user's cache.
+set(kernel_cache KERNFIT_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
+include(GoogleTest)
+gtest_discover_tests(kernfit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ENVIRONMENT ${kernel_cache})
+
+find_program(PYTEST NAMES pytest-3 pytest)
+add_test(NAME command_line COMMAND ${PYTEST} -q -rs -m "$<IF:$<BOOL:${KERNFIT_SANITIZE}>,not slow,slow or not slow>"
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(command_line PROPERTIES ENVIRONMENT "KERNFIT_BUILD=${PROJECT_BINARY_DIR};${kernel_cache}" COST 100)

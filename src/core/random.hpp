@@ -37,15 +37,29 @@ class Shuffle {
   }
 
   KERNFIT_INLINE u32 operator()(u32 position) const {
-    u32 row = position / width_;
-    u32 column = position % width_;
     do {
-      for (int round = 0; round < rounds; round += 2) {
-        row = shifted(row, height_, column ^ keys_[round]);
-        column = shifted(column, width_, row ^ keys_[round + 1]);
+      position = permuted(position / width_, position % width_);
+    } while (position >= count_);
+    return position;
+  }
+
+  // The results for `count` positions from `first`, in loops that the compiler can vectorise.
+  template <int Capacity>
+  KERNFIT_INLINE void fill(u32 first, u32 count, u32 (&results)[Capacity]) const {
+    u32 rows[Capacity];
+    for (u32 done = 0, row = first / width_, column = first % width_; done < count; ++row, column = 0) {
+      const u32 run = lesser(count - done, width_ - column);
+      for (u32 i = 0; i < run; ++i) {
+        rows[done + i] = row;
+        results[done + i] = column + i;
       }
-    } while (row * width_ + column >= count_);
-    return row * width_ + column;
+      done += run;
+    }
+    const Shuffle unaliased = *this;
+    for (u32 i = 0; i < count; ++i) results[i] = unaliased.permuted(rows[i], results[i]);
+    for (u32 i = 0; i < count; ++i) {
+      if (results[i] >= count_) results[i] = (*this)(results[i]);
+    }
   }
 
  private:
@@ -53,7 +67,15 @@ class Shuffle {
 
   KERNFIT_INLINE static u32 shifted(u32 value, u32 size, u32 noise) {
     const u32 sum = value + ((scramble(noise) >> 16) * size >> 16);
-    return lesser(sum, sum - size);
+    return sum >= size ? sum - size : sum;
+  }
+
+  KERNFIT_INLINE u32 permuted(u32 row, u32 column) const {
+    for (int round = 0; round < rounds; round += 2) {
+      row = shifted(row, height_, column ^ keys_[round]);
+      column = shifted(column, width_, row ^ keys_[round + 1]);
+    }
+    return row * width_ + column;
   }
 
   u32 count_;

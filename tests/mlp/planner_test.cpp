@@ -37,11 +37,12 @@ class Planner : public ::testing::TestWithParam<int> {
 TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_EQ(choice({2, 50, 1}, 1), "one warp");
   EXPECT_EQ(choice({2, 20, 20, 1}, 1), "fused kernel, 1 block");
-  EXPECT_TRUE(choice({8, 100, 1}, 200).starts_with(GetParam() == 90 ? "fused kernel" : "fused kernel, 1 block"));
+  EXPECT_EQ(choice({8, 100, 1}, 32), "fused kernel, 1 block");
+  EXPECT_TRUE(choice({8, 100, 1}, 200).starts_with(GetParam() == 90 ? "fused kernel, a cluster" : "fused kernel"));
   EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
   EXPECT_TRUE(choice({784, 256, 10}, 128).starts_with("streamed"));
-  const char* deep = GetParam() == 75 ? "streamed" : GetParam() == 80 ? "fused kernel" : "fused kernel, a cluster";
-  EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(deep));
+  // 21,000 weights with their gradient are more than the 64 KB of sm_75.
+  EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 75 ? "streamed" : "fused kernel"));
 }
 
 TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {

@@ -76,8 +76,9 @@ Trial::Trial(int number, const ShapeRange& range) {
   const bool is_adamw = number % rules.size() == 4;
   method.rule = rules.at(number % rules.size());
   const auto batch = static_cast<u32>(draw(range.batch));
-  // Small batches get enough steps to cross a warp's group of 32 rows. Every third trial ends on a batch of one row.
-  const u32 rows = batch * (batch < 16 ? 37 : 3) + (number % 3 == 0 ? 1 : random() % batch);
+  // Small batches get enough steps to cross the groups in which rows are fetched. Every third trial ends on a batch of
+  // one row.
+  const u32 rows = batch * (batch == 1 ? 150 : batch < 16 ? 37 : 3) + (number % 3 == 0 ? 1 : random() % batch);
   method.run = {.seed = random(),
                 .rows = rows,
                 .batch = batch,

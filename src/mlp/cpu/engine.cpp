@@ -2,6 +2,7 @@
 #include "mlp/engine.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
 #include "core/text.hpp"
@@ -17,11 +18,21 @@ Kernels<T> choose_kernels(Isa isa) {
 }
 
 // A small net runs best with a slice's activations in the first cache. A larger one must reread its weights for each
-// slice, so it takes longer ones.
+// slice, so it takes longer ones. Both are whole tiles and whole vectors.
 template <class T>
-std::size_t best_slice_rows(const Architecture& net, int threads) {
-  constexpr std::size_t small_net_bytes = 8 << 10;
-  return threads == 1 && net.parameters() * sizeof(T) <= small_net_bytes ? 48 : 144;
+std::size_t best_slice_rows(const Architecture& net) {
+  constexpr std::size_t small_net_bytes = 16 << 10;
+  return net.parameters() * sizeof(T) <= small_net_bytes ? 48 : max_slice_rows;
+}
+
+// By how many numbers each thread must fetch from other cores in a step.
+Sharing best_sharing(const Method& method, int threads) {
+  if (method.run.batch == 1) return Sharing::single_row;
+  const Architecture& net = method.net;
+  const std::size_t units = std::accumulate(net.sizes.begin(), net.sizes.end(), std::size_t{0});
+  const std::size_t for_rows = net.parameters() * (threads - 1);
+  const std::size_t for_weights = net.parameters() / 2 + units * method.run.batch / threads;
+  return threads > 1 && for_rows < for_weights ? Sharing::rows : Sharing::weights;
 }
 
 template <class Work>
@@ -54,10 +65,15 @@ class CpuEngine final : public Engine {
         sets_(job.sets),
         isa_(isa),
         threads_(threads),
-        training_threads_(useful_cpu_threads(method_.net, method_.run.batch, threads)),
-        kernels_(choose_kernels<T>(isa)),
-        workspace_(method_.net, job.start, kernels_, best_slice_rows<T>(method_.net, training_threads_), threads, true),
-        kept_(workspace_.weights().begin(), workspace_.weights().end()) {}
+        training_threads_(method_.run.batch == 1 ? 1 : useful_cpu_threads(method_.net, method_.run.batch, threads)),
+        kernels_(choose_kernels<T>(isa)) {
+    const Sharing sharing = best_sharing(method_, training_threads_);
+    for (int copy = 0; copy < (sharing == Sharing::rows ? training_threads_ : 1); ++copy) {
+      const WorkShape shape{copy == 0 ? threads : 1, best_slice_rows<T>(method_.net), true, sharing};
+      views_.push_back(copies_.emplace_back(method_.net, job.start, kernels_, shape).view());
+    }
+    keep_weights();
+  }
 
   std::string plan() const override {
     return std::string(isa_name(isa_)) + ", " + count_of(training_threads_, "thread");
@@ -72,18 +88,23 @@ class CpuEngine final : public Engine {
 
   double train(const Stretch& stretch) override {
     return sum_over_team(training_threads_, [&](const TeamMember& member) {
-      return kernels_.train(workspace_.view(), view_of(*sets_[0]), method_.rule, method_.run, stretch, member);
+      // A copy is out of date if an earlier team was too small to include its thread.
+      if (member.rank > 0 && copies_.size() > 1 && member.rank >= last_team_size_)
+        copies_[member.rank].copy_state(copies_[0]);
+      member.wait_for_all();
+      if (member.rank == 0) last_team_size_ = member.size;
+      return kernels_.train(views_.data(), view_of(*sets_[0]), method_.rule, method_.run, stretch, member);
     });
   }
 
   double measure(std::size_t set) override {
     const int threads = useful_cpu_threads(method_.net, sets_[set]->rows, threads_);
-    return evaluate<T>(kernels_, workspace_.view(), *sets_[set], threads, nullptr);
+    return evaluate<T>(kernels_, views_[0], *sets_[set], threads, nullptr);
   }
 
-  void keep_weights() override { std::ranges::copy(workspace_.weights(), kept_.begin()); }
-  void restore_weights() override { std::ranges::copy(kept_, workspace_.weights().begin()); }
-  Weights weights() const override { return workspace_.unpack(); }
+  void keep_weights() override { kept_.assign(copies_[0].weights().begin(), copies_[0].weights().end()); }
+  void restore_weights() override { std::ranges::copy(kept_, copies_[0].weights().begin()); }
+  Weights weights() const override { return copies_[0].unpack(); }
 
  private:
   Method method_;
@@ -91,8 +112,11 @@ class CpuEngine final : public Engine {
   Isa isa_;
   int threads_;
   int training_threads_;
+  int last_team_size_ = 1;
   Kernels<T> kernels_;
-  Workspace<T> workspace_;
+  // The first is the one that counts. A deque, as the views point into them.
+  std::deque<Workspace<T>> copies_;
+  std::vector<NetView<T>> views_;
   std::vector<T> kept_;
 };
 
@@ -103,7 +127,7 @@ class CpuPredictor final : public Predictor<T> {
       : net_(net),
         threads_(threads),
         kernels_(choose_kernels<T>(isa)),
-        workspace_(net, weights, kernels_, best_slice_rows<T>(net, 1), threads, false) {}
+        workspace_(net, weights, kernels_, {threads, best_slice_rows<T>(net)}) {}
 
   std::vector<T> logits(const Samples<T>& samples) override {
     std::vector<T> logits(samples.rows * net_.outputs());
@@ -121,9 +145,9 @@ class CpuPredictor final : public Predictor<T> {
 }  // namespace
 }  // namespace cpu
 
-// A thread must have about 8 µs of work between two barriers to pay for them and for the cache lines it fetches.
+// A thread must have about 6 µs of work between two barriers to pay for them and for the cache lines it fetches.
 int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads) {
-  constexpr std::size_t weight_uses_per_thread = 120'000;
+  constexpr std::size_t weight_uses_per_thread = 80'000;
   return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
 }
 

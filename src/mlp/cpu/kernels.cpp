@@ -1,66 +1,149 @@
 // The training and evaluation loops. Compiled once for each instruction set.
-#include <cstring>
-
-#include "mlp/cpu/score.hpp"
-#include "mlp/cpu/update.hpp"
+#include "mlp/cpu/single_row.hpp"
+#include "mlp/cpu/tiny_net.hpp"
 
 namespace kernfit::mlp::cpu {
 namespace KERNFIT_ISA {
 
-// Copies sample `source(i)` into row i of the slice.
-template <class T, class Source>
-void gather(const NetView<T>& net, SamplesView<T> samples, Slice slice, const Source& source) {
-  const Layer<T>& first = net.layers[0];
-  const std::size_t inputs = first.inputs;
-  const std::size_t answers = samples.answers != nullptr ? net.answer_count : 0;
-  // Shuffled rows miss the cache, so ask for a group of them before copying any.
-  constexpr std::size_t group = 32;
-  for (std::size_t done = 0; done < slice.rows; done += group) {
-    const std::size_t count = lesser(group, slice.rows - done);
-    std::size_t sources[group];
-    for (std::size_t i = 0; i < count; ++i) {
-      sources[i] = source(done + i);
-      __builtin_prefetch(samples.inputs + sources[i] * inputs);
-      __builtin_prefetch(samples.answers + sources[i] * answers);
-    }
-    for (std::size_t i = 0, row = slice.first + done; i < count; ++i, ++row) {
-      std::memcpy(first.in.row(row), samples.inputs + sources[i] * inputs, inputs * sizeof(T));
-      for (std::size_t j = 0; j < answers; ++j) net.answers.row(j)[row] = samples.answers[sources[i] * answers + j];
-    }
-  }
-  if (answers == 0) return;
-  for (std::size_t row = slice.end(); row % lanes<T> != 0; ++row) net.answers.row(answers - 1)[row] = 0;
-}
-
+// One thread's part in a stretch of steps.
 template <class T>
-double train(const NetView<T>& net, SamplesView<T> samples, Rule rule, const RunSettings& run, const Stretch& stretch,
-             const TeamMember& member) {
-  const Shuffle order = stretch.row_order(run);
-  const std::size_t pass_rows = net.slice_rows * member.size;
-  Updater<Vector<T>> optimizer(run, stretch.rate);
-  double loss = 0;
-  for (u32 batch = 0; batch < stretch.batches; ++batch) {
-    const std::size_t position = std::size_t{stretch.first_batch + batch} * run.batch;
-    const std::size_t batch_rows = run.rows_in_batch(stretch.first_batch + batch);
-    const Dropout<T> dropout(run, stretch.first_step(run) + batch);
-    optimizer.begin_step(step_scale<T>(rule, run, stretch, batch));
+class StretchRunner {
+ public:
+  StretchRunner(const NetView<T>& net, SamplesView<T> samples, Rule rule, const RunSettings& run,
+                const Stretch& stretch)
+      : net_(net),
+        samples_(samples),
+        rule_(rule),
+        run_(run),
+        stretch_(stretch),
+        first_step_(stretch.first_step(run)),
+        order_(stretch.row_order(run)),
+        dropout_(run, 0),
+        optimizer_(update_constants<T>(run, stretch.rate)) {}
 
-    for (std::size_t done = 0; done < batch_rows; done += pass_rows) {
-      const std::size_t rows = lesser(pass_rows, batch_rows - done);
-      if (const IndexRange mine = member.share(rows, lanes<T>); mine.begin < mine.end) {
-        const Slice slice{mine.begin, mine.end - mine.begin};
-        const PassMode<T> mode{.training = true, .dropout = run.dropout > 0 ? &dropout : nullptr, .batch_row = done};
-        gather(net, samples, slice, [&](std::size_t i) { return order(position + done + slice.first + i); });
-        forward(net, slice, mode);
-        loss += score(net, slice);
-        backward(net, slice, mode);
+  double run_batches(const TeamMember& member, const NetView<T>* copies) {
+    for (u32 step = 0; step < stretch_.batches; ++step) {
+      begin_step(step);
+      const u32 batch = stretch_.first_batch + step;
+      position_ = std::size_t{batch} * run_.batch;
+      const std::size_t rows = run_.rows_in_batch(batch);
+      net_.sharing == Sharing::rows ? share_rows(rows, member, copies, 1 + step % 2) : share_weights(rows, member);
+    }
+    return loss_;
+  }
+
+  double run_single_rows() {
+    const SingleRow<T> row(net_);
+    RowNumbers sources;
+    for (u32 step = 0; step < stretch_.batches; ++step) {
+      begin_step(step);
+      loss_ += row.forward(samples_, next_sample(step, sources), dropout());
+      with_updater(rule_, net_, optimizer_, [&](const auto updater) { row.backward(updater); });
+    }
+    return loss_;
+  }
+
+  [[gnu::flatten]] double run_tiny_net() {
+    TinyNet<T> net(net_);
+    const T* previous = nullptr;
+    // One more round than there are steps applies the last of them.
+    RowNumbers sources;
+    for (u32 step = 0; step <= stretch_.batches; ++step) {
+      const bool is_extra = step == stretch_.batches;
+      const std::size_t sample = is_extra ? 0 : next_sample(step, sources);
+      const T* const inputs = samples_.inputs + sample * net_.layers[0].inputs;
+      with_updater(rule_, net_, optimizer_, [&](const auto updater) { net.advance(updater, previous, inputs); });
+      previous = inputs;
+      if (is_extra) break;
+      begin_step(step);
+      loss_ += net.score(samples_.answers + sample * net_.answer_count);
+    }
+    return loss_;
+  }
+
+ private:
+  KERNFIT_INLINE void begin_step(u32 step) {
+    if (run_.dropout > 0) dropout_ = {run_, first_step_ + step};
+    optimizer_.begin_step(step_scale<T>(rule_, run_, stretch_, step));
+  }
+
+  // For batches of one row, whose numbers are drawn many at a time into `sources`.
+  KERNFIT_INLINE std::size_t next_sample(u32 step, RowNumbers& sources) const {
+    if (step % max_slice_rows == 0) {
+      draw_rows(net_, samples_, order_, stretch_.first_batch + step,
+                lesser<u32>(max_slice_rows, stretch_.batches - step), sources);
+    }
+    return sources[step % max_slice_rows];
+  }
+
+  const Dropout<T>* dropout() const { return run_.dropout > 0 ? &dropout_ : nullptr; }
+
+  // Takes the batch's rows from `batch_row` on forward and backward, in `slice` of the buffers.
+  void run_passes(Slice slice, std::size_t batch_row) {
+    const PassMode<T> mode{.training = true, .dropout = dropout(), .batch_row = batch_row};
+    RowNumbers sources;
+    draw_rows(net_, samples_, order_, position_ + batch_row, slice.rows, sources);
+    gather(net_, samples_, slice, sources);
+    forward(net_, slice, mode);
+    loss_ += score(net_, slice);
+    backward(net_, slice, mode);
+  }
+
+  void share_rows(std::size_t rows, const TeamMember& member, const NetView<T>* copies, int shown_row) {
+    const std::size_t share = divide_up<std::size_t>(rows, member.size);
+    const std::size_t begin = member.rank * share;
+    const std::size_t end = lesser(rows, begin + share);
+    // Even slices, as a few rows left over would make a slow one of their own.
+    const std::size_t slice_rows =
+        round_up<std::size_t>(divide_up(share, divide_up(share, net_.slice_rows)), tile_rows);
+    for (std::size_t row = begin; row < end; row += slice_rows) {
+      const Slice slice{0, lesser(end - row, slice_rows)};
+      run_passes(slice, row);
+      store_gradient<T>(net_, slice, {}, row == begin ? nullptr : net_.gradients.data,
+                        net_.gradients.row(row + slice.rows == end ? shown_row : 0));
+    }
+    member.wait_for_all();
+    apply_merged_gradients<T>({net_, rule_, optimizer_}, copies, static_cast<int>(divide_up(rows, share)), shown_row);
+  }
+
+  void share_weights(std::size_t rows, const TeamMember& member) {
+    const std::size_t pass_rows = net_.slice_rows * member.size;
+    for (std::size_t done = 0; done < rows; done += pass_rows) {
+      const Slice pass{0, lesser(pass_rows, rows - done)};
+      const IndexRange mine = member.share(pass.rows, lanes<T>);
+      if (mine.begin < mine.end) run_passes({mine.begin, mine.end - mine.begin}, done + mine.begin);
+      member.wait_for_all();
+      const T* const start = done == 0 ? nullptr : net_.gradients.data;
+      if (done + pass.rows == rows) {
+        apply_gradient<T>({net_, rule_, optimizer_}, pass, member, start);
+      } else {
+        store_gradient(net_, pass, member, start, net_.gradients.data);
       }
       member.wait_for_all();
-      update<T>(net, {rule, optimizer, rows, done == 0, done + rows == batch_rows}, member);
-      member.wait_for_all();
     }
   }
-  return loss;
+
+  const NetView<T>& net_;
+  SamplesView<T> samples_;
+  Rule rule_;
+  const RunSettings& run_;
+  const Stretch& stretch_;
+  u64 first_step_;
+  Shuffle order_;
+  Dropout<T> dropout_;
+  Updater<Vector<T>> optimizer_;
+  // Where the batch starts in the epoch's order.
+  std::size_t position_ = 0;
+  double loss_ = 0;
+};
+
+template <class T>
+double train(const NetView<T>* nets, SamplesView<T> samples, Rule rule, const RunSettings& run, const Stretch& stretch,
+             const TeamMember& member) {
+  const NetView<T>& net = nets[nets[0].sharing == Sharing::rows ? member.rank : 0];
+  StretchRunner<T> runner(net, samples, rule, run, stretch);
+  if (net.sharing != Sharing::single_row) return runner.run_batches(member, nets);
+  return is_tiny_net(net, run) ? runner.run_tiny_net() : runner.run_single_rows();
 }
 
 template <class T>
@@ -69,7 +152,9 @@ double evaluate(const NetView<T>& net, SamplesView<T> samples, IndexRange rows, 
   double loss = 0;
   for (std::size_t first = rows.begin; first < rows.end; first += net.slice_rows) {
     const Slice slice{slice_index * net.slice_rows, lesser(net.slice_rows, rows.end - first)};
-    gather(net, samples, slice, [&](std::size_t i) { return first + i; });
+    RowNumbers sources;
+    for (std::size_t i = 0; i < slice.rows; ++i) sources[i] = first + i;
+    gather(net, samples, slice, sources);
     forward(net, slice, {});
     if (samples.answers != nullptr) loss += score(net, slice);
     if (logits == nullptr) continue;

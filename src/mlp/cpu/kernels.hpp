@@ -22,9 +22,10 @@ struct PanelLayout {
   KERNFIT_INLINE int width(int first_column) const { return lesser(panel_columns, columns - first_column); }
   KERNFIT_INLINE std::size_t panel(int first_column) const { return static_cast<std::size_t>(first_column) * rows; }
   KERNFIT_INLINE std::size_t size() const { return panel(columns); }
+  KERNFIT_INLINE int panel_start(int column) const { return column / panel_columns * panel_columns; }
+  KERNFIT_INLINE std::size_t stride(int column) const { return width(panel_start(column)); }
   KERNFIT_INLINE std::size_t at(int row, int column) const {
-    const int first_column = column / panel_columns * panel_columns;
-    return panel(first_column) + static_cast<std::size_t>(row) * width(first_column) + (column - first_column);
+    return panel(panel_start(column)) + row * stride(column) + (column - panel_start(column));
   }
 };
 
@@ -47,7 +48,7 @@ struct Layer {
   PanelLayout panels;
   // Where the layer starts in the net's weights, moments and gradient.
   std::size_t offset = 0;
-  // outputs × inputs, for the backward pass. Null for the first layer and a narrow one.
+  // outputs × inputs, for the backward pass. Null for the first layer, a narrow one and `Sharing::single_row`.
   T* transposed = nullptr;
   PanelLayout transposed_panels;
 
@@ -56,6 +57,17 @@ struct Layer {
   RowBuffer<T> out;
   // The loss's derivative by the layer's sums. Until the backward pass, a hidden layer keeps its slopes here.
   RowBuffer<T> deltas;
+};
+
+// How threads share the work of a step.
+enum class Sharing {
+  // Each has a copy of the net, takes its rows of the batch to a gradient, and applies the sum of everyone's. Only
+  // gradients cross between cores, at one barrier a step. Best for small nets.
+  rows,
+  // They share the rows through the passes, then the weights for the gradient. Best when weights outnumber activations.
+  weights,
+  // One thread and a batch of one row, where each weight is updated as the backward pass goes by. A layer is one panel.
+  single_row
 };
 
 template <class T>
@@ -70,8 +82,10 @@ struct NetView {
   T* weights = nullptr;
   T* first_moments = nullptr;
   T* second_moments = nullptr;
-  // Carries a batch's gradient from one pass to the next.
-  T* gradient = nullptr;
+  // Row 0 carries a batch's gradient from one slice to the next. `Sharing::rows` shows the finished one to the other
+  // threads in rows 1 and 2 by turns, so that none has to wait for it to be read.
+  RowBuffer<T> gradients;
+  Sharing sharing = Sharing::rows;
 
   // The rows that one thread takes through the net at a time: a whole number of vectors.
   std::size_t slice_rows = 0;
@@ -80,6 +94,8 @@ struct NetView {
   RowBuffer<T> logit_deltas;
   RowBuffer<T> answers;
 };
+
+constexpr int max_slice_rows = 144;
 
 template <class T>
 struct SamplesView {
@@ -91,8 +107,9 @@ template <class T>
 struct Kernels {
   int lanes = 0;
   int panel_columns = 0;
-  // Every member of the team calls it. Returns this member's part of the loss.
-  double (*train)(const NetView<T>&, SamplesView<T>, Rule, const RunSettings&, const Stretch&, const TeamMember&);
+  // Every member of the team calls it. Returns this member's part of the loss. `nets` has one copy of the net, or
+  // for `Sharing::rows` one for each member.
+  double (*train)(const NetView<T>* nets, SamplesView<T>, Rule, const RunSettings&, const Stretch&, const TeamMember&);
   // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the samples have answers, and
   // fills their part of `logits` unless that is null.
   double (*evaluate)(const NetView<T>&, SamplesView<T>, IndexRange rows, int slice, T* logits);

@@ -19,7 +19,7 @@ struct PassMode {
   bool training = false;
   // Null without dropout.
   const Dropout<T>* dropout = nullptr;
-  // The place in the batch of the buffers' row 0.
+  // The place in the batch of the slice's first row.
   std::size_t batch_row = 0;
 };
 
@@ -29,20 +29,19 @@ bool is_bare_relu(const NetView<T>& net, const PassMode<T>& mode) {
   return net.activation == Activation::relu && mode.dropout == nullptr;
 }
 
-template <class T>
-void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice, Finish finish) {
+template <Finish finish, class T>
+void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice) {
   for (int column = 0; column < layer.panels.columns; column += panel_columns<T>) {
-    const std::size_t width = layer.panels.width(column);
-    const T* panel = net.weights + layer.offset + layer.panels.panel(column);
-    multiply<T>({.a = layer.in.row(slice.first),
-                 .a_row_step = layer.in.stride,
-                 .a_term_step = 1,
-                 .b = {panel, width},
-                 .terms = static_cast<std::size_t>(layer.inputs),
-                 .start = {panel + layer.inputs * width, 0},
-                 .out = {layer.out.row(slice.first) + column, layer.out.stride},
-                 .finish = finish},
-                slice.rows, width);
+    const RowBuffer<const T> weights{net.weights + layer.offset + layer.panels.at(0, column),
+                                     layer.panels.stride(column)};
+    multiply<finish, T>({.a = layer.in.row(slice.first),
+                         .a_row_step = layer.in.stride,
+                         .a_term_step = 1,
+                         .b = weights,
+                         .terms = static_cast<std::size_t>(layer.inputs),
+                         .start = {weights.row(layer.inputs), 0},
+                         .out = {layer.out.row(slice.first) + column, layer.out.stride}},
+                        slice.rows, lesser(panel_columns<T>, layer.panels.columns - column));
   }
 }
 
@@ -72,14 +71,18 @@ void sum_inputs_narrow(const NetView<T>& net, const Layer<T>& layer, Slice slice
 
 template <class T>
 [[gnu::flatten]] void activate_rows(Activation activation, const Layer<T>& layer, Slice slice, bool keep_slopes) {
-  for (std::size_t row = slice.first; row < slice.end(); ++row) {
-    T* const values = layer.out.row(row);
-    for (int column = 0; column < layer.outputs; column += lanes<T>) {
-      const Sloped<Vector<T>> unit = activate(activation, load(values + column));
-      unit.value.store_aligned(values + column);
-      if (keep_slopes) unit.slope.store_aligned(layer.deltas.row(row) + column);
+  const int outputs = layer.outputs;
+  with_constant<activation_count>(static_cast<int>(activation) + 1, [&](auto number) {
+    for (std::size_t row = slice.first; row < slice.end(); ++row) {
+      T* const values = layer.out.row(row);
+      T* const slopes = keep_slopes ? layer.deltas.row(row) : nullptr;
+      for (int column = 0; column < outputs; column += lanes<T>) {
+        const Sloped<Vector<T>> unit = activate(static_cast<Activation>(number.value - 1), load(values + column));
+        unit.value.store_aligned(values + column);
+        if (keep_slopes) unit.slope.store_aligned(slopes + column);
+      }
     }
-  }
+  });
 }
 
 template <class T>
@@ -87,7 +90,7 @@ void drop_units(const Layer<T>& layer, int index, Slice slice, const PassMode<T>
   const Dropout<T> dropout = *mode.dropout;
   const int columns = layer.panels.columns;
   for (std::size_t row = slice.first; row < slice.end(); ++row) {
-    const u32 key = dropout.row_key(index, mode.batch_row + row);
+    const u32 key = dropout.row_key(index, mode.batch_row + row - slice.first);
     T* __restrict const values = layer.out.row(row);
     T* __restrict const slopes = layer.deltas.row(row);
     for (int unit = 0; unit < columns; ++unit) {
@@ -104,7 +107,7 @@ void forward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
   const bool bare_relu = is_bare_relu(net, mode);
   for (int index = 0; index + 1 < net.layer_count; ++index) {
     const Layer<T>& layer = net.layers[index];
-    sum_inputs(net, layer, slice, bare_relu ? Finish::relu : Finish::store);
+    (bare_relu ? sum_inputs<Finish::relu, T> : sum_inputs<Finish::store, T>)(net, layer, slice);
     if (!bare_relu) activate_rows(net.activation, layer, slice, mode.training);
     if (mode.dropout != nullptr) drop_units(layer, index, slice, mode);
     if (net.layers[index + 1].narrow || layer.outputs == layer.panels.columns) continue;
@@ -113,7 +116,7 @@ void forward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
   }
   const Layer<T>& last = net.layers[net.layer_count - 1];
   if (last.narrow) return sum_inputs_narrow(net, last, slice);
-  sum_inputs(net, last, slice, Finish::store);
+  sum_inputs<Finish::store>(net, last, slice);
   for (std::size_t row = slice.first; row < slice.end(); ++row) {
     for (int output = 0; output < last.outputs; ++output) net.logits.row(output)[row] = last.out.row(row)[output];
   }
@@ -135,16 +138,16 @@ void backward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
     Product<T> product{.a = layer.narrow ? net.logit_deltas.data + slice.first : layer.deltas.row(slice.first),
                        .a_row_step = layer.narrow ? 1 : layer.deltas.stride,
                        .a_term_step = layer.narrow ? net.logit_deltas.stride : 1,
-                       .terms = static_cast<std::size_t>(layer.outputs),
-                       .finish = bare_relu ? Finish::gate_by_sign : Finish::multiply};
+                       .terms = static_cast<std::size_t>(layer.outputs)};
     const std::size_t columns = below.panels.columns;
     for (int column = 0; column < below.panels.columns; column += panel_columns<T>) {
       const std::size_t width = below.panels.width(column);
       product.b = layer.narrow ? RowBuffer<const T>{net.weights + layer.offset + column, columns}
                                : RowBuffer<const T>{layer.transposed + layer.transposed_panels.panel(column), width};
       product.out = {below.deltas.row(slice.first) + column, below.deltas.stride};
-      product.other = (bare_relu ? below.out : below.deltas).row(slice.first) + column;
-      multiply(product, slice.rows, width);
+      product.gate = below.out.row(slice.first) + column;
+      bare_relu ? multiply<Finish::gate_by_sign>(product, slice.rows, width)
+                : multiply<Finish::multiply>(product, slice.rows, width);
     }
   }
 }

@@ -13,7 +13,7 @@ constexpr int tile_vectors = Isa::KERNFIT_ISA == Isa::avx512 || Isa::KERNFIT_ISA
 template <class T>
 constexpr int panel_columns = tile_vectors * lanes<T>;
 
-// What happens to the sums on their way out of the registers.
+// What happens to the sums on their way out of the registers. `multiply` is by what `out` holds.
 enum class Finish { store, relu, gate_by_sign, multiply };
 
 // out = finish(start + A B) for one panel of columns. Terms are added in order, so a product cut into passes has the
@@ -25,13 +25,13 @@ struct Product {
   std::size_t a_row_step;
   std::size_t a_term_step;
   RowBuffer<const T> b;
+  // At least one.
   std::size_t terms;
   // Null for zeros. A stride of 0 repeats the biases in each row.
   RowBuffer<const T> start;
   RowBuffer<T> out;
-  Finish finish = Finish::store;
-  // What `gate_by_sign` and `multiply` read. It has the stride of `out`.
-  const T* other = nullptr;
+  // What `gate_by_sign` reads. It has the stride of `out`.
+  const T* gate = nullptr;
 };
 
 template <class T, int Rows, int Vectors>
@@ -48,63 +48,68 @@ struct Tile {
   }
 };
 
-template <int Rows, int Vectors, class T>
-KERNFIT_INLINE void multiply_tile(const Product<T>& product, std::size_t first_row) {
+// The product's first `Rows` rows. It moves the product on to the rows that follow.
+template <Finish finish, int Rows, int Vectors, class T>
+KERNFIT_INLINE void multiply_tile(Product<T>& product) {
   using V = Vector<T>;
-  const V zero(T{0});
   Tile<T, Rows, Vectors> tile;
-  if (const RowBuffer<const T> start = product.start; start.data != nullptr) {
-    tile.for_each([&](V& sum, int row, int column) { sum = load(start.row(first_row + row) + column); });
+  if (product.start.data != nullptr) {
+    tile.for_each([&](V& sum, int row, int column) { sum = load(product.start.row(row) + column); });
+    product.start.data = product.start.row(Rows);
   } else {
-    tile.for_each([&](V& sum, int, int) { sum = zero; });
+    tile.for_each([&](V& sum, int, int) { sum = T{0}; });
   }
 
-  const std::size_t a_row_step = product.a_row_step;
-  const T* a = product.a + first_row * a_row_step;
+  const T* a = product.a;
   const T* b = product.b.data;
-  for (std::size_t left = product.terms; left > 0; --left, a += product.a_term_step, b += product.b.stride) {
+  std::size_t left = product.terms;
+  do {
     tile.for_each(
-        [&](V& sum, int row, int column) { sum = xsimd::fma(V(a[row * a_row_step]), load(b + column), sum); });
-  }
+        [&](V& sum, int row, int column) { sum = xsimd::fma(V(a[row * product.a_row_step]), load(b + column), sum); });
+    a += product.a_term_step;
+    b += product.b.stride;
+  } while (--left > 0);
+  product.a += Rows * product.a_row_step;
 
-  const std::size_t stride = product.out.stride;
-  T* const out = product.out.row(first_row);
-  const T* const other = product.other;
-  const auto store = [&](const auto& finish) {
-    tile.for_each([&](V& sum, int row, int column) {
-      finish(sum, (first_row + row) * stride + column).store_aligned(out + row * stride + column);
-    });
-  };
-  switch (product.finish) {
-    case Finish::store: store([](V sum, std::size_t) { return sum; }); break;
-    case Finish::relu: store([](V sum, std::size_t) { return Math<V>::ramp(sum); }); break;
-    case Finish::multiply: store([&](V sum, std::size_t at) { return sum * load(other + at); }); break;
-    case Finish::gate_by_sign:
-      store([&](V sum, std::size_t at) { return xsimd::select(load(other + at) > zero, sum, zero); });
-      break;
-  }
+  tile.for_each([&](V& sum, int, int column) {
+    T* const out = product.out.data + column;
+    if constexpr (finish == Finish::relu) sum = Math<V>::ramp(sum);
+    if constexpr (finish == Finish::multiply) sum *= load(out);
+    if constexpr (finish == Finish::gate_by_sign) sum = where_positive<T>(load(product.gate + column), sum);
+    sum.store_aligned(out);
+    if (column < (Vectors - 1) * lanes<T>) return;
+    product.out.data += product.out.stride;
+    if constexpr (finish == Finish::gate_by_sign) product.gate += product.out.stride;
+  });
 }
 
-template <int Vectors, class T>
-[[gnu::flatten, gnu::noinline]] void multiply_panel(const Product<T>& product, std::size_t rows) {
-  std::size_t row = 0;
-  for (; row + tile_rows <= rows; row += tile_rows) multiply_tile<tile_rows, Vectors>(product, row);
-  with_constant<tile_rows - 1>(static_cast<int>(rows - row),
-                               [&](auto rest) { multiply_tile<rest.value, Vectors>(product, row); });
+template <Finish finish, int Vectors, class T>
+[[gnu::flatten, gnu::noinline]] void multiply_panel(const Product<T>& whole, std::size_t rows) {
+  Product<T> product = whole;
+  for (; rows >= tile_rows; rows -= tile_rows) multiply_tile<finish, tile_rows, Vectors>(product);
+  if (rows >= tile_rows / 2) {
+    multiply_tile<finish, tile_rows / 2, Vectors>(product);
+    rows -= tile_rows / 2;
+  }
+  with_constant<tile_rows / 2 - 1>(static_cast<int>(rows),
+                                   [&](auto rest) { multiply_tile<finish, rest.value, Vectors>(product); });
 }
 
 // `columns` is a whole number of vectors, and at most a panel.
-template <class T>
+template <Finish finish = Finish::store, class T>
 KERNFIT_INLINE void multiply(const Product<T>& product, std::size_t rows, int columns) {
-  with_constant<tile_vectors>(columns / lanes<T>, [&](auto vectors) { multiply_panel<vectors.value>(product, rows); });
+  with_constant<tile_vectors>(columns / lanes<T>,
+                              [&](auto vectors) { multiply_panel<finish, vectors.value>(product, rows); });
 }
 
-// A product of one row needs this many vectors in flight to hide the latency of its additions.
-constexpr int row_vectors = 8;
+// A product of one row needs this many columns in flight to hide the latency of its additions.
+template <class T>
+constexpr int row_columns = 8 * lanes<T>;
 
 template <class T>
-[[gnu::flatten]] void multiply_row(const Product<T>& product, int columns) {
-  with_constant<row_vectors>(columns / lanes<T>, [&](auto vectors) { multiply_tile<1, vectors.value>(product, 0); });
+[[gnu::flatten]] KERNFIT_INLINE void multiply_row(Product<T> product, int columns) {
+  with_constant<row_columns<T> / lanes<T>>(
+      columns / lanes<T>, [&](auto vectors) { multiply_tile<Finish::store, 1, vectors.value>(product); });
 }
 
 }  // namespace kernfit::mlp::cpu::KERNFIT_ISA

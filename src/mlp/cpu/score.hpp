@@ -8,7 +8,7 @@ namespace kernfit::mlp::cpu::KERNFIT_ISA {
 // A row without weight adds nothing, even if its numbers are not finite. Padding rows rely on that.
 template <class T>
 KERNFIT_INLINE Vector<T> weighted(Vector<T> value, Vector<T> weight) {
-  return xsimd::select(weight > T{0}, value * weight, Vector<T>(T{0}));
+  return where_positive<T>(weight, value * weight);
 }
 
 template <class T>
@@ -22,7 +22,7 @@ Vector<T> score_softmax(const NetView<T>& net, int classes, std::size_t first, V
   V true_logit(T{0});
   for (int label = 0; label < classes; ++label) {
     const V logit = load(net.logits.row(label) + first) - highest;
-    const V share = xsimd::exp(logit);
+    const V share = Math<V>::exp(logit);
     share.store_aligned(net.logit_deltas.row(label) + first);
     total += share;
     true_logit = xsimd::select(truth == V(static_cast<T>(label)), logit, true_logit);

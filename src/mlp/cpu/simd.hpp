@@ -1,6 +1,7 @@
 // SIMD vectors for the instruction set being compiled.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 #include <xsimd/xsimd.hpp>
@@ -17,15 +18,41 @@ struct Math<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value select(xsimd::batch_bool<T, Arch> test, Value yes, Value no) {
     return xsimd::select(test, yes, no);
   }
-  KERNFIT_INLINE static Value ramp(Value z) { return xsimd::select(z < of(0), of(0), z); }
+  KERNFIT_INLINE static Value ramp(Value z) { return at_least(z, of(0)); }
   KERNFIT_INLINE static Value abs(Value z) { return xsimd::abs(z); }
   KERNFIT_INLINE static Value divide(Value top, Value bottom) { return top / bottom; }
   KERNFIT_INLINE static Value sqrt(Value z) { return xsimd::sqrt(z); }
-  KERNFIT_INLINE static Value exp(Value z) { return xsimd::exp(z); }
+  KERNFIT_INLINE static Value exp(Value z) {
+    if constexpr (sizeof(T) == 4) return quick_exp(z);
+    return xsimd::exp(z);
+  }
   KERNFIT_INLINE static Value log(Value z) { return xsimd::log(z); }
   KERNFIT_INLINE static Value log1p(Value z) { return xsimd::log1p(z); }
   KERNFIT_INLINE static Value tanh(Value z) { return xsimd::tanh(z); }
   KERNFIT_INLINE static Value erf(Value z) { return xsimd::erf(z); }
+
+ private:
+  // The compiler's own conditional makes one instruction that passes a NaN on. xsimd's `max` does not promise to.
+  KERNFIT_INLINE static Value at_least(Value z, Value least) { return least.data > z.data ? least.data : z.data; }
+  KERNFIT_INLINE static Value at_most(Value z, Value most) { return most.data < z.data ? most.data : z.data; }
+
+  // Half the length of xsimd's, which a sigmoid net trained a row at a time waits for twice a step. The relative error
+  // is about (2 + |z|) / 10^7.
+  KERNFIT_INLINE static Value quick_exp(Value z) {
+    using Bits = typename xsimd::batch<std::int32_t, Arch>::register_type;
+    // Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
+    const Value shifter = of(0x1.8p23 + 127);
+    const Value power = at_most(at_least(z * of(1.4426950408889634), of(-127)), of(128));
+    const Value shifted = power + shifter;
+    const Value rest = power - (shifted - shifter);
+    const xsimd::batch<std::int32_t, Arch> exponent(__builtin_bit_cast(Bits, shifted.data));
+    const Value whole(__builtin_bit_cast(typename Value::register_type, (exponent << 23).data));
+    // A minimax fit to 2^rest on [-1/2, 1/2].
+    const Value square = rest * rest;
+    const Value high = xsimd::fma(xsimd::fma(of(0.00132647291), rest, of(0.00967151264)), square,
+                                  xsimd::fma(of(0.0555073374), rest, of(0.240222421)));
+    return whole * xsimd::fma(high, square, xsimd::fma(of(0.693146978), rest, of(1)));
+  }
 };
 
 // The namespace keeps each instruction set's copy of the kernels apart at link time.
@@ -49,6 +76,20 @@ KERNFIT_INLINE T sum_of_lanes(Vector<T> vector) {
 #else
   return xsimd::hadd(vector);
 #endif
+}
+
+// `value` in the lanes where `gate` is above zero, and zero in the others.
+template <class T>
+KERNFIT_INLINE Vector<T> where_positive(Vector<T> gate, Vector<T> value) {
+  const Vector<T> zero(T{0});
+  return gate.data > zero.data ? value.data : zero.data;
+}
+
+// `value` in the first `count` lanes, and zero in the others.
+template <class T>
+KERNFIT_INLINE Vector<T> first_lanes(int count, Vector<T> value) {
+  alignas(Vector<T>) static constexpr T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return where_positive<T>(static_cast<T>(count) - load(numbers), value);
 }
 
 // Calls `action` with `count`, from 1 to Most, as a compile-time constant.

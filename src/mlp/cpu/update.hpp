@@ -1,162 +1,204 @@
-// Gradients and the optimiser. Threads share out the weights here, not the rows, so no gradients need merging and the
-// bits do not depend on the thread count. Each tile of the gradient is applied while it is still in the first cache.
+// Gradients and the optimiser, in pieces that stay in the first cache and that threads can share out.
 #pragma once
 
-#include "mlp/cpu/product.hpp"
+#include "mlp/cpu/passes.hpp"
 
 namespace kernfit::mlp::cpu::KERNFIT_ISA {
 
-// One pass of a batch. The first starts the gradient from zero, and the last applies it.
-template <class T>
-struct GradientPass {
-  Rule rule;
-  const Updater<Vector<T>>& optimizer;
-  std::size_t rows;
-  bool is_first;
-  bool is_last;
+// Applies the optimiser to vectors of a net's weights.
+template <Rule rule, class T>
+class WeightUpdater {
+ public:
+  WeightUpdater(const NetView<T>& net, const Updater<Vector<T>>& optimizer)
+      : optimizer_(optimizer), weights_(net.weights), firsts_(net.first_moments), seconds_(net.second_moments) {}
+
+  struct Change {
+    Vector<T> before;
+    Vector<T> after;
+  };
+
+  KERNFIT_INLINE Change update(std::size_t at, Vector<T> sums, bool penalised) const {
+    const Vector<T> before = load(weights_ + at);
+    Vector<T> weight = before;
+    Vector<T> first = moment_count(rule) > 0 ? load(firsts_ + at) : before;
+    Vector<T> second = moment_count(rule) > 1 ? load(seconds_ + at) : before;
+    optimizer_.update(rule, penalised, sums, weight, first, second);
+    weight.store_aligned(weights_ + at);
+    if constexpr (moment_count(rule) > 0) first.store_aligned(firsts_ + at);
+    if constexpr (moment_count(rule) > 1) second.store_aligned(seconds_ + at);
+    return {before, weight};
+  }
+
+ private:
+  Updater<Vector<T>> optimizer_;
+  T* weights_;
+  T* firsts_;
+  T* seconds_;
 };
 
-// Updates the vector of weights at `at`.
-template <Rule rule, class T>
-KERNFIT_INLINE void update_vector(const Updater<Vector<T>>& optimizer, T* weights, T* firsts, T* seconds,
-                                  std::size_t at, Vector<T> gradient, bool penalised) {
-  Vector<T> weight = load(weights + at);
-  Vector<T> first = moment_count(rule) > 0 ? load(firsts + at) : weight;
-  Vector<T> second = moment_count(rule) > 1 ? load(seconds + at) : weight;
-  optimizer.update(rule, penalised, gradient, weight, first, second);
-  weight.store_aligned(weights + at);
-  if constexpr (moment_count(rule) > 0) first.store_aligned(firsts + at);
-  if constexpr (moment_count(rule) > 1) second.store_aligned(seconds + at);
-}
-
-// Calls `action.template operator()<rule>()`.
-template <class Action>
-KERNFIT_INLINE auto with_rule(Rule rule, const Action& action) {
-  if (rule == Rule::adam) return action.template operator()<Rule::adam>();
-  if (rule == Rule::sgd) return action.template operator()<Rule::sgd>();
-  if (rule == Rule::momentum) return action.template operator()<Rule::momentum>();
-  return action.template operator()<Rule::nesterov>();
-}
-
-// Applies `count` sums to the weights from `offset` on, of which the first `penalised` are not biases.
-template <class T>
-[[gnu::flatten]] void apply(const NetView<T>& net, const GradientPass<T>& pass, std::size_t offset, const T* sums,
-                            int count, int penalised) {
-  with_rule(pass.rule, [&]<Rule rule>() {
-    const Updater<Vector<T>> optimizer = pass.optimizer;
-    T* const weights = net.weights + offset;
-    T* const firsts = net.first_moments + offset;
-    T* const seconds = net.second_moments + offset;
-    for (int at = 0; at < count; at += lanes<T>) {
-      update_vector<rule>(optimizer, weights, firsts, seconds, at, load(sums + at), at < penalised);
-    }
-  });
-}
-
-template <class T>
-void prefetch_state(const NetView<T>& net, std::size_t offset, int count) {
-  for (int at = 0; at < count; at += 64 / sizeof(T)) {
-    __builtin_prefetch(net.weights + offset + at, 1);
-    __builtin_prefetch(net.first_moments + offset + at, 1);
-    __builtin_prefetch(net.second_moments + offset + at, 1);
+// Calls `action` with the WeightUpdater for `rule`.
+template <class T, class Action>
+KERNFIT_INLINE void with_updater(Rule rule, const NetView<T>& net, const Updater<Vector<T>>& optimizer,
+                                 const Action& action) {
+  switch (rule) {
+    case Rule::sgd: return action(WeightUpdater<Rule::sgd, T>(net, optimizer));
+    case Rule::momentum: return action(WeightUpdater<Rule::momentum, T>(net, optimizer));
+    case Rule::nesterov: return action(WeightUpdater<Rule::nesterov, T>(net, optimizer));
+    case Rule::adam: return action(WeightUpdater<Rule::adam, T>(net, optimizer));
   }
 }
 
-// A thread's unit of work is this many rows of one panel: whole tiles, and whole cache lines once transposed.
-constexpr int block_rows = 48;
+// A contiguous run of a layer's weights: some rows of a panel, part of a narrow layer's row, or a narrow layer's
+// biases.
+struct Piece {
+  enum class Kind { panel_rows, narrow_row, narrow_biases };
+  Kind kind;
+  std::size_t offset;
+  int first_row;
+  int rows;
+  int first_column;
+  int columns;
+
+  int count() const { return rows * columns; }
+};
+
+// Whole tiles, and whole cache lines once transposed.
+constexpr int piece_rows = 48;
+
+template <class T, class Visit>
+KERNFIT_INLINE void for_my_pieces(const Layer<T>& layer, const TeamMember& member, const Visit& visit) {
+  const int rows = layer.narrow ? layer.outputs : layer.inputs + 1;
+  const int columns = round_up(layer.narrow ? layer.inputs : layer.outputs, lanes<T>);
+  const int height = layer.narrow ? 1 : piece_rows;
+  const int width = layer.narrow ? row_columns<T> : panel_columns<T>;
+  const int down = divide_up(rows, height);
+  const int pieces = down * divide_up(columns, width);
+  const IndexRange mine = member.share(pieces + (layer.narrow ? 1 : 0));
+  for (auto index = static_cast<int>(mine.begin); index < static_cast<int>(mine.end); ++index) {
+    const int row = index % down * height;
+    const int column = index / down * width;
+    const int taken = lesser(width, columns - column);
+    visit(!layer.narrow ? Piece{Piece::Kind::panel_rows, layer.offset + layer.panels.panel(column) + row * taken, row,
+                                lesser(height, rows - row), column, taken}
+          : index < pieces
+              ? Piece{Piece::Kind::narrow_row, layer.offset + row * columns + column, row, 1, column, taken}
+              : Piece{Piece::Kind::narrow_biases, layer.offset + rows * columns, 0, 1, 0, lanes<T>});
+  }
+}
+
+// sums = start + the piece's gradient over the slice. A null `start` is zero.
+template <class T>
+void add_gradient(const NetView<T>& net, const Layer<T>& layer, const Piece& piece, Slice slice, const T* start,
+                  T* sums) {
+  const std::size_t stride = piece.columns;
+  if (piece.kind == Piece::Kind::panel_rows) {
+    multiply<Finish::store, T>({.a = layer.in.row(slice.first) + piece.first_row,
+                                .a_row_step = 1,
+                                .a_term_step = layer.in.stride,
+                                .b = {layer.deltas.row(slice.first) + piece.first_column, layer.deltas.stride},
+                                .terms = slice.rows,
+                                .start = {start, stride},
+                                .out = {sums, stride}},
+                               piece.rows, piece.columns);
+  } else if (piece.kind == Piece::Kind::narrow_row) {
+    multiply_row<T>({.a = net.logit_deltas.row(piece.first_row) + slice.first,
+                     .a_term_step = 1,
+                     .b = {layer.in.row(slice.first) + piece.first_column, layer.in.stride},
+                     .terms = slice.rows,
+                     .start = {start},
+                     .out = {sums}},
+                    piece.columns);
+    // The inputs' padding is not zero, and the weights that meet it must stay so.
+    for (int padding = layer.inputs - piece.first_column; padding < piece.columns; ++padding) sums[padding] = 0;
+  } else {
+    for (int output = 0; output < piece.columns; ++output) {
+      Vector<T> total(T{0});
+      for (std::size_t row = slice.first; output < layer.outputs && row < slice.end(); row += lanes<T>) {
+        total += load(net.logit_deltas.row(output) + row);
+      }
+      sums[output] = (start != nullptr ? start[output] : 0) + sum_of_lanes(total);
+    }
+  }
+}
 
 template <class T>
-void transpose_block(const Layer<T>& layer, const T* panel, int column, int first_input) {
-  const int width = layer.panels.width(column);
-  const int outputs = lesser(width, layer.outputs - column);
-  const int end = lesser(first_input + block_rows, layer.inputs);
-  for (int input = first_input; input < end; input += lanes<T>) {
-    const int count = lesser(lanes<T>, end - input);
-    const int stride = layer.transposed_panels.width(input / panel_columns<T> * panel_columns<T>);
-    T* const to = layer.transposed + layer.transposed_panels.at(column, input);
+void transpose_piece(const Layer<T>& layer, const Piece& piece, const T* weights) {
+  const int outputs = lesser(piece.columns, layer.outputs - piece.first_column);
+  const int inputs = lesser(piece.rows, layer.inputs - piece.first_row);
+  for (int input = 0; input < inputs; input += lanes<T>) {
+    const int count = lesser(lanes<T>, inputs - input);
+    const RowBuffer<T> to{layer.transposed + layer.transposed_panels.at(piece.first_column, piece.first_row + input),
+                          layer.transposed_panels.stride(piece.first_row + input)};
     for (int output = 0; output < outputs; ++output) {
-      for (int lane = 0; lane < count; ++lane) to[output * stride + lane] = panel[(input + lane) * width + output];
+      for (int lane = 0; lane < count; ++lane) to.row(output)[lane] = weights[(input + lane) * piece.columns + output];
     }
   }
 }
 
+// What is needed to finish a step.
 template <class T>
-void update_block(const NetView<T>& net, const Layer<T>& layer, const GradientPass<T>& pass, int column,
-                  int first_input) {
-  const std::size_t width = layer.panels.width(column);
-  const std::size_t panel = layer.offset + layer.panels.panel(column);
-  const int end = lesser(first_input + block_rows, layer.inputs + 1);
-  alignas(Vector<T>) T sums[tile_rows * panel_columns<T>];
-  for (int input = first_input; input < end; input += tile_rows) {
-    const int rows = lesser(tile_rows, end - input);
-    const std::size_t offset = panel + input * width;
-    if (pass.is_last) prefetch_state(net, offset, rows * width);
-    multiply<T>({.a = layer.in.data + input,
-                 .a_row_step = 1,
-                 .a_term_step = layer.in.stride,
-                 .b = {layer.deltas.data + column, layer.deltas.stride},
-                 .terms = pass.rows,
-                 .start = {pass.is_first ? nullptr : net.gradient + offset, width},
-                 .out = {pass.is_last ? sums : net.gradient + offset, width}},
-                rows, width);
-    if (pass.is_last) apply(net, pass, offset, sums, rows * width, lesser(rows, layer.inputs - input) * width);
-  }
-  if (pass.is_last && layer.transposed != nullptr) transpose_block(layer, net.weights + panel, column, first_input);
-}
+struct StepUpdate {
+  const NetView<T>& net;
+  Rule rule;
+  const Updater<Vector<T>>& optimizer;
 
-template <class T>
-void update_wide(const NetView<T>& net, const Layer<T>& layer, const GradientPass<T>& pass, const TeamMember& member) {
-  const int blocks_per_panel = divide_up(layer.inputs + 1, block_rows);
-  const IndexRange mine = member.share(divide_up(layer.panels.columns, panel_columns<T>) * blocks_per_panel);
-  for (auto block = static_cast<int>(mine.begin); block < static_cast<int>(mine.end); ++block) {
-    update_block(net, layer, pass, block / blocks_per_panel * panel_columns<T>, block % blocks_per_panel * block_rows);
+  [[gnu::flatten]] void apply(const Layer<T>& layer, const Piece& piece, const T* sums) const {
+    const int weight_rows = piece.kind == Piece::Kind::panel_rows   ? layer.inputs - piece.first_row
+                            : piece.kind == Piece::Kind::narrow_row ? 1
+                                                                    : 0;
+    with_updater(rule, net, optimizer,
+                 [sums, offset = piece.offset, count = piece.count(),
+                  penalised = weight_rows * piece.columns](const auto updater) {
+                   for (int at = 0; at < count; at += lanes<T>)
+                     updater.update(offset + at, load(sums + at), at < penalised);
+                 });
+    if (layer.transposed != nullptr) transpose_piece(layer, piece, net.weights + piece.offset);
   }
-}
+};
 
-template <class T>
-void update_narrow_biases(const NetView<T>& net, const Layer<T>& layer, const GradientPass<T>& pass,
-                          std::size_t offset) {
-  T* const sums = net.gradient + offset;
-  for (int output = 0; output < layer.outputs; ++output) {
-    T sum = pass.is_first ? 0 : sums[output];
-    for (std::size_t row = 0; row < pass.rows; ++row) sum += net.logit_deltas.row(output)[row];
-    sums[output] = sum;
-  }
-  if (pass.is_last) apply(net, pass, offset, sums, lanes<T>, 0);
-}
-
-template <class T>
-void update_narrow(const NetView<T>& net, const Layer<T>& layer, const GradientPass<T>& pass,
-                   const TeamMember& member) {
-  constexpr int block_columns = row_vectors * lanes<T>;
-  const int columns = round_up(layer.inputs, lanes<T>);
-  const IndexRange mine = member.share(columns, block_columns);
-  for (auto column = static_cast<int>(mine.begin); column < static_cast<int>(mine.end); column += block_columns) {
-    const int width = lesser(block_columns, columns - column);
-    for (int output = 0; output < layer.outputs; ++output) {
-      const std::size_t offset = layer.offset + output * columns + column;
-      T* const sums = net.gradient + offset;
-      multiply_row<T>({.a = net.logit_deltas.row(output),
-                       .a_term_step = 1,
-                       .b = {layer.in.data + column, layer.in.stride},
-                       .terms = pass.rows,
-                       .start = {pass.is_first ? nullptr : sums},
-                       .out = {sums}},
-                      width);
-      if (!pass.is_last) continue;
-      // The inputs' padding is not zero, and the weights that meet it must stay so.
-      for (int padding = layer.inputs - column; padding < width; ++padding) sums[padding] = 0;
-      apply(net, pass, offset, sums, width, width);
-    }
-  }
-  if (member.rank == 0) update_narrow_biases(net, layer, pass, layer.offset + layer.outputs * columns);
-}
-
-template <class T>
-void update(const NetView<T>& net, const GradientPass<T>& pass, const TeamMember& member) {
+// Works out `start` + the slice's gradient for this member's share of the weights. It goes to `destination(piece)`,
+// after which `done(layer, piece)` is called. A null `start` is zero.
+template <class T, class Destination, class Done>
+KERNFIT_INLINE void for_my_gradients(const NetView<T>& net, Slice slice, const TeamMember& member, const T* start,
+                                     const Destination& destination, const Done& done) {
   for (int index = net.layer_count - 1; index >= 0; --index) {
     const Layer<T>& layer = net.layers[index];
-    layer.narrow ? update_narrow(net, layer, pass, member) : update_wide(net, layer, pass, member);
+    for_my_pieces(layer, member, [&](const Piece& piece) {
+      add_gradient<T>(net, layer, piece, slice, start != nullptr ? start + piece.offset : nullptr, destination(piece));
+      done(layer, piece);
+    });
+  }
+}
+
+template <class T>
+void store_gradient(const NetView<T>& net, Slice slice, const TeamMember& member, const T* start, T* gradient) {
+  for_my_gradients(
+      net, slice, member, start, [&](const Piece& piece) { return gradient + piece.offset; }, [](const auto&...) {});
+}
+
+// Each piece goes to the optimiser while it is still in the first cache.
+template <class T>
+void apply_gradient(const StepUpdate<T>& update, Slice slice, const TeamMember& member, const T* start) {
+  alignas(Vector<T>) T sums[piece_rows * panel_columns<T>];
+  for_my_gradients(
+      update.net, slice, member, start, [&](const Piece&) { return sums; },
+      [&](const Layer<T>& layer, const Piece& piece) { update.apply(layer, piece, sums); });
+}
+
+// Adds up row `row` of the gradients of `count` copies of the net, in one order for all, and applies it to this copy.
+template <class T>
+void apply_merged_gradients(const StepUpdate<T>& update, const NetView<T>* copies, int count, int row) {
+  T* const total = update.net.gradients.data;
+  const std::size_t length = update.net.gradients.stride;
+  for (int copy = 0; copy < count; ++copy) {
+    const T* const part = copies[copy].gradients.row(row);
+    for (std::size_t at = 0; at < length; at += lanes<T>) {
+      (copy == 0 ? load(part + at) : load(total + at) + load(part + at)).store_aligned(total + at);
+    }
+  }
+  for (int index = 0; index < update.net.layer_count; ++index) {
+    const Layer<T>& layer = update.net.layers[index];
+    for_my_pieces(layer, {}, [&](const Piece& piece) { update.apply(layer, piece, total + piece.offset); });
   }
 }
 

@@ -1,15 +1,16 @@
 #include "mlp/cpu/workspace.hpp"
 
+#include <algorithm>
+
 namespace kernfit::mlp::cpu {
 
 template <class T>
 Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels,
-                        std::size_t slice_rows, int slices, bool for_training)
+                        const WorkShape& shape)
     : net_(net), lanes_(kernels.lanes) {
-  slice_rows = round_up<std::size_t>(slice_rows, lanes_);
-  const std::size_t rows = slice_rows * slices;
-  lay_out_layers(kernels.panel_columns, rows, for_training);
-  const std::size_t state_count = for_training ? weight_count_ : 0;
+  const std::size_t rows = shape.slice_rows * shape.slices;
+  lay_out_layers(kernels.panel_columns, rows, shape);
+  const std::size_t state_count = shape.for_training ? weight_count_ : 0;
   view_ = {.layers = layers_.data(),
            .layer_count = net.layers(),
            .activation = net.activation,
@@ -19,8 +20,9 @@ Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const K
            .weights = allocate(weight_count_),
            .first_moments = allocate(state_count),
            .second_moments = allocate(state_count),
-           .gradient = allocate(state_count),
-           .slice_rows = slice_rows,
+           .gradients = allocate_rows(shape.sharing == Sharing::rows ? 3 : 1, state_count),
+           .sharing = shape.sharing,
+           .slice_rows = shape.slice_rows,
            .logits = allocate_rows(net.outputs(), rows),
            .logit_deltas = allocate_rows(net.outputs(), rows),
            .answers = allocate_rows(net.answers(), rows)};
@@ -32,6 +34,16 @@ Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const K
       layer.transposed[layer.transposed_panels.at(output, input)] = weight;
     }
   });
+}
+
+template <class T>
+void Workspace<T>::copy_state(const Workspace& source) {
+  std::copy_n(source.view_.weights, weight_count_, view_.weights);
+  std::copy_n(source.view_.first_moments, weight_count_, view_.first_moments);
+  std::copy_n(source.view_.second_moments, weight_count_, view_.second_moments);
+  for (std::size_t index = 0; index < layers_.size(); ++index) {
+    std::copy_n(source.layers_[index].transposed, layers_[index].transposed_panels.size(), layers_[index].transposed);
+  }
 }
 
 template <class T>
@@ -57,7 +69,9 @@ RowBuffer<T> Workspace<T>::allocate_rows(std::size_t rows, std::size_t columns) 
 }
 
 template <class T>
-void Workspace<T>::lay_out_layers(int panel_columns, std::size_t rows, bool for_training) {
+void Workspace<T>::lay_out_layers(int panel_columns, std::size_t rows, const WorkShape& shape) {
+  const bool for_training = shape.for_training;
+  const bool by_rows = shape.sharing == Sharing::single_row;
   RowBuffer<T> in = allocate_rows(rows, net_.inputs() + 1);
   for (int index = 0; index < net_.layers(); ++index) {
     Layer<T> layer{.inputs = net_.sizes[index], .outputs = net_.sizes[index + 1], .offset = weight_count_, .in = in};
@@ -66,11 +80,12 @@ void Workspace<T>::lay_out_layers(int panel_columns, std::size_t rows, bool for_
     if (layer.narrow) {
       weight_count_ += static_cast<std::size_t>(layer.outputs) * round_up(layer.inputs, lanes_) + lanes_;
     } else {
-      layer.panels = {layer.inputs + 1, round_up(layer.outputs, lanes_), panel_columns};
+      const int columns = round_up(layer.outputs, lanes_);
+      layer.panels = {layer.inputs + 1, columns, by_rows ? columns : panel_columns};
       weight_count_ += round_up(layer.panels.size(), cache_line_bytes / sizeof(T));
       layer.out = in = allocate_rows(rows, layer.outputs + 1);
       if (for_training) layer.deltas = allocate_rows(rows, layer.outputs + 1);
-      if (for_training && index > 0) {
+      if (for_training && !by_rows && index > 0) {
         layer.transposed_panels = {layer.outputs, round_up(layer.inputs, lanes_), panel_columns};
         layer.transposed = allocate(layer.transposed_panels.size());
       }

@@ -10,21 +10,29 @@
 
 namespace kernfit::mlp::cpu {
 
+struct WorkShape {
+  // This many threads can each take `slice_rows` rows through the net at once.
+  int slices = 1;
+  std::size_t slice_rows = 0;
+  bool for_training = false;
+  Sharing sharing = Sharing::rows;
+};
+
 template <class T>
 class Workspace {
  public:
-  // `slices` threads can each take `slice_rows` rows through the net at once.
-  Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels, std::size_t slice_rows,
-            int slices, bool for_training);
+  Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels, const WorkShape& shape);
 
   const NetView<T>& view() const { return view_; }
   std::span<T> weights() { return {view_.weights, weight_count_}; }
+  // All that training changes, from another copy of the same net.
+  void copy_state(const Workspace& source);
   Weights unpack() const;
 
  private:
   T* allocate(std::size_t count);
   RowBuffer<T> allocate_rows(std::size_t rows, std::size_t columns);
-  void lay_out_layers(int panel_columns, std::size_t rows, bool for_training);
+  void lay_out_layers(int panel_columns, std::size_t rows, const WorkShape& shape);
   std::size_t position(int layer, int input, int output) const;
 
   Architecture net_;

@@ -72,6 +72,7 @@ struct StepPlan {
 template <class Real>
 struct TrainArguments {
   StepPlan<Real> steps;
+  UpdateConstants<Real> constants;
   SamplesPointers<Real> samples;
   StatePointers<Real> state;
   // One for each block.

@@ -83,6 +83,7 @@ class CudaEngine final : public Engine {
 
   double train(const Stretch& stretch) override {
     arguments_.steps.stretch = stretch;
+    arguments_.constants = update_constants<Real>(arguments_.steps.run, stretch.rate);
     net_.prepare(arguments_.steps);
     net_.stream().run(kernel_, arguments_);
     net_.stream().wait();

@@ -63,7 +63,10 @@ struct FusedLayout {
   KERNFIT_INLINE constexpr int logits() const { return deltas(net.layers + 1); }
   KERNFIT_INLINE constexpr int answers() const { return logits() + chunk_rows * logit_stride() * real_bytes; }
   KERNFIT_INLINE constexpr int row_numbers() const { return answers() + 2 * chunk_rows * answer_count * real_bytes; }
-  KERNFIT_INLINE constexpr int bytes() const { return row_numbers() + 2 * chunk_rows * static_cast<int>(sizeof(int)); }
+  KERNFIT_INLINE constexpr int mailbox() const {
+    return row_numbers() + 2 * chunk_rows * static_cast<int>(sizeof(int));
+  }
+  KERNFIT_INLINE constexpr int bytes() const { return mailbox() + 16; }
 };
 
 // How the blocks that share a batch in the fused plan merge their gradients.

@@ -18,9 +18,13 @@ constexpr double clock_hz = 1.8e9;
 constexpr double warp_row_cycles = 300;
 constexpr double warp_parameter_cycles = 6;
 constexpr double fused_phase_cycles = 190;
-constexpr double cluster_sync_cycles = 900;
-constexpr double cluster_bytes_per_cycle = 24;
-constexpr double grid_phase_cycles = 4000;
+constexpr double cluster_sync_cycles = 500;
+constexpr double cluster_bytes_per_cycle = 13;
+constexpr double grid_sync_cycles = 2100;
+constexpr double streamed_phase_cycles = 5000;
+// For each unit of each row.
+constexpr double fused_unit_cycles = 0.1;
+constexpr double streamed_unit_cycles = 2;
 constexpr double global_bytes_per_cycle = 32;
 
 // The multiply-adds that one multiprocessor sustains in a cycle.
@@ -34,6 +38,12 @@ double padded_products(const Architecture& net, int side) {
     products += size * (layer == 0 ? 2 : 3);
   }
   return products;
+}
+
+double padded_units(const Architecture& net, int side) {
+  double units = 0;
+  for (int level = 1; level <= net.layers(); ++level) units += round_up(net.sizes[level], side);
+  return units;
 }
 
 Plan timed(Plan plan, const decltype(Plan::kind)& kind, double cycles) {
@@ -61,9 +71,7 @@ std::optional<Plan> warp_plan(const Method& method, Plan plan) {
 double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& fused) {
   const double count = Layout{net.sizes.data(), net.layers()}.count();
   const double gradient_bytes = count * plan.real_bytes;
-  double units = 0;
-  for (int level = 1; level <= net.layers(); ++level) units += round_up(net.sizes[level], 16);
-  const double per_row = padded_products(net, 16) / products_per_cycle(plan) + units / 16;
+  const double per_row = padded_products(net, 16) / products_per_cycle(plan) + padded_units(net, 16) * fused_unit_cycles;
   const double per_chunk =
       (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
   const double passes = fused.chunks_per_step * per_chunk;
@@ -74,7 +82,7 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
              count * (plan.real_bytes + plan.operand_bytes) / cluster_bytes_per_cycle * (1 - 1.0 / fused.blocks);
     case Team::grid: break;
   }
-  return passes + 2 * grid_phase_cycles + 3 * gradient_bytes / global_bytes_per_cycle;
+  return passes + 2 * grid_sync_cycles + 2.5 * gradient_bytes / global_bytes_per_cycle;
 }
 
 // `blocks` is the most that the team may have.
@@ -136,12 +144,13 @@ Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
                               .parts = static_cast<int>(parts),
                               .least_large_tiles = gpu.multiprocessors / 2};
 
-  const double work = padded_products(net, 32) * static_cast<double>(round_up<std::size_t>(batch, 32));
+  const double per_row = 2 * padded_products(net, 32) / products_per_cycle(plan) + padded_units(net, 32) * streamed_unit_cycles;
+  const double work = per_row * static_cast<double>(round_up<std::size_t>(batch, 32));
   const double traffic = 7.0 * static_cast<double>(net.parameters()) * plan.real_bytes;
   const double busy = std::min(streamed.blocks, gpu.multiprocessors);
   return timed(plan, streamed,
-               (2 * net.layers() + (parts > 1 ? 1 : 0)) * 1.3 * grid_phase_cycles +
-                   (2 * work / products_per_cycle(plan) + traffic / global_bytes_per_cycle) / busy);
+               (2 * net.layers() + (parts > 1 ? 1 : 0)) * streamed_phase_cycles +
+                   (work + traffic / global_bytes_per_cycle) / busy);
 }
 
 }  // namespace

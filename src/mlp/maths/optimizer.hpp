@@ -38,18 +38,36 @@ KERNFIT_INLINE StepScale<Real> step_scale(Rule rule, const RunSettings& run, con
   return {static_cast<Real>(size), Real(1) / static_cast<Real>(run.rows_in_batch(stretch.first_batch + batch))};
 }
 
+// The numbers that stay the same through a stretch, rounded once so that no step computes in f64.
+template <class Real>
+struct UpdateConstants {
+  Real momentum;
+  Real momentum_rest;
+  Real square_momentum;
+  Real square_momentum_rest;
+  Real l2;
+  Real shrink;
+};
+
+template <class Real>
+KERNFIT_INLINE UpdateConstants<Real> update_constants(const RunSettings& run, double rate) {
+  return {Real(run.momentum), Real(1 - run.momentum),       Real(run.square_momentum), Real(1 - run.square_momentum),
+          Real(run.l2),       Real(run.weight_decay * rate)};
+}
+
 template <class Value>
 class Updater {
   using M = Math<Value>;
 
  public:
-  KERNFIT_INLINE Updater(const RunSettings& run, double rate)
-      : momentum_(M::of(run.momentum)),
-        momentum_rest_(M::of(1 - run.momentum)),
-        square_momentum_(M::of(run.square_momentum)),
-        square_momentum_rest_(M::of(1 - run.square_momentum)),
-        l2_(M::of(run.l2)),
-        shrink_(M::of(run.weight_decay * rate)) {}
+  template <class Real>
+  KERNFIT_INLINE explicit Updater(const UpdateConstants<Real>& constants)
+      : momentum_(constants.momentum),
+        momentum_rest_(constants.momentum_rest),
+        square_momentum_(constants.square_momentum),
+        square_momentum_rest_(constants.square_momentum_rest),
+        l2_(constants.l2),
+        shrink_(constants.shrink) {}
 
   template <class Real>
   KERNFIT_INLINE void begin_step(StepScale<Real> scale) {

@@ -69,6 +69,8 @@ struct FusedMemory {
     return shared_memory<int>(Constant<fused_layout<Config>().row_numbers()>::value) + buffer * Config::chunk_rows;
   }
 
+  __device__ static u64* mailbox() { return shared_memory<u64>(Constant<fused_layout<Config>().mailbox()>::value); }
+
   // The place among the shared weights of place `at` in `Layout`.
   __device__ static int shared_place(int at) {
     int place = 0;
@@ -83,6 +85,26 @@ struct FusedMemory {
     return place;
   }
 
+  // The block shares out all the weights in runs of `Length`, calling `visit(place in Layout, shared place)`.
+  template <int Length, class Visit>
+  __device__ __forceinline__ static void for_each_run(const Visit& visit) {
+    for_each_constant<Config::layers>([&](auto index) {
+      using Layer = FusedLayer<Config, decltype(index)::value>;
+      constexpr u32 columns = padded(Layer::Out::size);
+      constexpr u32 weight_count = Layer::In::size * columns;
+#pragma unroll 8
+      for (u32 first = 0; first < weight_count + columns; first += Length * Config::threads) {
+        const u32 offset = first + Length * threadIdx.x;
+        if (offset < weight_count) {
+          visit(Layer::global_weights + offset,
+                Layer::matrix + offset / columns * Layer::Out::stride + offset % columns);
+        } else if (offset < weight_count + columns) {
+          visit(Layer::global_biases + offset - weight_count, Layer::bias_row + offset - weight_count);
+        }
+      }
+    });
+  }
+
   // Padding must be zero, and nothing else writes it.
   __device__ static void clear() {
     for (int at = thread_index(); at < bytes / 16; at += Config::threads) shared_memory<Bytes16>()[at] = {};
@@ -92,9 +114,9 @@ struct FusedMemory {
   // They have arrived after the next `await_copies`.
   __device__ static void start_loading_weights(const void* operands) {
     constexpr int per_copy = sizeof(Bytes16) / sizeof(Operand);
-    for (int at = thread_index() * per_copy; at < global_count; at += Config::threads * per_copy) {
-      start_copy<Bytes16>(weights() + shared_place(at), static_cast<const Operand*>(operands) + at, true);
-    }
+    for_each_run<per_copy>([&](int at, int place) {
+      start_copy<Bytes16>(weights() + place, static_cast<const Operand*>(operands) + at, true);
+    });
     end_copy_group();
   }
 };
@@ -113,25 +135,26 @@ class ChunkLoader {
   __device__ explicit ChunkLoader(const TrainArguments<Real>& arguments) : arguments_(arguments) {
     start_row_numbers(0);
     end_copy_group();
-    advance(-1);
+    await_copies<0>();
+    look_past(-1);
   }
 
-  // Waits for `chunk`, and with it for all the block's threads, then starts on what follows.
-  __device__ void advance(int chunk) const {
-    await_copies<0>();
-    if (exists(chunk + 1)) start_rows((chunk + 1) % 2);
+  // Starts on what follows `chunk`, which must have arrived. The last threads do the work, as the first are busiest.
+  __device__ __forceinline__ void look_past(int chunk) const {
+    if (exists(chunk + 1)) start_rows((chunk + 1) & 1);
     if (exists(chunk + 2)) start_row_numbers(chunk + 2);
     end_copy_group();
   }
 
  private:
+  __device__ static u32 from_last_thread() { return Config::threads - 1 - threadIdx.x; }
   __device__ bool exists(int chunk) const { return chunk < arguments_.steps.stretch.batches * chunks_per_step; }
 
-  __device__ void start_row_numbers(int chunk) const {
-    const int step = chunk / chunks_per_step;
-    const int slot_chunk = (step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step;
-    // The last threads do it, as the first have the most rows to copy.
-    const int row = 4 * (Config::threads - 1 - thread_index());
+  __device__ void start_row_numbers(u32 chunk) const {
+    const u32 step = chunk / chunks_per_step;
+    const u32 slot_chunk = (step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step;
+    // Another warp than those that copy the rows, where there are enough.
+    const u32 row = 4 * ((threadIdx.x + Config::threads / 2) % Config::threads);
     if (row >= Config::chunk_rows) return;
     const int* from = arguments_.steps.order + static_cast<u64>(slot_chunk) * Config::chunk_rows + row;
     start_copy<Bytes16>(Memory::row_numbers(chunk % 2) + row, from, true);
@@ -150,7 +173,11 @@ class ChunkLoader {
   template <class Item, int Columns, int Stride, class T>
   __device__ static void copy_rows(T* to, const T* from, int buffer) {
     constexpr int per_copy = sizeof(Item) / sizeof(T);
-    for (u32 at = thread_index() * per_copy; at < Config::chunk_rows * Columns; at += Config::threads * per_copy) {
+    constexpr int copies = Config::chunk_rows * Columns / per_copy;
+#pragma unroll 4
+    for (int round = 0; round < divide_up(copies, Config::threads); ++round) {
+      const u32 at = (round * Config::threads + from_last_thread()) * per_copy;
+      if (at >= copies * per_copy) break;
       const int sample = Memory::row_numbers(buffer)[at / Columns];
       const T* source = from + static_cast<u64>(greater(sample, 0)) * Columns + at % Columns;
       start_copy<Item>(to + at / Columns * Stride + at % Columns, source, sample >= 0);

@@ -28,9 +28,9 @@ __device__ constexpr WarpTile best_warp_tile(int squares_down, int squares_acros
 }
 
 // Shares a Rows × Columns product among the warps, calling `work(sums, row, column)` with zeroed sums for each tile.
-// Products that run side by side start `FromLastWarp` or not, so that they fall on different warps where they can.
-template <class Config, int Rows, int Columns, bool FromLastWarp = false, class Work>
-__device__ __forceinline__ void for_each_tile(const Work& work) {
+// It deals from `next_warp` on and moves that, so that products side by side fall on different warps.
+template <class Config, int Rows, int Columns, class Work>
+__device__ __forceinline__ void for_each_tile(u32& next_warp, const Work& work) {
   using Real = typename Config::Real;
   constexpr int warps = Config::threads / warp_size;
   constexpr int down = divide_up(Rows, square);
@@ -41,10 +41,13 @@ __device__ __forceinline__ void for_each_tile(const Work& work) {
   constexpr u32 tiles_across = across / tile.across;
   constexpr u32 tiles = down / tile.down * tiles_across;
 #pragma unroll 1
-  for (u32 index = FromLastWarp ? warps - 1 - warp_index() : warp_index(); index < tiles; index += warps) {
+  for (u32 round = 0; round < divide_up<u32>(tiles, warps); ++round) {
+    const u32 index = round * warps + (warp_index() + warps - next_warp) % warps;
+    if (index >= tiles) break;
     WarpSums<Real, tile.down, tile.across> sums;
     work(sums, index / tiles_across * tile_rows, index % tiles_across * tile_columns);
   }
+  next_warp = (next_warp + tiles) % warps;
 }
 
 template <class Config>
@@ -59,31 +62,41 @@ class ChunkPasses {
   __device__ ChunkPasses(const Dropout<Real>& dropout, int buffer, int first_row, bool is_first)
       : dropout_(dropout), buffer_(buffer), first_row_(first_row), is_first_(is_first) {}
 
-  // Returns this thread's part of the loss. The gradients are complete after the next barrier.
-  __device__ __forceinline__ Real run() const {
+  // Returns this thread's part of the loss. The gradients are complete after the next barrier. `spare_work` runs beside
+  // the last layer, which seldom has a tile for every warp.
+  template <class SpareWork>
+  __device__ __forceinline__ Real run(const SpareWork& spare_work) {
     for_each_constant<Config::layers>([&](auto layer) {
       forward<decltype(layer)::value>();
-      __syncthreads();
+      if constexpr (decltype(layer)::value + 1 == Config::layers) spare_work();
+      end_phase();
     });
-    const Real loss = score();
-    for_each_constant<Config::layers>([&](auto from_top) {
-      constexpr int layer = Config::layers - 1 - decltype(from_top)::value;
-      __syncthreads();
-      if constexpr (layer > 0) backward<layer>();
-      weight_gradient<layer>();
-      bias_gradient<layer>();
+    if constexpr (Config::objective == Objective::softmax) {
+      score_rows();
+      end_phase();
+    }
+    for_each_constant<Config::layers - 1>([&](auto from_top) {
+      backward<Config::layers - 1 - decltype(from_top)::value>();
+      end_phase();
     });
-    return loss;
+    for_each_constant<Config::layers>([&](auto layer) { weight_gradient<decltype(layer)::value>(); });
+    for_each_constant<Config::layers>([&](auto layer) { bias_gradient<decltype(layer)::value>(); });
+    return loss_;
   }
 
  private:
+  __device__ __forceinline__ void end_phase() {
+    __syncthreads();
+    next_warp_ = 0;
+  }
+
   template <int Index>
-  __device__ __forceinline__ void forward() const {
+  __device__ __forceinline__ void forward() {
     using Layer = FusedLayer<Config, Index>;
     using Out = typename Layer::Out;
     const typename Layer::In::template View<Terms::along_rows> inputs{Layer::In::values(buffer_)};
     const typename Out::template View<Terms::down_columns> weights{Memory::weights() + Layer::matrix};
-    for_each_tile<Config, rows, Out::size>([&](auto& sums, int top, int left) {
+    for_each_tile<Config, rows, Out::size>(next_warp_, [&](auto& sums, int top, int left) {
       sums.for_each_pair([&](int, int column, Pair<Real>& pair) {
         pair = load_as<Real, 2>(Memory::weights() + Layer::bias_row + left + column);
       });
@@ -94,32 +107,47 @@ class ChunkPasses {
           store_units<Config>(activate_units<Config>(pair, dropout_, Index, first_row_ + top + row, left + column),
                               Out::values(0) + at, Out::deltas() + at);
         } else {
-          Real* const logits = Memory::logits() + (top + row) * Memory::logit_stride;
-          if (left + column < Out::size) logits[left + column] = pair[0];
-          if (left + column + 1 < Out::size) logits[left + column + 1] = pair[1];
+          take_logit(top + row, left + column, pair[0]);
+          take_logit(top + row, left + column + 1, pair[1]);
         }
       });
     });
   }
 
-  __device__ __forceinline__ Real score() const {
-    using Out = Level<Config, Config::layers>;
-    constexpr int lanes = lanes_per_row<Config>;
-    Real loss = 0;
-    for (int row = thread_index() / lanes; row < rows; row += Config::threads / lanes) {
-      loss += score_row<Config, lanes>(
-          Memory::logits() + row * Memory::logit_stride, Memory::answers(buffer_) + row * answers_per_row<Config>,
-          [&](int output, Real delta) { Out::deltas()[row * Out::stride + output] = convert<Operand>(delta); });
+  // Only softmax must wait for the row's other logits.
+  __device__ __forceinline__ void take_logit(int row, u32 output, Real logit) {
+    if (output >= Config::outputs) return;
+    if constexpr (Config::objective == Objective::softmax) {
+      Memory::logits()[row * Memory::logit_stride + output] = logit;
+    } else {
+      const Sloped<Real> part = score_output<Config>(logit, answers(row), output);
+      loss_ += part.value;
+      store_output_delta(row, output, part.slope);
     }
-    return loss;
+  }
+
+  __device__ __forceinline__ void score_rows() {
+    constexpr int lanes = lanes_per_row<Config>;
+#pragma unroll 1
+    for (int row = thread_index() / lanes; row < rows; row += Config::threads / lanes) {
+      loss_ += score_row<Config, lanes>(Memory::logits() + row * Memory::logit_stride, answers(row),
+                                        [&](int output, Real delta) { store_output_delta(row, output, delta); });
+    }
+  }
+
+  __device__ const Real* answers(int row) const { return Memory::answers(buffer_) + row * answers_per_row<Config>; }
+
+  __device__ static void store_output_delta(int row, int output, Real delta) {
+    using Out = Level<Config, Config::layers>;
+    Out::deltas()[row * Out::stride + output] = convert<Operand>(delta);
   }
 
   template <int Index>
-  __device__ __forceinline__ void backward() const {
+  __device__ __forceinline__ void backward() {
     using Layer = FusedLayer<Config, Index>;
     using In = typename Layer::In;
     using View = typename Layer::Out::template View<Terms::along_rows>;
-    for_each_tile<Config, rows, In::size>([&](auto& sums, int top, int left) {
+    for_each_tile<Config, rows, In::size>(next_warp_, [&](auto& sums, int top, int left) {
       sums.template add_product<Layer::Out::size>(View{Layer::Out::deltas()}.from(top),
                                                   View{Memory::weights() + Layer::matrix}.from(left));
       sums.for_each_pair([&](int row, int column, const Pair<Real>& pair) {
@@ -130,12 +158,12 @@ class ChunkPasses {
   }
 
   template <int Index>
-  __device__ __forceinline__ void weight_gradient() const {
+  __device__ __forceinline__ void weight_gradient() {
     using Layer = FusedLayer<Config, Index>;
     using Out = typename Layer::Out;
     const typename Layer::In::template View<Terms::down_columns> inputs{Layer::In::values(buffer_)};
     const typename Out::template View<Terms::down_columns> deltas{Out::deltas()};
-    for_each_tile<Config, Layer::In::size, Out::size, true>([&](auto& sums, int top, int left) {
+    for_each_tile<Config, Layer::In::size, Out::size>(next_warp_, [&](auto& sums, int top, int left) {
       Real* const tile = Memory::gradients() + Layer::matrix + top * Out::stride + left;
       if (!is_first_) {
         sums.for_each_pair(
@@ -148,10 +176,10 @@ class ChunkPasses {
   }
 
   template <int Index>
-  __device__ __forceinline__ void bias_gradient() const {
+  __device__ __forceinline__ void bias_gradient() {
     using Layer = FusedLayer<Config, Index>;
     const typename Layer::Out::template View<Terms::down_columns> deltas{Layer::Out::deltas()};
-    for_each_tile<Config, 1, Layer::Out::size>([&](auto& sums, int, int left) {
+    for_each_tile<Config, 1, Layer::Out::size>(next_warp_, [&](auto& sums, int, int left) {
       sums.template add_product<rows>(Ones<Operand>(), deltas.from(left));
       sums.for_each_pair([&](int row, int column, Pair<Real> pair) {
         if (row != 0) return;
@@ -166,6 +194,8 @@ class ChunkPasses {
   int buffer_;
   int first_row_;
   bool is_first_;
+  u32 next_warp_ = 0;
+  Real loss_ = 0;
 };
 
 }  // namespace kernfit::mlp::gpu

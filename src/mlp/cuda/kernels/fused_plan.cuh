@@ -13,8 +13,10 @@ template <class Config>
 __device__ __forceinline__ auto make_update(const TrainArguments<typename Config::Real>& arguments) {
   if constexpr (Config::team == Team::grid) {
     return GridUpdate<Config>(arguments);
+  } else if constexpr (Config::team == Team::cluster) {
+    return OnChipUpdate<Config, ClusterExchange<Config>>(arguments);
   } else {
-    return OnChipUpdate<Config>(arguments);
+    return OnChipUpdate<Config, BlockExchange<Config>>(arguments);
   }
 }
 
@@ -26,7 +28,7 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
   FusedMemory<Config>::start_loading_weights(arguments.state.operands);
   const ChunkLoader<Config> loader(arguments);
   auto update = make_update<Config>(arguments);
-  Updater<Real> optimizer(steps.run, steps.stretch.rate);
+  Updater<Real> optimizer(arguments.constants);
 
   double loss = 0;
   for (u32 step = 0; step < steps.stretch.batches; ++step) {
@@ -36,8 +38,8 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
     for (int part = 0; part < Config::chunks_per_step; ++part) {
       const int chunk = step * Config::chunks_per_step + part;
       const int first_row = (block_index() * Config::chunks_per_step + part) * Config::chunk_rows;
-      loader.advance(chunk);
-      loss += ChunkPasses<Config>(dropout, chunk % 2, first_row, part == 0).run();
+      await_copies<0>();
+      loss += ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.look_past(chunk); });
     }
     update.apply(optimizer);
   }

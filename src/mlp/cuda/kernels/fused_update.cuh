@@ -3,12 +3,60 @@
 
 #include "mlp/cuda/kernels/fused_memory.cuh"
 #include "mlp/cuda/kernels/state.cuh"
+#include "runtime/cuda/device/cluster.cuh"
 
 namespace kernfit::mlp::gpu {
 
+template <class Config>
+struct BlockExchange {
+  using Real = typename Config::Real;
+  using Memory = FusedMemory<Config>;
+
+  __device__ void begin() const { __syncthreads(); }
+  __device__ Quad<Real> gradient(int place) const { return load_as<Real, 4>(Memory::gradients() + place); }
+  __device__ void share(int place, const Quad<Real>& weights) const { store_as(Memory::weights() + place, weights); }
+  // The block meets at a barrier when it waits for its next chunk.
+  __device__ void end() const {}
+};
+
+// Each block takes its peers in turn from itself on, so that they do not all call on the same one at once.
+template <class Config>
+class ClusterExchange {
+  using Real = typename Config::Real;
+  using Operand = typename Config::Operand;
+  using Memory = FusedMemory<Config>;
+
+ public:
+  __device__ void begin() const { publish_to_cluster(); }
+
+  __device__ Quad<Real> gradient(int place) const {
+    Quad<Real> sums = load_as<Real, 4>(Memory::gradients() + place);
+#pragma unroll
+    for (int turn = 1; turn < Config::blocks; ++turn) {
+      sums += load_as<Real, 4>(in_cluster_block(Memory::gradients() + place, peer(turn)));
+    }
+    return sums;
+  }
+
+  __device__ void share(int place, const Quad<Real>& weights) const {
+    Quad<Operand> operands;
+    store_as(operands.items, weights);
+#pragma unroll
+    for (int turn = 0; turn < Config::blocks; ++turn) mailbox_.send(peer(turn), Memory::weights() + place, operands);
+  }
+
+  // All the weights having come also shows that every peer is done with this block's gradients.
+  __device__ void end() { mailbox_.receive(Memory::global_count * sizeof(Operand)); }
+
+ private:
+  __device__ static u32 peer(int turn) { return (blockIdx.x + turn) % Config::blocks; }
+
+  Mailbox mailbox_{Memory::mailbox()};
+};
+
 // For one block, or a cluster. Each thread owns a few quads: it fetches their gradient from every block and hands the
 // new weights to every block. A small net's master weights and moments stay in registers for the whole launch.
-template <class Config>
+template <class Config, class Exchange>
 class OnChipUpdate {
   using Real = typename Config::Real;
   using Memory = FusedMemory<Config>;
@@ -28,22 +76,16 @@ class OnChipUpdate {
   }
 
   __device__ __forceinline__ void apply(const Updater<Real>& optimizer) {
-    sync();
+    exchange_.begin();
     for_each_owned([&](int slot, int at) {
       QuadState<Config>& quad = owned_[in_registers ? slot : 0];
       if constexpr (!in_registers) quad.load(state_, at);
       const int place = in_registers ? places_[slot] : Memory::shared_place(at);
-      Quad<Real> sums{};
-#pragma unroll
-      for (int turn = 0; turn < Config::blocks; ++turn)
-        sums += load_as<Real, 4>(peer(Memory::gradients() + place, turn));
-      quad.update(optimizer, at < Memory::first_global_bias, sums);
-#pragma unroll
-      for (int turn = 0; turn < Config::blocks; ++turn) store_as(peer(Memory::weights() + place, turn), quad.weights);
+      quad.update(optimizer, at < Memory::first_global_bias, exchange_.gradient(place));
+      exchange_.share(place, quad.weights);
       if constexpr (!in_registers) quad.store(state_, at);
     });
-    // A lone block meets its barrier when it waits for the next chunk.
-    if constexpr (Config::team == Team::cluster) sync();
+    exchange_.end();
   }
 
   __device__ void finish() {
@@ -51,23 +93,6 @@ class OnChipUpdate {
   }
 
  private:
-  __device__ static void sync() {
-    if constexpr (Config::team == Team::cluster) {
-      sync_cluster();
-    } else {
-      __syncthreads();
-    }
-  }
-
-  // Each block starts with itself, so that they do not all call on the same peer at once.
-  template <class T>
-  __device__ static T* peer(T* address, int turn) {
-    if constexpr (Config::team == Team::cluster) {
-      if (turn > 0) return in_cluster_block(address, (blockIdx.x + turn) % Config::blocks);
-    }
-    return address;
-  }
-
   // Calls `visit(slot, place in Layout)`.
   template <class Visit>
   __device__ __forceinline__ static void for_each_owned(const Visit& visit) {
@@ -80,6 +105,7 @@ class OnChipUpdate {
   }
 
   const StatePointers<Real>& state_;
+  Exchange exchange_;
   QuadState<Config> owned_[in_registers ? per_thread : 1];
   int places_[in_registers ? per_thread : 1];
 };
@@ -98,11 +124,11 @@ class GridUpdate {
     constexpr int count = Memory::global_count;
     __syncthreads();
     Real* const partial = state_.partial_gradients + block_index() * count;
-    for (int at = 4 * thread_index(); at < count; at += 4 * Config::threads) {
-      store_as(partial + at, load_as<Real, 4>(Memory::gradients() + Memory::shared_place(at)));
-    }
+    Memory::template for_each_run<4>(
+        [&](int at, int place) { store_as(partial + at, load_as<Real, 4>(Memory::gradients() + place)); });
     barrier_.sync();
-    apply_partial_gradients<Config, Config::blocks>(state_, optimizer, count, Memory::first_global_bias);
+    apply_partial_gradients<Config, Config::blocks, lanes_per_quad()>(state_, optimizer, count,
+                                                                      Memory::first_global_bias);
     barrier_.sync();
     Memory::start_loading_weights(state_.operands);
   }
@@ -110,6 +136,14 @@ class GridUpdate {
   __device__ void finish() { await_copies<0>(); }
 
  private:
+  // As many as still let a block take all its quads at once.
+  __device__ static constexpr int lanes_per_quad() {
+    const int quads = divide_up(Memory::global_count / 4, Config::blocks);
+    int lanes = 1;
+    while (2 * lanes <= lesser(16, Config::blocks / 4) && 2 * lanes * quads <= Config::threads) lanes *= 2;
+    return lanes;
+  }
+
   const StatePointers<Real>& state_;
   GridBarrier barrier_;
 };

@@ -108,16 +108,30 @@ __device__ __forceinline__ void store_deltas(Pack<Real, Count> sums, const Opera
   store_as(deltas, sums);
 }
 
+// A row without weight gives zero, even if its numbers are not finite.
+template <class Config, class Real>
+__device__ __forceinline__ Real weighted(Real value, const Real* answers) {
+  const Real weight = answers[answers_per_row<Config> - 1];
+  return weight > 0 ? value * weight : 0;
+}
+
+// One output's weighted loss and its delta, for any objective but softmax.
+template <class Config, class Real>
+__device__ __forceinline__ Sloped<Real> score_output(Real logit, const Real* answers, int output) {
+  const Sloped<Real> loss = output_loss(Config::objective, Config::output_activation, logit, answers[output]);
+  return {weighted<Config>(loss.value, answers), weighted<Config>(loss.slope * delta_gain<Config>, answers)};
+}
+
 // Called by `Lanes` neighbouring lanes. Each passes its outputs' deltas to `store(output, delta)` and returns its part
-// of the row's weighted loss. A row without weight gives zeros, even if its numbers are not finite.
+// of the row's weighted loss.
 template <class Config, int Lanes, class Real, class Store>
 __device__ __forceinline__ Real score_row(const Real* logits, const Real* answers, const Store& store) {
   using M = Math<Real>;
-  const Real weight = answers[answers_per_row<Config> - 1];
-  const auto weighted = [&](Real value) { return weight > 0 ? value * weight : 0; };
   const auto for_each_output = [&](const auto& visit) {
 #pragma unroll 16
-    for (int output = lane_index() % Lanes; output < Config::outputs; output += Lanes) visit(output);
+    for (int round = 0; round < divide_up(Config::outputs, Lanes); ++round) {
+      if (const int output = round * Lanes + lane_index() % Lanes; output < Config::outputs) visit(output);
+    }
   };
 
   Real loss = 0;
@@ -131,19 +145,18 @@ __device__ __forceinline__ Real score_row(const Real* logits, const Real* answer
     const Real log_total = M::log(total);
     for_each_output([&](int label) {
       const bool is_true = static_cast<Real>(label) == answers[0];
-      if (is_true) loss = log_total - (logits[label] - highest);
-      store(label,
-            weighted(M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0)) * delta_gain<Config>);
+      if (is_true) loss = weighted<Config>(log_total - (logits[label] - highest), answers);
+      const Real delta = M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0);
+      store(label, weighted<Config>(delta * delta_gain<Config>, answers));
     });
   } else {
     for_each_output([&](int output) {
-      const Sloped<Real> part =
-          output_loss(Config::objective, Config::output_activation, logits[output], answers[output]);
+      const Sloped<Real> part = score_output<Config>(logits[output], answers, output);
       loss += part.value;
-      store(output, weighted(part.slope) * delta_gain<Config>);
+      store(output, part.slope);
     });
   }
-  return weighted(loss);
+  return loss;
 }
 
 }  // namespace gpu

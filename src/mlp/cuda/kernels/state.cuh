@@ -36,27 +36,26 @@ struct QuadState {
   }
 };
 
-// The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them.
-template <class Config, int Parts, class Real>
+// The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them. `Lanes` lanes share each
+// quad, so that many loads are in flight even for a small net.
+template <class Config, int Parts, int Lanes, class Real>
 __device__ void apply_partial_gradients(const StatePointers<Real>& state, const Updater<Real>& optimizer, int count,
                                         int first_bias) {
-  // Several lanes share each quad, so that many loads are in flight even for a small net.
-  constexpr int lanes = Parts >= 64 ? 16 : Parts >= 16 ? 4 : 1;
-  const int quads_per_block = static_cast<int>(blockDim.x) / lanes;
+  const int quads_per_block = static_cast<int>(blockDim.x) / Lanes;
   const int share = divide_up(count / 4, block_count());
   const int end = lesser(count / 4, (block_index() + 1) * share);
-  for (int quad = block_index() * share + thread_index() / lanes; quad < end; quad += quads_per_block) {
-    const bool is_owner = lane_index() % lanes == 0;
+  for (int quad = block_index() * share + thread_index() / Lanes; quad < end; quad += quads_per_block) {
+    const bool is_owner = lane_index() % Lanes == 0;
     QuadState<Config> own;
     if (is_owner) own.load(state, 4 * quad);
     Quad<Real> sums{};
 #pragma unroll
-    for (int round = 0; round < divide_up(Parts, lanes); ++round) {
-      const int part = round * lanes + lane_index() % lanes;
+    for (int round = 0; round < divide_up(Parts, Lanes); ++round) {
+      const int part = round * Lanes + lane_index() % Lanes;
       if (part < Parts) sums += load_as<Real, 4>(state.partial_gradients + static_cast<u64>(part) * count + 4 * quad);
     }
 #pragma unroll
-    for (int i = 0; i < 4; ++i) sums[i] = sum_lanes<lanes>(sums[i]);
+    for (int i = 0; i < 4; ++i) sums[i] = sum_lanes<Lanes>(sums[i]);
     if (!is_owner) continue;
     own.update(optimizer, 4 * quad < first_bias, sums);
     own.store(state, 4 * quad);

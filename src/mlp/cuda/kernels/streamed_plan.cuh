@@ -21,7 +21,7 @@ class StreamedTrainer {
         layers_(arguments.layers),
         batch_(static_cast<int>(arguments.steps.slots_per_step)),
         barrier_(arguments.steps.arrivals),
-        optimizer_(arguments.steps.run, arguments.steps.stretch.rate) {}
+        optimizer_(arguments.constants) {}
 
   __device__ void run() {
     const StepPlan<Real>& steps = arguments_.steps;
@@ -124,7 +124,8 @@ class StreamedTrainer {
     }
     end_phase();
     if constexpr (Config::parts > 1) {
-      apply_partial_gradients<Config, Config::parts>(arguments_.state, optimizer_, parameter_count(), first_bias());
+      apply_partial_gradients < Config, Config::parts,
+          Config::parts<16 ? 1 : 4>(arguments_.state, optimizer_, parameter_count(), first_bias());
       end_phase();
     }
   }

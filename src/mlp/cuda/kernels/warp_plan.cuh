@@ -37,7 +37,7 @@ class WarpTrainer {
 
  public:
   __device__ explicit WarpTrainer(const TrainArguments<Real>& arguments)
-      : arguments_(arguments), optimizer_(arguments.steps.run, arguments.steps.stretch.rate) {}
+      : arguments_(arguments), optimizer_(arguments.constants) {}
 
   __device__ void run() {
     const StatePointers<Real>& state = arguments_.state;

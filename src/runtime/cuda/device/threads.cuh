@@ -1,4 +1,4 @@
-// Working together within a warp, a block, a cluster and a grid. Every sum has a fixed order.
+// Working together within a warp, a block and a grid. Every sum has a fixed order.
 #pragma once
 
 #include "runtime/cuda/device/numbers.cuh"
@@ -47,18 +47,6 @@ __device__ inline void store_block_sum(double value, double* totals) {
   if (warp_index() != 0) return;
   value = sum_lanes<warp_size>(threadIdx.x < blockDim.x / warp_size ? warp_sums[lane_index()] : 0);
   if (lane_index() == 0) totals[block_index()] = value;
-}
-
-__device__ __forceinline__ void sync_cluster() {
-  asm volatile("barrier.cluster.arrive.aligned;\nbarrier.cluster.wait.aligned;" : : : "memory");
-}
-
-// The same place in the shared memory of the cluster's block number `rank`.
-template <class T>
-__device__ __forceinline__ T* in_cluster_block(T* address, int rank) {
-  T* mapped = nullptr;
-  asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(address), "r"(rank));
-  return mapped;
 }
 
 // A barrier for all blocks of a cooperative launch. `arrivals` starts at zero and only counts up.

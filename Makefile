@@ -1,0 +1,35 @@
+# Shortcuts for the presets in CMakePresets.json.
+PRESET ?= release
+JOBS ?= $(shell nproc)
+BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
+
+.PHONY: all configure demo test bench clean
+.NOTPARALLEL:
+
+all: configure
+	$(BUILD) kernfit
+
+configure:
+	scripts/install-packages build $(if $(filter test,$(MAKECMDGOALS)),test)
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+
+demo: configure
+	$(BUILD) kernfit make_houses
+	mkdir -p build/demo
+	build/make_houses 20000 1 > build/demo/houses.csv
+	build/make_houses 2000 2 > build/demo/new.csv
+	cd build/demo && ../kernfit train houses.csv --target price --test new.csv -o houses.safetensors --plot loss.svg
+	cd build/demo && ../kernfit predict houses.safetensors new.csv --keep price,district,area -o prices.csv
+	head -n 5 build/demo/prices.csv
+
+test: configure
+	$(BUILD) kernfit_tested
+	ctest --preset $(PRESET) --parallel $(JOBS)
+
+bench: configure
+	$(BUILD) kernfit kernfit_benchmarks
+	python3 bench/speed.py cpu --turns 5
+	python3 bench/accuracy.py cpu
+
+clean:
+	rm -rf build build-debug build-sanitize

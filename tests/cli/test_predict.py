@@ -1,0 +1,76 @@
+import json
+import os
+import struct
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def train(kernfit, target, *flags):
+    kernfit("train", "shop.csv", "--target", target, "--features", "size,colour", "--rate", 0.02, "-o", "model", *flags)
+
+
+def test_predicts_in_the_targets_units_whatever_the_column_order(kernfit, device):
+    train(kernfit, "price", "--device", device)
+    Path("new.csv").write_text("colour;extra;id;size\nred;x;007;2,5\nblue;y;12345678901234567890;7,5\n")
+    without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    for where, environment in [(device, None), ("auto", without_gpu)]:
+        rows = kernfit.rows("predict", "model", "new.csv", "--keep", "id,size", "--device", where, env=environment)
+        assert [row[1:] for row in rows] == [["id", "size"], ["007", "2.5"], ["12345678901234567890", "7.5"]]
+        assert [float(row[0]) for row in rows[1:]] == pytest.approx([550, 750], abs=15)
+
+
+def test_labels_keep_their_spelling(kernfit):
+    train(kernfit, "sold")
+    rows = kernfit.rows("predict", "model", "-", "--proba", input="size,colour\n1,red\n9,green\n")
+    assert [row[0] for row in rows] == ["sold", "-1", "+1"]
+    assert rows[0][1:] == ["p_-1", "p_+1"]
+    assert [float(share) for share in rows[1][1:]] == pytest.approx([1, 0], abs=0.01)
+
+
+def test_a_label_that_looks_like_a_formula_stays_text(kernfit):
+    Path("shop.csv").write_text(Path("shop.csv").read_text().replace("+1", "=1+1"))
+    train(kernfit, "sold")
+    row = "size,colour\n9,red\n"
+    assert kernfit.rows("predict", "model", "-", input=row)[1] == ["'=1+1"]
+    assert kernfit.json("predict", "model", "-", input=row)["columns"] == {"sold": ["=1+1"]}
+
+
+def test_output_goes_to_a_file_whole_or_not_at_all(kernfit):
+    train(kernfit, "price")
+    assert kernfit("predict", "model", "shop.csv", "-o", "out.csv").stdout == ""
+    written = Path("out.csv").read_text()
+    assert written == kernfit("predict", "model", "shop.csv").stdout
+    assert 'no column "colour"' in kernfit("predict", "model", "-", "-o", "out.csv", input="size\n1\n", status=1).stderr
+    assert Path("out.csv").read_text() == written
+
+
+def test_the_file_alone_is_enough_to_predict(kernfit):
+    """Follows docs/model-file.md, with no code of kernfit's."""
+    train(kernfit, "price", "--hidden", 5)
+    data = Path("model").read_bytes()
+    (length,) = struct.unpack_from("<Q", data)
+    header = json.loads(data[8 : 8 + length])
+    model = json.loads(header["__metadata__"]["model"])
+
+    def tensor(name):
+        begin, end = header[f"nets.0.layers.{name}"]["data_offsets"]
+        return struct.unpack_from(f"<{(end - begin) // 4}f", data, 8 + length + begin)
+
+    def layer(number, inputs):
+        weights, biases = tensor(f"{number}.weight"), tensor(f"{number}.bias")
+        return [b + sum(x * weights[i * len(biases) + j] for i, x in enumerate(inputs)) for j, b in enumerate(biases)]
+
+    size, colour = model["features"]
+    inputs = [(4 - size["offset"]) / size["spread"], *(name == "red" for name in colour["categories"])]
+    (output,) = layer(1, [max(value, 0) for value in layer(0, inputs)])
+    expected = output * model["targets"][0]["spread"] + model["targets"][0]["offset"]
+    assert float(kernfit.rows("predict", "model", "-", input="size,colour\n4,red\n")[1][0]) == pytest.approx(expected)
+
+
+def test_a_file_of_format_version_1_opens(kernfit):
+    rows = kernfit.rows("predict", FIXTURES / "houses-v1.safetensors", FIXTURES / "houses-v1.csv", "--keep", "expected")
+    assert len(rows) == 5
+    assert [float(row[0]) for row in rows[1:]] == pytest.approx([float(row[1]) for row in rows[1:]], rel=1e-5)

@@ -1,0 +1,40 @@
+#include "plot/line_chart.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "plot/axis.hpp"
+
+namespace kernfit::plot {
+namespace {
+
+TEST(Axis, LabelsRoundValues) {
+  EXPECT_EQ(Axis(1, 200, 0, 100, false).ticks(1), (std::vector<double>{0, 50, 100, 150, 200}));
+  EXPECT_EQ(Axis(1, 3, 0, 100, false).ticks(1), (std::vector<double>{1, 2, 3}));
+  EXPECT_EQ(Axis(3, 60, 0, 100, true).ticks(), (std::vector<double>{5, 10, 20, 50}));
+  EXPECT_NEAR(Axis(1, 100, 0, 100, true).pixel(10), 50, 1e-9);
+}
+
+TEST(LineChart, DrawsAnyDataWithFiniteCoordinates) {
+  const std::vector<std::vector<Point>> lines{{},
+                                              {{1, 0}},
+                                              {{1, 5}, {2, 5}},
+                                              {{1, NAN}, {2, INFINITY}, {3, 1}},
+                                              {{1, 1e-300}, {2, 1e300}},
+                                              {{1, 1}, {2, 1 + 1e-15}}};
+  for (const std::vector<Point>& points : lines) {
+    const std::string svg = to_svg({.lines = {{"line", points}}});
+    EXPECT_EQ(svg.find("nan"), std::string::npos);
+    EXPECT_EQ(svg.find("inf"), std::string::npos);
+  }
+}
+
+TEST(LineChart, StaysSmallForALongLine) {
+  Line line;
+  for (int x = 0; x < 100'000; ++x) line.points.push_back({1.0 * x, std::sin(x)});
+  EXPECT_LT(to_svg({.lines = {line}}).size(), 40'000U);
+}
+
+}  // namespace
+}  // namespace kernfit::plot

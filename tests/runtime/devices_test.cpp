@@ -1,0 +1,64 @@
+#include "runtime/devices.hpp"
+
+#include <atomic>
+
+#include "runtime/threads.hpp"
+#include "support/child.hpp"
+#include "support/gpu.hpp"
+#include "support/scratch.hpp"
+
+namespace kernfit::testing {
+namespace {
+
+TEST(Devices, RefusesNamesThatItDoesNotKnow) {
+  for (const char* name : {"gpu", "cuda:", "cuda:-1", "cuda:0x", ""}) {
+    EXPECT_TRUE(fails_with<OptionError>("auto, cpu, cuda or cuda:N", [&] { check_compute({name}); })) << name;
+  }
+  EXPECT_TRUE(fails_with<OptionError>("--threads", [] { check_compute({"cpu", -1}); }));
+}
+
+TEST(Devices, SaysWhyAGpuIsMissing) {
+  const Devices devices = list_devices();
+  EXPECT_NE(devices.gpus.empty(), devices.no_gpu_reason.empty());
+  const std::string cause = devices.gpus.empty() ? devices.no_gpu_reason : "there is no cuda:99";
+  EXPECT_TRUE(fails_with<DeviceError>(cause, [] { check_compute({"cuda:99"}); }));
+}
+
+TEST(Devices, AutoCountsTheStartUp) {
+  EXPECT_FALSE(choose_device({}, {.cpu = 0.3, .gpu = 0.001}).gpu);
+  EXPECT_EQ(choose_device({}, {.cpu = 60, .gpu = 1}).gpu.has_value(), !list_devices().gpus.empty());
+}
+
+TEST(GpuDevices, AutoFallsBackToTheCpuButCudaDoesNot) {
+  KERNFIT_NEEDS_GPU();
+  const auto job = [](const Device& device) { return device.gpu ? throw DeviceError("it broke.") : device.name(); };
+  std::vector<std::string> notes;
+  EXPECT_EQ(run_on_device({}, {.cpu = 60}, notes, job), "cpu");
+  EXPECT_EQ(notes, std::vector<std::string>{"ran on the CPU because it broke."});
+  EXPECT_THROW(run_on_device({"cuda"}, {}, notes, job), DeviceError);
+}
+
+TEST(Threads, ATeamCoversItsItemsOnceAndWaits) {
+  std::vector<int> visits(1001);
+  std::atomic<int> complete_views = 0;
+  run_team(3, [&](const TeamMember& member) {
+    const IndexRange mine = member.share(visits.size(), 16);
+    for (std::size_t item = mine.begin; item < mine.end; ++item) ++visits[item];
+    member.wait_for_all();
+    if (visits == std::vector(1001, 1)) ++complete_views;
+  });
+  EXPECT_EQ(complete_views, 3);
+}
+
+TEST(Threads, AForkedChildWorksAlone) {
+  run_team(2, [](const TeamMember& member) { member.wait_for_all(); });
+  EXPECT_TRUE(passed(in_child([] {
+    ::alarm(20);
+    int size = 0;
+    run_team(2, [&](const TeamMember& member) { size = member.size; });
+    return size == 1;
+  })));
+}
+
+}  // namespace
+}  // namespace kernfit::testing
