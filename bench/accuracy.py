@@ -82,7 +82,9 @@ def main() -> int:
         theirs, their_time = summary([score_sklearn(train, test, target, seed) for seed in SEEDS])
         met = ours >= theirs - ALLOWED_SHORTFALL
         failures += not met
-        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {'met' if met else 'MISSED'} | {our_time:.2f} | {their_time:.1f} |")
+        print(
+            f"| {name} | {ours:.3f} | {theirs:.3f} | {'met' if met else 'MISSED'} | {our_time:.2f} | {their_time:.1f} |"
+        )
     return 1 if failures else 0
 
 

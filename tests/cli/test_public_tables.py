@@ -23,4 +23,6 @@ def test_plain_is_as_accurate_as_scikit_learn(kernfit, device, tables, name, tar
     command = ["train", "train.csv", "--test", "test.csv", "--target", target, "--recipe", "plain", "--device", device]
     scores = [kernfit.json(*command, "--seed", seed)["test_score"] for seed in range(3)]
     assert sum(scores) / 3 >= peer_score - 0.02
-    assert len(kernfit.rows("predict", "train.safetensors", tables / f"{name}.csv", "--device", device)) == len(lines) + 1
+    assert (
+        len(kernfit.rows("predict", "train.safetensors", tables / f"{name}.csv", "--device", device)) == len(lines) + 1
+    )

@@ -41,8 +41,8 @@ TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_TRUE(choice({8, 100, 1}, 200).starts_with(GetParam() == 90 ? "fused kernel, a cluster" : "fused kernel"));
   EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
   EXPECT_TRUE(choice({784, 256, 10}, 128).starts_with("streamed"));
-  // 21,000 weights with their gradient are more than the 64 KB of sm_75.
-  EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 75 ? "streamed" : "fused kernel"));
+  // 21,000 weights with their gradient need more shared memory than the older cards have.
+  EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 90 ? "fused kernel" : "streamed"));
 }
 
 TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {

@@ -71,7 +71,8 @@ std::optional<Plan> warp_plan(const Method& method, Plan plan) {
 double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& fused) {
   const double count = Layout{net.sizes.data(), net.layers()}.count();
   const double gradient_bytes = count * plan.real_bytes;
-  const double per_row = padded_products(net, 16) / products_per_cycle(plan) + padded_units(net, 16) * fused_unit_cycles;
+  const double per_row =
+      padded_products(net, 16) / products_per_cycle(plan) + padded_units(net, 16) * fused_unit_cycles;
   const double per_chunk =
       (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
   const double passes = fused.chunks_per_step * per_chunk;
@@ -144,7 +145,8 @@ Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
                               .parts = static_cast<int>(parts),
                               .least_large_tiles = gpu.multiprocessors / 2};
 
-  const double per_row = 2 * padded_products(net, 32) / products_per_cycle(plan) + padded_units(net, 32) * streamed_unit_cycles;
+  const double per_row =
+      2 * padded_products(net, 32) / products_per_cycle(plan) + padded_units(net, 32) * streamed_unit_cycles;
   const double work = per_row * static_cast<double>(round_up<std::size_t>(batch, 32));
   const double traffic = 7.0 * static_cast<double>(net.parameters()) * plan.real_bytes;
   const double busy = std::min(streamed.blocks, gpu.multiprocessors);

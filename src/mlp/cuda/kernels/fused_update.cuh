@@ -17,6 +17,7 @@ struct BlockExchange {
   __device__ void share(int place, const Quad<Real>& weights) const { store_as(Memory::weights() + place, weights); }
   // The block meets at a barrier when it waits for its next chunk.
   __device__ void end() const {}
+  __device__ void leave() const {}
 };
 
 // Each block takes its peers in turn from itself on, so that they do not all call on the same one at once.
@@ -47,6 +48,8 @@ class ClusterExchange {
 
   // All the weights having come also shows that every peer is done with this block's gradients.
   __device__ void end() { mailbox_.receive(Memory::global_count * sizeof(Operand)); }
+  // No block may exit while a peer could still reach into it.
+  __device__ void leave() const { publish_to_cluster(); }
 
  private:
   __device__ static u32 peer(int turn) { return (blockIdx.x + turn) % Config::blocks; }
@@ -90,6 +93,7 @@ class OnChipUpdate {
 
   __device__ void finish() {
     if constexpr (in_registers) for_each_owned([&](int slot, int at) { owned_[slot].store(state_, at); });
+    exchange_.leave();
   }
 
  private:

@@ -1,0 +1,46 @@
+// Instantiates every run-time kernel so that clang-tidy can read them. Nothing builds or runs this file.
+#include "mlp/cuda/kernels/fused_plan.cuh"
+#include "mlp/cuda/kernels/streamed_plan.cuh"
+#include "mlp/cuda/kernels/support.cuh"
+#include "mlp/cuda/kernels/warp_plan.cuh"
+
+namespace kernfit::mlp::gpu {
+
+template <class Number, Team Merging, Objective Goal>
+struct Example {
+  using Real = float;
+  using Operand = Number;
+  static constexpr auto activation = Activation::tanh;
+  static constexpr auto output_activation = Activation::identity;
+  static constexpr auto objective = Goal;
+  static constexpr auto rule = Rule::adam;
+  static constexpr auto team = Merging;
+  static constexpr int sizes[] = {5, 40, 3};
+  static constexpr int layers = 2;
+  static constexpr int outputs = 3;
+  static constexpr int batch = 2;
+  static constexpr int blocks = 4;
+  static constexpr int threads = 512;
+  static constexpr int chunk_rows = 32;
+  static constexpr int chunks_per_step = 2;
+  static constexpr int parts = 2;
+  static constexpr bool has_dropout = true;
+  static constexpr bool has_large_tiles = true;
+};
+
+using Mixed = Example<Half, Team::cluster, Objective::softmax>;
+using Full = Example<float, Team::grid, Objective::squared>;
+
+__device__ void instantiate(const TrainArguments<float>& training, const EvaluateArguments<float>& evaluation,
+                            const PackArguments<float>& packing) {
+  WarpTrainer<Full>(training).run();
+  train_fused<Mixed>(training);
+  train_fused<Full>(training);
+  train_fused<Example<Half, Team::block, Objective::huber>>(training);
+  StreamedTrainer<Mixed>(training).run();
+  prepare_steps(training.steps);
+  evaluate<Full>(evaluation);
+  pack_rows<Mixed>(packing);
+}
+
+}  // namespace kernfit::mlp::gpu
