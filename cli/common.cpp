@@ -1,6 +1,7 @@
 #include "common.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <filesystem>
 
@@ -35,8 +36,8 @@ void Console::note(const std::string& text) const {
   if (!quiet) std::fprintf(stderr, "kernfit: %s\n", text.c_str());
 }
 
-void Console::notes(const std::vector<std::string>& texts) const {
-  for (const std::string& text : texts) note(text);
+void Console::notes(const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) note(all_notes.emplace_back(text));
 }
 
 void print(const std::string& text) { write_file("-", text); }
@@ -60,14 +61,24 @@ void add_table_flags(Arguments& arguments, ReadOptions& options) {
                    [&](const std::string& text) { options.delimiter = parse_delimiter(text); });
   arguments.choice("--decimal", "The decimal mark", options.decimal, {{".", '.'}, {",", ','}});
   arguments.choice("--header", "Whether the first row holds names", options.header, {{"yes", true}, {"no", false}});
+  arguments.choice("--day-first", "Whether 01/02/2024 is in February", options.day_first,
+                   {{"yes", true}, {"no", false}});
+  arguments.flag("--na-is-text", "Take NA among text as a category, not as a missing value", options.na_is_text);
 }
 
-Table read_noisily(const std::string& path, ReadOptions options, const std::vector<std::string>& text_columns,
-                   const Console& console) {
-  options.text_columns = text_columns;
+Table read_noisily(const std::string& path, const ReadOptions& options, Console& console) {
   Table table = read_table(path, options);
   console.notes(table.notes);
   return table;
+}
+
+void check_format(const std::string& output, const std::string& format) {
+  constexpr std::array others{".gz",      ".zip",  ".npy", ".npz", ".xlsx", ".xls",
+                              ".parquet", ".json", ".png", ".jpg", ".jpeg", ".pdf"};
+  const std::string extension = lower_case(fs::path(output).extension().string());
+  if (std::ranges::find(others, extension) == others.end()) return;
+  throw OptionError(output + " would hold " + format + ", not what " + extension +
+                    " promises. Give it another ending.");
 }
 
 void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs) {

@@ -16,9 +16,11 @@ using Json = nlohmann::ordered_json;
 struct Console {
   bool json = false;
   bool quiet = false;
+  // What `notes` was given, shown or not, for the JSON.
+  std::vector<std::string> all_notes;
 
   void note(const std::string& text) const;
-  void notes(const std::vector<std::string>& texts) const;
+  void notes(const std::vector<std::string>& texts);
 };
 
 void print(const std::string& text);
@@ -32,8 +34,10 @@ void add_table_flags(Arguments& arguments, ReadOptions& options);
 std::vector<std::string> possible_names(const ColumnList& list);
 
 // Reads a table and shows its notes.
-Table read_noisily(const std::string& path, ReadOptions options, const std::vector<std::string>& text_columns,
-                   const Console& console);
+Table read_noisily(const std::string& path, const ReadOptions& options, Console& console);
+
+// Throws if the ending of `output` names a well-known format that is not the one it would get.
+void check_format(const std::string& output, const std::string& format);
 
 // Throws unless each output can be written and is none of the other files. Empty paths are passed over.
 void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs);

@@ -4,16 +4,23 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace kernfit::cli {
 namespace {
 
 std::atomic<bool> deferred = false;
-std::atomic<bool> interrupted = false;
+// In seconds of the monotonic clock, or negative before the first.
+std::atomic<double> first_interrupt = -1;
 
 void on_interrupt(int) {
-  if (!deferred) ::_exit(interrupted_status);
-  interrupted = true;
+  // Tools such as `timeout` send their one signal twice.
+  constexpr double least_gap = 0.5;
+  timespec clock{};
+  ::clock_gettime(CLOCK_MONOTONIC, &clock);
+  const double now = static_cast<double>(clock.tv_sec) + 1e-9 * static_cast<double>(clock.tv_nsec);
+  if (first_interrupt < 0) first_interrupt = now;
+  if (!deferred || now > first_interrupt + least_gap) ::_exit(interrupted_status);
 }
 
 }  // namespace
@@ -26,6 +33,6 @@ void handle_interrupts() {
 }
 
 void defer_interrupts() { deferred = true; }
-bool was_interrupted() { return interrupted; }
+bool was_interrupted() { return first_interrupt >= 0; }
 
 }  // namespace kernfit::cli

@@ -1,6 +1,5 @@
 // kernfit predict
 
-#include <algorithm>
 #include <memory>
 
 #include "commands.hpp"
@@ -32,21 +31,12 @@ struct PredictJob {
   ReadOptions reading;
   Console console;
 
-  // Kept columns are copied as text, so that an ID keeps its zeros and digits, unless the model needs them as numbers.
-  std::vector<std::string> text_columns(const Model& model) const {
-    std::vector<std::string> names = possible_names(options.keep);
-    for (const std::string& feature : model.features()) {
-      std::erase_if(names, [&](const std::string& name) { return lower_case(trim(name)) == lower_case(feature); });
-    }
-    std::ranges::move(model.categorical_features(), std::back_inserter(names));
-    return names;
-  }
-
-  int run() const {
+  int run() {
+    check_format(output_path, "CSV");
     check_outputs({output_path}, {model_path, data_path});
     const Model model = Model::load(model_path);
-    const Prediction prediction =
-        model.predict(read_noisily(data_path, reading, text_columns(model), console), options);
+    reading.verbatim_columns = possible_names(options.keep);
+    const Prediction prediction = model.predict(read_noisily(data_path, model.read_options(reading), console), options);
     const Table& table = prediction.table;
     console.notes(table.notes);
 
@@ -56,7 +46,7 @@ struct PredictJob {
       write_table(table, output_path, output_path.ends_with(".tsv") ? '\t' : ',');
     }
     if (console.json) {
-      Json report{{"rows", table.rows()}, {"device", prediction.device}};
+      Json report{{"rows", table.rows()}, {"device", prediction.device}, {"notes", console.all_notes}};
       if (!to_file) report["columns"] = columns_json(table);
       print_json(report);
       return 0;

@@ -27,8 +27,9 @@ std::string duration_text(double seconds) {
 
 ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && ::isatty(STDERR_FILENO) != 0) {}
 
-ProgressBar::~ProgressBar() {
+void ProgressBar::wipe() {
   if (drawn_) std::fputs(wipe_line, stderr);
+  drawn_ = false;
 }
 
 bool ProgressBar::is_due(double seconds) const { return enabled_ && std::abs(seconds - last_seconds_) >= 0.1; }

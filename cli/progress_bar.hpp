@@ -10,7 +10,9 @@ class ProgressBar {
   explicit ProgressBar(bool wanted);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { wipe(); }
+
+  void wipe();
 
   // Whether it is time to draw again, `seconds` into the work.
   bool is_due(double seconds) const;

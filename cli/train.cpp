@@ -46,33 +46,43 @@ struct TrainJob {
     if (model_path == "-" || (console.json && (log_path == "-" || plot_path == "-"))) {
       throw OptionError("standard output is taken by the result. Name a file in place of -.");
     }
+    check_format(log_path, "tab-separated text");
+    check_format(plot_path, "SVG");
     check_outputs({model_path, log_path, plot_path}, {data_path, test_path});
     // A name that is taken will not be used, so what matters is whether the folder takes a new file.
     if (model_path.empty()) check_writable(name_after(data_path).replace_extension(".new.safetensors"));
   }
 
   // Categories and classes keep the file's own spelling.
-  std::vector<std::string> text_columns() const {
-    std::vector<std::string> names = possible_names(options.categorical);
-    if (options.task == Task::classification) std::ranges::copy(options.target, std::back_inserter(names));
-    return names;
+  Table read_training_rows() {
+    reading.text_columns = possible_names(options.categorical);
+    if (check_options(options) == Task::classification)
+      std::ranges::copy(options.target, std::back_inserter(reading.text_columns));
+    return read_noisily(data_path, reading, console);
   }
 
-  TrainResult read_and_train() const {
-    std::vector<std::string> text = text_columns();
-    const Table table = read_noisily(data_path, reading, text, console);
-    for (const Column& column : table.columns) {
-      if (column.is_text) text.push_back(column.name);
+  Table read_test_rows(const Table& training) {
+    if (test_path.empty()) return {};
+    reading.like = training.conventions;
+    for (const Column& column : training.columns) {
+      if (column.is_text) reading.text_columns.push_back(column.name);
     }
-    const Table test = test_path.empty() ? Table() : read_noisily(test_path, reading, text, console);
+    return read_noisily(test_path, reading, console);
+  }
 
+  TrainResult read_and_train() {
+    const Table table = read_training_rows();
+    const Table test = read_test_rows(table);
     ProgressBar bar(!console.quiet);
     TrainOptions complete = options;
     if (!test_path.empty()) complete.test = &test;
     complete.on_progress = [&](const TrainProgress& progress) {
       defer_interrupts();  // There is now a model worth saving.
       if (bar.is_due(progress.seconds)) bar.draw(progress.fraction, progress.seconds, progress_detail(progress));
-      return !was_interrupted();
+      if (!was_interrupted()) return true;
+      bar.wipe();
+      console.note("stopping, to save the best model so far. Ctrl-C again quits without it.");
+      return false;
     };
     return train(table, complete);
   }
@@ -89,11 +99,12 @@ struct TrainJob {
     return path;
   }
 
-  int run() const {
+  int run() {
     const Stopwatch clock;
     check();
     TrainResult result = read_and_train();
     console.notes(result.notes);
+    result.notes = console.all_notes;
     const std::string saved = save(result).string();
     if (!log_path.empty()) write_loss_log(result.history, log_path);
     if (!plot_path.empty()) write_loss_plot(result, plot_path);

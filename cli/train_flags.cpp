@@ -7,7 +7,7 @@ namespace {
 
 std::vector<int> parse_hidden(const std::string& text) {
   std::vector<int> sizes;
-  if (text.empty() || text == "none") return sizes;
+  if (text == "none") return sizes;
   for (const std::string& size : split(text, ',')) sizes.push_back(parse_int("each size in --hidden", size));
   return sizes;
 }
@@ -24,7 +24,8 @@ void parse_class_weights(const std::string& text, TrainOptions& options) {
     const std::size_t equals = entry.rfind('=');
     const auto weight = equals == std::string::npos ? std::nullopt : text_number(trim(entry.substr(equals + 1)));
     if (weight) options.class_weights[std::string(trim(entry.substr(0, equals)))] = *weight;
-    entry = weight ? "" : entry + ',';
+    entry += ',';
+    if (weight) entry.clear();
   }
   if (!entry.empty()) throw OptionError("--class-weight takes balanced or LABEL=X,..., not " + in_quotes(text) + ".");
 }

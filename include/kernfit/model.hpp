@@ -21,7 +21,7 @@ enum class Task { regression, classification };
 struct PredictOptions {
   /// Adds a column `p_LABEL` for each class.
   bool probabilities = false;
-  /// Columns of the input to copy after the predictions.
+  /// Columns of the input to copy after the predictions, from `Table::verbatim` if they are there.
   ColumnList keep;
   Compute compute;
 };
@@ -51,8 +51,9 @@ class Model {
   /// Empty for regression.
   std::vector<std::string> classes() const;
   std::vector<std::string> features() const;
-  /// Pass these as `ReadOptions::text_columns`, so that a category such as "007" keeps its spelling.
-  std::vector<std::string> categorical_features() const;
+  /// `options`, completed for a file to predict on: a category such as "007" keeps its spelling, and a doubtful date or
+  /// number is read as the training file's were.
+  ReadOptions read_options(ReadOptions options = {}) const;
 
   /// Columns are matched by name, and others are ignored.
   Prediction predict(const Table& table, const PredictOptions& options = {}) const;

@@ -26,6 +26,7 @@ struct Column {
   std::vector<std::string> labels;
   /// How the file wrote each value of a numeric column that has at most two, so that a class such as "+1" is kept.
   std::vector<std::pair<double, std::string>> spellings;
+  bool is_date = false;
   /// True for row numbers or row names that pandas or R wrote in a first column without a name.
   bool is_row_index = false;
   /// Why the column cannot be trusted (a mistyped number, an ambiguous date), or empty. It is thrown only when the
@@ -40,6 +41,16 @@ struct Column {
   bool is_missing(std::size_t row) const;
 };
 
+/// How a file writes what a shorter one of its kind might leave in doubt.
+struct Conventions {
+  /// Unset if the file does not show.
+  std::optional<char> decimal;
+  std::optional<bool> day_first;
+  bool na_is_text = false;
+  /// The number of columns, if they are known only by their place as c1, c2, ...; otherwise 0.
+  std::size_t unnamed_columns = 0;
+};
+
 /// Columns of one length, with distinct names.
 struct Table {
   std::vector<Column> columns;
@@ -49,6 +60,9 @@ struct Table {
   std::vector<std::size_t> lines;
   /// What the reader passed over or assumed, for the user to see.
   std::vector<std::string> notes;
+  Conventions conventions;
+  /// The cells of `ReadOptions::verbatim_columns`, as text.
+  std::vector<Column> verbatim;
 
   std::size_t rows() const { return columns.empty() ? 0 : columns.front().size(); }
   /// The column of this name, or null. Without an exact match, the only name that differs in nothing but letter case
@@ -69,9 +83,17 @@ struct ReadOptions {
   /// '.' or ','.
   std::optional<char> decimal;
   std::optional<bool> header;
+  /// Whether 01/02/2024 is in February.
+  std::optional<bool> day_first;
+  /// Makes "NA" a category among text, and not a missing value.
+  bool na_is_text = false;
   /// Columns to keep as the text that the file holds, even if it looks like numbers. Names match as in `Table::find`;
   /// those that the file lacks are passed over.
   std::vector<std::string> text_columns;
+  /// Columns of delimited text to copy into `Table::verbatim` too, so that they can be written out unchanged.
+  std::vector<std::string> verbatim_columns;
+  /// Settles what this file leaves in doubt.
+  Conventions like;
 };
 
 /// Reads delimited text or a 1-D or 2-D .npy array, either of which may be gzipped. "-" is standard input.

@@ -139,7 +139,8 @@ struct TrainResult {
 };
 
 /// Throws OptionError or DeviceError for options that no table could make right. `train` makes the same check.
-void check_options(const TrainOptions& options);
+/// Returns the task, if the options alone settle it.
+std::optional<Task> check_options(const TrainOptions& options);
 
 /// The same seed, version, device and thread count give the same bits. Throws DivergenceError if the loss blows up.
 TrainResult train(const Table& table, const TrainOptions& options);

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <optional>
 #include <random>
 #include <string>
 #include <system_error>
@@ -27,6 +29,17 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+// The descriptor that a name such as /dev/stdout stands for. Renaming over the file behind it would lose what is there.
+std::optional<int> named_descriptor(const fs::path& path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  const std::string name = path.filename();
+  int descriptor = -1;
+  std::from_chars(name.data(), name.data() + name.size(), descriptor);
+  return descriptor;
+}
+
 [[noreturn]] void cannot_write(const fs::path& path, int error) {
   const std::string name = path == "-" ? "to standard output" : path.string();
   const std::string cause = error == ENOENT ? "its folder does not exist" : std::generic_category().message(error);
@@ -39,8 +52,8 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(path), destination_(follow_
   if (path.empty()) throw InputError("cannot write a file with an empty name.");
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
-  if (path == "-") {
-    descriptor_ = ::dup(STDOUT_FILENO);
+  if (const std::optional<int> open = named_descriptor(path)) {
+    descriptor_ = ::dup(*open);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {

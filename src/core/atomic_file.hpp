@@ -6,7 +6,8 @@
 namespace kernfit {
 
 // A file that appears whole or not at all: bytes go to a temporary file beside it, which `commit` renames into place.
-// A symbolic link is written through. A device or pipe, and "-" for standard output, are written directly.
+// A symbolic link is written through. A device, a pipe, an open descriptor and "-" for standard output, are written
+// directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

@@ -31,9 +31,10 @@ struct Group {
 // Works on a labelled column's distinct cells, so that each spelling is parsed once.
 class ColumnJudge {
  public:
-  ColumnJudge(const RawColumn& raw, std::string name, DecimalMark decimal, Table& table)
+  ColumnJudge(const RawColumn& raw, std::string name, DecimalMark decimal, const ReadOptions& options, Table& table)
       : raw_(raw),
         decimal_(decimal),
+        options_(options),
         table_(table),
         column_{.name = std::move(name)},
         counts_(raw.labels.size()),
@@ -154,7 +155,11 @@ class ColumnJudge {
 
   bool judge_dates() {
     if (not_dates_.rows > dates_.rows) return false;
-    const bool month_first = month_first_.rows > day_first_.rows;
+    const std::optional<bool> order = day_comes_first();
+    const bool month_first = !order.value_or(true);
+    const Group& against_order = month_first ? day_first_ : month_first_;
+    if (order) table_.conventions.day_first = order;
+    column_.is_date = true;
     for (std::size_t code = 0; code < values_.size(); ++code) {
       const auto date = parse_date(raw_.labels[code]);
       values_[code] = !date ? missing : month_first ? date->month_first : date->day_first;
@@ -165,12 +170,20 @@ class ColumnJudge {
     } else if (day_first_.any() && month_first_.any()) {
       const auto [earlier, later] = std::minmax(day_first_.first, month_first_.first);
       fault(later, "has its day and month in another order than " + shown(earlier), write_iso);
-    } else if (either_order_.any() && !day_first_.any() && !month_first_.any()) {
-      fault(either_order_.first, "is ambiguous: the day or the month could come first", write_iso);
+    } else if (against_order.any()) {
+      fault(against_order.first, "is not a date in the order that --day-first gives", write_iso);
+    } else if (either_order_.any() && !order) {
+      fault(either_order_.first, "is ambiguous: the day or the month could come first", "Give --day-first yes or no");
     } else {
       note("read dates and times as seconds since 1970");
     }
     return true;
+  }
+
+  std::optional<bool> day_comes_first() const {
+    if (options_.day_first) return options_.day_first;
+    if (day_first_.any() || month_first_.any()) return day_first_.rows >= month_first_.rows;
+    return either_order_.any() ? options_.like.day_first : std::nullopt;
   }
 
   char other_mark() const { return decimal_.mark == '.' ? ',' : '.'; }
@@ -185,7 +198,7 @@ class ColumnJudge {
     const std::string name = in_quotes(column_.name);
     const bool needs_quotes = name.find(' ') != std::string::npos || name.size() != column_.name.size() + 2;
     column_.fault = formatted(
-        "{}, line {}, column {}: {} {}. {}, or give --categorical {} to treat the column as text.", table_.source,
+        "{}, line {}, column {}: {} {}. {}, or train with --categorical {} to treat the column as text.", table_.source,
         table_.lines[row], name, shown(code), problem, remedy, needs_quotes ? name : column_.name);
   }
 
@@ -199,6 +212,7 @@ class ColumnJudge {
 
   const RawColumn& raw_;
   DecimalMark decimal_;
+  const ReadOptions& options_;
   Table& table_;
   Column column_;
   // For each label.
@@ -213,27 +227,51 @@ class ColumnJudge {
   bool has_fractions_ = false;
 };
 
-}  // namespace
-
-Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, Table& table) {
-  if (raw.state == RawColumn::State::plain) {
-    return {.name = std::move(name), .numbers = std::move(raw.numbers), .spellings = raw.spellings.list()};
-  }
-  if (std::optional<Column> numeric = ColumnJudge(raw, name, decimal, table).judge()) return std::move(*numeric);
-  return text_column(std::move(raw), std::move(name));
-}
-
-Column text_column(RawColumn raw, std::string name) {
+template <class IsMissing>
+Column labelled_column(RawColumn raw, std::string name, const IsMissing& is_missing) {
   Column column{.name = std::move(name), .is_text = true, .codes = std::move(raw.codes)};
   std::vector<std::int32_t> new_codes(raw.labels.size(), Column::missing_code);
   column.labels.reserve(raw.labels.size());
   for (std::size_t code = 0; code < new_codes.size(); ++code) {
-    if (is_missing_mark(raw.labels[code])) continue;
+    if (is_missing(raw.labels[code])) continue;
     new_codes[code] = static_cast<std::int32_t>(column.labels.size());
     column.labels.emplace_back(raw.labels[code]);
   }
   for (std::int32_t& code : column.codes) code = new_codes[code];
   return column;
+}
+
+// Among EU, AS and the like, NA may well be North America or Namibia.
+bool is_two_capitals(const std::string& label) {
+  return label.size() == 2 && std::ranges::all_of(label, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+}
+
+}  // namespace
+
+Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, const ReadOptions& options, Table& table) {
+  if (raw.state == RawColumn::State::plain) {
+    return {.name = std::move(name), .numbers = std::move(raw.numbers), .spellings = raw.spellings.list()};
+  }
+  if (std::optional<Column> numeric = ColumnJudge(raw, name, decimal, options, table).judge())
+    return std::move(*numeric);
+  return text_column(std::move(raw), std::move(name), table);
+}
+
+Column text_column(RawColumn raw, std::string name, Table& table) {
+  bool took_na = false;
+  Column column = labelled_column(std::move(raw), std::move(name), [&](std::string_view cell) {
+    if (cell != "NA") return is_missing_mark(cell);
+    return took_na = !table.conventions.na_is_text;
+  });
+  if (took_na && !column.labels.empty() && std::ranges::all_of(column.labels, is_two_capitals)) {
+    table.notes.push_back(formatted("{}, column {}: read NA as missing. If it is a code like {}, give --na-is-text.",
+                                    table.source, in_quotes(column.name), column.labels[0]));
+  }
+  return column;
+}
+
+Column verbatim_column(RawColumn raw, std::string name) {
+  return labelled_column(std::move(raw), std::move(name), [](std::string_view cell) { return cell.empty(); });
 }
 
 }  // namespace kernfit::io

@@ -14,10 +14,14 @@ struct DecimalMark {
   bool is_certain = false;
 };
 
-// The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and takes the notes.
-Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, Table& table);
+// The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and takes the notes
+// and the order of the dates.
+Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, const ReadOptions& options, Table& table);
 
 // A labelled column as text, whatever it holds.
-Column text_column(RawColumn raw, std::string name);
+Column text_column(RawColumn raw, std::string name, Table& table);
+
+// A labelled column in which only an empty cell is missing.
+Column verbatim_column(RawColumn raw, std::string name);
 
 }  // namespace kernfit::io

@@ -13,7 +13,9 @@ namespace {
 
 std::string loose_spelling(const std::string& label) {
   const std::optional<double> number = text_number(label);
-  return number ? number_text(*number + 0.0) : lower_case(trim(label));
+  if (number) return number_text(*number + 0.0);
+  const std::string word = lower_case(trim(label));
+  return word == "true" ? "1" : word == "false" ? "0" : word;
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ Column as_text(const Column& column);
 // Sorts by value if all are numbers, and by their bytes otherwise.
 void sort_labels(std::vector<std::string>& labels);
 
-// Finds a label among known ones, even where another file spells it "1.0" for "1" or "MALE" for "male".
+// Finds a label among known ones, even where another file spells it "1.0" or "True" for "1", or "MALE" for "male".
 class LabelIndex {
  public:
   explicit LabelIndex(const std::vector<std::string>& labels);

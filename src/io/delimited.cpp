@@ -33,13 +33,28 @@ void add_votes(const RawColumn& column, DecimalVotes& votes) {
   for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
 }
 
+std::vector<bool> marked(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
+  std::vector<bool> marks(names.size());
+  for (const std::string& name : wanted) {
+    if (const auto index = find_name(name, names)) marks[*index] = true;
+  }
+  return marks;
+}
+
+void read_verbatim(const Layout& layout, const std::vector<std::string>& names, const ReadOptions& options,
+                   Table& table) {
+  const std::vector<bool> wanted = marked(options.verbatim_columns, names);
+  if (std::ranges::count(wanted, true) == 0) return;
+  RawTable raw = read_raw_columns(layout, table.conventions.decimal.value_or('.'), wanted, table.source);
+  for (std::size_t i = 0; i < layout.width; ++i) {
+    if (wanted[i]) table.verbatim.push_back(verbatim_column(std::move(raw.columns[i]), names[i]));
+  }
+}
+
 // Reads the body into the table's columns, and returns its last few rows.
 std::vector<Record> read_columns(const Layout& layout, const std::vector<std::string>& names,
                                  const ReadOptions& options, Table& table) {
-  std::vector<bool> as_text(layout.width);
-  for (const std::string& name : options.text_columns) {
-    if (const auto index = find_name(name, names)) as_text[*index] = true;
-  }
+  const std::vector<bool> as_text = marked(options.text_columns, names);
   DecimalVotes votes = layout.votes;
   DecimalMark decimal = choose_decimal(votes, layout.delimiter, options);
   RawTable raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
@@ -47,6 +62,9 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
     // The first number that shows the mark may lie below the sample.
     for (const RawColumn& column : raw.columns) add_votes(column, votes);
     decimal = choose_decimal(votes, layout.delimiter, options);
+    // Only a file that shows no mark of its own takes another's. A comma between commas would have needed quotes.
+    const std::optional<char> usual = options.like.decimal;
+    if (!decimal.is_certain && usual && usual != layout.delimiter) decimal = {*usual, true};
     if (decimal.mark == ',') raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
   }
   if (raw.lines.empty()) {
@@ -54,6 +72,7 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
                                layout.first_line));
   }
 
+  if (decimal.is_certain) table.conventions.decimal = decimal.mark;
   table.lines = std::move(raw.lines);
   table.notes.insert(table.notes.end(), raw.notes.begin(), raw.notes.end());
   if (!options.decimal && decimal.mark == ',' && (layout.delimiter == ',' || layout.width == 1)) {
@@ -64,8 +83,8 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
                           ": took points for decimal marks. If they part thousands, give --decimal ','.");
   }
   for (std::size_t i = 0; i < layout.width; ++i) {
-    table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i])
-                                       : typed_column(std::move(raw.columns[i]), names[i], decimal, table));
+    table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i], table)
+                                       : typed_column(std::move(raw.columns[i]), names[i], decimal, options, table));
   }
   std::vector<Record> last_rows;
   for (std::size_t i = 0; i < raw.last_rows.size(); ++i) {
@@ -136,7 +155,9 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
     table.notes.push_back(formatted("{}: passed over {} below the data, from line {}: {}.", table.source,
                                     count_of(summaries, "row"), first.line, in_quotes(first.text)));
   }
+  read_verbatim(layout, names, options, table);
   settle_unnamed_columns(layout, options, table);
+  if (layout.names.empty() && options.columns.empty()) table.conventions.unnamed_columns = table.columns.size();
 }
 
 }  // namespace kernfit::io

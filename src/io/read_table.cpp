@@ -1,12 +1,11 @@
-
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <set>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/column_names.hpp"
+#include "io/columns.hpp"
 #include "io/delimited.hpp"
 #include "io/encoding.hpp"
 #include "io/foreign_formats.hpp"
@@ -39,13 +38,6 @@ void check(const ReadOptions& options) {
   }
 }
 
-Column as_text(const Column& column) {
-  std::vector<std::string> values;
-  values.reserve(column.size());
-  for (const double value : column.numbers) values.push_back(std::isnan(value) ? "" : number_text(value));
-  return Column::of_text(column.name, values);
-}
-
 void read_array(const io::NpyArray& array, const ReadOptions& options, Table& table) {
   if (array.shape.empty() || array.shape.size() > 2) {
     throw InputError(formatted("{} has {}, but a table has one or two. Reshape it to rows by columns.", table.source,
@@ -69,15 +61,17 @@ void read_array(const io::NpyArray& array, const ReadOptions& options, Table& ta
   }
   for (const std::string& name : options.text_columns) {
     const auto index = io::find_name(name, names);
-    if (index && !table.columns[*index].is_text) table.columns[*index] = as_text(table.columns[*index]);
+    if (index) table.columns[*index] = io::as_text(table.columns[*index]);
   }
+  if (options.columns.empty()) table.conventions.unnamed_columns = width;
 }
 
 }  // namespace
 
 Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
   check(options);
-  Table table{.source = io::source_name(path)};
+  Table table{.source = io::source_name(path),
+              .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
   std::string bytes = io::read_bytes(path);
   if (io::is_npy(bytes)) {
     read_array(io::parse_npy(bytes, table.source), options, table);

@@ -27,7 +27,8 @@ Safetensors decode_tensors(const nlohmann::json& header, std::string_view data) 
     const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
     if (end > data.size()) throw InputError(truncated);
     // Checked as it goes, so that overlapping tensors cannot multiply the memory that a small file takes.
-    if (begin > end || (used += end - begin) > data.size()) throw InputError("it is damaged: its tensors overlap.");
+    used += end - begin;
+    if (begin > end || used > data.size()) throw InputError("it is damaged: its tensors overlap.");
     file.tensors[name] = {entry.at("dtype").get<std::string>(), entry.at("shape").get<std::vector<std::size_t>>(),
                           std::string(data.substr(begin, end - begin))};
   }

@@ -1,4 +1,5 @@
-target_sources(kernfit_library PRIVATE encoding.cpp epochs.cpp features.cpp half_range.cpp loss_log.cpp model.cpp
+target_sources(kernfit_library PRIVATE encoding.cpp epochs.cpp feature_match.cpp features.cpp half_range.cpp
+               loss_log.cpp model.cpp
                model_file.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp scaling.cpp score.cpp settings.cpp
                time_estimate.cpp train.cpp cpu/engine.cpp cpu/workspace.cpp)
 kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)

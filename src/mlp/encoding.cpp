@@ -8,32 +8,9 @@
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
+#include "mlp/feature_match.hpp"
 
 namespace kernfit::mlp {
-namespace {
-
-const Column& feature_column(const Table& table, const Feature& feature) {
-  if (table.find(feature.name) == nullptr) {
-    std::vector<std::string> names;
-    names.reserve(table.columns.size());
-    for (const Column& column : table.columns) names.push_back(column.name);
-    throw InputError(formatted("{} has no column {}, which the model needs.{}", table.source, in_quotes(feature.name),
-                               suggestion(feature.name, names)));
-  }
-  return feature.is_categorical() ? table.column(feature.name)
-                                  : io::numeric_column(table, feature.name, "a numeric feature of the model");
-}
-
-std::string unseen_gaps_note(const Table& table, const Column& column, std::string_view remedy) {
-  std::size_t gaps = 0;
-  for (std::size_t row = 0; row < column.size(); ++row) gaps += column.is_missing(row) ? 1 : 0;
-  if (gaps == 0) return {};
-  return formatted("{}, column {}: {} no value, which training never saw; {}.", table.source, in_quotes(column.name),
-                   count_of(gaps, "row") + (gaps == 1 ? " has" : " have"), remedy);
-}
-
-}  // namespace
-
 int Encoding::inputs() const {
   int count = 0;
   for (const Feature& feature : features) count += feature.width();
@@ -47,12 +24,10 @@ int Encoding::outputs() const {
 
 FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes)
     : table_(table), width_(encoding.inputs()) {
+  check_unnamed_columns(encoding, table, notes);
   for (const Feature& feature : encoding.features) {
-    Source& source = sources_.emplace_back(Source{&feature, &feature_column(table, feature)});
+    Source& source = sources_.emplace_back(Source{&feature, &match_feature(feature, table, notes)});
     if (feature.is_categorical()) match_categories(source, notes);
-    if (feature.marks_missing) continue;
-    const char* remedy = feature.is_categorical() ? "no category is set" : "a typical value stands in";
-    if (std::string note = unseen_gaps_note(table, *source.column, remedy); !note.empty()) notes.push_back(note);
   }
 }
 
@@ -74,8 +49,7 @@ void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& 
   }
   if (unseen == 0 || feature.has_rare_categories) return;
   notes.push_back(formatted("{}, column {}: {} a category that training never saw, such as {}; no category is set.",
-                            table_.source, in_quotes(text.name),
-                            count_of(unseen, "row") + (unseen == 1 ? " has" : " have"), in_quotes(example)));
+                            table_.source, in_quotes(text.name), rows_have(unseen), in_quotes(example)));
 }
 
 template <class Real>

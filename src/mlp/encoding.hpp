@@ -27,6 +27,10 @@ struct Feature {
   Scaling scaling;
   // Stands in for a missing number.
   double fill = 0;
+  // The range of the numbers in training.
+  double least = 0;
+  double most = 0;
+  bool is_date = false;
   // Training met more categories than it kept.
   bool has_rare_categories = false;
 
@@ -44,6 +48,8 @@ struct Encoding {
   std::vector<Target> targets;
   // Empty for regression.
   std::vector<std::string> classes;
+  // Those of the training file.
+  Conventions conventions;
 
   Task task() const { return classes.empty() ? Task::regression : Task::classification; }
   int inputs() const;

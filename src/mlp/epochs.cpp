@@ -12,9 +12,11 @@
 namespace kernfit::mlp {
 namespace {
 
-// A loss this many times the untrained net's has blown up: in passing, or in the finished model.
+// In multiples of the untrained net's loss. A passing loss above the first has blown up at once, and a finished model's
+// above the second. So has a run that passed the second and never came back below the third: its units have died.
 constexpr double passing_blow_up = 1000;
 constexpr double final_blow_up = 10;
+constexpr double recovered = 0.8;
 // An untrained net can be near the target by luck, and Adam's steps do not shrink with the error.
 constexpr double least_untrained_loss = 0.01;
 
@@ -52,6 +54,10 @@ class EpochLoop {
     training_.weights = engine_.weights();
     const bool all_finite = std::ranges::all_of(training_.weights, [](double weight) { return std::isfinite(weight); });
     check_loss(all_finite ? training_.train_loss : NAN, final_blow_up);
+    if (training_.stop != Stop::interrupted && training_.train_loss > recovered * untrained_loss_) {
+      record_ = std::ranges::max(training_.history, {}, &EpochRecord::train_loss);
+      check_loss(record_.train_loss, final_blow_up);
+    }
     return std::move(training_);
   }
 

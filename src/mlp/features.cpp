@@ -55,7 +55,7 @@ class FeatureFitter {
       if (!std::isnan(numbers[row])) values.push_back(numbers[row]);
     }
     if (values.empty()) return leave_out(column, "it has no values");
-    Feature feature{.name = column.name, .marks_missing = values.size() < rows_.size()};
+    Feature feature{.name = column.name, .marks_missing = values.size() < rows_.size(), .is_date = column.is_date};
     fit_numeric_feature(feature, std::move(values), scale);
     return feature;
   }

@@ -40,6 +40,16 @@ std::vector<Column> prediction_columns(const mlp::Encoding& encoding, const mlp:
   return columns;
 }
 
+std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names) {
+  std::vector<const Column*> columns = io::select_columns(table, names);
+  for (const Column*& column : columns) {
+    const auto verbatim = std::ranges::find(table.verbatim, column->name, &Column::name);
+    column =
+        verbatim != table.verbatim.end() && verbatim->size() == table.rows() ? &*verbatim : &table.column(column->name);
+  }
+  return columns;
+}
+
 // Kept columns keep their names, so a prediction of the same name gives way.
 void append_kept(std::vector<Column>& columns, const std::vector<const Column*>& kept) {
   std::unordered_set<std::string> taken;
@@ -95,12 +105,12 @@ std::vector<std::string> Model::features() const {
   return names;
 }
 
-std::vector<std::string> Model::categorical_features() const {
-  std::vector<std::string> names;
+ReadOptions Model::read_options(ReadOptions options) const {
+  options.like = data_->encoding.conventions;
   for (const mlp::Feature& feature : data_->encoding.features) {
-    if (feature.is_categorical()) names.push_back(feature.name);
+    if (feature.is_categorical()) options.text_columns.push_back(feature.name);
   }
-  return names;
+  return options;
 }
 
 Prediction Model::predict(const Table& table, const PredictOptions& options) const {
@@ -108,8 +118,7 @@ Prediction Model::predict(const Table& table, const PredictOptions& options) con
     throw OptionError("--proba is for classification, and this model predicts numbers.");
   }
   io::check_shape(table);
-  std::vector<const Column*> kept = io::select_columns(table, options.keep);
-  for (const Column* column : kept) table.column(column->name);  // Throws its fault, if it has one.
+  const std::vector<const Column*> kept = kept_columns(table, options.keep);
   mlp::RowList rows(table.rows());
   std::iota(rows.begin(), rows.end(), 0);
 

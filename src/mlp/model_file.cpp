@@ -37,11 +37,30 @@ Enum from_name(const Names& names, const json& name) {
 
 json describe(const Feature& feature) {
   json entry{{"name", feature.name}, {"marks_missing", feature.marks_missing}};
-  entry.update(
-      feature.is_categorical()
-          ? json{{"categories", feature.categories}, {"has_rare_categories", feature.has_rare_categories}}
-          : json{{"offset", feature.scaling.offset}, {"spread", feature.scaling.spread}, {"fill", feature.fill}});
+  entry.update(feature.is_categorical()
+                   ? json{{"categories", feature.categories}, {"has_rare_categories", feature.has_rare_categories}}
+                   : json{{"offset", feature.scaling.offset},
+                          {"spread", feature.scaling.spread},
+                          {"fill", feature.fill},
+                          {"least", feature.least},
+                          {"most", feature.most},
+                          {"is_date", feature.is_date}});
   return entry;
+}
+
+json describe(const Conventions& conventions) {
+  json entry{{"na_is_text", conventions.na_is_text}, {"unnamed_columns", conventions.unnamed_columns}};
+  if (conventions.decimal) entry["decimal_comma"] = conventions.decimal == ',';
+  if (conventions.day_first) entry["day_first"] = *conventions.day_first;
+  return entry;
+}
+
+Conventions read_conventions(const json& entry) {
+  Conventions conventions{.na_is_text = entry.at("na_is_text").get<bool>(),
+                          .unnamed_columns = entry.at("unnamed_columns").get<std::size_t>()};
+  if (entry.contains("decimal_comma")) conventions.decimal = entry.at("decimal_comma").get<bool>() ? ',' : '.';
+  if (entry.contains("day_first")) conventions.day_first = entry.at("day_first").get<bool>();
+  return conventions;
 }
 
 json describe(const ModelData& model) {
@@ -49,7 +68,8 @@ json describe(const ModelData& model) {
                    {"activation", activation_names.at(static_cast<std::size_t>(model.net.activation))},
                    {"output_activation", activation_names.at(static_cast<std::size_t>(model.net.output_activation))},
                    {"objective", objective_names.at(static_cast<std::size_t>(model.net.objective))},
-                   {"classes", model.encoding.classes}};
+                   {"classes", model.encoding.classes},
+                   {"conventions", describe(model.encoding.conventions)}};
   for (const Feature& feature : model.encoding.features) description["features"].push_back(describe(feature));
   for (const Target& target : model.encoding.targets) {
     description["targets"].push_back(
@@ -68,6 +88,9 @@ Feature read_feature(const json& entry) {
   } else {
     feature.scaling = read_scaling(entry);
     entry.at("fill").get_to(feature.fill);
+    entry.at("least").get_to(feature.least);
+    entry.at("most").get_to(feature.most);
+    entry.at("is_date").get_to(feature.is_date);
   }
   return feature;
 }
@@ -78,6 +101,7 @@ ModelData read_description(const json& description) {
                           from_name<Activation>(activation_names, description.at("output_activation")),
                           from_name<Objective>(objective_names, description.at("objective"))}};
   Encoding& encoding = model.encoding;
+  encoding.conventions = read_conventions(description.at("conventions"));
   description.at("classes").get_to(encoding.classes);
   for (const json& entry : description.at("features")) encoding.features.push_back(read_feature(entry));
   for (const json& entry : description.at("targets")) {

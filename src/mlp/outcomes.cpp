@@ -24,15 +24,18 @@ bool has_two_values(const Column& column) {
   return values.size() == 2;
 }
 
+bool is_categorical(const Table& table, const TrainOptions& options, const Column& column) {
+  return std::ranges::count(io::select_columns(table, options.categorical), &column) > 0;
+}
+
 Task decide_task(const Table& table, const TrainOptions& options, const std::vector<const Column*>& targets) {
   if (const std::optional<Task> stated = task_from_options(options)) return *stated;
-  const std::vector<const Column*> categorical = io::select_columns(table, options.categorical);
   const bool has_labels = std::ranges::any_of(
-      targets, [&](const Column* target) { return target->is_text || std::ranges::count(categorical, target) > 0; });
+      targets, [&](const Column* target) { return target->is_text || is_categorical(table, options, *target); });
   return has_labels || (targets.size() == 1 && has_two_values(*targets[0])) ? Task::classification : Task::regression;
 }
 
-std::vector<std::string> find_classes(const Table& table, const Column& target) {
+std::vector<std::string> find_classes(const Table& table, const Column& target, bool was_asked_for) {
   std::vector<std::string> classes = io::as_text(target).labels;
   const std::string place = formatted("{}, column {}", table.source, in_quotes(target.name));
   if (classes.empty()) throw InputError(place + ": no row has a value.");
@@ -43,6 +46,15 @@ std::vector<std::string> find_classes(const Table& table, const Column& target) 
   if (classes.size() > max_classes) {
     throw InputError(formatted("{} has {} different values, and the most classes allowed is {}.", place, classes.size(),
                                max_classes));
+  }
+  constexpr std::size_t few_classes = 20;
+  const auto starts_like_number = [](const std::string& label) { return label.find_first_of("0123456789") <= 1; };
+  if (!was_asked_for && classes.size() > few_classes &&
+      (3 * classes.size() > target.size() || std::ranges::all_of(classes, starts_like_number))) {
+    throw InputError(
+        formatted("{} has {} different texts, such as {}, which look like measurements or names and not "
+                  "classes. Write numbers without their unit, or give --task classification.",
+                  place, classes.size(), in_quotes(classes[0])));
   }
   io::sort_labels(classes);
   return classes;
@@ -93,13 +105,14 @@ std::vector<double> row_weights(const Table& table, const std::string& name, con
 Encoding describe_targets(const Table& table, const TrainOptions& options) {
   const std::vector<const Column*> targets = io::select_columns(table, options.target);
   if (table.rows() == 0) throw InputError(table.source + " has no rows.");
-  Encoding encoding;
+  Encoding encoding{.conventions = table.conventions};
   for (const Column* target : targets) encoding.targets.push_back({table.column(target->name).name});
   if (decide_task(table, options, targets) == Task::regression) return encoding;
   if (targets.size() > 1) {
     throw InputError("classification takes one target, and several targets must all be numbers for regression.");
   }
-  encoding.classes = find_classes(table, *targets[0]);
+  encoding.classes = find_classes(
+      table, *targets[0], task_from_options(options).has_value() || is_categorical(table, options, *targets[0]));
   return encoding;
 }
 

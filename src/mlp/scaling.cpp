@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace kernfit::mlp {
 namespace {
@@ -21,7 +22,8 @@ Scaling fit_scaling(std::vector<double>& values, const Summary& summary, Scale s
     case Scale::robust: {
       // A column that is mostly one value has no interquartile range.
       const double range = quantile(values, 0.75) - quantile(values, 0.25);
-      return {quantile(values, 0.5), range > 0 ? range : summary.deviation};
+      const bool has_range = range > 1e-12 * std::abs(summary.mean) && summary.deviation > 0;
+      return {quantile(values, 0.5), has_range ? range : summary.deviation};
     }
     case Scale::none: break;
   }
@@ -35,7 +37,11 @@ Summary::Summary(const std::vector<double>& values)
   // Measured from the middle in units of half the range, no square overflows or loses the digits that vary.
   const double middle = least / 2 + most / 2;
   const double unit = most / 2 - least / 2;
-  if (unit == 0) return;
+  // 0.3 beside 0.1 + 0.2 is one value.
+  if (unit <= 4 * std::numeric_limits<double>::epsilon() * std::abs(middle)) {
+    most = least;
+    return;
+  }
   const auto count = static_cast<double>(values.size());
   double sum = 0;
   for (const double value : values) sum += (value - middle) / unit;
@@ -49,6 +55,8 @@ Summary::Summary(const std::vector<double>& values)
 void fit_numeric_feature(Feature& feature, std::vector<double> values, Scale scale) {
   const Summary summary(values);
   feature.scaling = fit_scaling(values, summary, scale);
+  feature.least = summary.least;
+  feature.most = summary.most;
   feature.fill = scale == Scale::robust ? feature.scaling.offset : summary.mean;
 }
 

@@ -18,7 +18,7 @@ struct Summary {
   double deviation;
 };
 
-// Sets the feature's scaling and its fill value.
+// Sets the feature's scaling, range and fill value.
 void fit_numeric_feature(Feature& feature, std::vector<double> values, Scale scale);
 
 // Follows `scale` where the net's output can then reach every value. A bounded or one-sided output gets a scaling that

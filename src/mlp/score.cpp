@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace kernfit::mlp {
 namespace {
@@ -24,8 +25,13 @@ double mean_over(const RowSet& set, const Value& value) {
 Score score_outputs(Task task, const RowSet& set, const Outputs& outputs) {
   const std::vector<std::vector<double>>& truths = set.outcomes->values;
   if (task == Task::classification) {
+    std::map<double, double> class_totals;
+    for (const std::size_t row : set.rows) class_totals[truths[0][row]] += set.outcomes->weights[row];
+    const double commonest =
+        std::ranges::max_element(class_totals, {}, [](const auto& entry) { return entry.second; })->first;
     return {
-        mean_over(set, [&](std::size_t i, std::size_t row) { return outputs.likeliest_class(i) == truths[0][row]; })};
+        mean_over(set, [&](std::size_t i, std::size_t row) { return outputs.likeliest_class(i) == truths[0][row]; }),
+        mean_over(set, [&](std::size_t, std::size_t row) { return truths[0][row] == commonest; })};
   }
   Score score;
   for (std::size_t target = 0; target < truths.size(); ++target) {

@@ -10,6 +10,8 @@ namespace kernfit::mlp {
 struct Score {
   // R², the mean over targets, or accuracy. R² is NaN for a target that never varies.
   double value = 0;
+  // What always predicting the mean, or the commonest class, would score.
+  double baseline = 0;
   std::vector<double> rms_errors;
 };
 

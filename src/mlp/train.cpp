@@ -99,9 +99,10 @@ Score score_model(const ModelData& model, const RowSet& set, Device device) {
 }  // namespace
 }  // namespace mlp
 
-void check_options(const TrainOptions& options) {
+std::optional<Task> check_options(const TrainOptions& options) {
   mlp::resolve_settings(options);
   check_compute(options.compute);
+  return mlp::task_from_options(options);
 }
 
 TrainResult train(const Table& table, const TrainOptions& options) {
@@ -117,8 +118,9 @@ TrainResult train(const Table& table, const TrainOptions& options) {
   mlp::ModelData model{problem.encoding, problem.method.net, std::move(run.training.weights), is_double};
   const mlp::RowSet& scored = problem.sets.back();
   const mlp::Score score = mlp::score_model(model, scored, run.device);
-  if (model.encoding.task() == Task::regression && score.value <= 0 && run.training.stop != Stop::interrupted) {
-    notes.emplace_back("the model does no better than the target's mean. Try more --epochs, or another --rate.");
+  if (score.value <= score.baseline && score.baseline < 1 && run.training.stop != Stop::interrupted) {
+    notes.push_back(formatted("on the scored rows, the model does no better than always predicting the {}.",
+                              model.encoding.task() == Task::regression ? "mean" : "commonest class"));
   }
   const std::size_t rows = problem.sets.front().outcomes->rows.size();
   return {.model = std::move(model).into_model(),

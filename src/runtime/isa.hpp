@@ -8,6 +8,8 @@ namespace kernfit {
 
 enum class Isa { sse2, avx2, avx512, neon };
 
+constexpr int vector_registers(Isa isa) { return isa == Isa::avx512 || isa == Isa::neon ? 32 : 16; }
+
 std::string_view isa_name(Isa isa);
 // Those this processor runs, the widest last.
 std::vector<Isa> supported_isas();

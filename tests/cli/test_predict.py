@@ -18,7 +18,7 @@ def test_predicts_in_the_targets_units_whatever_the_column_order(kernfit, device
     without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     for where, environment in [(device, None), ("auto", without_gpu)]:
         rows = kernfit.rows("predict", "model", "new.csv", "--keep", "id,size", "--device", where, env=environment)
-        assert [row[1:] for row in rows] == [["id", "size"], ["007", "2.5"], ["12345678901234567890", "7.5"]]
+        assert [row[1:] for row in rows] == [["id", "size"], ["007", "2,5"], ["12345678901234567890", "7,5"]]
         assert [float(row[0]) for row in rows[1:]] == pytest.approx([550, 750], abs=15)
 
 

@@ -26,3 +26,8 @@ def test_plain_is_as_accurate_as_scikit_learn(kernfit, device, tables, name, tar
     assert (
         len(kernfit.rows("predict", "train.safetensors", tables / f"{name}.csv", "--device", device)) == len(lines) + 1
     )
+
+
+def test_a_classifier_whose_units_died_has_diverged(kernfit, device, tables):
+    done = kernfit("train", tables / "letterdata.csv", "--target", "letter", "--rate", 5, "--device", device, status=1)
+    assert "diverged" in done.stderr

@@ -42,6 +42,7 @@ def test_help_gives_an_example(kernfit, command):
         ("train shop.csv --target price --activation swish", 2, "relu|tanh"),
         ("train shop.csv --target sold --class-weight heavy", 2, "--class-weight"),
         ("train shop.csv --target price --device gpu", 2, "--device"),
+        ("train shop.csv --target price --plot loss.png", 2, "would hold SVG"),
         ("train - --test - --target price", 2, "standard input"),
         ("train shop.csv --target prize", 1, 'Did you mean "price"?'),
         ("train absent.csv --target price", 1, "absent.csv"),

@@ -46,7 +46,7 @@ TEST(Columns, CanBePickedByName) {
   EXPECT_EQ(quick(towns(), {.target = "y", .features = {"town", "b"}}).model.features(), (Names{"town", "b"}));
   EXPECT_EQ(quick(towns(), {.target = "Y", .drop = "a,town"}).model.features(), Names{"b"});
   const TrainResult many = quick(towns(), {.target = "y", .categorical = "b"});
-  EXPECT_EQ(many.model.categorical_features(), (Names{"b", "town"}));
+  EXPECT_EQ(many.model.read_options().text_columns, (Names{"b", "town"}));
   EXPECT_TRUE(has_note(many.notes, "300 categories; the 256 commonest"));
   Table table = towns();
   table.columns[0].is_row_index = true;

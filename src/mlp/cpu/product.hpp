@@ -6,9 +6,9 @@
 
 namespace kernfit::mlp::cpu::KERNFIT_ISA {
 
-// A tile's sums, a row of B and a broadcast of A fill the register file: 16 registers, or 32.
+// A tile's sums, a row of B and a broadcast of A fill the register file.
 constexpr int tile_rows = 6;
-constexpr int tile_vectors = Isa::KERNFIT_ISA == Isa::avx512 || Isa::KERNFIT_ISA == Isa::neon ? 4 : 2;
+constexpr int tile_vectors = vector_registers(Isa::KERNFIT_ISA) / 8;
 
 template <class T>
 constexpr int panel_columns = tile_vectors * lanes<T>;

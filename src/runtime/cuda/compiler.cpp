@@ -42,17 +42,15 @@ class Nvrtc {
   }
 
  public:
-#define KERNFIT_NVRTC_FUNCTION(member, name) decltype(name)* member = find<decltype(name)>(#name)
-  KERNFIT_NVRTC_FUNCTION(get_version, nvrtcVersion);
-  KERNFIT_NVRTC_FUNCTION(error_text, nvrtcGetErrorString);
-  KERNFIT_NVRTC_FUNCTION(create, nvrtcCreateProgram);
-  KERNFIT_NVRTC_FUNCTION(destroy, nvrtcDestroyProgram);
-  KERNFIT_NVRTC_FUNCTION(compile, nvrtcCompileProgram);
-  KERNFIT_NVRTC_FUNCTION(log_size, nvrtcGetProgramLogSize);
-  KERNFIT_NVRTC_FUNCTION(get_log, nvrtcGetProgramLog);
-  KERNFIT_NVRTC_FUNCTION(cubin_size, nvrtcGetCUBINSize);
-  KERNFIT_NVRTC_FUNCTION(get_cubin, nvrtcGetCUBIN);
-#undef KERNFIT_NVRTC_FUNCTION
+  decltype(nvrtcVersion)* get_version = find<decltype(nvrtcVersion)>("nvrtcVersion");
+  decltype(nvrtcGetErrorString)* error_text = find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString");
+  decltype(nvrtcCreateProgram)* create = find<decltype(nvrtcCreateProgram)>("nvrtcCreateProgram");
+  decltype(nvrtcDestroyProgram)* destroy = find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram");
+  decltype(nvrtcCompileProgram)* compile = find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram");
+  decltype(nvrtcGetProgramLogSize)* log_size = find<decltype(nvrtcGetProgramLogSize)>("nvrtcGetProgramLogSize");
+  decltype(nvrtcGetProgramLog)* get_log = find<decltype(nvrtcGetProgramLog)>("nvrtcGetProgramLog");
+  decltype(nvrtcGetCUBINSize)* cubin_size = find<decltype(nvrtcGetCUBINSize)>("nvrtcGetCUBINSize");
+  decltype(nvrtcGetCUBIN)* get_cubin = find<decltype(nvrtcGetCUBIN)>("nvrtcGetCUBIN");
 
   Nvrtc() {
     int major = 0;

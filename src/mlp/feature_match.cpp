@@ -1,0 +1,88 @@
+#include "mlp/feature_match.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "io/columns.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::mlp {
+namespace {
+
+const Column& find_column(const Feature& feature, const Table& table) {
+  if (table.find(feature.name) == nullptr) {
+    std::vector<std::string> names(table.columns.size());
+    std::ranges::transform(table.columns, names.begin(), &Column::name);
+    throw InputError(formatted("{} has no column {}, which the model needs.{}", table.source, in_quotes(feature.name),
+                               suggestion(feature.name, names)));
+  }
+  return feature.is_categorical() ? table.column(feature.name)
+                                  : io::numeric_column(table, feature.name, "a numeric feature of the model");
+}
+
+// Seconds since 1970 may stand for dates. A spreadsheet's day numbers and 20240131 are far smaller than those.
+void check_dates(const Feature& feature, const Table& table, const Column& column) {
+  constexpr double least_likely_seconds = 1e8;
+  if (!feature.is_date || column.is_date) return;
+  const auto small =
+      std::ranges::find_if(column.numbers, [](double value) { return std::abs(value) < least_likely_seconds; });
+  if (small == column.numbers.end()) return;
+  throw InputError(
+      formatted("{}: {} is a plain number, but the model was trained on dates or times. Write it like 2024-01-31.",
+                io::cell_place(table, column, small - column.numbers.begin()), *small));
+}
+
+// Such numbers are usually in another unit.
+void note_far_numbers(const Feature& feature, const Table& table, const Column& column,
+                      std::vector<std::string>& notes) {
+  constexpr double ranges_away = 3;
+  const double margin = ranges_away * (feature.most - feature.least);
+  const auto is_far = [&](double value) { return value < feature.least - margin || value > feature.most + margin; };
+  const auto far = std::ranges::find_if(column.numbers, is_far);
+  if (far == column.numbers.end() || feature.scaling.spread == 0) return;
+  notes.push_back(
+      formatted("{}: {} is far outside the training rows' {} to {}; {} such a value. Is it in the same unit?",
+                io::cell_place(table, column, far - column.numbers.begin()), *far, feature.least, feature.most,
+                rows_have(std::count_if(far, column.numbers.end(), is_far))));
+}
+
+void note_gaps(const Feature& feature, const Table& table, const Column& column, std::vector<std::string>& notes) {
+  std::size_t gaps = 0;
+  for (std::size_t row = 0; row < column.size(); ++row) gaps += column.is_missing(row) ? 1 : 0;
+  if (gaps == 0) return;
+  notes.push_back(formatted("{}, column {}: {} no value, which training never saw; {}.", table.source,
+                            in_quotes(column.name), rows_have(gaps),
+                            feature.is_categorical() ? "no category is set" : "a typical value stands in"));
+}
+
+}  // namespace
+
+void check_unnamed_columns(const Encoding& encoding, const Table& table, std::vector<std::string>& notes) {
+  const std::size_t trained = encoding.conventions.unnamed_columns;
+  const std::size_t given = table.conventions.unnamed_columns;
+  if (trained == 0 || given == 0 || given == trained) return;
+  const auto is_beyond = [&](const Target& target) { return table.find(target.name) == nullptr; };
+  const std::string widths = formatted("{} has {} without names, and the training table had {}", table.source,
+                                       count_of(given, "column"), trained);
+  if (given + encoding.targets.size() != trained || !std::ranges::all_of(encoding.targets, is_beyond)) {
+    throw InputError(widths + ", so they cannot be matched by place. Say which they are, as in --columns c2,c3.");
+  }
+  if (given != encoding.features.size())
+    notes.push_back(widths + "; took the target for the one left out. If not, give --columns.");
+}
+
+const Column& match_feature(const Feature& feature, const Table& table, std::vector<std::string>& notes) {
+  const Column& column = find_column(feature, table);
+  if (!feature.is_categorical()) {
+    check_dates(feature, table, column);
+    note_far_numbers(feature, table, column, notes);
+  }
+  if (!feature.marks_missing) note_gaps(feature, table, column, notes);
+  return column;
+}
+
+std::string rows_have(std::size_t count) { return count_of(count, "row") + (count == 1 ? " has" : " have"); }
+
+}  // namespace kernfit::mlp

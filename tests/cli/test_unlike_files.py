@@ -1,0 +1,90 @@
+"""Files to predict on that are shorter than the training file, or written another way."""
+
+import datetime
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def train_line(kernfit, header, rows, *flags):
+    """Fits a straight line to the column y."""
+    Path("data.csv").write_text("\n".join([header, *rows]) + "\n")
+    quick = ["--hidden", "none", "--rate", 0.05, "--batch", 20, "--schedule", "cosine", "--patience", 0]
+    return kernfit.json("train", "data.csv", "--target", "y", *quick, "-o", "model", *flags)
+
+
+def predict(kernfit, text, *flags):
+    report = kernfit.json("predict", "model", "-", *flags, input=text)
+    return next(iter(report["columns"].values())), " ".join(report["notes"])
+
+
+def test_kept_columns_are_copied_as_written_even_if_they_are_features(kernfit):
+    train_line(kernfit, "id,day,y", [f"{row},2020-01-{row % 28 + 1:02},{row}" for row in range(60)])
+    text = "id,day,land\n1234567890123456781,2020-01-05,NA\n02139,2020-01-06,\n"
+    rows = kernfit.rows("predict", "model", "-", "--keep", "id,day,land", input=text)
+    assert [",".join(row[1:]) for row in rows] == text.splitlines()
+
+
+def test_dates_follow_the_training_file(kernfit):
+    days = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(100)]
+    train_line(kernfit, "when,y", [f"{day:%d/%m/%Y},{number}" for number, day in enumerate(days)])
+    assert predict(kernfit, "when\n01/02/2020\n")[0] == pytest.approx([31], abs=0.1)
+    assert predict(kernfit, "when\n01/02/2020\n", "--day-first", "no")[0] == pytest.approx([1], abs=0.1)
+    assert "trained on dates" in kernfit("predict", "model", "-", input="when\n43900\n", status=1).stderr
+    wrong_order = kernfit("predict", "model", "-", "--day-first", "no", input="when\n25/02/2020\n", status=1)
+    assert "order that --day-first gives" in wrong_order.stderr
+
+
+def test_the_decimal_mark_follows_the_training_file_unless_the_new_one_shows_its_own(kernfit):
+    train_line(kernfit, "x;y", [f"1.{row:03},50;{1000 + row},5" for row in range(0, 900, 10)])
+    assert predict(kernfit, "x;z\n1.250;a\n")[0] == pytest.approx([1250], abs=0.5)
+    assert predict(kernfit, "x;z\n1250.5;a\n")[0] == pytest.approx([1250.5], abs=0.5)
+
+
+def test_numbers_in_another_unit_get_a_note(kernfit):
+    train_line(kernfit, "x,y", [f"{row}%,{row}" for row in range(100)])
+    assert "far outside" not in predict(kernfit, "x\n120%\n")[1]
+    assert "50 is far outside the training rows' 0 to 0.99" in predict(kernfit, "x\n50\n")[1]
+
+
+def test_a_column_that_is_constant_but_for_rounding_plays_no_part(kernfit):
+    train_line(kernfit, "x,k,y", [f"{row},{0.1 + 0.2 if row % 2 else 0.3},{2 * row}" for row in range(60)])
+    assert predict(kernfit, "x,k\n1,0.30001\n")[0] == pytest.approx([2], abs=0.1)
+
+
+def test_columns_without_names_must_be_laid_out_alike(kernfit):
+    Path("data.csv").write_text("".join(f"{3 * row},{row},{row % 7}\n" for row in range(60)))
+    kernfit("train", "data.csv", "--target", "c1", "--features", "c2", "--rate", 0.02, "-o", "model")
+    assert "--columns" in kernfit("predict", "model", "-", input="20,5\n30,6\n", status=1).stderr
+    assert predict(kernfit, "20,5\n30,6\n", "--columns", "c2,c3")[0] == pytest.approx([60, 90], abs=5)
+    kernfit("train", "data.csv", "--target", "c3", "-o", "model")
+    assert predict(kernfit, "60,20\n90,30\n")[1] == ""
+
+
+def test_na_can_be_a_class(kernfit):
+    rows = [f"{row % 3},{['EU', 'NA', 'AS'][row % 3]}" for row in range(60)]
+    assert "--na-is-text" in " ".join(train_line(kernfit, "x,y", rows)["notes"])
+    assert train_line(kernfit, "x,y", rows, "--na-is-text", "--categorical", "x")["rows"] == 60
+    assert predict(kernfit, "x\n1\n")[0] == ["NA"]
+
+
+def test_classes_keep_their_spelling_and_match_across_files(kernfit):
+    train_line(kernfit, "x,y", [f"{row % 3},0{row % 3}" for row in range(60)], "--loss", "cross-entropy")
+    assert predict(kernfit, "x\n2\n")[0] == ["02"]
+    Path("test.csv").write_text("x,y\n1,1\n0,0\n")
+    report = train_line(kernfit, "x,y", [f"{row % 2},{row % 2 == 1}" for row in range(60)], "--test", "test.csv")
+    assert report["test_score"] == 1
+
+
+def test_measurements_with_a_unit_are_not_taken_for_classes(kernfit):
+    Path("data.csv").write_text("x,y\n" + "".join(f"{row},{row % 50}.5 kg\n" for row in range(500)))
+    assert "without their unit" in kernfit("train", "data.csv", "--target", "y", status=1).stderr
+
+
+def test_writing_to_dev_stdout_keeps_what_is_there(kernfit):
+    train_line(kernfit, "x,y", [f"{row},{row}" for row in range(9)])
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        subprocess.run([kernfit.program, "predict", "model", "data.csv", "-o", "/dev/stdout"], stdout=log, check=True)
+    assert Path("log").read_text().startswith("earlier\ny\n")
