@@ -9,9 +9,9 @@ else()
 endif()
 
 function(kernfit_simd_source name source)
-  set(flags_avx2 -mavx2 -mfma)
+  set(flags_avx2 -mavx2 -mfma -mprfchw)
   # GCC 12 warns about the undefined registers inside its own AVX-512 headers.
-  set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
+  set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprfchw
                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
   set(arch_sse2 xsimd::sse2)
   set(arch_avx2 xsimd::fma3<xsimd::avx2>)

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <fstream>
 #include <thread>
+#include <vector>
 
 #include "core/aligned_array.hpp"
 #include "core/portable.hpp"
@@ -18,17 +19,19 @@ namespace kernfit {
 // OpenMP's own barrier makes a system call each time, which would be a large part of a small training step.
 class Barrier {
  public:
-  void wait(int members) {
-    const unsigned round = round_.load(std::memory_order_relaxed);
-    if (arrived_.fetch_add(1, std::memory_order_acq_rel) + 1 == members) {
-      arrived_.store(0, std::memory_order_relaxed);
-      round_.store(round + 1, std::memory_order_release);
-      return;
-    }
+  explicit Barrier(int members) : arrivals_(members) {}
+
+  // A plain store, which unlike a shared counter does not make this thread wait for a cache line.
+  void arrive(int rank) { arrivals_[rank].shown.store(++arrivals_[rank].own, std::memory_order_release); }
+
+  void wait(int rank, int members) const {
     // Past this many spins the thread we wait for may have lost its core, so offer it ours.
     constexpr int patient_spins = 1000;
-    for (int spins = 0; round_.load(std::memory_order_acquire) == round; spins = std::min(spins + 1, patient_spins)) {
-      if (spins < patient_spins) {
+    for (int other = 0, spins = 0; other < members;) {
+      if (other == rank || arrivals_[other].shown.load(std::memory_order_acquire) >= arrivals_[rank].own) {
+        ++other;
+      } else if (spins < patient_spins) {
+        ++spins;
         relax_core();
       } else {
         std::this_thread::yield();
@@ -37,8 +40,11 @@ class Barrier {
   }
 
  private:
-  alignas(cache_line_bytes) std::atomic<int> arrived_ = 0;
-  alignas(cache_line_bytes) std::atomic<unsigned> round_ = 0;
+  struct Count {
+    alignas(cache_line_bytes) std::atomic<u64> shown = 0;
+    alignas(cache_line_bytes) u64 own = 0;
+  };
+  std::vector<Count> arrivals_;
 };
 
 namespace {
@@ -60,8 +66,17 @@ int thread_count(int requested) {
   return std::min(requested == 0 ? omp_get_max_threads() : requested, available_cores());
 }
 
+void TeamMember::arrive() const {
+  if (size > 1) barrier->arrive(rank);
+}
+
+void TeamMember::await_others() const {
+  if (size > 1) barrier->wait(rank, size);
+}
+
 void TeamMember::wait_for_all() const {
-  if (size > 1) barrier->wait(size);
+  arrive();
+  await_others();
 }
 
 IndexRange TeamMember::share(std::size_t count, std::size_t grain) const {
@@ -76,7 +91,7 @@ void run_team(int threads, const std::function<void(const TeamMember&)>& work) {
     work({});
     return;
   }
-  Barrier barrier;
+  Barrier barrier(threads);
 #pragma omp parallel num_threads(threads)
   work({omp_get_thread_num(), omp_get_num_threads(), &barrier});
 }

@@ -26,6 +26,9 @@ struct TeamMember {
 
   // Returns once every member has called it.
   void wait_for_all() const;
+  // The same in two halves, so that other work can fill the wait.
+  void arrive() const;
+  void await_others() const;
   // This member's part of `count` items, cut at multiples of `grain`.
   IndexRange share(std::size_t count, std::size_t grain = 1) const;
 };

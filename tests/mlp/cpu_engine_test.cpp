@@ -25,6 +25,7 @@ class CpuEngine : public ::testing::TestWithParam<Isa> {
 TEST_P(CpuEngine, MatchesTheReferenceOnRandomShapes) { check_trials(60, {{0, 3}, {1, 40}, {1, 70}, {1, 20}, {2, 40}}); }
 TEST_P(CpuEngine, MatchesTheReferenceARowAtATime) { check_trials(60, {{0, 3}, {1, 20}, {1, 70}, {1, 12}, {1, 1}}); }
 TEST_P(CpuEngine, MatchesTheReferenceOnTextbookNets) { check_trials(60, {{1, 1}, {1, 9}, {1, 70}, {1, 1}, {1, 1}}); }
+TEST_P(CpuEngine, MatchesTheReferenceWithOneOutput) { check_trials(24, {{1, 2}, {1, 9}, {1, 150}, {1, 1}, {16, 30}}); }
 TEST_P(CpuEngine, MatchesTheReferenceOverSeveralPasses) {
   check_trials(12, {{1, 2}, {1, 9}, {1, 20}, {1, 10}, {150, 700}});
 }

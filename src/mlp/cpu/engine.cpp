@@ -17,14 +17,6 @@ Kernels<T> choose_kernels(Isa isa) {
   return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
 }
 
-// A small net runs best with a slice's activations in the first cache. A larger one must reread its weights for each
-// slice, so it takes longer ones. Both are whole tiles and whole vectors.
-template <class T>
-std::size_t best_slice_rows(const Architecture& net) {
-  constexpr std::size_t small_net_bytes = 16 << 10;
-  return net.parameters() * sizeof(T) <= small_net_bytes ? 48 : max_slice_rows;
-}
-
 // By how many numbers each thread must fetch from other cores in a step.
 Sharing best_sharing(const Method& method, int threads) {
   if (method.run.batch == 1) return Sharing::single_row;
@@ -53,7 +45,7 @@ SamplesView<T> view_of(const Samples<T>& samples) {
 template <class T>
 double evaluate(const Kernels<T>& kernels, const NetView<T>& net, const Samples<T>& samples, int threads, T* logits) {
   return sum_over_team(threads, [&](const TeamMember& member) {
-    return kernels.evaluate(net, view_of(samples), member.share(samples.rows, net.slice_rows), member.rank, logits);
+    return kernels.evaluate(net, view_of(samples), member.share(samples.rows, slice_rows), member.rank, logits);
   });
 }
 
@@ -69,7 +61,7 @@ class CpuEngine final : public Engine {
         kernels_(choose_kernels<T>(isa)) {
     const Sharing sharing = best_sharing(method_, training_threads_);
     for (int copy = 0; copy < (sharing == Sharing::rows ? training_threads_ : 1); ++copy) {
-      const WorkShape shape{copy == 0 ? threads : 1, best_slice_rows<T>(method_.net), true, sharing};
+      const WorkShape shape{copy == 0 ? threads : 1, true, sharing};
       views_.push_back(copies_.emplace_back(method_.net, job.start, kernels_, shape).view());
     }
     keep_weights();
@@ -124,10 +116,7 @@ template <class T>
 class CpuPredictor final : public Predictor<T> {
  public:
   CpuPredictor(const Architecture& net, const Weights& weights, int threads, Isa isa)
-      : net_(net),
-        threads_(threads),
-        kernels_(choose_kernels<T>(isa)),
-        workspace_(net, weights, kernels_, {threads, best_slice_rows<T>(net)}) {}
+      : net_(net), threads_(threads), kernels_(choose_kernels<T>(isa)), workspace_(net, weights, kernels_, {threads}) {}
 
   std::vector<T> logits(const Samples<T>& samples) override {
     std::vector<T> logits(samples.rows * net_.outputs());

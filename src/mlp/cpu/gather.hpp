@@ -7,7 +7,7 @@
 
 namespace kernfit::mlp::cpu::KERNFIT_ISA {
 
-using RowNumbers = u32[max_slice_rows];
+using RowNumbers = u32[slice_rows];
 
 // Most rows are so short that a call to memcpy would cost more than the copy.
 template <class T>

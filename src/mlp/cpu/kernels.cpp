@@ -24,10 +24,7 @@ class StretchRunner {
   double run_batches(const TeamMember& member, const NetView<T>* copies) {
     for (u32 step = 0; step < stretch_.batches; ++step) {
       begin_step(step);
-      const u32 batch = stretch_.first_batch + step;
-      position_ = std::size_t{batch} * run_.batch;
-      const std::size_t rows = run_.rows_in_batch(batch);
-      net_.sharing == Sharing::rows ? share_rows(rows, member, copies, 1 + step % 2) : share_weights(rows, member);
+      net_.sharing == Sharing::rows ? share_rows(step, member, copies) : share_weights(step, member);
     }
     return loss_;
   }
@@ -69,49 +66,82 @@ class StretchRunner {
 
   // For batches of one row, whose numbers are drawn many at a time into `sources`.
   KERNFIT_INLINE std::size_t next_sample(u32 step, RowNumbers& sources) const {
-    if (step % max_slice_rows == 0) {
-      draw_rows(net_, samples_, order_, stretch_.first_batch + step,
-                lesser<u32>(max_slice_rows, stretch_.batches - step), sources);
+    if (step % slice_rows == 0) {
+      draw_rows(net_, samples_, order_, stretch_.first_batch + step, lesser<u32>(slice_rows, stretch_.batches - step),
+                sources);
     }
-    return sources[step % max_slice_rows];
+    return sources[step % slice_rows];
   }
 
   const Dropout<T>* dropout() const { return run_.dropout > 0 ? &dropout_ : nullptr; }
 
-  // Takes the batch's rows from `batch_row` on forward and backward, in `slice` of the buffers.
-  void run_passes(Slice slice, std::size_t batch_row) {
-    const PassMode<T> mode{.training = true, .dropout = dropout(), .batch_row = batch_row};
+  std::size_t rows_in(u32 step) const { return run_.rows_in_batch(stretch_.first_batch + step); }
+
+  // Brings the step's rows from `batch_row` on into `slice` of the buffers.
+  void fetch(u32 step, std::size_t batch_row, Slice slice) const {
     RowNumbers sources;
-    draw_rows(net_, samples_, order_, position_ + batch_row, slice.rows, sources);
+    draw_rows(net_, samples_, order_, std::size_t{stretch_.first_batch + step} * run_.batch + batch_row, slice.rows,
+              sources);
     gather(net_, samples_, slice, sources);
+  }
+
+  void run_passes(std::size_t batch_row, Slice slice) {
+    const PassMode<T> mode{.training = true, .dropout = dropout(), .batch_row = batch_row};
     forward(net_, slice, mode);
     loss_ += score(net_, slice);
     backward(net_, slice, mode);
   }
 
-  void share_rows(std::size_t rows, const TeamMember& member, const NetView<T>* copies, int shown_row) {
+  // A member's rows of a batch, in even slices: a few rows left over would make a slow one of their own.
+  struct RowShare {
+    std::size_t begin;
+    std::size_t end;
+    std::size_t length;
+    int busy_members;
+
+    Slice slice_at(std::size_t row) const { return {0, lesser(end - row, length)}; }
+  };
+
+  RowShare row_share(u32 step, const TeamMember& member) const {
+    const std::size_t rows = rows_in(step);
     const std::size_t share = divide_up<std::size_t>(rows, member.size);
-    const std::size_t begin = member.rank * share;
-    const std::size_t end = lesser(rows, begin + share);
-    // Even slices, as a few rows left over would make a slow one of their own.
-    const std::size_t slice_rows =
-        round_up<std::size_t>(divide_up(share, divide_up(share, net_.slice_rows)), tile_rows);
-    for (std::size_t row = begin; row < end; row += slice_rows) {
-      const Slice slice{0, lesser(end - row, slice_rows)};
-      run_passes(slice, row);
-      store_gradient<T>(net_, slice, {}, row == begin ? nullptr : net_.gradients.data,
-                        net_.gradients.row(row + slice.rows == end ? shown_row : 0));
-    }
-    member.wait_for_all();
-    apply_merged_gradients<T>({net_, rule_, optimizer_}, copies, static_cast<int>(divide_up(rows, share)), shown_row);
+    const std::size_t begin = lesser(rows, member.rank * share);
+    return {begin, lesser(rows, begin + share),
+            round_up<std::size_t>(divide_up(share, divide_up(share, slice_rows)), tile_rows),
+            static_cast<int>(divide_up(rows, share))};
   }
 
-  void share_weights(std::size_t rows, const TeamMember& member) {
-    const std::size_t pass_rows = net_.slice_rows * member.size;
+  void share_rows(u32 step, const TeamMember& member, const NetView<T>* copies) {
+    const RowShare mine = row_share(step, member);
+    const int shown_row = 1 + static_cast<int>(step % 2);
+    prefetch_gradient<true>(net_.gradients, shown_row);
+    for (std::size_t row = mine.begin; row < mine.end; row += mine.length) {
+      const Slice slice = mine.slice_at(row);
+      if (step == 0 || row > mine.begin) fetch(step, row, slice);
+      run_passes(row, slice);
+      store_gradient<T>(net_, slice, {}, row == mine.begin ? nullptr : net_.gradients.data,
+                        net_.gradients.row(row + slice.rows == mine.end ? shown_row : 0));
+    }
+    member.arrive();
+    // The next step's first rows are fetched while the news travels.
+    if (step + 1 < stretch_.batches) {
+      const RowShare next = row_share(step + 1, member);
+      fetch(step + 1, next.begin, next.slice_at(next.begin));
+    }
+    member.await_others();
+    apply_merged_gradients<T>({net_, rule_, optimizer_}, copies, mine.busy_members, shown_row);
+  }
+
+  void share_weights(u32 step, const TeamMember& member) {
+    const std::size_t rows = rows_in(step);
+    const std::size_t pass_rows = slice_rows * member.size;
     for (std::size_t done = 0; done < rows; done += pass_rows) {
       const Slice pass{0, lesser(pass_rows, rows - done)};
-      const IndexRange mine = member.share(pass.rows, lanes<T>);
-      if (mine.begin < mine.end) run_passes({mine.begin, mine.end - mine.begin}, done + mine.begin);
+      if (const IndexRange mine = member.share(pass.rows, lanes<T>); mine.begin < mine.end) {
+        const Slice slice{mine.begin, mine.end - mine.begin};
+        fetch(step, done + slice.first, slice);
+        run_passes(done + slice.first, slice);
+      }
       member.wait_for_all();
       const T* const start = done == 0 ? nullptr : net_.gradients.data;
       if (done + pass.rows == rows) {
@@ -132,8 +162,6 @@ class StretchRunner {
   Shuffle order_;
   Dropout<T> dropout_;
   Updater<Vector<T>> optimizer_;
-  // Where the batch starts in the epoch's order.
-  std::size_t position_ = 0;
   double loss_ = 0;
 };
 
@@ -150,8 +178,8 @@ template <class T>
 double evaluate(const NetView<T>& net, SamplesView<T> samples, IndexRange rows, int slice_index, T* logits) {
   const std::size_t outputs = net.layers[net.layer_count - 1].outputs;
   double loss = 0;
-  for (std::size_t first = rows.begin; first < rows.end; first += net.slice_rows) {
-    const Slice slice{slice_index * net.slice_rows, lesser(net.slice_rows, rows.end - first)};
+  for (std::size_t first = rows.begin; first < rows.end; first += slice_rows) {
+    const Slice slice{slice_index * slice_rows, lesser(slice_rows, rows.end - first)};
     RowNumbers sources;
     for (std::size_t i = 0; i < slice.rows; ++i) sources[i] = first + i;
     gather(net, samples, slice, sources);

@@ -87,15 +87,15 @@ struct NetView {
   RowBuffer<T> gradients;
   Sharing sharing = Sharing::rows;
 
-  // The rows that one thread takes through the net at a time: a whole number of vectors.
-  std::size_t slice_rows = 0;
   // These three have a row for each output or answer and a column for each sample, so losses use whole vectors.
   RowBuffer<T> logits;
   RowBuffer<T> logit_deltas;
   RowBuffer<T> answers;
 };
 
-constexpr int max_slice_rows = 144;
+// The most rows that one thread takes through the net at a time: whole tiles and whole vectors, and enough to pay for
+// reading the weights.
+constexpr std::size_t slice_rows = 144;
 
 template <class T>
 struct SamplesView {

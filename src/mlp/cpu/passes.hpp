@@ -122,6 +122,34 @@ void forward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
   }
 }
 
+// Back from a single output to ReLU units. As a product it would have one term, and be all overhead.
+template <int Vectors, class T>
+KERNFIT_INLINE void spread_deltas(const T* logit_deltas, const T* weights, const Layer<T>& below, Slice slice,
+                                  int column) {
+  Tile<T, 1, Vectors> tile;
+  tile.for_each([&](Vector<T>& weight, int, int at) { weight = load(weights + column + at); });
+  const std::size_t stride = below.out.stride;
+  const T* values = below.out.row(slice.first) + column;
+  T* deltas = below.deltas.row(slice.first) + column;
+  for (std::size_t row = slice.first; row < slice.end(); ++row, values += stride, deltas += stride) {
+    const Vector<T> delta(logit_deltas[row]);
+    tile.for_each([&](Vector<T>& weight, int, int at) {
+      where_positive<T>(load(values + at), weight * delta).store_aligned(deltas + at);
+    });
+  }
+}
+
+template <class T>
+[[gnu::flatten]] void backward_from_one_output(const NetView<T>& net, const Layer<T>& last, const Layer<T>& below,
+                                               Slice slice) {
+  for (int column = 0; column < below.panels.columns; column += row_columns<T>) {
+    with_constant<row_columns<T> / lanes<T>>(
+        lesser(row_columns<T>, below.panels.columns - column) / lanes<T>, [&](auto vectors) {
+          spread_deltas<vectors.value>(net.logit_deltas.data, net.weights + last.offset, below, slice, column);
+        });
+  }
+}
+
 // From `net.logit_deltas` to every layer's `deltas`.
 template <class T>
 void backward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
@@ -135,6 +163,10 @@ void backward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
   for (int index = net.layer_count - 1; index > 0; --index) {
     const Layer<T>& layer = net.layers[index];
     const Layer<T>& below = net.layers[index - 1];
+    if (layer.narrow && layer.outputs == 1 && bare_relu) {
+      backward_from_one_output(net, layer, below, slice);
+      continue;
+    }
     Product<T> product{.a = layer.narrow ? net.logit_deltas.data + slice.first : layer.deltas.row(slice.first),
                        .a_row_step = layer.narrow ? 1 : layer.deltas.stride,
                        .a_term_step = layer.narrow ? net.logit_deltas.stride : 1,

@@ -18,7 +18,7 @@ struct Math<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value select(xsimd::batch_bool<T, Arch> test, Value yes, Value no) {
     return xsimd::select(test, yes, no);
   }
-  KERNFIT_INLINE static Value ramp(Value z) { return at_least(z, of(0)); }
+  KERNFIT_INLINE static Value ramp(Value z) { return xsimd::max(of(0), z); }
   KERNFIT_INLINE static Value abs(Value z) { return xsimd::abs(z); }
   KERNFIT_INLINE static Value divide(Value top, Value bottom) { return top / bottom; }
   KERNFIT_INLINE static Value sqrt(Value z) { return xsimd::sqrt(z); }
@@ -32,17 +32,13 @@ struct Math<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value erf(Value z) { return xsimd::erf(z); }
 
  private:
-  // The compiler's own conditional makes one instruction that passes a NaN on. xsimd's `max` does not promise to.
-  KERNFIT_INLINE static Value at_least(Value z, Value least) { return least.data > z.data ? least.data : z.data; }
-  KERNFIT_INLINE static Value at_most(Value z, Value most) { return most.data < z.data ? most.data : z.data; }
-
   // Half the length of xsimd's, which a sigmoid net trained a row at a time waits for twice a step. The relative error
   // is about (2 + |z|) / 10^7.
   KERNFIT_INLINE static Value quick_exp(Value z) {
     using Bits = typename xsimd::batch<std::int32_t, Arch>::register_type;
     // Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
     const Value shifter = of(0x1.8p23 + 127);
-    const Value power = at_most(at_least(z * of(1.4426950408889634), of(-127)), of(128));
+    const Value power = xsimd::min(of(128), xsimd::max(of(-127), z * of(1.4426950408889634)));
     const Value shifted = power + shifter;
     const Value rest = power - (shifted - shifter);
     const xsimd::batch<std::int32_t, Arch> exponent(__builtin_bit_cast(Bits, shifted.data));

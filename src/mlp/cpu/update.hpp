@@ -71,19 +71,22 @@ KERNFIT_INLINE void for_my_pieces(const Layer<T>& layer, const TeamMember& membe
   const int columns = round_up(layer.narrow ? layer.inputs : layer.outputs, lanes<T>);
   const int height = layer.narrow ? 1 : piece_rows;
   const int width = layer.narrow ? row_columns<T> : panel_columns<T>;
-  const int down = divide_up(rows, height);
-  const int pieces = down * divide_up(columns, width);
-  const IndexRange mine = member.share(pieces + (layer.narrow ? 1 : 0));
-  for (auto index = static_cast<int>(mine.begin); index < static_cast<int>(mine.end); ++index) {
-    const int row = index % down * height;
-    const int column = index / down * width;
+  const int across = divide_up(columns, width);
+  const int pieces = divide_up(rows, height) * across;
+  const IndexRange mine = member.share(pieces);
+  // Along each band of rows, so that the inputs which a band reads stay in the first cache.
+  int row = static_cast<int>(mine.begin) / across * height;
+  int column = static_cast<int>(mine.begin) % across * width;
+  for (std::size_t index = mine.begin; index < mine.end; ++index) {
     const int taken = lesser(width, columns - column);
-    visit(!layer.narrow ? Piece{Piece::Kind::panel_rows, layer.offset + layer.panels.panel(column) + row * taken, row,
-                                lesser(height, rows - row), column, taken}
-          : index < pieces
-              ? Piece{Piece::Kind::narrow_row, layer.offset + row * columns + column, row, 1, column, taken}
-              : Piece{Piece::Kind::narrow_biases, layer.offset + rows * columns, 0, 1, 0, lanes<T>});
+    visit(layer.narrow ? Piece{Piece::Kind::narrow_row, layer.offset + row * columns + column, row, 1, column, taken}
+                       : Piece{Piece::Kind::panel_rows, layer.offset + layer.panels.panel(column) + row * taken, row,
+                               lesser(height, rows - row), column, taken});
+    column = column + width < columns ? column + width : 0;
+    if (column == 0) row += height;
   }
+  if (layer.narrow && member.rank == 0)
+    visit(Piece{Piece::Kind::narrow_biases, layer.offset + rows * columns, 0, 1, 0, lanes<T>});
 }
 
 // sums = start + the piece's gradient over the slice. A null `start` is zero.
@@ -185,11 +188,23 @@ void apply_gradient(const StepUpdate<T>& update, Slice slice, const TeamMember& 
       [&](const Layer<T>& layer, const Piece& piece) { update.apply(layer, piece, sums); });
 }
 
+// Asks early for the start of a gradient that another core has, so that many cache lines travel at once.
+template <bool ToWrite, class T>
+KERNFIT_INLINE void prefetch_gradient(RowBuffer<T> gradients, int row) {
+  constexpr std::size_t most_bytes = 8 << 10;
+  for (std::size_t at = 0; at < lesser(gradients.stride, most_bytes / sizeof(T)); at += 64 / sizeof(T)) {
+    __builtin_prefetch(gradients.row(row) + at, ToWrite ? 1 : 0);
+  }
+}
+
 // Adds up row `row` of the gradients of `count` copies of the net, in one order for all, and applies it to this copy.
 template <class T>
 void apply_merged_gradients(const StepUpdate<T>& update, const NetView<T>* copies, int count, int row) {
   T* const total = update.net.gradients.data;
   const std::size_t length = update.net.gradients.stride;
+  for (int copy = 0; copy < count; ++copy) {
+    if (&copies[copy] != &update.net) prefetch_gradient<false>(copies[copy].gradients, row);
+  }
   for (int copy = 0; copy < count; ++copy) {
     const T* const part = copies[copy].gradients.row(row);
     for (std::size_t at = 0; at < length; at += lanes<T>) {

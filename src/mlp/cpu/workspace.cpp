@@ -8,7 +8,7 @@ template <class T>
 Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const Kernels<T>& kernels,
                         const WorkShape& shape)
     : net_(net), lanes_(kernels.lanes) {
-  const std::size_t rows = shape.slice_rows * shape.slices;
+  const std::size_t rows = slice_rows * shape.slices;
   lay_out_layers(kernels.panel_columns, rows, shape);
   const std::size_t state_count = shape.for_training ? weight_count_ : 0;
   view_ = {.layers = layers_.data(),
@@ -22,7 +22,6 @@ Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const K
            .second_moments = allocate(state_count),
            .gradients = allocate_rows(shape.sharing == Sharing::rows ? 3 : 1, state_count),
            .sharing = shape.sharing,
-           .slice_rows = shape.slice_rows,
            .logits = allocate_rows(net.outputs(), rows),
            .logit_deltas = allocate_rows(net.outputs(), rows),
            .answers = allocate_rows(net.answers(), rows)};

@@ -13,7 +13,6 @@ namespace kernfit::mlp::cpu {
 struct WorkShape {
   // This many threads can each take `slice_rows` rows through the net at once.
   int slices = 1;
-  std::size_t slice_rows = 0;
   bool for_training = false;
   Sharing sharing = Sharing::rows;
 };

@@ -32,6 +32,7 @@ struct Math<double> : LibraryMath<double> {};
 // The special-function unit's results are within a few units in the last place, and need no branch.
 template <>
 struct Math<float> : LibraryMath<float> {
+  // A NaN is passed on, so that an overflow of fp16 shows in the loss.
   __device__ static float ramp(float z) {
     if constexpr (KERNFIT_CAPABILITY < 80) return LibraryMath::ramp(z);
     asm("max.NaN.f32 %0, %0, 0f00000000;" : "+f"(z));
