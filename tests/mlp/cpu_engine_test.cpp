@@ -38,6 +38,7 @@ TEST_P(CpuEngine, MatchesTheReferenceAndItselfOnSeveralThreads) {
     const Trial trial(number, number % 4 < 2 ? many_weights : many_rows);
     ASSERT_GE(useful_cpu_threads(trial.method.net, trial.method.run.batch, 3), 2);
     EXPECT_EQ(check<float>(trial, 3), check<float>(trial, 3));
+    check<double>(trial, 2);
   }
 }
 

@@ -85,8 +85,11 @@ class StretchRunner {
     gather(net_, samples_, slice, sources);
   }
 
-  void run_passes(std::size_t batch_row, Slice slice) {
-    const PassMode<T> mode{.training = true, .dropout = dropout(), .batch_row = batch_row};
+  PassMode<T> mode_at(std::size_t batch_row) const {
+    return {.training = true, .dropout = dropout(), .batch_row = batch_row};
+  }
+
+  void run_passes(Slice slice, const PassMode<T>& mode) {
     forward(net_, slice, mode);
     loss_ += score(net_, slice);
     backward(net_, slice, mode);
@@ -118,7 +121,7 @@ class StretchRunner {
     for (std::size_t row = mine.begin; row < mine.end; row += mine.length) {
       const Slice slice = mine.slice_at(row);
       if (step == 0 || row > mine.begin) fetch(step, row, slice);
-      run_passes(row, slice);
+      run_passes(slice, mode_at(row));
       store_gradient<T>(net_, slice, {}, row == mine.begin ? nullptr : net_.gradients.data,
                         net_.gradients.row(row + slice.rows == mine.end ? shown_row : 0));
     }
@@ -137,11 +140,18 @@ class StretchRunner {
     const std::size_t pass_rows = slice_rows * member.size;
     for (std::size_t done = 0; done < rows; done += pass_rows) {
       const Slice pass{0, lesser(pass_rows, rows - done)};
-      if (const IndexRange mine = member.share(pass.rows, lanes<T>); mine.begin < mine.end) {
-        const Slice slice{mine.begin, mine.end - mine.begin};
-        fetch(step, done + slice.first, slice);
-        run_passes(done + slice.first, slice);
+      const IndexRange mine = member.share(pass.rows, lanes<T>);
+      const Slice slice{mine.begin, mine.end - mine.begin};
+      PassMode<T> mode = mode_at(done + slice.first);
+      if (slice.rows > 0) fetch(step, mode.batch_row, slice);
+      // The first layer's weights need never leave the core that updates them, as no delta passes back through them.
+      mode.has_first_sums = net_.layer_count > 1 && is_shared_by_columns(net_.layers[0], member);
+      if (mode.has_first_sums) {
+        member.wait_for_all();
+        sum_hidden_inputs(net_, net_.layers[0], pass, mode, member);
+        member.wait_for_all();
       }
+      if (slice.rows > 0) run_passes(slice, mode);
       member.wait_for_all();
       const T* const start = done == 0 ? nullptr : net_.gradients.data;
       if (done + pass.rows == rows) {

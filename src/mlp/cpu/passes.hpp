@@ -21,6 +21,8 @@ struct PassMode {
   const Dropout<T>* dropout = nullptr;
   // The place in the batch of the slice's first row.
   std::size_t batch_row = 0;
+  // The team has already run `sum_hidden_inputs` for the first layer.
+  bool has_first_sums = false;
 };
 
 // ReLU's slope can be read off its output, so it runs inside the product and stores nothing more.
@@ -30,8 +32,9 @@ bool is_bare_relu(const NetView<T>& net, const PassMode<T>& mode) {
 }
 
 template <Finish finish, class T>
-void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice) {
-  for (int column = 0; column < layer.panels.columns; column += panel_columns<T>) {
+void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice, const TeamMember& member = {}) {
+  const IndexRange mine = member.share(layer.panels.columns, panel_columns<T>);
+  for (auto column = static_cast<int>(mine.begin); column < static_cast<int>(mine.end); column += panel_columns<T>) {
     const RowBuffer<const T> weights{net.weights + layer.offset + layer.panels.at(0, column),
                                      layer.panels.stride(column)};
     multiply<finish, T>({.a = layer.in.row(slice.first),
@@ -43,6 +46,13 @@ void sum_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice) {
                          .out = {layer.out.row(slice.first) + column, layer.out.stride}},
                         slice.rows, lesser(panel_columns<T>, layer.panels.columns - column));
   }
+}
+
+// For this member's share of the layer's columns.
+template <class T>
+void sum_hidden_inputs(const NetView<T>& net, const Layer<T>& layer, Slice slice, const PassMode<T>& mode,
+                       const TeamMember& member = {}) {
+  (is_bare_relu(net, mode) ? sum_inputs<Finish::relu, T> : sum_inputs<Finish::store, T>)(net, layer, slice, member);
 }
 
 // Dot products for a vector's worth of rows at a time. Rows past the slice's end give logits that nothing uses.
@@ -107,7 +117,7 @@ void forward(const NetView<T>& net, Slice slice, const PassMode<T>& mode) {
   const bool bare_relu = is_bare_relu(net, mode);
   for (int index = 0; index + 1 < net.layer_count; ++index) {
     const Layer<T>& layer = net.layers[index];
-    (bare_relu ? sum_inputs<Finish::relu, T> : sum_inputs<Finish::store, T>)(net, layer, slice);
+    if (index > 0 || !mode.has_first_sums) sum_hidden_inputs(net, layer, slice, mode);
     if (!bare_relu) activate_rows(net.activation, layer, slice, mode.training);
     if (mode.dropout != nullptr) drop_units(layer, index, slice, mode);
     if (net.layers[index + 1].narrow || layer.outputs == layer.panels.columns) continue;

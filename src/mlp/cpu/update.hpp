@@ -65,25 +65,35 @@ struct Piece {
 // Whole tiles, and whole cache lines once transposed.
 constexpr int piece_rows = 48;
 
+// Whether the layer's panels divide well enough among the team for each to belong to one member.
+template <class T>
+bool is_shared_by_columns(const Layer<T>& layer, const TeamMember& member) {
+  const int panels = divide_up(layer.panels.columns, panel_columns<T>);
+  return member.size > 1 && !layer.narrow && (panels % member.size == 0 || panels >= 4 * member.size);
+}
+
 template <class T, class Visit>
 KERNFIT_INLINE void for_my_pieces(const Layer<T>& layer, const TeamMember& member, const Visit& visit) {
   const int rows = layer.narrow ? layer.outputs : layer.inputs + 1;
   const int columns = round_up(layer.narrow ? layer.inputs : layer.outputs, lanes<T>);
   const int height = layer.narrow ? 1 : piece_rows;
   const int width = layer.narrow ? row_columns<T> : panel_columns<T>;
-  const int across = divide_up(columns, width);
-  const int pieces = divide_up(rows, height) * across;
-  const IndexRange mine = member.share(pieces);
+  const bool by_columns = is_shared_by_columns(layer, member);
+  const IndexRange span = (by_columns ? member : TeamMember{}).share(columns, width);
+  const auto left = static_cast<int>(span.begin);
+  const auto right = static_cast<int>(span.end);
+  const int across = divide_up(right - left, width);
+  const IndexRange mine = (by_columns ? TeamMember{} : member).share(divide_up(rows, height) * across);
   // Along each band of rows, so that the inputs which a band reads stay in the first cache.
   int row = static_cast<int>(mine.begin) / across * height;
-  int column = static_cast<int>(mine.begin) % across * width;
+  int column = left + static_cast<int>(mine.begin) % across * width;
   for (std::size_t index = mine.begin; index < mine.end; ++index) {
     const int taken = lesser(width, columns - column);
     visit(layer.narrow ? Piece{Piece::Kind::narrow_row, layer.offset + row * columns + column, row, 1, column, taken}
                        : Piece{Piece::Kind::panel_rows, layer.offset + layer.panels.panel(column) + row * taken, row,
                                lesser(height, rows - row), column, taken});
-    column = column + width < columns ? column + width : 0;
-    if (column == 0) row += height;
+    column = column + width < right ? column + width : left;
+    if (column == left) row += height;
   }
   if (layer.narrow && member.rank == 0)
     visit(Piece{Piece::Kind::narrow_biases, layer.offset + rows * columns, 0, 1, 0, lanes<T>});
