@@ -21,6 +21,8 @@ function(kernfit_simd_source name source)
     add_library(${name}_${isa} OBJECT ${source})
     target_link_libraries(${name}_${isa} PRIVATE kernfit_internal xsimd)
     target_compile_options(${name}_${isa} PRIVATE ${flags_${isa}} -ffp-contract=fast -fno-math-errno)
+    # Unoptimised, GCC makes macros of some intrinsics, and xsimd 8 does not compile with those.
+    target_compile_options(${name}_${isa} PRIVATE $<$<CONFIG:Debug>:-Og>)
     target_compile_definitions(${name}_${isa} PRIVATE KERNFIT_ISA=${isa} "KERNFIT_XSIMD_ARCH=${arch_${isa}}")
     target_sources(kernfit_library PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
   endforeach()
