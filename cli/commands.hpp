@@ -7,5 +7,7 @@ namespace kernfit::cli {
 Command devices_command();
 Command train_command();
 Command predict_command();
+Command fit_command();
+Command grid_command();
 
 }  // namespace kernfit::cli

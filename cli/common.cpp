@@ -43,6 +43,22 @@ void Console::notes(const std::vector<std::string>& texts) {
 void print(const std::string& text) { write_file("-", text); }
 void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'); }
 
+Json columns_json(const Table& table) {
+  Json columns = Json::object();
+  for (const Column& column : table.columns) {
+    Json values = column.numbers;
+    for (const std::int32_t code : column.codes) {
+      values.push_back(code == Column::missing_code ? Json() : Json(column.labels[code]));
+    }
+    columns[column.name] = std::move(values);
+  }
+  return columns;
+}
+
+const char* name_of(Precision precision) {
+  return precision == Precision::mixed ? "mixed" : precision == Precision::f32 ? "f32" : "f64";
+}
+
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
   arguments.group("Running");
   arguments.text("--device", "auto|cpu|cuda|cuda:N", "Where to run [auto: what should finish first]", compute.device);

@@ -26,6 +26,9 @@ struct Console {
 void print(const std::string& text);
 // A number that is not finite becomes null.
 void print_json(const Json& value);
+// An array for each column, under its name.
+Json columns_json(const Table& table);
+const char* name_of(Precision precision);
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
 void add_table_flags(Arguments& arguments, ReadOptions& options);

@@ -7,36 +7,38 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "interrupt.hpp"
+#include "runtime/devices.hpp"
 
 namespace kernfit::cli {
 namespace {
-
-Json columns_json(const Table& table) {
-  Json columns = Json::object();
-  for (const Column& column : table.columns) {
-    Json values = column.numbers;
-    for (const std::int32_t code : column.codes) {
-      values.push_back(code == Column::missing_code ? Json() : Json(column.labels[code]));
-    }
-    columns[column.name] = std::move(values);
-  }
-  return columns;
-}
 
 struct PredictJob {
   std::string model_path;
   std::string data_path;
   std::string output_path;
   PredictOptions options;
+  std::optional<double> confidence;
   ReadOptions reading;
   Console console;
+
+  Prediction predict_with(const Model& model) {
+    if (confidence) throw OptionError("--confidence is for a saved fit, and this is a trained net.");
+    return model.predict(read_noisily(data_path, model.read_options(reading), console), options);
+  }
+
+  Prediction predict_with(const Curve& curve) {
+    if (options.probabilities) throw OptionError("--proba is for a classifier, and this is a saved fit.");
+    check_compute(options.compute);
+    const CurveOptions band{confidence.value_or(CurveOptions().confidence), options.keep};
+    return {curve.predict(read_noisily(data_path, curve.read_options(reading), console), band), "cpu"};
+  }
 
   int run() {
     check_format(output_path, "CSV");
     check_outputs({output_path}, {model_path, data_path});
-    const Model model = Model::load(model_path);
     reading.verbatim_columns = possible_names(options.keep);
-    const Prediction prediction = model.predict(read_noisily(data_path, model.read_options(reading), console), options);
+    const Prediction prediction =
+        std::visit([&](const auto& model) { return predict_with(model); }, load_model_or_curve(model_path));
     const Table& table = prediction.table;
     console.notes(table.notes);
 
@@ -60,13 +62,14 @@ struct PredictJob {
 }  // namespace
 
 Command predict_command() {
-  return {"predict", "Predict for each row of a table, with a trained model", [](Arguments& arguments) {
+  return {"predict", "Predict for each row of a table, with a trained net or a saved fit", [](Arguments& arguments) {
             const auto job = std::make_shared<PredictJob>();
-            arguments.positional("MODEL", "A file that kernfit train wrote", job->model_path);
-            arguments.positional("DATA", "A table with the model's features, in any order; - is standard input",
+            arguments.positional("MODEL", "A file that kernfit train or kernfit fit -o wrote", job->model_path);
+            arguments.positional("DATA", "A table with the model's columns, in any order; - is standard input",
                                  job->data_path);
             arguments.text("-o,--output", "FILE", "Where to write the CSV [standard output]", job->output_path);
             arguments.flag("--proba", "Add each class's probability", job->options.probabilities);
+            arguments.number("--confidence", "The level of a saved fit's band [0.95]", job->confidence);
             arguments.list("--keep", "Columns of DATA to copy after the predictions [none]", job->options.keep);
             add_table_flags(arguments, job->reading);
             add_common_flags(arguments, job->options.compute, job->console);

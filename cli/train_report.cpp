@@ -8,14 +8,13 @@
 namespace kernfit::cli {
 namespace {
 
+using cli::name_of;
+
 const char* name_of(Rows rows) {
   return rows == Rows::test ? "test" : rows == Rows::validation ? "validation" : "train";
 }
 const char* name_of(Stop stop) {
   return stop == Stop::epochs ? "epochs" : stop == Stop::patience ? "patience" : "interrupted";
-}
-const char* name_of(Precision precision) {
-  return precision == Precision::mixed ? "mixed" : precision == Precision::f32 ? "f32" : "f64";
 }
 
 std::string epochs_line(const TrainResult& result) {

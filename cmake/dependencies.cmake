@@ -2,16 +2,17 @@
 include(FetchContent)
 
 function(kernfit_dependency package repository tag)
-  FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
+  FetchContent_Declare(${package} GIT_REPOSITORY https://${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
                        FIND_PACKAGE_ARGS CONFIG GLOBAL)
   FetchContent_MakeAvailable(${package})
 endfunction()
 
-kernfit_dependency(fmt fmtlib/fmt 10.2.1)
-kernfit_dependency(nlohmann_json nlohmann/json v3.11.3)
-kernfit_dependency(FastFloat fastfloat/fast_float v6.1.6)
-kernfit_dependency(xsimd xtensor-stack/xsimd 13.2.0)
-kernfit_dependency(CLI11 CLIUtils/CLI11 v2.4.2)
+kernfit_dependency(fmt github.com/fmtlib/fmt 10.2.1)
+kernfit_dependency(nlohmann_json github.com/nlohmann/json v3.11.3)
+kernfit_dependency(FastFloat github.com/fastfloat/fast_float v6.1.6)
+kernfit_dependency(xsimd github.com/xtensor-stack/xsimd 13.2.0)
+kernfit_dependency(CLI11 github.com/CLIUtils/CLI11 v2.4.2)
+kernfit_dependency(Eigen3 gitlab.com/libeigen/eigen 3.4.0)
 find_package(ZLIB REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)

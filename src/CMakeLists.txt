@@ -10,13 +10,18 @@ add_library(kernfit::kernfit ALIAS kernfit_library)
 set_target_properties(kernfit_library PROPERTIES OUTPUT_NAME kernfit)
 # The SIMD kernels, which are built apart, keep -O3.
 target_compile_options(kernfit_library PRIVATE $<$<CONFIG:Release>:-O2>)
+# A formula's cost must have the same bits on every processor.
+target_compile_options(kernfit_library PRIVATE -ffp-contract=off -fno-math-errno)
 target_compile_features(kernfit_library PUBLIC cxx_std_20)
 target_include_directories(kernfit_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(kernfit_library PRIVATE kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float
-                      ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
+                      Eigen3::Eigen ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 
 add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(runtime)
+add_subdirectory(grid)
+add_subdirectory(formula)
+add_subdirectory(fit)
 add_subdirectory(mlp)
 add_subdirectory(plot)

@@ -1,5 +1,5 @@
 set(INSTALL_GTEST OFF)
-kernfit_dependency(GTest google/googletest v1.14.0)
+kernfit_dependency(GTest github.com/google/googletest v1.14.0)
 
 add_executable(kernfit_tests EXCLUDE_FROM_ALL core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
                plot/line_chart_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp)

@@ -16,6 +16,9 @@ struct Compute {
   int threads = 0;
 };
 
+/// `mixed` uses narrower numbers only where they do no harm.
+enum class Precision { mixed, f32, f64 };
+
 struct CpuInfo {
   std::string name;
   /// The cores this process may use.

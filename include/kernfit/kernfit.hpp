@@ -1,9 +1,13 @@
 // The whole public API.
 #pragma once
 
+#include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/error.hpp"
 #include "kernfit/files.hpp"
+#include "kernfit/fit.hpp"
+#include "kernfit/formula.hpp"
+#include "kernfit/grid.hpp"
 #include "kernfit/model.hpp"
 #include "kernfit/table.hpp"
 #include "kernfit/train.hpp"

@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "kernfit/column_list.hpp"
+#include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/table.hpp"
 
@@ -64,5 +66,8 @@ class Model {
 
   std::shared_ptr<const mlp::ModelData> data_;
 };
+
+/// Opens a trained net or a saved fit, whichever the file holds.
+std::variant<Model, Curve> load_model_or_curve(const std::filesystem::path& path);
 
 }  // namespace kernfit

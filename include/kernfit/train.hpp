@@ -19,8 +19,6 @@ enum class Loss { squared, absolute, huber, poisson, cross_entropy };
 enum class Optimizer { adam, adamw, sgd };
 enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau };
 enum class Scale { standard, minmax, robust, none };
-/// `mixed` lets a GPU's matrix products take fp16 operands. It gives way to f32 wherever that could do harm.
-enum class Precision { mixed, f32, f64 };
 
 /// Mean losses for a row, on the scaled target and without the L2 penalty.
 struct EpochRecord {
@@ -87,6 +85,7 @@ struct TrainOptions {
   std::map<std::string, double> class_weights;
 
   std::optional<Scale> scale;
+  /// `mixed` lets a GPU's matrix products take fp16 operands. It gives way to f32 wherever that could do harm.
   std::optional<Precision> precision;
   std::uint64_t seed = 0;
   Compute compute;

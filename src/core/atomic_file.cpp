@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -68,6 +69,16 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(path), destination_(follow_
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+std::optional<double> AtomicFile::free_bytes() const {
+  struct stat file{};
+  struct statvfs disk{};
+  if (::fstat(descriptor_, &file) != 0 || !S_ISREG(file.st_mode) || ::fstatvfs(descriptor_, &disk) != 0)
+    return std::nullopt;
+  // Some network file systems report no size at all.
+  if (disk.f_blocks == 0) return std::nullopt;
+  return static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize);
 }
 
 void AtomicFile::write(std::string_view bytes) {

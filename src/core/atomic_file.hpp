@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 namespace kernfit {
@@ -15,6 +16,8 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
+  // The room left on its disk. Unset for a pipe or a device.
+  std::optional<double> free_bytes() const;
   void write(std::string_view bytes);
   void commit();
   // Like `commit`, but returns false and leaves the path alone if something is there.

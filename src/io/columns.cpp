@@ -80,6 +80,42 @@ const Column& numeric_column(const Table& table, std::string_view name, std::str
   return column;
 }
 
+// Seconds since 1970 may stand for dates. A spreadsheet's day numbers and 20240131 are far smaller than those.
+void check_could_be_dates(const Table& table, const Column& column) {
+  constexpr double least_likely_seconds = 1e8;
+  if (column.is_date) return;
+  const auto small =
+      std::ranges::find_if(column.numbers, [](double value) { return std::abs(value) < least_likely_seconds; });
+  if (small == column.numbers.end()) return;
+  throw InputError(
+      formatted("{}: {} is a plain number, but the model was made on dates or times. Write it like 2024-01-31.",
+                cell_place(table, column, small - column.numbers.begin()), *small));
+}
+
+std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names) {
+  std::vector<const Column*> columns = select_columns(table, names);
+  for (const Column*& column : columns) {
+    const auto verbatim = std::ranges::find(table.verbatim, column->name, &Column::name);
+    column =
+        verbatim != table.verbatim.end() && verbatim->size() == table.rows() ? &*verbatim : &table.column(column->name);
+  }
+  return columns;
+}
+
+void append_kept(std::vector<Column>& columns, const std::vector<const Column*>& kept) {
+  std::unordered_set<std::string> taken;
+  for (const Column* column : kept) taken.insert(column->name);
+  for (Column& column : columns) {
+    while (!taken.insert(column.name).second) column.name += "_predicted";
+  }
+  for (const Column* column : kept) columns.push_back(*column);
+}
+
+std::string unused_name(std::string name, const Table& table) {
+  while (std::ranges::count(table.columns, name, &Column::name) > 0) name += '_';
+  return name;
+}
+
 Column as_text(const Column& column) {
   if (column.is_text) return column;
   Column text{.name = column.name, .is_text = true};

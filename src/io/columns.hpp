@@ -25,6 +25,16 @@ std::string row_place(const Table& table, std::size_t row);
 // The column of this name, which must hold finite numbers or gaps. `role` completes "this column is ...".
 const Column& numeric_column(const Table& table, std::string_view name, std::string_view role);
 
+// Throws InputError if a column that stands in for dates holds plain numbers that cannot be seconds since 1970.
+void check_could_be_dates(const Table& table, const Column& column);
+
+// The listed columns, as the file wrote them if the table has them in `verbatim`.
+std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names);
+// Kept columns keep their names, so a prediction of the same name gives way.
+void append_kept(std::vector<Column>& columns, const std::vector<const Column*>& kept);
+// `name`, with as many underscores after it as it takes to be new to the table.
+std::string unused_name(std::string name, const Table& table);
+
 // A text column with the same distinct values.
 Column as_text(const Column& column);
 

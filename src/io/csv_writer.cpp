@@ -1,4 +1,6 @@
 // Tables as delimited text.
+#include "io/csv_writer.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -32,19 +34,25 @@ std::string text_cell(std::string_view text, char delimiter) {
 
 }  // namespace
 
+std::string io::header_line(const std::vector<std::string>& names, char delimiter) {
+  std::string line;
+  for (const std::string& name : names) line += text_cell(name, delimiter) + delimiter;
+  if (!line.empty()) line.pop_back();
+  return line + '\n';
+}
+
 void write_table(const Table& table, const std::filesystem::path& path, char delimiter) {
   constexpr std::size_t flush_bytes = 1 << 20;
   io::check_shape(table);
   AtomicFile file(path);
-  std::string text;
+  std::vector<std::string> names;
   std::vector<std::vector<std::string>> label_cells;
   for (const Column& column : table.columns) {
-    if (!label_cells.empty()) text += delimiter;
-    text += text_cell(column.name, delimiter);
+    names.push_back(column.name);
     auto& cells = label_cells.emplace_back();
     for (const std::string& label : column.labels) cells.push_back(text_cell(label, delimiter));
   }
-  text += '\n';
+  std::string text = io::header_line(names, delimiter);
 
   for (std::size_t row = 0; row < table.rows(); ++row) {
     for (std::size_t index = 0; index < table.columns.size(); ++index) {

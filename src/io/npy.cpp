@@ -162,4 +162,12 @@ NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   return array;
 }
 
+std::string npy_header_of_doubles(std::size_t rows, std::size_t columns) {
+  // The magic, version 1.0, and the length of the rest: 118, so that the data starts on a multiple of 64.
+  constexpr std::string_view start("\x93NUMPY\x01\x00\x76\x00", 10);
+  const std::string fields =
+      formatted("{{'descr': '<f8', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
+  return std::string(start) + formatted("{:<117}\n", fields);
+}
+
 }  // namespace kernfit::io

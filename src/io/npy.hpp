@@ -33,4 +33,7 @@ bool is_npy(std::string_view bytes);
 // Throws InputError, naming `source`, unless `bytes` are one whole array of plain numbers.
 NpyArray parse_npy(std::string_view bytes, std::string_view source);
 
+// What goes before a matrix of doubles that is stored row by row.
+std::string npy_header_of_doubles(std::size_t rows, std::size_t columns);
+
 }  // namespace kernfit::io

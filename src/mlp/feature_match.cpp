@@ -22,18 +22,6 @@ const Column& find_column(const Feature& feature, const Table& table) {
                                   : io::numeric_column(table, feature.name, "a numeric feature of the model");
 }
 
-// Seconds since 1970 may stand for dates. A spreadsheet's day numbers and 20240131 are far smaller than those.
-void check_dates(const Feature& feature, const Table& table, const Column& column) {
-  constexpr double least_likely_seconds = 1e8;
-  if (!feature.is_date || column.is_date) return;
-  const auto small =
-      std::ranges::find_if(column.numbers, [](double value) { return std::abs(value) < least_likely_seconds; });
-  if (small == column.numbers.end()) return;
-  throw InputError(
-      formatted("{}: {} is a plain number, but the model was trained on dates or times. Write it like 2024-01-31.",
-                io::cell_place(table, column, small - column.numbers.begin()), *small));
-}
-
 // Such numbers are usually in another unit.
 void note_far_numbers(const Feature& feature, const Table& table, const Column& column,
                       std::vector<std::string>& notes) {
@@ -76,7 +64,7 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
 const Column& match_feature(const Feature& feature, const Table& table, std::vector<std::string>& notes) {
   const Column& column = find_column(feature, table);
   if (!feature.is_categorical()) {
-    check_dates(feature, table, column);
+    if (feature.is_date) io::check_could_be_dates(table, column);
     note_far_numbers(feature, table, column, notes);
   }
   if (!feature.marks_missing) note_gaps(feature, table, column, notes);

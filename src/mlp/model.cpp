@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
+#include "fit/curve_data.hpp"
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
 #include "mlp/model_data.hpp"
@@ -40,35 +40,22 @@ std::vector<Column> prediction_columns(const mlp::Encoding& encoding, const mlp:
   return columns;
 }
 
-std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names) {
-  std::vector<const Column*> columns = io::select_columns(table, names);
-  for (const Column*& column : columns) {
-    const auto verbatim = std::ranges::find(table.verbatim, column->name, &Column::name);
-    column =
-        verbatim != table.verbatim.end() && verbatim->size() == table.rows() ? &*verbatim : &table.column(column->name);
-  }
-  return columns;
-}
-
-// Kept columns keep their names, so a prediction of the same name gives way.
-void append_kept(std::vector<Column>& columns, const std::vector<const Column*>& kept) {
-  std::unordered_set<std::string> taken;
-  for (const Column* column : kept) taken.insert(column->name);
-  for (Column& column : columns) {
-    while (!taken.insert(column.name).second) column.name += "_predicted";
-  }
-  for (const Column* column : kept) columns.push_back(*column);
-}
-
-}  // namespace
-
-Model Model::load(const fs::path& path) {
-  const std::string bytes = io::read_bytes(path);
+Model open_model(const std::string& bytes, const fs::path& path) {
   try {
     return mlp::decode_model(bytes).into_model();
   } catch (const InputError& error) {
     throw InputError(formatted("{} cannot be opened as a model: {}", io::source_name(path), error.what()));
   }
+}
+
+}  // namespace
+
+Model Model::load(const fs::path& path) { return open_model(io::read_bytes(path), path); }
+
+std::variant<Model, Curve> load_model_or_curve(const fs::path& path) {
+  std::string bytes = io::read_bytes(path);
+  if (fitting::looks_like_curve(bytes)) return fitting::open_curve(std::move(bytes), path);
+  return open_model(bytes, path);
 }
 
 void Model::save(const fs::path& path) const { write_file(path, mlp::encode_model(*data_)); }
@@ -118,7 +105,7 @@ Prediction Model::predict(const Table& table, const PredictOptions& options) con
     throw OptionError("--proba is for classification, and this model predicts numbers.");
   }
   io::check_shape(table);
-  const std::vector<const Column*> kept = kept_columns(table, options.keep);
+  const std::vector<const Column*> kept = io::kept_columns(table, options.keep);
   mlp::RowList rows(table.rows());
   std::iota(rows.begin(), rows.end(), 0);
 
@@ -131,7 +118,7 @@ Prediction Model::predict(const Table& table, const PredictOptions& options) con
     return mlp::predict_rows(*data_, table, rows, device, notes);
   });
   prediction.table.columns = prediction_columns(data_->encoding, outputs, options.probabilities);
-  append_kept(prediction.table.columns, kept);
+  io::append_kept(prediction.table.columns, kept);
   return prediction;
 }
 

@@ -9,6 +9,7 @@
 #include "core/checksum.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/conventions_json.hpp"
 #include "io/safetensors.hpp"
 #include "mlp/model_data.hpp"
 
@@ -48,28 +49,13 @@ json describe(const Feature& feature) {
   return entry;
 }
 
-json describe(const Conventions& conventions) {
-  json entry{{"na_is_text", conventions.na_is_text}, {"unnamed_columns", conventions.unnamed_columns}};
-  if (conventions.decimal) entry["decimal_comma"] = conventions.decimal == ',';
-  if (conventions.day_first) entry["day_first"] = *conventions.day_first;
-  return entry;
-}
-
-Conventions read_conventions(const json& entry) {
-  Conventions conventions{.na_is_text = entry.at("na_is_text").get<bool>(),
-                          .unnamed_columns = entry.at("unnamed_columns").get<std::size_t>()};
-  if (entry.contains("decimal_comma")) conventions.decimal = entry.at("decimal_comma").get<bool>() ? ',' : '.';
-  if (entry.contains("day_first")) conventions.day_first = entry.at("day_first").get<bool>();
-  return conventions;
-}
-
 json describe(const ModelData& model) {
   json description{{"sizes", model.net.sizes},
                    {"activation", activation_names.at(static_cast<std::size_t>(model.net.activation))},
                    {"output_activation", activation_names.at(static_cast<std::size_t>(model.net.output_activation))},
                    {"objective", objective_names.at(static_cast<std::size_t>(model.net.objective))},
                    {"classes", model.encoding.classes},
-                   {"conventions", describe(model.encoding.conventions)}};
+                   {"conventions", io::describe(model.encoding.conventions)}};
   for (const Feature& feature : model.encoding.features) description["features"].push_back(describe(feature));
   for (const Target& target : model.encoding.targets) {
     description["targets"].push_back(
@@ -101,7 +87,7 @@ ModelData read_description(const json& description) {
                           from_name<Activation>(activation_names, description.at("output_activation")),
                           from_name<Objective>(objective_names, description.at("objective"))}};
   Encoding& encoding = model.encoding;
-  encoding.conventions = read_conventions(description.at("conventions"));
+  encoding.conventions = io::read_conventions(description.at("conventions"));
   description.at("classes").get_to(encoding.classes);
   for (const json& entry : description.at("features")) encoding.features.push_back(read_feature(entry));
   for (const json& entry : description.at("targets")) {

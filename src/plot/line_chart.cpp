@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "core/format.hpp"
 #include "plot/axis.hpp"
@@ -11,36 +12,8 @@
 namespace kernfit::plot {
 namespace {
 
-constexpr int width = 720;
-constexpr int height = 440;
-constexpr int left = 76;
-constexpr int right = width - 24;
-constexpr int top = 68;
-constexpr int bottom = height - 54;
 // From Okabe and Ito's palette, which colour-blind readers can tell apart.
 constexpr std::array colours{"#0072B2", "#D55E00", "#009E73", "#CC79A7"};
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char letter : text) {
-    const bool is_control = static_cast<unsigned char>(letter) < ' ';  // XML forbids most of them.
-    safe += letter == '&'   ? "&amp;"
-            : letter == '<' ? "&lt;"
-            : letter == '>' ? "&gt;"
-                            : std::string(1, is_control ? ' ' : letter);
-  }
-  return safe;
-}
-
-std::string text(double x, double y, std::string_view anchor, std::string_view content, std::string_view style = "") {
-  return formatted("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\"{}>{}</text>\n", x, y, anchor, style,
-                   escaped(content));
-}
-
-std::string segment(Point from, Point to, std::string_view colour, std::string_view style = "") {
-  return formatted("<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\"{}/>\n", from.x, from.y, to.x, to.y, colour,
-                   style);
-}
 
 bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
@@ -48,8 +21,8 @@ std::pair<double, double> range_of(const LineChart& chart, double Point::* coord
   std::pair range{std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
   for (const Line& line : chart.lines) {
     for (const Point point : line.points) {
-      if (is_finite(point))
-        range = {std::min(range.first, point.*coordinate), std::max(range.second, point.*coordinate)};
+      if (!is_finite(point) || !line.sets_range) continue;
+      range = {std::min(range.first, point.*coordinate), std::max(range.second, point.*coordinate)};
     }
   }
   return range;
@@ -70,66 +43,131 @@ std::vector<Point> thinned(std::vector<Point> points) {
   return kept;
 }
 
-std::string draw_grid(const LineChart& chart, const Axis& x, const Axis& y) {
-  std::string svg;
-  for (const double tick : x.ticks(chart.least_x_step)) {
-    svg += segment({x.pixel(tick), top}, {x.pixel(tick), bottom}, "#e6e6e6");
-    svg += text(x.pixel(tick), bottom + 18, "middle", formatted("{:.10g}", tick));
-  }
-  for (const double tick : y.ticks()) {
-    svg += segment({left, y.pixel(tick)}, {right, y.pixel(tick)}, "#e6e6e6");
-    svg += text(left - 7, y.pixel(tick) + 4, "end", formatted("{:.6g}", tick));
-  }
-  return svg + formatted("<path d=\"M{} {}V{}H{}\" fill=\"none\" stroke=\"#555\"/>\n", left, top, bottom, right);
-}
+class Painter {
+ public:
+  Painter(const LineChart& chart, const Frame& frame)
+      : chart_(chart),
+        frame_(frame),
+        left_(frame.left + 76),
+        right_(frame.left + frame.width - 24),
+        top_(frame.top + (chart.title.empty() ? 12 : 68)),
+        bottom_(frame.top + frame.height - 54),
+        x_(make_axis(&Point::x, left_, right_)),
+        y_(make_axis(&Point::y, bottom_, top_)) {}
 
-std::string draw_line(const Line& line, const char* colour, const Axis& x, const Axis& y) {
-  const std::vector<Point> points = thinned(line.points);
-  if (points.size() == 1) {
-    return formatted("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3\" fill=\"{}\"/>\n", x.pixel(points[0].x),
-                     y.pixel(points[0].y), colour);
+  std::string paint() const {
+    std::string svg =
+        chart_.title.empty() ? "" : text(left_, frame_.top + 28, "start", chart_.title, " font-size=\"16\"");
+    svg += text((left_ + right_) / 2, bottom_ + 40, "middle", chart_.x_label);
+    svg += text(-(top_ + bottom_) / 2, frame_.left + 17, "middle", chart_.y_label, " transform=\"rotate(-90)\"");
+    svg += grid();
+    if (chart_.marker) svg += marker(*chart_.marker);
+    // An inner picture, so that nothing is drawn outside the axes.
+    svg += formatted("<svg x=\"{0}\" y=\"{1}\" width=\"{2}\" height=\"{3}\" viewBox=\"{0} {1} {2} {3}\">\n", left_,
+                     top_, right_ - left_, bottom_ - top_);
+    for (const Line& line : chart_.lines) svg += draw(line);
+    return svg + "</svg>\n" + legend();
   }
-  std::string pixels;
-  for (const Point point : points) pixels += formatted("{:.1f},{:.1f} ", x.pixel(point.x), y.pixel(point.y));
-  return formatted(
-      "<polyline fill=\"none\" stroke=\"{}\" stroke-width=\"1.7\" stroke-linejoin=\"round\" points=\"{}\"/>\n", colour,
-      pixels);
-}
 
-std::string draw_marker(const Marker& marker, const Axis& x) {
-  const double at = x.pixel(marker.x);
-  const bool is_right = 2 * at > left + right;
-  return segment({at, top}, {at, bottom}, "#777", " stroke-dasharray=\"4 4\"") +
-         text(at + (is_right ? -6 : 6), top + 14, is_right ? "end" : "start", marker.label);
-}
+ private:
+  Axis make_axis(double Point::* coordinate, double first_pixel, double last_pixel) const {
+    constexpr double wide_ratio = 10;
+    const auto [least, most] = range_of(chart_, coordinate);
+    const bool is_log = coordinate == &Point::x ? chart_.is_x_logarithmic
+                                                : chart_.may_y_be_logarithmic && least > 0 && most / wide_ratio > least;
+    return {least, most, first_pixel, last_pixel, is_log};
+  }
+
+  const char* colour_of(const Line& line) const {
+    return colours.at(line.colour.value_or(&line - chart_.lines.data()) % colours.size());
+  }
+
+  // Points far outside are drawn nearer, where a viewer's arithmetic still holds.
+  Point pixel(Point point) const {
+    return {x_.pixel(point.x), std::clamp(y_.pixel(point.y), top_ - 1e4, bottom_ + 1e4)};
+  }
+
+  std::string grid() const {
+    std::string svg;
+    for (const auto& [value, label] : x_.ticks(70, chart_.least_x_step)) {
+      svg += segment({x_.pixel(value), top_}, {x_.pixel(value), bottom_}, "#e6e6e6");
+      svg += text(x_.pixel(value), bottom_ + 18, "middle", label);
+    }
+    for (const auto& [value, label] : y_.ticks(28)) {
+      svg += segment({left_, y_.pixel(value)}, {right_, y_.pixel(value)}, "#e6e6e6");
+      svg += text(left_ - 7, y_.pixel(value) + 4, "end", label);
+    }
+    return svg + formatted("<path d=\"M{} {}V{}H{}\" fill=\"none\" stroke=\"#555\"/>\n", left_, top_, bottom_, right_);
+  }
+
+  // At most one to a pixel, which bounds the file and loses no outlier.
+  std::string dots(const Line& line) const {
+    const bool are_many = line.points.size() > 400;
+    std::set<std::pair<long, long>> taken;
+    std::string path;
+    for (const Point point : line.points) {
+      const Point at = pixel(point);
+      if (!is_finite(point) || !taken.emplace(std::lround(at.x), std::lround(at.y)).second) continue;
+      path += formatted("M{:.1f} {:.1f}h0", at.x, at.y);
+    }
+    return formatted("<path d=\"{}\" stroke=\"{}\" stroke-width=\"{}\" stroke-linecap=\"round\"/>\n", path,
+                     colour_of(line), are_many ? 2 : 5);
+  }
+
+  std::string draw(const Line& line) const {
+    if (line.style == Style::dots || std::ranges::count_if(line.points, is_finite) == 1) return dots(line);
+    std::string pixels;
+    for (const Point point : thinned(line.points))
+      pixels += formatted("{:.1f},{:.1f} ", pixel(point).x, pixel(point).y);
+    if (line.style == Style::area) {
+      return formatted("<polygon fill=\"{}\" fill-opacity=\"0.22\" points=\"{}\"/>\n", colour_of(line), pixels);
+    }
+    return formatted(
+        "<polyline fill=\"none\" stroke=\"{}\" stroke-width=\"1.7\" stroke-linejoin=\"round\" points=\"{}\"/>\n",
+        colour_of(line), pixels);
+  }
+
+  std::string marker(const Marker& marker) const {
+    const double at = x_.pixel(marker.x);
+    const bool is_right = 2 * at > left_ + right_;
+    return segment({at, top_}, {at, bottom_}, "#777", " stroke-dasharray=\"4 4\"") +
+           text(at + (is_right ? -6 : 6), top_ + 14, is_right ? "end" : "start", marker.label);
+  }
+
+  std::string legend() const {
+    std::string svg;
+    Point key{left_, top_ - 19};
+    for (const Line& line : chart_.lines) {
+      if (line.name.empty()) continue;
+      const bool is_dot = line.style == Style::dots;
+      svg += segment({key.x + (is_dot ? 16 : 0), key.y}, {key.x + (is_dot ? 16 : 22), key.y}, colour_of(line),
+                     is_dot                      ? " stroke-width=\"6\" stroke-linecap=\"round\""
+                     : line.style == Style::area ? " stroke-width=\"10\" stroke-opacity=\"0.22\""
+                                                 : " stroke-width=\"2.5\"");
+      svg += text(key.x + 28, key.y + 4, "start", line.name);
+      key.x += 120;
+    }
+    return svg;
+  }
+
+  const LineChart& chart_;
+  Frame frame_;
+  double left_;
+  double right_;
+  double top_;
+  double bottom_;
+  Axis x_;
+  Axis y_;
+};
 
 }  // namespace
 
-std::string to_svg(const LineChart& chart) {
-  constexpr double wide_ratio = 10;
-  const auto [least_x, most_x] = range_of(chart, &Point::x);
-  const auto [least_y, most_y] = range_of(chart, &Point::y);
-  const Axis x(least_x, most_x, left, right, false);
-  const Axis y(least_y, most_y, bottom, top, least_y > 0 && most_y / wide_ratio > least_y);
+std::string draw(const LineChart& chart, const Frame& frame) { return Painter(chart, frame).paint(); }
 
-  std::string svg = formatted(
-      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-      "font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n<rect width=\"{0}\" height=\"{1}\" "
-      "fill=\"#fff\"/>\n",
-      width, height);
-  svg += text(left, 28, "start", chart.title, " font-size=\"16\"");
-  svg += text((left + right) / 2.0, height - 14, "middle", chart.x_label);
-  svg += text(-(top + bottom) / 2.0, 17, "middle", chart.y_label, " transform=\"rotate(-90)\"");
-  svg += draw_grid(chart, x, y);
-  if (chart.marker) svg += draw_marker(*chart.marker, x);
-  for (std::size_t index = 0; index < chart.lines.size(); ++index) {
-    const char* colour = colours.at(index % colours.size());
-    const double key = left + 120.0 * static_cast<double>(index);
-    svg += draw_line(chart.lines[index], colour, x, y);
-    svg += segment({key, 49}, {key + 22, 49}, colour, " stroke-width=\"2.5\"");
-    svg += text(key + 28, 53, "start", chart.lines[index].name);
-  }
-  return svg + "</svg>\n";
+std::string to_svg(const LineChart& chart) {
+  constexpr int width = 720;
+  constexpr int height = 440;
+  return document(width, height, draw(chart, {0, 0, width, height}));
 }
 
 }  // namespace kernfit::plot

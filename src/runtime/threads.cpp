@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <fstream>
 #include <thread>
 #include <vector>
@@ -94,6 +95,21 @@ void run_team(int threads, const std::function<void(const TeamMember&)>& work) {
   Barrier barrier(threads);
 #pragma omp parallel num_threads(threads)
   work({omp_get_thread_num(), omp_get_num_threads(), &barrier});
+}
+
+void parallel_for(int threads, std::size_t count, const std::function<void(std::size_t, int)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::atomic_flag has_failed;
+  std::exception_ptr failure;
+  run_team(static_cast<int>(std::min<std::size_t>(threads, count)), [&](const TeamMember& member) {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) work(index, member.rank);
+    } catch (...) {
+      next = count;
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace kernfit

@@ -37,4 +37,8 @@ struct TeamMember {
 // where libgomp would hang, it is the caller alone.
 void run_team(int threads, const std::function<void(const TeamMember&)>& work);
 
+// Calls `work(index, rank)` for each index below `count`, dealing them out as threads come free. `rank` is below
+// `threads`. The first exception ends the work, and is thrown again here.
+void parallel_for(int threads, std::size_t count, const std::function<void(std::size_t, int)>& work);
+
 }  // namespace kernfit

@@ -31,7 +31,7 @@ def test_dates_follow_the_training_file(kernfit):
     train_line(kernfit, "when,y", [f"{day:%d/%m/%Y},{number}" for number, day in enumerate(days)])
     assert predict(kernfit, "when\n01/02/2020\n")[0] == pytest.approx([31], abs=0.1)
     assert predict(kernfit, "when\n01/02/2020\n", "--day-first", "no")[0] == pytest.approx([1], abs=0.1)
-    assert "trained on dates" in kernfit("predict", "model", "-", input="when\n43900\n", status=1).stderr
+    assert "made on dates" in kernfit("predict", "model", "-", input="when\n43900\n", status=1).stderr
     wrong_order = kernfit("predict", "model", "-", "--day-first", "no", input="when\n25/02/2020\n", status=1)
     assert "order that --day-first gives" in wrong_order.stderr
 

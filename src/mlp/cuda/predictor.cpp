@@ -10,7 +10,7 @@ class CudaPredictor final : public Predictor<Real> {
   CudaPredictor(const Architecture& net, const Weights& weights, const GpuInfo& gpu, const gpu::Plan& plan)
       : inputs_per_row_(net.inputs()),
         outputs_per_row_(net.outputs()),
-        net_(net, weights, gpu, plan, gpu::compile_for(gpu, gpu::support_program(net, plan))) {}
+        net_(net, weights, gpu, plan, cuda::compile_for(gpu, gpu::support_program(net, plan))) {}
 
   std::vector<Real> logits(const Samples<Real>& samples) override {
     std::vector<Real> logits(samples.rows * outputs_per_row_);

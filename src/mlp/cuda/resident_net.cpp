@@ -19,10 +19,6 @@ cuda::Kernel with_blocks_for(cuda::Kernel kernel, std::size_t items, std::size_t
 
 }  // namespace
 
-std::string compile_for(const GpuInfo& gpu, const cuda::Program& program) {
-  return cuda::compile(program, gpu.compute_capability, DiskCache(DiskCache::user_folder()));
-}
-
 template <class Real>
 ResidentNet<Real>::ResidentNet(const Architecture& net, const Weights& weights, const GpuInfo& gpu, const Plan& plan,
                                const std::string& support_cubin)

@@ -7,9 +7,6 @@
 
 namespace kernfit::mlp::gpu {
 
-// Compiled for `gpu`, through the user's cache.
-std::string compile_for(const GpuInfo& gpu, const cuda::Program& program);
-
 template <class Real>
 class ResidentNet {
  public:

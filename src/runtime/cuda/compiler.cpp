@@ -131,4 +131,8 @@ std::string compile(const Program& program, int capability, const DiskCache& cac
   return *cubin;
 }
 
+std::string compile_for(const GpuInfo& gpu, const Program& program) {
+  return compile(program, gpu.compute_capability, DiskCache(DiskCache::user_folder()));
+}
+
 }  // namespace kernfit::cuda

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "kernfit/device.hpp"
 #include "runtime/disk_cache.hpp"
 
 namespace kernfit::cuda {
@@ -23,5 +24,8 @@ struct Program {
 // The cubin of `program` for a compute capability such as 90. The cache's key covers every source, the flags and the
 // compiler's version. With KERNFIT_DUMP set to a folder, the generated lines and the cubin are also written there.
 std::string compile(const Program& program, int capability, const DiskCache& cache);
+
+// The same for `gpu`, through the user's cache.
+std::string compile_for(const GpuInfo& gpu, const Program& program);
 
 }  // namespace kernfit::cuda

@@ -56,8 +56,12 @@ Memory Stream::allocate(std::size_t bytes) const {
   }
   check(status, "allocate memory");
   Memory memory(address);
-  check(cudaMemsetAsync(address, 0, bytes, stream_.get()), "clear memory");
+  clear(address, bytes);
   return memory;
+}
+
+void Stream::clear(void* address, std::size_t bytes) const {
+  check(cudaMemsetAsync(address, 0, bytes, stream_.get()), "clear memory");
 }
 
 Memory Stream::allocate_mapped(std::size_t bytes) {

@@ -74,6 +74,7 @@ class Stream {
   // Host memory that kernels can write, which spares a copy for a few results.
   static Memory allocate_mapped(std::size_t bytes);
 
+  void clear(void* address, std::size_t bytes) const;
   // Between any two kinds of memory. Ordinary host memory may be reused as a source as soon as this returns.
   void copy(void* to, const void* from, std::size_t bytes) const;
   template <class Arguments>

@@ -1,0 +1,188 @@
+#include "fit_report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "fit/fit_options.hpp"
+#include "formula_flags.hpp"
+
+namespace kernfit::cli {
+namespace {
+
+using Cells = std::vector<std::vector<std::string>>;
+
+constexpr std::array sigma_names{"residuals", "absolute", "relative", "poisson"};
+constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
+
+Json named(const FitResult& result, const std::vector<double>& values) {
+  Json object = Json::object();
+  for (std::size_t at = 0; at < values.size(); ++at) object[result.parameters[at].name] = values[at];
+  return object;
+}
+
+Json grid_json(const FitResult& result) {
+  Json best = Json::array();
+  for (const GridPoint& point : result.grid.best) {
+    best.push_back({{"index", point.index}, {"cost", point.cost}, {"params", named(result, point.values)}});
+  }
+  return {{"axes", axes_json(result.grid.axes)},
+          {"points", result.grid.points},
+          {"evaluated", result.grid.evaluated},
+          {"precision", name_of(result.grid.precision)},
+          {"best", best}};
+}
+
+// Each column as wide as its widest cell.
+std::string aligned(const Cells& rows) {
+  const auto width_of = [](const std::string& cell) {
+    return static_cast<std::size_t>(std::ranges::count_if(cell, [](char byte) { return (byte & 0xC0) != 0x80; }));
+  };
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], width_of(row[at]));
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line = "  ";
+    for (std::size_t at = 0; at < row.size(); ++at)
+      line += row[at] + std::string(widths[at] + 2 - width_of(row[at]), ' ');
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+// With enough digits to show where the error begins, as for a time near 1.7e9.
+std::string value_text(double value, std::optional<double> error) {
+  if (!error) return formatted("{:.12g}", value);
+  const double needed = *error > 0 && value != 0 ? std::log10(std::abs(value) / *error) + 3 : 0;
+  return formatted("{:.{}g}", value, static_cast<int>(std::clamp(needed, 7.0, 13.0)));
+}
+
+std::string parameter_lines(const FitResult& result, const FitOptions& options) {
+  Cells rows;
+  for (const FittedParameter& parameter : result.parameters) {
+    const auto end_text = [&](std::optional<double> end) {
+      return end ? value_text(*end, parameter.standard_error) : "open";
+    };
+    auto& row = rows.emplace_back(std::vector{parameter.name, value_text(parameter.value, parameter.standard_error)});
+    row.push_back(parameter.standard_error ? formatted("± {:.4g}", *parameter.standard_error)
+                  : parameter.held         ? "(held)"
+                                           : "");
+    if (options.profile && !parameter.held && result.status != FitStatus::interrupted) {
+      row.push_back(
+          formatted("{:g}%: {} to {}", 100 * options.confidence, end_text(parameter.lower), end_text(parameter.upper)));
+    }
+    if (parameter.at_bound) row.emplace_back("at its bound");
+  }
+  return aligned(rows);
+}
+
+std::string correlation_lines(const FitResult& result) {
+  std::vector<std::size_t> known;
+  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
+    if (result.parameters[at].standard_error) known.push_back(at);
+  }
+  if (known.size() < 2) return "";
+  Cells rows{{""}};
+  for (std::size_t row = 1; row < known.size(); ++row) {
+    rows[0].push_back(" " + result.parameters[known[row - 1]].name);
+    rows.push_back({result.parameters[known[row]].name});
+    for (std::size_t column = 0; column < row; ++column) {
+      rows.back().push_back(formatted("{: .3f}", result.correlations[known[row]][known[column]]));
+    }
+  }
+  return "\nCorrelations\n" + aligned(rows);
+}
+
+std::string measure_lines(const FitResult& result, const FitOptions& options) {
+  constexpr std::array cost_names{"sum of squares", "sum of absolute residuals", "Huber's loss", "Poisson deviance"};
+  const auto measure = [](const char* name, double value) {
+    return std::isfinite(value) ? formatted(", {} {:.6g}", name, value) : "";
+  };
+  const std::string text = formatted(
+      "\nCost {:.10g} ({}){}{}{}\n", result.cost, cost_names.at(static_cast<std::size_t>(options.loss)),
+      measure("reduced chi-square", result.reduced_chi_square), measure("R²", result.r2), measure("AIC", result.aic));
+  const std::string column = options.sigma.empty() ? "the root of the model" : in_quotes(options.sigma);
+  switch (result.sigma) {
+    case SigmaUse::absolute: return text + "Sigma is " + column + ", taken as absolute.\n";
+    case SigmaUse::relative:
+      return text + "Sigma is " + column + ", taken as relative: its scale comes from the residuals.\n";
+    case SigmaUse::poisson: return text + "Sigma is the root of the model, as for counts.\n";
+    default: return text + "Sigma is taken as the same for all rows, and estimated from the residuals.\n";
+  }
+}
+
+std::string best_point_lines(const FitResult& result) {
+  Cells rows{{"index", "cost"}};
+  for (const FittedParameter& parameter : result.parameters) rows[0].push_back(parameter.name);
+  for (const GridPoint& point : result.grid.best) {
+    rows.push_back({std::to_string(point.index), formatted("{:.8g}", point.cost)});
+    for (const double value : point.values) rows.back().push_back(formatted("{:.12g}", value));
+  }
+  return "\nBest grid points\n" + aligned(rows);
+}
+
+std::string headline(const FitResult& result) {
+  constexpr std::array verdicts{"Converged", "STALLED", "NOT CONVERGED (out of iterations)", "Not polished",
+                                "PARTIAL (interrupted)"};
+  const GridSearch& grid = result.grid;
+  const std::string swept =
+      (grid.evaluated < grid.points ? "about " + with_commas(grid.evaluated) + " of " : "") + with_commas(grid.points);
+  return formatted("{}: {}, {} of freedom, {:.2f} s. {}\n\n", verdicts.at(static_cast<std::size_t>(result.status)),
+                   count_of(result.rows, "row"), count_of(result.degrees_of_freedom, "degree"), result.seconds.total,
+                   grid.points == 0 ? "No search." : formatted("Swept {} points on {}.", swept, result.device));
+}
+
+}  // namespace
+
+Json fit_json(const FitResult& result, const FitOptions& options) {
+  Json parameters = Json::object();
+  Json correlations = Json::object();
+  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
+    const FittedParameter& parameter = result.parameters[at];
+    Json& entry = parameters[parameter.name];
+    entry = {{"value", parameter.value},
+             {"stderr", parameter.standard_error.value_or(NAN)},
+             {"at_bound", parameter.at_bound},
+             {"held", parameter.held}};
+    if (options.profile) entry["interval"] = {parameter.lower.value_or(NAN), parameter.upper.value_or(NAN)};
+    correlations[parameter.name] = named(result, result.correlations[at]);
+  }
+  Json rivals = Json::array();
+  for (const Minimum& rival : result.rivals)
+    rivals.push_back({{"cost", rival.cost}, {"params", named(result, rival.values)}});
+  const FitResult::Seconds& seconds = result.seconds;
+  return {
+      {"status", fitting::status_name(result.status)},
+      {"partial", result.status == FitStatus::interrupted},
+      {"cost", result.cost},
+      {"loss", loss_names.at(static_cast<std::size_t>(options.loss))},
+      {"rows", result.rows},
+      {"dropped_rows", result.dropped_rows},
+      {"params", parameters},
+      {"correlations", correlations},
+      {"degrees_of_freedom", result.degrees_of_freedom},
+      {"reduced_chi_square", result.reduced_chi_square},
+      {"r2", result.r2},
+      {"aic", result.aic},
+      {"sigma", sigma_names.at(static_cast<std::size_t>(result.sigma))},
+      {"rivals", rivals},
+      {"grid", grid_json(result)},
+      {"warnings", result.warnings},
+      {"notes", result.notes},
+      {"device", result.device},
+      {"seconds",
+       {{"total", seconds.total}, {"compile", seconds.compile}, {"sweep", seconds.sweep}, {"polish", seconds.polish}}}};
+}
+
+std::string fit_summary(const FitResult& result, const FitOptions& options) {
+  const bool is_polished = result.status != FitStatus::not_polished && result.status != FitStatus::interrupted;
+  const bool shows_grid = !result.grid.best.empty() && (!is_polished || options.top != FitOptions().top);
+  return headline(result) + parameter_lines(result, options) + measure_lines(result, options) +
+         correlation_lines(result) + (shows_grid ? best_point_lines(result) : "");
+}
+
+}  // namespace kernfit::cli

@@ -1,0 +1,23 @@
+// The flags that `fit` and `grid` share.
+#pragma once
+
+#include "common.hpp"
+
+namespace kernfit::cli {
+
+struct FormulaFlags {
+  // The formula, or @ and its file.
+  std::string model;
+  std::vector<Axis> axes;
+
+  void add_to(Arguments& arguments, const std::string& model_help, const std::string& axis_help);
+  // Empty unless the formula comes from a file.
+  std::string model_path() const { return model.starts_with('@') ? model.substr(1) : ""; }
+  Formula formula() const { return model.starts_with('@') ? Formula::read(model_path()) : Formula(model); }
+};
+
+Json axes_json(const std::vector<Axis>& axes);
+// 1,000,000.
+std::string with_commas(std::uint64_t number);
+
+}  // namespace kernfit::cli

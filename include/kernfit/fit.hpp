@@ -1,0 +1,167 @@
+// Fitting a formula with no starting guess. docs/fitting.md gives the method and the statistics.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernfit/curve.hpp"
+#include "kernfit/device.hpp"
+#include "kernfit/grid.hpp"
+
+namespace kernfit {
+
+/// What a row adds to the cost, for a residual r in units of its sigma: r², |r|, r² up to `huber_delta` and linear
+/// beyond, or the Poisson deviance.
+enum class FitLoss { squares, absolute, huber, poisson };
+
+struct FitProgress {
+  /// The part of the grid that is swept, from 0 to 1. It stays at 1 during the polish.
+  double fraction = 0;
+  /// Since the sweep began.
+  double seconds = 0;
+  /// The lowest seen in the sweep, to the screen's precision.
+  std::optional<double> cost;
+};
+
+struct FitOptions {
+  /// A column of standard deviations of the response.
+  std::string sigma;
+  /// Takes only the ratios of the sigmas as known, and their scale from the residuals.
+  bool relative_sigma = false;
+  /// A condition that picks rows, such as "x > 2".
+  std::string where;
+  FitLoss loss = FitLoss::squares;
+  double huber_delta = 1;
+
+  /// How many of the best grid points to return.
+  int top = 10;
+  /// Lets the sweep leave a point as soon as it cannot be among them. The result is the same.
+  bool prune = true;
+  bool polish = true;
+  /// If it is not empty there is no search, and a parameter named here needs no axis.
+  std::map<std::string, double> start;
+
+  /// Asks for profile-likelihood intervals, at the level `confidence`.
+  bool profile = false;
+  double confidence = 0.95;
+  /// Asks for `FittedParameter::cost_curve`, which `write_fit_plot` draws.
+  bool cost_curves = false;
+
+  /// Of the sweep's screen. `mixed` takes f32 only where it is safe. Costs and the polish are always in f64.
+  Precision precision = Precision::mixed;
+  Compute compute;
+  /// Called on the calling thread, a few times a second. Return false to stop with the best so far.
+  std::function<bool(const FitProgress&)> on_progress;
+};
+
+enum class FitStatus {
+  /// The slope of the cost is zero, to rounding, in every direction that the bounds leave open.
+  converged,
+  /// No step lowered the cost, yet its slope is not zero: a kink, or the edge of the model's domain.
+  stalled,
+  iteration_limit,
+  /// The best grid point, or the start, as it is.
+  not_polished,
+  /// The best so far.
+  interrupted,
+};
+
+/// Where the scale of the errors comes from.
+enum class SigmaUse { residuals, absolute, relative, poisson };
+
+struct FittedParameter {
+  std::string name;
+  double value = 0;
+  /// Unset if the parameter was not polished, or the data cannot determine it.
+  std::optional<double> standard_error;
+  bool at_bound = false;
+  /// True if its axis is a list or one value, so that the polish did not move it.
+  bool held = false;
+  /// An end of the profile-likelihood interval is unset if it was not asked for, or lies beyond the axis.
+  std::optional<double> lower;
+  std::optional<double> upper;
+  /// Values along the axis, each with the least cost found there when the other parameters may move.
+  std::vector<std::pair<double, double>> cost_curve;
+};
+
+/// `values` is in the order of `FitResult::parameters`.
+struct Minimum {
+  double cost = 0;
+  std::vector<double> values;
+};
+
+struct GridPoint {
+  std::uint64_t index = 0;
+  double cost = 0;
+  std::vector<double> values;
+};
+
+struct GridSearch {
+  /// As searched, with their counts. There are none after `FitOptions::start`.
+  std::vector<Axis> axes;
+  std::uint64_t points = 0;
+  /// Fewer than `points` if the sweep was interrupted.
+  std::uint64_t evaluated = 0;
+  /// By cost, then by index. A point whose cost is not finite is never among them.
+  std::vector<GridPoint> best;
+  /// f32, f64, or `mixed` if the screen used both.
+  Precision precision = Precision::f64;
+};
+
+struct FitResult {
+  Curve curve;
+  FitStatus status = FitStatus::converged;
+  double cost = 0;
+  /// In the order of the axes, then those named only in `FitOptions::start`.
+  std::vector<FittedParameter> parameters;
+  /// NaN where either parameter has no standard error.
+  std::vector<std::vector<double>> correlations;
+
+  /// The rows fitted, and those left out for a missing value.
+  std::size_t rows = 0;
+  std::size_t dropped_rows = 0;
+  std::size_t degrees_of_freedom = 0;
+  /// Each of these is NaN where it is not defined.
+  double reduced_chi_square = 0;
+  double r2 = 0;
+  double aic = 0;
+  SigmaUse sigma = SigmaUse::residuals;
+
+  /// Distinct minima that fit about as well, the best first.
+  std::vector<Minimum> rivals;
+  GridSearch grid;
+  /// For each row fitted: the model's columns, the response, `model`, `residual` (response minus model), and any sigma.
+  Table residuals;
+
+  /// Reasons to doubt the values or their errors.
+  std::vector<std::string> warnings;
+  /// What was left out or assumed.
+  std::vector<std::string> notes;
+  /// Where the sweep ran: "cpu" or "cuda:N".
+  std::string device;
+  struct Seconds {
+    double total = 0;
+    /// Starting the GPU, and compiling and loading its kernels.
+    double compile = 0;
+    double sweep = 0;
+    double polish = 0;
+  } seconds;
+};
+
+/// Throws OptionError or DeviceError for what no table could make right. `fit` makes the same check.
+void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
+
+/// The result does not depend on the device, the thread count or `prune`. Throws InputError if the model has no finite
+/// cost anywhere.
+FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+              const FitOptions& options = {});
+
+/// The data, the fit, the residuals and any cost curves, as an SVG figure.
+void write_fit_plot(const FitResult& result, const std::filesystem::path& path);
+
+}  // namespace kernfit

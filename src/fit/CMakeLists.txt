@@ -1,0 +1,4 @@
+target_sources(kernfit_library PRIVATE curve.cpp curve_file.cpp dataset.cpp doubts.cpp fit.cpp fit_options.cpp
+               grid_file.cpp grid_rows.cpp problem.cpp statistics.cpp)
+add_subdirectory(polish)
+add_subdirectory(sweep)

@@ -1,0 +1,158 @@
+#include "fit/doubts.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+std::string names_of(const std::vector<int>& members, const FitResult& result) {
+  std::string text;
+  for (const int& member : members) {
+    text += (text.empty() ? "" : &member == &members.back() ? " and " : ", ") + result.parameters[member].name;
+  }
+  return text;
+}
+
+void doubt_status(const FitResult& result, Warnings& warnings) {
+  if (result.status == FitStatus::stalled) {
+    warnings.emplace_back(
+        "the polish stalled: no step lowers the cost, yet its slope is not zero. The best point may lie on a kink, or "
+        "on "
+        "the edge of the model's domain. The errors are not reliable.");
+  }
+  if (result.status == FitStatus::iteration_limit) {
+    warnings.emplace_back("the polish was still gaining when it ran out of iterations. Go on from here with --start.");
+  }
+  if (result.status == FitStatus::interrupted)
+    warnings.emplace_back("interrupted: this partial result is the best so far.");
+}
+
+void doubt_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, Warnings& warnings) {
+  for (const int at : space.free) {
+    const FittedParameter& parameter = result.parameters[at];
+    if (!parameter.at_bound) continue;
+    warnings.push_back(formatted("{} is at its {} bound, {}. The best value may lie beyond: widen its range.",
+                                 parameter.name, parameter.value == space.low[at] ? "lower" : "upper",
+                                 number_text(parameter.value)));
+  }
+  for (const std::vector<int>& tangle : uncertainty.tangles) {
+    const std::string names = names_of(tangle, result);
+    if (tangle.size() > 1) {
+      warnings.push_back(names +
+                         " cannot be told apart: other values fit just as well, so they have no errors. Fix one, or "
+                         "merge them.");
+    } else if (std::ranges::count(space.jumpy, tangle[0]) > 0) {
+      warnings.push_back(names + " only moves a jump, so it has no standard error. --profile gives it an interval.");
+    } else {
+      warnings.push_back(names + " has no effect on the model here, so the data does not determine it.");
+    }
+  }
+  // At this correlation, fixing either would shrink the other's error a hundredfold.
+  constexpr double tight = 0.99995;
+  std::vector<int> linked;
+  std::vector<int> loose;
+  for (const int at : space.free) {
+    const auto is_tight = [&](int other) { return other != at && std::abs(result.correlations[at][other]) > tight; };
+    if (std::ranges::any_of(space.free, is_tight)) linked.push_back(at);
+    if (result.parameters[at].standard_error.value_or(0) > space.high[at] - space.low[at]) loose.push_back(at);
+  }
+  if (!linked.empty())
+    warnings.push_back(names_of(linked, result) + " can hardly be told apart: their correlation is nearly ±1.");
+  if (!loose.empty())
+    warnings.push_back("the data hardly determines " + names_of(loose, result) +
+                       ": the error is wider than the range.");
+}
+
+void doubt_errors(const Problem& problem, const FitResult& result, const Uncertainty& uncertainty, Warnings& warnings) {
+  if (result.status == FitStatus::not_polished || result.status == FitStatus::interrupted) return;
+  const auto freedom = static_cast<double>(result.degrees_of_freedom);
+  if (!uncertainty.has_finite_slopes) {
+    warnings.emplace_back("the model's slope is not finite at the best point, so there are no standard errors.");
+  } else if (uncertainty.factor.empty()) {
+    warnings.push_back(problem.loss == FitLoss::huber && freedom > 0
+                           ? "no residual is within --huber-delta, so there are no standard errors. Raise it."
+                           : "there are too few rows for the parameters, so there are no standard errors.");
+  }
+  // Four standard deviations of chi-square, and enough to change an error by 40%.
+  const double excess = result.reduced_chi_square - 1;
+  if (std::isinf(uncertainty.degrees_of_freedom) && excess > std::max(1.0, 4 * std::sqrt(2 / freedom))) {
+    warnings.push_back(
+        formatted("the reduced chi-square is {:.3g}, so the model or the stated scatter is off and the errors "
+                  "are too small. --relative-sigma scales them up.",
+                  result.reduced_chi_square));
+  }
+  if (problem.loss == FitLoss::huber && result.cost > 0 &&
+      result.reduced_chi_square * freedom <= result.cost * (1 + 1e-12)) {
+    warnings.push_back(
+        formatted("every residual is within --huber-delta ({}), so this is a plain least-squares fit. Set it "
+                  "near the size of the noise.",
+                  problem.huber_delta));
+  }
+}
+
+}  // namespace
+
+std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solution>& minima, const FitResult& result,
+                                 const Uncertainty& uncertainty) {
+  // Three standard errors, squared.
+  constexpr double about_as_good = 9;
+  double rounding = 0;
+  for (std::size_t row = 0; row < problem.rows(); ++row)
+    rounding += std::pow(1e-12 * problem.response()[row] / problem.sigma()[row], 2);
+  const double highest =
+      result.cost * (1 + 1e-9) + rounding + (uncertainty.unit_rise > 0 ? about_as_good * uncertainty.unit_rise : 0);
+
+  Scorer scorer(problem);
+  const auto are_distinct = [&](const Minimum& known, const Solution& other) {
+    bool differs = false;
+    Values between = known.values;
+    for (std::size_t at = 0; at < between.size(); ++at) {
+      const FittedParameter& parameter = result.parameters[at];
+      const double distance = std::abs(other.values[at] - known.values[at]);
+      if (parameter.held && distance > 0) return true;
+      const double error = parameter.standard_error.value_or(uncertainty.factor.empty() ? 0 : INFINITY);
+      differs |= distance > std::max(error, 1e-6 * std::abs(known.values[at]));
+      between[at] = std::lerp(known.values[at], other.values[at], 0.4);
+    }
+    return differs && scorer.cost(between) > std::max(known.cost, other.cost) * (1 + 1e-9) + rounding;
+  };
+  std::vector<Minimum> kept{{minima[0].cost, minima[0].values}};
+  for (const Solution& other : std::span(minima).subspan(1)) {
+    const bool is_minimum = other.status == FitStatus::converged || other.status == FitStatus::stalled;
+    if (!is_minimum || other.cost > highest) continue;
+    if (std::ranges::all_of(kept, [&](const Minimum& known) { return are_distinct(known, other); })) {
+      kept.push_back({other.cost, other.values});
+    }
+  }
+  kept.erase(kept.begin());
+  return kept;
+}
+
+Warnings find_doubts(const Problem& problem, const Space& space, const FitResult& result,
+                     const Uncertainty& uncertainty) {
+  Warnings warnings;
+  doubt_status(result, warnings);
+  doubt_parameters(space, result, uncertainty, warnings);
+  doubt_errors(problem, result, uncertainty, warnings);
+  if (result.status != FitStatus::interrupted && problem.loss == FitLoss::squares && result.r2 < -1e-9) {
+    warnings.emplace_back("the model fits worse than a constant would. Check the formula and the ranges.");
+  }
+  if (result.rivals.empty()) return warnings;
+  std::vector<std::string> values;
+  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
+    values.push_back(formatted("{} = {:.6g}", result.parameters[at].name, result.rivals[0].values[at]));
+  }
+  const std::size_t others = result.rivals.size() - 1;
+  warnings.push_back(
+      formatted("another minimum fits about as well, with a cost of {:.6g}: {}.{} Narrow the ranges to choose.",
+                result.rivals[0].cost, joined(values, ", "),
+                others == 0 ? "" : formatted(" So {} {} more.", others == 1 ? "does" : "do", others)));
+  return warnings;
+}
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernfit/fit.hpp"
+
+namespace kernfit::fitting {
+
+// `axes`, then an endless one for each parameter that has only a start.
+std::vector<Axis> all_axes(std::vector<Axis> axes, const FitOptions& options);
+std::vector<std::string> names_of(const std::vector<Axis>& axes);
+
+// As in reports and saved fits.
+constexpr const char* status_name(FitStatus status) {
+  constexpr std::array names{"converged", "stalled", "iteration_limit", "not_polished", "interrupted"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+}  // namespace kernfit::fitting

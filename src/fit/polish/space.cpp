@@ -1,0 +1,43 @@
+#include "fit/polish/space.hpp"
+
+#include <algorithm>
+
+#include "formula/derivative.hpp"
+#include "grid/axis.hpp"
+
+namespace kernfit::fitting {
+
+Space::Space(const Problem& problem, std::vector<Axis> all_axes) : axes(std::move(all_axes)) {
+  const formula::Graph& graph = problem.graph;
+  std::vector<NodeId> tests;
+  for (const NodeId id : graph.needed_by(problem.model)) {
+    if (is_comparison(graph[id].op)) tests.push_back(id);
+  }
+  const std::vector<NodeId> tested = graph.needed_by(tests);
+  for (int parameter = 0; parameter < std::ssize(axes); ++parameter) {
+    low.push_back(grid::least(axes[parameter]));
+    high.push_back(grid::most(axes[parameter]));
+    if (grid::is_discrete(axes[parameter])) continue;
+    free.push_back(parameter);
+    const auto is_this = [&](NodeId id) { return graph[id].op == Op::input && graph[id].input == parameter; };
+    if (std::ranges::any_of(tested, is_this)) jumpy.push_back(parameter);
+  }
+  linear = formula::linear_inputs(graph, problem.model, free);
+}
+
+bool Space::is_linear(int parameter) const { return std::ranges::count(linear, parameter) > 0; }
+
+double Space::span_at(int parameter, double value) const {
+  if (!is_bounded(parameter)) return value == 0 ? 1 : 10 * std::abs(value);
+  if (axes[parameter].log)
+    return std::abs(value * (std::log(std::abs(high[parameter])) - std::log(std::abs(low[parameter]))));
+  return std::min(high[parameter] - low[parameter], std::numeric_limits<double>::max());
+}
+
+Space Space::holding(int parameter) const {
+  Space rest = *this;
+  for (std::vector<int>* list : {&rest.free, &rest.linear, &rest.jumpy}) std::erase(*list, parameter);
+  return rest;
+}
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,167 @@
+#include "fit/sweep/block.hpp"
+
+#include <algorithm>
+
+#include "formula/ranges.hpp"
+#include "grid/axis.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+using formula::Range;
+
+struct Dimension {
+  Reach reach;
+  std::size_t size;
+};
+
+// A node's values over just the dimensions that it depends on.
+struct Field {
+  Reach reach = 0;
+  std::vector<double> values;
+};
+
+// Repeats the values along each dimension of `reach` that `field` lacks. `dimensions` has the fastest first.
+std::vector<double> spread(const Field& field, Reach reach, const std::vector<Dimension>& dimensions) {
+  std::vector<double> values = field.values;
+  std::size_t run = 1;
+  for (const auto [bit, size] : dimensions) {
+    if ((bit & reach) == 0) continue;
+    if ((bit & field.reach) == 0) {
+      std::vector<double> wider;
+      wider.reserve(values.size() * size);
+      for (const double* from = values.data(); from < values.data() + values.size(); from += run) {
+        if (run == 1) wider.insert(wider.end(), size, *from);
+        for (std::size_t copy = 0; run > 1 && copy < size; ++copy) wider.insert(wider.end(), from, from + run);
+      }
+      values = std::move(wider);
+    }
+    run *= size;
+  }
+  return values;
+}
+
+// Pads each run to whole packs, and the number of runs to `runs`.
+std::vector<double> padded(std::vector<double> values, std::size_t run, std::size_t runs) {
+  const std::size_t pitch = round_up<std::size_t>(run, pack_size);
+  if (values.size() == pitch * runs) return values;
+  std::vector<double> table;
+  table.reserve(pitch * runs);
+  for (std::size_t number = 0; number < runs; ++number) {
+    const double* from = &values[std::min(number * run, values.size() - run)];
+    table.insert(table.end(), from, from + run);
+    table.insert(table.end(), pitch - run, from[run - 1]);
+  }
+  return table;
+}
+
+// NaN at both ends if any value is NaN.
+Range range_of(const std::vector<double>& values) {
+  Range range{values[0], values[0]};
+  for (const double value : values) {
+    if (!(value >= range.low && value <= range.high)) [[unlikely]] {
+      if (std::isnan(value)) return {NAN, NAN};
+      range = {std::min(range.low, value), std::max(range.high, value)};
+    }
+  }
+  return range;
+}
+
+}  // namespace
+
+u64 count_blocks(const Plan& plan, const Grid& grid) {
+  u64 count = 1;
+  for (std::size_t axis = 0; axis < grid.axes().size(); ++axis) {
+    count *= divide_up<u64>(grid.axes()[axis].size(), plan.block_shape[axis]);
+  }
+  return count;
+}
+
+Block::Block(const Plan& plan, const Grid& grid, const formula::Columns& columns, u64 number)
+    : plan_(plan), grid_(grid), rows_(static_cast<u32>(columns[0].size())) {
+  for (std::size_t axis = 0; axis < grid.axes().size(); ++axis) {
+    const u64 size = grid.axes()[axis].size();
+    const u64 blocks = divide_up(size, plan.block_shape[axis]);
+    firsts_.push_back(number % blocks * plan.block_shape[axis]);
+    counts_.push_back(std::min(plan.block_shape[axis], size - firsts_.back()));
+    number /= blocks;
+  }
+  std::vector<Dimension> dimensions;
+  Reach inner_reach = 0;
+  for (const int axis : plan.inner) {
+    positions_ *= dimensions.emplace_back(Dimension{plan.input_reach[axis], counts_[axis]}).size;
+    inner_reach |= plan.input_reach[axis];
+  }
+  for (const int axis : plan.outer)
+    lines_ *= dimensions.emplace_back(Dimension{plan.input_reach[axis], counts_[axis]}).size;
+  dimensions.insert(plan.across_rows ? dimensions.begin() : dimensions.end(), {row_reach, rows_});
+
+  const formula::Graph& graph = plan.expression.graph;
+  std::vector<NodeId> roots;
+  for (const TableShape& shape : plan.tables) roots.push_back(shape.node);
+  std::vector<Field> fields(graph.size());
+  for (const NodeId id : graph.needed_by(roots)) {
+    const formula::Node& node = graph[id];
+    const auto input = static_cast<std::size_t>(node.input);
+    Field& field = fields[id];
+    if (node.op == Op::constant) {
+      field.values = {node.value};
+    } else if (node.op == Op::input) {
+      field = {plan.input_reach[input], input < firsts_.size()
+                                            ? grid::values_from(grid.axes()[input], firsts_[input], counts_[input])
+                                            : columns[input - firsts_.size()]};
+    } else {
+      for (const NodeId operand : node.operands()) field.reach |= fields[operand].reach;
+      std::array<std::vector<double>, 3> operands;
+      for (int slot = 0; slot < arity(node.op); ++slot)
+        operands[slot] = spread(fields[node.slots[slot]], field.reach, dimensions);
+      field.values.resize(operands[0].size());
+      formula::apply_to_all(node.op, {operands[0].data(), operands[1].data(), operands[2].data()}, field.values.data(),
+                            field.values.size());
+    }
+  }
+
+  for (const TableShape& shape : plan.tables) {
+    const Field& field = fields[shape.node];
+    std::vector<double> values =
+        spread(field, field.reach | (shape.axis == TableShape::inner_axes ? inner_reach : 0), dimensions);
+    const bool runs_along_rows = shape.by_row && (plan.across_rows || shape.axis == TableShape::no_axis);
+    const u32 runs = shape.axis == TableShape::inner_axes ? round_up(positions_, pack_size) : places(shape);
+    tables_.push_back(runs_along_rows ? padded(std::move(values), rows_, runs)
+                                      : padded(std::move(values), places(shape), shape.by_row ? rows_ : 1));
+  }
+}
+
+u32 Block::places(const TableShape& shape) const {
+  return shape.axis == TableShape::inner_axes ? positions_ : shape.axis == TableShape::no_axis ? 1 : extent(shape.axis);
+}
+
+bool Block::is_tame() const {
+  std::vector<Range> ranges;
+  for (const Instruction& instruction : plan_.program) {
+    const formula::Node& node = instruction.node;
+    std::array<Range, 3> operands{};
+    for (int slot = 0; slot < arity(node.op); ++slot) operands[slot] = ranges[node.slots[slot]];
+    const std::optional<Range> range = node.op == Op::constant ? Range{node.value, node.value}
+                                       : node.op == Op::input  ? range_of(tables_[node.input])
+                                                               : tame_range(node.op, operands);
+    if (!range || !fits_f32(*range)) return false;
+    ranges.push_back(*range);
+  }
+  return true;
+}
+
+u64 Block::index_of(const Hit& hit) const {
+  std::vector<u64> steps = firsts_;
+  for (auto [axes, rest] : {std::pair(&plan_.inner, u64{hit.position}), std::pair(&plan_.outer, u64{hit.line})}) {
+    for (const int axis : *axes) {
+      steps[axis] += rest % counts_[axis];
+      rest /= counts_[axis];
+    }
+  }
+  u64 index = 0;
+  for (std::size_t axis = 0; axis < steps.size(); ++axis) index = index * grid_.axes()[axis].size() + steps[axis];
+  return index;
+}
+
+}  // namespace kernfit::fitting

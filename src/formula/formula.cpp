@@ -1,0 +1,34 @@
+#include "kernfit/formula.hpp"
+
+#include "formula/binding.hpp"
+#include "formula/evaluator.hpp"
+#include "io/encoding.hpp"
+#include "io/input_bytes.hpp"
+
+namespace kernfit {
+
+Formula::Formula(std::string_view text)
+    : syntax_(std::make_shared<formula::Syntax>(formula::parse(io::valid_utf8(text), formula::Dialect::formula))) {}
+
+Formula Formula::read(const std::filesystem::path& path) {
+  Table file{.source = io::source_name(path)};
+  return Formula(io::decode_text(io::read_bytes(path), file));
+}
+
+const std::string& Formula::text() const { return syntax_->text; }
+
+double Formula::evaluate(const std::map<std::string, double>& values) const {
+  std::vector<std::string> names;
+  std::vector<double> numbers;
+  for (const auto& [name, value] : values) {
+    names.push_back(name);
+    numbers.push_back(value);
+  }
+  formula::check_parameters(*syntax_, names, false);
+  const formula::Binding binding = formula::bind_names(*syntax_, names, {}, formula::Sides::model);
+  formula::Evaluator evaluator(binding.graph, binding.model, names.size());
+  evaluator.set_parameters(numbers);
+  return evaluator.on_all_rows({}, 1)[0];
+}
+
+}  // namespace kernfit
