@@ -14,13 +14,17 @@ configure:
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 
 demo: configure
-	$(BUILD) kernfit make_houses
+	$(BUILD) kernfit make_houses make_ringdown
 	mkdir -p build/demo
 	build/make_houses 20000 1 > build/demo/houses.csv
 	build/make_houses 2000 2 > build/demo/new.csv
 	cd build/demo && ../kernfit train houses.csv --target price --test new.csv -o houses.safetensors --plot loss.svg
 	cd build/demo && ../kernfit predict houses.safetensors new.csv --keep price,district,area -o prices.csv
 	head -n 5 build/demo/prices.csv
+	build/make_ringdown > build/demo/ringdown.csv
+	cd build/demo && ../kernfit fit ringdown.csv --model 'volts ~ a*exp(-t/tau)*cos(2*pi*f*t + phase) + offset' \
+	  --param a=0:10 --param tau=0.01:100:log --param f=0:40 --param phase=-3.15:3.15 --param offset=-5:5 \
+	  -o ringdown.json --plot ringdown.svg
 
 test: configure
 	$(BUILD) kernfit_tested
@@ -30,6 +34,8 @@ bench: configure
 	$(BUILD) kernfit kernfit_benchmarks
 	python3 bench/speed.py cpu --turns 5
 	python3 bench/accuracy.py cpu
+	python3 bench/sweeps.py cpu
+	python3 bench/nist.py
 
 clean:
 	rm -rf build build-debug build-sanitize

@@ -1,6 +1,8 @@
 add_executable(bench_steps EXCLUDE_FROM_ALL steps.cpp)
 target_link_libraries(bench_steps PRIVATE kernfit::kernfit kernfit_internal)
-add_custom_target(kernfit_benchmarks DEPENDS bench_steps)
+add_executable(bench_sweep EXCLUDE_FROM_ALL sweep.cpp)
+target_link_libraries(bench_sweep PRIVATE kernfit::kernfit kernfit_internal)
+add_custom_target(kernfit_benchmarks DEPENDS bench_steps bench_sweep)
 
 if(KERNFIT_HAS_CUDA)
   add_executable(bench_plans EXCLUDE_FROM_ALL plans.cpp)

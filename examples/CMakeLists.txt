@@ -1,5 +1,6 @@
-foreach(example learn_a_sum make_houses)
+set(examples learn_a_sum make_houses make_ringdown parameter_sweep)
+foreach(example IN LISTS examples)
   add_executable(${example} EXCLUDE_FROM_ALL ${example}.cpp)
   target_link_libraries(${example} PRIVATE kernfit::kernfit)
 endforeach()
-add_custom_target(kernfit_examples DEPENDS learn_a_sum make_houses)
+add_custom_target(kernfit_examples DEPENDS ${examples})

@@ -2,17 +2,19 @@ set(INSTALL_GTEST OFF)
 kernfit_dependency(GTest github.com/google/googletest v1.14.0)
 
 add_executable(kernfit_tests EXCLUDE_FROM_ALL core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
-               plot/line_chart_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp)
+               formula/derivative_test.cpp formula/language_test.cpp grid/grid_test.cpp plot/line_chart_test.cpp
+               runtime/devices_test.cpp runtime/disk_cache_test.cpp)
 if(KERNFIT_HAS_CUDA)
   target_sources(kernfit_tests PRIVATE runtime/compiler_test.cpp)
 endif()
+add_subdirectory(fit)
 add_subdirectory(io)
 add_subdirectory(mlp)
 target_include_directories(kernfit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernfit_tests PRIVATE kernfit::kernfit kernfit_internal GTest::gtest_main ZLIB::ZLIB)
-# GoogleTest's macros take long to optimise. The reference's loops are the only test code whose speed matters.
+# GoogleTest's macros take long to optimise. The references' loops are the only test code whose speed matters.
 target_compile_options(kernfit_tests PRIVATE -O0)
-set_source_files_properties(mlp/reference.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(fit/random_fit.cpp mlp/reference.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
 add_custom_target(kernfit_tested DEPENDS kernfit kernfit_tests kernfit_examples)
 
 # Tests keep their compiled kernels out of the user's cache.

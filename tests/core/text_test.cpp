@@ -15,7 +15,7 @@ TEST(Text, NumbersAreShortAndReadBack) {
 }
 
 TEST(Text, SuggestsOnlyNearNames) {
-  EXPECT_EQ(suggestion("tua", {"x", "tau"}), " Did you mean \"tau\"?");
+  EXPECT_EQ(suggestion("tua", {"a", "tau"}), " Did you mean \"tau\"?");
   EXPECT_EQ(suggestion("price", {"x", "tau"}), "");
 }
 

@@ -40,17 +40,8 @@ inline std::vector<double> predictions(const Model& model, const Table& table) {
   return model.predict(table).table.columns[0].numbers;
 }
 
-inline bool has_note(const std::vector<std::string>& notes, std::string_view part) {
-  return std::ranges::any_of(notes, [&](const std::string& note) { return note.find(part) != std::string::npos; });
-}
-
-class OnEachDevice : public ::testing::TestWithParam<std::string> {
+class OnEachDevice : public DeviceTest {
  protected:
-  void SetUp() override {
-    if (GetParam() == "cpu") return;
-    KERNFIT_NEEDS_GPU();
-  }
-
   // Predicts y with a small, quick net unless the options say otherwise.
   static TrainResult train_here(const Table& table, TrainOptions options = {}) {
     if (options.target.empty()) options.target = "y";
@@ -62,8 +53,5 @@ class OnEachDevice : public ::testing::TestWithParam<std::string> {
     return train(table, options);
   }
 };
-
-#define KERNFIT_ON_EACH_DEVICE(suite) \
-  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })
 
 }  // namespace kernfit::testing

@@ -23,3 +23,19 @@ inline bool gpu_is_required() {
     GTEST_SKIP() << devices.no_gpu_reason;                                    \
   }                                                                           \
   static_assert(true)
+
+namespace kernfit::testing {
+
+// Its parameter is the name of a device.
+class DeviceTest : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cpu") return;
+    KERNFIT_NEEDS_GPU();
+  }
+};
+
+}  // namespace kernfit::testing
+
+#define KERNFIT_ON_EACH_DEVICE(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("cpu", "cuda"), [](const auto& test) { return test.param; })

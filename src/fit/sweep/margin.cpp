@@ -14,23 +14,22 @@ std::vector<NodeId> nodes_of(const std::vector<TableShape>& tables) {
   return nodes;
 }
 
-// The error that a screen's `op` may add to `result`, in units of the last place of 1. The tests hold each back end's
-// functions to this.
+}  // namespace
+
 double error_of(Op op, double operand, double result) {
   const double size = std::abs(result);
   switch (op) {
     case Op::sin:
     case Op::cos: return 4 + std::abs(operand);
     case Op::exp:
-    case Op::power:
-    case Op::erfc: return size == 0 ? 0 : size * (4 + std::abs(std::log(size)));
+    case Op::power: return size == 0 ? 0 : size * (4 + std::abs(std::log(size)));
+    case Op::erf:
+    case Op::erfc: return size == 0 ? 0 : size * (16 + (op == Op::erf ? 0 : std::abs(std::log(size))));
     case Op::divide:
     case Op::sqrt: return 2 * size;
     default: return formula::is_transcendental(op) ? 4 * size : size / 2;
   }
 }
-
-}  // namespace
 
 double Margin::widen(double cost) const {
   const double size = ((is_on_root ? std::sqrt(cost) : cost) + absolute) * (1 + relative);

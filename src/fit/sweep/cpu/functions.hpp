@@ -69,9 +69,9 @@ KERNFIT_INLINE bool is_plain(Vector<Real> a, Vector<Real> b) {
     case Op::sinh:
     case Op::cosh:
     case Op::expm1: return within(size, 0, 80);
+    case Op::acosh: return within(a, 1, 1e15);
     case Op::log1p:
     case Op::asinh:
-    case Op::acosh:
     case Op::erf:
     case Op::erfc: return within(size, 0, 1e15);
     default: return true;

@@ -1,0 +1,35 @@
+// The generated CUDA. These need the toolkit, but no GPU.
+#include "fit/sweep/cuda/program.hpp"
+
+#include "fit/curves.hpp"
+#include "fit/problems.hpp"
+
+namespace kernfit::testing {
+namespace {
+
+cuda::Program program_for(const std::string& text, const std::vector<std::string>& axis_texts, std::uint64_t rows,
+                          Precision precision) {
+  const std::vector<Axis> axes = axes_of(axis_texts);
+  const fitting::Problem problem = make_problem(text, axes, make_curve(rows, 0, 1, [](double x) { return x; }), {});
+  return fitting::gpu::sweep_program(plan_with(problem, Grid(axes), fitting::gpu_traits, {0}), precision);
+}
+
+TEST(SweepProgram, CompilesEveryOperationForEachGeneration) {
+  std::string text = "u = a*b + x; y ~ where(u < 1 | u >= 2 | u == 3 | u != 4, u^b, -atan2(u, b)) / min(u, 2)";
+  for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::erfc); ++op) {
+    text += " - " + std::string(name_of(static_cast<formula::Op>(op))) + "(u)";
+  }
+  const Scratch scratch;
+  const DiskCache cache(scratch.folder());
+  EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 9, Precision::f32), 75, cache).empty());
+  EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 2000, Precision::f64), 90, cache).empty());
+}
+
+TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {
+  const std::string plain = program_for("y ~ a*exp(b*x)", {"a=0:1:50", "b=0:1:50"}, 9, Precision::f32).source;
+  const std::string odd = "y ~ `}; __trap(); //`*exp(float*x) # a comment";
+  EXPECT_EQ(program_for(odd, {"}; __trap(); //=0:3:70", "float=2:5:60"}, 11, Precision::f32).source, plain);
+}
+
+}  // namespace
+}  // namespace kernfit::testing

@@ -1,0 +1,103 @@
+// What is worked out from a graph: slopes, linear parameters and ranges.
+#include "formula/derivative.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "formula/binding.hpp"
+#include "formula/evaluator.hpp"
+#include "formula/ranges.hpp"
+
+namespace kernfit::formula {
+namespace {
+
+Binding bound(const std::string& text) {
+  return bind_names(parse(text, Dialect::formula), {"a", "b", "c"}, {}, Sides::model);
+}
+
+double value_at(const Graph& graph, NodeId root, const std::vector<double>& values) {
+  Evaluator evaluator(graph, root, values.size());
+  evaluator.set_parameters(values);
+  return evaluator.on_all_rows({}, 1)[0];
+}
+
+double slope_at(const std::string& text, int input, const std::vector<double>& values) {
+  Binding binding = bound(text);
+  return value_at(binding.graph, differentiate(binding.graph, binding.model, input), values);
+}
+
+TEST(Derivative, MatchesFiniteDifferences) {
+  std::vector<std::string> texts{"a^b",
+                                 "a^-3 * b",
+                                 "a/b/a^2",
+                                 "atan2(a, b)",
+                                 "min(a, b) * max(a, b^2)",
+                                 "abs(a - 1) - b",
+                                 "where(a < b, a*b, b)",
+                                 "acosh(1 + a*b)"};
+  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfc); ++op) {
+    if (static_cast<Op>(op) != Op::acosh) texts.push_back(std::string(name_of(static_cast<Op>(op))) + "(a*b)");
+  }
+  for (const std::string& text : texts) {
+    for (const int input : {0, 1}) {
+      const auto shifted = [&](double shift) {
+        std::vector values{0.4, 0.9, 0.0};
+        values[input] += shift;
+        const Binding binding = bound(text);
+        return value_at(binding.graph, binding.model, values);
+      };
+      EXPECT_NEAR(slope_at(text, input, {0.4, 0.9, 0}), (shifted(1e-6) - shifted(-1e-6)) / 2e-6, 1e-7) << text;
+    }
+  }
+}
+
+TEST(Derivative, IsZeroWhereZeroMeetsInfinity) {
+  EXPECT_EQ(slope_at("c^a", 0, {0.5, 0, 0}), 0);
+  EXPECT_EQ(slope_at("sqrt(a*c)", 0, {2, 0, 0}), 0);
+  EXPECT_EQ(slope_at("1/(1 + exp(a))", 0, {1000, 0, 0}), 0);
+  EXPECT_EQ(slope_at("1/(1 + (a/c)^b)", 1, {2, 1.5, 0}), 0);
+  EXPECT_EQ(slope_at("where(a > 0, a, log(-a))", 0, {2, 0, 0}), 1);
+}
+
+TEST(Graph, SharesEqualSubexpressions) {
+  const Binding binding = bound("exp(a*b) + exp(b*a)");
+  EXPECT_EQ(binding.graph.needed_by(binding.model).size(), 5U);
+}
+
+TEST(Graph, FindsTheLargestLinearSet) {
+  const auto linear = [](const std::string& text) {
+    const Binding binding = bound(text);
+    return linear_inputs(binding.graph, binding.model, {0, 1, 2});
+  };
+  EXPECT_EQ(linear("a*exp(b) - c/2"), (std::vector{0, 2}));
+  EXPECT_EQ(linear("a*(b + 2*c)"), (std::vector{1, 2}));
+  EXPECT_EQ(linear("a^2 + 1/b + where(c > 0, c, 1)"), std::vector<int>());
+}
+
+TEST(Ranges, HoldEverySampledValueWhenTheyAreTame) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> uniform(-3, 3);
+  for (int number = static_cast<int>(Op::negate); number < op_count; ++number) {
+    const auto op = static_cast<Op>(number);
+    int tame = 0;
+    for (int trial = 0; trial < 400; ++trial) {
+      std::array<Range, 3> ranges{};
+      std::array<double, 3> values{};
+      for (int slot = 0; slot < 3; ++slot) {
+        const auto [low, high] = std::minmax({uniform(random), uniform(random)});
+        ranges[slot] = {low, high};
+        values[slot] = std::lerp(low, high, std::abs(uniform(random)) / 3);
+      }
+      const std::optional<Range> range = tame_range(op, ranges);
+      if (!range) continue;
+      ++tame;
+      const double value = apply(op, values[0], values[1], values[2]);
+      ASSERT_TRUE(value >= range->low && value <= range->high) << name_of(op);
+    }
+    EXPECT_GT(tame, 10) << name_of(op);
+  }
+}
+
+}  // namespace
+}  // namespace kernfit::formula
