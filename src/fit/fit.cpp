@@ -72,12 +72,10 @@ class Fitter {
     const TimeEstimate estimate =
         options_.compute.device == "auto" ? estimate_sweep(problem_, grid, options_) : TimeEstimate();
     SweepResult swept = run_on_device(options_.compute, estimate, result_.notes, [&](const Device& device) {
-      const Stopwatch clock;
-      SweepResult done = sweep(problem_, grid, options_, device);
       result_.device = device.name();
-      result_.seconds = {.compile = done.compile_seconds, .sweep = clock.seconds() - done.compile_seconds};
-      return done;
+      return sweep(problem_, grid, options_, device);
     });
+    result_.seconds = {.compile = swept.compile_seconds, .sweep = swept.seconds};
     result_.grid = std::move(swept.search);
     result_.warnings = std::move(swept.warnings);
     was_interrupted_ = swept.was_interrupted;

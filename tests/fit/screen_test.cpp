@@ -103,8 +103,9 @@ void Screens::check_function(Op op, Precision precision) {
     // f32 is used only where it is tame.
     if (is_single && !(formula::fits_f32({a, a}) && tame_range(op, {{{a, a}, {b, b}}}))) continue;
     const double result = apply(op, a, b);
-    const double units = std::isinf(result) ? 0 : fitting::error_of(op, a, result, is_single);
-    const double allowed = is_single ? 0x1p-23 * units + 1e-37 : 0x1p-52 * units + 1e-307;
+    const double allowed = std::isinf(result) ? 0
+                           : is_single        ? 0x1p-23 * fitting::error_of(op, a, result) + 1e-37
+                                              : 0x1p-52 * fitting::error_of(op, a, result) + 1e-307;
     if (std::isnan(result)) {
       ASSERT_TRUE(std::isnan(costs[index])) << name << " of " << a << ", " << b;
     } else {

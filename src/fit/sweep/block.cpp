@@ -22,8 +22,8 @@ struct Field {
 };
 
 // Repeats the values along each dimension of `reach` that `field` lacks. `dimensions` has the fastest first.
-std::vector<double> spread(const Field& field, Reach reach, const std::vector<Dimension>& dimensions) {
-  std::vector<double> values = field.values;
+std::vector<double> spread(Field field, Reach reach, const std::vector<Dimension>& dimensions) {
+  std::vector<double> values = std::move(field.values);
   std::size_t run = 1;
   for (const auto [bit, size] : dimensions) {
     if ((bit & reach) == 0) continue;
@@ -39,6 +39,18 @@ std::vector<double> spread(const Field& field, Reach reach, const std::vector<Di
     run *= size;
   }
   return values;
+}
+
+// Works in the first operand's memory, a chunk at a time: fresh pages would cost more than the arithmetic.
+std::vector<double> apply_in_place(Op op, std::array<std::vector<double>, 3> operands) {
+  std::array<double, 512> results{};
+  for (std::size_t first = 0; first < operands[0].size(); first += results.size()) {
+    const std::size_t count = std::min(results.size(), operands[0].size() - first);
+    const auto at = [&](int slot) { return slot < arity(op) ? &operands[slot][first] : nullptr; };
+    formula::apply_to_all(op, {at(0), at(1), at(2)}, results.data(), count);
+    std::copy_n(results.begin(), count, at(0));
+  }
+  return std::move(operands[0]);
 }
 
 // Pads each run to whole packs, and the number of runs to `runs`.
@@ -115,16 +127,13 @@ Block::Block(const Plan& plan, const Grid& grid, const formula::Columns& columns
       std::array<std::vector<double>, 3> operands;
       for (int slot = 0; slot < arity(node.op); ++slot)
         operands[slot] = spread(fields[node.slots[slot]], field.reach, dimensions);
-      field.values.resize(operands[0].size());
-      formula::apply_to_all(node.op, {operands[0].data(), operands[1].data(), operands[2].data()}, field.values.data(),
-                            field.values.size());
+      field.values = apply_in_place(node.op, std::move(operands));
     }
   }
 
   for (const TableShape& shape : plan.tables) {
-    const Field& field = fields[shape.node];
-    std::vector<double> values =
-        spread(field, field.reach | (shape.axis == TableShape::inner_axes ? inner_reach : 0), dimensions);
+    const Reach reach = fields[shape.node].reach | (shape.axis == TableShape::inner_axes ? inner_reach : 0);
+    std::vector<double> values = spread(std::move(fields[shape.node]), reach, dimensions);
     const bool runs_along_rows = shape.by_row && (plan.across_rows || shape.axis == TableShape::no_axis);
     const u32 runs = shape.axis == TableShape::inner_axes ? round_up(positions_, pack_size) : places(shape);
     tables_.push_back(runs_along_rows ? padded(std::move(values), rows_, runs)

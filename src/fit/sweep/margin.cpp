@@ -16,15 +16,14 @@ std::vector<NodeId> nodes_of(const std::vector<TableShape>& tables) {
 
 }  // namespace
 
-double error_of(Op op, double operand, double result, bool is_f32) {
+double error_of(Op op, double operand, double result) {
   const double size = std::abs(result);
   switch (op) {
     case Op::sin:
-    case Op::cos: return 4 + std::abs(operand);
+    case Op::cos: return 4 + 2 * std::abs(operand);
     case Op::exp:
-    case Op::power: return size == 0 ? 0 : size * (4 + std::abs(std::log(size)));
-    case Op::erf:
-    case Op::erfc: return size == 0 ? 0 : size * ((is_f32 ? 8 : 64) + (op == Op::erf ? 0 : std::abs(std::log(size))));
+    case Op::power:
+    case Op::erfc: return size == 0 ? 0 : size * ((op == Op::erfc ? 8 : 4) + std::abs(std::log(size)));
     case Op::divide:
     case Op::sqrt: return 2 * size;
     default: return formula::is_transcendental(op) ? 4 * size : size / 2;
@@ -80,7 +79,7 @@ void MarginGauge::disturb(const Instruction& instruction, const double* operand,
     // An input is rounded just as the screen rounds it, which is the same on every row.
     if (arity(op) > 0) {
       const double noise = (scramble(static_cast<u32>(++draws_)) >> 8) * 0x1p-23 - 1;
-      value += (noise + std::copysign(0.5, noise)) * unit * error_of(op, operand[row], value, is_f32_);
+      value += (noise + std::copysign(0.5, noise)) * unit * error_of(op, operand[row], value);
     }
     if (!is_f32_) continue;
     const double size = std::abs(value);

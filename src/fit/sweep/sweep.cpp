@@ -81,6 +81,7 @@ class Sweep {
     const u64 evaluated = result_.was_interrupted ? std::min(static_cast<u64>(done_), u64{grid_.size()}) : grid_.size();
     const Precision precision = !single_.screen ? Precision::f64 : double_.screen ? Precision::mixed : Precision::f32;
     result_.search = {grid_.axes(), grid_.size(), evaluated, leaders_.best(), precision};
+    result_.seconds = clock_.seconds() - result_.compile_seconds;
     return std::move(result_);
   }
 
@@ -162,7 +163,7 @@ class Sweep {
       return is_single ? std::min(limit, largest_f32_cost) : limit;
     };
     // Reading a hit takes as long as screening thousands of points.
-    const double room = std::max(points / 4096, 2048.0) + 8.0 * top_;
+    const double room = std::max(points / 16384, 2048.0) + 8.0 * top_;
     stretch.room = takes_all ? most_hits_ : static_cast<u32>(std::min<double>(room, most_hits_));
     stretch.limit = current_limit();
     stretch.prunes = options_.prune;

@@ -14,6 +14,8 @@ struct SweepResult {
   GridSearch search;
   bool was_interrupted = false;
   double compile_seconds = 0;
+  // The rest, from planning to the last score.
+  double seconds = 0;
   std::vector<std::string> warnings;
 };
 

@@ -113,8 +113,8 @@ KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c
   else if constexpr (Operation == Op::asinh) return xsimd::asinh(a);
   else if constexpr (Operation == Op::acosh) return xsimd::acosh(a);
   else if constexpr (Operation == Op::atanh) return xsimd::atanh(a);
-  else if constexpr (Operation == Op::erf) return xsimd::erf(a);
-  else if constexpr (Operation == Op::erfc) return xsimd::erfc(a);
+  else if constexpr (Operation == Op::erf && sizeof(Real) == 4) return xsimd::erf(a);
+  else if constexpr (Operation == Op::erfc && sizeof(Real) == 4) return xsimd::erfc(a);
   else if constexpr (Operation == Op::add) return a + b;
   else if constexpr (Operation == Op::subtract) return a - b;
   else if constexpr (Operation == Op::multiply) return a * b;
@@ -129,7 +129,7 @@ KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c
   else if constexpr (Operation == Op::not_equal) return xsimd::select(a == b, zero, one);
   else if constexpr (Operation == Op::where) return xsimd::select(a == zero, c, b);
   else if constexpr (Operation == Op::fma) return xsimd::fma(a, b, c);
-  else return by_lane<Real>(Operation, a, b);
+  else return by_lane<Real>(Operation, a, b);  // In f64, xsimd's erfc loses four digits near 2.2.
   // clang-format on
 }
 
