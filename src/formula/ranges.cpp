@@ -16,7 +16,6 @@ constexpr double slack = 1e-4;
 double magnitude(Range range) { return std::max(-range.low, range.high); }
 bool avoids_zero(Range range) { return range.low > smallest || range.high < -smallest; }
 Range hull(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-Range absolute(Range range) { return {std::max({range.low, -range.high, 0.0}), magnitude(range)}; }
 
 // For an operation whose extremes lie at the corners.
 Range at_corners(Op op, Range a, Range b = {}) {
@@ -55,6 +54,8 @@ std::optional<Range> exact_range(Op op, Range a, Range b, Range c) {
 }
 
 }  // namespace
+
+Range absolute(Range range) { return {std::max({range.low, -range.high, 0.0}), magnitude(range)}; }
 
 bool fits_f32(Range range) { return range.low >= -largest && range.high <= largest; }
 

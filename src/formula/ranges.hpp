@@ -13,6 +13,8 @@ struct Range {
   double high = 0;
 };
 
+Range absolute(Range range);
+
 // Whether f32 holds every value in the range, with room to spare. False if an end is NaN.
 bool fits_f32(Range range);
 

@@ -19,7 +19,7 @@ struct ModelData {
   Model into_model() && { return Model(std::make_shared<const ModelData>(std::move(*this))); }
 };
 
-// docs/model-file.md describes the format.
+// docs/stored-files.md describes the format.
 std::string encode_model(const ModelData& model);
 // Throws InputError with a cause that completes "the file cannot be opened: ...".
 ModelData decode_model(std::string_view bytes);

@@ -92,16 +92,17 @@ std::string draw_data_and_residuals(const FitResult& result) {
 LineChart cost_chart(const FitResult& result, std::size_t at) {
   const FittedParameter& parameter = result.parameters[at];
   // An exact fit would stretch a logarithmic axis over thirty decades of rounding.
-  double floor = 0;
-  for (const auto& [value, cost] : parameter.cost_curve) floor = std::max(floor, cost * 1e-12);
+  std::vector<double> costs;
+  for (const auto& [value, cost] : parameter.cost_curve) costs.push_back(cost);
+  std::ranges::sort(costs);
+  const double floor = 1e-12 * costs[costs.size() / 4];
+  const auto point = [&](double value, double cost) { return Point{value, std::max(cost, floor)}; };
   Line curve{.style = parameter.held ? Style::dots : Style::line, .colour = data_colour};
-  for (const auto& [value, cost] : parameter.cost_curve)
-    curve.points.push_back({value, std::max(cost, std::min(floor, 1e-12))});
-  Line minima{"", {{parameter.value, std::max(result.cost, std::min(floor, 1e-12))}}, Style::dots, fit_colour};
-  for (const Minimum& rival : result.rivals)
-    minima.points.push_back({rival.values[at], std::max(rival.cost, minima.points[0].y)});
+  for (const auto& [value, cost] : parameter.cost_curve) curve.points.push_back(point(value, cost));
+  Line minima{"", {point(parameter.value, result.cost)}, Style::dots, fit_colour};
+  for (const Minimum& rival : result.rivals) minima.points.push_back(point(rival.values[at], rival.cost));
   return {.x_label = formatted("{} = {:.6g}", parameter.name, parameter.value),
-          .y_label = "least cost",
+          .y_label = "least cost found",
           .is_x_logarithmic = at < result.grid.axes.size() && result.grid.axes[at].log,
           .lines = {curve, minima},
           .marker = Marker{parameter.value}};

@@ -89,7 +89,7 @@ class Painter {
 
   std::string grid() const {
     std::string svg;
-    for (const auto& [value, label] : x_.ticks(70, chart_.least_x_step)) {
+    for (const auto& [value, label] : x_.ticks(std::min(70.0, (right_ - left_) / 5), chart_.least_x_step)) {
       svg += segment({x_.pixel(value), top_}, {x_.pixel(value), bottom_}, "#e6e6e6");
       svg += text(x_.pixel(value), bottom_ + 18, "middle", label);
     }

@@ -48,7 +48,7 @@ def test_output_goes_to_a_file_whole_or_not_at_all(kernfit):
 
 
 def test_the_file_alone_is_enough_to_predict(kernfit):
-    """Follows docs/model-file.md, with no code of kernfit's."""
+    """Follows docs/stored-files.md, with no code of kernfit's."""
     train(kernfit, "price", "--hidden", 5)
     data = Path("model").read_bytes()
     (length,) = struct.unpack_from("<Q", data)

@@ -77,6 +77,9 @@ double decay(double a, double b, double x) { return a * std::exp(-b * x); }
 
 TEST_P(Sweep, ScreensATameFormulaInF32) {
   EXPECT_EQ(check("y ~ a*exp(-b*x)", decay, {"a=0:5:201", "b=0:3:151"}, {2, 1}, noise(20, 0, 3)), Precision::f32);
+  const auto peak = [](double a, double b, double x) { return std::exp(-((x - a) * (x - a)) / (2 * (b * b))); };
+  EXPECT_EQ(check("y ~ exp(-(x - a)^2/(2*b^2))", peak, {"a=0:9:201", "b=0.05:3:151"}, {2, 1}, noise(20, 0, 9)),
+            Precision::f32);
 }
 
 TEST_P(Sweep, SeesWhatOverflowsOnlyInF32) {

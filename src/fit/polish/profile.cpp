@@ -46,17 +46,26 @@ Crossing find_crossing(Descent& descent, const Solution& best, int parameter, do
 }
 
 // A start for each place at which the curve is traced: the best known point in each bin, and each minimum.
-std::vector<Values> stations(const Axis& axis, int parameter, std::size_t bins, const std::vector<Cell>& cells,
-                             const std::vector<Solution>& minima) {
+std::vector<Values> stations(Descent& descent, const Axis& axis, int parameter, std::size_t bins,
+                             const std::vector<Cell>& cells, const std::vector<Solution>& minima) {
   std::vector<Values> starts(bins);
   for (const Cell& cell : cells) {
     const double place = grid::fraction_along(axis, cell.best.values[parameter]) * static_cast<double>(bins);
     Values& start = starts[std::min(static_cast<std::size_t>(std::max(place, 0.0)), bins - 1)];
     if (start.empty()) start = cell.best.values;
   }
+  // Cells gather where a linear parameter fits best, so elsewhere some are borrowed.
   const auto add_at = [&](Values& start, double fraction) {
-    start = minima[0].values;
-    start[parameter] = grid::value_along(axis, fraction);
+    constexpr std::size_t most_borrowed = 32;
+    const std::size_t borrowed = std::min(cells.size(), most_borrowed);
+    double least = INFINITY;
+    for (std::size_t turn = 0; turn <= borrowed; ++turn) {
+      Values values = turn == 0 ? minima[0].values : cells[(turn - 1) * cells.size() / borrowed].best.values;
+      values[parameter] = grid::value_along(axis, fraction);
+      const double cost = descent.solve_linear(values);
+      if (turn == 0 || cost < least) start = std::move(values);
+      least = std::min(least, cost);
+    }
   };
   for (std::size_t bin = 0; bin < bins; ++bin) {
     if (starts[bin].empty()) add_at(starts[bin], (static_cast<double>(bin) + 0.5) / static_cast<double>(bins));
@@ -120,7 +129,7 @@ void trace_cost_curves(const Problem& sample, const Space& space, const std::vec
     const auto bins =
         axis.values.empty() ? static_cast<std::size_t>(std::clamp(variation[at], 48.0, 240.0)) : axis.values.size();
     Descent descent(sample, space.holding(parameter), team);
-    for (const Solution& station : trace(descent, parameter, stations(axis, parameter, bins, cells, minima))) {
+    for (const Solution& station : trace(descent, parameter, stations(descent, axis, parameter, bins, cells, minima))) {
       if (std::isfinite(station.cost)) fitted.cost_curve.emplace_back(station.values[at], scale * station.cost);
     }
   });

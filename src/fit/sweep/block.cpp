@@ -151,6 +151,8 @@ bool Block::is_tame() const {
     const formula::Node& node = instruction.node;
     std::array<Range, 3> operands{};
     for (int slot = 0; slot < arity(node.op); ++slot) operands[slot] = ranges[node.slots[slot]];
+    const bool is_square = (node.op == Op::multiply || node.op == Op::fma) && node.slots[0] == node.slots[1];
+    if (is_square) operands[0] = operands[1] = absolute(operands[0]);
     const std::optional<Range> range = node.op == Op::constant ? Range{node.value, node.value}
                                        : node.op == Op::input  ? range_of(tables_[node.input])
                                                                : tame_range(node.op, operands);

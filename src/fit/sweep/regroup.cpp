@@ -42,7 +42,10 @@ class Regrouper {
   Expression take() { return std::move(new_); }
 
  private:
-  bool is_product(NodeId id) const { return old_[id].op == Op::multiply || old_[id].op == Op::divide; }
+  // A square stays whole, so that its range is known to have no sign.
+  bool is_product(NodeId id) const {
+    return (old_[id].op == Op::multiply && old_[id].slots[0] != old_[id].slots[1]) || old_[id].op == Op::divide;
+  }
   bool may_open(NodeId id) const { return uses_[id] <= 1 && !is_exact_[id]; }
 
   NodeId build(NodeId id) {
