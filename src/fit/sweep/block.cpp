@@ -175,4 +175,10 @@ u64 Block::index_of(const Hit& hit) const {
   return index;
 }
 
+std::vector<u64> Block::indices_of(std::span<const Hit> hits) const {
+  std::vector<u64> indices(hits.size());
+  std::ranges::transform(hits, indices.begin(), [&](const Hit& hit) { return index_of(hit); });
+  return indices;
+}
+
 }  // namespace kernfit::fitting

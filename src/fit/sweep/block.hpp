@@ -29,6 +29,7 @@ class Block {
   // Whether it is proved that in f32 nothing overflows, or meets a jump, a pole or the edge of its domain.
   bool is_tame() const;
   u64 index_of(const Hit& hit) const;
+  std::vector<u64> indices_of(std::span<const Hit> hits) const;
 
  private:
   const Plan& plan_;

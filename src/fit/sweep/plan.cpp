@@ -14,9 +14,9 @@ using formula::Node;
 constexpr std::size_t rows_for_lanes = 1024;
 constexpr u64 longest_block_side = 1 << 18;
 constexpr double most_table_entries = 1 << 19;
-// These keep lines and items within 32 bits.
+// These keep lines, items and GPU threads within 32 bits.
 constexpr u64 most_lines = u64{1} << 30;
-constexpr u64 most_block_points = u64{1} << 35;
+constexpr u64 most_block_points = u64{1} << 34;
 
 u64 product_over(const std::vector<int>& axes, const std::vector<u64>& shape) {
   u64 product = 1;

@@ -62,7 +62,7 @@ struct ScreenTraits {
   double sharing = 0;
 };
 constexpr ScreenTraits cpu_traits{200, 512};
-constexpr ScreenTraits gpu_traits{40000, 16};
+constexpr ScreenTraits gpu_traits{300000, 16};
 
 // The cheapest plan that it finds. The order of the axes only breaks ties.
 Plan plan_sweep(const Problem& problem, const Grid& grid, const ScreenTraits& traits);

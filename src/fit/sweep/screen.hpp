@@ -21,6 +21,8 @@ struct Stretch {
   bool prunes = true;
   // The most hits to take.
   u32 room = 0;
+  // Asks only for a few good points from all over the stretch, to set a first limit.
+  bool scouts = false;
 };
 
 struct Workload {
@@ -28,6 +30,8 @@ struct Workload {
   u32 items = 0;
   // How many it takes to keep the device busy.
   u32 width = 1;
+  // How many are worth scouting. With thousands of threads, a list fills from one corner of the grid.
+  u32 scouted = 0;
 };
 
 // Works out approximate costs, and reports the points that may be among the best.

@@ -115,6 +115,7 @@ class Sweep {
     const double item_points = static_cast<double>(block.lines()) * block.positions() / order.items;
     turns_ = std::max<double>(turns_, workload_.width);
 
+    if (done_ == 0 && workload_.scouted > 0) scout(*tier, block, order);
     std::deque<Pending> queue{{0, order.items}};
     while (!queue.empty()) {
       Pending& next = queue.front();
@@ -142,6 +143,13 @@ class Sweep {
       report();
     }
     return true;
+  }
+
+  void scout(const Tier& tier, const Block& block, Scatter order) {
+    tier.screen->run({order, 0, workload_.scouted, leaders_.threshold(), true, most_hits_, true}, hits_);
+    const auto taken = hits_.begin() + std::min<std::ptrdiff_t>(top_, std::ssize(hits_));
+    std::ranges::nth_element(hits_, taken, {}, &Hit::cost);
+    leaders_.offer(block.indices_of({hits_.begin(), taken}));
   }
 
   static void put_off(std::deque<Pending>& queue, u32 first, u32 count) {
@@ -190,10 +198,8 @@ class Sweep {
 
   // Returns whether the screen's costs agree with the scorer's, to within the margin.
   bool score(Tier& tier, const Block& block, std::span<const Hit> hits) {
-    std::vector<u64> indices;
-    for (const Hit& hit : hits) indices.push_back(block.index_of(hit));
     const Margin before = gauge(tier).generous();
-    const std::vector<double> costs = leaders_.offer(indices);
+    const std::vector<double> costs = leaders_.offer(block.indices_of(hits));
     const Margin after = gauge(tier).generous();
     for (std::size_t at = 0; at < hits.size(); ++at) {
       const auto [low, high] = std::minmax(costs[at], hits[at].cost);

@@ -23,6 +23,8 @@ struct Arguments {
   Real limit;
   // The same, or infinity if no point is to be left early.
   Real exit_limit;
+  // Whether each thread is to report only its best point.
+  bool scouts;
 
   Scatter order;
   u32 first_turn;

@@ -55,13 +55,15 @@ class GpuScreen : public Screen {
     const auto segments = static_cast<u32>(divide_up<u64>(block.positions(), std::max<u64>(longest, pack_size)));
     arguments_.segment = round_up(divide_up(block.positions(), segments), pack_size);
     const u64 teams = u64{block.lines()} * divide_up(block.positions(), arguments_.segment);
-    return {static_cast<u32>(divide_up<u64>(teams, teams_per_item)), 4 * multiprocessors_};
+    const auto items = static_cast<u32>(divide_up<u64>(teams, teams_per_item));
+    return {items, 4 * multiprocessors_, plan_.across_rows ? 0 : std::min(items, multiprocessors_ / 2 + 1)};
   }
 
   bool run(const Stretch& stretch, std::vector<Hit>& hits) override {
     arguments_.room = stretch.room;
     arguments_.limit = limit_as<Real>(stretch.limit);
     arguments_.exit_limit = stretch.prunes ? arguments_.limit : INFINITY;
+    arguments_.scouts = stretch.scouts;
     arguments_.order = stretch.order;
     arguments_.first_turn = stretch.first_turn;
     kernel_.launch.blocks = static_cast<int>(stretch.turns);

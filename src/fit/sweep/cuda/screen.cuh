@@ -55,7 +55,6 @@ class Tile {
 // Returns false once the list is full.
 template <class Real>
 __device__ bool record(const Arguments<Real>& arguments, u32 line, u32 position, double cost) {
-  if (position >= arguments.positions) return true;
   const u32 slot = atomicAdd(&arguments.count->found, 1);
   if (slot < arguments.room) arguments.hits[slot] = {line, position, cost};
   return slot < arguments.room;
@@ -67,22 +66,32 @@ __device__ void screen_across_points(const Arguments<Real>& arguments, u32 line,
   const typename Model::Source tables(arguments, line);
   const auto values = Model::prepare_line(tables);
   const auto first_row = Model::prepare_row(tables, values, 0);
+  Real exit_limit = arguments.exit_limit;
+  u32 best = end;
   for (u32 start = first; start < end; start += Model::tile_size) {
     Tile<Model> tile(tables, values, start);
     tile.template add_row<true>(first_row, 0);
     u32 row = 1;
-    for (; tile.has_any_within(arguments.exit_limit); ++row) {
+    for (; tile.has_any_within(exit_limit); ++row) {
       if (row < arguments.rows) {
         tile.add_row(Model::prepare_row(tables, values, row), row);
         continue;
       }
 #pragma unroll
       for (int step = 0; step < Model::tile_size; ++step) {
-        if (tile.costs[step] <= arguments.limit && !record(arguments, line, start + step, tile.costs[step])) return;
+        const Real cost = tile.costs[step];
+        if (!(cost <= lesser(arguments.limit, exit_limit)) || start + step >= end) continue;
+        if (arguments.scouts) {
+          exit_limit = cost;
+          best = start + step;
+        } else if (!record(arguments, line, start + step, cost)) {
+          return;
+        }
       }
       break;
     }
   }
+  if (best != end) record(arguments, line, best, exit_limit);
 }
 
 // A warp takes a segment, and its threads take different rows. Thread n keeps the total of the tile's n-th point.
@@ -110,7 +119,7 @@ __device__ void screen_across_rows(const Arguments<Real>& arguments, u32 line, u
       total += own;
       if (!__any_sync(cuda::all_lanes, keeps_total && total <= arguments.exit_limit)) break;
     }
-    if (keeps_total && total <= arguments.limit) record(arguments, line, start + lane, total);
+    if (keeps_total && start + lane < end && total <= arguments.limit) record(arguments, line, start + lane, total);
   }
 }
 
@@ -120,10 +129,10 @@ __device__ void screen(const Arguments<Real>& arguments) {
   constexpr u32 team_size = Model::across_rows ? cuda::warp_size : 1;
   const bool is_full = *static_cast<volatile u32*>(&arguments.count->found) > arguments.room;
   if (__any_sync(cuda::all_lanes, is_full)) return;
-  const u64 item = arguments.order.item(arguments.first_turn + blockIdx.x);
-  const u64 team = item * (block_threads / team_size) + threadIdx.x / team_size;
-  const auto line = static_cast<u32>(team % arguments.lines);
-  const auto first = static_cast<u32>(team / arguments.lines) * arguments.segment;
+  const u32 item = arguments.order.item(arguments.first_turn + blockIdx.x);
+  const u32 team = item * (block_threads / team_size) + threadIdx.x / team_size;
+  const u32 line = team % arguments.lines;
+  const u32 first = team / arguments.lines * arguments.segment;
   const u32 end = lesser(first + arguments.segment, arguments.positions);
   if constexpr (Model::across_rows) {
     screen_across_rows<Model>(arguments, line, first, end);
