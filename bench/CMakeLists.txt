@@ -1,11 +1,22 @@
-add_executable(bench_steps EXCLUDE_FROM_ALL steps.cpp)
-target_link_libraries(bench_steps PRIVATE kernfit::kernfit kernfit_internal)
-add_executable(bench_sweep EXCLUDE_FROM_ALL sweep.cpp)
-target_link_libraries(bench_sweep PRIVATE kernfit::kernfit kernfit_internal)
-add_custom_target(kernfit_benchmarks DEPENDS bench_steps bench_sweep)
+add_custom_target(kernfit_benchmarks)
+
+function(kernfit_benchmark name)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE kernfit::kernfit kernfit_internal)
+  add_dependencies(kernfit_benchmarks bench_${name})
+endfunction()
+
+kernfit_benchmark(steps)
+kernfit_benchmark(sweep)
+
+# The peers get every advantage that a compiler flag can give.
+kernfit_benchmark(products_cpu)
+target_compile_options(bench_products_cpu PRIVATE -O3 -march=native)
+target_include_directories(bench_products_cpu SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUDE})
+target_link_libraries(bench_products_cpu PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX openblas)
 
 if(KERNFIT_HAS_CUDA)
-  add_executable(bench_plans EXCLUDE_FROM_ALL plans.cpp)
-  target_link_libraries(bench_plans PRIVATE kernfit::kernfit kernfit_internal)
-  add_dependencies(kernfit_benchmarks bench_plans)
+  kernfit_benchmark(methods)
+  kernfit_benchmark(plans)
+  kernfit_benchmark(products_gpu)
 endif()

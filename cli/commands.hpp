@@ -9,5 +9,7 @@ Command train_command();
 Command predict_command();
 Command fit_command();
 Command grid_command();
+Command matmul_command();
+Command dot_command();
 
 }  // namespace kernfit::cli

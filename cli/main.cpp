@@ -20,8 +20,9 @@ int main(int argc, char** argv) {
   using namespace kernfit::cli;
   try {
     handle_interrupts();
-    return run_command({devices_command(), train_command(), predict_command(), fit_command(), grid_command()}, argc,
-                       argv);
+    return run_command({devices_command(), train_command(), predict_command(), fit_command(), grid_command(),
+                        matmul_command(), dot_command()},
+                       argc, argv);
   } catch (const kernfit::OptionError& error) {
     return fail(error.what(), usage_status);
   } catch (const std::bad_alloc&) {

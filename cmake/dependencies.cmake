@@ -14,6 +14,8 @@ kernfit_dependency(xsimd github.com/xtensor-stack/xsimd 13.2.0)
 kernfit_dependency(CLI11 github.com/CLIUtils/CLI11 v2.4.2)
 kernfit_dependency(Eigen3 gitlab.com/libeigen/eigen 3.4.0)
 find_package(ZLIB REQUIRED)
+# OpenBLAS itself is loaded on first use.
+find_path(KERNFIT_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 

@@ -27,3 +27,8 @@ function(kernfit_simd_source name source)
     target_sources(kernfit_library PRIVATE $<TARGET_OBJECTS:${name}_${isa}>)
   endforeach()
 endfunction()
+
+# For a file of the library whose plain loops matter: at -O2, GCC 12 leaves them scalar.
+function(kernfit_vectorize source)
+  set_source_files_properties(${source} TARGET_DIRECTORY kernfit_library PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endfunction()

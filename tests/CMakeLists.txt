@@ -9,12 +9,13 @@ if(KERNFIT_HAS_CUDA)
 endif()
 add_subdirectory(fit)
 add_subdirectory(io)
+add_subdirectory(linalg)
 add_subdirectory(mlp)
 target_include_directories(kernfit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kernfit_tests PRIVATE kernfit::kernfit kernfit_internal GTest::gtest_main ZLIB::ZLIB)
 # GoogleTest's macros take long to optimise. The references' loops are the only test code whose speed matters.
 target_compile_options(kernfit_tests PRIVATE -O0)
-set_source_files_properties(fit/random_fit.cpp mlp/reference.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
+set_source_files_properties(fit/random_fit.cpp linalg/operands.cpp mlp/reference.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
 add_custom_target(kernfit_tested DEPENDS kernfit kernfit_tests kernfit_examples)
 
 # Tests keep their compiled kernels out of the user's cache.

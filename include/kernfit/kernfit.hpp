@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "kernfit/array.hpp"
 #include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/error.hpp"
@@ -8,6 +9,7 @@
 #include "kernfit/fit.hpp"
 #include "kernfit/formula.hpp"
 #include "kernfit/grid.hpp"
+#include "kernfit/linalg.hpp"
 #include "kernfit/model.hpp"
 #include "kernfit/table.hpp"
 #include "kernfit/train.hpp"

@@ -3,6 +3,7 @@
 
 #ifndef __CUDACC_RTC__
 #include <cmath>
+#include <cstring>
 #endif
 
 // Inlining is forced on the host too: a shared out-of-line copy could be one built for a wider instruction set.

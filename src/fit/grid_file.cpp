@@ -81,7 +81,7 @@ bool write_grid(const Grid& grid, const GridRows& rows, const std::filesystem::p
                     extent.rows, size / 1e9, *room / 1e9));
     }
   }
-  std::string bytes = is_binary ? io::npy_header_of_doubles(extent.rows, extent.columns.size())
+  std::string bytes = is_binary ? io::npy_header(DType::float64, {extent.rows, extent.columns.size()})
                                 : io::header_line(extent.columns, delimiter);
   TextRows text(extent.columns.size(), delimiter);
   std::uint64_t done = 0;

@@ -9,7 +9,9 @@
 #include <cstring>
 #include <limits>
 
+#include "core/dtype.hpp"
 #include "core/format.hpp"
+#include "core/portable.hpp"
 #include "core/text.hpp"
 #include "io/encoding.hpp"
 #include "kernfit/error.hpp"
@@ -162,12 +164,18 @@ NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   return array;
 }
 
-std::string npy_header_of_doubles(std::size_t rows, std::size_t columns) {
-  // The magic, version 1.0, and the length of the rest: 118, so that the data starts on a multiple of 64.
-  constexpr std::string_view start("\x93NUMPY\x01\x00\x76\x00", 10);
-  const std::string fields =
-      formatted("{{'descr': '<f8', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
-  return std::string(start) + formatted("{:<117}\n", fields);
+std::string npy_header(DType type, const std::vector<std::size_t>& shape) {
+  constexpr std::size_t alignment = 64;
+  const char kind = is_float(type) ? 'f' : is_unsigned(type) ? 'u' : 'i';
+  std::string fields =
+      formatted("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(type) == 1 ? '|' : '<',
+                kind, size_of(type), joined(shape, ", "), shape.size() == 1 ? "," : "");
+  // Before them come the magic, the version and their length.
+  const std::size_t before = magic.size() + 4;
+  fields.resize(round_up(before + fields.size() + 1, alignment) - before, ' ');
+  fields.back() = '\n';
+  return std::string(magic) +
+         std::string{1, 0, static_cast<char>(fields.size()), static_cast<char>(fields.size() >> 8)} + fields;
 }
 
 }  // namespace kernfit::io

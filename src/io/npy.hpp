@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "kernfit/array.hpp"
+
 namespace kernfit::io {
 
 // An array of any number of dimensions, as the file stores it.
@@ -33,7 +35,7 @@ bool is_npy(std::string_view bytes);
 // Throws InputError, naming `source`, unless `bytes` are one whole array of plain numbers.
 NpyArray parse_npy(std::string_view bytes, std::string_view source);
 
-// What goes before a matrix of doubles that is stored row by row.
-std::string npy_header_of_doubles(std::size_t rows, std::size_t columns);
+// What goes before the elements, the last index fastest.
+std::string npy_header(DType type, const std::vector<std::size_t>& shape);
 
 }  // namespace kernfit::io

@@ -11,6 +11,7 @@
 #include "io/foreign_formats.hpp"
 #include "io/input_bytes.hpp"
 #include "io/npy.hpp"
+#include "io/parse_table.hpp"
 #include "kernfit/error.hpp"
 #include "kernfit/table.hpp"
 
@@ -38,7 +39,7 @@ void check(const ReadOptions& options) {
   }
 }
 
-void read_array(const io::NpyArray& array, const ReadOptions& options, Table& table) {
+void fill_from_array(const io::NpyArray& array, const ReadOptions& options, Table& table) {
   if (array.shape.empty() || array.shape.size() > 2) {
     throw InputError(formatted("{} has {}, but a table has one or two. Reshape it to rows by columns.", table.source,
                                count_of(array.shape.size(), "dimension")));
@@ -69,12 +70,15 @@ void read_array(const io::NpyArray& array, const ReadOptions& options, Table& ta
 }  // namespace
 
 Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
+  check(options);  // Before waiting on a pipe.
+  return io::parse_table(io::read_bytes(path), io::source_name(path), options);
+}
+
+Table io::parse_table(std::string bytes, const std::string& source, const ReadOptions& options) {
   check(options);
-  Table table{.source = io::source_name(path),
-              .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
-  std::string bytes = io::read_bytes(path);
+  Table table{.source = source, .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
   if (io::is_npy(bytes)) {
-    read_array(io::parse_npy(bytes, table.source), options, table);
+    fill_from_array(io::parse_npy(bytes, table.source), options, table);
     return table;
   }
   io::refuse_binary_formats(bytes, table.source);

@@ -1,8 +1,9 @@
-target_sources(kernfit_library PRIVATE devices.cpp disk_cache.cpp isa.cpp threads.cpp)
+target_sources(kernfit_library PRIVATE devices.cpp disk_cache.cpp isa.cpp shared_library.cpp threads.cpp)
+target_link_libraries(kernfit_library PRIVATE ${CMAKE_DL_LIBS})
 
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_library PRIVATE cuda/compiler.cpp cuda/find_gpus.cpp cuda/gpu.cpp)
-  target_link_libraries(kernfit_library PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  target_sources(kernfit_library PRIVATE cuda/compiler.cpp cuda/find_gpus.cpp cuda/gpu.cpp cuda/toolkit.cpp)
+  target_link_libraries(kernfit_library PRIVATE CUDA::cudart_static)
   target_compile_definitions(kernfit_library PRIVATE KERNFIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 else()
   target_sources(kernfit_library PRIVATE no_cuda.cpp)

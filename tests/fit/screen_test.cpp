@@ -6,32 +6,21 @@
 #include "fit/random_fit.hpp"
 #include "fit/sweep/margin.hpp"
 #include "formula/ranges.hpp"
-#include "runtime/isa.hpp"
+#include "support/back_ends.hpp"
 
 namespace kernfit::testing {
 namespace {
 
 using namespace fitting;
 
-// The parameter is "cuda" or an instruction set.
-class Screens : public ::testing::TestWithParam<std::string> {
+class Screens : public BackEndTest {
  protected:
-  void SetUp() override {
-    if (GetParam() != "cuda") {
-      ::setenv("KERNFIT_ISA", GetParam().c_str(), 1);
-      return;
-    }
-    KERNFIT_NEEDS_GPU();
-  }
-  void TearDown() override { ::unsetenv("KERNFIT_ISA"); }
-
   // By index, and NaN where the screen reports nothing.
   static std::vector<double> screen_all(const Problem& problem, const Grid& grid, const Plan& plan,
                                         Precision precision) {
     const Block block(plan, grid, problem.columns, 0);
-    const auto screen = GetParam() == "cuda"
-                            ? make_gpu_screen(plan, precision, list_devices().gpus[0], most_item_points)
-                            : make_cpu_screen(plan, precision, 2);
+    const auto screen = is_on_gpu() ? make_gpu_screen(plan, precision, list_devices().gpus[0], most_item_points)
+                                    : make_cpu_screen(plan, precision, 2);
     const u32 items = screen->load(block).items;
     std::vector<Hit> hits;
     EXPECT_TRUE(screen->run({{items, 1}, 0, items, INFINITY, true, most_item_points}, hits));
@@ -125,13 +114,7 @@ TEST_P(Screens, KeepEachFunctionWithinItsStatedError) {
   }
 }
 
-std::vector<std::string> back_ends() {
-  std::vector<std::string> names{"cuda"};
-  for (const Isa isa : supported_isas()) names.emplace_back(isa_name(isa));
-  return names;
-}
-
-INSTANTIATE_TEST_SUITE_P(, Screens, ::testing::ValuesIn(back_ends()), [](const auto& test) { return test.param; });
+KERNFIT_ON_EACH_BACK_END(Screens);
 
 int count_at(const Plan& plan, Stage stage) {
   const auto is_work = [&](const Instruction& step) { return step.stage == stage && arity(step.node.op) > 0; };

@@ -1,6 +1,5 @@
 #include "runtime/cuda/compiler.hpp"
 
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
 
@@ -12,45 +11,27 @@
 #include "core/checksum.hpp"
 #include "core/format.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/cuda/toolkit.hpp"
 
 namespace kernfit::cuda {
 namespace {
 
 namespace fs = std::filesystem;
 
-void* open_nvrtc() {
-  const std::string file = formatted("libnvrtc.so.{}", CUDART_VERSION / 1000);
-  std::vector<fs::path> folders{""};
-  if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(fs::path(home) / "lib64");
-  folders.emplace_back(KERNFIT_CUDA_LIBRARY_DIR);
-  folders.emplace_back("/usr/local/cuda/lib64");
-  for (const fs::path& folder : folders) {
-    if (void* library = ::dlopen((folder / file).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  throw DeviceError(formatted(
-      "the GPU's run-time compiler, {}, was not found. Install the CUDA toolkit, or point CUDA_HOME at it.", file));
-}
-
 class Nvrtc {
-  void* library_ = open_nvrtc();
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = ::dlsym(library_, name);
-    if (symbol == nullptr) throw DeviceError(formatted("the NVRTC library has no {}. Reinstall it.", name));
-    return reinterpret_cast<Function*>(symbol);
-  }
+  SharedLibrary library_ = open_toolkit_library("nvrtc", "NVRTC, the GPU's run-time compiler,");
 
  public:
-  decltype(nvrtcVersion)* get_version = find<decltype(nvrtcVersion)>("nvrtcVersion");
-  decltype(nvrtcGetErrorString)* error_text = find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString");
-  decltype(nvrtcCreateProgram)* create = find<decltype(nvrtcCreateProgram)>("nvrtcCreateProgram");
-  decltype(nvrtcDestroyProgram)* destroy = find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram");
-  decltype(nvrtcCompileProgram)* compile = find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram");
-  decltype(nvrtcGetProgramLogSize)* log_size = find<decltype(nvrtcGetProgramLogSize)>("nvrtcGetProgramLogSize");
-  decltype(nvrtcGetProgramLog)* get_log = find<decltype(nvrtcGetProgramLog)>("nvrtcGetProgramLog");
-  decltype(nvrtcGetCUBINSize)* cubin_size = find<decltype(nvrtcGetCUBINSize)>("nvrtcGetCUBINSize");
-  decltype(nvrtcGetCUBIN)* get_cubin = find<decltype(nvrtcGetCUBIN)>("nvrtcGetCUBIN");
+  decltype(nvrtcVersion)* get_version = library_.find<decltype(nvrtcVersion)>("nvrtcVersion");
+  decltype(nvrtcGetErrorString)* error_text = library_.find<decltype(nvrtcGetErrorString)>("nvrtcGetErrorString");
+  decltype(nvrtcCreateProgram)* create = library_.find<decltype(nvrtcCreateProgram)>("nvrtcCreateProgram");
+  decltype(nvrtcDestroyProgram)* destroy = library_.find<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram");
+  decltype(nvrtcCompileProgram)* compile = library_.find<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram");
+  decltype(nvrtcGetProgramLogSize)* log_size =
+      library_.find<decltype(nvrtcGetProgramLogSize)>("nvrtcGetProgramLogSize");
+  decltype(nvrtcGetProgramLog)* get_log = library_.find<decltype(nvrtcGetProgramLog)>("nvrtcGetProgramLog");
+  decltype(nvrtcGetCUBINSize)* cubin_size = library_.find<decltype(nvrtcGetCUBINSize)>("nvrtcGetCUBINSize");
+  decltype(nvrtcGetCUBIN)* get_cubin = library_.find<decltype(nvrtcGetCUBIN)>("nvrtcGetCUBIN");
 
   Nvrtc() {
     int major = 0;

@@ -2,25 +2,19 @@
 
 #include <algorithm>
 
-#include "core/format.hpp"
 #include "runtime/cuda/check.hpp"
 
 namespace kernfit::cuda {
-namespace {
-
-// A destructor cannot throw. A fault that shows here has already been reported by the call that waited for the work.
-void drop_error(cudaError_t status) {
-  if (status != cudaSuccess) cudaGetLastError();
-}
-
-}  // namespace
 
 DeviceScope::DeviceScope(int index) {
-  check(cudaGetDevice(&previous_), "start");
+  check(cudaGetDevice(&previous_.emplace()), "start");
   check(cudaSetDevice(index), "start");
+  if (previous_ == index) previous_.reset();
 }
 
-DeviceScope::~DeviceScope() { drop_error(cudaSetDevice(previous_)); }
+DeviceScope::~DeviceScope() {
+  if (previous_) drop_error(cudaSetDevice(*previous_));
+}
 
 void FreeMemory::operator()(void* address) const { drop_error(is_on_host ? cudaFreeHost(address) : cudaFree(address)); }
 
@@ -45,16 +39,12 @@ Stream::Stream() : stream_(nullptr, [](CUstream_st* stream) { drop_error(cudaStr
   stream_.reset(stream);
 }
 
+Stream::Stream(void* borrowed) : stream_(static_cast<CUstream_st*>(borrowed), [](CUstream_st*) {}) {}
+
 Memory Stream::allocate(std::size_t bytes) const {
   bytes = std::max<std::size_t>(bytes, 1);  // So that even an empty array has an address.
   void* address = nullptr;
-  const cudaError_t status = cudaMalloc(&address, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    drop_error(status);
-    throw DeviceError(formatted("the GPU is out of memory: the job needs another {:.1f} MiB. Use --device cpu.",
-                                static_cast<double>(bytes) / (1 << 20)));
-  }
-  check(status, "allocate memory");
+  check_allocation(cudaMalloc(&address, bytes), bytes);
   Memory memory(address);
   clear(address, bytes);
   return memory;
@@ -94,6 +84,21 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
                                   .numAttrs = attribute.id == cudaLaunchAttributeIgnore ? 0U : 1U};
   void* parameter = const_cast<void*>(arguments);
   check(cudaLaunchKernelExC(&config, kernel.function, &parameter), "launch a kernel");
+}
+
+Reading::Reading(const Stream& stream, const void* from, std::size_t bytes)
+    : from_(from), bytes_(bytes), event_(nullptr, [](CUevent_st* event) { drop_error(cudaEventDestroy(event)); }) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  event_.reset(event);
+  check(cudaEventRecord(event, stream.handle()), "record an event");
+}
+
+void Reading::wait(void* to) const {
+  const Stream aside;
+  check(cudaStreamWaitEvent(aside.handle(), event_.get()), "wait for an event");
+  aside.copy(to, from_, bytes_);
+  aside.wait();
 }
 
 }  // namespace kernfit::cuda

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
+struct CUevent_st;
 struct CUstream_st;
 struct CUlib_st;
 
@@ -20,7 +22,7 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  int previous_ = 0;
+  std::optional<int> previous_;
 };
 
 struct FreeMemory {
@@ -62,6 +64,10 @@ class Module {
 class Stream {
  public:
   Stream();
+  // A cudaStream_t that stays the caller's. Null is the default stream.
+  explicit Stream(void* borrowed);
+
+  CUstream_st* handle() const { return stream_.get(); }
 
   // Filled with zeros.
   Memory allocate(std::size_t bytes) const;
@@ -87,6 +93,18 @@ class Stream {
   void launch(const Kernel& kernel, const void* arguments) const;
 
   std::unique_ptr<CUstream_st, void (*)(CUstream_st*)> stream_;
+};
+
+// Reads GPU memory as the work queued so far leaves it, without waiting for the work that is queued later.
+class Reading {
+ public:
+  Reading(const Stream& stream, const void* from, std::size_t bytes);
+  void wait(void* to) const;
+
+ private:
+  const void* from_;
+  std::size_t bytes_;
+  std::unique_ptr<CUevent_st, void (*)(CUevent_st*)> event_;
 };
 
 }  // namespace kernfit::cuda

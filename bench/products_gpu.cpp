@@ -1,0 +1,111 @@
+// Times products of GPU arrays, and the textbook kernels, and prints a line of JSON for each. bench/products.py runs
+// it.
+//
+//   bench_products_gpu bench/textbook_kernels.cuh
+#include "io/input_bytes.hpp"
+#include "linalg/cuda/methods.hpp"
+#include "linalg/shapes.hpp"
+#include "textbook_kernels.cuh"
+#include "timing.hpp"
+
+namespace {
+
+using namespace kernfit;
+using namespace kernfit::bench;
+
+class Bench {
+ public:
+  explicit Bench(const char* textbook_path)
+      : textbook_(cuda::compile_for(session_.gpu(), {io::read_bytes(textbook_path)})) {}
+
+  void square(const std::string& name, DType type, std::int64_t side, int bits) const {
+    const Array a = random_array(type, {side, side}, 0, bits);
+    const Array b = random_array(type, {side, side}, 0, bits);
+    Array c(type, {side, side}, 0);
+    Array other(type, {side, side}, 0);
+    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle()}); });
+    time(name + " in register tiles", 1, [&] {
+      linalg::for_each_product(a, b, other, [&](const linalg::Product& product) {
+        multiply_tiled(product, linalg::gpu::plan_tiled(product, session_.gpu()), session_);
+      });
+    });
+    require_equal(c, other);
+    if (type == DType::uint32 && bits == 32) textbook(name, 1, a, b, c);
+  }
+
+  void small() const {
+    constexpr int calls = 10'000;
+    const Array a = random_array(DType::int32, {calls, 100, 200}, 0);
+    const Array b = random_array(DType::int32, {calls, 200, 100}, 0);
+    Array c(DType::int32, {calls, 100, 100}, 0);
+    const auto last = [&](ConstView batch) {
+      batch.shape.erase(batch.shape.begin());
+      batch.data = static_cast<const int*>(batch.data) + (calls - 1) * batch.shape[0] * batch.shape[1];
+      return batch;
+    };
+    const ConstView one_a = last(a);
+    const ConstView one_b = last(b);
+    Array one_c(DType::int32, {100, 100}, 0);
+    time("small as one batch", 1, [&] { matmul(a, b, c, {.stream = stream_.handle()}); });
+    time("small", calls, [&] { matmul(one_a, one_b, one_c, {.stream = stream_.handle()}); });
+    require_equal(last(c), one_c);
+    textbook("small", calls, one_a, one_b, one_c);
+  }
+
+  void long_dot() const {
+    const Array a = random_array(DType::float32, {1 << 28});
+    const Array b = random_array(DType::float32, {1 << 28});
+    const Array left(a.view(), 0);
+    const Array right(b.view(), 0);
+    Array result(DType::float32, {}, 0);
+    const double truth = std::get<double>(dot(a, b, {true, {"cpu"}}));
+    for (const bool exact : {false, true}) {
+      time(exact ? "exact dot" : "dot", 20,
+           [&] { dot(left, right, result, {.exact = exact, .stream = stream_.handle()}); });
+      if (std::abs(result.values<float>()[0] - truth) > (exact ? 0 : 0.1)) throw Error("a dot product is wrong.");
+    }
+  }
+
+ private:
+  void time(const std::string& name, int calls, const std::function<void()>& call) const {
+    const auto run = [&] {
+      for (int done = 0; done < calls; ++done) call();
+      stream_.wait();
+    };
+    print_result(name.c_str(), median_seconds(9, {run})[0]);
+  }
+
+  void textbook(const std::string& name, int calls, const ConstView& a, const ConstView& b,
+                const ConstView& expected) const {
+    Array c(expected.type, expected.shape, 0);
+    const TextbookProduct product{static_cast<const unsigned*>(a.data),  static_cast<const unsigned*>(b.data),
+                                  static_cast<unsigned*>(c.view().data), static_cast<int>(a.shape[0]),
+                                  static_cast<int>(a.shape[1]),          static_cast<int>(b.shape[1])};
+    for (const char* function : {"one_thread_an_element", "shared_tiles"}) {
+      const cuda::Kernel kernel =
+          textbook_.kernel(function, {divide_up(product.rows, 16) * divide_up(product.columns, 16), 256});
+      time(name + " by " + function, calls, [&] { stream_.run(kernel, product); });
+      require_equal(c, expected);
+    }
+  }
+
+  cuda::Stream stream_;
+  linalg::gpu::Session session_{{0, stream_.handle()}};
+  cuda::Module textbook_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw OptionError("usage: bench_products_gpu bench/textbook_kernels.cuh");
+  const Bench bench(argv[1]);
+  bench.square("uint32 1024", DType::uint32, 1024, 32);
+  bench.square("uint32 4096", DType::uint32, 4096, 32);
+  bench.square("uint32 8192 below 8", DType::uint32, 8192, 3);
+  bench.square("uint64 4096", DType::uint64, 4096, 64);
+  bench.small();
+  bench.long_dot();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench_products_gpu: %s\n", error.what());
+  return 1;
+}

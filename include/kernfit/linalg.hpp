@@ -1,0 +1,50 @@
+// Matrix and dot products, exact for integers. docs/linear-algebra.md gives the methods.
+//
+// The result's type decides the arithmetic: the inputs are converted to it, and integers wrap as NumPy's do. Arrays on
+// a GPU must all be on the same one, and the work is then only queued there. For host arrays, `Compute` picks the
+// device.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "kernfit/array.hpp"
+#include "kernfit/device.hpp"
+
+namespace kernfit {
+
+struct ProductOptions {
+  Compute compute;
+  /// A `cudaStream_t` for arrays on a GPU; null is the default stream.
+  void* stream = nullptr;
+};
+
+struct DotOptions {
+  /// Rounds a float result once, from the exact sum, so that it is the same on every device.
+  bool exact = false;
+  Compute compute;
+  void* stream = nullptr;
+};
+
+/// NumPy's type for a product of these. Throws InputError for uint64 with a signed integer, which no integer holds.
+DType product_type(DType a, DType b);
+/// As in NumPy: the last two dimensions are matrices, the others are broadcast, and a vector is a row in `a` or a
+/// column in `b`. Throws InputError if they do not match.
+Shape product_shape(const Shape& a, const Shape& b);
+
+/// `c` must have the product's shape, and overlap neither input nor itself. Returns "cpu" or "cuda:N".
+std::string matmul(const ConstView& a, const ConstView& b, const View& c, const ProductOptions& options = {});
+
+/// Of two vectors, into a `result` of one element. The same device and inputs give the same bits on any thread count.
+/// Returns "cpu" or "cuda:N".
+std::string dot(const ConstView& a, const ConstView& b, const View& result, const DotOptions& options = {});
+
+using Scalar = std::variant<std::int64_t, std::uint64_t, double>;
+/// The same in the type of the product, waiting for the result.
+Scalar dot(const ConstView& a, const ConstView& b, const DotOptions& options = {});
+
+/// False if the values' sizes prove that no element of their product leaves the range of `type`. Both must be on the
+/// host.
+bool may_wrap(const ConstView& a, const ConstView& b, DType type);
+
+}  // namespace kernfit

@@ -1,0 +1,125 @@
+// A vector is cut into chunks and runs of chunks by its length alone, so the order of a sum never depends on the
+// threads.
+#include "linalg/cpu/dot.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/aligned_array.hpp"
+#include "linalg/cpu/kernels.hpp"
+#include "linalg/cpu/moves.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::linalg {
+namespace cpu {
+namespace {
+
+constexpr i64 chunk = 2048;
+constexpr i64 run_length = 128 * chunk;
+
+// A chunk's float32 sum joins the total in double.
+template <class Sum>
+using Total = std::conditional_t<std::is_floating_point_v<Sum>, double, Sum>;
+
+template <class Sum>
+class Reader {
+ public:
+  // Of the first row of `matrix`.
+  const void* read(const Matrix& matrix, i64 first, i64 count) {
+    const Matrix part = matrix.from(0, first);
+    return part.column == 1 && has_bits_of<Sum>(part.type) ? static_cast<const void*>(part.data)
+                                                           : copy(matrix, first, count);
+  }
+
+  // Padded with zeros to a whole number of the widest vectors.
+  const Sum* copy(const Matrix& matrix, i64 first, i64 count) {
+    const Matrix part = matrix.from(0, first);
+    part.column == 1 ? gather(part, 1, count, buffer_.data(), 1)
+                     : gather(Matrix{part.data, part.type, part.column}, count, 1, buffer_.data(), 1);
+    std::fill(buffer_.begin() + count, buffer_.begin() + round_up<i64>(count, 8), 0);
+    return buffer_.data();
+  }
+
+ private:
+  alignas(cache_line_bytes) std::array<Sum, chunk> buffer_;
+};
+
+template <class Sum>
+Total<Sum> dot_of(const Kernels<Sum>& kernels, const Matrix& a, const Matrix& b, i64 first, i64 end) {
+  std::array<Reader<Sum>, 2> readers;
+  Total<Sum> total = 0;
+  for (; first < end; first += chunk) {
+    const i64 count = std::min(chunk, end - first);
+    total += kernels.dot(readers[0].read(a, first, count), readers[1].read(b.transposed(), first, count), count);
+  }
+  return total;
+}
+
+template <class Sum>
+void store(Total<Sum> total, const Matrix& to) {
+  const auto value = static_cast<Sum>(total);
+  scatter(&value, 1, to, 1, 1, false);
+}
+
+template <class Sum>
+void plain_dot(const Product& product, int threads) {
+  const Kernels<Sum> kernels = chosen_kernels<Sum>();
+  std::vector<Total<Sum>> runs(divide_up(product.depth, run_length));
+  parallel_for(threads, runs.size(), [&](i64 run, int) {
+    runs[run] =
+        dot_of(kernels, product.a, product.b, run * run_length, std::min((run + 1) * run_length, product.depth));
+  });
+  Total<Sum> total = 0;
+  for (const Total<Sum> part : runs) total += part;
+  store<Sum>(total, product.c);
+}
+
+void exact_dot(const Product& product, int threads) {
+  using Limbs = std::array<exact::Limb, exact::limb_count>;
+  const auto add = dispatch_isa(chosen_isa(), []<Isa Set> { return &add_exactly<Set>; });
+  const bool are_floats = product.a.type == DType::float32 && product.b.type == DType::float32;
+  std::vector<Limbs> sums(threads);
+  parallel_for(threads, divide_up(product.depth, run_length), [&](i64 run, int rank) {
+    std::array<Reader<double>, 2> readers;
+    Limbs limbs = sums[rank];
+    for (i64 first = run * run_length; first < std::min((run + 1) * run_length, product.depth); first += chunk) {
+      const i64 count = std::min(chunk, product.depth - first);
+      add(readers[0].copy(product.a, first, count), readers[1].copy(product.b.transposed(), first, count),
+          round_up<i64>(count, 8), are_floats, limbs.data());
+    }
+    exact::carry(limbs.data());
+    sums[rank] = limbs;
+  });
+  Limbs total{};
+  for (const Limbs& limbs : sums) std::ranges::transform(total, limbs, total.begin(), std::plus());
+  const bool is_single = product.c.type == DType::float32;
+  (is_single ? store<float> : store<double>)(exact::rounded(total.data(), is_single), product.c);
+}
+
+}  // namespace
+
+void multiply_by_dots(const Product& product, int threads) {
+  const i64 count = product.batches * product.rows * product.columns;
+  const i64 per_task = divide_up(run_length, product.depth + 64);
+  with_sum_type(product.c.type, [&]<class Sum> {
+    const Kernels<Sum> kernels = chosen_kernels<Sum>();
+    parallel_for(threads, divide_up(count, per_task), [&](i64 task, int) {
+      for (i64 at = task * per_task; at < std::min((task + 1) * per_task, count); ++at) {
+        const i64 column = at % product.columns;
+        const i64 row = at / product.columns % product.rows;
+        const i64 batch = at / product.columns / product.rows;
+        store<Sum>(dot_of(kernels, product.a.from(row, 0, batch), product.b.from(0, column, batch), 0, product.depth),
+                   product.c.from(row, column, batch));
+      }
+    });
+  });
+}
+
+}  // namespace cpu
+
+void dot_on_cpu(const Product& product, bool exact, int threads) {
+  if (exact) return cpu::exact_dot(product, threads);
+  cpu::with_sum_type(product.c.type, [&]<class Sum> { cpu::plain_dot<Sum>(product, threads); });
+}
+
+}  // namespace kernfit::linalg

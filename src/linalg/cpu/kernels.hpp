@@ -1,0 +1,46 @@
+// The CPU's SIMD kernels. `Sum` is the type that a product is worked out in: uint16, uint32, uint64, float or double.
+#pragma once
+
+#include "linalg/exact_sum.hpp"
+#include "linalg/product.hpp"
+#include "runtime/isa.hpp"
+
+namespace kernfit::linalg::cpu {
+
+// A strip is `width` rows of a, or columns of b, stored [depth][width] with an even depth, and then one spare row.
+template <class Sum>
+struct Kernels {
+  int tile_rows;
+  int tile_columns;
+  // Fills a strip's spare row.
+  void (*finish_strip)(Sum* strip, int width, int depth);
+  // `tile` is stored by rows.
+  void (*multiply_strips)(const Sum* a, const Sum* b, int depth, Sum* tile);
+  // At any alignment.
+  Sum (*dot)(const void* a, const void* b, i64 count);
+};
+
+template <class Sum, Isa Set>
+Kernels<Sum> kernels_for();
+
+// Adds the products to `limbs`. `count` is a multiple of 8. With `are_floats`, a product needs no second double.
+template <Isa Set>
+void add_exactly(const double* a, const double* b, i64 count, bool are_floats, exact::Limb* limbs);
+
+template <class Sum>
+Kernels<Sum> chosen_kernels() {
+  return dispatch_isa(chosen_isa(), []<Isa Set> { return kernels_for<Sum, Set>(); });
+}
+
+// Calls `action.template operator()<Sum>()` for a result of `type`. The low bits of a product need only the factors'
+// low bits, so an unsigned type serves for the signed one too.
+template <class Action>
+void with_sum_type(DType type, const Action& action) {
+  if (type == DType::float32) return action.template operator()<float>();
+  if (type == DType::float64) return action.template operator()<double>();
+  if (size_of(type) == 8) return action.template operator()<std::uint64_t>();
+  if (size_of(type) == 4) return action.template operator()<std::uint32_t>();
+  action.template operator()<std::uint16_t>();
+}
+
+}  // namespace kernfit::linalg::cpu

@@ -1,0 +1,69 @@
+// What the host passes to the products' kernels. NVRTC reads this file too.
+#pragma once
+
+#include "core/portable.hpp"
+
+namespace kernfit::linalg::gpu {
+
+using Index = long long;
+constexpr int block_threads = 256;
+
+// Strides are in elements. An input is described as lines along the depth: the rows of a, or the columns of b.
+struct Strided {
+  void* data;
+  Index line;
+  Index step;
+  Index batch;
+};
+
+struct TiledArguments {
+  Strided a;
+  Strided b;
+  Strided c;
+  Index rows;
+  Index columns;
+  Index depth;
+  Index batches;
+  // If it is not 0, the batches are slices of one product's depth, each this deep but the last.
+  Index slice_depth;
+};
+
+// The lines and steps that one block of `split` takes. Both are padded with zeros to whole numbers of these.
+constexpr int split_lines = 32;
+constexpr int split_steps = 128;
+
+struct SplitArguments {
+  Strided source;
+  Index lines;
+  Index depth;
+  // [line][digit][padded depth]
+  signed char* digits;
+  // Gets a bit for each digit that is not zero throughout.
+  u32* used_digits;
+};
+
+struct JoinArguments {
+  // [part][row][pitch]
+  const void* parts;
+  Index pitch;
+  Index part_size;
+  int count;
+  // Part n stands for its value times 2^(shift × n).
+  int shift;
+  bool adds;
+  Strided c;
+  Index rows;
+  Index columns;
+};
+
+struct DotArguments {
+  Strided a;
+  Strided b;
+  Index count;
+  void* result;
+  // Both start at zero.
+  u32* finished_blocks;
+  void* partial_sums;
+};
+
+}  // namespace kernfit::linalg::gpu

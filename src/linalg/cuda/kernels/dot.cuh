@@ -1,0 +1,156 @@
+// Dot products in one launch: each block leaves a partial sum, and the last to finish adds them up.
+#pragma once
+
+#include "linalg/cuda/kernels/elements.cuh"
+#include "linalg/exact_sum.hpp"
+
+namespace kernfit::linalg::gpu {
+
+// Gives each thread its elements a round at a time, padded with zeros. Which they are depends only on their indices, so
+// a strided vector sums to the same bits as a dense one.
+template <class Shape, class Value, class Take>
+__device__ void for_each_round(const DotArguments& arguments, const Take& take) {
+  using A = typename Shape::A;
+  using B = typename Shape::B;
+  constexpr int group = 16 / greater(sizeof(A), sizeof(B));
+  constexpr int groups = 4;
+  constexpr Index round_size = Index{block_threads} * group * groups;
+  for (Index round = blockIdx.x * round_size; round < arguments.count; round += gridDim.x * round_size) {
+    Value a[groups * group];
+    Value b[groups * group];
+    const auto first_of = [&](int turn) { return round + (turn * block_threads + cuda::thread_index()) * group; };
+    bool is_loaded = false;
+    if constexpr (Shape::is_dense) {
+      is_loaded = round + round_size <= arguments.count;
+#pragma unroll
+      for (int turn = 0; turn < groups && is_loaded; ++turn) {
+        const auto some_a =
+            *reinterpret_cast<const cuda::Pack<A, group>*>(static_cast<const A*>(arguments.a.data) + first_of(turn));
+        const auto some_b =
+            *reinterpret_cast<const cuda::Pack<B, group>*>(static_cast<const B*>(arguments.b.data) + first_of(turn));
+#pragma unroll
+        for (int at = 0; at < group; ++at) {
+          a[turn * group + at] = static_cast<Value>(some_a[at]);
+          b[turn * group + at] = static_cast<Value>(some_b[at]);
+        }
+      }
+    }
+    if (!is_loaded) {
+#pragma unroll
+      for (int at = 0; at < groups * group; ++at) {
+        const Index index = first_of(at / group) + at % group;
+        a[at] = index < arguments.count ? static_cast<Value>(*element<A>(arguments.a, 0, index)) : 0;
+        b[at] = index < arguments.count ? static_cast<Value>(*element<B>(arguments.b, 0, index)) : 0;
+      }
+    }
+    take(a, b);
+  }
+}
+
+// All the block's threads call it, after they have written what the last block is to read.
+__device__ inline bool is_last_block(u32* finished_blocks) {
+  __threadfence();
+  __syncthreads();
+  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(finished_blocks, 1) == gridDim.x - 1);
+  __threadfence();
+  return is_last;
+}
+
+// Only thread 0 gets it.
+template <class Total>
+__device__ Total sum_over_block(Total own) {
+  __shared__ Total by_warp[block_threads / cuda::warp_size];
+  own = cuda::sum_lanes<cuda::warp_size>(own);
+  if (cuda::lane_index() == 0) by_warp[cuda::warp_index()] = own;
+  __syncthreads();
+  Total total = 0;
+  for (const Total part : by_warp) total += part;
+  return total;
+}
+
+// A round is added up in `Sum`, and rounds in `Total`, which for float32 is double.
+template <class Shape>
+__device__ void plain_dot(const DotArguments& arguments) {
+  using Sum = typename Shape::Sum;
+  using Total = typename Shape::Total;
+  Total total = 0;
+  for_each_round<Shape, Sum>(arguments, [&]<int Count>(const Sum(&a)[Count], const Sum(&b)[Count]) {
+    Sum sum = 0;
+#pragma unroll
+    for (int at = 0; at < Count; ++at) sum += a[at] * b[at];
+    total += sum;
+  });
+  auto* const partial_sums = static_cast<volatile Total*>(arguments.partial_sums);
+  total = sum_over_block(total);
+  if (threadIdx.x == 0) partial_sums[blockIdx.x] = total;
+  if (!is_last_block(arguments.finished_blocks)) return;
+  total = 0;
+  for (u32 block = threadIdx.x; block < gridDim.x; block += block_threads) total += partial_sums[block];
+  total = sum_over_block(total);
+  if (threadIdx.x == 0) *static_cast<typename Shape::C*>(arguments.result) = static_cast<typename Shape::C>(total);
+}
+
+// Integer additions commute, so atomics leave the result the same on every run.
+struct AddAtomically {
+  exact::Limb* limbs;
+
+  __device__ void operator()(int limb, exact::Limb amount) const {
+    atomicAdd(reinterpret_cast<u64*>(limbs + limb), static_cast<u64>(amount));
+  }
+};
+
+__device__ __noinline__ inline void spill(double value, AddAtomically add) {
+  if (exact::is_finite(value)) exact::add_value(value, add);
+}
+
+__device__ __noinline__ inline void spill_product(double a, double b, AddAtomically add) {
+  exact::add_product(a, b, add);
+}
+
+// `Shape::Sum` is float if both inputs are, and else double.
+template <class Shape>
+__device__ void exact_dot(const DotArguments& arguments) {
+  using Value = typename Shape::Sum;
+  constexpr bool are_floats = sizeof(Value) == 4;
+  __shared__ exact::Limb limbs[exact::limb_count];
+  const int own = cuda::thread_index();
+  if (own < exact::limb_count) limbs[own] = 0;
+  __syncthreads();
+
+  const AddAtomically add{limbs};
+  exact::Expansion<double, are_floats ? 2 : 3> sum{};
+  for_each_round<Shape, Value>(arguments, [&]<int Count>(const Value(&a)[Count], const Value(&b)[Count]) {
+#pragma unroll
+    for (int at = 0; at < Count; ++at) {
+      const double product = __dmul_rn(a[at], b[at]);
+      const bool is_plain = (fabs(product) >= exact::least_plain_product || a[at] == 0 || b[at] == 0) &&
+                            fabs(product) <= exact::most_plain_product;
+      if (!are_floats && !is_plain) {
+        spill_product(a[at], b[at], add);
+        continue;
+      }
+      if (const double rest = sum.add(product); rest != 0) spill(rest, add);
+      if constexpr (!are_floats) {
+        if (const double rest = sum.add(fma(a[at], b[at], -product), 1); rest != 0) spill(rest, add);
+      }
+    }
+  });
+  exact::add_value(sum.terms[0], add);
+  for (int at = 1; at < (are_floats ? 2 : 3); ++at) spill(sum.terms[at], add);
+  __syncthreads();
+
+  // Each limb passes its carry on, so that the sum over all blocks has room.
+  const AddAtomically add_to_all{static_cast<exact::Limb*>(arguments.partial_sums)};
+  if (own < exact::limb_count && limbs[own] != 0) {
+    const bool carries = own < exact::digit_limbs - 1;
+    add_to_all(own, carries ? limbs[own] & 0xFFFFFFFF : limbs[own]);
+    if (carries) add_to_all(own + 1, limbs[own] >> 32);
+  }
+  if (!is_last_block(arguments.finished_blocks)) return;
+  if (own < exact::limb_count) limbs[own] = static_cast<volatile exact::Limb*>(arguments.partial_sums)[own];
+  __syncthreads();
+  using C = typename Shape::C;
+  if (own == 0) *static_cast<C*>(arguments.result) = static_cast<C>(exact::rounded(limbs, sizeof(C) == 4));
+}
+
+}  // namespace kernfit::linalg::gpu

@@ -1,0 +1,118 @@
+#include "linalg/cuda/session.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "core/format.hpp"
+#include "linalg/cuda/cublas.hpp"
+#include "runtime/cuda/check.hpp"
+#include "runtime/devices.hpp"
+
+namespace kernfit::linalg {
+namespace gpu {
+
+struct Resources {
+  GpuInfo gpu;
+  std::mutex turn;
+  std::map<KernelKey, std::pair<cuda::Module, cuda::Kernel>> kernels;
+  cudaMemPool_t pool = nullptr;
+  std::optional<Cublas> blas;
+};
+
+namespace {
+
+// What cuBLAS asks for on Hopper.
+constexpr std::size_t blas_workspace_bytes = 32 << 20;
+
+Resources& resources_of(int gpu) {
+  // Never freed: by the time statics are destroyed, CUDA may be gone.
+  static auto& all = *new std::map<int, Resources>;
+  static std::mutex turn;
+  const std::scoped_lock lock(turn);
+  if (!all.contains(gpu)) {
+    const Device device = choose_device({"cuda:" + std::to_string(gpu)}, {});
+    all[gpu].gpu = device.gpu.value_or(GpuInfo());
+  }
+  return all[gpu];
+}
+
+cudaMemPool_t make_pool(int gpu) {
+  cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned};
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = gpu;
+  cudaMemPool_t pool = nullptr;
+  cuda::check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+  std::uint64_t kept = most_workspace_bytes;
+  cuda::check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), "set up a memory pool");
+  return pool;
+}
+
+template <class Call>
+void with_cublas(const Session& session, Resources& resources, const Call& call) {
+  // A workspace of its own keeps calls on different streams apart.
+  const Workspace workspace = session.borrow(blas_workspace_bytes);
+  const std::scoped_lock lock(resources.turn);
+  if (!resources.blas) resources.blas.emplace();
+  resources.blas->use(session.stream().handle(), workspace.get(), blas_workspace_bytes);
+  resources.blas->multiply(call);
+}
+
+}  // namespace
+
+Session::Session(GpuQueue queue) : resources_(resources_of(queue.gpu)), scope_(queue.gpu), stream_(queue.stream) {}
+
+const GpuInfo& Session::gpu() const { return resources_.gpu; }
+
+cuda::Kernel Session::kernel(const KernelKey& key, i64 blocks) const {
+  const std::scoped_lock lock(resources_.turn);
+  auto entry = resources_.kernels.find(key);
+  if (entry == resources_.kernels.end()) {
+    cuda::Module module(compile_for(gpu(), program_for(key)));
+    const cuda::Kernel loaded = module.kernel("run", {.threads = block_threads});
+    entry = resources_.kernels.try_emplace(key, std::move(module), loaded).first;
+  }
+  cuda::Kernel kernel = entry->second.second;
+  kernel.launch.blocks = static_cast<int>(blocks);
+  return kernel;
+}
+
+Workspace Session::borrow(std::size_t bytes) const {
+  {
+    const std::scoped_lock lock(resources_.turn);
+    if (resources_.pool == nullptr) resources_.pool = make_pool(gpu().index);
+  }
+  void* address = nullptr;
+  cuda::check_allocation(cudaMallocFromPoolAsync(&address, bytes, resources_.pool, stream_.handle()), bytes);
+  return {static_cast<char*>(address),
+          [stream = stream_.handle()](char* memory) { cuda::drop_error(cudaFreeAsync(memory, stream)); }};
+}
+
+void Session::multiply(const BlasCall& call) const { with_cublas(*this, resources_, call); }
+void Session::multiply(const ByteProduct& product) const { with_cublas(*this, resources_, product); }
+
+}  // namespace gpu
+
+GpuMemory allocate_on_gpu(int gpu, std::size_t bytes) {
+  const gpu::Session session({gpu});
+  cuda::Memory memory = session.stream().allocate(bytes);
+  session.stream().wait();
+  return {memory.release(), [](void* address) { cuda::FreeMemory()(address); }};
+}
+
+void copy_with_gpu(int gpu, void* to, const void* from, std::size_t bytes) {
+  const gpu::Session session({gpu});
+  cuda::check(cudaDeviceSynchronize(), "run a kernel");
+  if (bytes > 0) session.stream().copy(to, from, bytes);
+  session.stream().wait();
+}
+
+void check_on_gpu(int gpu, const void* address, const char* name) {
+  gpu::resources_of(gpu);  // Throws, with the cause, if there is no such GPU.
+  cudaPointerAttributes memory{};
+  cuda::check(cudaPointerGetAttributes(&memory, address), "look up an address");
+  if (memory.type == cudaMemoryTypeUnregistered || (memory.type == cudaMemoryTypeDevice && memory.device != gpu)) {
+    throw OptionError(formatted("the view of {} says that it is on cuda:{}, but its memory is not.", name, gpu));
+  }
+}
+
+}  // namespace kernfit::linalg

@@ -1,0 +1,58 @@
+// One call's hold on a GPU and a stream. Kernels, the workspace and cuBLAS are kept from call to call.
+#pragma once
+
+#include <functional>
+
+#include "linalg/blas_call.hpp"
+#include "linalg/cuda/programs.hpp"
+#include "runtime/cuda/gpu.hpp"
+
+namespace kernfit::linalg::gpu {
+
+// No call takes more workspace than this, and no more is kept between calls.
+constexpr std::size_t most_workspace_bytes = std::size_t{1} << 30;
+
+struct Resources;
+
+// Given back in the order of the stream, so the work queued before its end may still use it.
+using Workspace = std::unique_ptr<char, std::function<void(char*)>>;
+
+// c = aᵀ b in int8 with int32 sums, stored by columns as cuBLAS has it.
+struct ByteProduct {
+  const signed char* a;
+  const signed char* b;
+  int* c;
+  int rows;
+  int columns;
+  int depth;
+  int a_pitch;
+  int b_pitch;
+};
+
+class Session {
+ public:
+  explicit Session(GpuQueue queue);
+
+  const GpuInfo& gpu() const;
+  const cuda::Stream& stream() const { return stream_; }
+
+  template <class Arguments>
+  void run(const KernelKey& key, i64 blocks, const Arguments& arguments) const {
+    stream_.run(kernel(key, blocks), arguments);
+  }
+
+  // Throws DeviceError, with the size, if the GPU has no room.
+  Workspace borrow(std::size_t bytes) const;
+
+  void multiply(const BlasCall& call) const;
+  void multiply(const ByteProduct& product) const;
+
+ private:
+  cuda::Kernel kernel(const KernelKey& key, i64 blocks) const;
+
+  Resources& resources_;
+  cuda::DeviceScope scope_;
+  cuda::Stream stream_;
+};
+
+}  // namespace kernfit::linalg::gpu

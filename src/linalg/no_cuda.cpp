@@ -1,0 +1,18 @@
+// Stands in for cuda/ in a build without CUDA.
+#include "kernfit/error.hpp"
+#include "linalg/product.hpp"
+
+namespace kernfit::linalg {
+namespace {
+
+[[noreturn]] void refuse() { throw DeviceError("this kernfit was built without CUDA."); }
+
+}  // namespace
+
+void multiply_on_gpu(const Product&, GpuQueue) { refuse(); }
+void dot_on_gpu(const Product&, bool, GpuQueue) { refuse(); }
+GpuMemory allocate_on_gpu(int, std::size_t) { refuse(); }
+void copy_with_gpu(int, void*, const void*, std::size_t) { refuse(); }
+void check_on_gpu(int, const void*, const char*) { refuse(); }
+
+}  // namespace kernfit::linalg

@@ -1,0 +1,63 @@
+// The products that the back ends take, after shapes and broadcasting have been dealt with.
+#pragma once
+
+#include "core/dtype.hpp"
+
+namespace kernfit::linalg {
+
+using i64 = std::int64_t;
+
+// Strides are in elements.
+struct Matrix {
+  char* data = nullptr;
+  DType type = DType::float64;
+  i64 row = 0;
+  i64 column = 0;
+  i64 batch = 0;
+
+  Matrix transposed() const { return {data, type, column, row, batch}; }
+  Matrix from(i64 first_row, i64 first_column, i64 first_batch = 0) const {
+    return {data + (first_row * row + first_column * column + first_batch * batch) * size_of(type), type, row, column,
+            batch};
+  }
+  bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(data) % size_of(type) == 0; }
+};
+
+// c = a b, for each batch. Only `depth` may be 0. A dot product has one row and one column.
+struct Product {
+  Matrix a;
+  Matrix b;
+  Matrix c;
+  i64 rows = 1;
+  i64 depth = 0;
+  i64 columns = 1;
+  i64 batches = 1;
+
+  Product transposed() const { return {b.transposed(), a.transposed(), c.transposed(), columns, depth, rows, batches}; }
+  Product only(i64 batch) const {
+    return {a.from(0, 0, batch), b.from(0, 0, batch), c.from(0, 0, batch), rows, depth, columns};
+  }
+  double multiplications() const { return static_cast<double>(batches * rows * columns) * static_cast<double>(depth); }
+};
+
+struct GpuQueue {
+  int gpu = 0;
+  // A cudaStream_t.
+  void* stream = nullptr;
+};
+
+// The one interface to the back ends. A build without CUDA swaps in GPU functions that throw.
+void multiply_on_cpu(const Product& product, int threads);
+void dot_on_cpu(const Product& product, bool exact, int threads);
+void multiply_on_gpu(const Product& product, GpuQueue queue);
+void dot_on_gpu(const Product& product, bool exact, GpuQueue queue);
+
+using GpuMemory = std::unique_ptr<void, void (*)(void*)>;
+// Filled with zeros.
+GpuMemory allocate_on_gpu(int gpu, std::size_t bytes);
+// To or from the host, after all the GPU's other work.
+void copy_with_gpu(int gpu, void* to, const void* from, std::size_t bytes);
+// Throws OptionError unless that GPU can reach `address`.
+void check_on_gpu(int gpu, const void* address, const char* name);
+
+}  // namespace kernfit::linalg

@@ -1,0 +1,29 @@
+// Libraries that are loaded on first use, so that one program starts on any machine.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace kernfit {
+
+// It stays loaded until the process ends.
+class SharedLibrary {
+ public:
+  // Looks on the library path, then in `folders`. Throws DeviceError, which says `what` is missing and the `remedy`.
+  SharedLibrary(std::string file, const std::vector<std::filesystem::path>& folders, const char* what,
+                const char* remedy);
+
+  template <class Function>
+  Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(address_of(name));
+  }
+
+ private:
+  void* address_of(const char* name) const;
+
+  std::string file_;
+  void* handle_;
+};
+
+}  // namespace kernfit
