@@ -42,6 +42,8 @@ struct FitJob {
   std::string plot_path;
   bool no_polish = false;
   bool no_prune = false;
+  std::optional<double> huber_delta;
+  std::optional<double> confidence;
   FitOptions options;
   ReadOptions reading;
   Console console;
@@ -91,6 +93,10 @@ struct FitJob {
   int run() {
     const Stopwatch clock;
     if (flags.model.empty()) throw OptionError("fit needs a formula, as in --model 'y ~ a*exp(-b*x)'.");
+    if (huber_delta && options.loss != FitLoss::huber) throw OptionError("--huber-delta needs --loss huber.");
+    if (confidence && !options.profile) throw OptionError("--confidence needs --profile.");
+    options.huber_delta = huber_delta.value_or(options.huber_delta);
+    options.confidence = confidence.value_or(options.confidence);
     options.polish = !no_polish;
     options.prune = !no_prune;
     options.cost_curves = !plot_path.empty();
@@ -126,7 +132,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
                     {"huber", FitLoss::huber},
                     {"poisson", FitLoss::poisson}});
   arguments.number("--huber-delta", "The residual, in sigmas if there are any, past which huber is linear [1]",
-                   options.huber_delta);
+                   job.huber_delta);
   arguments.group("Search");
   arguments.integer("--top", "How many of the best grid points to report [10]", options.top);
   arguments.flag("--no-polish", "Stop at the best grid point", job.no_polish);
@@ -137,7 +143,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
                    options.precision, {{"auto", Precision::mixed}, {"f32", Precision::f32}, {"f64", Precision::f64}});
   arguments.group("Results");
   arguments.flag("--profile", "Add profile-likelihood intervals", options.profile);
-  arguments.number("--confidence", "The level of those intervals [0.95]", options.confidence);
+  arguments.number("--confidence", "The level of those intervals [0.95]", job.confidence);
   arguments.text("-o,--output", "FILE", "Save the fit as JSON, for predict [none]", job.fit_path);
   arguments.text("--residuals", "FILE", "The data, the model and their difference, as CSV [none]", job.residuals_path);
   arguments.text("--plot", "FILE", "Data, fit, residuals and the cost along each parameter, as SVG [none]",

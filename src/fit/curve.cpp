@@ -36,6 +36,28 @@ Table model_columns(const CurveData& curve, const Table& table) {
   return inputs;
 }
 
+// NaN where the prediction moves along a direction that the data did not see.
+double variance_at(const CurveData& curve, const std::vector<int>& uncertain, const formula::Evaluator& slopes,
+                   std::size_t row) {
+  const auto shift_along = [&](const std::vector<std::vector<double>>& directions, std::size_t direction) {
+    std::pair<double, double> sum_and_size;
+    for (std::size_t at = 0; at < uncertain.size(); ++at) {
+      const double part = slopes.result(at + 1)[row] * directions[uncertain[at]][direction];
+      sum_and_size = {sum_and_size.first + part, sum_and_size.second + std::abs(part)};
+    }
+    return sum_and_size;
+  };
+  for (std::size_t direction = 0; direction < curve.free_directions[0].size(); ++direction) {
+    const auto [shift, size] = shift_along(curve.free_directions, direction);
+    if (std::abs(shift) > 1e-6 * size) return NAN;
+  }
+  double variance = 0;
+  for (std::size_t direction = 0; direction < curve.covariance_factor[0].size(); ++direction) {
+    variance += std::pow(shift_along(curve.covariance_factor, direction).first, 2);
+  }
+  return variance;
+}
+
 void undo_response(const formula::Inverse& inverse, Band& band) {
   formula::Evaluator evaluator(inverse.graph, inverse.root, 0);
   for (std::vector<double>* values : {&band.middle, &band.lower, &band.upper}) {
@@ -64,9 +86,11 @@ Band evaluate_band(const CurveData& curve, const Table& table, double confidence
   formula::Columns columns;
   for (const Column* column : binding.columns) columns.push_back(column->numbers);
   const auto& factor = curve.covariance_factor;
+  const auto is_not_zero = [](double entry) { return entry != 0; };
   std::vector<int> uncertain;
   for (int at = 0; at < std::ssize(factor); ++at) {
-    if (std::ranges::any_of(factor[at], [](double entry) { return entry != 0; })) uncertain.push_back(at);
+    if (std::ranges::any_of(factor[at], is_not_zero) || std::ranges::any_of(curve.free_directions[at], is_not_zero))
+      uncertain.push_back(at);
   }
   formula::Evaluator slopes = with_slopes(binding.graph, binding.model, curve.names.size(), uncertain);
   slopes.set_parameters(curve.values);
@@ -77,13 +101,7 @@ Band evaluate_band(const CurveData& curve, const Table& table, double confidence
     const std::size_t count = std::min(slopes.chunk_rows, table.rows() - first);
     slopes.run(columns, first, count);
     for (std::size_t row = 0; row < count; ++row) {
-      double variance = 0;
-      for (std::size_t direction = 0; !factor.empty() && direction < factor[0].size(); ++direction) {
-        double shift = 0;
-        for (std::size_t at = 0; at < uncertain.size(); ++at)
-          shift += slopes.result(at + 1)[row] * factor[uncertain[at]][direction];
-        variance += shift * shift;
-      }
+      const double variance = factor.empty() ? NAN : variance_at(curve, uncertain, slopes, row);
       // A comparison would hide a missing value.
       const bool has_gap =
           std::ranges::any_of(columns, [&](const auto& column) { return std::isnan(column[first + row]); });
@@ -146,6 +164,13 @@ Table Curve::predict(const Table& table, const CurveOptions& options) const {
   if (const auto gaps = std::ranges::count_if(band.middle, [](double value) { return std::isnan(value); })) {
     notes.push_back(formatted("no prediction for {}: a value is missing, or the model is not finite there.",
                               count_of(gaps, "row")));
+  }
+  std::size_t unbounded = 0;
+  for (std::size_t row = 0; row < band.middle.size(); ++row)
+    unbounded += !std::isnan(band.middle[row]) && std::isnan(band.lower[row]) ? 1 : 0;
+  if (unbounded > 0 && !data_->covariance_factor.empty()) {
+    notes.push_back(formatted("no band for {}: the fitted data does not determine the prediction there.",
+                              count_of(unbounded, "row")));
   }
   predictions.columns = {Column::of_numbers(inverse ? inverse->column : syntax.response_name, std::move(band.middle)),
                          Column::of_numbers("lower", std::move(band.lower)),

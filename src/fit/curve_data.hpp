@@ -1,7 +1,6 @@
 // What a fitted curve holds.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,9 +12,11 @@ struct CurveData {
   Formula formula;
   std::vector<std::string> names;
   std::vector<double> values;
-  std::vector<std::optional<double>> standard_errors;
+  // NaN where there is none.
+  std::vector<double> standard_errors;
   // As in `Uncertainty`.
   std::vector<std::vector<double>> covariance_factor;
+  std::vector<std::vector<double>> free_directions;
   double degrees_of_freedom = 0;
 
   // The formula's names for the columns that the model reads, and for those of them that held dates.

@@ -21,29 +21,42 @@ void require(bool holds, const char* problem) {
   if (!holds) throw InputError(formatted("it is damaged: {}.", problem));
 }
 
-double number_or(const Json& value, double absent) { return value.is_null() ? absent : value.get<double>(); }
+template <class Value>
+Value field(const Json& object, const char* key) try {
+  return object.at(key).get<Value>();
+} catch (const Json::exception&) {
+  throw InputError(formatted("it is damaged: \"{}\" is missing, or holds the wrong kind of value.", key));
+}
+
+double number_or(const Json& object, const char* key, double if_null) {
+  return field<Json>(object, key).is_null() ? if_null : field<double>(object, key);
+}
 
 CurveData read_fields(const Json& file) {
-  CurveData curve{Formula(file.at("formula").get<std::string>())};
-  for (const auto& [name, entry] : file.at("params").items()) {
+  using Names = std::vector<std::string>;
+  CurveData curve{Formula(field<std::string>(file, "formula"))};
+  for (const auto& [name, entry] : field<Json::object_t>(file, "params")) {
     curve.names.push_back(name);
-    curve.values.push_back(entry.at("value").get<double>());
-    curve.standard_errors.emplace_back();
-    if (!entry.at("stderr").is_null()) curve.standard_errors.back() = entry.at("stderr").get<double>();
-    if (entry.contains("covariance_factor"))
-      entry.at("covariance_factor").get_to(curve.covariance_factor.emplace_back());
+    curve.values.push_back(field<double>(entry, "value"));
+    curve.standard_errors.push_back(number_or(entry, "stderr", NAN));
+    if (!entry.contains("covariance_factor")) continue;
+    curve.covariance_factor.push_back(field<std::vector<double>>(entry, "covariance_factor"));
+    curve.free_directions.push_back(field<std::vector<double>>(entry, "free_directions"));
   }
-  curve.degrees_of_freedom = number_or(file.at("band_degrees_of_freedom"), INFINITY);
-  file.at("columns").get_to(curve.columns);
-  file.at("date_columns").get_to(curve.date_columns);
-  curve.conventions = io::read_conventions(file.at("conventions"));
-  file.at("status").get_to(curve.status);
-  curve.cost = number_or(file.at("cost"), NAN);
-  file.at("rows").get_to(curve.rows);
+  curve.degrees_of_freedom = number_or(file, "band_degrees_of_freedom", INFINITY);
+  curve.columns = field<Names>(file, "columns");
+  curve.date_columns = field<Names>(file, "date_columns");
+  curve.conventions = io::read_conventions(field<Json>(file, "conventions"));
+  curve.status = field<std::string>(file, "status");
+  curve.cost = number_or(file, "cost", NAN);
+  curve.rows = field<std::size_t>(file, "rows");
 
   const auto& factor = curve.covariance_factor;
-  const auto is_full_row = [&](const std::vector<double>& row) { return row.size() == factor[0].size(); };
-  require(factor.empty() || (factor.size() == curve.names.size() && std::ranges::all_of(factor, is_full_row)),
+  const auto is_whole = [&](const std::vector<std::vector<double>>& rows) {
+    return rows.size() == curve.names.size() &&
+           std::ranges::all_of(rows, [&](const auto& row) { return row.size() == rows[0].size(); });
+  };
+  require(factor.empty() || (is_whole(factor) && is_whole(curve.free_directions)),
           "the covariance does not match the parameters");
   require(factor.empty() || curve.degrees_of_freedom > 0, "the degrees of freedom are not above zero");
   const formula::Syntax& syntax = formula::Syntax::of(curve.formula);
@@ -61,12 +74,13 @@ std::string encode_curve(const CurveData& curve) {
   Json parameters = Json::object();
   for (std::size_t at = 0; at < curve.names.size(); ++at) {
     Json& entry = parameters[curve.names[at]];
-    entry = {{"value", curve.values[at]}, {"stderr", curve.standard_errors[at].value_or(NAN)}};
+    entry = {{"value", curve.values[at]}, {"stderr", curve.standard_errors[at]}};
     const auto is_finite = [](const auto& row) {
       return std::ranges::all_of(row, [](double x) { return std::isfinite(x); });
     };
     if (!curve.covariance_factor.empty() && std::ranges::all_of(curve.covariance_factor, is_finite)) {
       entry["covariance_factor"] = curve.covariance_factor[at];
+      entry["free_directions"] = curve.free_directions[at];
     }
   }
   const Json file{{"format", format_name},
@@ -84,13 +98,21 @@ std::string encode_curve(const CurveData& curve) {
 }
 
 CurveData decode_curve(const std::string& text) {
-  const Json file = Json::parse(text, nullptr, false);
-  if (file.is_discarded()) throw InputError("it is not whole JSON. It may have been cut short.");
+  Json file;
+  try {
+    file = Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    if (error.byte >= text.size()) throw InputError("it is cut short.");
+    throw InputError(
+        formatted("its JSON breaks off on line {}.", 1 + std::ranges::count(text.substr(0, error.byte), '\n')));
+  } catch (const Json::exception&) {
+    throw InputError("it holds a number that is out of range.");
+  }
   if (!file.is_object() || file.value("format", Json()) != format_name) {
     throw InputError("it was not saved by kernfit fit -o. (What --json prints is only a report.)");
   }
   try {
-    const int version = file.at("format_version").get<int>();
+    const int version = field<int>(file, "format_version");
     if (version > format_version)
       throw InputError(formatted("its format is version {}. Use a newer kernfit.", version));
     return read_fields(file);

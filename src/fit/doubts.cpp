@@ -32,7 +32,19 @@ void doubt_status(const FitResult& result, Warnings& warnings) {
     warnings.emplace_back("interrupted: this partial result is the best so far.");
 }
 
-void doubt_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, Warnings& warnings) {
+void doubt_lists(const Space& space, const FitResult& result, Warnings& warnings) {
+  for (const Axis& axis : space.axes) {
+    if (axis.values.size() < 2 || result.status == FitStatus::not_polished) continue;
+    warnings.push_back(
+        formatted("{} takes only its listed values, and the errors take the best of them as certain.{}", axis.name,
+                  axis.values.size() > 2
+                      ? ""
+                      : formatted(" For a range, write {}={}:{}.", axis.name, axis.values[0], axis.values[1])));
+  }
+}
+
+void doubt_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, bool has_profile,
+                      Warnings& warnings) {
   for (const int at : space.free) {
     const FittedParameter& parameter = result.parameters[at];
     if (!parameter.at_bound) continue;
@@ -47,7 +59,8 @@ void doubt_parameters(const Space& space, const FitResult& result, const Uncerta
                          " cannot be told apart: other values fit just as well, so they have no errors. Fix one, or "
                          "merge them.");
     } else if (std::ranges::count(space.jumpy, tangle[0]) > 0) {
-      warnings.push_back(names + " only moves a jump, so it has no standard error. --profile gives it an interval.");
+      warnings.push_back(names + " only moves a jump, so it has no standard error." +
+                         (has_profile ? "" : " --profile gives it an interval."));
     } else {
       warnings.push_back(names + " has no effect on the model here, so the data does not determine it.");
     }
@@ -74,9 +87,7 @@ void doubt_errors(const Problem& problem, const FitResult& result, const Uncerta
   if (!uncertainty.has_finite_slopes) {
     warnings.emplace_back("the model's slope is not finite at the best point, so there are no standard errors.");
   } else if (uncertainty.factor.empty()) {
-    warnings.push_back(problem.loss == FitLoss::huber && freedom > 0
-                           ? "no residual is within --huber-delta, so there are no standard errors. Raise it."
-                           : "there are too few rows for the parameters, so there are no standard errors.");
+    warnings.emplace_back("there are too few rows for the parameters, so there are no standard errors.");
   }
   // Four standard deviations of chi-square, and enough to change an error by 40%.
   const double excess = result.reduced_chi_square - 1;
@@ -134,10 +145,11 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
 }
 
 Warnings find_doubts(const Problem& problem, const Space& space, const FitResult& result,
-                     const Uncertainty& uncertainty) {
+                     const Uncertainty& uncertainty, const FitOptions& options) {
   Warnings warnings;
   doubt_status(result, warnings);
-  doubt_parameters(space, result, uncertainty, warnings);
+  doubt_lists(space, result, warnings);
+  doubt_parameters(space, result, uncertainty, options.profile, warnings);
   doubt_errors(problem, result, uncertainty, warnings);
   if (result.status != FitStatus::interrupted && problem.loss == FitLoss::squares && result.r2 < -1e-9) {
     warnings.emplace_back("the model fits worse than a constant would. Check the formula and the ranges.");

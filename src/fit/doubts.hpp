@@ -10,6 +10,6 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
                                  const Uncertainty& uncertainty);
 
 std::vector<std::string> find_doubts(const Problem& problem, const Space& space, const FitResult& result,
-                                     const Uncertainty& uncertainty);
+                                     const Uncertainty& uncertainty, const FitOptions& options);
 
 }  // namespace kernfit::fitting

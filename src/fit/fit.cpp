@@ -1,5 +1,6 @@
 // A fit from end to end: sweep, survey, polish, report.
 #include <algorithm>
+#include <ranges>
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
@@ -9,6 +10,7 @@
 #include "fit/fit_options.hpp"
 #include "fit/polish/minima.hpp"
 #include "fit/polish/profile.hpp"
+#include "fit/polish/rescan.hpp"
 #include "fit/polish/resolution.hpp"
 #include "fit/sweep/sweep.hpp"
 #include "io/columns.hpp"
@@ -17,9 +19,6 @@
 namespace kernfit {
 namespace fitting {
 namespace {
-
-// Enough to rank basins. The last steps of the polish use every row.
-constexpr std::size_t survey_rows = 1000;
 
 class Fitter {
  public:
@@ -86,6 +85,7 @@ class Fitter {
     std::vector<Solution> minima;
     if (options_.polish && !was_interrupted_) {
       minima = find_minima(problem_, sample, space_, cells, best, team_);
+      if (!minima.empty()) rescan(problem_, space_, variation_, team_, minima);
     } else if (!best.empty()) {
       minima = {{best[0].values, best[0].cost}};
     }
@@ -137,7 +137,12 @@ class Fitter {
     std::vector<double> model = on_rows(problem_.model, best.values);
     const Uncertainty uncertainty = summarise(problem_, space_, best, model, options_, result_);
     result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
-    std::ranges::move(find_doubts(problem_, space_, result_, uncertainty), std::back_inserter(result_.warnings));
+    std::ranges::move(find_doubts(problem_, space_, result_, uncertainty, options_),
+                      std::back_inserter(result_.warnings));
+    if (std::ranges::count(data_.binding.column_names | std::views::take(data_.binding.model_columns),
+                           syntax_.response_name) > 0) {
+      result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
+    }
     // A good fit needs no advice, as where log(x) or a*x is meant.
     if (!result_.warnings.empty() || !(result_.r2 > 0.5))
       std::ranges::copy(hints_, std::back_inserter(result_.warnings));
@@ -156,6 +161,7 @@ class Fitter {
     CurveData curve{.formula = result_.curve.formula(),
                     .names = names_,
                     .covariance_factor = uncertainty.factor,
+                    .free_directions = uncertainty.free_directions,
                     .degrees_of_freedom = uncertainty.degrees_of_freedom,
                     .conventions = table_.conventions,
                     .status = status_name(result_.status),
@@ -163,7 +169,7 @@ class Fitter {
                     .rows = result_.rows};
     for (const FittedParameter& parameter : result_.parameters) {
       curve.values.push_back(parameter.value);
-      curve.standard_errors.push_back(parameter.standard_error);
+      curve.standard_errors.push_back(parameter.standard_error.value_or(NAN));
     }
     for (std::size_t at = 0; at < data_.binding.model_columns; ++at) {
       curve.columns.push_back(data_.binding.column_names[at]);

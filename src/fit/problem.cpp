@@ -58,14 +58,14 @@ Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter
   screened = loss == FitLoss::squares ? graph.make(Op::subtract, scaled_model, in_sigmas(measured)) : term;
 }
 
-Problem Problem::sample(std::size_t most_rows) const {
+std::vector<std::size_t> Problem::spread_rows(std::size_t most_rows) const {
   const std::size_t count = std::min(most_rows, rows());
   std::vector<std::size_t> kept;
   for (std::size_t part = 0; part < count; ++part) {
     const std::size_t first = rows() * part / count;
     kept.push_back(first + random_bits(0, part) % (rows() * (part + 1) / count - first));
   }
-  return with_rows(kept);
+  return kept;
 }
 
 Problem Problem::with_rows(const std::vector<std::size_t>& kept) const {

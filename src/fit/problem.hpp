@@ -39,8 +39,9 @@ struct Problem {
   const std::vector<double>& response() const { return columns[0]; }
   const std::vector<double>& sigma() const { return columns[1]; }
 
-  // The same problem on at most so many rows, spread over the data. They are jittered so as not to alias a period.
-  Problem sample(std::size_t most_rows) const;
+  // At most so many rows, spread over the data. They are jittered so as not to alias a period.
+  std::vector<std::size_t> spread_rows(std::size_t most_rows) const;
+  Problem sample(std::size_t most_rows) const { return with_rows(spread_rows(most_rows)); }
   Problem with_rows(const std::vector<std::size_t>& kept) const;
   // Rough time for the model on all rows, in additions.
   double effort() const;

@@ -32,17 +32,6 @@ struct Scale {
   double unit_rise;
 };
 
-// Huber's estimate: the spread of the clipped residuals, over the share of rows that are not clipped.
-Scale huber_scale(const std::vector<double>& residuals, double delta, double freedom) {
-  double clipped = 0;
-  double inside = 0;
-  for (const double residual : residuals) {
-    clipped += std::pow(std::min(std::abs(residual), delta), 2);
-    inside += std::abs(residual) <= delta ? 1 / static_cast<double>(residuals.size()) : 0;
-  }
-  return {clipped / freedom / (inside * inside), clipped / freedom / inside};
-}
-
 // A median is as sure as the residuals are dense around it. McKean and Schrader read that density off the order
 // statistics that bound it, without the residuals that the fit has forced to zero.
 Scale median_scale(std::vector<double> residuals, std::size_t freedom) {
@@ -57,11 +46,26 @@ Scale median_scale(std::vector<double> residuals, std::size_t freedom) {
   return {tau * tau, tau / 2};
 }
 
+// Huber's estimate: the spread of the clipped residuals, over the share of rows that are not clipped. The fit can force
+// a residual inside for each parameter, so those do not count. With few left, the fit is in effect a median.
+Scale huber_scale(const std::vector<double>& residuals, double delta, std::size_t freedom) {
+  constexpr double least_share = 0.25;
+  double clipped = 0;
+  double share = 1;
+  for (const double residual : residuals) {
+    clipped += std::pow(std::min(std::abs(residual), delta), 2) / static_cast<double>(freedom);
+    if (std::abs(residual) > delta) share -= 1 / static_cast<double>(freedom);
+  }
+  if (share >= least_share) return {clipped / (share * share), clipped / share};
+  const Scale median = median_scale(residuals, freedom);
+  return {median.variance, 2 * delta * median.unit_rise};
+}
+
 Scale scale_of(const Problem& problem, const std::vector<double>& residuals, const FitResult& result) {
   if (result.sigma == SigmaUse::absolute || result.sigma == SigmaUse::poisson) return {1, 1};
   if (result.degrees_of_freedom == 0) return {NAN, NAN};
   const auto freedom = static_cast<double>(result.degrees_of_freedom);
-  if (problem.loss == FitLoss::huber) return huber_scale(residuals, problem.huber_delta, freedom);
+  if (problem.loss == FitLoss::huber) return huber_scale(residuals, problem.huber_delta, result.degrees_of_freedom);
   if (problem.loss == FitLoss::absolute) return median_scale(residuals, result.degrees_of_freedom);
   return {result.cost / freedom, result.cost / freedom};
 }
@@ -80,7 +84,7 @@ double akaike(const Problem& problem, const FitResult& result, double fitted) {
   return (problem.loss == FitLoss::absolute ? 2 : 1) * rows * std::log(result.cost / rows) + 2 * fitted;
 }
 
-void set_errors(const Space& space, const Uncertainty& uncertainty, FitResult& result) {
+void set_errors(const Problem& problem, const Space& space, const Uncertainty& uncertainty, FitResult& result) {
   const std::size_t count = result.parameters.size();
   result.correlations.assign(count, std::vector<double>(count, NAN));
   if (uncertainty.factor.empty()) return;
@@ -88,6 +92,8 @@ void set_errors(const Space& space, const Uncertainty& uncertainty, FitResult& r
   for (const std::vector<int>& tangle : uncertainty.tangles) {
     for (const int parameter : tangle) std::erase(determined, parameter);
   }
+  // A background of zero makes the information of an empty row infinite, and an error of zero would be no truth.
+  std::erase_if(determined, [&](int at) { return problem.loss == FitLoss::poisson && result.parameters[at].at_bound; });
   const auto& factor = uncertainty.factor;
   for (const int a : determined) {
     result.parameters[a].standard_error = std::sqrt(dot(factor[a], factor[a]));
@@ -151,12 +157,14 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   if (covariance && std::isfinite(scale.variance)) {
     uncertainty.unit_rise = scale.unit_rise;
     uncertainty.factor.assign(space.axes.size(), std::vector<double>(covariance->rank));
+    uncertainty.free_directions.assign(space.axes.size(), std::vector<double>(space.free.size() - covariance->rank));
     for (std::size_t at = 0; at < space.free.size(); ++at) {
+      uncertainty.free_directions[space.free[at]] = covariance->free_directions[at];
       std::ranges::transform(covariance->factor[at], uncertainty.factor[space.free[at]].begin(),
                              [&](double entry) { return entry * std::sqrt(scale.variance); });
     }
   }
-  set_errors(space, uncertainty, result);
+  set_errors(problem, space, uncertainty, result);
   return uncertainty;
 }
 

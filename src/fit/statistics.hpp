@@ -8,6 +8,8 @@ namespace kernfit::fitting {
 struct Uncertainty {
   // A row for each parameter. Times its transpose it is their covariance. Empty if no errors can be given.
   std::vector<std::vector<double>> factor;
+  // In the same layout: each column is a way to change the parameters that the data does not see.
+  std::vector<std::vector<double>> free_directions;
   // Sets of parameters that the data cannot tell apart. One alone has no slope.
   std::vector<std::vector<int>> tangles;
   // Those of the errors' scale: infinite if sigma is absolute.

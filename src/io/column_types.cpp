@@ -198,7 +198,7 @@ class ColumnJudge {
     const std::string name = in_quotes(column_.name);
     const bool needs_quotes = name.find(' ') != std::string::npos || name.size() != column_.name.size() + 2;
     column_.fault = formatted(
-        "{}, line {}, column {}: {} {}. {}, or train with --categorical {} to treat the column as text.", table_.source,
+        "{}, line {}, column {}: {} {}. {}. (To train on the column as text, use --categorical {}.)", table_.source,
         table_.lines[row], name, shown(code), problem, remedy, needs_quotes ? name : column_.name);
   }
 

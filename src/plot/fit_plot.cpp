@@ -29,11 +29,13 @@ std::vector<Point> paired(const std::vector<double>& x, const std::vector<double
   return points;
 }
 
-// As for doses or frequencies: evenly spaced, most of the points would crowd at one end.
-bool suits_log_axis(std::vector<double> x) {
-  const auto middle = x.begin() + std::ssize(x) / 2;
-  std::ranges::nth_element(x, middle);
-  return std::ranges::min(x) > 0 && *middle < std::ranges::max(x) / 20;
+// As for doses or frequencies: evenly spaced, most of the points would crowd at one end. Returns where a logarithmic
+// axis would start, which for a control at zero is a decade below the rest.
+std::optional<double> log_axis_start(std::vector<double> x) {
+  std::ranges::sort(x);
+  const auto positive = std::ranges::upper_bound(x, 0.0);
+  if (x[0] < 0 || positive == x.end() || positive[(x.end() - positive) / 2] >= x.back() / 20) return std::nullopt;
+  return x[0] == 0 ? *positive / 10 : x[0];
 }
 
 // The curve between the data's points too, with its band.
@@ -59,13 +61,18 @@ std::string draw_data_and_residuals(const FitResult& result) {
   const Column& response = outputs[0];
   const Column& model = outputs[1];
   const bool has_one_column = curve.columns.size() == 1;
-  const Column& x = has_one_column ? result.residuals.columns[0] : model;
+  Column x = has_one_column ? result.residuals.columns[0] : model;
+  const std::optional<double> log_start = has_one_column ? log_axis_start(x.numbers) : std::nullopt;
+  if (log_start && std::ranges::count(x.numbers, 0.0) > 0) {
+    std::ranges::replace(x.numbers, 0.0, *log_start);
+    x.name += formatted(" (0 is drawn at {:g})", *log_start);
+  }
   const auto [least, most] = std::ranges::minmax(x.numbers);
 
   const char* caveat = result.status == FitStatus::interrupted ? " (partial)" : "";
   LineChart data{.title = formatted("Fit of {}{}: cost {:.6g}", in_quotes(response.name), caveat, result.cost),
                  .y_label = response.name,
-                 .is_x_logarithmic = suits_log_axis(x.numbers),
+                 .is_x_logarithmic = log_start.has_value(),
                  .may_y_be_logarithmic = false,
                  .lines = {{"data", paired(x.numbers, response.numbers), Style::dots, data_colour}}};
   if (has_one_column) {
@@ -73,7 +80,6 @@ std::string draw_data_and_residuals(const FitResult& result) {
     const auto [low, high] = std::ranges::minmax(model.numbers);
     data.lines.push_back({"", {{least, low}, {least, high}}, Style::area});  // No area: it only keeps the fit in view.
   } else {
-    data.is_x_logarithmic = false;
     data.lines.push_back({"data = model", {{least, least}, {most, most}}, Style::line, fit_colour});
   }
 

@@ -56,7 +56,7 @@ TEST(TableCells, RoundsEveryNumberCorrectly) {
 TEST(TableCells, ReportsAMistypedNumber) {
   expect_errors({
       {"x,y\n" + counting_lines(1000, ",1") + "12..5,1\n",
-       R"(t.csv, line 1002, column "x": "12..5" is not a number. Fix the cell, or train with --categorical x to treat)"},
+       R"(t.csv, line 1002, column "x": "12..5" is not a number. Fix the cell. (To train on the column as text, use --categorical x.))"},
       {"x,y\n1O,1\n" + counting_lines(1000, ",1"), "line 2, column \"x\""},
       {"x,y\n1,1\n12..5,1\n", "line 3"},
       {"x,y\n1.5,1\n<0.1,1\n<0.1,1\n2.5,1\n", "the first of 2 such cells"},

@@ -14,7 +14,7 @@ constexpr u64 tries_per_cell = 3;
 
 // For each parameter, with 1 for those that are solved for.
 std::vector<std::uint64_t> cut_into_cells(const Problem& sample, const Space& space,
-                                          const std::vector<double>& variation) {
+                                          const std::vector<double>& variation, double budget_share) {
   // In additions. The larger is for a landscape so rugged that the smaller would step over its basins.
   constexpr double usual_budget = 2e8;
   constexpr double rugged_budget = 1e9;
@@ -28,7 +28,7 @@ std::vector<std::uint64_t> cut_into_cells(const Problem& sample, const Space& sp
                                                 : cells_per_change * variation[parameter]);
   }
   const double ruggedness = std::ranges::max(variation) / rugged_variation;
-  const double budget = std::clamp(usual_budget * ruggedness, usual_budget, rugged_budget);
+  const double budget = budget_share * std::clamp(usual_budget * ruggedness, usual_budget, rugged_budget);
   return share_out(wishes, budget / tries_per_cell / solving_effort(sample, space.linear.size()));
 }
 
@@ -56,8 +56,9 @@ double solving_effort(const Problem& problem, std::size_t unknowns) {
   return problem.effort() + static_cast<double>(problem.rows()) * side * (side + 2) + overhead;
 }
 
-std::vector<Cell> survey(const Problem& sample, const Space& space, const std::vector<double>& variation, Team& team) {
-  const std::vector<std::uint64_t> counts = cut_into_cells(sample, space, variation);
+std::vector<Cell> survey(const Problem& sample, const Space& space, const std::vector<double>& variation, Team& team,
+                         double budget_share) {
+  const std::vector<std::uint64_t> counts = cut_into_cells(sample, space, variation, budget_share);
   std::size_t total = 1;
   for (const std::uint64_t count : counts) total *= count;
   std::vector<Cell> cells(total, {{INFINITY}});

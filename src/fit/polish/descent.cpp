@@ -173,9 +173,10 @@ bool Descent::feel_around(Solution& solution, const std::vector<int>& parameters
     double step = space_.span_at(parameter, solution.values[parameter]);
     for (int size = 0; size < sizes && !team_.should_stop(); ++size) {
       step /= 2;
-      for (const double change : {step, -step}) {
+      const double value = solution.values[parameter];
+      for (const double other : {value + step, value - step, std::ldexp(value, -1 - size)}) {
         Values trial = solution.values;
-        trial[parameter] = std::clamp(trial[parameter] + change, space_.low[parameter], space_.high[parameter]);
+        trial[parameter] = std::clamp(other, space_.low[parameter], space_.high[parameter]);
         const double trial_cost = cost(trial);
         if (trial_cost < solution.cost) solution = {std::move(trial), trial_cost, solution.status};
       }
@@ -184,13 +185,27 @@ bool Descent::feel_around(Solution& solution, const std::vector<int>& parameters
   return solution.cost < before * (1 - 1e-9);
 }
 
+// Those whose slope says nothing: they move a jump, or sit on a plateau or a saddle.
+std::vector<int> Descent::slopeless(const Solution& solution) {
+  std::vector<int> parameters = space_.jumpy;
+  const LeastSquares* system = all_slopes_.at(solution.values, FitLoss::squares);
+  for (std::size_t at = 0; system != nullptr && at < space_.free.size(); ++at) {
+    const int parameter = space_.free[at];
+    const double effect = system->column_norm(at) * space_.span_at(parameter, solution.values[parameter]);
+    const bool is_flat = effect < 1e-6 * system->column_norm(space_.free.size()) && !space_.is_linear(parameter);
+    if (is_flat && std::ranges::count(parameters, parameter) == 0) parameters.push_back(parameter);
+  }
+  return parameters;
+}
+
 Solution Descent::finish(Values start) {
   constexpr int most_iterations = 2000;
   constexpr int most_rounds = 20;
   for (int round = 1;; ++round) {
     Solution solution = run(std::move(start), most_iterations);
     if (std::isinf(solution.cost)) return solution;
-    if (!feel_around(solution, solution.status == FitStatus::stalled ? space_.free : space_.jumpy)) return solution;
+    if (!feel_around(solution, solution.status == FitStatus::stalled ? space_.free : slopeless(solution)))
+      return solution;
     if (round == most_rounds) return {std::move(solution.values), solution.cost, FitStatus::iteration_limit};
     start = std::move(solution.values);
   }

@@ -18,13 +18,14 @@ class Descent {
  public:
   Descent(const Problem& problem, Space space, Team& team);
 
+  FitLoss loss() const { return problem_.loss; }
   double cost(const Values& values) { return scorer_.cost(values); }
   // Gives the linear parameters their least-squares values within their bounds, and returns about the cost there.
   double solve_linear(Values& values);
 
   // The result costs no more than the start.
   Solution run(Values start, int most_iterations);
-  // Runs to the end, and feels its way past jumps and kinks.
+  // Runs to the end, and feels its way past jumps, kinks and plateaus.
   Solution finish(Values start);
 
  private:
@@ -34,6 +35,7 @@ class Descent {
   Values moved(Values values, std::span<const double> step) const;
   std::pair<Values, Values> room_at(const Values& values, const std::vector<int>& parameters) const;
   bool steps_in_log(int parameter) const { return space_.axes[parameter].log && !space_.is_linear(parameter); }
+  std::vector<int> slopeless(const Solution& solution);
   bool feel_around(Solution& solution, const std::vector<int>& parameters);
 
   const Problem& problem_;

@@ -18,6 +18,8 @@ using Stride = Eigen::OuterStride<>;
 
 // With columns of unit length, a direction this much weaker than the strongest is rounding noise.
 constexpr double noise_ratio = 1e-12;
+// A smaller entry of the projection onto the null space is noise too.
+constexpr double least_link = 1e-10;
 
 auto triangle_of(const std::vector<double>& stack, std::size_t side, std::size_t pitch) {
   return Eigen::Map<const MatrixXd, 0, Stride>(stack.data(), Index(side), Index(side), Stride(Index(pitch)));
@@ -84,7 +86,6 @@ VectorXd solve_in_box(const MatrixXd& matrix, const VectorXd& offset, const Vect
 
 // Unknowns belong together if the projection onto the null space links them.
 std::vector<std::vector<int>> tangles_of(const MatrixXd& null_space) {
-  constexpr double least_link = 1e-10;
   const auto are_linked = [&](int a, int b) { return std::abs(null_space.row(a).dot(null_space.row(b))) > least_link; };
   std::vector<int> loose;
   for (int unknown = 0; unknown < null_space.rows(); ++unknown) {
@@ -176,6 +177,9 @@ Covariance LeastSquares::covariance() const {
   Covariance covariance{.rank = static_cast<std::size_t>(rank),
                         .tangles = tangles_of(svd.matrixV().rightCols(count - rank))};
   for (Index unknown = 0; unknown < count; ++unknown) {
+    const VectorXd free = svd.matrixV().row(unknown).tail(count - rank);
+    const VectorXd scaled = free * (free.squaredNorm() > least_link ? 1 / lengths[unknown] : 0);
+    covariance.free_directions.emplace_back(scaled.begin(), scaled.end());
     std::vector<double>& row = covariance.factor.emplace_back();
     for (Index at = 0; at < rank; ++at)
       row.push_back(svd.matrixV()(unknown, at) / svd.singularValues()[at] / lengths[unknown]);

@@ -17,6 +17,8 @@ struct Covariance {
   std::size_t rank = 0;
   // A row for each unknown, and `rank` columns. Times its transpose it is the pseudo-inverse of JᵀJ.
   std::vector<std::vector<double>> factor;
+  // A row for each unknown. The columns span the null space of J.
+  std::vector<std::vector<double>> free_directions;
   // Sets of unknowns that can change together and leave J step as it is. One alone has a column of zeros.
   std::vector<std::vector<int>> tangles;
 };

@@ -50,7 +50,8 @@ Solutions distinct(Solutions all, const Space& space, std::size_t count) {
   return kept;
 }
 
-// Runs each on for so many iterations, or to the end with 0.
+}  // namespace
+
 void advance(Solutions& solutions, const Problem& problem, const Space& space, Team& team, int iterations) {
   std::vector<Descent> descents(team.threads, Descent(problem, space, team));
   parallel_for(team.threads, solutions.size(), [&](std::size_t at, int rank) {
@@ -59,8 +60,6 @@ void advance(Solutions& solutions, const Problem& problem, const Space& space, T
         iterations == 0 ? descents[rank].finish(std::move(start)) : descents[rank].run(std::move(start), iterations);
   });
 }
-
-}  // namespace
 
 std::vector<Solution> find_minima(const Problem& problem, const Problem& sample, const Space& space,
                                   const std::vector<Cell>& cells, const std::vector<GridPoint>& grid_best, Team& team) {

@@ -16,9 +16,11 @@ struct Crossing {
 // Walks out in growing steps until the profile has risen enough, then closes in on the place. The root of the rise is
 // nearly straight in the parameter, so interpolating it takes few steps.
 Crossing find_crossing(Descent& descent, const Solution& best, int parameter, double step, double bound, double rise) {
-  constexpr int most_steps = 60;
-  constexpr int iterations = 200;
-  constexpr double tolerance = 1e-7;
+  constexpr int most_steps = 100;
+  // The absolute loss takes a descent for each digit, and its intervals are only rough in any case.
+  const bool is_rough = descent.loss() == FitLoss::absolute;
+  const int iterations = is_rough ? 40 : 200;
+  const double tolerance = is_rough ? 2e-3 : 1e-7;
   Crossing crossing;
   Values inside = best.values;
   double inside_height = 0;
@@ -37,6 +39,8 @@ Crossing find_crossing(Descent& descent, const Solution& best, int parameter, do
     if (height > 1) outside = {value, height};
     if (outside || height > 1 - tolerance) crossing.value = value;
     if (std::abs(height - 1) < tolerance || (!outside && value == bound) || found.status == FitStatus::interrupted)
+      break;
+    if (outside && std::abs(outside->first - inside[parameter]) < tolerance * std::abs(value - best.values[parameter]))
       break;
     if (height > 1) continue;
     inside = std::move(found.values);
@@ -102,7 +106,7 @@ double find_intervals(const Problem& problem, const Space& space, const Solution
     const bool goes_up = job % 2 == 1;
     FittedParameter& fitted = parameters[parameter];
     const double span = space.span_at(parameter, fitted.value);
-    const double step = std::min(fitted.standard_error.value_or(span / 1000), span / 10);
+    const double step = std::clamp(fitted.standard_error.value_or(span / 1000), 1e-15 * span, span / 10);
     Descent descent(problem, space.holding(parameter), team);
     const Crossing crossing = find_crossing(descent, best, parameter, goes_up ? step : -step,
                                             (goes_up ? space.high : space.low)[parameter], rise);

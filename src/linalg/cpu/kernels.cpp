@@ -100,6 +100,13 @@ Sum dot(const void* a, const void* b, i64 count) {
 
 using Doubles = simd::Vector<double>;
 
+// xsimd's own is not fused on every instruction set that could fuse it. The compiler makes this one instruction.
+KERNFIT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) {
+  for (int lane = 0; lane < simd::lanes<double>; ++lane)
+    c.data[lane] = __builtin_fma(a.data[lane], b.data[lane], c.data[lane]);
+  return c;
+}
+
 template <bool AreFloats>
 void add_in_lanes(const double* a, const double* b, i64 count, exact::Limb* limbs) {
   constexpr int lanes = simd::lanes<double>;
@@ -124,10 +131,10 @@ void add_in_lanes(const double* a, const double* b, i64 count, exact::Limb* limb
     const Doubles x = simd::load(a + first);
     const Doubles y = simd::load(b + first);
     // Written as a plain product, it could be fused into the additions that need it rounded.
-    const Doubles product = xsimd::fma(x, y, zero);
+    const Doubles product = AreFloats || Isa::KERNFIT_ISA == Isa::sse2 ? x * y : fused(x, y, zero);
     if (AreFloats || are_plain(x, y, product)) {
       spill(sum.add(product));
-      if (!AreFloats) spill(sum.add(xsimd::fms(x, y, product), 1));
+      if (!AreFloats) spill(sum.add(fused(x, y, zero - product), 1));
     } else {
       for (i64 at = first; at < first + lanes; ++at) exact::add_product(a[at], b[at], add);
     }

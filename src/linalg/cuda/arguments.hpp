@@ -23,7 +23,9 @@ struct TiledArguments {
   Index rows;
   Index columns;
   Index depth;
-  Index batches;
+  // A block takes one tile of one batch.
+  u32 tiles_down;
+  u32 tiles_across;
   // If it is not 0, the batches are slices of one product's depth, each this deep but the last.
   Index slice_depth;
 };

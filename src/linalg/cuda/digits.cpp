@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "linalg/cuda/methods.hpp"
-#include "runtime/cuda/check.hpp"
 
 namespace kernfit::linalg::gpu {
 namespace {
@@ -25,6 +24,12 @@ struct Counts {
       : a(digit_count(product.a.type, product.c.type)),
         b(digit_count(product.b.type, product.c.type)),
         levels(std::min(a + b - 1, size_of(product.c.type))) {}
+
+  int pairs() const {
+    int count = 0;
+    for (int digit = 0; digit < a; ++digit) count += std::clamp(levels - digit, 0, b);
+    return count;
+  }
 };
 
 // The part of a product that is worked on at a time. Each side is padded as `split` pads it.
@@ -101,14 +106,13 @@ class DigitMultiplier {
     const Panel padded{round_up<i64>(size.rows, split_lines), round_up<i64>(size.columns, split_lines),
                        round_up<i64>(size.depth, split_steps)};
     // A small product is over before the host could learn which digits to skip.
-    constexpr double worth_asking = 4e9;
-    const bool asks = counts_.levels > 1 &&
-                      static_cast<double>(size.rows * size.columns * size.depth) * counts_.levels >= worth_asking;
-    std::optional<cuda::Reading> reading;
-    if (asks) reading.emplace(session_.stream(), flags_, sizeof(used_));
+    constexpr i64 worth_asking = 20'000'000'000;
+    const bool asks = counts_.levels > 1 && size.rows * size.columns * size.depth * counts_.pairs() >= worth_asking;
+    std::optional<cuda::Event> has_split;
+    if (asks) has_split.emplace(session_.stream());
     // The lowest level is needed anyway, and keeps the GPU busy while the host waits.
     multiply_level(padded, 0, 0, 0);
-    if (reading) reading->wait(used_.data());
+    if (has_split) session_.read_after(*has_split, used_.data(), flags_, sizeof(used_));
     const int last_a = asks ? highest_digit(used_[0]) : counts_.a - 1;
     const int last_b = asks ? highest_digit(used_[1]) : counts_.b - 1;
     const int levels = std::min(last_a + last_b + 1, counts_.levels);
@@ -144,12 +148,10 @@ class DigitMultiplier {
 
 double estimate_by_digits(const Product& product, const GpuInfo& gpu) {
   // For each cycle of a multiprocessor: int8 multiplications, and bytes to and from memory.
-  const double byte_rate = gpu.compute_capability >= 90 ? 2400 : gpu.compute_capability >= 80 ? 1400 : 700;
-  constexpr double memory_rate = 11;
-  constexpr double launch_seconds = 6e-6;
+  const double byte_rate = gpu.compute_capability >= 90 ? 2900 : gpu.compute_capability >= 80 ? 1600 : 700;
+  constexpr double memory_rate = 15;
+  constexpr double launch_seconds = 7e-6;
   const Counts counts(product);
-  int pairs = 0;
-  for (int digit = 0; digit < counts.a; ++digit) pairs += std::clamp(counts.levels - digit, 0, counts.b);
   const auto padded = [](i64 size) { return static_cast<double>(round_up<i64>(size, split_steps)); };
   const auto [rows, columns, depth] = std::array{padded(product.rows), padded(product.columns), padded(product.depth)};
   // cuBLAS gives a multiprocessor a tile of c at a time, so a small c leaves some idle.
@@ -157,7 +159,7 @@ double estimate_by_digits(const Product& product, const GpuInfo& gpu) {
   const double bytes =
       depth * (rows * (size_of(product.a.type) + counts.a) + columns * (size_of(product.b.type) + counts.b)) +
       rows * columns * (8 * counts.levels + size_of(product.c.type));
-  const double cycles = (area * depth * pairs / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
+  const double cycles = (area * depth * counts.pairs() / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
   const double passes = std::ceil(depth * std::min(counts.a, counts.b) / most_terms_per_sum);
   return static_cast<double>(product.batches) *
          (cycles / (1e6 * gpu.clock_mhz) + passes * (3 + counts.levels) * launch_seconds);

@@ -17,6 +17,7 @@ struct Resources {
   std::map<KernelKey, std::pair<cuda::Module, cuda::Kernel>> kernels;
   cudaMemPool_t pool = nullptr;
   std::optional<Cublas> blas;
+  std::optional<cuda::Stream> aside;
 };
 
 namespace {
@@ -68,7 +69,8 @@ cuda::Kernel Session::kernel(const KernelKey& key, i64 blocks) const {
   auto entry = resources_.kernels.find(key);
   if (entry == resources_.kernels.end()) {
     cuda::Module module(compile_for(gpu(), program_for(key)));
-    const cuda::Kernel loaded = module.kernel("run", {.threads = block_threads});
+    const bool starts_early = key.kind == KernelKey::Kind::tiled && gpu().compute_capability >= 90;
+    const cuda::Kernel loaded = module.kernel("run", {.threads = block_threads, .starts_early = starts_early});
     entry = resources_.kernels.try_emplace(key, std::move(module), loaded).first;
   }
   cuda::Kernel kernel = entry->second.second;
@@ -85,6 +87,14 @@ Workspace Session::borrow(std::size_t bytes) const {
   cuda::check_allocation(cudaMallocFromPoolAsync(&address, bytes, resources_.pool, stream_.handle()), bytes);
   return {static_cast<char*>(address),
           [stream = stream_.handle()](char* memory) { cuda::drop_error(cudaFreeAsync(memory, stream)); }};
+}
+
+void Session::read_after(const cuda::Event& event, void* to, const void* from, std::size_t bytes) const {
+  event.wait();
+  const std::scoped_lock lock(resources_.turn);
+  const cuda::Stream& aside = resources_.aside ? *resources_.aside : resources_.aside.emplace();
+  aside.copy(to, from, bytes);
+  aside.wait();
 }
 
 void Session::multiply(const BlasCall& call) const { with_cublas(*this, resources_, call); }

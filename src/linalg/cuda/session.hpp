@@ -44,6 +44,9 @@ class Session {
   // Throws DeviceError, with the size, if the GPU has no room.
   Workspace borrow(std::size_t bytes) const;
 
+  // Without waiting for the work that was queued after `event`.
+  void read_after(const cuda::Event& event, void* to, const void* from, std::size_t bytes) const;
+
   void multiply(const BlasCall& call) const;
   void multiply(const ByteProduct& product) const;
 

@@ -1,6 +1,8 @@
 // Choosing a tile, and launching it.
 #include <algorithm>
+#include <limits>
 
+#include "kernfit/error.hpp"
 #include "linalg/cuda/methods.hpp"
 
 namespace kernfit::linalg::gpu {
@@ -22,6 +24,8 @@ i64 count_tiles(const Product& product, const Tile& tile) {
          divide_up<i64>(product.columns, tile.across * tile.columns);
 }
 
+constexpr i64 most_blocks = std::numeric_limits<int>::max();
+
 }  // namespace
 
 const std::vector<Tile>& tiles_for(DType type) {
@@ -36,13 +40,14 @@ TiledPlan plan_tiled(const Product& product, const Tile& tile, const GpuInfo& gp
   constexpr double load = 14;
   constexpr double store = 30;
   constexpr double resident_blocks = 3;
-  const double multiply = size_of(product.c.type) == 8 && !is_float(product.c.type) ? 16 : 4;
+  const double multiply = size_of(product.c.type) == 8 && !is_float(product.c.type) ? 18.5 : 4.5;
 
   const i64 tiles = count_tiles(product, tile);
   const i64 steps = divide_up<i64>(product.depth, tile.depth);
   TiledPlan plan{tile};
   if (product.batches == 1 && tiles < 2 * gpu.multiprocessors)
-    plan.slices = std::max<i64>(std::min(4 * gpu.multiprocessors / tiles, steps / 8), 1);
+    plan.slices =
+        std::max<i64>(std::min({4 * gpu.multiprocessors / tiles, i64{2} * gpu.multiprocessors, steps / 8}), 1);
   const double sums = tile.rows * tile.columns;
   const double step = tile.depth * ((multiply * sums + 2 * (tile.rows + tile.columns)) / tile.slices() +
                                     load * (tile.down * tile.rows + tile.across * tile.columns) / block_threads);
@@ -50,7 +55,8 @@ TiledPlan plan_tiled(const Product& product, const Tile& tile, const GpuInfo& gp
   const auto own_steps = static_cast<double>(divide_up(steps, plan.slices));
   const double busy = waves * (own_steps * step + store * sums + 300);
   const double waiting = std::max(waves / resident_blocks, 1.0) * (own_steps + 1) * memory_latency;
-  plan.seconds = (std::hypot(busy, waiting) + launch * (plan.slices > 1 ? 3 : 1)) / (1e6 * gpu.clock_mhz);
+  const double joining = plan.slices > 1 ? 2 * launch + memory_latency / 4 * static_cast<double>(plan.slices) : 0;
+  plan.seconds = (std::sqrt(busy * busy + waiting * waiting) + launch + joining) / (1e6 * gpu.clock_mhz);
   return plan;
 }
 
@@ -62,7 +68,9 @@ TiledPlan plan_tiled(const Product& product, const GpuInfo& gpu) {
 }
 
 void multiply_tiled(const Product& product, const TiledPlan& plan, const Session& session) {
-  constexpr i64 most_blocks = 1 << 30;
+  if (count_tiles(product, plan.tile) > most_blocks) {
+    throw DeviceError("the product has over 2^31 tiles, too many for one call. Split its batch.");
+  }
   const Matrix b = product.b.transposed();
   KernelKey key{KernelKey::Kind::tiled,
                 Element::of(product.a),
@@ -70,9 +78,15 @@ void multiply_tiled(const Product& product, const TiledPlan& plan, const Session
                 Element::of(product.c),
                 {is_along_depth(product.a, product.rows), is_along_depth(b, product.columns)},
                 plan.tile};
-  TiledArguments arguments{strided(product.a), strided(b),    strided(product.c), product.rows,
-                           product.columns,    product.depth, product.batches};
-  if (plan.slices == 1) return session.run(key, std::min(count_tiles(product, plan.tile), most_blocks), arguments);
+  TiledArguments arguments{strided(product.a),
+                           strided(b),
+                           strided(product.c),
+                           product.rows,
+                           product.columns,
+                           product.depth,
+                           static_cast<u32>(divide_up<i64>(product.rows, plan.tile.down * plan.tile.rows)),
+                           static_cast<u32>(divide_up<i64>(product.columns, plan.tile.across * plan.tile.columns))};
+  if (plan.slices == 1) return session.run(key, count_tiles(product, plan.tile), arguments);
 
   const i64 depth = round_up<i64>(divide_up(product.depth, plan.slices), plan.tile.depth);
   const i64 slices = divide_up(product.depth, depth);
@@ -82,7 +96,6 @@ void multiply_tiled(const Product& product, const TiledPlan& plan, const Session
   arguments.a.batch = depth * arguments.a.step;
   arguments.b.batch = depth * arguments.b.step;
   arguments.c = {parts.get(), pitch, 1, product.rows * pitch};
-  arguments.batches = slices;
   arguments.slice_depth = depth;
   session.run(key, count_tiles(product, plan.tile) * slices, arguments);
   session.run({.kind = KernelKey::Kind::join_slices, .c = Element::of(product.c)},

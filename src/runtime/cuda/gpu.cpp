@@ -75,6 +75,9 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
   } else if (shape.cluster_blocks > 1) {
     attribute.id = cudaLaunchAttributeClusterDimension;
     attribute.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
+  } else if (shape.starts_early) {
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
   }
   const cudaLaunchConfig_t config{.gridDim = dim3(shape.blocks),
                                   .blockDim = dim3(shape.threads),
@@ -86,19 +89,13 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
   check(cudaLaunchKernelExC(&config, kernel.function, &parameter), "launch a kernel");
 }
 
-Reading::Reading(const Stream& stream, const void* from, std::size_t bytes)
-    : from_(from), bytes_(bytes), event_(nullptr, [](CUevent_st* event) { drop_error(cudaEventDestroy(event)); }) {
+Event::Event(const Stream& stream) : event_(nullptr, [](CUevent_st* event) { drop_error(cudaEventDestroy(event)); }) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
   event_.reset(event);
   check(cudaEventRecord(event, stream.handle()), "record an event");
 }
 
-void Reading::wait(void* to) const {
-  const Stream aside;
-  check(cudaStreamWaitEvent(aside.handle(), event_.get()), "wait for an event");
-  aside.copy(to, from_, bytes_);
-  aside.wait();
-}
+void Event::wait() const { check(cudaEventSynchronize(event_.get()), "run a kernel"); }
 
 }  // namespace kernfit::cuda

@@ -43,6 +43,9 @@ struct Launch {
   int cluster_blocks = 1;
   // All blocks run at once, so they may wait for each other.
   bool cooperative = false;
+  // It may start before the kernel ahead of it ends, and must call `await_earlier_kernels`. From compute
+  // capability 9.0.
+  bool starts_early = false;
 };
 
 // A kernel that takes one struct by value. It is valid while its Module lives.
@@ -95,15 +98,13 @@ class Stream {
   std::unique_ptr<CUstream_st, void (*)(CUstream_st*)> stream_;
 };
 
-// Reads GPU memory as the work queued so far leaves it, without waiting for the work that is queued later.
-class Reading {
+// Marks the work queued so far.
+class Event {
  public:
-  Reading(const Stream& stream, const void* from, std::size_t bytes);
-  void wait(void* to) const;
+  explicit Event(const Stream& stream);
+  void wait() const;
 
  private:
-  const void* from_;
-  std::size_t bytes_;
   std::unique_ptr<CUevent_st, void (*)(CUevent_st*)> event_;
 };
 

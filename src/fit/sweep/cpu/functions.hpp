@@ -119,7 +119,7 @@ KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c
   else if constexpr (Operation == Op::subtract) return a - b;
   else if constexpr (Operation == Op::multiply) return a * b;
   else if constexpr (Operation == Op::divide) return a / b;
-  else if constexpr (Operation == Op::power) return exponential<Real>(b * xsimd::log(a));
+  else if constexpr (Operation == Op::power && sizeof(Real) == 4) return exponential<Real>(b * xsimd::log(a));
   else if constexpr (Operation == Op::min) return xsimd::select(a < b || xsimd::isnan(a), a, b);
   else if constexpr (Operation == Op::max) return xsimd::select(b < a || xsimd::isnan(a), a, b);
   else if constexpr (Operation == Op::atan2) return xsimd::atan2(a, b);
@@ -129,7 +129,8 @@ KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c
   else if constexpr (Operation == Op::not_equal) return xsimd::select(a == b, zero, one);
   else if constexpr (Operation == Op::where) return xsimd::select(a == zero, c, b);
   else if constexpr (Operation == Op::fma) return xsimd::fma(a, b, c);
-  else return by_lane<Real>(Operation, a, b);  // In f64, xsimd's erfc loses four digits near 2.2.
+  // In f64, xsimd's erfc loses four digits near 2.2, and a power by logarithms would not make 2^3 a whole number.
+  else return by_lane<Real>(Operation, a, b);
   // clang-format on
 }
 

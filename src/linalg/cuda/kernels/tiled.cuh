@@ -49,14 +49,15 @@ class TiledProduct {
 
   __device__ void run() {
     __shared__ Shared shared;
-    const Index down = divide_up<Index>(arguments_.rows, RowSlab::lines);
-    const Index across = divide_up<Index>(arguments_.columns, ColumnSlab::lines);
-    for (Index tile = blockIdx.x; tile < arguments_.batches * down * across; tile += gridDim.x) {
-      const Place place{tile / across % down * RowSlab::lines, tile % across * ColumnSlab::lines, tile / across / down};
-      Sums sums = {};
-      add_products(place, shared, sums);
-      Shape::slices == 1 ? store_own(place, sums) : store_over_slices(place, shared, sums);
-    }
+    // 64-bit divisions would be a tenth of a small product's time.
+    const u32 row_of_tiles = blockIdx.x / arguments_.tiles_across;
+    const Place place{Index{row_of_tiles % arguments_.tiles_down} * RowSlab::lines,
+                      Index{blockIdx.x % arguments_.tiles_across} * ColumnSlab::lines,
+                      row_of_tiles / arguments_.tiles_down};
+    cuda::await_earlier_kernels();
+    Sums sums = {};
+    add_products(place, shared, sums);
+    Shape::slices == 1 ? store_own(place, sums) : store_over_slices(place, shared, sums);
   }
 
  private:
@@ -161,7 +162,6 @@ class TiledProduct {
       for (int slice = 0; slice < Shape::slices; ++slice) total += shared.by_slice[slice][at];
       store(place, at / ColumnSlab::lines, at % ColumnSlab::lines, total);
     }
-    __syncthreads();
   }
 
   const TiledArguments& arguments_;

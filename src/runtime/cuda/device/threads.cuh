@@ -14,6 +14,13 @@ __device__ __forceinline__ int warp_index() { return static_cast<int>(threadIdx.
 __device__ __forceinline__ int block_index() { return static_cast<int>(blockIdx.x); }
 __device__ __forceinline__ int block_count() { return static_cast<int>(gridDim.x); }
 
+// For a launch that starts early, before it touches memory. It also lets the next such launch start.
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // The block's dynamic shared memory, from `offset` bytes on.
 template <class T>
 __device__ __forceinline__ T* shared_memory(int offset = 0) {
