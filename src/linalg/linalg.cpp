@@ -63,11 +63,11 @@ TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c
   return {work / (core_rate * threads), work / gpu_rate + bytes / bus_rate};
 }
 
-// `on_cpu` takes a product and a thread count, and `on_gpu` a product and a queue.
+// Writes to `c`. `on_cpu` takes a product and a thread count, and `on_gpu` a product and a queue.
 template <class OnCpu, class OnGpu>
-std::string run(const ConstView& a, const ConstView& b, const View& c, const Compute& compute, void* stream,
+std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const Compute& compute, void* stream,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
-  const auto run_on_gpu = [&](const ConstView& left, const ConstView& right, const View& result, void* queue) {
+  const auto run_on_gpu = [&](const ConstView& left, const ConstView& right, const ConstView& result, void* queue) {
     for_each_product(left, right, result,
                      [&](const Product& product) { on_gpu(product, GpuQueue{result.gpu, queue}); });
   };
@@ -88,12 +88,13 @@ std::string run(const ConstView& a, const ConstView& b, const View& c, const Com
   return run_on_device(compute, estimate(a, b, c, thread_count(compute.threads)), notes, [&](const Device& device) {
     if (is_empty) return device.name();
     if (device.gpu) {
+      const View output{const_cast<void*>(c.data), c.type, c.shape, c.strides};
       Array result(c.type, c.shape, device.gpu->index);
       const Upload left = upload(a, device.gpu->index);
       const Upload right = upload(b, device.gpu->index);
-      run_on_gpu(left.view, right.view, result, nullptr);
-      if (is_dense(c)) copy_with_gpu(device.gpu->index, c.data, result.view().data, span_of(c).size());
-      if (!is_dense(c)) copy_on_host(Array(result.view()), c);
+      run_on_gpu(left.view, right.view, result.view(), nullptr);
+      if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
+      if (!is_dense(c)) copy_on_host(Array(result.view()), output);
     } else {
       for_each_product(a, b, c, [&](const Product& product) { on_cpu(product, device.threads); });
     }
@@ -104,12 +105,13 @@ std::string run(const ConstView& a, const ConstView& b, const View& c, const Com
 }  // namespace
 
 std::string matmul(const ConstView& a, const ConstView& b, const View& c, const ProductOptions& options) {
-  check_operands(a, b, c);
+  const ConstView result = c;
+  check_operands(a, b, result);
   if (const Shape shape = product_shape(a.shape, b.shape); c.shape != shape) {
     throw InputError(
         formatted("the product is {}, but the result given for it is {}.", shape_text(shape), shape_text(c.shape)));
   }
-  return run(a, b, c, options.compute, options.stream, multiply_on_cpu, multiply_on_gpu);
+  return run(a, b, result, options.compute, options.stream, multiply_on_cpu, multiply_on_gpu);
 }
 
 std::string dot(const ConstView& a, const ConstView& b, const View& result, const DotOptions& options) {
@@ -120,8 +122,8 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
   }
   if (element_count(result.shape) != 1) throw InputError("the result of a dot product must have one element.");
   const bool exact = options.exact && is_float(result.type);
-  return run(
-      a, b, {result.data, result.type, {}, {}, result.gpu}, options.compute, options.stream,
+  const View single{result.data, result.type, {}, {}, result.gpu};
+  return run(a, b, single, options.compute, options.stream,
       [&](const Product& product, int threads) { dot_on_cpu(product, exact, threads); },
       [&](const Product& product, GpuQueue queue) { dot_on_gpu(product, exact, queue); });
 }

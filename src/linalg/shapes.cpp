@@ -50,16 +50,16 @@ Shape product_shape(const Shape& a, const Shape& b) {
   return shape;
 }
 
-void linalg::for_each_product(const ConstView& a, const ConstView& b, const View& c,
+void linalg::for_each_product(const ConstView& a, const ConstView& b, const ConstView& c,
                               const std::function<void(const Product&)>& run) {
-  const std::array strides{strides_of(a), strides_of(b), strides_of(c)};
   const bool has_rows = a.shape.size() > 1;
   const bool has_columns = b.shape.size() > 1;
   const std::size_t rank = std::max(batch_rank(a.shape), batch_rank(b.shape));
   const auto bytes = [](const void* data) { return static_cast<char*>(const_cast<void*>(data)); };
-  Product product{{bytes(a.data), a.type, has_rows ? strides[0][batch_rank(a.shape)] : 0, strides[0].back()},
-                  {bytes(b.data), b.type, strides[1][batch_rank(b.shape)], has_columns ? strides[1].back() : 0},
-                  {bytes(c.data), c.type, has_rows ? strides[2][rank] : 0, has_columns ? strides[2].back() : 0},
+  const auto last_stride = [](const ConstView& view) { return stride_of(view, view.shape.size() - 1); };
+  Product product{{bytes(a.data), a.type, has_rows ? stride_of(a, batch_rank(a.shape)) : 0, last_stride(a)},
+                  {bytes(b.data), b.type, stride_of(b, batch_rank(b.shape)), has_columns ? last_stride(b) : 0},
+                  {bytes(c.data), c.type, has_rows ? stride_of(c, rank) : 0, has_columns ? last_stride(c) : 0},
                   has_rows ? c.shape[rank] : 1,
                   a.shape.back(),
                   has_columns ? c.shape.back() : 1};
@@ -68,12 +68,11 @@ void linalg::for_each_product(const ConstView& a, const ConstView& b, const View
   Shape outer_shape;
   std::array<Shape, 3> outer_strides;
   for (std::size_t from_end = 0; from_end < rank; ++from_end) {
-    const auto stride_in = [&](const Shape& shape, const Shape& all) {
-      return batch_size(shape, from_end) == 1 ? 0 : all[batch_rank(shape) - 1 - from_end];
+    const auto stride_in = [&](const ConstView& view) {
+      return batch_size(view.shape, from_end) == 1 ? 0 : stride_of(view, batch_rank(view.shape) - 1 - from_end);
     };
     const i64 size = c.shape[rank - 1 - from_end];
-    const std::array steps{stride_in(a.shape, strides[0]), stride_in(b.shape, strides[1]),
-                           strides[2][rank - 1 - from_end]};
+    const std::array steps{stride_in(a), stride_in(b), stride_of(c, rank - 1 - from_end)};
     const auto carries_on = [&](i64 count, i64 in_a, i64 in_b, i64 in_c) {
       return steps == std::array{count * in_a, count * in_b, count * in_c};
     };

@@ -1,5 +1,7 @@
 #include "linalg/views.hpp"
 
+#include <numeric>
+
 #include "core/format.hpp"
 #include "kernfit/error.hpp"
 
@@ -38,10 +40,14 @@ std::int64_t element_count(const Shape& shape) {
   return std::ranges::count(shape, 0) > 0 ? 0 : count;
 }
 
+std::int64_t stride_of(const ConstView& view, std::size_t axis) {
+  if (!view.strides.empty()) return view.strides[axis];
+  return std::accumulate(view.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, view.shape.end(), std::int64_t{1}, std::multiplies());
+}
+
 Shape strides_of(const ConstView& view) {
-  if (!view.strides.empty()) return view.strides;
-  Shape strides(view.shape.size(), 1);
-  for (std::size_t axis = strides.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * view.shape[axis];
+  Shape strides(view.shape.size());
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) strides[axis] = stride_of(view, axis);
   return strides;
 }
 

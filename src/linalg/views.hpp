@@ -15,7 +15,8 @@ void check_view(const ConstView& view, const char* name);
 
 // Throws InputError if it is past 2^59.
 std::int64_t element_count(const Shape& shape);
-// Given in full, even for a dense view.
+// Even for a dense view, which lists none.
+std::int64_t stride_of(const ConstView& view, std::size_t axis);
 Shape strides_of(const ConstView& view);
 // "2×3", or "a single number".
 std::string shape_text(const Shape& shape);

@@ -5,6 +5,21 @@
 #include "linalg/exact_sum.hpp"
 
 namespace kernfit::linalg {
+namespace {
+
+// Unset for the digit method. Choosing is a tenth of a small product's time, so a run of like calls chooses once.
+std::optional<gpu::TiledPlan> choose_method(const Product& product, const GpuInfo& card) {
+  const std::tuple question(card.index, product.batches, product.rows, product.depth, product.columns, product.a.type, product.b.type, product.c.type);
+  thread_local std::remove_const_t<decltype(question)> last_question;
+  thread_local std::optional<gpu::TiledPlan> answer;
+  if (question == last_question) return answer;
+  const gpu::TiledPlan plan = gpu::plan_tiled(product, card);
+  const bool suits_digits = !is_float(product.c.type) && product.depth > 0 && gpu::estimate_by_digits(product, card) < plan.seconds;
+  last_question = question;
+  return answer = suits_digits ? std::nullopt : std::optional(plan);
+}
+
+}  // namespace
 
 void multiply_on_gpu(const Product& given, GpuQueue queue) {
   if (given.batches * given.rows * given.columns == 1) return dot_on_gpu(given, false, queue);
@@ -13,12 +28,8 @@ void multiply_on_gpu(const Product& given, GpuQueue queue) {
   // Neighbouring threads write neighbouring columns.
   const bool turns = given.rows > 1 && given.columns > 1 && std::abs(given.c.row) < std::abs(given.c.column);
   const Product product = turns ? given.transposed() : given;
-  const gpu::TiledPlan plan = gpu::plan_tiled(product, session.gpu());
-  if (!is_float(product.c.type) && product.depth > 0 &&
-      gpu::estimate_by_digits(product, session.gpu()) < plan.seconds) {
-    return multiply_by_digits(product, session);
-  }
-  multiply_tiled(product, plan, session);
+  const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
+  plan ? multiply_tiled(product, *plan, session) : multiply_by_digits(product, session);
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
