@@ -32,12 +32,19 @@ void compare(const linalg::Product& product, const Session& session) {
     if (plan.seconds < 4 * chosen.seconds)
       best = std::min(best, {microseconds([&] { multiply_tiled(product, plan, session); }), name_of(plan)});
   }
-  const double digits = 1e6 * estimate_by_digits(product, session.gpu());
-  std::puts(formatted("| {} {}×{}×{}×{} | {} | {:.0f} | {:.0f} | {} {:.0f} | {:.0f} | {:.0f} |",
-                      kernfit::name_of(product.c.type), product.batches, product.rows, product.depth, product.columns,
-                      name_of(chosen), 1e6 * chosen.seconds,
-                      microseconds([&] { multiply_tiled(product, chosen, session); }), best.second, best.first, digits,
-                      digits < 2e7 * chosen.seconds ? microseconds([&] { multiply_by_digits(product, session); }) : NAN)
+  const auto digits = [&](bool is_fused) {
+    const DigitPlan plan = plan_digits(product, is_fused, session.gpu());
+    const bool is_worth_timing =
+        plan.seconds < 10 * chosen.seconds && (!is_fused || can_fuse_digits(product, session.gpu()));
+    return is_worth_timing
+               ? formatted("{:.0f} ({:.0f})", microseconds([&] { multiply_by_digits(product, plan, session); }),
+                           1e6 * plan.seconds)
+               : "";
+  };
+  std::puts(formatted("| {} {}×{}×{}×{} | {} {:.0f} ({:.0f}) | {} {:.0f} | {} | {} |", kernfit::name_of(product.c.type),
+                      product.batches, product.rows, product.depth, product.columns, name_of(chosen),
+                      microseconds([&] { multiply_tiled(product, chosen, session); }), 1e6 * chosen.seconds,
+                      best.second, best.first, digits(false), digits(true))
                 .c_str());
 }
 
@@ -50,9 +57,8 @@ int main() try {
       {1, 2000, 2000, 2000}, {1, 8192, 8192, 1},   {1, 1, 8192, 8192},  {1, 8192, 4096, 4}, {1, 8192, 4096, 32},
       {1, 4096, 32, 4096},   {1, 4096, 128, 4096}, {1, 64, 300000, 64}, {1, 2, 4000000, 2}, {1, 2000000, 2, 2},
       {2000, 100, 200, 100}, {100000, 8, 8, 8},    {16, 512, 512, 512}};
-  std::puts(
-      "| Batches × rows × depth × columns | Tile chosen | Expected, µs | Taken | Best tile | Digits expected | Taken "
-      "|\n|---|---|---|---|---|---|---|");
+  std::puts("Microseconds taken (and expected), for batches × rows × depth × columns.\n");
+  std::puts("| Product | Tile chosen | Best tile | Digits by cuBLAS | Digits fused |\n|---|---|---|---|---|");
   for (const DType type : {DType::int32, DType::int64, DType::int8}) {
     for (const auto [batches, rows, depth, columns] : shapes) {
       const Array a = random_array(type, {batches, rows, depth}, 0);

@@ -6,10 +6,11 @@ target_include_directories(kernfit_library SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUD
 
 if(KERNFIT_HAS_CUDA)
   target_sources(kernfit_library PRIVATE cuda/cublas.cpp cuda/digits.cpp cuda/product.cpp cuda/programs.cpp
-                 cuda/session.cpp cuda/tiled.cpp)
+                 cuda/session.cpp cuda/tensor_map.cpp cuda/tiled.cpp)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh)
   kernfit_embed_sources(linalg_kernel_sources ${kernel_files} core/portable.hpp runtime/cuda/device/numbers.cuh
-                        runtime/cuda/device/threads.cuh linalg/exact_sum.hpp linalg/cuda/arguments.hpp)
+                        runtime/cuda/device/async_copy.cuh runtime/cuda/device/threads.cuh
+                        linalg/exact_sum.hpp linalg/cuda/arguments.hpp)
 else()
   target_sources(kernfit_library PRIVATE no_cuda.cpp)
 endif()

@@ -123,7 +123,8 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
   if (element_count(result.shape) != 1) throw InputError("the result of a dot product must have one element.");
   const bool exact = options.exact && is_float(result.type);
   const View single{result.data, result.type, {}, {}, result.gpu};
-  return run(a, b, single, options.compute, options.stream,
+  return run(
+      a, b, single, options.compute, options.stream,
       [&](const Product& product, int threads) { dot_on_cpu(product, exact, threads); },
       [&](const Product& product, GpuQueue queue) { dot_on_gpu(product, exact, queue); });
 }

@@ -42,7 +42,8 @@ std::int64_t element_count(const Shape& shape) {
 
 std::int64_t stride_of(const ConstView& view, std::size_t axis) {
   if (!view.strides.empty()) return view.strides[axis];
-  return std::accumulate(view.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, view.shape.end(), std::int64_t{1}, std::multiplies());
+  return std::accumulate(view.shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, view.shape.end(), std::int64_t{1},
+                         std::multiplies());
 }
 
 Shape strides_of(const ConstView& view) {

@@ -104,6 +104,7 @@ def test_names_stay_text_in_the_plot_and_the_residuals(kernfit):
         (["--start", "a:1"], 2, "name=value"),
         (["--loss", "poisson", "--sigma", "sigma"], 2, "Drop --sigma"),
         (["--relative-sigma"], 2, "needs --sigma"),
+        (["--huber-delta", "2"], 2, "needs --loss huber"),
         (["--top", "0"], 2, "--top"),
         (["--profile", "--confidence", "95"], 2, "between 0 and 1"),
         (["--where", "x >"], 2, "ends where a value belongs"),

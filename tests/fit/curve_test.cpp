@@ -39,6 +39,17 @@ TEST(Curve, UndoesATransformedResponse) {
   EXPECT_TRUE(has_note(ratios.notes, "cannot be undone"));
 }
 
+TEST(Curve, HasNoBandWhereTheDataDoesNotDetermineIt) {
+  const Scratch scratch;
+  const Table table = make_curve(9, 1, 5, [](double x) { return 2 * x; }, 0.1);
+  fit_text(table, "y ~ a*b*x + c*(x > 8)", {"a=1:9", "b=0:9", "c=0:9"}).curve.save(scratch.path("fit.json"));
+  const Table predicted = Curve::load(scratch.path("fit.json")).predict(new_rows);
+  EXPECT_NEAR(predicted.column("lower").numbers[0],
+              fit_text(table, "y ~ a*x", {"a=0:9"}).curve.predict(new_rows).column("lower").numbers[0], 1e-9);
+  EXPECT_TRUE(predicted.column("lower").is_missing(2));
+  EXPECT_TRUE(has_note(predicted.notes, "no band for 1 row"));
+}
+
 TEST(Curve, RefusesADamagedOrNewerFile) {
   const Scratch scratch;
   line("y", std::identity()).save(scratch.path("fit.json"));
@@ -50,7 +61,8 @@ TEST(Curve, RefusesADamagedOrNewerFile) {
   EXPECT_TRUE(fails("cut short", whole.substr(100), ""));
   EXPECT_TRUE(fails("newer kernfit", "\"format_version\": 1", "\"format_version\": 2"));
   EXPECT_TRUE(fails("neither a column nor a parameter", "b*x", "b*t"));
-  EXPECT_TRUE(fails("damaged", "\"value\"", "\"worth\""));
+  EXPECT_TRUE(fails("\"value\" is missing", "\"value\"", "\"worth\""));
+  EXPECT_TRUE(fails("line 2", ": ", ":, "));
   EXPECT_TRUE(fails("covariance", "\"covariance_factor\": [", "\"covariance_factor\": [1,"));
 }
 

@@ -1,4 +1,5 @@
 // The polish reaches the best minimum, and says so only when it has.
+#include "core/format.hpp"
 #include "fit/curves.hpp"
 
 namespace kernfit::testing {
@@ -24,6 +25,36 @@ TEST(Polish, RecoversExactDataToRounding) {
 TEST(Polish, FindsAFrequencyAmongThousandsOfMinima) {
   const Table table = make_curve(300, 0, 40, [](double x) { return 2 * std::sin(17.3 * x + 1) + 5; }, 0.5);
   expect_values(fit_text(table, "y ~ a*sin(w*x + p) + c", {"w=0:23", "a=0:10", "p=0:6.3", "c=-20:20"}), {17.3}, 1e-3);
+}
+
+// The noise alone costs about rows × noise², and a fit that misses a term far more.
+TEST(Polish, FindsEachOfFivePeaks) {
+  const auto peaks = [](double x) {
+    double sum = 1;
+    for (const double centre : {9, 33, 48, 71, 88})
+      sum += (2 + centre / 20) * std::exp(-(x - centre) * (x - centre) / 2);
+    return sum;
+  };
+  std::string formula = "y ~ c";
+  std::vector<std::string> axes{"c=-5:5"};
+  for (const std::string peak : {"0", "1", "2", "3", "4"}) {
+    formula += formatted(" + a{0}*exp(-(x - m{0})^2/(2*s{0}^2))", peak);
+    axes.insert(axes.end(), {"a" + peak + "=0:20", "m" + peak + "=0:100", "s" + peak + "=0.1:10"});
+  }
+  EXPECT_LT(fit_text(make_curve(300, 0, 100, peaks, 0.1), formula, axes).cost, 4);
+}
+
+TEST(Polish, FindsANarrowPeakInALongTable) {
+  const Table table =
+      make_curve(20000, 0, 1000, [](double x) { return 1 + 10 * std::exp(-std::pow((x - 127.6) / 0.15, 2)); }, 0.5);
+  expect_values(fit_text(table, "y ~ a*exp(-((x - m)/s)^2) + c", {"m=0:1000", "s=0.05:10:log", "a=0:20", "c=-5:5"}),
+                {127.6}, 1e-3);
+}
+
+TEST(Polish, LeavesASaddleAndAPlateau) {
+  const Table table = make_curve(20, 0.1, 2, [](double x) { return 4 * std::exp(-x); });
+  EXPECT_LT(fit_text(table, "y ~ a^2*exp(-x)", {}, {.start = {{"a", 0}}}).cost, 1e-20);
+  expect_values(fit_text(table, "y ~ 4*exp(-b*x)", {}, {.start = {{"b", 1e5}}}), {1}, 1e-9);
 }
 
 TEST(Polish, LeavesTheBasinOfACoarseGridsBest) {
@@ -77,6 +108,7 @@ TEST(Polish, HoldsListedValues) {
   EXPECT_TRUE(result.parameters[0].held);
   EXPECT_FALSE(result.parameters[0].standard_error);
   EXPECT_EQ(result.degrees_of_freedom, 18U);
+  EXPECT_TRUE(has_note(result.warnings, "n takes only its listed values"));
 }
 
 TEST(Polish, StartsWhereItIsToldWithoutASearch) {

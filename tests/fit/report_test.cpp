@@ -80,17 +80,29 @@ TEST(Report, ProfilesAreLopsidedWhereTheCostIs) {
 }
 
 TEST(Report, ErrorsCoverTheTruthAsOftenAsTheyShould) {
-  for (const FitLoss loss : {FitLoss::squares, FitLoss::absolute, FitLoss::huber}) {
+  using enum FitLoss;
+  for (const auto& [loss, delta] : {std::pair{squares, 1.0}, {absolute, 1.0}, {huber, 0.1}, {huber, 1e-4}}) {
     int covered = 0;
     for (unsigned seed = 0; seed < 200; ++seed) {
       const Table table = make_curve(60, 0, 3, [](double x) { return 3 * std::exp(-x); }, 0.1, seed);
       const FitResult result =
-          fit_text(table, "y ~ a*exp(-b*x)", {}, {.loss = loss, .huber_delta = 0.1, .start = {{"a", 2}, {"b", 2}}});
+          fit_text(table, "y ~ a*exp(-b*x)", {}, {.loss = loss, .huber_delta = delta, .start = {{"a", 2}, {"b", 2}}});
       EXPECT_EQ(result.status, FitStatus::converged) << seed;
       covered += std::abs(result.parameters[1].value - 1) < error_of(result, 1) ? 1 : 0;
     }
     EXPECT_NEAR(covered, 137, 20);
   }
+}
+
+TEST(Report, APoissonBackgroundOfZeroHasAnIntervalButNoError) {
+  const Table table =
+      make_curve(100, 0, 99, [](double x) { return std::round(30 * std::exp(-(x - 50) * (x - 50) / 8)); });
+  const FitResult result = fit_text(table, "y ~ c + a*exp(-(x - 50)^2/8)", {"c=0:10", "a=0:99"},
+                                    {.loss = FitLoss::poisson, .profile = true});
+  EXPECT_TRUE(result.parameters[0].at_bound);
+  EXPECT_FALSE(result.parameters[0].standard_error);
+  // Each of the 89 empty rows adds 2c to a deviance that may rise by 3.84.
+  EXPECT_NEAR(result.parameters[0].upper.value_or(NAN), 3.84 / (2 * 89), 0.002);
 }
 
 TEST(Report, DropsAndCountsRowsWithGapsButRefusesASigmaOfZero) {

@@ -117,6 +117,11 @@ TEST_P(Sweep, PutsAJumpWhereTheScorerDoes) {
   }
 }
 
+TEST_P(Sweep, KeepsAWholePowerWhole) {
+  const auto model = [](double a, double b, double x) { return std::pow(-x, std::pow(a, b)); };
+  check("y ~ (-x)^(a^b)", model, {"a=1:3:81", "b=0:4:81"}, {2, 3}, noise(5, 0.5, 1));
+}
+
 TEST_P(Sweep, BreaksTiesByIndex) {
   const auto product = [](double a, double b, double x) { return a * b * x; };
   check("y ~ a*b*x", product, {"a=-8:8:17", "b=-8:8:17"}, {2, 3}, noise(5, 1, 5));

@@ -20,6 +20,13 @@ auto by(const Method& method) {
   };
 }
 
+// Fused only where that can be.
+auto by_digits(bool is_fused, std::size_t workspace = most_workspace_bytes) {
+  return by([=](const Product& product, const Session& session) {
+    multiply_by_digits(product, {is_fused && can_fuse_digits(product, session.gpu()), workspace}, session);
+  });
+}
+
 class GpuMethod : public ::testing::TestWithParam<int> {
  protected:
   void SetUp() override { KERNFIT_NEEDS_GPU(); }
@@ -49,10 +56,10 @@ TEST_P(GpuMethod, DigitsMatchAPlainLoopInAnyWorkspace) {
               random);
     Operand b(workspace == most_workspace_bytes ? result : static_cast<DType>(random() % 8), {2, 777, 141}, layout(4),
               random);
-    Operand c(result, {2, 131, 141}, layout(3), random);
-    EXPECT_TRUE(matches_plain_loop(a, b, c, 0, by([&](const Product& product, const Session& session) {
-                                     multiply_by_digits(product, session, workspace);
-                                   })));
+    for (const bool is_fused : {false, true}) {
+      Operand c(result, {2, 131, 141}, layout(3), random);
+      EXPECT_TRUE(matches_plain_loop(a, b, c, 0, by_digits(is_fused, workspace))) << is_fused;
+    }
   }
 }
 
@@ -64,9 +71,13 @@ TEST_P(GpuMethod, DigitsSumExtremeBytesOverAGreatDepth) {
     Array c(DType::uint64, {3, 2}, 0);
     const ConstView host{&value, result, {depth}, {0}};
     dot(host, host, view_of(&plain, {}), {.compute = {"cpu"}});
-    by([](const Product& product, const Session& session) { multiply_by_digits(product, session); })(
-        {one.view().data, result, {3, depth}, {0, 0}, 0}, {one.view().data, result, {depth, 2}, {0, 0}, 0}, c);
+    by_digits(false)({one.view().data, result, {3, depth}, {0, 0}, 0}, {one.view().data, result, {depth, 2}, {0, 0}, 0},
+                     c);
     EXPECT_EQ(c.values<std::uint64_t>(), std::vector(6, plain));
+    Array narrow(DType::uint32, {3, 2}, 0);
+    by_digits(true)({one.view().data, result, {3, depth}, {0, 0}, 0}, {one.view().data, result, {depth, 2}, {0, 0}, 0},
+                    narrow);
+    EXPECT_EQ(narrow.values<std::uint32_t>(), std::vector(6, static_cast<std::uint32_t>(plain)));
   }
 }
 
@@ -77,8 +88,14 @@ TEST_P(GpuMethod, DigitsThatAreZeroAreSkippedSafely) {
   Operand b(type, {1300, 1303}, Layout::transposed, random, GetParam() < 4 ? 3 : 12);
   Operand c(type, {1301, 1303}, Layout::dense, random);
   if (GetParam() % 3 == 2) static_cast<std::uint8_t*>(b.on(on_host).data)[1300 * 1303 * size_of(type) - 1] = 0x40;
-  EXPECT_TRUE(matches_plain_loop(
-      a, b, c, 0, by([](const Product& product, const Session& session) { multiply_by_digits(product, session); })));
+  EXPECT_TRUE(matches_plain_loop(a, b, c, 0, by_digits(GetParam() % 4 == 2)));
+}
+
+TEST_P(GpuMethod, FusedDigitsCoverAPartBandOfTiles) {
+  Operand a(result, {2400, 130}, layout(3), random, 5 + 8 * (GetParam() % 4));
+  Operand b(DType::int32, {130, 515}, layout(3), random, GetParam() < 4 ? 64 : 9);
+  Operand c(DType::int32, {2400, 515}, Layout::dense, random);
+  EXPECT_TRUE(matches_plain_loop(a, b, c, 0, by_digits(true)));
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuMethod, ::testing::Range(0, 8));
@@ -104,7 +121,7 @@ TEST(GpuStreams, KeepCallsInOrderAndApart) {
   square_repeatedly(999, 63);
 }
 
-TEST(GpuKernels, CompileForTheOldestCards) {
+TEST(GpuKernels, Compile) {
   using Kind = KernelKey::Kind;
   const Scratch scratch;
   for (const Kind kind : {Kind::tiled, Kind::split_b, Kind::join_digits, Kind::dot, Kind::exact_dot}) {
@@ -116,6 +133,8 @@ TEST(GpuKernels, CompileForTheOldestCards) {
                         tiles_for(DType::int64)[0]};
     EXPECT_FALSE(compile(program_for(key), 75, DiskCache(scratch.folder())).empty());
   }
+  EXPECT_FALSE(
+      compile(program_for({.kind = Kind::fused_digits, .c = {DType::int32}}), 90, DiskCache(scratch.folder())).empty());
 }
 
 }  // namespace

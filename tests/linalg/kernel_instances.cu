@@ -1,6 +1,7 @@
 // Instantiates the products' kernels so that clang-tidy can read them. Nothing builds or runs this file.
 #include "linalg/cuda/kernels/digits.cuh"
 #include "linalg/cuda/kernels/dot.cuh"
+#include "linalg/cuda/kernels/fused_digits.cuh"
 #include "linalg/cuda/kernels/tiled.cuh"
 
 namespace kernfit::linalg::gpu {
@@ -16,7 +17,8 @@ struct Example {
 };
 
 __device__ void instantiate(const TiledArguments& tiled, const SplitArguments& splitting, const JoinArguments& joining,
-                            const DotArguments& dot) {
+                            const DotArguments& dot, const FusedArguments& fused) {
+  FusedDigits<int>(fused).run();
   TiledProduct<Example>(tiled).run();
   split<short, u32, 3, true, true>(splitting);
   join<int, u32, int>(joining);

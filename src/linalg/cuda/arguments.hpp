@@ -58,6 +58,34 @@ struct JoinArguments {
   Index columns;
 };
 
+// The driver's CUtensorMap.
+struct alignas(128) TensorMap {
+  u64 opaque[16];
+};
+
+// A box is so many lines of `split_steps` bytes. A block of the fused kernel works out one box of a by two of b.
+constexpr int box_lines = 128;
+constexpr int fused_stages = 4;
+constexpr int fused_threads = block_threads + 32;
+constexpr int fused_shared_bytes = fused_stages * 3 * box_lines * split_steps + 2048;
+
+struct FusedArguments {
+  // As `split` leaves them.
+  TensorMap a;
+  TensorMap b;
+  const u32* used_digits;
+  int b_digits;
+  // Padded.
+  int depth;
+  // The pairs of blocks that cover c.
+  int pairs_down;
+  int pairs_across;
+  bool adds;
+  Strided c;
+  int rows;
+  int columns;
+};
+
 struct DotArguments {
   Strided a;
   Strided b;

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "linalg/cuda/methods.hpp"
+#include "linalg/cuda/tensor_map.hpp"
 
 namespace kernfit::linalg::gpu {
 namespace {
@@ -19,11 +20,14 @@ struct Counts {
   int a;
   int b;
   int levels;
+  // Those that go to memory.
+  int stored_levels;
 
-  explicit Counts(const Product& product)
+  Counts(const Product& product, bool is_fused)
       : a(digit_count(product.a.type, product.c.type)),
         b(digit_count(product.b.type, product.c.type)),
-        levels(std::min(a + b - 1, size_of(product.c.type))) {}
+        levels(std::min(a + b - 1, size_of(product.c.type))),
+        stored_levels(is_fused ? 0 : levels) {}
 
   int pairs() const {
     int count = 0;
@@ -39,12 +43,11 @@ struct Panel {
   i64 depth;
 
   i64 bytes(Counts counts) const {
-    return (rows * counts.a + columns * counts.b) * depth + 4 * rows * columns * counts.levels;
+    return (rows * counts.a + columns * counts.b) * depth + 4 * rows * columns * counts.stored_levels;
   }
 };
 
-Panel largest_panel(const Product& product, i64 room) {
-  const Counts counts(product);
+Panel largest_panel(const Product& product, Counts counts, i64 room) {
   const i64 deepest = most_terms_per_sum / std::min(counts.a, counts.b) / split_steps * split_steps;
   std::array<i64, 3> cuts{1, 1, divide_up(product.depth, deepest)};
   while (true) {
@@ -64,10 +67,10 @@ int highest_digit(u32 used) { return static_cast<int>(std::bit_width(used | 1U))
 
 class DigitMultiplier {
  public:
-  DigitMultiplier(const Product& product, const Session& session, i64 room)
+  DigitMultiplier(const Product& product, const Session& session, bool is_fused, i64 room)
       : session_(session),
-        counts_(product),
-        panel_(largest_panel(product, room)),
+        counts_(product, is_fused),
+        panel_(largest_panel(product, counts_, room)),
         workspace_(session.borrow(panel_.bytes(counts_) + sizeof(used_))),
         a_digits_(reinterpret_cast<signed char*>(workspace_.get())),
         b_digits_(a_digits_ + panel_.rows * counts_.a * panel_.depth),
@@ -105,6 +108,20 @@ class DigitMultiplier {
   void multiply_panel(const Matrix& c, Panel size, bool adds) {
     const Panel padded{round_up<i64>(size.rows, split_lines), round_up<i64>(size.columns, split_lines),
                        round_up<i64>(size.depth, split_steps)};
+    counts_.stored_levels == 0 ? multiply_fused(c, size, padded, adds) : multiply_by_levels(c, size, padded, adds);
+  }
+
+  void multiply_fused(const Matrix& c, Panel size, Panel padded, bool adds) const {
+    const auto down = static_cast<int>(divide_up<i64>(size.rows, 2 * box_lines));
+    const auto across = static_cast<int>(divide_up<i64>(size.columns, 2 * box_lines));
+    session_.run({.kind = KernelKey::Kind::fused_digits, .c = Element::of(c)}, 2 * down * across,
+                 FusedArguments{map_lines(a_digits_, padded.rows, counts_.a * padded.depth),
+                                map_lines(b_digits_, padded.columns, counts_.b * padded.depth), flags_, counts_.b,
+                                static_cast<int>(padded.depth), down, across, adds, strided(c),
+                                static_cast<int>(size.rows), static_cast<int>(size.columns)});
+  }
+
+  void multiply_by_levels(const Matrix& c, Panel size, Panel padded, bool adds) {
     // A small product is over before the host could learn which digits to skip.
     constexpr i64 worth_asking = 20'000'000'000;
     const bool asks = counts_.levels > 1 && size.rows * size.columns * size.depth * counts_.pairs() >= worth_asking;
@@ -146,28 +163,43 @@ class DigitMultiplier {
 
 }  // namespace
 
-double estimate_by_digits(const Product& product, const GpuInfo& gpu) {
-  // For each cycle of a multiprocessor: int8 multiplications, and bytes to and from memory.
-  const double byte_rate = gpu.compute_capability >= 90 ? 2900 : gpu.compute_capability >= 80 ? 1600 : 700;
-  constexpr double memory_rate = 15;
-  constexpr double launch_seconds = 7e-6;
-  const Counts counts(product);
-  const auto padded = [](i64 size) { return static_cast<double>(round_up<i64>(size, split_steps)); };
-  const auto [rows, columns, depth] = std::array{padded(product.rows), padded(product.columns), padded(product.depth)};
-  // cuBLAS gives a multiprocessor a tile of c at a time, so a small c leaves some idle.
-  const double area = std::max(rows * columns, 64.0 * 64 * gpu.multiprocessors);
-  const double bytes =
-      depth * (rows * (size_of(product.a.type) + counts.a) + columns * (size_of(product.b.type) + counts.b)) +
-      rows * columns * (8 * counts.levels + size_of(product.c.type));
-  const double cycles = (area * depth * counts.pairs() / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
-  const double passes = std::ceil(depth * std::min(counts.a, counts.b) / most_terms_per_sum);
-  return static_cast<double>(product.batches) *
-         (cycles / (1e6 * gpu.clock_mhz) + passes * (3 + counts.levels) * launch_seconds);
+bool can_fuse_digits(const Product& product, const GpuInfo& gpu) {
+  return gpu.compute_capability == 90 && size_of(product.c.type) <= 4;
 }
 
-void multiply_by_digits(const Product& product, const Session& session, std::size_t workspace_bytes) {
-  const auto room = static_cast<i64>(workspace_bytes);
-  DigitMultiplier multiplier(product, session, room > 2 * other_bytes ? room - other_bytes : room);
+DigitPlan plan_digits(const Product& product, bool is_fused, const GpuInfo& gpu) {
+  // For each cycle of a multiprocessor: int8 multiplications, and bytes to and from memory.
+  const double byte_rate = gpu.compute_capability >= 90 ? 2900 : gpu.compute_capability >= 80 ? 1600 : 700;
+  constexpr double memory_rate = 13;
+  constexpr double launch_seconds = 7e-6;
+  const Counts counts(product, is_fused);
+  const auto padded = [&](i64 size) {
+    return static_cast<double>(round_up<i64>(size, is_fused ? 2 * box_lines : box_lines));
+  };
+  const auto [rows, columns] = std::array{padded(product.rows), padded(product.columns)};
+  const auto depth = static_cast<double>(round_up<i64>(product.depth, split_steps));
+  // A multiprocessor takes a tile of c at a time, so a small c leaves some idle.
+  const double wave = (is_fused ? 2.0 * box_lines * box_lines : 64.0 * 64) * gpu.multiprocessors;
+  const double area = std::ceil(rows * columns / wave) * wave;
+  // The fused kernel writes a narrow result an element at a time.
+  const int writing = is_fused && size_of(product.c.type) < 4 ? 16 : size_of(product.c.type);
+  const double bytes =
+      depth * (rows * (size_of(product.a.type) + counts.a) + columns * (size_of(product.b.type) + counts.b)) +
+      rows * columns * (8 * counts.stored_levels + writing);
+  const double cycles = (area * depth * counts.pairs() / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
+  const double passes = std::ceil(depth * std::min(counts.a, counts.b) / most_terms_per_sum);
+  const double seconds = cycles / (1e6 * gpu.clock_mhz) + passes * (3 + counts.stored_levels) * launch_seconds;
+  return {.is_fused = is_fused, .seconds = static_cast<double>(product.batches) * seconds};
+}
+
+DigitPlan plan_digits(const Product& product, const GpuInfo& gpu) {
+  return std::ranges::min(plan_digits(product, can_fuse_digits(product, gpu), gpu), plan_digits(product, false, gpu),
+                          {}, &DigitPlan::seconds);
+}
+
+void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session) {
+  const auto room = static_cast<i64>(plan.workspace_bytes);
+  DigitMultiplier multiplier(product, session, plan.is_fused, room > 2 * other_bytes ? room - other_bytes : room);
   for (i64 batch = 0; batch < product.batches; ++batch) multiplier.run(product.only(batch));
 }
 

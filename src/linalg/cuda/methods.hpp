@@ -22,9 +22,19 @@ TiledPlan plan_tiled(const Product& product, const Tile& tile, const GpuInfo& gp
 TiledPlan plan_tiled(const Product& product, const GpuInfo& gpu);
 void multiply_tiled(const Product& product, const TiledPlan& plan, const Session& session);
 
-// For integers only. The estimate takes every digit to be in use.
-double estimate_by_digits(const Product& product, const GpuInfo& gpu);
-void multiply_by_digits(const Product& product, const Session& session,
-                        std::size_t workspace_bytes = most_workspace_bytes);
+// For integers only.
+struct DigitPlan {
+  // In one kernel of our own, and not a level at a time by cuBLAS. That needs Hopper, and a result of up to 32 bits.
+  bool is_fused = false;
+  std::size_t workspace_bytes = most_workspace_bytes;
+  // With every digit in use.
+  double seconds = 0;
+};
+
+bool can_fuse_digits(const Product& product, const GpuInfo& gpu);
+DigitPlan plan_digits(const Product& product, bool is_fused, const GpuInfo& gpu);
+// The quicker.
+DigitPlan plan_digits(const Product& product, const GpuInfo& gpu);
+void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session);
 
 }  // namespace kernfit::linalg::gpu

@@ -9,12 +9,14 @@ namespace {
 
 // Unset for the digit method. Choosing is a tenth of a small product's time, so a run of like calls chooses once.
 std::optional<gpu::TiledPlan> choose_method(const Product& product, const GpuInfo& card) {
-  const std::tuple question(card.index, product.batches, product.rows, product.depth, product.columns, product.a.type, product.b.type, product.c.type);
+  const std::tuple question(card.index, product.batches, product.rows, product.depth, product.columns, product.a.type,
+                            product.b.type, product.c.type);
   thread_local std::remove_const_t<decltype(question)> last_question;
   thread_local std::optional<gpu::TiledPlan> answer;
   if (question == last_question) return answer;
   const gpu::TiledPlan plan = gpu::plan_tiled(product, card);
-  const bool suits_digits = !is_float(product.c.type) && product.depth > 0 && gpu::estimate_by_digits(product, card) < plan.seconds;
+  const bool suits_digits =
+      !is_float(product.c.type) && product.depth > 0 && gpu::plan_digits(product, card).seconds < plan.seconds;
   last_question = question;
   return answer = suits_digits ? std::nullopt : std::optional(plan);
 }
@@ -29,7 +31,8 @@ void multiply_on_gpu(const Product& given, GpuQueue queue) {
   const bool turns = given.rows > 1 && given.columns > 1 && std::abs(given.c.row) < std::abs(given.c.column);
   const Product product = turns ? given.transposed() : given;
   const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
-  plan ? multiply_tiled(product, *plan, session) : multiply_by_digits(product, session);
+  plan ? multiply_tiled(product, *plan, session)
+       : multiply_by_digits(product, gpu::plan_digits(product, session.gpu()), session);
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {

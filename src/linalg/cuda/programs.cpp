@@ -57,6 +57,7 @@ Call call_of(const KernelKey& key) {
                         key.is_along[0], key.kind == Kind::split_b)};
     case Kind::join_digits: return {"digits", "JoinArguments", "join<int, Shape::Sum, Shape::C>(arguments)"};
     case Kind::join_slices: return {"digits", "JoinArguments", "join<Shape::Sum, Shape::Sum, Shape::C>(arguments)"};
+    case Kind::fused_digits: return {"fused_digits", "FusedArguments", "FusedDigits<Shape::C>(arguments).run()"};
     case Kind::dot: return {"dot", "DotArguments", "plain_dot<Shape>(arguments)"};
     default: return {"dot", "DotArguments", "exact_dot<Shape>(arguments)"};
   }
@@ -66,12 +67,27 @@ Call call_of(const KernelKey& key) {
 
 cuda::Program program_for(const KernelKey& key) {
   const Call call = call_of(key);
-  return {formatted("#include \"linalg/cuda/kernels/{}.cuh\"\n\nnamespace kernfit::linalg::gpu {{\n\n{}\n"
-                    "extern \"C\" __global__ void __launch_bounds__(block_threads, 2) run(const __grid_constant__ {} "
-                    "arguments) {{\n"
-                    "  {};\n}}\n\n}}\n",
-                    call.header, shape_of(key), call.arguments, call.statement),
-          cuda::linalg_kernel_sources()};
+  const bool is_fused = key.kind == Kind::fused_digits;
+  return {formatted(R"(#include "linalg/cuda/kernels/{}.cuh"
+
+namespace kernfit::linalg::gpu {{
+
+{}
+extern "C" __global__ void __launch_bounds__({}) run(const __grid_constant__ {} arguments) {{
+  {};
+}}
+
+}}
+)",
+                    call.header, shape_of(key), is_fused ? "fused_threads, 1" : "block_threads, 2", call.arguments,
+                    call.statement),
+          cuda::linalg_kernel_sources(), is_fused};
+}
+
+cuda::Launch launch_for(const KernelKey& key, int capability) {
+  if (key.kind == Kind::fused_digits)
+    return {.threads = fused_threads, .shared_bytes = fused_shared_bytes, .cluster_blocks = 2};
+  return {.threads = block_threads, .starts_early = key.kind == Kind::tiled && capability >= 90};
 }
 
 }  // namespace kernfit::linalg::gpu

@@ -7,6 +7,7 @@
 #include "linalg/cuda/arguments.hpp"
 #include "linalg/product.hpp"
 #include "runtime/cuda/compiler.hpp"
+#include "runtime/cuda/gpu.hpp"
 
 namespace kernfit::linalg::gpu {
 
@@ -32,7 +33,7 @@ struct Tile {
 
 // What a kernel is compiled for. Each kind reads only the fields that it needs.
 struct KernelKey {
-  enum class Kind { tiled, split_a, split_b, join_digits, join_slices, dot, exact_dot };
+  enum class Kind { tiled, split_a, split_b, join_digits, join_slices, fused_digits, dot, exact_dot };
 
   Kind kind;
   Element a;
@@ -62,5 +63,7 @@ inline bool is_along_depth(const Matrix& lines, i64 count) {
 
 // Its kernel is named `run`.
 cuda::Program program_for(const KernelKey& key);
+// All but its number of blocks.
+cuda::Launch launch_for(const KernelKey& key, int capability);
 
 }  // namespace kernfit::linalg::gpu

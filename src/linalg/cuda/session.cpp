@@ -69,8 +69,7 @@ cuda::Kernel Session::kernel(const KernelKey& key, i64 blocks) const {
   auto entry = resources_.kernels.find(key);
   if (entry == resources_.kernels.end()) {
     cuda::Module module(compile_for(gpu(), program_for(key)));
-    const bool starts_early = key.kind == KernelKey::Kind::tiled && gpu().compute_capability >= 90;
-    const cuda::Kernel loaded = module.kernel("run", {.threads = block_threads, .starts_early = starts_early});
+    const cuda::Kernel loaded = module.kernel("run", launch_for(key, gpu().compute_capability));
     entry = resources_.kernels.try_emplace(key, std::move(module), loaded).first;
   }
   cuda::Kernel kernel = entry->second.second;
@@ -117,10 +116,13 @@ void copy_with_gpu(int gpu, void* to, const void* from, std::size_t bytes) {
 }
 
 void check_on_gpu(int gpu, const void* address, const char* name) {
-  gpu::resources_of(gpu);  // Throws, with the cause, if there is no such GPU.
   cudaPointerAttributes memory{};
-  cuda::check(cudaPointerGetAttributes(&memory, address), "look up an address");
-  if (memory.type == cudaMemoryTypeUnregistered || (memory.type == cudaMemoryTypeDevice && memory.device != gpu)) {
+  const cudaError_t status = cudaPointerGetAttributes(&memory, address);
+  const bool is_there =
+      memory.type != cudaMemoryTypeUnregistered && (memory.type != cudaMemoryTypeDevice || memory.device == gpu);
+  if (status != cudaSuccess || !is_there) {
+    gpu::resources_of(gpu);  // Throws, with the cause, if there is no such GPU.
+    cuda::check(status, "look up an address");
     throw OptionError(formatted("the view of {} says that it is on cuda:{}, but its memory is not.", name, gpu));
   }
 }

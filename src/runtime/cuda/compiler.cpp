@@ -95,7 +95,8 @@ void dump_if_asked(const Program& program, const std::string& cubin) {
 }  // namespace
 
 std::string compile(const Program& program, int capability, const DiskCache& cache) {
-  const std::string target = formatted("--gpu-architecture=sm_{}", capability);
+  const std::string target =
+      formatted("--gpu-architecture=sm_{}{}", capability, program.is_for_one_generation ? "a" : "");
   const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
 
   std::string key = "NVRTC " + nvrtc().version;

@@ -19,6 +19,8 @@ struct Program {
   std::string source;
   // What those lines may include.
   std::span<const SourceFile> headers;
+  // Whether it uses instructions that later generations lack, as those of sm_90a.
+  bool is_for_one_generation = false;
 };
 
 // The cubin of `program` for a compute capability such as 90. The cache's key covers every source, the flags and the

@@ -8,8 +8,8 @@ namespace kernfit::cuda {
 
 DeviceScope::DeviceScope(int index) {
   check(cudaGetDevice(&previous_.emplace()), "start");
-  check(cudaSetDevice(index), "start");
   if (previous_ == index) previous_.reset();
+  if (previous_) check(cudaSetDevice(index), "start");
 }
 
 DeviceScope::~DeviceScope() {

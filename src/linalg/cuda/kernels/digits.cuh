@@ -83,8 +83,7 @@ __device__ void join(const JoinArguments& arguments) {
   }
   for (int at = 0; at < 4; ++at) {
     if (first + at >= arguments.columns) return;
-    Element& own = target[at * arguments.c.step];
-    own = static_cast<Element>(sums[at] + (arguments.adds ? static_cast<Sum>(own) : 0));
+    put(target[at * arguments.c.step], sums[at], arguments.adds);
   }
 }
 

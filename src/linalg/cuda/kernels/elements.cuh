@@ -30,6 +30,11 @@ __device__ __forceinline__ Element* element(const Strided& array, Index line, In
   return static_cast<Element*>(array.data) + (line * array.line + step * array.step + batch * array.batch);
 }
 
+template <class Element, class Sum>
+__device__ __forceinline__ void put(Element& target, Sum sum, bool adds) {
+  target = static_cast<Element>(sum + (adds ? static_cast<Sum>(target) : 0));
+}
+
 // How a block's threads share the loading of Lines × Steps elements, so that neighbouring threads read neighbouring
 // memory.
 template <int Lines, int Steps, bool StepsAreNearer>
