@@ -51,9 +51,8 @@ def main() -> int:
         errors = digits((entry["stderr"] for entry in fitted), problem["certified_stderr"].values())
         is_met = cost >= COST_DIGITS and min(values, errors) >= VALUE_DIGITS and seconds <= MOST_SECONDS
         failures += not is_met
-        print(
-            f"| {name} | {len(fitted)} | {cost:.1f} | {values:.1f} | {errors:.1f} | {seconds:.2f} | {'met' if is_met else 'MISSED'} |"
-        )
+        verdict = "met" if is_met else "MISSED"
+        print(f"| {name} | {len(fitted)} | {cost:.1f} | {values:.1f} | {errors:.1f} | {seconds:.2f} | {verdict} |")
     return 1 if failures else 0
 
 

@@ -69,9 +69,8 @@ def main() -> int:
         ratio = times[peer] / times[ours]
         failures += ratio < bar
         verdict = f"{bar}x, {'met' if ratio >= bar else 'MISSED'}"
-        print(
-            f"| {ours} | {1e3 * times[ours]:.4g} | {peer.split(' by ')[1]} | {1e3 * times[peer]:.4g} | {ratio:.2f}x | {verdict} |"
-        )
+        theirs = f"{peer.split(' by ')[1]} | {1e3 * times[peer]:.4g}"
+        print(f"| {ours} | {1e3 * times[ours]:.4g} | {theirs} | {ratio:.2f}x | {verdict} |")
     print("\n| Also timed | ms |\n|---|---|")
     for name in sorted(times.keys() - {name for row in BARS[arguments.device] for name in row[:2]}):
         print(f"| {name} | {1e3 * times[name]:.4g} |")

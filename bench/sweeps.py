@@ -42,10 +42,9 @@ def main() -> int:
             "WRONG" if not is_right else "met" if ratio >= bar and max(times) <= ORDER_BAR * min(times) else "MISSED"
         )
         failures += verdict != "met"
-        print(
-            f"| {name} | {times[0]:.4g} | {1000 * ours['first_seconds']:.4g} | {1000 * peer['seconds']:.0f} | {ratio:.1f}x "
-            f"| {bar}x, {verdict} | {min(times[1:]):.4g} to {max(times[1:]):.4g} | {ours['compile_seconds']} |"
-        )
+        main_times = f"{times[0]:.4g} | {1000 * ours['first_seconds']:.4g} | {1000 * peer['seconds']:.0f}"
+        others = f"{min(times[1:]):.4g} to {max(times[1:]):.4g}"
+        print(f"| {name} | {main_times} | {ratio:.1f}x | {bar}x, {verdict} | {others} | {ours['compile_seconds']} |")
     return 1 if failures else 0
 
 

@@ -55,7 +55,7 @@ Json columns_json(const Table& table) {
   return columns;
 }
 
-const char* name_of(Precision precision) {
+const char* precision_name(Precision precision) {
   return precision == Precision::mixed ? "mixed" : precision == Precision::f32 ? "f32" : "f64";
 }
 

@@ -28,8 +28,7 @@ void print(const std::string& text);
 void print_json(const Json& value);
 // An array for each column, under its name.
 Json columns_json(const Table& table);
-using kernfit::name_of;
-const char* name_of(Precision precision);
+const char* precision_name(Precision precision);
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
 void add_table_flags(Arguments& arguments, ReadOptions& options);

@@ -30,7 +30,7 @@ Json grid_json(const FitResult& result) {
   return {{"axes", axes_json(result.grid.axes)},
           {"points", result.grid.points},
           {"evaluated", result.grid.evaluated},
-          {"precision", name_of(result.grid.precision)},
+          {"precision", precision_name(result.grid.precision)},
           {"best", best}};
 }
 

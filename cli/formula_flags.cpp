@@ -8,9 +8,7 @@ namespace {
 
 // As --param takes it, so that a search can be repeated.
 std::string axis_text(const Axis& axis) {
-  std::vector<std::string> values;
-  for (const double value : axis.values) values.push_back(number_text(value));
-  if (!values.empty()) return axis.name + "=" + joined(values, ",");
+  if (!axis.values.empty()) return axis.name + "=" + joined(axis.values, ",");
   return formatted("{}={}:{}:{}{}", axis.name, number_text(axis.low), number_text(axis.high), axis.count,
                    axis.log ? ":log" : "");
 }

@@ -8,8 +8,6 @@
 namespace kernfit::cli {
 namespace {
 
-using cli::name_of;
-
 const char* name_of(Rows rows) {
   return rows == Rows::test ? "test" : rows == Rows::validation ? "validation" : "train";
 }
@@ -65,7 +63,7 @@ Json training_json(const TrainResult& result, const std::string& model_path) {
           {"model", model_path},
           {"device", result.device},
           {"plan", result.plan},
-          {"precision", name_of(result.precision)},
+          {"precision", precision_name(result.precision)},
           {"notes", result.notes},
           {"seconds",
            {{"total", result.seconds.total}, {"compile", result.seconds.compile}, {"train", result.seconds.train}}}};
@@ -74,7 +72,7 @@ Json training_json(const TrainResult& result, const std::string& model_path) {
 std::string training_summary(const TrainResult& result, const std::string& model_path) {
   return formatted("Trained a {} net on {} in {:.2f} s, on {} ({}, {}).\n", joined(result.model.layer_sizes(), "-"),
                    count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,
-                   name_of(result.precision)) +
+                   precision_name(result.precision)) +
          epochs_line(result) + score_lines(result) + "Saved " + model_path + "\n";
 }
 

@@ -42,9 +42,8 @@ void check_rows(const Dataset& data, const Table& table, const formula::Syntax& 
 Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::vector<std::string>& parameters,
                  const FitOptions& options)
     : binding(formula::bind_names(syntax, parameters, table, formula::Sides::both)), notes(binding.notes) {
-  std::vector<const Column*> needed;
-  for (const Column* column : binding.columns)
-    needed.push_back(&io::numeric_column(table, column->name, "in the formula"));
+  std::vector<const Column*> needed = binding.columns;
+  for (const Column* column : needed) io::numeric_column(table, column->name, "in the formula");
   if (!options.sigma.empty()) needed.push_back(&io::numeric_column(table, options.sigma, "sigma"));
 
   const std::vector<Pick> picks = formula::pick_rows(table, options.where);

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "fit/fit_options.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -155,14 +156,10 @@ Warnings find_doubts(const Problem& problem, const Space& space, const FitResult
     warnings.emplace_back("the model fits worse than a constant would. Check the formula and the ranges.");
   }
   if (result.rivals.empty()) return warnings;
-  std::vector<std::string> values;
-  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
-    values.push_back(formatted("{} = {:.6g}", result.parameters[at].name, result.rivals[0].values[at]));
-  }
   const std::size_t others = result.rivals.size() - 1;
   warnings.push_back(
       formatted("another minimum fits about as well, with a cost of {:.6g}: {}.{} Narrow the ranges to choose.",
-                result.rivals[0].cost, joined(values, ", "),
+                result.rivals[0].cost, point_text(space.axes, result.rivals[0].values),
                 others == 0 ? "" : formatted(" So {} {} more.", others == 1 ? "does" : "do", others)));
   return warnings;
 }

@@ -118,12 +118,9 @@ class Fitter {
     const std::vector<double> terms = on_rows(problem_.term, example);
     const auto row = std::ranges::find_if(terms, [](double term) { return !std::isfinite(term); }) - terms.begin();
     if (row < std::ssize(terms)) {
-      std::vector<std::string> values;
-      for (std::size_t at = 0; at < example.size(); ++at)
-        values.push_back(formatted("{} = {:.6g}", names_[at], example[at]));
       const double model = on_rows(problem_.model, example)[row];
       message +=
-          formatted(" With {}, the model is {} on {}.", joined(values, ", "),
+          formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                     std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));
     }
     message += options_.loss == FitLoss::poisson ? " Under --loss poisson the model must stay above zero."

@@ -51,6 +51,13 @@ std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
   return names;
 }
 
+std::string fitting::point_text(const std::vector<Axis>& axes, const std::vector<double>& values) {
+  std::string text;
+  for (std::size_t at = 0; at < axes.size(); ++at)
+    text += formatted("{}{} = {:.6g}", at > 0 ? ", " : "", axes[at].name, values[at]);
+  return text;
+}
+
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
   const formula::Syntax& syntax = formula::Syntax::of(formula);
   const std::vector<Axis> all = fitting::all_axes(axes, options);

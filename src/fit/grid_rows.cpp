@@ -77,7 +77,10 @@ double RowMaker::axis_value(std::size_t axis) {
 }
 
 void RowMaker::step() {
-  for (std::size_t digit = digits_.size(); digit-- > 0 && ++digits_[digit] == sizes_[digit];) digits_[digit] = 0;
+  for (std::size_t digit = digits_.size(); digit-- > 0;) {
+    if (++digits_[digit] < sizes_[digit]) return;
+    digits_[digit] = 0;
+  }
 }
 
 std::size_t RowMaker::next() {
@@ -92,7 +95,8 @@ std::size_t RowMaker::next() {
   }
   const std::size_t shown = axes + model_columns_;
   std::copy_n(inputs_.begin(), shown, columns_.begin());
-  if (model_) model_->run(inputs_, 0, count);
+  if (!model_) return count;
+  model_->run(inputs_, 0, count);
   for (std::size_t at = shown; at < columns_.size(); ++at)
     std::copy_n(model_->result(at - shown), count, columns_[at].begin());
   return count;

@@ -12,15 +12,16 @@
 namespace kernfit {
 namespace {
 
-// Whole numbers below this are exact in a double, and so are powers of ten up to the next.
+// Whole numbers below this are exact in a double, and so are powers of ten with up to so many places.
 constexpr double exact_whole = 0x1p53;
-constexpr double exact_power_of_ten = 1e22;
+constexpr int most_places = 22;
 
 // An even range as a ratio of whole numbers, so that one correctly rounded division gives each value.
 class EvenSteps {
  public:
   explicit EvenSteps(const Axis& axis) : low_(axis.low), high_(axis.high), steps_(static_cast<double>(axis.count - 1)) {
-    for (double scale = 1; scale <= exact_power_of_ten && divisor_ == 0; scale *= 10) {
+    for (int places = 0; places <= most_places && divisor_ == 0; ++places) {
+      const double scale = std::pow(10, places);
       const double low = std::round(low_ * scale);
       const double high = std::round(high_ * scale);
       if (std::max(std::abs(low), std::abs(high)) * steps_ >= exact_whole) break;
@@ -48,7 +49,7 @@ double tidied(double value) {
   constexpr double digits = 5;
   const double places = digits - std::floor(std::log10(std::abs(value)));
   const double scale = std::pow(10, std::abs(places));
-  if (scale > exact_power_of_ten) return value;
+  if (std::abs(places) > most_places) return value;
   const double tidy = places < 0 ? std::round(value / scale) * scale : std::round(value * scale) / scale;
   return std::abs(tidy - value) <= 1e-14 * std::abs(value) ? tidy : value;
 }

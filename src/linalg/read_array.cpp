@@ -24,7 +24,7 @@ ArrayFile from_npy(const io::NpyArray& stored, const std::string& source) {
       stored.kind == Kind::real
           ? (size == 4 ? DType::float32 : DType::float64)
           : static_cast<DType>(std::countr_zero(stored.item_size) + (stored.kind == Kind::signed_integer ? 0 : 4));
-  ConstView view{stored.data.data(), type, {stored.shape.begin(), stored.shape.end()}};
+  ConstView view{std::span(stored.data).data(), type, {stored.shape.begin(), stored.shape.end()}};
   for (std::size_t axis = 0; axis < stored.shape.size(); ++axis)
     view.strides.push_back(static_cast<std::int64_t>(stored.stride(axis)));
   ArrayFile file{Array(view)};
@@ -65,7 +65,8 @@ class TextMatrix {
       : table_(io::parse_table(bytes, source, options)) {
     for (const Column& column : table_.columns) {
       if (column.is_row_index) continue;
-      columns_.push_back(&checked(column));
+      check(column);
+      columns_.push_back(&column);
       options.verbatim_columns.push_back(column.name);
       may_be_whole &= std::ranges::all_of(column.numbers, [](double value) { return value == std::floor(value); });
     }
@@ -101,12 +102,12 @@ class TextMatrix {
   }
 
  private:
-  const Column& checked(const Column& column) const {
+  void check(const Column& column) const {
     if (!column.fault.empty()) throw InputError(column.fault);
     if (column.is_text) io::numeric_column(table_, column.name, "part of a matrix");  // Throws, naming the cell.
     if (column.is_date) throw InputError(io::cell_place(table_, column, 0) + ": a matrix cannot hold dates.");
     const auto gap = std::ranges::find_if(column.numbers, [](double value) { return std::isnan(value); });
-    if (gap == column.numbers.end()) return column;
+    if (gap == column.numbers.end()) return;
     throw InputError(io::cell_place(table_, column, gap - column.numbers.begin()) +
                      ": a value is missing. To multiply NaNs, use .npy.");
   }

@@ -98,8 +98,8 @@ std::string draw_data_and_residuals(const FitResult& result) {
 LineChart cost_chart(const FitResult& result, std::size_t at) {
   const FittedParameter& parameter = result.parameters[at];
   // An exact fit would stretch a logarithmic axis over thirty decades of rounding.
-  std::vector<double> costs;
-  for (const auto& [value, cost] : parameter.cost_curve) costs.push_back(cost);
+  std::vector<double> costs(parameter.cost_curve.size());
+  std::ranges::transform(parameter.cost_curve, costs.begin(), &std::pair<double, double>::second);
   std::ranges::sort(costs);
   const double floor = 1e-12 * costs[costs.size() / 4];
   const auto point = [&](double value, double cost) { return Point{value, std::max(cost, floor)}; };

@@ -17,10 +17,9 @@ inline Table make_curve(std::uint64_t rows, double low, double high, const std::
   std::mt19937 random(seed);
   std::normal_distribution<double> normal;
   const Axis steps{"x", low, high, rows};
-  std::vector<double> x;
-  std::vector<double> y;
-  for (std::uint64_t row = 0; row < rows; ++row)
-    y.push_back(rule(x.emplace_back(steps.at(row))) + noise * normal(random));
+  std::vector<double> x(rows);
+  std::vector<double> y(rows);
+  for (std::uint64_t row = 0; row < rows; ++row) y[row] = rule(x[row] = steps.at(row)) + noise * normal(random);
   return {{Column::of_numbers("x", x), Column::of_numbers("z", std::vector(rows, 1.0)), Column::of_numbers("y", y),
            Column::of_numbers("s", std::vector(rows, noise))}};
 }

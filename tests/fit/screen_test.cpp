@@ -59,10 +59,10 @@ TEST_P(Screens, MatchThePlainCostsWhicheverAxesAreInner) {
 std::vector<double> operands_for(Precision precision) {
   std::vector<double> values{0, 1};
   const double decades = precision == Precision::f32 ? 30 : 308;
-  for (double exponent = -decades * 1.04; exponent < decades; exponent += decades / 150)
-    values.push_back(std::pow(10, exponent));
-  for (double value = 0.001; value < 1000; value *= 1.02) values.push_back(value);
-  for (double gap = 0.1; gap > 1e-7; gap /= 2) values.insert(values.end(), {1 - gap, 1 + gap});
+  for (int step = -156; step < 150; ++step) values.push_back(std::pow(10, step * decades / 150));
+  for (int step = -350; step < 350; ++step) values.push_back(std::pow(1.02, step));
+  for (int halvings = 0; halvings < 20; ++halvings)
+    values.insert(values.end(), {1 - std::ldexp(0.1, -halvings), 1 + std::ldexp(0.1, -halvings)});
   for (double& value : values) value = precision == Precision::f32 ? static_cast<float>(value) : value;
   std::ranges::sort(values);
   return values;

@@ -55,8 +55,9 @@ Operand::Operand(DType type, const Shape& shape, Layout layout, std::mt19937_64&
 View Operand::on(int gpu) {
   View view = view_;
   view.gpu = gpu;
-  if (gpu != on_host) copy_.emplace(view_of(bytes_.data(), {std::ssize(bytes_)}), gpu);
-  view.data = static_cast<std::uint8_t*>(gpu == on_host ? bytes_.data() : copy_->view().data) + offset_;
+  void* data = bytes_.data();
+  if (gpu != on_host) data = copy_.emplace(view_of(bytes_.data(), {std::ssize(bytes_)}), gpu).view().data;
+  view.data = static_cast<std::uint8_t*>(data) + offset_;
   return view;
 }
 

@@ -87,6 +87,8 @@ const LeastSquares* Descent::linearize(const Values& values) {
 
 Solution Descent::descend(Values start, int most_iterations) {
   constexpr double least_damping = 1e-20;
+  // Each raises the damping twice as much as the last, so together by 10^50.
+  constexpr int most_failures = 19;
   const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty();
   const double first_cost = smoothed_cost(start);
   Solution now{std::move(start), first_cost, FitStatus::stalled};
@@ -118,7 +120,8 @@ Solution Descent::descend(Values start, int most_iterations) {
 
     // Raises the damping until a step pays, and then lowers it by how well the gain was foreseen.
     const auto take_step = [&] {
-      for (double growth = 2; damping < 1e30; damping *= growth, growth *= 2) {
+      for (int failures = 0; failures < most_failures; ++failures) {
+        damping = std::ldexp(damping, failures);
         const Move move = propose(damping);
         if (!(move.gain > epsilon * now.cost)) return false;
         Values trial = moved(now.values, move.step);

@@ -83,8 +83,9 @@ std::vector<Values> stations(Descent& descent, const Axis& axis, int parameter, 
 // Each station is polished from its own start, and again from its neighbours' ends, in case they found a better valley.
 std::vector<Solution> trace(Descent& descent, int parameter, std::vector<Values> starts) {
   constexpr int iterations = 8;
-  std::vector<Solution> curve;
-  for (Values& start : starts) curve.push_back(descent.run(std::move(start), iterations));
+  std::vector<Solution> curve(starts.size());
+  std::ranges::transform(starts, curve.begin(),
+                         [&](Values& start) { return descent.run(std::move(start), iterations); });
   const auto try_from = [&](const Solution& neighbour, Solution& station) {
     Values start = neighbour.values;
     start[parameter] = station.values[parameter];

@@ -109,10 +109,8 @@ Block::Block(const Plan& plan, const Grid& grid, const formula::Columns& columns
   dimensions.insert(plan.across_rows ? dimensions.begin() : dimensions.end(), {row_reach, rows_});
 
   const formula::Graph& graph = plan.expression.graph;
-  std::vector<NodeId> roots;
-  for (const TableShape& shape : plan.tables) roots.push_back(shape.node);
   std::vector<Field> fields(graph.size());
-  for (const NodeId id : graph.needed_by(roots)) {
+  for (const NodeId id : graph.needed_by(plan.table_nodes())) {
     const formula::Node& node = graph[id];
     const auto input = static_cast<std::size_t>(node.input);
     Field& field = fields[id];

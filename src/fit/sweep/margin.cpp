@@ -6,15 +6,6 @@
 #include "core/random.hpp"
 
 namespace kernfit::fitting {
-namespace {
-
-std::vector<NodeId> nodes_of(const std::vector<TableShape>& tables) {
-  std::vector<NodeId> nodes(tables.size());
-  std::ranges::transform(tables, nodes.begin(), &TableShape::node);
-  return nodes;
-}
-
-}  // namespace
 
 double error_of(Op op, double operand, double result) {
   const double size = std::abs(result);
@@ -40,7 +31,7 @@ MarginGauge::MarginGauge(const Plan& plan, const Probes& probes, std::size_t row
       sample_(probes.sample),
       row_ratio_(static_cast<double>(rows) / static_cast<double>(sample_.rows())),
       is_f32_(precision == Precision::f32),
-      tables_(plan.expression.graph, nodes_of(plan.tables), sample_.parameters),
+      tables_(plan.expression.graph, plan.table_nodes(), sample_.parameters),
       truth_(sample_.graph, sample_.screened, sample_.parameters),
       values_(plan.program.size() * sample_.rows()) {
   for (std::size_t row = 0; row < sample_.rows() && plan.squares; ++row) {

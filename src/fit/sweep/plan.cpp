@@ -182,6 +182,12 @@ class Planner {
 
 }  // namespace
 
+std::vector<NodeId> Plan::table_nodes() const {
+  std::vector<NodeId> nodes(tables.size());
+  std::ranges::transform(tables, nodes.begin(), &TableShape::node);
+  return nodes;
+}
+
 Plan plan_sweep(const Problem& problem, const Grid& grid, const ScreenTraits& traits) {
   return Planner(problem, grid, traits).search();
 }

@@ -52,6 +52,8 @@ struct Plan {
   std::vector<Instruction> program;
   // Rough time for a point, in additions, given that most are dropped after a few rows.
   double effort = 0;
+
+  std::vector<NodeId> table_nodes() const;
 };
 
 // What the planner needs to know of a back end.

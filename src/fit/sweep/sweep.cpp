@@ -65,9 +65,9 @@ class Sweep {
         allows_f32_(options.precision != Precision::f64) {}
 
   SweepResult run() {
-    std::vector<u64> seeds;
-    for (const GridPoint& point : probes_.points) seeds.push_back(point.index);
-    leaders_.offer(std::span(seeds).first(std::min<std::size_t>(seeds.size(), top_)));
+    std::vector<u64> seeds(std::min<std::size_t>(probes_.points.size(), top_));
+    std::ranges::transform(std::span(probes_.points).first(seeds.size()), seeds.begin(), &GridPoint::index);
+    leaders_.offer(seeds);
     try {
       // A pass that fails its check leaves better leaders, and so a truer margin, for the next.
       constexpr int most_passes = 3;
