@@ -59,10 +59,12 @@ struct ProductJob {
   // Returns whether it warned.
   bool warn_of_wrapping(const ConstView& a, const ConstView& b, DType type) const {
     if (!may_wrap(a, b, type)) return false;
-    const DType wider = may_wrap(a, b, DType::int64) ? DType::float64 : DType::int64;
+    const DType wider = !may_wrap(a, b, DType::int64)    ? DType::int64
+                        : !may_wrap(a, b, DType::uint64) ? DType::uint64
+                                                         : DType::float64;
     Console{.quiet = console.quiet && console.json}.note(
         formatted("warning: the inputs are large enough that the {} result may have wrapped around. --out-dtype {} {}.",
-                  name_of(type), name_of(wider), wider == DType::int64 ? "would hold it" : "would round it instead"));
+                  name_of(type), name_of(wider), is_float(wider) ? "would round it instead" : "would hold it"));
     return true;
   }
 

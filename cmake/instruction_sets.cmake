@@ -28,7 +28,7 @@ function(kernfit_simd_source name source)
   endforeach()
 endfunction()
 
-# For a file of the library whose plain loops matter: at -O2, GCC 12 leaves them scalar.
-function(kernfit_vectorize source)
-  set_source_files_properties(${source} TARGET_DIRECTORY kernfit_library PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# For files of the library whose plain loops matter: at -O2, GCC 12 leaves them scalar.
+function(kernfit_vectorize)
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY kernfit_library PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endfunction()

@@ -13,6 +13,8 @@ constexpr int size_of(DType type) {
   return type == DType::float32 ? 4 : type == DType::float64 ? 8 : 1 << static_cast<int>(type) % 4;
 }
 
+constexpr bool fits_double(DType type) { return type != DType::int64 && type != DType::uint64; }
+
 // Calls `action.template operator()<T>()`.
 template <class Action>
 auto with_type(DType type, const Action& action) {

@@ -1,7 +1,8 @@
-target_sources(kernfit_library PRIVATE array.cpp blas_call.cpp linalg.cpp read_array.cpp shapes.cpp views.cpp wrapping.cpp
-               write_array.cpp cpu/dot.cpp cpu/moves.cpp cpu/openblas.cpp cpu/product.cpp)
+target_sources(kernfit_library PRIVATE array.cpp blas_call.cpp linalg.cpp read_array.cpp shapes.cpp text_matrix.cpp
+               views.cpp wrapping.cpp write_array.cpp cpu/dot.cpp cpu/moves.cpp cpu/openblas.cpp cpu/product.cpp
+               cpu/tiny.cpp)
 kernfit_simd_source(kernfit_linalg cpu/kernels.cpp)
-kernfit_vectorize(cpu/moves.cpp)
+kernfit_vectorize(cpu/moves.cpp cpu/tiny.cpp wrapping.cpp)
 target_include_directories(kernfit_library SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUDE})
 
 if(KERNFIT_HAS_CUDA)

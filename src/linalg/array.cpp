@@ -20,7 +20,7 @@ Array::Array(DType type, Shape shape, int gpu) : view_{this, type, std::move(sha
   const std::size_t bytes = std::max<std::size_t>(size() * size_of(type), 1);
   memory_ = gpu == on_host ? GpuMemory(std::calloc(bytes, 1), std::free) : allocate_on_gpu(gpu, bytes);
   if (!memory_) {
-    throw Error(formatted("out of memory: an array of {} {} needs {:.3g} GB.", shape_text(view_.shape), name_of(type),
+    throw Error(formatted("out of memory: an array of {} {} needs {:.1f} GB.", shape_text(view_.shape), name_of(type),
                           static_cast<double>(bytes) / 1e9));
   }
   view_.data = memory_.get();

@@ -65,6 +65,31 @@ KERNFIT_INLINE void add_product(double a, double b, const Add& add) {
     add_parts({products[at], x_exponent + y_exponent + at * half, is_x_negative != is_y_negative}, add);
 }
 
+// Any element, as two doubles of one sign. `low` is zero but for a 64-bit integer that a double cannot hold.
+struct Unrounded {
+  double high = 0;
+  double low = 0;
+
+  Unrounded() = default;
+  template <class T>
+    requires requires(T value) { value + value; }
+  KERNFIT_INLINE explicit Unrounded(T value) : high(static_cast<double>(value)) {
+    if constexpr (sizeof(T) == 8 && static_cast<T>(0.5) == 0) {
+      if (high > -0x1p53 && high < 0x1p53) return;
+      high = static_cast<double>(value - value % 2048);
+      low = static_cast<double>(value % 2048);
+    }
+  }
+};
+
+// What the product of the high parts leaves out.
+template <class Add>
+KERNFIT_INLINE void add_low_products(Unrounded a, Unrounded b, const Add& add) {
+  if (a.low != 0) add_product(a.low, b.high, add);
+  if (b.low != 0) add_product(a.high, b.low, add);
+  if (a.low != 0 && b.low != 0) add_product(a.low, b.low, add);
+}
+
 // Between these sizes, a product and its rounding error are both doubles, and no sum of such overflows.
 constexpr double least_plain_product = 0x1p-900;
 constexpr double most_plain_product = 0x1p900;

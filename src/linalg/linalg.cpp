@@ -17,7 +17,9 @@ void check_operands(const ConstView& a, const ConstView& b, const ConstView& c) 
   check_view(b, "the second input");
   check_view(c, "the result");
   if ((is_float(a.type) || is_float(b.type)) && !is_float(c.type)) {
-    throw OptionError(formatted("a product of floats cannot be held as {}. Use a float type.", name_of(c.type)));
+    throw OptionError(
+        formatted("a product of floats cannot be held as {}. Use a float type, or read text as integers with --dtype.",
+                  name_of(c.type)));
   }
   if (a.gpu != c.gpu || b.gpu != c.gpu)
     throw OptionError("the inputs and the result must all be on the host, or on one GPU.");

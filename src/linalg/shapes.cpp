@@ -1,6 +1,9 @@
 #include "linalg/shapes.hpp"
 
+#include <utility>
+
 #include "core/format.hpp"
+#include "core/text.hpp"
 #include "kernfit/error.hpp"
 #include "kernfit/linalg.hpp"
 #include "linalg/views.hpp"
@@ -35,8 +38,12 @@ Shape product_shape(const Shape& a, const Shape& b) {
     throw InputError(formatted("cannot multiply {} by {}: {}.", linalg::shape_text(a), linalg::shape_text(b), reason));
   };
   if (a.empty() || b.empty()) reject("each must be a vector, a matrix or a batch of matrices");
-  if (a.back() != b[batch_rank(b)])
-    reject(formatted("the first has {} columns and the second {} rows", a.back(), b[batch_rank(b)]));
+  if (a.back() != b[batch_rank(b)]) {
+    const bool is_lying_vector = b.size() == 2 && b[0] == 1 && b[1] == a.back();
+    reject(formatted("the first has {} and the second {}{}", count_of(a.back(), "column"),
+                     count_of(b[batch_rank(b)], "row"),
+                     is_lying_vector ? ". In text, write a vector with one value on each line" : ""));
+  }
   Shape shape;
   shape.reserve(std::max(a.size(), b.size()));
   for (std::size_t from_end = std::max(batch_rank(a), batch_rank(b)); from_end-- > 0;) {
@@ -85,8 +92,12 @@ void linalg::for_each_product(const ConstView& a, const ConstView& b, const Cons
     } else if (carries_on(product.batches, product.a.batch, product.b.batch, product.c.batch)) {
       product.batches *= size;
     } else {
-      outer_shape.push_back(size);
-      for (std::size_t at = 0; at < 3; ++at) outer_strides[at].push_back(steps[at]);
+      // The longer of the two stays the batch, and the other is left to a loop.
+      const std::array batch_steps{&product.a.batch, &product.b.batch, &product.c.batch};
+      const bool swaps = size > product.batches;
+      outer_shape.push_back(swaps ? std::exchange(product.batches, size) : size);
+      for (std::size_t at = 0; at < 3; ++at)
+        outer_strides[at].push_back(swaps ? std::exchange(*batch_steps[at], steps[at]) : steps[at]);
     }
   }
   // An empty input may have no address to step from.

@@ -47,6 +47,25 @@ std::vector<Bounds> bounds_of(ConstView view, std::size_t axis, std::int64_t fir
   return wide;
 }
 
+// Of all the values and zero. A view with gaps is given those of its type.
+Bounds overall_bounds(const ConstView& view) {
+  return with_type(view.type, [&]<class T> {
+    const std::int64_t count = is_dense(view) ? element_count(view.shape) : 0;
+    T low = count > 0 ? 0 : std::numeric_limits<T>::lowest();
+    T high = count > 0 ? 0 : std::numeric_limits<T>::max();
+    for (std::int64_t at = 0; at < count; ++at) {
+      const T value = read_element<T>(view.data, at);
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    return Bounds{static_cast<long double>(low), static_cast<long double>(high)};
+  });
+}
+
+Bounds product_bounds(Bounds a, Bounds b) {
+  return {std::min(a.low * b.high, a.high * b.low), std::max(a.low * b.low, a.high * b.high)};
+}
+
 }  // namespace
 
 bool may_wrap(const ConstView& a, const ConstView& b, DType type) {
@@ -59,14 +78,18 @@ bool may_wrap(const ConstView& a, const ConstView& b, DType type) {
     return Bounds{static_cast<long double>(std::numeric_limits<T>::lowest()),
                   static_cast<long double>(std::numeric_limits<T>::max())};
   });
+  // This settles most cases, and far sooner.
+  const Bounds term = product_bounds(overall_bounds(a), overall_bounds(b));
+  if (term.low * a.shape.back() >= range.low && term.high * a.shape.back() <= range.high) return false;
+
   Bounds sum;
   for (std::int64_t first = 0; first < a.shape.back(); first += stretch) {
     const std::int64_t count = std::min(stretch, a.shape.back() - first);
     const std::vector<Bounds> left = bounds_of(a, a.shape.size() - 1, first, count);
     const std::vector<Bounds> right = bounds_of(b, std::max<std::size_t>(b.shape.size(), 2) - 2, first, count);
     for (std::int64_t at = 0; at < count; ++at) {
-      sum.low += std::min(left[at].low * right[at].high, left[at].high * right[at].low);
-      sum.high += std::max(left[at].low * right[at].low, left[at].high * right[at].high);
+      const auto [low, high] = product_bounds(left[at], right[at]);
+      sum = {sum.low + low, sum.high + high};
     }
     if (sum.low < range.low || sum.high > range.high) return true;
   }

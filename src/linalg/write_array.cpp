@@ -1,4 +1,6 @@
 // Arrays as .npy files and as text.
+#include <cmath>
+
 #include "core/atomic_file.hpp"
 #include "core/text.hpp"
 #include "io/npy.hpp"
@@ -17,7 +19,7 @@ void write_text(const ConstView& dense, char delimiter, AtomicFile& file) {
   std::string text;
   for (std::int64_t done = 1; done <= count; ++done) {
     const T value = read_element<T>(dense.data, done - 1);
-    if constexpr (std::is_floating_point_v<T>) text += number_text(value);
+    if constexpr (std::is_floating_point_v<T>) text += std::isnan(value) ? "nan" : number_text(value);
     if constexpr (std::is_integral_v<T>) text += std::to_string(value);
     text += done % row == 0 ? '\n' : delimiter;
     if (done % matrix == 0 && done < count) text += '\n';

@@ -17,6 +17,10 @@ TEST(ArrayText, KeepsEveryDigitOfAWholeNumber) {
   EXPECT_EQ(from_text("18446744073709551615\n0\n").values<std::uint64_t>(),
             (std::vector<std::uint64_t>{UINT64_MAX, 0}));
   EXPECT_EQ(from_text("2.0 1e2\n", DType::uint8).values<std::uint8_t>(), (std::vector<std::uint8_t>{2, 100}));
+  EXPECT_EQ(
+      from_text("1e18 9007199254740993.0 1.000000000000000100e+17 -0.0 0e-5\n", DType::int64).values<std::int64_t>(),
+      (std::vector<std::int64_t>{1'000'000'000'000'000'000, 9007199254740993, 100'000'000'000'000'010, 0, 0}));
+  EXPECT_EQ(from_text("\u22129007199254740993\n1\n").values<std::int64_t>()[0], -9007199254740993);
   EXPECT_EQ(from_text("2.0 1\n").type(), DType::float64);
 }
 
@@ -36,6 +40,15 @@ TEST(ArrayText, NamesACellThatDoesNotFit) {
   EXPECT_TRUE(fails_with("\"2.5\" cannot", [] { from_text("1 2.5\n", DType::int32); }));
   EXPECT_TRUE(fails_with("cannot be held", [] { from_text("1 1e39\n", DType::float32); }));
   EXPECT_TRUE(fails_with("missing", [] { from_text("1,2\n3,\n5,6\n"); }));
+}
+
+TEST(ArrayText, RefusesToGuess) {
+  EXPECT_TRUE(fails_with("cannot be held", [] { from_text("4503599627370497.5 1\n", DType::int64); }));
+  EXPECT_TRUE(fails_with("no 64-bit type", [] { from_text("18446744073709551615 -1\n"); }));
+  EXPECT_TRUE(fails_with("part of a number", [] { from_text("1,000\n2,500\n12,050\n"); }));
+  EXPECT_TRUE(fails_with("--header yes", [] { from_text("1O\n2\n3\n"); }));
+  EXPECT_TRUE(has_note(read_array(Scratch().write("m.csv", "0,1\n5.5,6.5\n7.5,8.5\n")).notes, "pandas"));
+  EXPECT_EQ(from_text("01,02\n10,05\n").shape(), (Shape{2, 2}));
 }
 
 TEST(ArrayFiles, RoundTripAStridedView) {

@@ -86,6 +86,17 @@ TEST_P(Dot, ExactlyCancels) {
   EXPECT_EQ(exact<double>({1 + 0x1p-52, -1}, {1 - 0x1p-52, 1}), -0x1p-104);
 }
 
+TEST_P(Dot, ExactlyTakesIntegersThatADoubleCannotHold) {
+  const std::int64_t whole[] = {(1LL << 53) + 1, -(1LL << 53), INT64_MAX, INT64_MIN};
+  const double ones[] = {1, 1, 1, 1};
+  EXPECT_EQ(std::get<double>(dot(view_of(whole, {2}), view_of(ones, {2}), {true, compute()})), 1);
+  EXPECT_EQ(std::get<double>(dot(view_of(ones, {2}), view_of(whole + 2, {2}), {true, compute()})), -1);
+  const std::uint64_t wide[] = {UINT64_MAX, UINT64_MAX - 2};
+  double result = 0;
+  dot(view_of(whole + 2, {2}), view_of(wide, {2}), view_of(&result, {}), {true, compute()});
+  EXPECT_EQ(result, 1);
+}
+
 TEST_P(Dot, ExactlyRoundsOnce) {
   EXPECT_EQ(exact<float>({1, 0x1p-24F}), 1);
   EXPECT_EQ(exact<float>({1, 0x1p-24F, 0x1p-140F}), 1 + 0x1p-23);

@@ -1,4 +1,5 @@
 // Each of the GPU's methods, whether or not the planner would pick it.
+#include <algorithm>
 #include <thread>
 
 #include "linalg/cuda/methods.hpp"
@@ -121,12 +122,36 @@ TEST(GpuStreams, KeepCallsInOrderAndApart) {
   square_repeatedly(999, 63);
 }
 
+TEST(GpuArrays, HoldMoreThanTwoToThe31Elements) {
+  KERNFIT_NEEDS_GPU();
+  constexpr i64 rows = (1 << 21) + 10;
+  constexpr i64 columns = 1031;
+  std::vector<std::int8_t> factors(rows, 1);
+  factors.back() = 3;
+  const Array tall(view_of(factors.data(), {rows, 1}), 0);
+  const Array ones(view_of(factors.data(), {columns, 300}, {0, 0}), 0);
+  const auto part_of_ones = [&](const Shape& shape) { return ConstView{ones.view().data, DType::int8, shape, {}, 0}; };
+  Array large(DType::int8, {rows, columns}, 0);
+  matmul(tall, part_of_ones({1, columns}), large);
+  for (const i64 width : {2, 300}) {
+    Array sums(DType::int16, {rows, width}, 0);
+    matmul(large, part_of_ones({columns, width}), sums);
+    const std::vector<std::int16_t> values = sums.values<std::int16_t>();
+    EXPECT_EQ(std::ranges::count(values, columns), (rows - 1) * width);
+    EXPECT_EQ(values.back(), 3 * columns);
+  }
+  const ConstView flat{large.view().data, DType::int8, {rows * columns}, {}, 0};
+  Array total(DType::int64, {}, 0);
+  dot(flat, flat, total);
+  EXPECT_EQ(total.values<std::int64_t>()[0], (rows + 8) * columns);
+}
+
 TEST(GpuKernels, Compile) {
   using Kind = KernelKey::Kind;
   const Scratch scratch;
   for (const Kind kind : {Kind::tiled, Kind::split_b, Kind::join_digits, Kind::dot, Kind::exact_dot}) {
     const KernelKey key{kind,
-                        {DType::int16, false},
+                        {DType::int64, false},
                         {DType::uint8},
                         {kind == Kind::exact_dot ? DType::float64 : DType::int64, false},
                         {},

@@ -53,6 +53,18 @@ TEST_P(Matmul, MatchesAPlainLoopAcrossBlocks) {
   }
 }
 
+TEST_P(Matmul, MatchesAPlainLoopOnManyTinyMatrices) {
+  std::mt19937_64 random(2);
+  for (int type = 0; type < 10; ++type) {
+    const std::int64_t rows = 1 + type % 6;
+    const std::int64_t depth = 6 - type % 4;
+    Operand a(static_cast<DType>(type), {203, rows, depth}, static_cast<Layout>(type % 4), random);
+    Operand b(static_cast<DType>(type), {203, depth, 5}, static_cast<Layout>(type % 3), random);
+    Operand c(static_cast<DType>(type), {203, rows, 5}, static_cast<Layout>(type / 4), random);
+    EXPECT_TRUE(matches_plain_loop(a, b, c, on_host, multiply));
+  }
+}
+
 TEST_P(Matmul, FillsADirtyResultWithZerosForNoDepth) {
   std::vector<int> whole(6, 9);
   std::vector<double> real(6, NAN);
@@ -86,6 +98,8 @@ TEST_P(Matmul, BroadcastsBatchesAndTakesVectors) {
   const int numbers[] = {1, 2, 3, 4, 5, 6};
   EXPECT_EQ(product<int>(view_of(numbers, {2, 1, 1, 2}), view_of(numbers, {3, 2, 1})),
             (std::vector{5, 11, 17, 11, 25, 39}));
+  EXPECT_EQ(product<int>(view_of(numbers, {3, 1, 1, 2}), view_of(numbers, {2, 2, 1})),
+            (std::vector{5, 11, 11, 25, 17, 39}));
   EXPECT_EQ(product<int>(view_of(numbers, {2}), view_of(numbers, {3, 2, 1})), (std::vector{5, 11, 17}));
   EXPECT_EQ(product<int>(view_of(numbers, {3, 1, 2}), view_of(numbers, {2})), (std::vector{5, 11, 17}));
   EXPECT_EQ(product<int>(view_of(numbers, {3}), view_of(numbers, {3})), std::vector{14});
@@ -117,7 +131,7 @@ TEST(MatmulArguments, AreChecked) {
   const View c = view_of(&numbers[4], {2, 2});
   EXPECT_TRUE(fails_with<OptionError>("overlaps an input", [&] { matmul(a, a, view_of(&numbers[3], {2, 2})); }));
   EXPECT_TRUE(fails_with<OptionError>("in one place", [&] { matmul(a, a, view_of(&numbers[4], {2, 2}, {1, 1})); }));
-  EXPECT_TRUE(fails_with("2 columns and the second 1 rows", [&] { matmul(a, view_of(numbers.data(), {1, 2}), c); }));
+  EXPECT_TRUE(fails_with("2 columns and the second 1 row.", [&] { matmul(a, view_of(numbers.data(), {1, 2}), c); }));
   EXPECT_TRUE(fails_with("product is 2×2", [&] { matmul(a, a, view_of(&numbers[4], {4})); }));
   EXPECT_TRUE(fails_with<OptionError>("floats cannot", [&] { matmul({a.data, DType::float32, {2, 2}}, a, c); }));
   EXPECT_TRUE(fails_with<OptionError>("one GPU", [&] { matmul({a.data, a.type, {2, 2}, {}, 0}, a, c); }));

@@ -74,6 +74,23 @@ void plain_dot(const Product& product, int threads) {
   store<Sum>(total, product.c);
 }
 
+// Where a 64-bit integer was rounded to a double, takes that product back and adds the true one.
+void mend_rounded_integers(const Product& product, i64 first, i64 end, exact::Limb* limbs) {
+  const auto add = [limbs](int limb, exact::Limb amount) { limbs[limb] += amount; };
+  const auto read = [](const Matrix& vector, i64 at) {
+    return with_type(vector.type,
+                     [&]<class T> { return exact::Unrounded(read_element<T>(vector.data, at * vector.column)); });
+  };
+  for (i64 at = first; at < end; ++at) {
+    const exact::Unrounded a = read(product.a, at);
+    const exact::Unrounded b = read(product.b.transposed(), at);
+    if ((a.low == 0 && b.low == 0) || !exact::is_finite(a.high) || !exact::is_finite(b.high)) continue;
+    exact::add_product(-(a.high + a.low), b.high + b.low, add);
+    exact::add_product(a.high, b.high, add);
+    exact::add_low_products(a, b, add);
+  }
+}
+
 void exact_dot(const Product& product, int threads) {
   using Limbs = std::array<exact::Limb, exact::limb_count>;
   const auto add = dispatch_isa(chosen_isa(), []<Isa Set> { return &add_exactly<Set>; });
@@ -86,6 +103,8 @@ void exact_dot(const Product& product, int threads) {
       const i64 count = std::min(chunk, product.depth - first);
       add(readers[0].copy(product.a, first, count), readers[1].copy(product.b.transposed(), first, count),
           round_up<i64>(count, 8), are_floats, limbs.data());
+      if (!fits_double(product.a.type) || !fits_double(product.b.type))
+        mend_rounded_integers(product, first, first + count, limbs.data());
     }
     exact::carry(limbs.data());
     sums[rank] = limbs;

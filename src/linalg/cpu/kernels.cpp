@@ -20,12 +20,6 @@ struct Lanes {
   }
 };
 
-// A 16-bit product would otherwise be worked out as a signed int, and overflow.
-template <class Sum>
-KERNFIT_INLINE Sum times(Sum a, Sum b) {
-  return static_cast<Sum>((a * 1U) * b);
-}
-
 constexpr int tile_vectors = 2;
 // Integers need two registers more for their factors.
 template <class Sum>

@@ -7,6 +7,12 @@
 
 namespace kernfit::linalg::cpu {
 
+// A 16-bit product would otherwise be worked out as a signed int, and overflow.
+template <class Sum>
+KERNFIT_INLINE Sum times(Sum a, Sum b) {
+  return static_cast<Sum>((a * 1U) * b);
+}
+
 // A strip is `width` rows of a, or columns of b, stored [depth][width] with an even depth, and then one spare row.
 template <class Sum>
 struct Kernels {

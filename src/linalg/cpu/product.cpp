@@ -6,6 +6,7 @@
 #include "linalg/cpu/kernels.hpp"
 #include "linalg/cpu/moves.hpp"
 #include "linalg/cpu/openblas.hpp"
+#include "linalg/cpu/tiny.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::linalg {
@@ -98,11 +99,19 @@ void multiply_in_blocks(const Product& product, int threads) {
   });
 }
 
+void fill_with_zeros(const Product& product) {
+  with_sum_type(product.c.type, [&]<class Sum> {
+    const std::vector<Sum> zeros(product.columns);
+    for (i64 batch = 0; batch < product.batches; ++batch)
+      scatter(zeros.data(), 0, product.only(batch).c, product.rows, product.columns, false);
+  });
+}
+
 // Whether dot products would read both inputs along their memory, and few times over.
 bool suits_dots(const Product& product) {
   const bool is_along = (product.rows == 1 || product.a.column == 1) && (product.columns == 1 || product.b.row == 1);
   const bool is_thin = std::min(product.rows, product.columns) <= 2 && product.depth >= 32;
-  return product.depth == 0 || (is_thin && is_along) || product.rows * product.columns <= 9;
+  return (is_thin && is_along) || product.rows * product.columns <= 9;
 }
 
 }  // namespace
@@ -114,6 +123,9 @@ void multiply_on_cpu(const Product& product, int threads) {
       static_cast<double>(product.batches * (product.rows + product.columns)) * static_cast<double>(product.depth);
   threads = static_cast<int>(
       std::clamp<double>((product.multiplications() + 8 * reading) / cpu::work_per_thread, 1, threads));
+  if (product.depth == 0) return cpu::fill_with_zeros(product);
+  if (const std::optional<Product> batch = cpu::as_tiny_batch(product))
+    return cpu::multiply_tiny_batch(*batch, threads);
   if (const std::optional<BlasCall> call = as_blas_call(product)) return cpu::multiply_with_openblas(*call, threads);
   if (cpu::suits_dots(product)) return cpu::multiply_by_dots(product, threads);
   // The lanes run along the columns, which should be c's memory unless there are too few to fill them.

@@ -21,12 +21,15 @@ std::string name_in_cuda(Element element) {
   return element.is_aligned ? name_in_cuda(element.type) : "Unaligned<" + name_in_cuda(element.type) + ">";
 }
 
+std::string sum_name(const KernelKey& key) {
+  if (key.kind != Kind::exact_dot) return name_in_cuda(sum_type(key.c.type));
+  if (!fits_double(key.a.type) || !fits_double(key.b.type)) return "exact::Unrounded";
+  return key.a.type == DType::float32 && key.b.type == DType::float32 ? "float" : "double";
+}
+
 std::string shape_of(const KernelKey& key) {
-  const DType sum = key.kind != Kind::exact_dot                                    ? sum_type(key.c.type)
-                    : key.a.type == DType::float32 && key.b.type == DType::float32 ? DType::float32
-                                                                                   : DType::float64;
   std::string members = formatted("  using A = {};\n  using B = {};\n  using C = {};\n  using Sum = {};\n",
-                                  name_in_cuda(key.a), name_in_cuda(key.b), name_in_cuda(key.c), name_in_cuda(sum));
+                                  name_in_cuda(key.a), name_in_cuda(key.b), name_in_cuda(key.c), sum_name(key));
   if (key.kind == Kind::tiled) {
     const Tile& tile = key.tile;
     members += formatted(
@@ -36,7 +39,7 @@ std::string shape_of(const KernelKey& key) {
   }
   if (key.kind == Kind::dot || key.kind == Kind::exact_dot) {
     members += formatted("  using Total = {};\n  static constexpr bool is_dense = {};\n",
-                         is_float(sum) ? "double" : "Sum", key.is_along[0]);
+                         is_float(key.c.type) ? "double" : "Sum", key.is_along[0]);
   }
   return "struct Shape {\n" + members + "};\n";
 }

@@ -92,7 +92,10 @@ void multiply_tiled(const Product& product, const TiledPlan& plan, const Session
   const i64 slices = divide_up(product.depth, depth);
   const i64 pitch = round_up<i64>(product.columns, 4);
   key.c = {sum_type(product.c.type)};
-  const Workspace parts = session.borrow(slices * product.rows * pitch * size_of(key.c.type));
+  const std::size_t bytes = slices * product.rows * pitch * size_of(key.c.type);
+  const Workspace parts = session.borrow(bytes);
+  // The padding is read with the columns beside it.
+  if (pitch > product.columns) session.stream().clear(parts.get(), bytes);
   arguments.a.batch = depth * arguments.a.step;
   arguments.b.batch = depth * arguments.b.step;
   arguments.c = {parts.get(), pitch, 1, product.rows * pitch};

@@ -39,8 +39,8 @@ __device__ void for_each_round(const DotArguments& arguments, const Take& take) 
 #pragma unroll
       for (int at = 0; at < groups * group; ++at) {
         const Index index = first_of(at / group) + at % group;
-        a[at] = index < arguments.count ? static_cast<Value>(*element<A>(arguments.a, 0, index)) : 0;
-        b[at] = index < arguments.count ? static_cast<Value>(*element<B>(arguments.b, 0, index)) : 0;
+        a[at] = index < arguments.count ? static_cast<Value>(*element<A>(arguments.a, 0, index)) : Value();
+        b[at] = index < arguments.count ? static_cast<Value>(*element<B>(arguments.b, 0, index)) : Value();
       }
     }
     take(a, b);
@@ -107,7 +107,14 @@ __device__ __noinline__ inline void spill_product(double a, double b, AddAtomica
   exact::add_product(a, b, add);
 }
 
-// `Shape::Sum` is float if both inputs are, and else double.
+__device__ __noinline__ inline void spill_low_products(exact::Unrounded a, exact::Unrounded b, AddAtomically add) {
+  exact::add_low_products(a, b, add);
+}
+
+__device__ __forceinline__ double high_part(double value) { return value; }
+__device__ __forceinline__ double high_part(exact::Unrounded value) { return value.high; }
+
+// `Shape::Sum` is the narrowest of float, double and `Unrounded` that holds both inputs.
 template <class Shape>
 __device__ void exact_dot(const DotArguments& arguments) {
   using Value = typename Shape::Sum;
@@ -122,16 +129,19 @@ __device__ void exact_dot(const DotArguments& arguments) {
   for_each_round<Shape, Value>(arguments, [&]<int Count>(const Value(&a)[Count], const Value(&b)[Count]) {
 #pragma unroll
     for (int at = 0; at < Count; ++at) {
-      const double product = __dmul_rn(a[at], b[at]);
-      const bool is_plain = (fabs(product) >= exact::least_plain_product || a[at] == 0 || b[at] == 0) &&
+      if constexpr (sizeof(Value) > sizeof(double)) spill_low_products(a[at], b[at], add);
+      const double x = high_part(a[at]);
+      const double y = high_part(b[at]);
+      const double product = __dmul_rn(x, y);
+      const bool is_plain = (fabs(product) >= exact::least_plain_product || x == 0 || y == 0) &&
                             fabs(product) <= exact::most_plain_product;
       if (!are_floats && !is_plain) {
-        spill_product(a[at], b[at], add);
+        spill_product(x, y, add);
         continue;
       }
       if (const double rest = sum.add(product); rest != 0) spill(rest, add);
       if constexpr (!are_floats) {
-        if (const double rest = sum.add(fma(a[at], b[at], -product), 1); rest != 0) spill(rest, add);
+        if (const double rest = sum.add(fma(x, y, -product), 1); rest != 0) spill(rest, add);
       }
     }
   });

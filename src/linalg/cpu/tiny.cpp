@@ -1,0 +1,75 @@
+#include "linalg/cpu/tiny.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "linalg/cpu/kernels.hpp"
+#include "linalg/cpu/moves.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::linalg::cpu {
+namespace {
+
+constexpr i64 longest_side = 6;
+constexpr i64 lanes = 64;
+
+// Each element of a matrix, for `lanes` members of the batch.
+template <class Sum>
+using Planes = std::array<std::array<Sum, lanes>, longest_side * longest_side>;
+
+// One row of a matrix through the batch, with the batch as its columns.
+Matrix row_through_batch(const Matrix& matrix, i64 row, i64 first_batch) {
+  return {matrix.from(row, 0, first_batch).data, matrix.type, matrix.column, matrix.batch};
+}
+
+template <class Sum>
+void multiply_range(const Product& product, i64 first, i64 end) {
+  Planes<Sum> a{};
+  Planes<Sum> b{};
+  Planes<Sum> c{};
+  for (; first < end; first += lanes) {
+    const i64 count = std::min(lanes, end - first);
+    for (i64 step = 0; step < product.depth; ++step) {
+      gather(row_through_batch(product.b, step, first), product.columns, count, b[step * product.columns].data(),
+             lanes);
+    }
+    for (i64 row = 0; row < product.rows; ++row) {
+      gather(row_through_batch(product.a, row, first), product.depth, count, a[0].data(), lanes);
+      for (i64 column = 0; column < product.columns; ++column) {
+        c[column].fill(0);
+        for (i64 step = 0; step < product.depth; ++step) {
+          for (i64 lane = 0; lane < lanes; ++lane)
+            c[column][lane] += times(a[step][lane], b[step * product.columns + column][lane]);
+        }
+      }
+      scatter(c[0].data(), lanes, row_through_batch(product.c, row, first), product.columns, count, false);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Product> as_tiny_batch(const Product& product) {
+  if (std::max({product.rows, product.depth, product.columns}) <= longest_side) {
+    return product.batches >= lanes / 4 ? std::optional(product) : std::nullopt;
+  }
+  Product tall = product.rows >= product.columns ? product : product.transposed();
+  if (tall.batches > 1 || std::max(tall.depth, tall.columns) > longest_side) return std::nullopt;
+  tall.batches = std::exchange(tall.rows, 1);
+  tall.a.batch = tall.a.row;
+  tall.b.batch = 0;
+  tall.c.batch = tall.c.row;
+  return tall;
+}
+
+void multiply_tiny_batch(const Product& product, int threads) {
+  with_sum_type(product.c.type, [&]<class Sum> {
+    run_team(threads, [&](const TeamMember& member) {
+      const auto [first, end] = member.share(product.batches, lanes);
+      multiply_range<Sum>(product, static_cast<i64>(first), static_cast<i64>(end));
+    });
+  });
+}
+
+}  // namespace kernfit::linalg::cpu
