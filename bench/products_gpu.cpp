@@ -49,6 +49,8 @@ class Bench {
     time("small as one batch", 1, [&] { matmul(a, b, c, {.stream = stream_.handle()}); });
     time("small", calls, [&] { matmul(one_a, one_b, one_c, {.stream = stream_.handle()}); });
     require_equal(last(c), one_c);
+    const cuda::Kernel nothing = textbook_.kernel("nothing", {.starts_early = session_.gpu().compute_capability >= 90});
+    time("small by an empty kernel", calls, [&] { stream_.run(nothing, TextbookProduct()); });
     textbook("small", calls, one_a, one_b, one_c);
   }
 

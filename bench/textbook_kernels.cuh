@@ -55,4 +55,7 @@ extern "C" __global__ void shared_tiles(TextbookProduct product) {
   if (has_row && has_column) product.c[own.row * product.columns + own.column] = sum;
 }
 
+// The floor under any call.
+extern "C" __global__ void nothing(TextbookProduct) {}
+
 #endif

@@ -122,6 +122,12 @@ TEST_P(Sweep, KeepsAWholePowerWhole) {
   check("y ~ (-x)^(a^b)", model, {"a=1:3:81", "b=0:4:81"}, {2, 3}, noise(5, 0.5, 1));
 }
 
+TEST_P(Sweep, FindsACostOfZeroThatFusingWouldMiss) {
+  RandomFit trial(5396, true, 5, 2, 3e5 / 22);
+  trial.options.compute.device = GetParam();
+  expect_plain_result(trial.text, trial.model, trial.axes, trial.table, trial.options);
+}
+
 TEST_P(Sweep, BreaksTiesByIndex) {
   const auto product = [](double a, double b, double x) { return a * b * x; };
   check("y ~ a*b*x", product, {"a=-8:8:17", "b=-8:8:17"}, {2, 3}, noise(5, 1, 5));

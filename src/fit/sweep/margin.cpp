@@ -15,6 +15,8 @@ double error_of(Op op, double operand, double result) {
     case Op::exp:
     case Op::power:
     case Op::erfc: return size == 0 ? 0 : size * ((op == Op::erfc ? 8 : 4) + std::abs(std::log(size)));
+    // The scorer rounds the product, and a screen does not.
+    case Op::fma: return size + std::abs(operand);
     case Op::divide:
     case Op::sqrt: return 2 * size;
     default: return formula::is_transcendental(op) ? 4 * size : size / 2;
@@ -92,7 +94,7 @@ MarginGauge::Reading MarginGauge::read(const GridPoint& point) {
     if (node.op == Op::constant) std::fill_n(values, rows, node.value);
     if (node.op == Op::input) std::copy_n(tables_.result(node.input), rows, values);
     if (arity(node.op) > 0) formula::apply_to_all(node.op, operands, values, rows);
-    disturb(instruction, operands[0], {values, rows});
+    disturb(instruction, operands[node.op == Op::fma ? 2 : 0], {values, rows});
     values += rows;
   }
   const auto term = [&](double value) { return row_ratio_ * (plan_.squares ? value * value : std::abs(value)); };

@@ -9,7 +9,7 @@
 namespace kernfit::fitting {
 
 // The error that a screen's `op` may add to `result`, in units of the last place of 1. The tests hold each back end's
-// functions to this.
+// functions to this. `operand` is the first, or what an `fma` adds.
 double error_of(Op op, double operand, double result);
 
 // Both parts apply to the root of a sum of squares, where errors in the residuals add, and to any other cost as it is.
