@@ -70,8 +70,8 @@ template <class OnCpu, class OnGpu>
 std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const Compute& compute, void* stream,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
   const auto run_on_gpu = [&](const ConstView& left, const ConstView& right, const ConstView& result, void* queue) {
-    for_each_product(left, right, result,
-                     [&](const Product& product) { on_gpu(product, GpuQueue{result.gpu, queue}); });
+    const GpuQueue where{result.gpu, queue};
+    for_each_product(left, right, result, [&](const Product& product) { on_gpu(product, where); });
   };
   const bool is_empty = element_count(c.shape) == 0;
   if (c.gpu != on_host) {

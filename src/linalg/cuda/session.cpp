@@ -1,5 +1,6 @@
 #include "linalg/cuda/session.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -30,10 +31,9 @@ Resources& resources_of(int gpu) {
   static auto& all = *new std::map<int, Resources>;
   static std::mutex turn;
   const std::scoped_lock lock(turn);
-  if (!all.contains(gpu)) {
-    const Device device = choose_device({"cuda:" + std::to_string(gpu)}, {});
-    all[gpu].gpu = device.gpu.value_or(GpuInfo());
-  }
+  if (const auto known = all.find(gpu); known != all.end()) return known->second;
+  const Device device = choose_device({"cuda:" + std::to_string(gpu)}, {});
+  all[gpu].gpu = device.gpu.value_or(GpuInfo());
   return all[gpu];
 }
 
@@ -116,6 +116,10 @@ void copy_with_gpu(int gpu, void* to, const void* from, std::size_t bytes) {
 }
 
 void check_on_gpu(int gpu, const void* address, const char* name) {
+  // Asking the driver is a tenth of a small product's time, and loops pass the same arrays again and again.
+  thread_local std::array<std::pair<int, const void*>, 8> passed{};
+  thread_local std::size_t checks = 0;
+  if (std::ranges::count(passed, std::pair(gpu, address)) > 0) return;
   cudaPointerAttributes memory{};
   const cudaError_t status = cudaPointerGetAttributes(&memory, address);
   const bool is_there =
@@ -125,6 +129,7 @@ void check_on_gpu(int gpu, const void* address, const char* name) {
     cuda::check(status, "look up an address");
     throw OptionError(formatted("the view of {} says that it is on cuda:{}, but its memory is not.", name, gpu));
   }
+  passed[checks++ % passed.size()] = {gpu, address};
 }
 
 }  // namespace kernfit::linalg
