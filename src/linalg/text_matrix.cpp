@@ -32,6 +32,8 @@ struct Whole {
       if (is_digit(text[at])) digits += text[at];
       if (is_digit(text[at]) && at > mark_at) --shift;
     }
+    // The reader knows the digits of other scripts too.
+    if (digits.size() == 1 && std::abs(value) < 0x1p53) digits = formatted("{:.0f}", std::abs(value));
     for (; shift < 0 && digits.size() > 1 && digits.back() == '0'; ++shift) digits.pop_back();
     digits.append(static_cast<std::size_t>(std::clamp(shift, 0.0, 21.0)), '0');
     const bool is_in_range = std::from_chars(digits.data(), digits.data() + digits.size(), size).ec == std::errc();

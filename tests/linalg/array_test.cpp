@@ -21,6 +21,7 @@ TEST(ArrayText, KeepsEveryDigitOfAWholeNumber) {
       from_text("1e18 9007199254740993.0 1.000000000000000100e+17 -0.0 0e-5\n", DType::int64).values<std::int64_t>(),
       (std::vector<std::int64_t>{1'000'000'000'000'000'000, 9007199254740993, 100'000'000'000'000'010, 0, 0}));
   EXPECT_EQ(from_text("\u22129007199254740993\n1\n").values<std::int64_t>()[0], -9007199254740993);
+  EXPECT_EQ(from_text("1\n\uFF11\uFF12\n").values<std::int64_t>()[1], 12);
   EXPECT_EQ(from_text("2.0 1\n").type(), DType::float64);
 }
 
