@@ -77,7 +77,7 @@ def test_log_and_plot(kernfit):
     assert list(log[0]) == ["epoch", "train_loss", "validation_loss", "test_loss", "rate"]
     assert [row["epoch"] for row in log] == list("1234567")
     chart = ElementTree.parse("loss.svg")
-    assert [len(line.get("points").split()) for line in chart.findall("{*}polyline")] == [7, 7, 7]
+    assert [len(line.get("points").split()) for line in chart.findall(".//{*}polyline")] == [7, 7, 7]
     assert 'Learning "<b>&"' in [text.text for text in chart.findall("{*}text")]
 
 
