@@ -26,8 +26,9 @@ struct Whole {
     const std::size_t mark_at = text.find(decimal_mark);
     is_plain = exponent_at == std::string_view::npos && mark_at == std::string_view::npos;
     std::string digits = "0";
-    double shift =
+    const double exponent =
         exponent_at == std::string_view::npos ? 0 : text_number(trim(text.substr(exponent_at + 1))).value_or(0);
+    auto shift = static_cast<int>(std::clamp(exponent, -1e6, 1e6));
     for (std::size_t at = 0; at < std::min(exponent_at, text.size()); ++at) {
       if (is_digit(text[at])) digits += text[at];
       if (is_digit(text[at]) && at > mark_at) --shift;
@@ -35,7 +36,7 @@ struct Whole {
     // The reader knows the digits of other scripts too.
     if (digits.size() == 1 && std::abs(value) < 0x1p53) digits = formatted("{:.0f}", std::abs(value));
     for (; shift < 0 && digits.size() > 1 && digits.back() == '0'; ++shift) digits.pop_back();
-    digits.append(static_cast<std::size_t>(std::clamp(shift, 0.0, 21.0)), '0');
+    digits.append(std::clamp(shift, 0, 21), '0');
     const bool is_in_range = std::from_chars(digits.data(), digits.data() + digits.size(), size).ec == std::errc();
     is_valid = is_in_range && (shift >= 0 || size == 0) && static_cast<double>(size) == std::abs(value);
   }
