@@ -39,7 +39,10 @@ def random_batches(work: Workload) -> tuple[Any, Any]:
 
 
 def time_jax(work: Workload, device: str) -> float:
-    """A whole epoch is one compiled scan. The best of several unrollings counts."""
+    """A whole epoch is one compiled scan. The best of several unrollings counts.
+
+    Many nets are mapped with vmap, and all take the same batches.
+    """
     os.environ["JAX_PLATFORMS"] = device
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
@@ -48,8 +51,13 @@ def time_jax(work: Workload, device: str) -> float:
 
     batches = jax.device_put(random_batches(work))
     random = np.random.default_rng(2)
-    shapes = pairwise(work.sizes)
-    start = jax.device_put([(random.standard_normal(s, np.float32) / s[0] ** 0.5, jnp.zeros(s[1])) for s in shapes])
+    stack = (work.nets,) if work.nets > 1 else ()
+    start = jax.device_put(
+        [
+            (random.standard_normal(stack + shape, np.float32) / shape[0] ** 0.5, jnp.zeros(stack + shape[1:]))
+            for shape in pairwise(work.sizes)
+        ]
+    )
     optimizer = optax.sgd(0.1) if work.textbook else optax.adam(1e-3)
     precision = jnp.bfloat16 if work.peers_in_bfloat16 else jnp.float32
 
@@ -70,7 +78,10 @@ def time_jax(work: Workload, device: str) -> float:
 
     @partial(jax.jit, static_argnums=2)
     def epoch(layers: Any, data: Any, unroll: int) -> Any:
-        return jax.lax.scan(step, (layers, optimizer.init(layers)), data, unroll=unroll)[0][0]
+        def of_one(own: Any) -> Any:
+            return jax.lax.scan(step, (own, optimizer.init(own)), data, unroll=unroll)[0][0]
+
+        return (jax.vmap(of_one) if stack else of_one)(layers)
 
     def run(unroll: int) -> None:
         jax.block_until_ready(epoch(start, batches, unroll))

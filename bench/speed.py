@@ -20,7 +20,8 @@ def json_output(*command: object) -> Any:
 
 def time_kernfit(build: Path, device: str, work: Workload) -> Any:
     sizes = "-".join(map(str, work.sizes))
-    return json_output(build / "bench_steps", device, sizes, work.batch, work.rows, "sgd" if work.textbook else "adam")
+    optimizer = "sgd" if work.textbook else "adam"
+    return json_output(build / "bench_steps", device, sizes, work.batch, work.rows, optimizer, work.nets)
 
 
 def time_peer(peer: str, device: str, names: list[str]) -> Any:
@@ -37,7 +38,7 @@ def main() -> int:
     bars = {name: bar for name, work in WORKLOADS.items() if (bar := work.cpu_bar if device == "cpu" else work.gpu_bar)}
     second_peer, second_name = ("sklearn", "scikit-learn") if device == "cpu" else ("torch", "PyTorch")
 
-    second = time_peer(second_peer, device, list(bars))
+    second = time_peer(second_peer, device, [name for name in bars if WORKLOADS[name].nets == 1])
     print(f"| Workload | kernfit, µs | JAX, µs | {second_name}, µs | Against JAX | Bar | Plan | Compile, s |")
     print("|---" * 8 + "|")
     failures = 0
@@ -53,7 +54,7 @@ def main() -> int:
         ratio = jax_time / our_time
         verdict = f"WRONG: R² {ours['r2']}" if ours["r2"] < LEAST_R2 else "met" if ratio >= bar else "MISSED"
         failures += verdict != "met"
-        times = " | ".join(f"{value:.4g}" for value in (our_time, jax_time, second[name]))
+        times = " | ".join(f"{value:.4g}" if value else "" for value in (our_time, jax_time, second.get(name)))
         print(f"| {name} | {times} | {ratio:.2f}x | {bar}x, {verdict} | {ours['plan']} | {ours['compile_seconds']} |")
     return 1 if failures else 0
 

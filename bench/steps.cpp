@@ -1,8 +1,9 @@
 // Times a training step through the public API, shuffling and each epoch's loss included. speed.py calls it.
 //
-//   bench_steps DEVICE SIZES BATCH ROWS adam|sgd [mixed|f32|f64]
+//   bench_steps DEVICE SIZES BATCH ROWS adam|sgd NETS [mixed|f32|f64]
 //
-// `sgd` is the textbook net: sigmoid in both layers, at rate 0.1.
+// `sgd` is the textbook net: sigmoid in both layers, at rate 0.1. With several nets, each has its own seed, and
+// the time is for a step of them all.
 
 #include <cmath>
 #include <iostream>
@@ -39,8 +40,9 @@ void time_steps(const std::vector<std::string>& words) {
   constexpr double seconds_to_run = 0.7;
   constexpr std::size_t least_epochs = 9;
   const std::vector<int> sizes = parse_sizes(words.at(1));
-  const std::string precision = words.size() > 5 ? words[5] : "mixed";
+  const std::string precision = words.size() > 6 ? words[6] : "mixed";
   TrainOptions options{.recipe = Recipe::plain,
+                       .nets = std::stoi(words.at(5)),
                        .hidden = std::vector(sizes.begin() + 1, sizes.end() - 1),
                        .batch = std::stoi(words.at(2)),
                        .epochs = 1'000'000,
@@ -58,7 +60,7 @@ void time_steps(const std::vector<std::string>& words) {
 
   std::vector<double> epoch_ends;
   options.on_progress = [&](const TrainProgress& progress) {
-    const bool ends_epoch = progress.fraction >= 1.0 * progress.epoch.epoch / progress.max_epochs;
+    const bool ends_epoch = progress.fraction >= (1 - 1e-12) * progress.epoch.epoch / progress.max_epochs;
     if (ends_epoch) epoch_ends.push_back(progress.seconds);
     return !ends_epoch || epoch_ends.size() <= least_epochs || progress.seconds < seconds_to_run;
   };
@@ -67,7 +69,7 @@ void time_steps(const std::vector<std::string>& words) {
   // The first epoch is the warm-up.
   std::vector<double> epoch_seconds(epoch_ends.size() - 1);
   for (std::size_t i = 0; i < epoch_seconds.size(); ++i) epoch_seconds[i] = epoch_ends[i + 1] - epoch_ends[i];
-  const double steps_per_epoch = static_cast<double>(result.steps) / result.epochs;
+  const double steps_per_epoch = static_cast<double>(result.steps) / result.epochs / result.model.nets();
   std::cout << formatted(
       "{{\"microseconds\": {:.4f}, \"compile_seconds\": {:.2f}, \"r2\": {:.4f}, \"plan\": \"{}\"}}\n",
       1e6 * median(epoch_seconds) / steps_per_epoch, result.seconds.compile, result.score, result.plan);

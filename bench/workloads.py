@@ -13,6 +13,8 @@ class Workload:
     # Sigmoid in every layer and plain SGD at rate 0.1, in place of ReLU and Adam.
     textbook: bool = False
     peers_in_bfloat16: bool = False
+    # A step is then one of all the nets.
+    nets: int = 1
 
     @property
     def steps(self) -> int:
@@ -25,4 +27,6 @@ WORKLOADS = {
     "deep": Workload((32, 128, 128, 1), 256, 51_200, gpu_bar=2.5, cpu_bar=1.4),
     "wide": Workload((784, 256, 10), 128, 25_600, gpu_bar=1, cpu_bar=1.1),
     "bulk": Workload((32, 64, 64, 64, 1), 65_536, 1 << 20, gpu_bar=2, cpu_bar=None, peers_in_bfloat16=True),
+    "256 default nets": Workload((8, 100, 1), 200, 20_000, gpu_bar=6, cpu_bar=None, nets=256),
+    "256 deep nets": Workload((32, 128, 128, 1), 256, 51_200, gpu_bar=3, cpu_bar=None, nets=256),
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/option_values.hpp"
 #include "kernfit/error.hpp"
 
 namespace CLI {
@@ -14,12 +15,6 @@ class App;
 }
 
 namespace kernfit::cli {
-
-// These throw OptionError, naming `flag`.
-double parse_number(const std::string& flag, const std::string& text);
-std::uint64_t parse_count(const std::string& flag, const std::string& text, std::uint64_t most);
-int parse_int(const std::string& flag, const std::string& text);
-std::size_t parse_choice(const std::string& flag, const std::string& text, const std::vector<std::string>& names);
 
 template <class Value>
 using Choices = std::vector<std::pair<std::string, Value>>;

@@ -6,6 +6,7 @@ namespace kernfit::cli {
 
 Command devices_command();
 Command train_command();
+Command tune_command();
 Command predict_command();
 Command fit_command();
 Command grid_command();

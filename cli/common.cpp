@@ -7,6 +7,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/text.hpp"
+#include "mlp/option_names.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -55,9 +56,7 @@ Json columns_json(const Table& table) {
   return columns;
 }
 
-const char* precision_name(Precision precision) {
-  return precision == Precision::mixed ? "mixed" : precision == Precision::f32 ? "f32" : "f64";
-}
+const char* precision_name(Precision precision) { return mlp::name_in(mlp::precision_names, precision); }
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
   arguments.group("Running");

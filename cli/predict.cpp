@@ -28,6 +28,7 @@ struct PredictJob {
 
   Prediction predict_with(const Curve& curve) {
     if (options.probabilities) throw OptionError("--proba is for a classifier, and this is a saved fit.");
+    if (options.spread) throw OptionError("--spread is for an ensemble of nets. A saved fit gives its band unasked.");
     check_compute(options.compute);
     const CurveOptions band{confidence.value_or(CurveOptions().confidence), options.keep};
     return {curve.predict(read_noisily(data_path, curve.read_options(reading), console), band), "cpu"};
@@ -69,6 +70,7 @@ Command predict_command() {
                                  job->data_path);
             arguments.text("-o,--output", "FILE", "Where to write the CSV [standard output]", job->output_path);
             arguments.flag("--proba", "Add each class's probability", job->options.probabilities);
+            arguments.flag("--spread", "Add the standard deviation among an ensemble's nets", job->options.spread);
             arguments.number("--confidence", "The level of a saved fit's band [0.95]", job->confidence);
             arguments.list("--keep", "Columns of DATA to copy after the predictions [none]", job->options.keep);
             add_table_flags(arguments, job->reading);

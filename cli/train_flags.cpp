@@ -1,105 +1,77 @@
 #include "train_flags.hpp"
 
-#include "core/text.hpp"
+#include "mlp/named_options.hpp"
 
 namespace kernfit::cli {
 namespace {
 
-std::vector<int> parse_hidden(const std::string& text) {
-  std::vector<int> sizes;
-  if (text == "none") return sizes;
-  for (const std::string& size : split(text, ',')) sizes.push_back(parse_int("each size in --hidden", size));
-  return sizes;
-}
+class TrainingFlags {
+ public:
+  TrainingFlags(Arguments& arguments, TrainOptions& options) : arguments_(arguments), options_(options) {}
 
-void parse_class_weights(const std::string& text, TrainOptions& options) {
-  if (text == "balanced") {
-    options.balance_classes = true;
-    return;
+  void add_columns() {
+    arguments_.group("Columns");
+    arguments_.list("--target", "What to predict: a column, or several numeric ones [required]", options_.target);
+    arguments_.list("--features", "What to learn from [all the rest]", options_.features);
+    arguments_.list("--drop", "What not to learn from [none]", options_.drop);
+    arguments_.list("--categorical", "Numbers to treat as categories [none]", options_.categorical);
+    arguments_.text("--weight", "COL", "A column of row weights [none]", options_.weight);
+    arguments_.text("--group", "COL", "Rows with one value here are held out together [none]", options_.group);
+    add("class-weight", "Weights for the classes [1 each]");
+    arguments_.choice(
+        "--task", "[auto: classification for text, or for two values]", options_.task,
+        {{"auto", std::nullopt}, {"regression", Task::regression}, {"classification", Task::classification}});
+    arguments_.flag("--importance", "Report how much the held-out score rests on each column", options_.importance);
   }
-  // A label may hold commas or equals signs, so an entry ends only at "=NUMBER".
-  std::string entry;
-  for (const std::string& piece : split(text, ',')) {
-    entry += piece;
-    const std::size_t equals = entry.rfind('=');
-    const auto weight = equals == std::string::npos ? std::nullopt : text_number(trim(entry.substr(equals + 1)));
-    if (weight) options.class_weights[std::string(trim(entry.substr(0, equals)))] = *weight;
-    entry += ',';
-    if (weight) entry.clear();
+
+  void add_nets() {
+    arguments_.group("The nets [the tuned recipe's default; the plain recipe's]");
+    add("recipe", "Where the defaults come from [tuned]");
+    arguments_.integer("--nets", "The size of the ensemble [8, fewer from 100,000 rows; 1]", options_.nets);
+    add("scale", "How to scale numeric features and targets [robust features, standard targets; standard]");
+    add("bins", "Extra inputs for each numeric feature, between its quantiles [16, fewer for wide tables; 0]");
+    add("hidden", "The hidden layers' sizes, or none for a linear model [128,128, wider from 100,000 rows; 100]");
+    add("activation", "Of the hidden layers [relu]");
+    add("output-activation", "For regression [identity]");
+    add("loss", "[squared, or cross-entropy for classes]");
   }
-  if (!entry.empty()) throw OptionError("--class-weight takes balanced or LABEL=X,..., not " + in_quotes(text) + ".");
-}
 
-void add_column_flags(Arguments& arguments, TrainOptions& options) {
-  arguments.group("Columns");
-  arguments.list("--target", "What to predict: a column, or several numeric ones [required]", options.target);
-  arguments.list("--features", "What to learn from [all the rest]", options.features);
-  arguments.list("--drop", "What not to learn from [none]", options.drop);
-  arguments.list("--categorical", "Numbers to treat as categories [none]", options.categorical);
-  arguments.text("--weight", "COL", "A column of row weights [none]", options.weight);
-  arguments.option("--class-weight", "balanced|LABEL=X,...", "Weights for the classes [1 each]",
-                   [&](const std::string& text) { parse_class_weights(text, options); });
-  arguments.choice(
-      "--task", "[auto: classification for text, or for two values]", options.task,
-      {{"auto", std::nullopt}, {"regression", Task::regression}, {"classification", Task::classification}});
-  arguments.choice(
-      "--scale", "How to scale numeric features and targets [standard]", options.scale,
-      {{"standard", Scale::standard}, {"minmax", Scale::minmax}, {"robust", Scale::robust}, {"none", Scale::none}});
-}
+  void add_learning() {
+    arguments_.group("Learning [the tuned recipe's default; the plain recipe's]");
+    add("optimizer", "[adamw; adam]");
+    add("rate", "The learning rate [0.004; 0.001]");
+    add("momentum", "SGD's momentum [0], or Adam's first decay rate [0.9]");
+    arguments_.flag("--nesterov", "Use Nesterov's form of SGD's momentum", options_.nesterov);
+    add("schedule", "How the rate changes [one-cycle; constant]");
+    add("batch", "Rows in a step [16 to 2048, by the rows; 200]");
+    add("epochs", "The most passes over the rows [300 to 3, by the rows; 200]");
+    add("patience", "Stop after this many epochs without gain; 0 never stops early [0; 10]");
+    add("tolerance", "The least fall in the loss that is a gain [0.0001]");
+    add("validation", "The fraction of rows to hold out and watch [each net's fold; 0: watch the training loss]");
+    add("l2", "AdamW's weight decay [0.1; 0.01], or else the L2 penalty [0.0001]");
+    add("dropout", "The fraction of hidden units to drop in each step [0.1; 0]");
+    add("precision", "[auto: mixed on a GPU where that is safe, else f32]");
+    add("seed", "For the folds, the starting weights, the shuffling and dropout [0]");
+  }
 
-void add_net_flags(Arguments& arguments, TrainOptions& options) {
-  const Choices<std::optional<Activation>> activations{
-      {"relu", Activation::relu}, {"tanh", Activation::tanh}, {"sigmoid", Activation::sigmoid},
-      {"gelu", Activation::gelu}, {"silu", Activation::silu}, {"identity", Activation::identity}};
-  arguments.group("The net");
-  arguments.choice("--recipe", "Where the defaults come from [plain]", options.recipe, {{"plain", Recipe::plain}});
-  arguments.option("--hidden", "N,N,...", "The hidden layers' sizes, or none for a linear model [100]",
-                   [&](const std::string& text) { options.hidden = parse_hidden(text); });
-  arguments.choice("--activation", "Of the hidden layers [relu]", options.activation, activations);
-  arguments.choice("--output-activation", "For regression [identity]", options.output_activation, activations);
-  arguments.choice("--loss", "[squared, or cross-entropy for classes]", options.loss,
-                   {{"squared", Loss::squared},
-                    {"absolute", Loss::absolute},
-                    {"huber", Loss::huber},
-                    {"poisson", Loss::poisson},
-                    {"cross-entropy", Loss::cross_entropy}});
-}
+ private:
+  void add(const std::string& name, const std::string& help) {
+    const mlp::NamedOption& option = mlp::named_option(name);
+    arguments_.option("--" + name, option.kind, help,
+                      [&option, &options = options_](const std::string& text) { option.set(options, text); });
+  }
 
-void add_learning_flags(Arguments& arguments, TrainOptions& options) {
-  arguments.group("Learning");
-  arguments.choice("--optimizer", "[adam]", options.optimizer,
-                   {{"adam", Optimizer::adam}, {"adamw", Optimizer::adamw}, {"sgd", Optimizer::sgd}});
-  arguments.number("--rate", "The learning rate [0.001]", options.rate);
-  arguments.number("--momentum", "SGD's momentum [0], or Adam's first decay rate [0.9]", options.momentum);
-  arguments.flag("--nesterov", "Use Nesterov's form of SGD's momentum", options.nesterov);
-  arguments.choice("--schedule", "How the rate falls [constant]", options.schedule,
-                   {{"constant", Schedule::constant},
-                    {"cosine", Schedule::cosine},
-                    {"linear", Schedule::linear},
-                    {"inverse-sqrt", Schedule::inverse_sqrt},
-                    {"plateau", Schedule::plateau}});
-  arguments.integer("--batch", "Rows in a step [200]", options.batch);
-  arguments.integer("--epochs", "The most passes over the rows [200]", options.epochs);
-  arguments.integer("--patience", "Stop after this many epochs without gain; 0 never stops early [10]",
-                    options.patience);
-  arguments.number("--tolerance", "The least fall in the loss that is a gain [0.0001]", options.tolerance);
-  arguments.number("--validation", "The fraction of rows to hold out and watch [0: watch the training loss]",
-                   options.validation);
-  arguments.number("--l2", "The L2 penalty [0.0001], or AdamW's weight decay [0.01]", options.l2);
-  arguments.number("--dropout", "The fraction of hidden units to drop in each step [0]", options.dropout);
-  arguments.choice(
-      "--precision", "[auto: mixed on a GPU where that is safe, else f32]", options.precision,
-      {{"auto", std::nullopt}, {"mixed", Precision::mixed}, {"f32", Precision::f32}, {"f64", Precision::f64}});
-  arguments.option("--seed", "N", "For the starting weights, the shuffling and dropout [0]",
-                   [&](const std::string& text) { options.seed = parse_count("--seed", text, UINT64_MAX); });
-}
+  Arguments& arguments_;
+  TrainOptions& options_;
+};
 
 }  // namespace
 
 void add_training_flags(Arguments& arguments, TrainOptions& options) {
-  add_column_flags(arguments, options);
-  add_net_flags(arguments, options);
-  add_learning_flags(arguments, options);
+  TrainingFlags flags(arguments, options);
+  flags.add_columns();
+  flags.add_nets();
+  flags.add_learning();
 }
 
 }  // namespace kernfit::cli

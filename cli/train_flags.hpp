@@ -1,11 +1,10 @@
 #pragma once
 
-#include "arguments.hpp"
-#include "kernfit/train.hpp"
+#include "common.hpp"
 
 namespace kernfit::cli {
 
-// The flags that set the columns, the net and how it learns.
+// All but --folds, which means something else to `tune`.
 void add_training_flags(Arguments& arguments, TrainOptions& options);
 
 }  // namespace kernfit::cli

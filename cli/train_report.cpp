@@ -1,5 +1,7 @@
 #include "train_report.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/format.hpp"
@@ -9,7 +11,7 @@ namespace kernfit::cli {
 namespace {
 
 const char* name_of(Rows rows) {
-  return rows == Rows::test ? "test" : rows == Rows::validation ? "validation" : "train";
+  return std::array{"train", "validation", "test", "out_of_fold"}.at(static_cast<std::size_t>(rows));
 }
 const char* name_of(Stop stop) {
   return stop == Stop::epochs ? "epochs" : stop == Stop::patience ? "patience" : "interrupted";
@@ -20,37 +22,66 @@ std::string epochs_line(const TrainResult& result) {
                     : result.stop == Stop::patience ? "until the loss stopped falling"
                                                     : "until interrupted";
   const bool went_back = result.best_epoch > 0 && result.best_epoch < result.epochs;
+  const char* kept = result.model.nets() > 1 ? "each net's best: around epoch" : "the best: epoch";
   return formatted("Ran {}, {}{}.\n", count_of(result.epochs, "epoch"), why,
-                   went_back ? formatted(", and kept the best: epoch {}", result.best_epoch) : "");
+                   went_back ? formatted(", and kept {} {}", kept, result.best_epoch) : "");
+}
+
+std::string score_text(Task task, double score) {
+  if (task == Task::classification) return formatted("Accuracy {:.4f}", score);
+  return std::isnan(score) ? "R² undefined, as a target is constant," : formatted("R² {:.4f}", score);
+}
+
+std::string importance_lines(const std::vector<Importance>& columns) {
+  if (columns.empty()) return "";
+  std::string text = "The score's fall when a column is shuffled among those rows:\n";
+  for (const auto& [column, fall, spread] : columns)
+    text += formatted("  {:7.4f} ± {:.4f}  {}\n", fall, spread, in_quotes(column));
+  return text;
 }
 
 std::string score_lines(const TrainResult& result) {
-  const char* rows = result.score_on == Rows::test         ? "test row"
-                     : result.score_on == Rows::validation ? "validation row"
-                                                           : "training row";
-  const char* caveat = result.score_on == Rows::test         ? ""
-                       : result.score_on == Rows::validation ? " (which also chose the epoch)"
-                                                             : " (optimistic: use --test or --validation)";
-  std::string text =
-      formatted("{} {} on {}{}.\n", result.model.task() == Task::regression ? "R²" : "Accuracy",
-                std::isnan(result.score) ? "undefined, as a target is constant," : formatted("{:.4f}", result.score),
-                count_of(result.score_rows, rows), caveat);
+  constexpr const char* chose_epoch = " (optimistic: they also chose the epoch)";
+  const Task task = result.model.task();
+  const char* rows = std::array{"training row", "validation row", "test row", "out-of-fold row"}.at(
+      static_cast<std::size_t>(result.score_on));
+  const char* caveat = result.score_on == Rows::train ? " (optimistic: use --test, --folds or --validation)"
+                       : result.is_optimistic         ? chose_epoch
+                                                      : "";
+  std::string text;
+  if (result.out_of_fold_score && result.score_on != Rows::out_of_fold) {
+    text = formatted("{} on the out-of-fold rows{}.\n", score_text(task, *result.out_of_fold_score),
+                     result.folds_chose_epoch ? chose_epoch : "");
+  }
+  text += formatted("{} on {}{}.\n", score_text(task, result.score), count_of(result.score_rows, rows), caveat);
   const std::vector<std::string> targets = result.model.targets();
   for (std::size_t index = 0; index < result.rms_errors.size(); ++index) {
     text += formatted("RMS error of {} on those rows: {:.6g}\n", in_quotes(targets[index]), result.rms_errors[index]);
   }
-  return text;
+  return text + importance_lines(result.importance);
 }
 
 }  // namespace
 
+const char* metric_name(Task task) { return task == Task::regression ? "r2" : "accuracy"; }
+const char* task_name(Task task) { return task == Task::regression ? "regression" : "classification"; }
+
+Json seconds_json(const TrainResult::Seconds& seconds) {
+  return {{"total", seconds.total}, {"compile", seconds.compile}, {"train", seconds.train}};
+}
+
 Json training_json(const TrainResult& result, const std::string& model_path) {
-  const bool is_regression = result.model.task() == Task::regression;
-  return {{"task", is_regression ? "regression" : "classification"},
-          {"metric", is_regression ? "r2" : "accuracy"},
+  Json importance = Json::array();
+  for (const auto& [column, fall, spread] : result.importance)
+    importance.push_back({{"column", column}, {"fall", fall}, {"spread", spread}});
+  return {{"task", task_name(result.model.task())},
+          {"metric", metric_name(result.model.task())},
           {"test_score", result.test_score.value_or(NAN)},
           {"score", result.score},
           {"score_on", name_of(result.score_on)},
+          {"optimistic", result.is_optimistic},
+          {"out_of_fold_score", result.out_of_fold_score.value_or(NAN)},
+          {"importance", importance},
           {"rms_errors", result.rms_errors},
           {"train_loss", result.train_loss},
           {"rows", result.rows},
@@ -59,18 +90,20 @@ Json training_json(const TrainResult& result, const std::string& model_path) {
           {"best_epoch", result.best_epoch},
           {"steps", result.steps},
           {"stop", name_of(result.stop)},
-          {"nets", 1},
+          {"nets", result.model.nets()},
           {"model", model_path},
           {"device", result.device},
           {"plan", result.plan},
           {"precision", precision_name(result.precision)},
           {"notes", result.notes},
-          {"seconds",
-           {{"total", result.seconds.total}, {"compile", result.seconds.compile}, {"train", result.seconds.train}}}};
+          {"seconds", seconds_json(result.seconds)}};
 }
 
 std::string training_summary(const TrainResult& result, const std::string& model_path) {
-  return formatted("Trained a {} net on {} in {:.2f} s, on {} ({}, {}).\n", joined(result.model.layer_sizes(), "-"),
+  const std::string shape = joined(result.model.layer_sizes(), "-");
+  const int nets = result.model.nets();
+  return formatted("Trained {} on {} in {:.2f} s, on {} ({}, {}).\n",
+                   nets == 1 ? formatted("a {} net", shape) : formatted("{} nets of {}", nets, shape),
                    count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,
                    precision_name(result.precision)) +
          epochs_line(result) + score_lines(result) + "Saved " + model_path + "\n";

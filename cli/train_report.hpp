@@ -5,6 +5,10 @@
 
 namespace kernfit::cli {
 
+const char* task_name(Task task);
+const char* metric_name(Task task);
+Json seconds_json(const TrainResult::Seconds& seconds);
+
 Json training_json(const TrainResult& result, const std::string& model_path);
 std::string training_summary(const TrainResult& result, const std::string& model_path);
 

@@ -13,3 +13,4 @@
 #include "kernfit/model.hpp"
 #include "kernfit/table.hpp"
 #include "kernfit/train.hpp"
+#include "kernfit/tune.hpp"

@@ -1,4 +1,4 @@
-// A trained net with its encoding: all that is needed to predict from a raw table.
+// A trained net, or an ensemble of them, with its encoding: all that is needed to predict from a raw table.
 #pragma once
 
 #include <filesystem>
@@ -23,6 +23,9 @@ enum class Task { regression, classification };
 struct PredictOptions {
   /// Adds a column `p_LABEL` for each class.
   bool probabilities = false;
+  /// Adds the standard deviation among an ensemble's nets: a column `NAME_spread` for each target. For classification
+  /// it is that of the predicted class's probability.
+  bool spread = false;
   /// Columns of the input to copy after the predictions, from `Table::verbatim` if they are there.
   ColumnList keep;
   Compute compute;
@@ -47,6 +50,8 @@ class Model {
   std::filesystem::path save_as_new(const std::filesystem::path& path) const;
 
   Task task() const;
+  /// A prediction is the mean of this many nets'.
+  int nets() const;
   /// The inputs after encoding, each hidden layer, and the outputs.
   std::vector<int> layer_sizes() const;
   std::vector<std::string> targets() const;

@@ -1,4 +1,4 @@
-// Training a neural net on a table. docs/training.md gives the maths and every default.
+// Training neural nets on a table. docs/training.md gives the maths and every default.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +14,14 @@
 
 namespace kernfit {
 
-enum class Recipe { plain };
+/// `plain` is one textbook net. `tuned`, the default, is an ensemble whose settings may improve between releases.
+enum class Recipe { plain, tuned };
 enum class Loss { squared, absolute, huber, poisson, cross_entropy };
 enum class Optimizer { adam, adamw, sgd };
-enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau };
+enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau, one_cycle };
 enum class Scale { standard, minmax, robust, none };
 
-/// Mean losses for a row, on the scaled target and without the L2 penalty.
+/// Mean losses for a row, on the scaled target and without the L2 penalty. For an ensemble, the mean over its nets.
 struct EpochRecord {
   /// From 1.
   int epoch = 0;
@@ -50,11 +51,17 @@ struct TrainOptions {
   ColumnList categorical;
   /// A column of row weights.
   std::string weight;
+  /// Rows with the same value in this column are held out together.
+  std::string group;
   /// Rows to report on. They influence nothing. The table must outlive the call.
   const Table* test = nullptr;
 
   std::optional<Task> task;
   std::optional<Recipe> recipe;
+  /// The rows are cut into this many folds, and each net holds one out. With 1, none does.
+  std::optional<int> folds;
+  /// The size of the ensemble. Its nets take the folds in turn.
+  std::optional<int> nets;
   /// An empty list gives a linear model.
   std::optional<std::vector<int>> hidden;
   std::optional<Activation> activation;
@@ -73,7 +80,8 @@ struct TrainOptions {
   /// Stop after this many epochs without a gain of `tolerance` in the watched loss; 0 never stops early.
   std::optional<int> patience;
   std::optional<double> tolerance;
-  /// The fraction of rows to hold out and watch. With 0, the training loss is watched.
+  /// The fraction of rows to hold out and watch. With 0, the training loss is watched. If it is unset, the
+  /// tuned recipe watches each net's fold.
   std::optional<double> validation;
   /// The L2 penalty, or AdamW's weight decay.
   std::optional<double> l2;
@@ -85,9 +93,13 @@ struct TrainOptions {
   std::map<std::string, double> class_weights;
 
   std::optional<Scale> scale;
+  /// Each numeric feature also gets up to this many inputs that rise in turn between its quantiles.
+  std::optional<int> bins;
   /// `mixed` lets a GPU's matrix products take fp16 operands. It gives way to f32 wherever that could do harm.
   std::optional<Precision> precision;
   std::uint64_t seed = 0;
+  /// Fills `TrainResult::importance`. It needs held-out or test rows.
+  bool importance = false;
   Compute compute;
 
   /// Called on the calling thread, at least every few tenths of a second. Return false to stop with the best model so
@@ -96,28 +108,45 @@ struct TrainOptions {
 };
 
 enum class Stop { epochs, patience, interrupted };
-enum class Rows { train, validation, test };
+enum class Rows { train, validation, test, out_of_fold };
+
+/// How far the score falls when one column is shuffled among the scored rows.
+struct Importance {
+  std::string column;
+  /// The mean over several shuffles, and their standard deviation.
+  double fall = 0;
+  double spread = 0;
+};
 
 struct TrainResult {
   Model model;
 
-  /// R² (the mean over targets) or accuracy, on the best rows at hand: test, else validation, else training.
+  /// R² (the mean over targets) or accuracy, on the best rows at hand: test, else out of fold, else validation, else
+  /// training.
   double score = 0;
   Rows score_on = Rows::train;
   std::size_t score_rows = 0;
+  /// Whether those rows also set the weights or chose the epoch.
+  bool is_optimistic = false;
   std::optional<double> test_score;
+  /// Each row is predicted by the nets that held it out.
+  std::optional<double> out_of_fold_score;
+  bool folds_chose_epoch = false;
   /// For each regression target, in its own units, on the rows of `score`.
   std::vector<double> rms_errors;
   /// The returned model's mean loss on the training rows.
   double train_loss = 0;
+  /// The most important first, on the rows of `score`.
+  std::vector<Importance> importance;
 
   /// The rows with a target, held-out ones included.
   std::size_t rows = 0;
   std::size_t dropped_rows = 0;
-  /// Whole epochs run.
+  /// Whole epochs run, by the net that ran longest.
   int epochs = 0;
-  /// The epoch whose weights the model has; 0 if it was stopped within the first.
+  /// The epoch whose weights the model has (an ensemble's median); 0 if it was stopped within the first.
   int best_epoch = 0;
+  /// Of all the nets together.
   std::uint64_t steps = 0;
   Stop stop = Stop::epochs;
   std::vector<EpochRecord> history;

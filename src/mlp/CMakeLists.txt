@@ -1,12 +1,14 @@
-target_sources(kernfit_library PRIVATE encoding.cpp epochs.cpp feature_match.cpp features.cpp half_range.cpp
-               loss_log.cpp model.cpp
-               model_file.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp scaling.cpp score.cpp settings.cpp
-               time_estimate.cpp train.cpp cpu/engine.cpp cpu/workspace.cpp)
+target_sources(kernfit_library PRIVATE course.cpp encoding.cpp ensemble.cpp epochs.cpp examination.cpp feature_match.cpp
+               features.cpp folds.cpp half_range.cpp input_rules.cpp loss_log.cpp model.cpp model_file.cpp
+               named_options.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp recipes.cpp scaling.cpp score.cpp
+               settings.cpp splits.cpp time_estimate.cpp train.cpp trainer.cpp
+               cpu/engine.cpp cpu/net.cpp cpu/workspace.cpp
+               tune/checkpoint.cpp tune/cross_validator.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)
 
 if(KERNFIT_HAS_CUDA)
   target_sources(kernfit_library PRIVATE cuda/engine.cpp cuda/planner.cpp cuda/predictor.cpp cuda/programs.cpp
-                 cuda/resident_net.cpp)
+                 cuda/resident_nets.cpp cuda/squad.cpp)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh maths/*.hpp
        ${PROJECT_SOURCE_DIR}/src/runtime/cuda/device/*.cuh)
   kernfit_embed_sources(mlp_kernel_sources ${kernel_files} kernfit/activation.hpp core/portable.hpp core/random.hpp

@@ -9,13 +9,9 @@
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
 #include "mlp/feature_match.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
-int Encoding::inputs() const {
-  int count = 0;
-  for (const Feature& feature : features) count += feature.width();
-  return count;
-}
 
 int Encoding::outputs() const {
   if (classes.empty()) return static_cast<int>(targets.size());
@@ -23,7 +19,7 @@ int Encoding::outputs() const {
 }
 
 FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes)
-    : table_(table), width_(encoding.inputs()) {
+    : table_(table) {
   check_unnamed_columns(encoding, table, notes);
   for (const Feature& feature : encoding.features) {
     Source& source = sources_.emplace_back(Source{&feature, &match_feature(feature, table, notes)});
@@ -35,17 +31,17 @@ void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& 
   const Feature& feature = *source.feature;
   const Column text = io::as_text(*source.column);
   const io::LabelIndex known(feature.categories);
+  constexpr int unknown = -1;
   std::vector<int> by_code;
   by_code.reserve(text.labels.size());
-  for (const std::string& label : text.labels) by_code.push_back(known.find(label).value_or(no_input));
+  for (const std::string& label : text.labels) by_code.push_back(known.find(label).value_or(unknown));
 
-  const int for_missing = feature.marks_missing ? feature.width() - 1 : no_input;
   std::size_t unseen = 0;
   std::string_view example;
-  source.hot_inputs.reserve(text.codes.size());
+  source.categories.reserve(text.codes.size());
   for (const std::int32_t code : text.codes) {
-    source.hot_inputs.push_back(code == Column::missing_code ? for_missing : by_code[code]);
-    if (code != Column::missing_code && by_code[code] == no_input && unseen++ == 0) example = text.labels[code];
+    source.categories.push_back(code == Column::missing_code ? NAN : static_cast<float>(by_code[code]));
+    if (code != Column::missing_code && by_code[code] == unknown && unseen++ == 0) example = text.labels[code];
   }
   if (unseen == 0 || feature.has_rare_categories) return;
   notes.push_back(formatted("{}, column {}: {} a category that training never saw, such as {}; no category is set.",
@@ -53,45 +49,41 @@ void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& 
 }
 
 template <class Real>
-void FeatureEncoder::encode_numbers(const Source& source, std::span<const std::size_t> rows, Real* inputs) const {
-  const Feature& feature = *source.feature;
-  for (const std::size_t row : rows) {
-    const double value = source.column->numbers[row];
-    const bool is_missing = std::isnan(value);
-    const double scaled = feature.scaling.apply(is_missing ? feature.fill : value);
-    if (!(std::abs(scaled) <= std::numeric_limits<Real>::max())) {
-      throw InputError(formatted("{}: {} is too large for the net's arithmetic.",
-                                 io::cell_place(table_, *source.column, row), value));
-    }
-    inputs[0] = static_cast<Real>(scaled);
-    if (is_missing && feature.marks_missing) inputs[1] = 1;
-    inputs += width_;
-  }
+Real stored_number(const Scaling& storage, const Table& table, const Column& column, std::size_t row) {
+  const double value = column.numbers[row];
+  if (std::isnan(value)) return NAN;
+  const double scaled = storage.apply(value);
+  if (std::abs(scaled) <= std::numeric_limits<Real>::max()) return static_cast<Real>(scaled);
+  throw InputError(
+      formatted("{}: {} is too large for the net's arithmetic.", io::cell_place(table, column, row), value));
 }
 
 template <class Real>
-std::vector<Real> FeatureEncoder::encode(std::span<const std::size_t> rows) const {
+Samples<Real> FeatureEncoder::encode(std::span<const u32> rows, int spare_columns, int threads) const {
   // Going down the columns a few rows at a time keeps the rows being written in the cache.
-  constexpr std::size_t block_rows = 128;
-  std::vector<Real> inputs(rows.size() * width_);
-  for (std::size_t first = 0; first < rows.size(); first += block_rows) {
-    const auto block = rows.subspan(first, std::min(block_rows, rows.size() - first));
-    Real* corner = inputs.data() + first * width_;
-    for (const Source& source : sources_) {
-      if (source.feature->is_categorical()) {
-        for (std::size_t i = 0; i < block.size(); ++i) {
-          if (const int hot = source.hot_inputs[block[i]]; hot != no_input) corner[i * width_ + hot] = 1;
-        }
-      } else {
-        encode_numbers(source, block, corner);
+  constexpr std::size_t block_rows = 256;
+  constexpr std::size_t numbers_per_thread = 100'000;
+  const std::size_t width = sources_.size() + spare_columns;
+  Samples<Real> samples{rows.size(), static_cast<int>(width), std::vector<Real>(rows.size() * width)};
+  const auto useful = static_cast<int>(std::min<std::size_t>(threads, 1 + samples.values.size() / numbers_per_thread));
+  parallel_for(useful, divide_up(rows.size(), block_rows), [&](std::size_t block, int) {
+    const std::size_t end = std::min(rows.size(), (block + 1) * block_rows);
+    for (std::size_t column = 0; column < sources_.size(); ++column) {
+      const Source& source = sources_[column];
+      const Feature& feature = *source.feature;
+      for (std::size_t i = block * block_rows; i < end; ++i) {
+        samples.values[i * width + column] =
+            feature.is_categorical() ? source.categories[rows[i]]
+                                     : stored_number<Real>(feature.numbers.storage, table_, *source.column, rows[i]);
       }
-      corner += source.feature->width();
     }
-  }
-  return inputs;
+  });
+  return samples;
 }
 
-template std::vector<float> FeatureEncoder::encode(std::span<const std::size_t>) const;
-template std::vector<double> FeatureEncoder::encode(std::span<const std::size_t>) const;
+template float stored_number(const Scaling&, const Table&, const Column&, std::size_t);
+template double stored_number(const Scaling&, const Table&, const Column&, std::size_t);
+template Samples<float> FeatureEncoder::encode(std::span<const u32>, int, int) const;
+template Samples<double> FeatureEncoder::encode(std::span<const u32>, int, int) const;
 
 }  // namespace kernfit::mlp

@@ -1,4 +1,4 @@
-// How a table's columns become a net's numbers, and back. It is stored in the model file.
+// How a table's columns become samples, and each net's samples its own numbers. It is stored in the model file.
 #pragma once
 
 #include <span>
@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "kernfit/model.hpp"
+#include "mlp/feed.hpp"
 
 namespace kernfit::mlp {
 
-// The net sees (value - offset) / spread. A feature with a spread of 0 was constant, and always gives 0.
+// Gives (value - offset) / spread, or always 0 with a spread of 0.
 struct Scaling {
   double offset = 0;
   double spread = 1;
@@ -18,46 +19,52 @@ struct Scaling {
   double undo(double scaled) const { return scaled * spread + offset; }
 };
 
-// One input for a number, or one for each category, then one that marks a missing value if training saw any.
+// What is known of a column of numbers before any net looks at it.
+struct NumberColumn {
+  // Brings the numbers to a size at which f32 keeps the digits that vary.
+  Scaling storage;
+  double least = 0;
+  double most = 0;
+};
+
+// A column of the samples.
 struct Feature {
   std::string name;
   // Empty for a numeric feature.
   std::vector<std::string> categories;
-  bool marks_missing = false;
-  Scaling scaling;
-  // Stands in for a missing number.
-  double fill = 0;
-  // The range of the numbers in training.
-  double least = 0;
-  double most = 0;
-  bool is_date = false;
-  // Training met more categories than it kept.
+  NumberColumn numbers;
+  // These two tell of the training table: it had gaps here, or more categories than were kept.
+  bool has_gaps = false;
   bool has_rare_categories = false;
+  bool is_date = false;
 
   bool is_categorical() const { return !categories.empty(); }
-  int width() const { return (is_categorical() ? static_cast<int>(categories.size()) : 1) + (marks_missing ? 1 : 0); }
 };
 
-struct Target {
-  std::string name;
-  Scaling scaling;
-};
-
+// What all the nets of a model share.
 struct Encoding {
   std::vector<Feature> features;
-  std::vector<Target> targets;
+  std::vector<std::string> targets;
   // Empty for regression.
   std::vector<std::string> classes;
   // Those of the training file.
   Conventions conventions;
 
   Task task() const { return classes.empty() ? Task::regression : Task::classification; }
-  int inputs() const;
   // Two classes share one output, the log-odds of the second.
   int outputs() const;
 };
 
-using RowList = std::vector<std::size_t>;
+// What one net learned about the numbers from its own training rows.
+struct Coding {
+  Rules<double> inputs;
+  // From each target's own units to the net's.
+  std::vector<Scaling> targets;
+};
+
+// A cell as the samples hold it. Throws InputError if Real cannot. A gap stays NaN.
+template <class Real>
+Real stored_number(const Scaling& storage, const Table& table, const Column& column, std::size_t row);
 
 // An encoding's features, matched to the columns of one table.
 class FeatureEncoder {
@@ -65,25 +72,24 @@ class FeatureEncoder {
   // Throws if a feature is absent or of the wrong kind. Adds notes on values that training never saw.
   FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes);
 
-  // Dense and row-major.
+  // For a categorical feature, each row's category as the samples hold it.
+  const std::vector<float>& categories(std::size_t feature) const { return sources_[feature].categories; }
+  const Column& column(std::size_t feature) const { return *sources_[feature].column; }
+
+  // A sample for each of `rows`. The `spare_columns` after the features are zeros.
   template <class Real>
-  std::vector<Real> encode(std::span<const std::size_t> rows) const;
+  Samples<Real> encode(std::span<const u32> rows, int spare_columns, int threads) const;
 
  private:
-  static constexpr int no_input = -1;
   struct Source {
     const Feature* feature;
     const Column* column;
-    // For a categorical feature: which of its inputs each row sets.
-    std::vector<int> hot_inputs;
+    std::vector<float> categories;
   };
 
   void match_categories(Source& source, std::vector<std::string>& notes) const;
-  template <class Real>
-  void encode_numbers(const Source& source, std::span<const std::size_t> rows, Real* inputs) const;
 
   const Table& table_;
-  std::size_t width_;
   std::vector<Source> sources_;
 };
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kernfit/device.hpp"
+#include "mlp/feed.hpp"
 #include "mlp/maths/optimizer.hpp"
 #include "mlp/net.hpp"
 #include "runtime/isa.hpp"
@@ -16,66 +18,82 @@ struct Method {
   Architecture net;
   Rule rule = Rule::adam;
   RunSettings run;
+  // A GPU's matrix products may take fp16 operands. Sums, weights and moments keep their precision.
+  bool allows_half = false;
 };
 
-// The samples must outlive the engine.
+// One net to train. Its feed, and what that points to, must outlive the engine.
 template <class Real>
 struct Job {
   Method method;
   Weights start;
-  // The first is trained on; the others are only measured.
-  std::vector<const Samples<Real>*> sets;
+  const Feed<Real>* feed = nullptr;
 };
 
-// One net in training on one device. Its results do not depend on how an epoch is cut into stretches.
+// Nets go by their place among the engine's jobs. No net appears twice in one call.
+using Nets = std::span<const std::size_t>;
+
+struct Turn {
+  std::size_t net;
+  Stretch stretch;
+};
+
+// Any number of nets in training on one device. A net's results depend on its plan, but not on the other nets, nor on
+// how its epochs are cut into stretches.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  // How the work is laid out, for people to read.
-  virtual std::string plan() const = 0;
+  // How the net's work is laid out, for people to read.
+  virtual std::string plan(std::size_t net) const = 0;
+  virtual bool uses_half(std::size_t) const { return false; }
   virtual double compile_seconds() const { return 0; }
-  // The longest stretch that `train` takes: some tens of milliseconds, so that progress and Ctrl-C stay prompt.
-  virtual u32 max_stretch() const = 0;
+  // The longest stretch that `train` takes, so short that progress and Ctrl-C stay prompt.
+  virtual u32 max_stretch(std::size_t net) const = 0;
 
-  // Runs the steps. Returns the sum of their rows' weighted losses, each from before its own step.
-  virtual double train(const Stretch& stretch) = 0;
-  // The sum of the weighted losses over `Job::sets[set]`, without dropout.
-  virtual double measure(std::size_t set) = 0;
+  // Runs the turns side by side. Returns for each the sum of its rows' weighted losses, each from before its own step.
+  virtual std::vector<double> train(std::span<const Turn> turns) = 0;
+  // For each net, the sum of the weighted losses over a part that has rows, without dropout.
+  virtual std::vector<double> measure(Nets nets, Part part) = 0;
+  // For each net, the last layer's sums for those rows.
+  virtual std::vector<std::vector<double>> logits(Nets nets, Part part) = 0;
 
   // Remembers the present weights. It is cheap enough to call every epoch.
-  virtual void keep_weights() = 0;
-  // Goes back to the weights last kept, or to the starting ones. The net can then be measured but not trained.
-  virtual void restore_weights() = 0;
-  virtual Weights weights() const = 0;
+  virtual void keep_weights(Nets nets) = 0;
+  // Goes back to the weights last kept, or to the starting ones. The nets can then be measured but not trained.
+  virtual void restore_weights(Nets nets) = 0;
+  virtual Weights weights(std::size_t net) const = 0;
 };
 
-// Maps rows to the last layer's sums.
+// Both must outlive the predictor.
+struct TrainedNet {
+  const Rules<double>* inputs;
+  const Weights* weights;
+};
+
+// Maps rows to the last layer's sums, for each of some nets of one shape.
 template <class Real>
 class Predictor {
  public:
   virtual ~Predictor() = default;
-  virtual std::vector<Real> logits(const Samples<Real>& samples) = 0;
+  virtual std::vector<std::vector<double>> logits(const Samples<Real>& samples) = 0;
 };
 
 // How many of `threads` it pays to use on `rows` at a time.
 int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads);
+// The threads that share each step of a net that is one of `nets`. With 1, the nets are spread over the threads.
+int cpu_threads_per_net(const Method& method, std::size_t nets, int threads);
 
 template <class Real>
-std::unique_ptr<Engine> make_cpu_engine(const Job<Real>& job, int threads, Isa isa);
+std::unique_ptr<Engine> make_cpu_engine(const std::vector<Job<Real>>& jobs, int threads, Isa isa);
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& net, const Weights& weights, int threads,
-                                                    Isa isa);
+std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& shape, const std::vector<TrainedNet>& nets,
+                                                    int threads, Isa isa);
 
-// `mixed` allows fp16 operands in matrix products. Sums, weights and moments stay in Real.
-struct GpuEngine {
-  std::unique_ptr<Engine> engine;
-  bool uses_half = false;
-};
 template <class Real>
-GpuEngine make_gpu_engine(const Job<Real>& job, const GpuInfo& gpu, bool mixed);
+std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu);
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture& net, const Weights& weights,
+std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture& shape, const std::vector<TrainedNet>& nets,
                                                     const GpuInfo& gpu);
 
 }  // namespace kernfit::mlp

@@ -1,28 +1,17 @@
-// The loop over epochs: the rate's schedule, early stopping, divergence and progress. It is the same on every device.
+// The loop that takes many nets through their courses, in rounds. It is the same on every device.
 #pragma once
 
-#include "mlp/settings.hpp"
+#include "mlp/course.hpp"
 
 namespace kernfit::mlp {
 
-// One for each of the engine's sets of samples.
-struct SetSize {
-  Rows purpose;
-  std::size_t rows;
-};
+// The mean losses of several nets at one time, with the furthest epoch.
+EpochRecord mean_record(const std::vector<EpochRecord>& records);
 
-struct Training {
-  Weights weights;
-  double train_loss = 0;
-  std::vector<EpochRecord> history;
-  int best_epoch = 0;
-  u64 steps = 0;
-  Stop stop = Stop::epochs;
-  double seconds = 0;
-};
-
-// Throws DivergenceError.
-Training run_epochs(Engine& engine, const Settings& settings, const RunSettings& run, const std::vector<SetSize>& sets,
-                    const std::function<bool(const TrainProgress&)>& on_progress);
+// Runs the engine's `nets`, each with its entry in `courses`. A net leaves the rounds when its course is over, and is
+// then passed to `on_finish` with its final weights in the engine. If `on_progress` returns false, all are interrupted.
+void run_courses(Engine& engine, std::vector<Course>& courses, std::vector<std::size_t> nets,
+                 const std::function<bool(const TrainProgress&)>& on_progress,
+                 const std::function<void(Nets)>& on_finish);
 
 }  // namespace kernfit::mlp

@@ -26,13 +26,14 @@ const Column& find_column(const Feature& feature, const Table& table) {
 void note_far_numbers(const Feature& feature, const Table& table, const Column& column,
                       std::vector<std::string>& notes) {
   constexpr double ranges_away = 3;
-  const double margin = ranges_away * (feature.most - feature.least);
-  const auto is_far = [&](double value) { return value < feature.least - margin || value > feature.most + margin; };
+  const NumberColumn& range = feature.numbers;
+  const double margin = ranges_away * (range.most - range.least);
+  const auto is_far = [&](double value) { return value < range.least - margin || value > range.most + margin; };
   const auto far = std::ranges::find_if(column.numbers, is_far);
-  if (far == column.numbers.end() || feature.scaling.spread == 0) return;
+  if (far == column.numbers.end() || range.least == range.most) return;
   notes.push_back(
       formatted("{}: {} is far outside the training rows' {} to {}; {} such a value. Is it in the same unit?",
-                io::cell_place(table, column, far - column.numbers.begin()), *far, feature.least, feature.most,
+                io::cell_place(table, column, far - column.numbers.begin()), *far, range.least, range.most,
                 rows_have(std::count_if(far, column.numbers.end(), is_far))));
 }
 
@@ -51,7 +52,7 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
   const std::size_t trained = encoding.conventions.unnamed_columns;
   const std::size_t given = table.conventions.unnamed_columns;
   if (trained == 0 || given == 0 || given == trained) return;
-  const auto is_beyond = [&](const Target& target) { return table.find(target.name) == nullptr; };
+  const auto is_beyond = [&](const std::string& target) { return table.find(target) == nullptr; };
   const std::string widths = formatted("{} has {} without names, and the training table had {}", table.source,
                                        count_of(given, "column"), trained);
   if (given + encoding.targets.size() != trained || !std::ranges::all_of(encoding.targets, is_beyond)) {
@@ -67,7 +68,7 @@ const Column& match_feature(const Feature& feature, const Table& table, std::vec
     if (feature.is_date) io::check_could_be_dates(table, column);
     note_far_numbers(feature, table, column, notes);
   }
-  if (!feature.marks_missing) note_gaps(feature, table, column, notes);
+  if (!feature.has_gaps) note_gaps(feature, table, column, notes);
   return column;
 }
 

@@ -14,9 +14,6 @@
 namespace kernfit::mlp {
 namespace {
 
-// Each category is an input of its own in every row, so memory and time grow with their number.
-constexpr std::size_t max_categories = 256;
-
 using ColumnSet = std::unordered_set<const Column*>;
 
 ColumnSet column_set(const Table& table, const ColumnList& names) {
@@ -36,7 +33,9 @@ std::vector<const Column*> candidate_columns(const Table& table, const TrainOpti
   if (options.features.empty()) {
     for (const Column& column : table.columns) columns.push_back(&column);
     excluded.insert(targets.begin(), targets.end());
-    if (!options.weight.empty()) excluded.insert(table.find(options.weight));
+    for (const std::string& name : {options.weight, options.group}) {
+      if (!name.empty()) excluded.insert(table.find(name));
+    }
   }
   std::erase_if(columns, [&](const Column* column) { return excluded.contains(column); });
   return columns;
@@ -47,20 +46,17 @@ class FeatureFitter {
   FeatureFitter(const Table& table, const RowList& rows, std::vector<std::string>& notes)
       : table_(table), rows_(rows), notes_(notes) {}
 
-  std::optional<Feature> numeric(const Column& column, Scale scale) const {
+  std::optional<Feature> numeric(const Column& column) const {
     const std::vector<double>& numbers = io::numeric_column(table_, column.name, "a feature").numbers;
-    std::vector<double> values;
-    values.reserve(rows_.size());
-    for (const std::size_t row : rows_) {
-      if (!std::isnan(numbers[row])) values.push_back(numbers[row]);
-    }
+    const std::vector<double> values = present_values(numbers, rows_);
     if (values.empty()) return leave_out(column, "it has no values");
-    Feature feature{.name = column.name, .marks_missing = values.size() < rows_.size(), .is_date = column.is_date};
-    fit_numeric_feature(feature, std::move(values), scale);
-    return feature;
+    return Feature{.name = column.name,
+                   .numbers = describe_numbers(values),
+                   .has_gaps = values.size() < rows_.size(),
+                   .is_date = column.is_date};
   }
 
-  std::optional<Feature> categorical(const Column& column, bool was_asked_for) const {
+  std::optional<Feature> categorical(const Column& column, bool was_asked_for, std::size_t most) const {
     const Column text = io::as_text(table_.column(column.name));
     std::vector<std::size_t> counts(text.labels.size());
     for (const std::size_t row : rows_) {
@@ -75,12 +71,17 @@ class FeatureFitter {
       return leave_out(column, "its text differs in every row, like a name or an ID");
     }
 
-    Feature feature{.name = column.name, .marks_missing = present < rows_.size()};
-    if (codes.size() > max_categories) {
-      notes_.push_back(formatted("column {} has {} categories; the {} commonest are used, and the rest count as one.",
-                                 in_quotes(column.name), codes.size(), max_categories));
+    Feature feature{.name = column.name, .has_gaps = present < rows_.size()};
+    const std::size_t found = codes.size();
+    if (found > most_one_hot) {
+      // Nothing can be learned of a category from one row, and such rows teach a net what to do with a new one.
+      const std::size_t repeated = std::ranges::count_if(counts, [](std::size_t count) { return count > 1; });
       std::ranges::stable_sort(codes, std::greater(), [&](std::size_t code) { return counts[code]; });
-      codes.resize(max_categories);
+      codes.resize(std::clamp(repeated, most_one_hot, most));
+    }
+    if (codes.size() < found) {
+      notes_.push_back(formatted("column {} has {} categories; the {} commonest are used, and the rest count as one.",
+                                 in_quotes(column.name), found, codes.size()));
       feature.has_rare_categories = true;
     }
     for (const std::size_t code : codes) feature.categories.push_back(text.labels[code]);
@@ -101,8 +102,8 @@ class FeatureFitter {
 
 }  // namespace
 
-std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, Scale scale, const RowList& rows,
-                                  std::vector<std::string>& notes) {
+std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows,
+                                  std::size_t most_categories, std::vector<std::string>& notes) {
   const ColumnSet categorical = column_set(table, options.categorical);
   const FeatureFitter fitter(table, rows, notes);
   std::vector<Feature> features;
@@ -112,9 +113,9 @@ std::vector<Feature> fit_features(const Table& table, const TrainOptions& option
     if (column->is_row_index && !was_asked_for) {
       fitter.leave_out(*column, "it holds row numbers");
     } else if (column->is_text || categorical.contains(column)) {
-      feature = fitter.categorical(*column, was_asked_for);
+      feature = fitter.categorical(*column, was_asked_for, most_categories);
     } else {
-      feature = fitter.numeric(*column, scale);
+      feature = fitter.numeric(*column);
     }
     if (feature) features.push_back(std::move(*feature));
   }

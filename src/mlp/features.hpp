@@ -1,4 +1,4 @@
-// Choosing the feature columns and learning their encoding.
+// Choosing the feature columns and how the samples hold them.
 #pragma once
 
 #include "kernfit/train.hpp"
@@ -6,8 +6,13 @@
 
 namespace kernfit::mlp {
 
-// Only `rows` are looked at. Adds a note for each column that is left out or cut down.
-std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, Scale scale, const RowList& rows,
-                                  std::vector<std::string>& notes);
+// Each category with an input of its own costs time in every row.
+constexpr std::size_t most_one_hot = 256;
+// Beyond this, f32 has too few bits left for a wave's phase.
+constexpr std::size_t most_waved = 1 << 14;
+
+// Only `rows` are looked at, and never a target. Adds a note for each column that is left out or cut down.
+std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows,
+                                  std::size_t most_categories, std::vector<std::string>& notes);
 
 }  // namespace kernfit::mlp

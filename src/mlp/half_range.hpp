@@ -1,14 +1,14 @@
+// Why fp16 operands could spoil training, or nothing if they should not. The overflows that these cannot foresee show
+// as a divergence, after which the net is trained again in f32.
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "mlp/net.hpp"
+#include "mlp/problem.hpp"
 
 namespace kernfit::mlp {
 
-// Why fp16 operands could spoil training on these samples, if they could. The overflows that this cannot foresee show
-// as a divergence, after which the job runs again in f32.
-std::optional<std::string> half_precision_risk(const Architecture& net, const Samples<float>& samples);
+std::string half_precision_risk(const Problem& problem, const Coding& coding);
+std::string half_precision_risk(const Architecture& net);
 
 }  // namespace kernfit::mlp

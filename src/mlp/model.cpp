@@ -8,7 +8,7 @@
 #include "fit/curve_data.hpp"
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
-#include "mlp/model_data.hpp"
+#include "mlp/ensemble.hpp"
 #include "mlp/time_estimate.hpp"
 #include "runtime/threads.hpp"
 
@@ -17,32 +17,42 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Column output_column(std::string name, const mlp::Outputs& outputs, std::size_t index) {
-  std::vector<double> values(outputs.values.size() / outputs.columns);
-  for (std::size_t row = 0; row < values.size(); ++row) values[row] = outputs.row(row)[index];
+// Of a row-major matrix with the shape of `outputs`, the entry in each row at `place(row)`.
+template <class Place>
+Column picked(std::string name, const mlp::Outputs& outputs, const std::vector<double>& matrix, const Place& place) {
+  std::vector<double> values(outputs.rows());
+  for (std::size_t row = 0; row < values.size(); ++row) values[row] = matrix[row * outputs.columns + place(row)];
   return Column::of_numbers(std::move(name), std::move(values));
 }
 
-std::vector<Column> prediction_columns(const mlp::Encoding& encoding, const mlp::Outputs& outputs, bool probabilities) {
-  std::vector<Column> columns;
+Table prediction_table(const mlp::Encoding& encoding, const mlp::Outputs& outputs, const PredictOptions& options) {
+  Table table{.source = "the predictions"};
+  const auto add = [&](const std::string& name, const std::vector<double>& matrix, const auto& place) {
+    table.columns.push_back(picked(io::unused_name(name, table), outputs, matrix, place));
+  };
+  const auto add_each = [&](const std::vector<std::string>& names, const char* before, const char* after,
+                            const std::vector<double>& matrix) {
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      add(before + names[index] + after, matrix, [&](std::size_t) { return index; });
+    }
+  };
   if (encoding.task() == Task::regression) {
-    for (const mlp::Target& target : encoding.targets)
-      columns.push_back(output_column(target.name, outputs, columns.size()));
-    return columns;
+    add_each(encoding.targets, "", "", outputs.values);
+    if (options.spread) add_each(encoding.targets, "", "_spread", outputs.spreads);
+    return table;
   }
-  Column labels{.name = encoding.targets[0].name, .is_text = true, .labels = encoding.classes};
-  labels.codes.resize(outputs.values.size() / outputs.columns);
-  for (std::size_t row = 0; row < labels.size(); ++row) labels.codes[row] = outputs.likeliest_class(row);
-  columns.push_back(std::move(labels));
-  for (std::size_t index = 0; probabilities && index < outputs.columns; ++index) {
-    columns.push_back(output_column("p_" + encoding.classes[index], outputs, index));
-  }
-  return columns;
+  std::vector<std::int32_t> codes(outputs.rows());
+  for (std::size_t row = 0; row < codes.size(); ++row) codes[row] = outputs.likeliest_class(row);
+  table.columns.push_back({.name = encoding.targets[0], .is_text = true, .codes = codes, .labels = encoding.classes});
+  if (options.probabilities) add_each(encoding.classes, "p_", "", outputs.values);
+  if (options.spread)
+    add(encoding.targets[0] + "_spread", outputs.spreads, [&](std::size_t row) { return codes[row]; });
+  return table;
 }
 
 Model open_model(const std::string& bytes, const fs::path& path) {
   try {
-    return mlp::decode_model(bytes).into_model();
+    return mlp::ModelData::as_model(std::make_shared<const mlp::ModelData>(mlp::decode_model(bytes)));
   } catch (const InputError& error) {
     throw InputError(formatted("{} cannot be opened as a model: {}", io::source_name(path), error.what()));
   }
@@ -77,14 +87,10 @@ fs::path Model::save_as_new(const fs::path& path) const {
 }
 
 Task Model::task() const { return data_->encoding.task(); }
+int Model::nets() const { return static_cast<int>(data_->members.size()); }
 std::vector<int> Model::layer_sizes() const { return data_->net.sizes; }
 std::vector<std::string> Model::classes() const { return data_->encoding.classes; }
-
-std::vector<std::string> Model::targets() const {
-  std::vector<std::string> names(data_->encoding.targets.size());
-  std::ranges::transform(data_->encoding.targets, names.begin(), &mlp::Target::name);
-  return names;
-}
+std::vector<std::string> Model::targets() const { return data_->encoding.targets; }
 
 std::vector<std::string> Model::features() const {
   std::vector<std::string> names(data_->encoding.features.size());
@@ -104,20 +110,26 @@ Prediction Model::predict(const Table& table, const PredictOptions& options) con
   if (options.probabilities && task() == Task::regression) {
     throw OptionError("--proba is for classification, and this model predicts numbers.");
   }
+  if (options.spread && nets() == 1) {
+    throw OptionError("--spread needs an ensemble, and this model is one net. Train with --recipe tuned or --nets 8.");
+  }
   io::check_shape(table);
+  if (table.rows() > mlp::max_rows)
+    throw InputError(formatted("kernfit predicts at most {} rows at once.", mlp::max_rows));
   const std::vector<const Column*> kept = io::kept_columns(table, options.keep);
   mlp::RowList rows(table.rows());
   std::iota(rows.begin(), rows.end(), 0);
 
-  Prediction prediction{.table = {.source = "the predictions"}};
-  std::vector<std::string>& notes = prediction.table.notes;
+  std::vector<std::string> notes;
+  const mlp::FeatureEncoder features(data_->encoding, table, notes);
   const TimeEstimate estimate =
-      mlp::estimate_prediction(data_->net, rows.size(), thread_count(options.compute.threads));
-  const mlp::Outputs outputs = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
-    prediction.device = device.name();
-    return mlp::predict_rows(*data_, table, rows, device, notes);
+      mlp::estimate_prediction(data_->net, rows.size() * nets(), thread_count(options.compute.threads));
+  Prediction prediction = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
+    const mlp::Outputs outputs =
+        mlp::predict_rows(*data_, mlp::all_members(*data_), {table, features, rows, options.spread}, device);
+    return Prediction{prediction_table(data_->encoding, outputs, options), device.name()};
   });
-  prediction.table.columns = prediction_columns(data_->encoding, outputs, options.probabilities);
+  prediction.table.notes = std::move(notes);
   io::append_kept(prediction.table.columns, kept);
   return prediction;
 }

@@ -11,7 +11,9 @@
 #include "core/text.hpp"
 #include "io/conventions_json.hpp"
 #include "io/safetensors.hpp"
+#include "kernfit/error.hpp"
 #include "mlp/model_data.hpp"
+#include "mlp/option_names.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -19,10 +21,10 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* format_name = "kernfit-mlp";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
+constexpr std::size_t numbers_per_rule = 5;
 
-// In the order of their enumerations.
-constexpr std::array activation_names{"identity", "relu", "tanh", "sigmoid", "gelu", "silu"};
+// In the order of its enumeration.
 constexpr std::array objective_names{"squared", "absolute", "huber", "poisson", "logistic", "softmax"};
 
 void require(bool holds, std::string_view what) {
@@ -37,48 +39,69 @@ Enum from_name(const Names& names, const json& name) {
 }
 
 json describe(const Feature& feature) {
-  json entry{{"name", feature.name}, {"marks_missing", feature.marks_missing}};
+  json entry{{"name", feature.name}, {"has_gaps", feature.has_gaps}};
   entry.update(feature.is_categorical()
                    ? json{{"categories", feature.categories}, {"has_rare_categories", feature.has_rare_categories}}
-                   : json{{"offset", feature.scaling.offset},
-                          {"spread", feature.scaling.spread},
-                          {"fill", feature.fill},
-                          {"least", feature.least},
-                          {"most", feature.most},
+                   : json{{"offset", feature.numbers.storage.offset},
+                          {"spread", feature.numbers.storage.spread},
+                          {"least", feature.numbers.least},
+                          {"most", feature.numbers.most},
                           {"is_date", feature.is_date}});
   return entry;
 }
 
 json describe(const ModelData& model) {
-  json description{{"sizes", model.net.sizes},
-                   {"activation", activation_names.at(static_cast<std::size_t>(model.net.activation))},
-                   {"output_activation", activation_names.at(static_cast<std::size_t>(model.net.output_activation))},
-                   {"objective", objective_names.at(static_cast<std::size_t>(model.net.objective))},
+  json description{{"nets", model.members.size()},
+                   {"sizes", model.net.sizes},
+                   {"activation", name_in(activation_names, model.net.activation)},
+                   {"output_activation", name_in(activation_names, model.net.output_activation)},
+                   {"objective", name_in(objective_names, model.net.objective)},
                    {"classes", model.encoding.classes},
+                   {"targets", model.encoding.targets},
                    {"conventions", io::describe(model.encoding.conventions)}};
   for (const Feature& feature : model.encoding.features) description["features"].push_back(describe(feature));
-  for (const Target& target : model.encoding.targets) {
-    description["targets"].push_back(
-        {{"name", target.name}, {"offset", target.scaling.offset}, {"spread", target.scaling.spread}});
-  }
   return description;
 }
 
 Scaling read_scaling(const json& entry) { return {entry.at("offset").get<double>(), entry.at("spread").get<double>()}; }
 
 Feature read_feature(const json& entry) {
-  Feature feature{.name = entry.at("name").get<std::string>(), .marks_missing = entry.at("marks_missing").get<bool>()};
+  Feature feature{.name = entry.at("name").get<std::string>(), .has_gaps = entry.at("has_gaps").get<bool>()};
   if (entry.contains("categories")) {
     entry.at("categories").get_to(feature.categories);
     entry.at("has_rare_categories").get_to(feature.has_rare_categories);
   } else {
-    feature.scaling = read_scaling(entry);
-    entry.at("fill").get_to(feature.fill);
-    entry.at("least").get_to(feature.least);
-    entry.at("most").get_to(feature.most);
+    feature.numbers = {read_scaling(entry), entry.at("least").get<double>(), entry.at("most").get<double>()};
     entry.at("is_date").get_to(feature.is_date);
   }
   return feature;
+}
+
+// Version 1 held one net, whose inputs followed from its features. This makes its description that of version 2, and
+// returns what version 2 keeps in tensors.
+Coding upgrade_version_1(json& description) {
+  Coding coding;
+  int column = 0;
+  for (json& feature : description.at("features")) {
+    if (feature.contains("categories")) {
+      for (std::size_t category = 0; category < feature.at("categories").size(); ++category) {
+        coding.inputs.push_back({column, {.offset = static_cast<double>(category), .limit = -1}});
+      }
+    } else {
+      coding.inputs.push_back(
+          {column, {0, 1, INFINITY, read_scaling(feature).apply(feature.at("fill").get<double>())}});
+    }
+    const bool marks_missing = feature.at("marks_missing").get<bool>();
+    if (marks_missing) coding.inputs.push_back({column, {.if_missing = 1}});
+    feature["has_gaps"] = marks_missing;
+    ++column;
+  }
+  for (json& target : description.at("targets")) {
+    if (description.at("classes").empty()) coding.targets.push_back(read_scaling(target));
+    target = target.at("name").get<std::string>();
+  }
+  description["nets"] = 1;
+  return coding;
 }
 
 ModelData read_description(const json& description) {
@@ -89,10 +112,8 @@ ModelData read_description(const json& description) {
   Encoding& encoding = model.encoding;
   encoding.conventions = io::read_conventions(description.at("conventions"));
   description.at("classes").get_to(encoding.classes);
+  description.at("targets").get_to(encoding.targets);
   for (const json& entry : description.at("features")) encoding.features.push_back(read_feature(entry));
-  for (const json& entry : description.at("targets")) {
-    encoding.targets.push_back({entry.at("name").get<std::string>(), read_scaling(entry)});
-  }
 
   const Architecture& net = model.net;
   require(net.layers() >= 1 && net.layers() <= max_layers && std::ranges::min(net.sizes) > 0 &&
@@ -102,50 +123,117 @@ ModelData read_description(const json& description) {
   const bool objective_fits = net.objective == Objective::logistic  ? classes == 2
                               : net.objective == Objective::softmax ? classes > 2
                                                                     : classes == 0;
-  require(objective_fits && (classes == 0 || encoding.targets.size() == 1) && net.inputs() == encoding.inputs() &&
-              net.outputs() == encoding.outputs(),
+  require(objective_fits && (classes == 0 || encoding.targets.size() == 1) && net.outputs() == encoding.outputs(),
           "its encoding does not fit its net");
   return model;
 }
 
-// Calls `visit(name, shape, start in Weights, count)` for each tensor, in the order of `Weights`.
+using Shape = std::vector<std::size_t>;
+using Numbers = std::vector<double>;
+
+// Calls `visit(name, shape)` for each of a net's weights and biases, in the order of `Weights`.
 template <class Visit>
-void for_each_tensor(const Architecture& net, const Visit& visit) {
+void for_each_layer_tensor(const Architecture& net, const Visit& visit) {
   for (int layer = 0; layer < net.layers(); ++layer) {
     const std::size_t inputs = net.sizes[layer];
     const std::size_t outputs = net.sizes[layer + 1];
-    const std::string prefix = formatted("nets.0.layers.{}.", layer);
-    visit(prefix + "weight", std::vector{inputs, outputs}, net.offset(layer), inputs * outputs);
-    visit(prefix + "bias", std::vector{outputs}, net.offset(layer) + inputs * outputs, outputs);
+    visit(formatted("layers.{}.weight", layer), Shape{inputs, outputs});
+    visit(formatted("layers.{}.bias", layer), Shape{outputs});
   }
 }
 
-template <class Real>
-std::string to_bytes(std::span<const double> values) {
-  const std::vector<Real> stored(values.begin(), values.end());
-  return {reinterpret_cast<const char*>(stored.data()), stored.size() * sizeof(Real)};
-}
+std::size_t size_of(const Shape& shape) { return shape[0] * (shape.size() > 1 ? shape[1] : 1); }
 
 template <class Real>
-void append_numbers(Weights& weights, const std::string& bytes, std::size_t count) {
-  require(bytes.size() == count * sizeof(Real), "a tensor has the wrong length");
-  std::vector<Real> stored(count);
-  std::memcpy(stored.data(), bytes.data(), bytes.size());
-  weights.insert(weights.end(), stored.begin(), stored.end());
+io::Tensor make_tensor(const Shape& shape, const double* values) {
+  const std::vector<Real> stored(values, values + size_of(shape));
+  return {sizeof(Real) == 8 ? "F64" : "F32",
+          shape,
+          {reinterpret_cast<const char*>(stored.data()), stored.size() * sizeof(Real)}};
 }
 
-void read_weights(ModelData& model, const io::Safetensors& file) {
-  require(std::cmp_equal(file.tensors.size(), 2 * model.net.layers()), "it has the wrong number of tensors");
-  model.is_double = file.tensors.begin()->second.dtype == "F64";
-  for_each_tensor(model.net, [&](const std::string& name, const auto& shape, std::size_t, std::size_t count) {
-    const auto found = file.tensors.find(name);
-    require(found != file.tensors.end() && found->second.shape == shape &&
-                found->second.dtype == (model.is_double ? "F64" : "F32"),
-            "its tensors do not fit its net");
-    (model.is_double ? append_numbers<double> : append_numbers<float>)(model.weights, found->second.bytes, count);
+void write_member(io::Safetensors& file, const ModelData& model, std::size_t number) {
+  const auto tensor = [&](const std::string& name) -> io::Tensor& {
+    return file.tensors[formatted("nets.{}.{}", number, name)];
+  };
+  const auto& [coding, weights] = model.members[number];
+  const double* next = weights.data();
+  for_each_layer_tensor(model.net, [&](const std::string& name, const Shape& shape) {
+    tensor(name) = (model.is_double ? make_tensor<double> : make_tensor<float>)(shape, next);
+    next += size_of(shape);
   });
-  require(std::ranges::all_of(model.weights, [](double weight) { return std::isfinite(weight); }),
-          "a weight is not finite");
+  Numbers numbers;
+  for (const auto& [column, rule] : coding.inputs) {
+    numbers.insert(numbers.end(), {1.0 * column, rule.offset, rule.gain, rule.limit, rule.if_missing});
+  }
+  tensor("inputs") = make_tensor<double>({coding.inputs.size(), numbers_per_rule}, numbers.data());
+  numbers.clear();
+  for (const Scaling& scaling : coding.targets) numbers.insert(numbers.end(), {scaling.offset, scaling.spread});
+  if (!numbers.empty()) tensor("targets") = make_tensor<double>({coding.targets.size(), 2}, numbers.data());
+}
+
+// Takes one net's tensors out of a file.
+class MemberReader {
+ public:
+  MemberReader(io::Safetensors& file, const ModelData& model, std::size_t number)
+      : file_(file), model_(model), number_(number) {}
+
+  Weights weights() {
+    Weights all;
+    for_each_layer_tensor(model_.net, [&](const std::string& name, const Shape& shape) {
+      const Numbers numbers = model_.is_double ? take<double>(name, shape) : take<float>(name, shape);
+      all.insert(all.end(), numbers.begin(), numbers.end());
+    });
+    require(std::ranges::all_of(all, [](double weight) { return std::isfinite(weight); }), "a weight is not finite");
+    return all;
+  }
+
+  Coding coding() {
+    Coding coding;
+    const Numbers rules = take<double>("inputs", {static_cast<std::size_t>(model_.net.inputs()), numbers_per_rule});
+    for (std::size_t at = 0; at < rules.size(); at += numbers_per_rule) {
+      require(rules[at] >= 0 && rules[at] < static_cast<double>(model_.encoding.features.size()),
+              "an input has no feature");
+      coding.inputs.push_back(
+          {static_cast<int>(rules[at]), {rules[at + 1], rules[at + 2], rules[at + 3], rules[at + 4]}});
+    }
+    if (model_.encoding.task() == Task::classification) return coding;
+    const Numbers scalings = take<double>("targets", {model_.encoding.targets.size(), 2});
+    for (std::size_t at = 0; at < scalings.size(); at += 2) coding.targets.push_back({scalings[at], scalings[at + 1]});
+    return coding;
+  }
+
+ private:
+  template <class Real>
+  Numbers take(const std::string& name, const Shape& shape) {
+    const auto found = file_.tensors.extract(formatted("nets.{}.{}", number_, name));
+    require(found && found.mapped().shape == shape && found.mapped().dtype == (sizeof(Real) == 8 ? "F64" : "F32"),
+            "its tensors do not fit its net");
+    const std::string& bytes = found.mapped().bytes;
+    require(bytes.size() == size_of(shape) * sizeof(Real), "a tensor has the wrong length");
+    std::vector<Real> stored(size_of(shape));
+    std::memcpy(stored.data(), bytes.data(), bytes.size());
+    return {stored.begin(), stored.end()};
+  }
+
+  io::Safetensors& file_;
+  const ModelData& model_;
+  std::size_t number_;
+};
+
+ModelData read_model(json description, io::Safetensors& file, bool is_version_1) {
+  const Coding only_coding = is_version_1 ? upgrade_version_1(description) : Coding();
+  ModelData model = read_description(description);
+  const auto first = file.tensors.find("nets.0.layers.0.bias");
+  model.is_double = first != file.tensors.end() && first->second.dtype == "F64";
+  for (std::size_t number = 0; number < description.at("nets").get<std::size_t>(); ++number) {
+    MemberReader reader(file, model, number);
+    model.members.push_back({is_version_1 ? only_coding : reader.coding(), reader.weights()});
+  }
+  require(file.tensors.empty() && !model.members.empty(), "it has the wrong number of tensors");
+  require(std::cmp_equal(model.members[0].coding.inputs.size(), model.net.inputs()),
+          "its encoding does not fit its net");
+  return model;
 }
 
 std::string checksum_of(const std::string& description, const io::Safetensors& file) {
@@ -159,11 +247,7 @@ std::string checksum_of(const std::string& description, const io::Safetensors& f
 
 std::string encode_model(const ModelData& model) {
   io::Safetensors file;
-  for_each_tensor(model.net, [&](const std::string& name, const auto& shape, std::size_t start, std::size_t count) {
-    const auto values = std::span(model.weights).subspan(start, count);
-    file.tensors[name] = model.is_double ? io::Tensor{"F64", shape, to_bytes<double>(values)}
-                                         : io::Tensor{"F32", shape, to_bytes<float>(values)};
-  });
+  for (std::size_t number = 0; number < model.members.size(); ++number) write_member(file, model, number);
   std::string description;
   try {
     description = describe(model).dump();
@@ -185,13 +269,11 @@ ModelData decode_model(std::string_view bytes) {
     throw InputError(formatted("it has format version {}, and this kernfit reads up to {}. Use a newer kernfit.",
                                version.value_or(0), format_version));
   }
-  require(version == format_version, "its format version cannot be read");
+  require(version == 1 || version == format_version, "its format version cannot be read");
   const std::string& description = file.metadata["model"];
   require(file.metadata["checksum"] == checksum_of(description, file), "its checksum is wrong");
   try {
-    ModelData model = read_description(json::parse(description));
-    read_weights(model, file);
-    return model;
+    return read_model(json::parse(description), file, version == 1);
   } catch (const json::exception&) {
     throw InputError("it is damaged: its description cannot be read.");
   }

@@ -16,6 +16,7 @@ struct Architecture {
   Activation output_activation = Activation::identity;
   Objective objective = Objective::squared;
 
+  bool operator==(const Architecture&) const = default;
   int layers() const { return static_cast<int>(sizes.size()) - 1; }
   int inputs() const { return sizes.front(); }
   int outputs() const { return sizes.back(); }
@@ -41,14 +42,5 @@ void for_each_parameter(const Architecture& net, const Visit& visit) {
 
 // Glorot's uniform start, for weights and biases alike, as in scikit-learn.
 Weights initial_weights(const Architecture& net, u64 seed);
-
-// Encoded rows, dense and row-major.
-template <class Real>
-struct Samples {
-  std::size_t rows = 0;
-  std::vector<Real> inputs;
-  // `Architecture::answers()` numbers a row. Empty for prediction.
-  std::vector<Real> answers;
-};
 
 }  // namespace kernfit::mlp

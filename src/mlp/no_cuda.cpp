@@ -5,18 +5,21 @@
 namespace kernfit::mlp {
 
 template <class Real>
-GpuEngine make_gpu_engine(const Job<Real>&, const GpuInfo&, bool) {
+std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>&, const GpuInfo&) {
   throw DeviceError("this kernfit was built without CUDA.");
 }
 
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture&, const Weights&, const GpuInfo&) {
+std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                    const GpuInfo&) {
   throw DeviceError("this kernfit was built without CUDA.");
 }
 
-template GpuEngine make_gpu_engine(const Job<float>&, const GpuInfo&, bool);
-template GpuEngine make_gpu_engine(const Job<double>&, const GpuInfo&, bool);
-template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const Weights&, const GpuInfo&);
-template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const Weights&, const GpuInfo&);
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<float>>&, const GpuInfo&);
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<double>>&, const GpuInfo&);
+template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                              const GpuInfo&);
+template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                               const GpuInfo&);
 
 }  // namespace kernfit::mlp

@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
-#include "mlp/settings.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -102,11 +101,16 @@ std::vector<double> row_weights(const Table& table, const std::string& name, con
 
 }  // namespace
 
+RowList Outcomes::weighted(RowList some) const {
+  std::erase_if(some, [&](u32 row) { return weights[row] == 0; });
+  return some;
+}
+
 Encoding describe_targets(const Table& table, const TrainOptions& options) {
   const std::vector<const Column*> targets = io::select_columns(table, options.target);
   if (table.rows() == 0) throw InputError(table.source + " has no rows.");
   Encoding encoding{.conventions = table.conventions};
-  for (const Column* target : targets) encoding.targets.push_back({table.column(target->name).name});
+  for (const Column* target : targets) encoding.targets.push_back(table.column(target->name).name);
   if (decide_task(table, options, targets) == Task::regression) return encoding;
   if (targets.size() > 1) {
     throw InputError("classification takes one target, and several targets must all be numbers for regression.");
@@ -117,11 +121,12 @@ Encoding describe_targets(const Table& table, const TrainOptions& options) {
 }
 
 Outcomes read_outcomes(const Table& table, const Encoding& encoding, const std::string& weight, bool is_poisson) {
+  if (table.rows() > max_rows) throw InputError(formatted("kernfit trains on at most {} rows.", max_rows));
   Outcomes outcomes;
-  for (const Target& target : encoding.targets) {
+  for (const std::string& target : encoding.targets) {
     outcomes.values.push_back(encoding.task() == Task::regression
-                                  ? regression_values(table, target.name, is_poisson)
-                                  : class_numbers(table.column(target.name), encoding.classes));
+                                  ? regression_values(table, target, is_poisson)
+                                  : class_numbers(table.column(target), encoding.classes));
   }
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto is_missing = [&](const std::vector<double>& values) { return std::isnan(values[row]); };
@@ -132,24 +137,27 @@ Outcomes read_outcomes(const Table& table, const Encoding& encoding, const std::
   return outcomes;
 }
 
-std::vector<double> class_weights(const Encoding& encoding, const TrainOptions& options, const Outcomes& outcomes,
+std::vector<double> class_weights(const Encoding& encoding, const Preparation& preparation, const Outcomes& outcomes,
                                   const RowList& rows) {
   std::vector<double> weights(encoding.classes.size(), 1.0);
-  if (options.balance_classes) {
+  if (preparation.balance_classes) {
     std::vector<double> totals(weights.size());
     for (const std::size_t row : rows)
       totals[static_cast<std::size_t>(outcomes.values[0][row])] += outcomes.weights[row];
     std::ranges::transform(totals, weights.begin(), [](double total) { return total > 0 ? 1 / total : 0; });
   }
   const io::LabelIndex known(encoding.classes);
-  for (const auto& [label, weight] : options.class_weights) {
+  for (const auto& [label, weight] : preparation.class_weights) {
     const std::optional<int> index = known.find(label);
     if (!index) {
       throw InputError(formatted("--class-weight names {}, which is not a class of {}.{}", in_quotes(label),
-                                 in_quotes(encoding.targets[0].name), suggestion(label, encoding.classes)));
+                                 in_quotes(encoding.targets[0]), suggestion(label, encoding.classes)));
     }
     weights[*index] *= weight;
   }
+  // Only the ratios matter, and these fit f32.
+  const double largest = weights.empty() ? 0 : std::ranges::max(weights);
+  for (double& weight : weights) weight = largest > 0 ? weight / largest : 0;
   return weights;
 }
 

@@ -1,8 +1,8 @@
 // What a net should learn from each row: its targets and its weight.
 #pragma once
 
-#include "kernfit/train.hpp"
 #include "mlp/encoding.hpp"
+#include "mlp/settings.hpp"
 
 namespace kernfit::mlp {
 
@@ -16,16 +16,19 @@ struct Outcomes {
   std::vector<double> weights;
   // The rows that have every target.
   RowList rows;
+
+  // Those of `some` whose weight is above 0.
+  RowList weighted(RowList some) const;
 };
 
-// Decides the task, and gives the targets' names and the classes. The scalings and features are left to fit.
+// Decides the task, and gives the targets' names and the classes. The features are left to fit.
 Encoding describe_targets(const Table& table, const TrainOptions& options);
 
 // `weight` names a column, or is empty. Throws if no row has a target and a weight above 0.
 Outcomes read_outcomes(const Table& table, const Encoding& encoding, const std::string& weight, bool is_poisson);
 
 // One for each class. Balancing looks at `rows` alone.
-std::vector<double> class_weights(const Encoding& encoding, const TrainOptions& options, const Outcomes& outcomes,
+std::vector<double> class_weights(const Encoding& encoding, const Preparation& preparation, const Outcomes& outcomes,
                                   const RowList& rows);
 
 }  // namespace kernfit::mlp

@@ -1,9 +1,7 @@
 #include "mlp/problem.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <numeric>
+#include <set>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -15,53 +13,12 @@
 namespace kernfit::mlp {
 namespace {
 
-// Moves about `fraction` of the rows out of `training`, the same share of each class. Every class keeps a row.
-RowList hold_out(RowList& training, const Outcomes& outcomes, std::size_t class_count, double fraction, u64 seed) {
-  std::vector<RowList> groups(std::max<std::size_t>(class_count, 1));
-  const Shuffle order(training.size(), random_key(seed, Draw::validation_rows));
-  for (u32 position = 0; position < training.size(); ++position) {
-    const std::size_t row = training[order(position)];
-    if (outcomes.weights[row] == 0) continue;
-    groups[class_count == 0 ? 0 : static_cast<std::size_t>(outcomes.values[0][row])].push_back(row);
-  }
-  RowList held;
-  double owed = 0;  // Carries the rounding from one class to the next.
-  for (const RowList& group : groups) {
-    if (group.empty()) continue;
-    owed += fraction * static_cast<double>(group.size());
-    const auto taken = std::clamp<std::ptrdiff_t>(std::lround(owed), 0, std::ssize(group) - 1);
-    held.insert(held.end(), group.begin(), group.begin() + taken);
-    owed -= static_cast<double>(taken);
-  }
-  std::ranges::sort(held);
-  std::erase_if(training, [&](std::size_t row) { return std::ranges::binary_search(held, row); });
-  return held;
-}
-
 Objective choose_objective(const Encoding& encoding, std::optional<Loss> loss) {
   if (encoding.task() == Task::classification)
     return encoding.outputs() == 1 ? Objective::logistic : Objective::softmax;
   if (loss == Loss::absolute) return Objective::absolute;
   if (loss == Loss::huber) return Objective::huber;
   return loss == Loss::poisson ? Objective::poisson : Objective::squared;
-}
-
-void fit_targets(Encoding& encoding, const Outcomes& outcomes, const RowList& rows, const Settings& settings,
-                 bool is_poisson, std::vector<std::string>& notes) {
-  for (std::size_t index = 0; index < encoding.targets.size(); ++index) {
-    Target& target = encoding.targets[index];
-    std::vector<double> values(rows.size());
-    std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return outcomes.values[index][row]; });
-    const auto [least, most] = std::ranges::minmax(values);
-    target.scaling = fit_target_scaling(std::move(values), settings.scale, settings.output_activation, is_poisson);
-    if (least == most) notes.push_back(formatted("the target {} is {} in every row.", in_quotes(target.name), least));
-    if (!can_reach(settings.output_activation, target.scaling.apply(least), target.scaling.apply(most))) {
-      notes.push_back(
-          formatted("the target {} runs from {} to {}, beyond what this --output-activation can give "
-                    "with --scale none.",
-                    in_quotes(target.name), least, most));
-    }
-  }
 }
 
 void note_dropped_rows(const Table& table, const Outcomes& outcomes, std::vector<std::string>& notes) {
@@ -79,106 +36,119 @@ void note_look_alikes(const std::string& column, const std::vector<std::string>&
   }
 }
 
-RowSet test_set(const Table& table, const Encoding& encoding, const TrainOptions& options,
-                std::vector<std::string>& notes) {
+Outcomes test_outcomes(const Table& table, const Encoding& encoding, const TrainOptions& options, const Needs& needs,
+                       std::vector<std::string>& notes) {
   io::check_shape(table);
   const std::string weight = table.find(options.weight) != nullptr ? options.weight : "";
-  const auto outcomes =
-      std::make_shared<Outcomes>(read_outcomes(table, encoding, weight, options.loss == Loss::poisson));
-  note_dropped_rows(table, *outcomes, notes);
-  const auto unknown = std::ranges::count(outcomes->values[0], Outcomes::unknown_class);
+  Outcomes outcomes = read_outcomes(table, encoding, weight, needs.counts);
+  note_dropped_rows(table, outcomes, notes);
+  const auto unknown = std::ranges::count(outcomes.values[0], Outcomes::unknown_class);
   if (encoding.task() == Task::classification && unknown > 0) {
     notes.push_back(formatted("{}: training never saw the class of {}, which count as wrong.", table.source,
                               count_of(unknown, "row")));
   }
-  return {Rows::test, &table, outcomes, outcomes->rows};
-}
-
-std::vector<double> loss_weights(const Problem& problem, const RowSet& set) {
-  std::vector<double> weights(set.rows.size());
-  std::ranges::transform(set.rows, weights.begin(), [&](std::size_t row) {
-    const double weight = set.outcomes->weights[row];
-    if (problem.encoding.task() == Task::regression) return weight;
-    const double label = set.outcomes->values[0][row];
-    return label == Outcomes::unknown_class ? 0 : weight * problem.class_weights[static_cast<std::size_t>(label)];
-  });
-  const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(weights.size());
-  if (mean == 0 && set.purpose != Rows::test) throw InputError("--class-weight leaves no row with a weight above 0.");
-  for (double& weight : weights) weight = mean > 0 ? weight / mean : 0;
-  return weights;
-}
-
-template <class Real>
-std::vector<Real> encode_answers(const Problem& problem, const RowSet& set) {
-  const std::vector<Target>& targets = problem.encoding.targets;
-  const std::vector<double> weights = loss_weights(problem, set);
-  std::vector<Real> answers;
-  answers.reserve(set.rows.size() * (targets.size() + 1));
-  for (std::size_t i = 0; i < set.rows.size(); ++i) {
-    for (std::size_t index = 0; index < targets.size(); ++index) {
-      const double value = set.outcomes->values[index][set.rows[i]];
-      const double scaled = targets[index].scaling.apply(value);
-      if (!(std::abs(scaled) <= std::numeric_limits<Real>::max())) {
-        throw InputError(formatted("{}: the target {} is too large for the net's arithmetic.",
-                                   io::row_place(*set.table, set.rows[i]), value));
-      }
-      answers.push_back(static_cast<Real>(scaled));
-    }
-    answers.push_back(static_cast<Real>(weights[i]));
-  }
-  return answers;
+  return outcomes;
 }
 
 }  // namespace
 
-Problem pose_problem(const Table& table, const TrainOptions& options, const Settings& settings,
-                     std::vector<std::string>& notes) {
+void Needs::add(const TrainOptions& options) {
+  counts = counts || options.loss == Loss::poisson;
+  all_categories = all_categories || options.recipe != Recipe::plain;
+}
+
+Problem::Problem(const Table& table, const TrainOptions& options, const Needs& needs, std::vector<std::string>& notes) {
   io::check_shape(table);
-  const bool is_poisson = options.loss == Loss::poisson;
-  Problem problem{.encoding = describe_targets(table, options)};
-  Encoding& encoding = problem.encoding;
-  const auto outcomes = std::make_shared<Outcomes>(read_outcomes(table, encoding, options.weight, is_poisson));
-  note_dropped_rows(table, *outcomes, notes);
+  encoding_ = describe_targets(table, options);
+  Outcomes outcomes = read_outcomes(table, encoding_, options.weight, needs.counts);
+  note_dropped_rows(table, outcomes, notes);
+  const RowList weighted = outcomes.weighted(outcomes.rows);
+  size_ = {.rows = outcomes.rows.size(), .groups = weighted.size(), .task = encoding_.task()};
+  if (!options.group.empty()) read_groups(table, options.group, weighted);
 
-  RowList training = outcomes->rows;
-  RowList validation;
-  if (settings.validation > 0) {
-    validation = hold_out(training, *outcomes, encoding.classes.size(), settings.validation, settings.seed);
-    if (validation.empty()) notes.emplace_back("there are too few rows to hold any out; the training loss is watched.");
+  encoding_.features = fit_features(table, options, weighted, needs.all_categories ? most_waved : most_one_hot, notes);
+  size_.numeric_features =
+      encoding_.features.size() - std::ranges::count_if(encoding_.features, &Feature::is_categorical);
+  // What is new to the encoding in the training table comes from rows that were dropped: no news.
+  std::vector<std::string> unwanted;
+  data_ = std::make_unique<LabelledTable>(table, encoding_, std::move(outcomes), unwanted);
+  if (encoding_.task() == Task::regression) describe_regression_targets(weighted, notes);
+  for (const Feature& feature : encoding_.features) note_look_alikes(feature.name, feature.categories, notes);
+  note_look_alikes(encoding_.targets[0], encoding_.classes, notes);
+  if (options.test == nullptr) return;
+  test_ = std::make_unique<LabelledTable>(*options.test, encoding_,
+                                          test_outcomes(*options.test, encoding_, options, needs, notes), notes);
+}
+
+void Problem::describe_regression_targets(const RowList& rows, std::vector<std::string>& notes) {
+  for (std::size_t index = 0; index < encoding_.targets.size(); ++index) {
+    const NumberColumn& numbers =
+        target_numbers_.emplace_back(describe_numbers(present_values(data_->outcomes.values[index], rows)));
+    if (numbers.least != numbers.most) continue;
+    notes.push_back(formatted("the target {} is {} in every row.", in_quotes(encoding_.targets[index]), numbers.least));
   }
-  RowList weighted = training;
-  std::erase_if(weighted, [&](std::size_t row) { return outcomes->weights[row] == 0; });
-  encoding.features = fit_features(table, options, settings.scale, weighted, notes);
-  if (encoding.task() == Task::regression) fit_targets(encoding, *outcomes, weighted, settings, is_poisson, notes);
-  for (const Feature& feature : encoding.features) note_look_alikes(feature.name, feature.categories, notes);
-  note_look_alikes(encoding.targets[0].name, encoding.classes, notes);
-  problem.class_weights = class_weights(encoding, options, *outcomes, training);
+}
 
-  Architecture net{
-      {encoding.inputs()}, settings.activation, settings.output_activation, choose_objective(encoding, options.loss)};
+void Problem::read_groups(const Table& table, const std::string& name, const RowList& rows) {
+  const Column labels = io::as_text(table.column(name));
+  std::set<int> present;
+  for (const u32 row : rows) {
+    if (labels.is_missing(row)) {
+      throw InputError(io::cell_place(table, table.column(name), row) + ": the cell is empty. Give every row a group.");
+    }
+    present.insert(labels.codes[row]);
+  }
+  if (present.size() < 2) {
+    throw InputError(formatted("{}, column {}: every row is in one group, so none can be held out.", table.source,
+                               in_quotes(labels.name)));
+  }
+  groups_ = labels.codes;
+  size_.groups = present.size();
+}
+
+Architecture Problem::architecture(const Settings& settings, int inputs) const {
+  Architecture net{{inputs},
+                   settings.activation,
+                   settings.preparation.output_activation,
+                   choose_objective(encoding_, settings.loss)};
   net.sizes.insert(net.sizes.end(), settings.hidden.begin(), settings.hidden.end());
-  net.sizes.push_back(encoding.outputs());
-  problem.method = make_method(settings, std::move(net), training.size());
-
-  problem.sets.push_back({Rows::train, &table, outcomes, std::move(training)});
-  if (!validation.empty()) problem.sets.push_back({Rows::validation, &table, outcomes, std::move(validation)});
-  if (options.test != nullptr) problem.sets.push_back(test_set(*options.test, encoding, options, notes));
-  return problem;
+  net.sizes.push_back(encoding_.outputs());
+  return net;
 }
 
 template <class Real>
-std::vector<Samples<Real>> encode_sets(const Problem& problem, std::vector<std::string>& notes) {
-  std::vector<Samples<Real>> sets;
-  for (const RowSet& set : problem.sets) {
-    // What is new to the encoding in the training table comes from rows that were dropped or held out: no news.
-    std::vector<std::string> unwanted;
-    const FeatureEncoder encoder(problem.encoding, *set.table, set.purpose == Rows::test ? notes : unwanted);
-    sets.push_back({set.rows.size(), encoder.encode<Real>(set.rows), encode_answers<Real>(problem, set)});
+Samples<Real> Problem::samples(const LabelledTable& labelled, int threads) const {
+  const Outcomes& outcomes = labelled.outcomes;
+  const bool is_regression = encoding_.task() == Task::regression;
+  RowList rows = outcomes.weighted(outcomes.rows);
+  if (!is_regression) std::erase_if(rows, [&](u32 row) { return outcomes.values[0][row] == Outcomes::unknown_class; });
+  const std::size_t targets = encoding_.targets.size();
+  Samples<Real> samples = labelled.features.encode<Real>(rows, static_cast<int>(targets) + 1, threads);
+
+  const std::size_t width = samples.width;
+  for (std::size_t target = 0; target < targets; ++target) {
+    const Column& column = labelled.table.column(encoding_.targets[target]);
+    Real* to = samples.values.data() + encoding_.features.size() + target;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      to[i * width] = is_regression
+                          ? stored_number<Real>(target_numbers_[target].storage, labelled.table, column, rows[i])
+                          : static_cast<Real>(outcomes.values[0][rows[i]]);
+    }
   }
-  return sets;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    samples.values[(i + 1) * width - 1] = static_cast<Real>(outcomes.weights[rows[i]]);
+
+  // Each moves down to its own row, the last first.
+  samples.rows = labelled.table.rows();
+  samples.values.resize(samples.rows * width);
+  for (std::size_t i = rows.size(); i-- > 0 && rows[i] > i;) {
+    Real* const from = &samples.values[i * width];
+    std::swap_ranges(from, from + width, &samples.values[rows[i] * width]);
+  }
+  return samples;
 }
 
-template std::vector<Samples<float>> encode_sets(const Problem&, std::vector<std::string>&);
-template std::vector<Samples<double>> encode_sets(const Problem&, std::vector<std::string>&);
+template Samples<float> Problem::samples(const LabelledTable&, int) const;
+template Samples<double> Problem::samples(const LabelledTable&, int) const;
 
 }  // namespace kernfit::mlp

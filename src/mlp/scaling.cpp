@@ -4,33 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/random.hpp"
+
 namespace kernfit::mlp {
-namespace {
-
-double quantile(std::vector<double>& values, double fraction) {
-  const double position = fraction * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<std::ptrdiff_t>(position);
-  std::ranges::nth_element(values, below);
-  if (below + 1 == values.end()) return *below;
-  return std::lerp(*below, *std::min_element(below + 1, values.end()), position - std::floor(position));
-}
-
-Scaling fit_scaling(std::vector<double>& values, const Summary& summary, Scale scale) {
-  switch (scale) {
-    case Scale::standard: return {summary.mean, summary.deviation};
-    case Scale::minmax: return {summary.least, summary.most - summary.least};
-    case Scale::robust: {
-      // A column that is mostly one value has no interquartile range.
-      const double range = quantile(values, 0.75) - quantile(values, 0.25);
-      const bool has_range = range > 1e-12 * std::abs(summary.mean) && summary.deviation > 0;
-      return {quantile(values, 0.5), has_range ? range : summary.deviation};
-    }
-    case Scale::none: break;
-  }
-  return {};
-}
-
-}  // namespace
 
 Summary::Summary(const std::vector<double>& values)
     : least(std::ranges::min(values)), most(std::ranges::max(values)), mean(least), deviation(0) {
@@ -52,15 +28,69 @@ Summary::Summary(const std::vector<double>& values)
   deviation = unit * std::sqrt(squares / count);
 }
 
-void fit_numeric_feature(Feature& feature, std::vector<double> values, Scale scale) {
-  const Summary summary(values);
-  feature.scaling = fit_scaling(values, summary, scale);
-  feature.least = summary.least;
-  feature.most = summary.most;
-  feature.fill = scale == Scale::robust ? feature.scaling.offset : summary.mean;
+std::vector<double> present_values(const std::vector<double>& column, const RowList& rows) {
+  std::vector<double> values;
+  values.reserve(rows.size());
+  for (const u32 row : rows) {
+    if (!std::isnan(column[row])) values.push_back(column[row]);
+  }
+  return values;
 }
 
-Scaling fit_target_scaling(std::vector<double> values, Scale scale, Activation output_activation, bool is_poisson) {
+Quantiles::Quantiles(const std::vector<double>& values) {
+  constexpr std::size_t most_values = 1 << 14;
+  if (values.size() <= most_values) {
+    sorted_ = values;
+  } else {
+    // At random, as even steps could fall in with a table that repeats.
+    sorted_.resize(most_values);
+    for (std::size_t i = 0; i < most_values; ++i) sorted_[i] = values[random_bits(0, i) % values.size()];
+  }
+  std::ranges::sort(sorted_);
+}
+
+double Quantiles::at(double fraction, bool nearest) const {
+  const double position = fraction * static_cast<double>(sorted_.size() - 1);
+  if (nearest) return sorted_[std::lround(position)];
+  const auto below = static_cast<std::size_t>(position);
+  return std::lerp(sorted_[below], sorted_[std::min(below + 1, sorted_.size() - 1)], position - std::floor(position));
+}
+
+NumberColumn describe_numbers(const std::vector<double>& values) {
+  // In spreads. Up to here f32 still has five digits for what varies.
+  constexpr double far_from_zero = 64;
+  const auto [least, most] = std::ranges::minmax(values);
+  const Quantiles quantiles(values);
+  const double middle = quantiles.at(0.5, true);
+  double size = quantiles.at(0.95, true) / 2 - quantiles.at(0.05, true) / 2;
+  if (size <= 1e-12 * std::abs(middle)) size = most / 2 - least / 2;
+  const double spread = size > 0 ? std::ldexp(1, std::ilogb(size)) : 1;
+  return {{std::abs(middle) / far_from_zero > spread ? middle : 0, spread}, least, most};
+}
+
+Scaling fit_scaling(const std::vector<double>& values, const Summary& summary, Scale scale) {
+  switch (scale) {
+    case Scale::standard: return {summary.mean, summary.deviation};
+    case Scale::minmax: return {summary.least, summary.most - summary.least};
+    case Scale::robust: {
+      // A column that is mostly one value has no interquartile range.
+      const Quantiles quantiles(values);
+      const double range = quantiles.at(0.75) - quantiles.at(0.25);
+      const bool has_range = range > 1e-12 * std::abs(quantiles.at(0.5)) && summary.deviation > 0;
+      return {quantiles.at(0.5), has_range ? range : summary.deviation};
+    }
+    case Scale::none: break;
+  }
+  return {};
+}
+
+InputRule<double> rule_for(const Scaling& scaling, const Scaling& storage) {
+  if (scaling.spread == 0) return {};
+  return {storage.apply(scaling.offset), storage.spread / scaling.spread, std::numeric_limits<double>::infinity()};
+}
+
+Scaling fit_target_scaling(const std::vector<double>& values, Scale scale, Activation output_activation,
+                           bool is_poisson) {
   if (scale == Scale::none) return {};
   const Summary summary(values);
   Scaling scaling = fit_scaling(values, summary, scale);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 namespace kernfit::mlp {
 namespace {
@@ -13,7 +14,7 @@ double mean_over(const RowSet& set, const Value& value) {
   double sum = 0;
   double total_weight = 0;
   for (std::size_t i = 0; i < set.rows.size(); ++i) {
-    const double weight = set.outcomes->weights[set.rows[i]];
+    const double weight = set.outcomes.weights[set.rows[i]];
     if (weight > 0) sum += weight * value(i, set.rows[i]);
     total_weight += weight;
   }
@@ -22,11 +23,30 @@ double mean_over(const RowSet& set, const Value& value) {
 
 }  // namespace
 
+double deviation(const RowSet& set, std::size_t target) {
+  const std::vector<double>& truth = set.outcomes.values[target];
+  // Measuring from one of the values makes a constant target's spread exactly 0, and the unit keeps squares in range.
+  const double origin = truth[*std::ranges::find_if(set.rows, [&](u32 row) { return set.outcomes.weights[row] > 0; })];
+  const double unit = mean_over(set, [&](std::size_t, std::size_t row) { return std::abs(truth[row] - origin); });
+  if (unit == 0) return 0;
+  const double mean = origin + mean_over(set, [&](std::size_t, std::size_t row) { return truth[row] - origin; });
+  return unit * std::sqrt(mean_over(
+                    set, [&](std::size_t, std::size_t row) { return std::pow((truth[row] - mean) / unit, 2); }));
+}
+
+std::pair<double, double> mean_and_spread(const std::vector<double>& scores) {
+  const auto count = static_cast<double>(scores.size());
+  const double mean = std::accumulate(scores.begin(), scores.end(), 0.0) / count;
+  double squares = 0;
+  for (const double score : scores) squares += (score - mean) * (score - mean);
+  return {mean, std::sqrt(squares / std::max(count - 1, 1.0))};
+}
+
 Score score_outputs(Task task, const RowSet& set, const Outputs& outputs) {
-  const std::vector<std::vector<double>>& truths = set.outcomes->values;
+  const std::vector<std::vector<double>>& truths = set.outcomes.values;
   if (task == Task::classification) {
     std::map<double, double> class_totals;
-    for (const std::size_t row : set.rows) class_totals[truths[0][row]] += set.outcomes->weights[row];
+    for (const std::size_t row : set.rows) class_totals[truths[0][row]] += set.outcomes.weights[row];
     const double commonest =
         std::ranges::max_element(class_totals, {}, [](const auto& entry) { return entry.second; })->first;
     return {
@@ -36,17 +56,11 @@ Score score_outputs(Task task, const RowSet& set, const Outputs& outputs) {
   Score score;
   for (std::size_t target = 0; target < truths.size(); ++target) {
     const std::vector<double>& truth = truths[target];
-    // Measuring from one of the values makes a constant target's spread exactly 0, and the unit keeps squares in range.
-    const double origin =
-        truth[*std::ranges::find_if(set.rows, [&](std::size_t row) { return set.outcomes->weights[row] > 0; })];
-    const double spread = mean_over(set, [&](std::size_t, std::size_t row) { return std::abs(truth[row] - origin); });
+    const double spread = deviation(set, target);
     const double unit = spread > 0 ? spread : 1;
-    const double mean = origin + mean_over(set, [&](std::size_t, std::size_t row) { return truth[row] - origin; });
-    const double variance =
-        mean_over(set, [&](std::size_t, std::size_t row) { return std::pow((truth[row] - mean) / unit, 2); });
     const double squared_error = mean_over(
         set, [&](std::size_t i, std::size_t row) { return std::pow((outputs.row(i)[target] - truth[row]) / unit, 2); });
-    score.value += (variance > 0 ? 1 - squared_error / variance : NAN) / static_cast<double>(truths.size());
+    score.value += (spread > 0 ? 1 - squared_error : NAN) / static_cast<double>(truths.size());
     score.rms_errors.push_back(unit * std::sqrt(squared_error));
   }
   return score;

@@ -1,7 +1,7 @@
 // How good predictions are, in the target's own terms.
 #pragma once
 
-#include "mlp/model_data.hpp"
+#include "mlp/outputs.hpp"
 #include "mlp/problem.hpp"
 
 namespace kernfit::mlp {
@@ -14,6 +14,17 @@ struct Score {
   double baseline = 0;
   std::vector<double> rms_errors;
 };
+
+struct RowSet {
+  const Outcomes& outcomes;
+  const RowList& rows;
+};
+
+// The weighted standard deviation of a regression target. It is exactly 0 for a constant one.
+double deviation(const RowSet& set, std::size_t target);
+
+// With the sample's standard deviation, which is 0 for one value.
+std::pair<double, double> mean_and_spread(const std::vector<double>& scores);
 
 // `outputs` has a row for each of the set's.
 Score score_outputs(Task task, const RowSet& set, const Outputs& outputs);

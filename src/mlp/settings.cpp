@@ -6,32 +6,13 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
+#include "mlp/recipes.hpp"
 
 namespace kernfit::mlp {
 namespace {
 
-// scikit-learn's defaults, but for SGD's momentum and the scaling.
-Settings plain_recipe(const TrainOptions& options) {
-  const Optimizer optimizer = options.optimizer.value_or(Optimizer::adam);
-  return {.hidden = options.hidden.value_or(std::vector{100}),
-          .activation = options.activation.value_or(Activation::relu),
-          .output_activation = options.output_activation.value_or(Activation::identity),
-          .optimizer = optimizer,
-          .rate = options.rate.value_or(1e-3),
-          .momentum = options.momentum.value_or(optimizer == Optimizer::sgd ? 0 : 0.9),
-          .nesterov = options.nesterov,
-          .schedule = options.schedule.value_or(Schedule::constant),
-          .batch = options.batch.value_or(200),
-          .epochs = options.epochs.value_or(200),
-          .patience = options.patience.value_or(10),
-          .tolerance = options.tolerance.value_or(1e-4),
-          .validation = options.validation.value_or(0),
-          .l2 = options.l2.value_or(optimizer == Optimizer::adamw ? 1e-2 : 1e-4),
-          .dropout = options.dropout.value_or(0),
-          .scale = options.scale.value_or(Scale::standard),
-          .precision = options.precision.value_or(Precision::mixed),
-          .seed = options.seed};
-}
+constexpr int most_nets = 1000;
+constexpr int most_bins = 256;
 
 void require(bool holds, const std::string& message) {
   if (!holds) throw OptionError(message);
@@ -45,6 +26,10 @@ void require_fraction(std::string_view flag, double value) {
   require_value(value >= 0 && value < 1, flag, "at least 0 and below 1", value);
 }
 
+void require_count(std::string_view flag, int count, int least, int most) {
+  require_value(count >= least && count <= most, flag, formatted("from {} to {}", least, most), count);
+}
+
 void check(const Settings& settings) {
   require(settings.hidden.size() < max_layers, formatted("--hidden may list at most {} layers.", max_layers - 1));
   for (const int size : settings.hidden) require_value(size > 0, "each size in --hidden", "1 or more", size);
@@ -54,8 +39,11 @@ void check(const Settings& settings) {
   require_value(settings.patience >= 0, "--patience", "0 or more", settings.patience);
   require_value(settings.tolerance >= 0, "--tolerance", "0 or more", settings.tolerance);
   require_value(settings.l2 >= 0, "--l2", "0 or more", settings.l2);
+  require_count("--folds", settings.folds, 1, most_nets);
+  require_count("--nets", settings.nets, 1, most_nets);
+  require_count("--bins", settings.preparation.bins, 0, most_bins);
   require_fraction("--momentum", settings.momentum);
-  require_fraction("--validation", settings.validation);
+  require_fraction("--validation", settings.preparation.validation);
   require_fraction("--dropout", settings.dropout);
   require(!settings.nesterov || (settings.optimizer == Optimizer::sgd && settings.momentum > 0),
           "--nesterov needs --optimizer sgd and a --momentum above 0.");
@@ -65,16 +53,18 @@ void check(const Settings& settings) {
 
 }  // namespace
 
-Settings resolve_settings(const TrainOptions& options) {
+Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
   require(!options.target.empty(), "name the column to predict with --target.");
-  Settings settings = plain_recipe(options);
+  Settings settings = apply_recipe(options, size);
   check(settings);
-  require(options.loss != Loss::poisson || settings.output_activation == Activation::identity,
+  require(options.loss != Loss::poisson || settings.preparation.output_activation == Activation::identity,
           "--loss poisson has its own output, the exponential. Leave out --output-activation.");
   for (const auto& [label, weight] : options.class_weights) {
     require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
   }
   task_from_options(options);
+  // By all the rows and not by a fold's, so that the folds' nets have one shape.
+  settings.batch = static_cast<int>(std::min<std::size_t>(settings.batch, size.rows));
   return settings;
 }
 
@@ -98,8 +88,7 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
   return task;
 }
 
-Method make_method(const Settings& settings, Architecture net, std::size_t rows) {
-  if (rows > max_rows) throw InputError(formatted("kernfit trains on at most {} rows.", max_rows));
+Method make_method(const Settings& settings, Architecture net, std::size_t rows, int net_number) {
   double parameters = 0;  // In floating point, which absurd sizes cannot overflow.
   for (int layer = 0; layer < net.layers(); ++layer) parameters += (net.sizes[layer] + 1.0) * net.sizes[layer + 1];
   require(parameters <= max_parameters,
@@ -110,10 +99,12 @@ Method make_method(const Settings& settings, Architecture net, std::size_t rows)
   const Rule sgd_rule = settings.nesterov ? Rule::nesterov : settings.momentum > 0 ? Rule::momentum : Rule::sgd;
   return {.net = std::move(net),
           .rule = settings.optimizer == Optimizer::sgd ? sgd_rule : Rule::adam,
-          .run = {.seed = settings.seed,
+          .run = {.seed = net_number == 0 ? settings.seed
+                                          : random_bits(random_key(settings.seed, Draw::net_seeds), net_number),
                   .rows = static_cast<u32>(rows),
-                  .batch = static_cast<u32>(std::min<std::size_t>(settings.batch, rows)),
+                  .batch = static_cast<u32>(settings.batch),
                   .momentum = settings.momentum,
+                  .square_momentum = settings.square_momentum,
                   .l2 = decays ? 0 : settings.l2,
                   .weight_decay = decays ? settings.l2 : 0,
                   .dropout = settings.dropout}};

@@ -1,5 +1,7 @@
 #include "mlp/time_estimate.hpp"
 
+#include <algorithm>
+
 namespace kernfit::mlp {
 namespace {
 
@@ -9,26 +11,40 @@ constexpr double gpu_rate = 2e12;
 constexpr double gpu_half_rate = 2e13;
 constexpr double transfer_numbers_per_second = 2e9;
 
+// Early stopping usually ends a run within a few hundred epochs, whatever is allowed.
+double likely_epochs(const Settings& settings) {
+  return settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
+}
+
+// The least time of a step, however little it does.
+double gpu_latency(const Method& method) {
+  const std::size_t parameters = method.net.parameters();
+  if (method.net.layers() == 2 && method.run.batch <= 8 && parameters <= 1000) return 2e-7 * method.run.batch;
+  return (parameters < 25'000 ? 2e-6 : 8e-6) * method.net.layers();
+}
+
 }  // namespace
 
-TimeEstimate estimate_training(const Method& method, const Settings& settings, int threads) {
-  const auto parameters = static_cast<double>(method.net.parameters());
-  const double slowdown = settings.precision == Precision::f64 ? 2 : 1;
-  // Three products for each row, and an update that costs as much as several rows.
-  const double step_work = parameters * (3.0 * method.run.batch + 20) * slowdown;
-  const double cpu_step = 1e-7 + step_work / core_rate / useful_cpu_threads(method.net, method.run.batch, threads);
-
-  const bool fits_warp = method.net.layers() == 2 && method.run.batch <= 8 && parameters <= 1000;
-  const double gpu_latency = fits_warp ? 2e-7 * method.run.batch : parameters < 25'000 ? 2e-6 : 8e-6;
-  const double gpu_step = gpu_latency * (fits_warp ? 1 : method.net.layers()) +
-                          step_work / (settings.precision == Precision::mixed ? gpu_half_rate : gpu_rate);
+TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads) {
   constexpr double gpu_epoch_overhead = 2e-5;
-
-  // Early stopping usually ends a run within a few hundred epochs, whatever is allowed.
-  const double epochs =
-      settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
-  const double batches = method.run.batches_per_epoch();
-  return {epochs * batches * cpu_step, epochs * (batches * gpu_step + gpu_epoch_overhead)};
+  const std::size_t nets_at_once = std::min<std::size_t>(tasks.size(), threads);
+  TimeEstimate estimate;
+  double longest_wait = 0;
+  for (const NetTask& task : tasks) {
+    const Method& method = task.method;
+    const Precision precision = task.settings->precision;
+    const double epochs = likely_epochs(*task.settings);
+    const double steps = epochs * method.run.batches_per_epoch();
+    // Three products for each row, and an update that costs as much as several rows.
+    const double step_work = static_cast<double>(method.net.parameters()) * (3.0 * method.run.batch + 20) *
+                             (precision == Precision::f64 ? 2 : 1);
+    const int team = cpu_threads_per_net(method, tasks.size(), threads);
+    estimate.cpu += steps * (1e-7 + step_work / core_rate) / static_cast<double>(team > 1 ? team : nets_at_once);
+    estimate.gpu += steps * step_work / (precision == Precision::mixed ? gpu_half_rate : gpu_rate);
+    longest_wait = std::max(longest_wait, steps * gpu_latency(method) + epochs * gpu_epoch_overhead);
+  }
+  estimate.gpu += longest_wait;
+  return estimate;
 }
 
 TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads) {

@@ -2,12 +2,12 @@
 // docs/performance.md, and err towards the CPU for a card slower than those.
 #pragma once
 
-#include "mlp/settings.hpp"
-#include "runtime/devices.hpp"
+#include "mlp/trainer.hpp"
 
 namespace kernfit::mlp {
 
-TimeEstimate estimate_training(const Method& method, const Settings& settings, int threads);
+// For tasks that run side by side.
+TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads);
 TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads);
 
 }  // namespace kernfit::mlp

@@ -1,147 +1,185 @@
-// `train`: pose the problem, pick a device and a precision, run the epochs, score the model.
+// `train`: pose the problem, pick a device, train the nets, and score the model that they make.
 #include "kernfit/train.hpp"
+
+#include <algorithm>
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
+#include "core/text.hpp"
 #include "mlp/epochs.hpp"
-#include "mlp/half_range.hpp"
-#include "mlp/score.hpp"
+#include "mlp/examination.hpp"
 #include "mlp/time_estimate.hpp"
+#include "mlp/trainer.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit {
 namespace mlp {
 namespace {
 
-// A finished training run, and where it ran.
-struct Run {
-  Training training;
-  Device device;
-  std::string plan;
-  Precision precision = Precision::f32;
-  double compile_seconds = 0;
-};
-
-template <class Real>
-class Trainer {
- public:
-  Trainer(const Problem& problem, const Settings& settings, const TrainOptions& options,
-          std::vector<std::string>& notes)
-      : settings_(settings),
-        options_(options),
-        notes_(notes),
-        samples_(encode_sets<Real>(problem, notes)),
-        job_{problem.method, initial_weights(problem.method.net, settings.seed)} {
-    for (std::size_t set = 0; set < samples_.size(); ++set) {
-      job_.sets.push_back(&samples_[set]);
-      sizes_.push_back({problem.sets[set].purpose, samples_[set].rows});
+// A net that has stopped counts with its last losses.
+std::vector<EpochRecord> mean_history(const std::vector<NetResult>& nets) {
+  std::vector<EpochRecord> history;
+  while (true) {
+    std::vector<EpochRecord> records;
+    for (const NetResult& net : nets) {
+      const std::vector<EpochRecord>& own = net.training.history;
+      if (!own.empty()) records.push_back(own[std::min(history.size(), own.size() - 1)]);
     }
+    const EpochRecord mean = mean_record(records);
+    if (std::cmp_less_equal(mean.epoch, history.size())) return history;
+    history.push_back(mean);
+  }
+}
+
+class ModelMaker {
+ public:
+  ModelMaker(const Table& table, const TrainOptions& options)
+      : options_(options),
+        threads_(thread_count(options.compute.threads)),
+        problem_(table, options, needs_of(options), notes_),
+        settings_(resolve_settings(options, problem_.size())),
+        folds_(make_folds(problem_, settings_.preparation, {settings_.folds, settings_.nets, settings_.seed, threads_},
+                          notes_)),
+        trainer_(problem_, Aim::model, notes_) {
+    if (options.importance && problem_.test() == nullptr && settings_.folds == 1 &&
+        folds_[0].rows[Part::watched].empty()) {
+      throw OptionError(
+          "--importance needs rows that training did not see. Add --validation 0.2, --folds 5 or --test.");
+    }
+    for (int net = 0; net < settings_.nets; ++net)
+      tasks_.push_back(make_task(problem_, settings_, folds_[net % folds_.size()], net));
   }
 
-  Run run() {
-    const TimeEstimate estimate = estimate_training(job_.method, settings_, thread_count(options_.compute.threads));
-    return run_on_device(options_.compute, estimate, notes_, [&](const Device& device) {
-      if (device.gpu) return run_on_gpu(device, *device.gpu);
-      return run_engine(*make_cpu_engine(job_, device.threads, chosen_isa()), device, full_precision);
-    });
+  TrainResult run() {
+    const Device device =
+        run_on_device(options_.compute, estimate_training(tasks_, threads_), notes_, [&](const Device& chosen) {
+          nets_.assign(tasks_.size(), {});
+          trainer_.run(tasks_, chosen, options_.on_progress,
+                       [&](std::size_t net, NetResult result) { nets_[net] = std::move(result); });
+          return chosen;
+        });
+    drop_diverged_nets();
+    ModelData model{problem_.encoding(), tasks_[0].method.net, {}, settings_.precision == Precision::f64};
+    for (std::size_t net = 0; net < nets_.size(); ++net) {
+      model.members.push_back({tasks_[net].fold->coding, std::move(nets_[net].weights)});
+    }
+    const auto data = std::make_shared<const ModelData>(std::move(model));
+    TrainResult result{.model = ModelData::as_model(data), .device = device.name()};
+    add_training(result);
+    add_scores(result, *data, device);
+    result.notes = std::move(notes_);
+    return result;
   }
 
  private:
-  static constexpr Precision full_precision = sizeof(Real) == 8 ? Precision::f64 : Precision::f32;
-
-  Run run_engine(Engine& engine, const Device& device, Precision precision) {
-    compile_seconds_ += engine.compile_seconds();
-    return {run_epochs(engine, settings_, job_.method.run, sizes_, options_.on_progress), device, engine.plan(),
-            precision, compile_seconds_};
+  static Needs needs_of(const TrainOptions& options) {
+    Needs needs;
+    needs.add(options);
+    return needs;
   }
 
-  Run run_on_gpu(const Device& device, const GpuInfo& gpu) {
-    if (may_use_half()) {
-      const GpuEngine mixed = make_gpu_engine(job_, gpu, true);
-      try {
-        return run_engine(*mixed.engine, device, mixed.uses_half ? Precision::mixed : full_precision);
-      } catch (const DivergenceError&) {
-        if (!mixed.uses_half) throw;
-        notes_.emplace_back("trained again in f32, as the numbers left the range of fp16.");
+  // An ensemble can do without a few. If most have diverged, the rest are not to be trusted.
+  void drop_diverged_nets() {
+    const auto has_diverged = [](const NetResult& net) { return !net.training.divergence.empty(); };
+    const std::size_t count = std::ranges::count_if(nets_, has_diverged);
+    if (count == 0) return;
+    const std::string& message = std::ranges::find_if(nets_, has_diverged)->training.divergence;
+    if (2 * count >= nets_.size()) throw DivergenceError(message);
+    notes_.push_back(formatted("left out {} of the {} nets, as {}", count, nets_.size(), message));
+    std::erase_if(tasks_, [&](const NetTask& task) { return has_diverged(nets_[&task - tasks_.data()]); });
+    std::erase_if(nets_, has_diverged);
+  }
+
+  void add_training(TrainResult& result) const {
+    std::vector<int> best_epochs;
+    result.precision = nets_[0].precision;
+    for (const NetResult& net : nets_) {
+      best_epochs.push_back(net.training.best_epoch);
+      result.train_loss += net.training.train_loss / static_cast<double>(nets_.size());
+      result.steps += net.training.steps;
+      result.stop = std::max(result.stop, net.training.stop);
+      result.precision = std::min(result.precision, net.precision);
+    }
+    result.best_epoch = median_epoch(std::move(best_epochs));
+    result.history = mean_history(nets_);
+    result.epochs = static_cast<int>(result.history.size());
+    result.rows = problem_.size().rows;
+    result.dropped_rows = problem_.data().table.rows() - result.rows;
+    result.plan = nets_[0].plan;
+    result.seconds = {0, trainer_.compile_seconds(), trainer_.train_seconds()};
+  }
+
+  Examination out_of_fold(const ModelData& model) const {
+    Examination examination{Rows::out_of_fold, &problem_.data()};
+    for (const Fold& fold : folds_) {
+      Members members;
+      for (std::size_t net = 0; net < tasks_.size(); ++net) {
+        if (tasks_[net].fold == &fold) members.push_back(&model.members[net]);
       }
+      if (!members.empty()) examination.panels.push_back({std::move(members), fold.rows[Part::scored]});
     }
-    return run_engine(*make_gpu_engine(job_, gpu, false).engine, device, full_precision);
+    return examination;
   }
 
-  // The test rows have no say, here or anywhere.
-  bool may_use_half() {
-    if constexpr (std::is_same_v<Real, float>) {
-      if (settings_.precision != Precision::mixed) return false;
-      const std::optional<std::string> risk = half_precision_risk(job_.method.net, samples_[0]);
-      if (risk) notes_.push_back(formatted("trained in f32, as {}.", *risk));
-      return !risk;
-    }
-    return false;
+  Examination best_examination(const ModelData& model) const {
+    const auto of_all = [&](Rows purpose, const LabelledTable& labelled, const RowList& rows) {
+      return Examination{purpose, &labelled, {{all_members(model), rows}}};
+    };
+    if (const LabelledTable* test = problem_.test()) return of_all(Rows::test, *test, test->outcomes.rows);
+    if (settings_.folds > 1) return out_of_fold(model);
+    const ByPart<RowList>& rows = folds_[0].rows;
+    if (!rows[Part::watched].empty()) return of_all(Rows::validation, problem_.data(), rows[Part::watched]);
+    return of_all(Rows::train, problem_.data(), problem_.data().outcomes.weighted(rows[Part::training]));
   }
 
-  const Settings& settings_;
+  void add_scores(TrainResult& result, const ModelData& model, const Device& device) {
+    const Examination best = best_examination(model);
+    const Score score = examine(model, best, device);
+    result.score = score.value;
+    result.score_on = best.purpose;
+    result.score_rows = best.rows().size();
+    result.rms_errors = score.rms_errors;
+    result.folds_chose_epoch = settings_.folds > 1 && settings_.preparation.watches_fold;
+    result.is_optimistic = best.purpose == Rows::out_of_fold ? result.folds_chose_epoch : best.purpose != Rows::test;
+    if (best.purpose == Rows::test) result.test_score = score.value;
+    if (settings_.folds > 1) {
+      result.out_of_fold_score =
+          (best.purpose == Rows::test ? examine(model, out_of_fold(model), device) : score).value;
+    }
+    if (result.stop == Stop::interrupted) return;
+    if (options_.importance) result.importance = permutation_importance(model, best, device, settings_.seed);
+    if (score.value <= score.baseline && score.baseline < 1) {
+      notes_.push_back(formatted("on the scored rows, the model does no better than always predicting the {}.",
+                                 model.encoding.task() == Task::regression ? "mean" : "commonest class"));
+    }
+  }
+
   const TrainOptions& options_;
-  std::vector<std::string>& notes_;
-  std::vector<Samples<Real>> samples_;
-  Job<Real> job_;
-  std::vector<SetSize> sizes_;
-  double compile_seconds_ = 0;
+  int threads_;
+  std::vector<std::string> notes_;
+  Problem problem_;
+  Settings settings_;
+  std::vector<Fold> folds_;
+  Trainer trainer_;
+  std::vector<NetTask> tasks_;
+  std::vector<NetResult> nets_;
 };
-
-// Scoring is in full precision, so on a GPU it may need a kernel of its own, which only a large job repays.
-Score score_model(const ModelData& model, const RowSet& set, Device device) {
-  constexpr double worth_a_gpu_seconds = 1;
-  if (estimate_prediction(model.net, set.rows.size(), device.threads).cpu < worth_a_gpu_seconds) device.gpu.reset();
-  std::vector<std::string> already_noted;
-  return score_outputs(model.encoding.task(), set, predict_rows(model, *set.table, set.rows, device, already_noted));
-}
 
 }  // namespace
 }  // namespace mlp
 
 std::optional<Task> check_options(const TrainOptions& options) {
-  mlp::resolve_settings(options);
+  mlp::resolve_settings(options, {});
   check_compute(options.compute);
   return mlp::task_from_options(options);
 }
 
 TrainResult train(const Table& table, const TrainOptions& options) {
   const Stopwatch clock;
-  const mlp::Settings settings = mlp::resolve_settings(options);
-  check_compute(options.compute);
-  std::vector<std::string> notes;
-  const mlp::Problem problem = mlp::pose_problem(table, options, settings, notes);
-  const bool is_double = settings.precision == Precision::f64;
-  mlp::Run run = is_double ? mlp::Trainer<double>(problem, settings, options, notes).run()
-                           : mlp::Trainer<float>(problem, settings, options, notes).run();
-
-  mlp::ModelData model{problem.encoding, problem.method.net, std::move(run.training.weights), is_double};
-  const mlp::RowSet& scored = problem.sets.back();
-  const mlp::Score score = mlp::score_model(model, scored, run.device);
-  if (score.value <= score.baseline && score.baseline < 1 && run.training.stop != Stop::interrupted) {
-    notes.push_back(formatted("on the scored rows, the model does no better than always predicting the {}.",
-                              model.encoding.task() == Task::regression ? "mean" : "commonest class"));
-  }
-  const std::size_t rows = problem.sets.front().outcomes->rows.size();
-  return {.model = std::move(model).into_model(),
-          .score = score.value,
-          .score_on = scored.purpose,
-          .score_rows = scored.rows.size(),
-          .test_score = scored.purpose == Rows::test ? std::optional(score.value) : std::nullopt,
-          .rms_errors = score.rms_errors,
-          .train_loss = run.training.train_loss,
-          .rows = rows,
-          .dropped_rows = table.rows() - rows,
-          .epochs = static_cast<int>(run.training.history.size()),
-          .best_epoch = run.training.best_epoch,
-          .steps = run.training.steps,
-          .stop = run.training.stop,
-          .history = std::move(run.training.history),
-          .device = run.device.name(),
-          .plan = run.plan,
-          .precision = run.precision,
-          .notes = std::move(notes),
-          .seconds = {clock.seconds(), run.compile_seconds, run.training.seconds}};
+  check_options(options);
+  TrainResult result = mlp::ModelMaker(table, options).run();
+  result.seconds.total = clock.seconds();
+  return result;
 }
 
 }  // namespace kernfit

@@ -72,6 +72,9 @@ class Painter {
  private:
   Axis make_axis(double Point::* coordinate, double first_pixel, double last_pixel) const {
     constexpr double wide_ratio = 10;
+    if (coordinate == &Point::x && !chart_.x_names.empty()) {
+      return {-0.5, static_cast<double>(chart_.x_names.size()) - 0.5, first_pixel, last_pixel, false};
+    }
     const auto [least, most] = range_of(chart_, coordinate);
     const bool is_log = coordinate == &Point::x ? chart_.is_x_logarithmic
                                                 : chart_.may_y_be_logarithmic && least > 0 && most / wide_ratio > least;
@@ -87,9 +90,20 @@ class Painter {
     return {x_.pixel(point.x), std::clamp(y_.pixel(point.y), top_ - 1e4, bottom_ + 1e4)};
   }
 
+  std::vector<Tick> x_ticks() const {
+    constexpr std::size_t most_names = 8;
+    const std::vector<std::string>& names = chart_.x_names;
+    if (names.empty()) return x_.ticks(std::min(70.0, (right_ - left_) / 5), chart_.least_x_step);
+    std::vector<Tick> ticks;
+    for (std::size_t at = 0; at < names.size(); at += 1 + (names.size() - 1) / most_names) {
+      ticks.push_back({static_cast<double>(at), names[at]});
+    }
+    return ticks;
+  }
+
   std::string grid() const {
     std::string svg;
-    for (const auto& [value, label] : x_.ticks(std::min(70.0, (right_ - left_) / 5), chart_.least_x_step)) {
+    for (const auto& [value, label] : x_ticks()) {
       svg += segment({x_.pixel(value), top_}, {x_.pixel(value), bottom_}, "#e6e6e6");
       svg += text(x_.pixel(value), bottom_ + 18, "middle", label);
     }

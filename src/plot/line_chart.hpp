@@ -37,6 +37,8 @@ struct LineChart {
   std::string y_label;
   // Ticks on x fall on multiples of this, or on anything if it is 0.
   double least_x_step = 0;
+  // If there are any, x runs over 0, 1, 2, ..., and these are its ticks.
+  std::vector<std::string> x_names;
   bool is_x_logarithmic = false;
   // It then is, if its values are positive and span a wide range.
   bool may_y_be_logarithmic = true;

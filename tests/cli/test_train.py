@@ -11,11 +11,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-TRAIN = ["train", "shop.csv", "--target", "price", "--rate", "0.02", "--hidden", "16"]
+TRAIN = ["train", "shop.csv", "--target", "price", "--rate", "0.02", "--hidden", "16", "--recipe", "plain"]
 
 
 def test_json_has_the_promised_keys(kernfit, device):
-    report = kernfit.json(*TRAIN, "--recipe", "plain", "--epochs", 60, "--patience", 0, "--device", device)
+    report = kernfit.json(*TRAIN, "--epochs", 60, "--patience", 0, "--device", device)
     expected = {"task": "regression", "metric": "r2", "test_score": None, "score_on": "train", "rows": 300}
     expected |= {"epochs": 60, "steps": 120, "nets": 1, "device": "cpu" if device == "cpu" else "cuda:0"}
     assert {key: report[key] for key in expected} == expected

@@ -25,6 +25,7 @@ Table towns() {
 }
 
 TrainResult quick(const Table& table, TrainOptions options = {.target = "y"}) {
+  options.recipe = Recipe::plain;
   options.hidden = options.hidden.value_or(std::vector<int>());
   options.rate = options.rate.value_or(0.05);
   options.batch = 30;

@@ -9,8 +9,8 @@ class CpuEngine : public ::testing::TestWithParam<Isa> {
  protected:
   template <class Real>
   static Weights check(const Trial& trial, int threads) {
-    return expect_like_reference<Real>(trial,
-                                       [&](const Job<Real>& job) { return make_cpu_engine(job, threads, GetParam()); });
+    return expect_like_reference<Real>(
+        trial, [&](const std::vector<Job<Real>>& jobs) { return make_cpu_engine(jobs, threads, GetParam()); });
   }
 
   static void check_trials(int count, const ShapeRange& range) {
@@ -42,11 +42,21 @@ TEST_P(CpuEngine, MatchesTheReferenceAndItselfOnSeveralThreads) {
   }
 }
 
+TEST_P(CpuEngine, ANetAmongOthersGetsTheBitsThatItGetsAlone) {
+  for (int number = 0; number < trials_for_coverage; ++number) {
+    expect_same_among_others(
+        Trial(number, {{1, 2}, {1, 20}, {2, 40}, {1, 9}, {1, number % 2 == 0 ? 1 : 60}}),
+        [](const auto& jobs) { return make_cpu_engine(jobs, jobs.size() > 1 ? 2 : 1, GetParam()); });
+  }
+}
+
 TEST_P(CpuEngine, PredictsLikeTheReference) {
   for (int number = 0; number < trials_for_coverage; ++number) {
     const Trial trial(number, {{0, 3}, {1, 40}, {1, 90}, {1, 20}, {1, 200}});
-    expect_logits_like_reference(trial, *make_cpu_predictor<float>(trial.method.net, trial.start, 2, GetParam()));
-    expect_logits_like_reference(trial, *make_cpu_predictor<double>(trial.method.net, trial.start, 2, GetParam()));
+    expect_logits_like_reference<float>(
+        trial, [&](const auto& nets) { return make_cpu_predictor<float>(trial.method.net, nets, 2, GetParam()); });
+    expect_logits_like_reference<double>(
+        trial, [&](const auto& nets) { return make_cpu_predictor<double>(trial.method.net, nets, 2, GetParam()); });
   }
 }
 

@@ -27,8 +27,9 @@ ShapeRange shapes_for(Kind kind, int number) {
 }
 
 // The planner's own plan of this kind, with its team and chunks varied by the trial's number.
-Plan plan_of_kind(Kind kind, const Method& method, const GpuInfo& card, int real_bytes, bool mixed, int number) {
-  const std::vector<Plan> plans = possible_plans(method, card, real_bytes, mixed);
+Plan plan_of_kind(Kind kind, Method method, const GpuInfo& card, int real_bytes, bool mixed, int number) {
+  method.allows_half = mixed;
+  const std::vector<Plan> plans = possible_plans(method, card, real_bytes, 1);
   const std::size_t wanted = kind == Kind::warp ? 0 : kind < Kind::streamed ? 1 : 2;
   const auto found = std::ranges::find(plans, wanted, [](const Plan& plan) { return plan.kind.index(); });
   if (found == plans.end()) throw std::logic_error("the trial does not fit its plan");
@@ -49,7 +50,9 @@ Plan plan_of_kind(Kind kind, const Method& method, const GpuInfo& card, int real
 template <class Real>
 Weights check_plan(const Trial& trial, const GpuInfo& card, const Plan& plan) {
   return expect_like_reference<Real>(
-      trial, [&](const Job<Real>& job) { return make_engine(job, card, plan); }, plan.operand_bytes);
+      trial,
+      [&](const std::vector<Job<Real>>& jobs) { return make_engine(jobs, card, [&](const Method&) { return plan; }); },
+      plan.operand_bytes);
 }
 
 class GpuPlan : public ::testing::TestWithParam<std::tuple<Kind, int>> {};
@@ -67,6 +70,9 @@ TEST_P(GpuPlan, MatchesTheReference) {
   Plan mixed = plan_of_kind(kind, trial.method, card, 4, true, number);
   if (number % 4 == 3) mixed.capability = 75;
   EXPECT_EQ(check_plan<float>(trial, card, mixed), check_plan<float>(trial, card, mixed));
+  if (number % 4 != 0) return;
+  expect_same_among_others(
+      trial, [&](const auto& jobs) { return make_engine(jobs, card, [&](const Method&) { return mixed; }); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuPlan,
@@ -89,9 +95,10 @@ TEST_P(GpuLargeJob, MatchesTheReference) {
                                               {{1, 1}, {5, 9}, {20, 40}, {100, 300}, {20, 90}}}};
   const GpuInfo card = list_devices().gpus[0];
   const Trial trial(GetParam(), ranges.at(GetParam() % ranges.size()));
-  for (const Plan& plan : possible_plans(trial.method, card, 4, GetParam() < 4 || GetParam() > 7)) {
+  Method method = trial.method;
+  method.allows_half = GetParam() < 4 || GetParam() > 7;
+  for (const Plan& plan : possible_plans(method, card, 4, GetParam() < 8 ? 1 : 40))
     check_plan<float>(trial, card, plan);
-  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuLargeJob, ::testing::Range(0, trials_for_coverage));
@@ -104,8 +111,10 @@ TEST_P(GpuPredictor, MatchesTheReference) {
   // The first has enough rows that each block takes several tiles of them.
   const Trial trial(GetParam(), GetParam() == 0 ? ShapeRange{{1, 1}, {3, 9}, {9, 20}, {1, 2}, {20000, 30000}}
                                                 : ShapeRange{{0, 3}, {1, 200}, {1, 200}, {1, 90}, {1, 200}});
-  expect_logits_like_reference(trial, *make_gpu_predictor<float>(trial.method.net, trial.start, card));
-  expect_logits_like_reference(trial, *make_gpu_predictor<double>(trial.method.net, trial.start, card));
+  expect_logits_like_reference<float>(
+      trial, [&](const auto& nets) { return make_gpu_predictor<float>(trial.method.net, nets, card); });
+  expect_logits_like_reference<double>(
+      trial, [&](const auto& nets) { return make_gpu_predictor<double>(trial.method.net, nets, card); });
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuPredictor, ::testing::Range(0, 6));

@@ -32,15 +32,15 @@ using Mixed = Example<Half, Team::cluster, Objective::softmax>;
 using Full = Example<float, Team::grid, Objective::squared>;
 
 __device__ void instantiate(const TrainArguments<float>& training, const EvaluateArguments<float>& evaluation,
-                            const PackArguments<float>& packing) {
+                            const LaunchArguments<CopyArguments<float>>& copies) {
   WarpTrainer<Full>(training).run();
   train_fused<Mixed>(training);
   train_fused<Full>(training);
   train_fused<Example<Half, Team::block, Objective::huber>>(training);
-  StreamedTrainer<Mixed>(training).run();
-  prepare_steps(training.steps);
-  evaluate<Full>(evaluation);
-  pack_rows<Mixed>(packing);
+  StreamedTrainer<Mixed>(training, copies.layers).run();
+  load_stretch<Mixed>(training, copies.layers);
+  evaluate<Full>(evaluation, copies.layers);
+  copy_weights<Mixed>(own_arguments(copies), copies.layers);
 }
 
 }  // namespace kernfit::mlp::gpu

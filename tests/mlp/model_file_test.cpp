@@ -33,7 +33,7 @@ class SavedModel : public ::testing::Test {
 
   const Scratch scratch;
   const Table table = make_table(50, curved);
-  const Model model = train(table, {.target = "y", .hidden = std::vector{2}, .epochs = 1}).model;
+  const Model model = train(table, {.target = "y", .nets = 2, .hidden = std::vector{2}, .epochs = 1, .bins = 0}).model;
   const std::string whole = contents(model.save_as_new(scratch.path("model.safetensors")));
 };
 
@@ -53,7 +53,7 @@ TEST_F(SavedModel, IsRefusedIfAnyByteChanges) {
 
 TEST_F(SavedModel, IsRefusedIfNewerOrForeign) {
   io::Safetensors file = io::decode_safetensors(whole);
-  file.metadata["format_version"] = "2";
+  file.metadata["format_version"] = "3";
   EXPECT_TRUE(fails_with("Use a newer kernfit", [&] { load(io::encode_safetensors(file)); }));
   file.metadata.clear();
   EXPECT_TRUE(fails_with("not written by kernfit", [&] { load(io::encode_safetensors(file)); }));

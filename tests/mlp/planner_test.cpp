@@ -20,13 +20,13 @@ GpuInfo card(int capability) {
 }
 
 Method method_for(std::vector<int> sizes, u32 batch) {
-  return {.net = {std::move(sizes)}, .run = {.rows = 100 * batch, .batch = batch}};
+  return {.net = {std::move(sizes)}, .run = {.rows = 100 * batch, .batch = batch}, .allows_half = true};
 }
 
 class Planner : public ::testing::TestWithParam<int> {
  protected:
-  static std::string choice(std::vector<int> sizes, u32 batch) {
-    return possible_plans(method_for(std::move(sizes), batch), card(GetParam()), 4, true).front().description();
+  static std::string choice(std::vector<int> sizes, u32 batch, std::size_t crowd = 1) {
+    return possible_plans(method_for(std::move(sizes), batch), card(GetParam()), 4, crowd).front().description();
   }
 
   static void expect_compiles(const cuda::Program& program) {
@@ -50,11 +50,13 @@ TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
   for (int number = 0; number < 600; ++number) {
     Method method = Trial(number, {{0, 4}, {1, 90}, {1, 5 + number / 4}, {1, 40}, {16, 16}}).method;
     method.run.batch = 1 + random_bits(1, number) % (2U << number % 20);
-    for (const Plan& plan : possible_plans(method, gpu, number % 3 == 0 ? 8 : 4, number % 2 == 0)) {
+    method.allows_half = number % 2 == 0;
+    const int crowd = number % 5 < 2 ? 1 : 1 + number / 2;
+    for (const Plan& plan : possible_plans(method, gpu, number % 3 == 0 ? 8 : 4, crowd)) {
       const cuda::Launch launch = training_launch(method, plan);
-      EXPECT_LE(launch.shared_bytes, gpu.shared_memory_per_block);
+      EXPECT_LE(launch.shared_bytes + argument_bytes, gpu.shared_memory_per_block);
       EXPECT_TRUE(launch.cluster_blocks == 1 || gpu.has_clusters);
-      const int resident = divide_up(launch.blocks, gpu.multiprocessors);
+      const int resident = divide_up(launch.cooperative ? launch.blocks * crowd : 1, gpu.multiprocessors);
       EXPECT_LE(resident * launch.shared_bytes, gpu.shared_memory_per_multiprocessor);
       EXPECT_LE(resident * launch.threads, 512);
       if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
@@ -67,12 +69,14 @@ TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
 TEST_P(Planner, EveryKindOfPlanCompiles) {
   // Each card gets other options, and between them all three precisions.
   const Trial trial(GetParam() % 12, {{1, 1}, {3, 3}, {20, 20}, {3, 3}, {24, 24}});
-  const std::vector<Plan> plans = possible_plans(trial.method, card(GetParam()), 4, true);
+  Method method = trial.method;
+  method.allows_half = true;
+  const std::vector<Plan> plans = possible_plans(method, card(GetParam()), 4, 1);
   EXPECT_EQ(plans.size(), GetParam() == 90 ? 5U : 4U);
   for (const Plan& plan : plans) expect_compiles(training_program(trial.method, plan));
-  for (const Plan& plan :
-       possible_plans(method_for({5, 20, 9, 1}, 8), card(GetParam()), GetParam() == 80 ? 8 : 4, false)) {
-    expect_compiles(training_program(method_for({5, 20, 9, 1}, 8), plan));
+  const Method full{.net = {{5, 20, 9, 1}}, .run = {.rows = 800, .batch = 8}};
+  for (const Plan& plan : possible_plans(full, card(GetParam()), GetParam() == 80 ? 8 : 4, 1)) {
+    expect_compiles(training_program(full, plan));
   }
   expect_compiles(support_program(trial.method.net, {.capability = GetParam(), .operand_bytes = 2}));
 }

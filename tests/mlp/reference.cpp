@@ -115,7 +115,28 @@ void backward(const Architecture& net, const Weights& weights, const Trace& trac
 
 }  // namespace
 
-Numbers logits(const Architecture& net, const Weights& weights, const Samples<double>& samples) {
+Examples load(const Feed<double>& feed, Part part) {
+  const auto apply = [](const InputRule<double>& rule, double value) {
+    if (std::isnan(value)) return rule.if_missing;
+    const double scaled = (value - rule.offset) * rule.gain;
+    if (rule.limit >= 0) return std::clamp(scaled, -rule.limit, rule.limit);
+    if (rule.gain == 0) return value == rule.offset ? -rule.limit : 0;
+    return value < 0 ? 0 : -rule.limit * (1 - 4 * std::abs(std::remainder(scaled, 1)));
+  };
+  const auto& [samples, rows] = feed.parts[part];
+  Examples examples{rows->size()};
+  for (const std::size_t row : *rows) {
+    const double* const values = &samples->values[row * samples->width];
+    for (const auto& [column, rule] : feed.inputs) examples.inputs.push_back(apply(rule, values[column]));
+    for (const auto& [column, rule] : feed.answers)
+      examples.answers.push_back((values[column] - rule.offset) * rule.gain);
+    if (feed.class_weights.empty()) continue;
+    examples.answers.back() *= feed.class_weights.at(static_cast<std::size_t>(values[feed.answers[0].column]));
+  }
+  return examples;
+}
+
+Numbers logits(const Architecture& net, const Weights& weights, const Examples& samples) {
   Numbers all;
   for (std::size_t row = 0; row < samples.rows; ++row) {
     const Numbers own = forward(net, weights, &samples.inputs[row * net.inputs()], {{}, 0}, 0).logits;
@@ -124,7 +145,7 @@ Numbers logits(const Architecture& net, const Weights& weights, const Samples<do
   return all;
 }
 
-BatchResult batch_gradient(const Method& method, const Weights& weights, const Samples<double>& samples,
+BatchResult batch_gradient(const Method& method, const Weights& weights, const Examples& samples,
                            const std::vector<std::size_t>& rows, u64 step) {
   const Architecture& net = method.net;
   BatchResult result{.gradient = Weights(weights.size())};
@@ -147,13 +168,13 @@ BatchResult batch_gradient(const Method& method, const Weights& weights, const S
   return result;
 }
 
-double total_loss(const Architecture& net, const Weights& weights, const Samples<double>& samples) {
+double total_loss(const Architecture& net, const Weights& weights, const Examples& samples) {
   std::vector<std::size_t> rows(samples.rows);
   std::iota(rows.begin(), rows.end(), 0);
   return batch_gradient({net}, weights, samples, rows, 0).loss;
 }
 
-Trainer::Trainer(Method method, const Weights& start, const Samples<double>& samples)
+Trainer::Trainer(Method method, const Weights& start, const Examples& samples)
     : method_(std::move(method)), samples_(samples), weights_(start), first_(start.size()), second_(start.size()) {}
 
 double Trainer::train_epoch(u32 epoch, double rate) {

@@ -6,7 +6,16 @@
 
 namespace kernfit::mlp::reference {
 
-std::vector<double> logits(const Architecture& net, const Weights& weights, const Samples<double>& samples);
+// Rows as a net sees them, dense and row-major.
+struct Examples {
+  std::size_t rows = 0;
+  std::vector<double> inputs;
+  std::vector<double> answers;
+};
+
+Examples load(const Feed<double>& feed, Part part);
+
+std::vector<double> logits(const Architecture& net, const Weights& weights, const Examples& samples);
 
 struct BatchResult {
   // The rows' summed, weighted loss.
@@ -16,15 +25,15 @@ struct BatchResult {
   Weights gradient;
 };
 
-BatchResult batch_gradient(const Method& method, const Weights& weights, const Samples<double>& samples,
+BatchResult batch_gradient(const Method& method, const Weights& weights, const Examples& samples,
                            const std::vector<std::size_t>& rows, u64 step);
 
 // Over all the samples, without dropout.
-double total_loss(const Architecture& net, const Weights& weights, const Samples<double>& samples);
+double total_loss(const Architecture& net, const Weights& weights, const Examples& samples);
 
 class Trainer {
  public:
-  Trainer(Method method, const Weights& start, const Samples<double>& samples);
+  Trainer(Method method, const Weights& start, const Examples& samples);
 
   double train_epoch(u32 epoch, double rate);
   const Weights& weights() const { return weights_; }
@@ -33,7 +42,7 @@ class Trainer {
   void update(const Weights& gradient, double rate);
 
   Method method_;
-  const Samples<double>& samples_;
+  const Examples& samples_;
   Weights weights_;
   Weights first_;
   Weights second_;

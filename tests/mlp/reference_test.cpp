@@ -17,7 +17,7 @@ TEST(Reference, GradientMatchesFiniteDifferences) {
     const Trial trial(number, tiny);
     SCOPED_TRACE(trial.description());
     const auto at = [&](const Weights& weights) {
-      return reference::batch_gradient(trial.method, weights, trial.samples, {0, 5, 3, 2, 11}, 7);
+      return reference::batch_gradient(trial.method, weights, trial.examples, {0, 5, 3, 2, 11}, 7);
     };
     const Weights gradient = at(trial.start).gradient;
     for (std::size_t index = 0; index < gradient.size(); ++index) {

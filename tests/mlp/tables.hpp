@@ -45,6 +45,7 @@ class OnEachDevice : public DeviceTest {
   // Predicts y with a small, quick net unless the options say otherwise.
   static TrainResult train_here(const Table& table, TrainOptions options = {}) {
     if (options.target.empty()) options.target = "y";
+    options.recipe = options.recipe.value_or(Recipe::plain);
     options.hidden = options.hidden.value_or(std::vector{16});
     options.rate = options.rate.value_or(0.02);
     options.batch = options.batch.value_or(50);

@@ -4,10 +4,10 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "core/format.hpp"
-#include "mlp/reference.hpp"
 
 namespace kernfit::mlp::testing {
 namespace {
@@ -35,27 +35,94 @@ double movement_tolerance(const Method& method, int operand_bytes) {
   return has_kinks ? 0.15 : method.rule == Rule::adam ? 6e-2 : 3e-3;
 }
 
-Samples<double> random_samples(const Architecture& net, std::size_t rows, std::mt19937& random) {
+constexpr int categories = 5;
+
+// The first column is a number, and of the others every fourth is a category and every fifth has gaps.
+Samples<double> random_samples(const Architecture& net, int features, std::size_t rows, std::mt19937& random) {
   std::normal_distribution<float> normal;
-  Samples<double> samples{rows, std::vector<double>(rows * net.inputs())};
-  for (double& input : samples.inputs) input = normal(random);
+  Samples<double> samples{rows, features + net.answers()};
   for (std::size_t row = 0; row < rows; ++row) {
-    // Targets follow the first input, so that gradients do not just cancel over a large batch.
-    const double hint = samples.inputs[row * net.inputs()] + 0.5;
+    for (int column = 0; column < features; ++column) {
+      const double value = column % 4 == 3 ? static_cast<double>(random() % (categories + 1)) - 1 : normal(random);
+      samples.values.push_back(column % 5 == 2 && random() % 8 == 0 ? NAN : value);
+    }
+    // Targets follow the first column, so that gradients do not just cancel over a large batch.
+    const double hint = samples.values[row * samples.width] + 0.5;
     for (int target = 0; target + 1 < net.answers(); ++target) {
       const auto value = static_cast<float>(hint + normal(random));
       const auto count = static_cast<int>(std::abs(value) * 1.5);
-      samples.answers.push_back(net.objective == Objective::softmax    ? count * 5 % net.outputs()
-                                : net.objective == Objective::poisson  ? count
-                                : net.objective == Objective::logistic ? (value > 0 ? 1.0 : 0.0)
-                                                                       : value);
+      samples.values.push_back(net.objective == Objective::softmax    ? count * 5 % net.outputs()
+                               : net.objective == Objective::poisson  ? count
+                               : net.objective == Objective::logistic ? (value > 0 ? 1.0 : 0.0)
+                                                                      : value);
     }
-    samples.answers.push_back(row % 7 == 3 ? 0 : 0.5 + static_cast<double>(random() % 5) / 4);
+    samples.values.push_back(row % 7 == 3 ? 0 : 0.5 + static_cast<double>(random() % 5) / 4);
   }
   return samples;
 }
 
+Feed<double> random_feed(const Architecture& net, int features, std::mt19937& random) {
+  // Exact in f32.
+  const auto near = [&](double middle) {
+    return std::round(1024 * middle + std::uniform_int_distribution(-200, 200)(random)) / 1024;
+  };
+  Feed<double> feed;
+  for (int input = 0; input < net.inputs(); ++input) {
+    const int column = input % features;
+    const InputRule<double> number{near(0), near(1), input % 3 == 1 ? near(1) : INFINITY, near(0)};
+    const InputRule<double> match{static_cast<double>(random() % categories), 0, near(-1), near(0)};
+    const InputRule<double> wave{near(1), near(0.3), near(-1), 0};
+    feed.inputs.push_back({column, column % 4 != 3 ? number : random() % 2 == 0 ? match : wave});
+  }
+  const bool is_scaled = net.objective < Objective::poisson;
+  for (int target = 0; target + 1 < net.answers(); ++target) {
+    feed.answers.push_back({features + target, {is_scaled ? near(0) : 0, is_scaled ? near(1) : 1}});
+  }
+  feed.answers.push_back({features + net.answers() - 1, {.gain = near(1)}});
+  feed.class_weights.resize(net.objective == Objective::softmax ? net.outputs() : 0);
+  for (double& weight : feed.class_weights) weight = near(1);
+  return feed;
+}
+
+struct Lesson {
+  RunSettings run;
+  double rate = 0.003;
+  // The net then sits out.
+  int most_turns = 1 << 20;
+};
+
+// The first epoch is cut after its first step. Returns both epochs' losses for each net.
+std::vector<std::array<double, 2>> train_for_two_epochs(Engine& engine, const std::vector<Lesson>& lessons) {
+  std::vector<std::array<double, 2>> losses(lessons.size());
+  std::vector<Stretch> next(lessons.size());
+  for (int round = 0;; ++round) {
+    std::vector<Turn> turns;
+    for (std::size_t net = 0; net < lessons.size(); ++net) {
+      Stretch& stretch = next[net];
+      if (stretch.epoch == 2 || round >= lessons[net].most_turns) continue;
+      const u32 batches = lessons[net].run.batches_per_epoch();
+      stretch.batches = std::min({round == 0 ? 1 : batches, batches - stretch.first_batch, engine.max_stretch(net)});
+      stretch.rate = lessons[net].rate / (stretch.epoch + 1);
+      turns.push_back({net, stretch});
+      stretch.first_batch += stretch.batches;
+      if (stretch.first_batch == batches) stretch = {stretch.epoch + 1};
+    }
+    if (turns.empty()) return losses;
+    const std::vector<double> own = engine.train(turns);
+    for (std::size_t index = 0; index < turns.size(); ++index)
+      losses[turns[index].net].at(turns[index].stretch.epoch) += own[index];
+  }
+}
+
+constexpr std::array<std::size_t, 1> first_net{0};
+
 }  // namespace
+
+template <class Real>
+void Data<Real>::link() {
+  feed.parts[Part::training] = {&samples, &training};
+  feed.parts[Part::scored] = {&samples, &scored};
+}
 
 Trial::Trial(int number, const ShapeRange& range) {
   std::mt19937 random(number);
@@ -88,7 +155,27 @@ Trial::Trial(int number, const ShapeRange& range) {
                 .dropout = (number + number / 6) % 2 == 0 ? 0.25 : 0};
   start = initial_weights(net, method.run.seed);
   for (double& weight : start) weight = static_cast<float>(weight);
-  samples = random_samples(net, rows, random);
+
+  // Every third trial trains on all the samples, with a column for each input.
+  const bool is_direct = number % 3 == 1;
+  const int features = is_direct ? net.inputs() : divide_up(net.inputs(), 2);
+  auto& [wide, narrow] = data;
+  for (u32 row = 0; wide.training.size() < rows; ++row) {
+    if (row % 4 == 0) wide.scored.push_back(row);
+    if (row % 4 != 0 || is_direct) wide.training.push_back(row);
+  }
+  wide.samples = random_samples(net, features, wide.training.back() + 1, random);
+  wide.feed = random_feed(net, features, random);
+  wide.link();
+  examples = reference::load(wide.feed, Part::training);
+
+  narrow.samples = {wide.samples.rows, wide.samples.width, {wide.samples.values.begin(), wide.samples.values.end()}};
+  narrow.training = wide.training;
+  narrow.scored = wide.scored;
+  narrow.feed = {rounded<float>(wide.feed.inputs),
+                 rounded<float>(wide.feed.answers),
+                 {wide.feed.class_weights.begin(), wide.feed.class_weights.end()}};
+  narrow.link();
 }
 
 std::string Trial::description() const {
@@ -100,47 +187,105 @@ std::string Trial::description() const {
 
 template <class Real>
 Weights expect_like_reference(const Trial& trial, const EngineMaker<Real>& make, int operand_bytes) {
-  const Samples<Real> samples = converted<Real>(trial.samples);
-  const std::unique_ptr<Engine> engine = make({trial.method, trial.start, {&samples}});
-  SCOPED_TRACE(trial.description() + " on " + engine->plan());
-  reference::Trainer expected(trial.method, trial.start, trial.samples);
+  const std::unique_ptr<Engine> engine = make({trial.job<Real>()});
+  SCOPED_TRACE(trial.description() + " on " + engine->plan(0));
+  const Architecture& net = trial.method.net;
+  reference::Trainer expected(trial.method, trial.start, trial.examples);
   const double loss_tolerance = operand_bytes == 8 ? 1e-11 : operand_bytes == 4 ? 2e-5 : 3e-3;
+  const auto expect_loss = [&](const Weights& weights) {
+    EXPECT_NEAR(engine->measure(first_net, Part::training)[0] / reference::total_loss(net, weights, trial.examples), 1,
+                loss_tolerance);
+  };
 
-  const u32 batches = trial.method.run.batches_per_epoch();
+  const Lesson lesson{trial.method.run};
+  const std::array<double, 2> losses = train_for_two_epochs(*engine, {lesson})[0];
   for (u32 epoch = 0; epoch < 2; ++epoch) {
-    const double rate = 0.003 / (epoch + 1);
-    double loss = 0;
-    for (u32 done = 0, count = 1; done < batches; done += count) {
-      count = std::min({done == 0 && epoch == 0 ? 1 : batches, batches - done, engine->max_stretch()});
-      loss += engine->train({epoch, done, count, rate});
-    }
-    EXPECT_NEAR(loss / expected.train_epoch(epoch, rate), 1, loss_tolerance);
+    EXPECT_NEAR(losses.at(epoch) / expected.train_epoch(epoch, lesson.rate / (epoch + 1)), 1, loss_tolerance);
   }
-  Weights weights = engine->weights();
+  Weights weights = engine->weights(0);
   EXPECT_LT(relative_error(weights, expected.weights(), trial.start), movement_tolerance(trial.method, operand_bytes));
-  EXPECT_NEAR(engine->measure(0) / reference::total_loss(trial.method.net, weights, trial.samples), 1, loss_tolerance);
+  expect_loss(weights);
+  const std::vector<double> logits =
+      reference::logits(net, weights, reference::load(*trial.job<double>().feed, Part::scored));
+  EXPECT_LT(relative_error(engine->logits(first_net, Part::scored)[0], logits, std::vector<double>(logits.size())),
+            loss_tolerance);
 
-  engine->restore_weights();
-  EXPECT_EQ(engine->weights(), trial.start);
-  EXPECT_NEAR(engine->measure(0) / reference::total_loss(trial.method.net, trial.start, trial.samples), 1,
-              loss_tolerance);
+  engine->restore_weights(first_net);
+  EXPECT_EQ(engine->weights(0), trial.start);
+  expect_loss(trial.start);
   return weights;
 }
 
-template <class Real>
-void expect_logits_like_reference(const Trial& trial, Predictor<Real>& predictor) {
+void expect_same_among_others(const Trial& trial, const EngineMaker<float>& make) {
   SCOPED_TRACE(trial.description());
-  Samples<Real> samples = converted<Real>(trial.samples);
-  samples.answers.clear();
-  const std::vector<Real> logits = predictor.logits(samples);
-  const std::vector<double> expected = reference::logits(trial.method.net, trial.start, trial.samples);
-  EXPECT_LT(relative_error({logits.begin(), logits.end()}, expected, std::vector<double>(expected.size())),
-            sizeof(Real) == 8 ? 1e-13 : 1e-5);
+  Feed<float> other_fold = *trial.job<float>().feed;
+  std::swap(other_fold.parts[Part::training], other_fold.parts[Part::scored]);
+  other_fold.inputs[0].rule.offset += 1;
+
+  std::vector jobs(6, trial.job<float>());
+  jobs[1].feed = &other_fold;
+  jobs[1].method.run.rows = other_fold.parts[Part::training].size();
+  if (std::vector<int>& sizes = jobs[2].method.net.sizes; sizes.size() > 2 && sizes[1] > 1) --sizes[1];
+  jobs[5].method.run.l2 += 1;
+  jobs[5].method.run.dropout /= 2;
+  std::vector<Lesson> lessons;
+  for (Job<float>& job : jobs) {
+    job.method.run.seed += lessons.size();
+    job.start = initial_weights(job.method.net, job.method.run.seed);
+    lessons.push_back({job.method.run});
+  }
+  lessons[0].rate = 1e30;
+  lessons[3].most_turns = 1;
+  lessons[5].rate *= 2;
+
+  const std::unique_ptr<Engine> crowd = make(jobs);
+  const auto losses = train_for_two_epochs(*crowd, lessons);
+  const std::vector<std::size_t> sound{5, 1, 2, 3, 4};
+  const std::vector<double> measured = crowd->measure(sound, Part::scored);
+  const std::vector<std::vector<double>> logits = crowd->logits(sound, Part::scored);
+  for (std::size_t index = 0; index < sound.size(); ++index) {
+    const std::size_t net = sound[index];
+    const std::unique_ptr<Engine> alone = make({jobs[net]});
+    EXPECT_EQ(train_for_two_epochs(*alone, {lessons[net]})[0], losses[net]) << net;
+    EXPECT_TRUE(alone->weights(0) == crowd->weights(net)) << net;
+    EXPECT_EQ(alone->measure(first_net, Part::scored)[0], measured[index]) << net;
+    EXPECT_TRUE(alone->logits(first_net, Part::scored)[0] == logits[index]) << net;
+  }
+
+  // Each goes back to its own.
+  const Weights kept = crowd->weights(4);
+  crowd->keep_weights(std::span(sound).last(1));
+  crowd->restore_weights(sound);
+  EXPECT_TRUE(crowd->weights(4) == kept);
+  EXPECT_EQ(crowd->weights(1)[0], static_cast<float>(jobs[1].start[0]));
+}
+
+template <class Real>
+void expect_logits_like_reference(const Trial& trial, const PredictorMaker<Real>& make) {
+  SCOPED_TRACE(trial.description());
+  const Data<double>& data = std::get<Data<double>>(trial.data);
+  RowList all(data.samples.rows);
+  std::iota(all.begin(), all.end(), 0);
+  std::array feeds{data.feed, data.feed};
+  std::array weights{trial.start, trial.start};
+  std::ranges::reverse(feeds[1].inputs);
+  std::ranges::reverse(weights[1]);
+
+  const std::vector<std::vector<double>> logits =
+      make({{&feeds[0].inputs, &weights[0]}, {&feeds[1].inputs, &weights[1]}})
+          ->logits(std::get<Data<Real>>(trial.data).samples);
+  for (std::size_t net = 0; net < 2; ++net) {
+    feeds.at(net).parts[Part::scored].rows = &all;
+    const std::vector<double> expected =
+        reference::logits(trial.method.net, weights.at(net), reference::load(feeds.at(net), Part::scored));
+    EXPECT_LT(relative_error(logits.at(net), expected, std::vector<double>(expected.size())),
+              sizeof(Real) == 8 ? 1e-13 : 1e-5);
+  }
 }
 
 template Weights expect_like_reference(const Trial&, const EngineMaker<float>&, int);
 template Weights expect_like_reference(const Trial&, const EngineMaker<double>&, int);
-template void expect_logits_like_reference(const Trial&, Predictor<float>&);
-template void expect_logits_like_reference(const Trial&, Predictor<double>&);
+template void expect_logits_like_reference(const Trial&, const PredictorMaker<float>&);
+template void expect_logits_like_reference(const Trial&, const PredictorMaker<double>&);
 
 }  // namespace kernfit::mlp::testing

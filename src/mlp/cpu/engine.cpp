@@ -1,134 +1,95 @@
-// Training and prediction on the CPU: how many threads, how many rows at a time.
+// Training and prediction on the CPU: threads go to the nets first, and share a step only where that pays.
 #include "mlp/engine.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <numeric>
 
 #include "core/text.hpp"
-#include "mlp/cpu/workspace.hpp"
+#include "mlp/cpu/net.hpp"
 
 namespace kernfit::mlp {
 namespace cpu {
 namespace {
 
 template <class T>
-Kernels<T> choose_kernels(Isa isa) {
-  return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
-}
-
-// By how many numbers each thread must fetch from other cores in a step.
-Sharing best_sharing(const Method& method, int threads) {
-  if (method.run.batch == 1) return Sharing::single_row;
-  const Architecture& net = method.net;
-  const std::size_t units = std::accumulate(net.sizes.begin(), net.sizes.end(), std::size_t{0});
-  const std::size_t for_rows = net.parameters() * (threads - 1);
-  const std::size_t for_weights = net.parameters() / 2 + units * method.run.batch / threads;
-  return threads > 1 && for_rows < for_weights ? Sharing::rows : Sharing::weights;
-}
-
-template <class Work>
-double sum_over_team(int threads, const Work& work) {
-  std::vector<double> parts(threads);
-  run_team(threads, [&](const TeamMember& member) {
-    const FlushSubnormals flush;
-    parts[member.rank] = work(member);
-  });
-  return std::accumulate(parts.begin(), parts.end(), 0.0);
-}
-
-template <class T>
-SamplesView<T> view_of(const Samples<T>& samples) {
-  return {samples.inputs.data(), samples.answers.empty() ? nullptr : samples.answers.data()};
-}
-
-template <class T>
-double evaluate(const Kernels<T>& kernels, const NetView<T>& net, const Samples<T>& samples, int threads, T* logits) {
-  return sum_over_team(threads, [&](const TeamMember& member) {
-    return kernels.evaluate(net, view_of(samples), member.share(samples.rows, slice_rows), member.rank, logits);
-  });
-}
-
-template <class T>
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(const Job<T>& job, int threads, Isa isa)
-      : method_(job.method),
-        sets_(job.sets),
-        isa_(isa),
-        threads_(threads),
-        training_threads_(method_.run.batch == 1 ? 1 : useful_cpu_threads(method_.net, method_.run.batch, threads)),
-        kernels_(choose_kernels<T>(isa)) {
-    const Sharing sharing = best_sharing(method_, training_threads_);
-    for (int copy = 0; copy < (sharing == Sharing::rows ? training_threads_ : 1); ++copy) {
-      const WorkShape shape{copy == 0 ? threads : 1, true, sharing};
-      views_.push_back(copies_.emplace_back(method_.net, job.start, kernels_, shape).view());
-    }
-    keep_weights();
-  }
-
-  std::string plan() const override {
-    return std::string(isa_name(isa_)) + ", " + count_of(training_threads_, "thread");
-  }
-
-  u32 max_stretch() const override {
-    constexpr std::size_t weight_uses = 400'000'000;
-    constexpr std::size_t step_overhead = 2000;
-    const std::size_t per_step = method_.net.parameters() * (method_.run.batch + 4) + step_overhead;
-    return std::max<std::size_t>(1, weight_uses * training_threads_ / per_step);
-  }
-
-  double train(const Stretch& stretch) override {
-    return sum_over_team(training_threads_, [&](const TeamMember& member) {
-      // A copy is out of date if an earlier team was too small to include its thread.
-      if (member.rank > 0 && copies_.size() > 1 && member.rank >= last_team_size_)
-        copies_[member.rank].copy_state(copies_[0]);
-      member.wait_for_all();
-      if (member.rank == 0) last_team_size_ = member.size;
-      return kernels_.train(views_.data(), view_of(*sets_[0]), method_.rule, method_.run, stretch, member);
+  CpuEngine(const std::vector<Job<T>>& jobs, int threads, Isa isa) : isa_(isa), nets_(jobs.size()) {
+    const auto work = [](const Job<T>& job) { return job.method.net.parameters() * job.method.run.rows; };
+    const Method& longest = std::ranges::max_element(jobs, {}, work)->method;
+    const bool spreads = jobs.size() > 1 && cpu_threads_per_net(longest, jobs.size(), threads) == 1;
+    nets_at_once_ = spreads ? threads : 1;
+    const int own_threads = spreads ? 1 : threads;
+    parallel_for(threads, jobs.size(), [&](std::size_t net, int) {
+      const int training_threads = cpu_threads_per_net(jobs[net].method, 1, own_threads);
+      nets_[net] = std::make_unique<LearningNet<T>>(jobs[net], own_threads, training_threads, isa);
     });
   }
 
-  double measure(std::size_t set) override {
-    const int threads = useful_cpu_threads(method_.net, sets_[set]->rows, threads_);
-    return evaluate<T>(kernels_, views_[0], *sets_[set], threads, nullptr);
+  std::string plan(std::size_t net) const override {
+    return std::string(isa_name(isa_)) + ", " + count_of(nets_[net]->training_threads(), "thread") +
+           (nets_.size() > 1 ? " a net" : "");
   }
 
-  void keep_weights() override { kept_.assign(copies_[0].weights().begin(), copies_[0].weights().end()); }
-  void restore_weights() override { std::ranges::copy(kept_, copies_[0].weights().begin()); }
-  Weights weights() const override { return copies_[0].unpack(); }
+  u32 max_stretch(std::size_t net) const override {
+    // About 50 ms, or 200 ms for a round of all the nets.
+    const std::size_t nets_in_line = divide_up<std::size_t>(nets_.size(), nets_at_once_);
+    const std::size_t weight_uses = 1'600'000'000 / std::max<std::size_t>(nets_in_line, 4);
+    constexpr std::size_t step_overhead = 2000;
+    const Method& method = nets_[net]->method();
+    const std::size_t per_step = method.net.parameters() * (method.run.batch + 4) + step_overhead;
+    return std::max<std::size_t>(1, weight_uses * nets_[net]->training_threads() / per_step);
+  }
+
+  std::vector<double> train(std::span<const Turn> turns) override {
+    return for_each(turns, [&](const Turn& turn) { return nets_[turn.net]->train(turn.stretch); });
+  }
+
+  std::vector<double> measure(Nets nets, Part part) override {
+    return for_each(nets, [&](std::size_t net) { return nets_[net]->measure(part); });
+  }
+
+  std::vector<std::vector<double>> logits(Nets nets, Part part) override {
+    return for_each(nets, [&](std::size_t net) { return nets_[net]->logits(part); });
+  }
+
+  void keep_weights(Nets nets) override {
+    for (const std::size_t net : nets) nets_[net]->keep_weights();
+  }
+
+  void restore_weights(Nets nets) override {
+    for (const std::size_t net : nets) nets_[net]->restore_weights();
+  }
+
+  Weights weights(std::size_t net) const override { return nets_[net]->weights(); }
 
  private:
-  Method method_;
-  std::vector<const Samples<T>*> sets_;
+  template <class Item, class Work>
+  auto for_each(std::span<const Item> items, const Work& work) const {
+    std::vector<decltype(work(items[0]))> results(items.size());
+    parallel_for(nets_at_once_, items.size(), [&](std::size_t index, int) { results[index] = work(items[index]); });
+    return results;
+  }
+
   Isa isa_;
-  int threads_;
-  int training_threads_;
-  int last_team_size_ = 1;
-  Kernels<T> kernels_;
-  // The first is the one that counts. A deque, as the views point into them.
-  std::deque<Workspace<T>> copies_;
-  std::vector<NetView<T>> views_;
-  std::vector<T> kept_;
+  int nets_at_once_ = 1;
+  std::vector<std::unique_ptr<LearningNet<T>>> nets_;
 };
 
 template <class T>
 class CpuPredictor final : public Predictor<T> {
  public:
-  CpuPredictor(const Architecture& net, const Weights& weights, int threads, Isa isa)
-      : net_(net), threads_(threads), kernels_(choose_kernels<T>(isa)), workspace_(net, weights, kernels_, {threads}) {}
+  CpuPredictor(const Architecture& shape, const std::vector<TrainedNet>& nets, int threads, Isa isa) {
+    for (const TrainedNet& net : nets) nets_.emplace_back(shape, net, threads, isa);
+  }
 
-  std::vector<T> logits(const Samples<T>& samples) override {
-    std::vector<T> logits(samples.rows * net_.outputs());
-    evaluate(kernels_, workspace_.view(), samples, useful_cpu_threads(net_, samples.rows, threads_), logits.data());
+  std::vector<std::vector<double>> logits(const Samples<T>& samples) override {
+    std::vector<std::vector<double>> logits(nets_.size());
+    std::ranges::transform(nets_, logits.begin(), [&](const PredictingNet<T>& net) { return net.logits(samples); });
     return logits;
   }
 
  private:
-  Architecture net_;
-  int threads_;
-  Kernels<T> kernels_;
-  Workspace<T> workspace_;
+  std::deque<PredictingNet<T>> nets_;
 };
 
 }  // namespace
@@ -140,20 +101,30 @@ int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads) {
   return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
 }
 
-template <class Real>
-std::unique_ptr<Engine> make_cpu_engine(const Job<Real>& job, int threads, Isa isa) {
-  return std::make_unique<cpu::CpuEngine<Real>>(job, threads, isa);
+int cpu_threads_per_net(const Method& method, std::size_t nets, int threads) {
+  // What each thread after the first adds to a team's speed.
+  constexpr double helper_worth = 0.5;
+  const int team = method.run.batch == 1 ? 1 : useful_cpu_threads(method.net, method.run.batch, threads);
+  const double in_turn = static_cast<double>(nets) / (1 + helper_worth * (team - 1));
+  return in_turn < static_cast<double>(divide_up<std::size_t>(nets, threads)) ? team : 1;
 }
 
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& net, const Weights& weights, int threads,
-                                                    Isa isa) {
-  return std::make_unique<cpu::CpuPredictor<Real>>(net, weights, threads, isa);
+std::unique_ptr<Engine> make_cpu_engine(const std::vector<Job<Real>>& jobs, int threads, Isa isa) {
+  return std::make_unique<cpu::CpuEngine<Real>>(jobs, threads, isa);
 }
 
-template std::unique_ptr<Engine> make_cpu_engine(const Job<float>&, int, Isa);
-template std::unique_ptr<Engine> make_cpu_engine(const Job<double>&, int, Isa);
-template std::unique_ptr<Predictor<float>> make_cpu_predictor(const Architecture&, const Weights&, int, Isa);
-template std::unique_ptr<Predictor<double>> make_cpu_predictor(const Architecture&, const Weights&, int, Isa);
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& shape, const std::vector<TrainedNet>& nets,
+                                                    int threads, Isa isa) {
+  return std::make_unique<cpu::CpuPredictor<Real>>(shape, nets, threads, isa);
+}
+
+template std::unique_ptr<Engine> make_cpu_engine(const std::vector<Job<float>>&, int, Isa);
+template std::unique_ptr<Engine> make_cpu_engine(const std::vector<Job<double>>&, int, Isa);
+template std::unique_ptr<Predictor<float>> make_cpu_predictor(const Architecture&, const std::vector<TrainedNet>&, int,
+                                                              Isa);
+template std::unique_ptr<Predictor<double>> make_cpu_predictor(const Architecture&, const std::vector<TrainedNet>&, int,
+                                                               Isa);
 
 }  // namespace kernfit::mlp

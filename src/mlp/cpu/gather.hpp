@@ -27,36 +27,67 @@ KERNFIT_INLINE void copy_row(T* to, const T* from, int count) {
   }
 }
 
-// Shuffled rows miss the cache, so all are asked for before any is needed.
+// Turns places in the feed into rows of the samples. Shuffled rows miss the cache, so all are asked for before any is
+// needed.
 template <class T>
-void draw_rows(const NetView<T>& net, SamplesView<T> samples, const Shuffle& order, std::size_t position,
-               std::size_t count, RowNumbers& sources) {
-  const std::size_t inputs = net.layers[0].inputs;
-  order.fill(position, count, sources);
+void find_rows(const FeedView<T>& feed, std::size_t count, RowNumbers& sources) {
+  for (std::size_t i = 0; feed.rows != nullptr && i < count; ++i) sources[i] = feed.rows[sources[i]];
   for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t source = sources[i];
-    __builtin_prefetch(samples.inputs + source * inputs);
-    __builtin_prefetch(samples.inputs + source * inputs + inputs - 1);
-    __builtin_prefetch(samples.answers + source * net.answer_count);
+    __builtin_prefetch(feed.samples + sources[i] * feed.width);
+    __builtin_prefetch(feed.samples + (sources[i] + std::size_t{1}) * feed.width - 1);
   }
 }
 
-// Copies sample `sources[i]` into row i of the slice.
 template <class T>
-void gather(const NetView<T>& net, SamplesView<T> samples, Slice slice, const RowNumbers& sources) {
+void draw_rows(const FeedView<T>& feed, const Shuffle& order, std::size_t position, std::size_t count,
+               RowNumbers& sources) {
+  order.fill(position, count, sources);
+  find_rows(feed, count, sources);
+}
+
+// Makes the inputs of the slice's row i from sample `sources[i]`.
+template <class T>
+KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const FeedView<T>& feed, Slice slice, const u32* sources) {
   const RowBuffer<T> rows = net.layers[0].in;
   const int inputs = net.layers[0].inputs;
   for (std::size_t i = 0; i < slice.rows; ++i) {
-    copy_row(rows.row(slice.first + i), samples.inputs + std::size_t{sources[i]} * inputs, inputs);
+    T* const to = rows.row(slice.first + i);
+    const T* const from = feed.samples + sources[i] * feed.width;
+    if (feed.columns == nullptr) {
+      copy_row(to, from, inputs);
+    } else {
+      for (int input = 0; input < inputs; ++input) to[input] = from[feed.columns[input]];
+    }
   }
-  if (samples.answers == nullptr) return;
-  const std::size_t answers = net.answer_count;
-  for (std::size_t j = 0; j < answers; ++j) {
-    T* const to = net.answers.row(j) + slice.first;
-    for (std::size_t i = 0; i < slice.rows; ++i) to[i] = samples.answers[sources[i] * answers + j];
+  const InputRule<const T*>& rules = feed.rules;
+  for (int at = 0; at < inputs; at += lanes<T>) {
+    const InputRule<Vector<T>> rule{load(rules.offset + at), load(rules.gain + at), load(rules.limit + at),
+                                    load(rules.if_missing + at)};
+    for (std::size_t row = slice.first; row < slice.end(); ++row) {
+      make_input(rule, load(rows.row(row) + at)).store_aligned(rows.row(row) + at);
+    }
+  }
+}
+
+template <class T>
+KERNFIT_INLINE T answer_of(const FeedView<T>& feed, std::size_t sample, int index, bool is_weight) {
+  const T* const row = feed.samples + sample * feed.width;
+  const ColumnRule<T>& from = feed.answers[index];
+  const T answer = (row[from.column] - from.rule.offset) * from.rule.gain;
+  if (!is_weight || feed.class_weights == nullptr) return answer;
+  return answer * feed.class_weights[static_cast<int>(row[feed.answers[0].column])];
+}
+
+template <class T>
+void gather(const NetView<T>& net, const FeedView<T>& feed, Slice slice, const RowNumbers& sources) {
+  gather_inputs(net, feed, slice, sources);
+  if (feed.answers == nullptr) return;
+  for (int j = 0; j < net.answer_count; ++j) {
+    T* __restrict const to = net.answers.row(j) + slice.first;
+    for (std::size_t i = 0; i < slice.rows; ++i) to[i] = answer_of(feed, sources[i], j, j + 1 == net.answer_count);
   }
   // The rest of the last vector has no weight.
-  for (std::size_t row = slice.end(); row % lanes<T> != 0; ++row) net.answers.row(answers - 1)[row] = 0;
+  for (std::size_t row = slice.end(); row % lanes<T> != 0; ++row) net.answers.row(net.answer_count - 1)[row] = 0;
 }
 
 }  // namespace kernfit::mlp::cpu::KERNFIT_ISA

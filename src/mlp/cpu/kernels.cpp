@@ -9,10 +9,10 @@ namespace KERNFIT_ISA {
 template <class T>
 class StretchRunner {
  public:
-  StretchRunner(const NetView<T>& net, SamplesView<T> samples, Rule rule, const RunSettings& run,
+  StretchRunner(const NetView<T>& net, const FeedView<T>& feed, Rule rule, const RunSettings& run,
                 const Stretch& stretch)
       : net_(net),
-        samples_(samples),
+        feed_(feed),
         rule_(rule),
         run_(run),
         stretch_(stretch),
@@ -34,7 +34,7 @@ class StretchRunner {
     RowNumbers sources;
     for (u32 step = 0; step < stretch_.batches; ++step) {
       begin_step(step);
-      loss_ += row.forward(samples_, next_sample(step, sources), dropout());
+      loss_ += row.forward(feed_, next_sample(step, sources), dropout());
       with_updater(rule_, net_, optimizer_, [&](const auto updater) { row.backward(updater); });
     }
     return loss_;
@@ -42,18 +42,19 @@ class StretchRunner {
 
   [[gnu::flatten]] double run_tiny_net() {
     TinyNet<T> net(net_);
-    const T* previous = nullptr;
-    // One more round than there are steps applies the last of them.
-    RowNumbers sources;
-    for (u32 step = 0; step <= stretch_.batches; ++step) {
-      const bool is_extra = step == stretch_.batches;
-      const std::size_t sample = is_extra ? 0 : next_sample(step, sources);
-      const T* const inputs = samples_.inputs + sample * net_.layers[0].inputs;
-      with_updater(rule_, net_, optimizer_, [&](const auto updater) { net.advance(updater, previous, inputs); });
-      previous = inputs;
-      if (is_extra) break;
-      begin_step(step);
-      loss_ += net.score(samples_.answers + sample * net_.answer_count);
+    const RowBuffer<T> inputs = net_.layers[0].in;
+    for (u32 first = 0; first < stretch_.batches; first += slice_rows) {
+      const u32 count = lesser<u32>(slice_rows, stretch_.batches - first);
+      fetch(first, 0, {0, count});
+      // One more round than there are rows applies the last of their steps.
+      for (u32 row = 0; row <= count; ++row) {
+        const T* const previous = row == 0 ? nullptr : inputs.row(row - 1);
+        with_updater(rule_, net_, optimizer_,
+                     [&](const auto updater) { net.advance(updater, previous, inputs.row(row == count ? 0 : row)); });
+        if (row == count) break;
+        begin_step(first + row);
+        loss_ += net.score(net_.answers.row(0)[row], net_.answers.row(1)[row]);
+      }
     }
     return loss_;
   }
@@ -65,10 +66,9 @@ class StretchRunner {
   }
 
   // For batches of one row, whose numbers are drawn many at a time into `sources`.
-  KERNFIT_INLINE std::size_t next_sample(u32 step, RowNumbers& sources) const {
+  KERNFIT_INLINE u32 next_sample(u32 step, RowNumbers& sources) const {
     if (step % slice_rows == 0) {
-      draw_rows(net_, samples_, order_, stretch_.first_batch + step, lesser<u32>(slice_rows, stretch_.batches - step),
-                sources);
+      draw_rows(feed_, order_, stretch_.first_batch + step, lesser<u32>(slice_rows, stretch_.batches - step), sources);
     }
     return sources[step % slice_rows];
   }
@@ -80,9 +80,8 @@ class StretchRunner {
   // Brings the step's rows from `batch_row` on into `slice` of the buffers.
   void fetch(u32 step, std::size_t batch_row, Slice slice) const {
     RowNumbers sources;
-    draw_rows(net_, samples_, order_, std::size_t{stretch_.first_batch + step} * run_.batch + batch_row, slice.rows,
-              sources);
-    gather(net_, samples_, slice, sources);
+    draw_rows(feed_, order_, std::size_t{stretch_.first_batch + step} * run_.batch + batch_row, slice.rows, sources);
+    gather(net_, feed_, slice, sources);
   }
 
   PassMode<T> mode_at(std::size_t batch_row) const {
@@ -164,7 +163,7 @@ class StretchRunner {
   }
 
   const NetView<T>& net_;
-  SamplesView<T> samples_;
+  const FeedView<T>& feed_;
   Rule rule_;
   const RunSettings& run_;
   const Stretch& stretch_;
@@ -176,25 +175,26 @@ class StretchRunner {
 };
 
 template <class T>
-double train(const NetView<T>* nets, SamplesView<T> samples, Rule rule, const RunSettings& run, const Stretch& stretch,
+double train(const NetView<T>* nets, const FeedView<T>& feed, Rule rule, const RunSettings& run, const Stretch& stretch,
              const TeamMember& member) {
   const NetView<T>& net = nets[nets[0].sharing == Sharing::rows ? member.rank : 0];
-  StretchRunner<T> runner(net, samples, rule, run, stretch);
+  StretchRunner<T> runner(net, feed, rule, run, stretch);
   if (net.sharing != Sharing::single_row) return runner.run_batches(member, nets);
   return is_tiny_net(net, run) ? runner.run_tiny_net() : runner.run_single_rows();
 }
 
 template <class T>
-double evaluate(const NetView<T>& net, SamplesView<T> samples, IndexRange rows, int slice_index, T* logits) {
+double evaluate(const NetView<T>& net, const FeedView<T>& feed, IndexRange rows, int slice_index, T* logits) {
   const std::size_t outputs = net.layers[net.layer_count - 1].outputs;
   double loss = 0;
   for (std::size_t first = rows.begin; first < rows.end; first += slice_rows) {
     const Slice slice{slice_index * slice_rows, lesser(slice_rows, rows.end - first)};
     RowNumbers sources;
     for (std::size_t i = 0; i < slice.rows; ++i) sources[i] = first + i;
-    gather(net, samples, slice, sources);
+    find_rows(feed, slice.rows, sources);
+    gather(net, feed, slice, sources);
     forward(net, slice, {});
-    if (samples.answers != nullptr) loss += score(net, slice);
+    if (feed.answers != nullptr) loss += score(net, slice);
     if (logits == nullptr) continue;
     for (std::size_t i = 0; i < slice.rows; ++i) {
       for (std::size_t j = 0; j < outputs; ++j) logits[(first + i) * outputs + j] = net.logits.row(j)[slice.first + i];

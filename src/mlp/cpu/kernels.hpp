@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "mlp/maths/inputs.hpp"
 #include "mlp/maths/losses.hpp"
 #include "mlp/maths/optimizer.hpp"
 #include "runtime/isa.hpp"
@@ -97,10 +98,21 @@ struct NetView {
 // reading the weights.
 constexpr std::size_t slice_rows = 144;
 
+// Some of the shared samples, and how a net reads them.
 template <class T>
-struct SamplesView {
-  const T* inputs = nullptr;
-  const T* answers = nullptr;
+struct FeedView {
+  const T* samples = nullptr;
+  std::size_t width = 0;
+  // Null for every row.
+  const u32* rows = nullptr;
+  // The column that each input reads. Null if they are the first columns, in order.
+  const int* columns = nullptr;
+  // An array for each field, in whole vectors. The padding leaves its numbers as they are.
+  InputRule<const T*> rules{};
+  // Null for prediction.
+  const ColumnRule<T>* answers = nullptr;
+  // May be null.
+  const T* class_weights = nullptr;
 };
 
 template <class T>
@@ -109,10 +121,11 @@ struct Kernels {
   int panel_columns = 0;
   // Every member of the team calls it. Returns this member's part of the loss. `nets` has one copy of the net, or
   // for `Sharing::rows` one for each member.
-  double (*train)(const NetView<T>* nets, SamplesView<T>, Rule, const RunSettings&, const Stretch&, const TeamMember&);
-  // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the samples have answers, and
+  double (*train)(const NetView<T>* nets, const FeedView<T>&, Rule, const RunSettings&, const Stretch&,
+                  const TeamMember&);
+  // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the feed has answers, and
   // fills their part of `logits` unless that is null.
-  double (*evaluate)(const NetView<T>&, SamplesView<T>, IndexRange rows, int slice, T* logits);
+  double (*evaluate)(const NetView<T>&, const FeedView<T>&, IndexRange rows, int slice, T* logits);
 };
 
 template <class T, Isa>

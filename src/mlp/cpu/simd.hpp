@@ -17,8 +17,10 @@ struct Math<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value select(xsimd::batch_bool<T, Arch> test, Value yes, Value no) {
     return xsimd::select(test, yes, no);
   }
+  KERNFIT_INLINE static xsimd::batch_bool<T, Arch> is_nan(Value z) { return xsimd::isnan(z); }
   KERNFIT_INLINE static Value ramp(Value z) { return xsimd::max(of(0), z); }
   KERNFIT_INLINE static Value abs(Value z) { return xsimd::abs(z); }
+  KERNFIT_INLINE static Value floor(Value z) { return xsimd::floor(z); }
   KERNFIT_INLINE static Value divide(Value top, Value bottom) { return top / bottom; }
   KERNFIT_INLINE static Value sqrt(Value z) { return xsimd::sqrt(z); }
   KERNFIT_INLINE static Value exp(Value z) {

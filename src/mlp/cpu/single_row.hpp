@@ -16,14 +16,13 @@ class SingleRow {
   explicit SingleRow(const NetView<T>& net) : net_(net), last_(net.layers[net.layer_count - 1]) {}
 
   // Returns the row's loss. `dropout` may be null.
-  KERNFIT_INLINE T forward(SamplesView<T> samples, std::size_t sample, const Dropout<T>* dropout) const {
-    const int inputs = net_.layers[0].inputs;
-    copy_row(net_.layers[0].in.data, samples.inputs + sample * inputs, inputs);
+  KERNFIT_INLINE T forward(const FeedView<T>& feed, u32 sample, const Dropout<T>* dropout) const {
+    gather_inputs(net_, feed, slice, &sample);
     // The loss is written for a vector of rows. Whole vectors are stored, as a load cannot follow a narrower store at
     // full speed, and only the first lane has weight.
-    const T* const answers = samples.answers + sample * net_.answer_count;
-    for (int j = 0; j + 1 < net_.answer_count; ++j) V(answers[j]).store_aligned(net_.answers.row(j));
-    first_lanes<T>(1, V(answers[net_.answer_count - 1])).store_aligned(net_.answers.row(net_.answer_count - 1));
+    const int targets = net_.answer_count - 1;
+    for (int j = 0; j < targets; ++j) V(answer_of(feed, sample, j, false)).store_aligned(net_.answers.row(j));
+    first_lanes<T>(1, V(answer_of(feed, sample, targets, true))).store_aligned(net_.answers.row(targets));
 
     for (int index = 0; index + 1 < net_.layer_count; ++index) {
       sum_inputs(net_.layers[index]);

@@ -61,10 +61,10 @@ class TinyNet {
   }
 
   // The weighted loss of the row last taken forward.
-  KERNFIT_INLINE T score(const T* answers) {
-    const Sloped<V> loss = output_loss(net_.objective, net_.output_activation, V(logit_), V(answers[0]));
-    delta_ = weighted<T>(loss.slope, answers[1]);
-    return weighted<T>(loss.value, answers[1]).data[0];
+  KERNFIT_INLINE T score(T target, T weight) {
+    const Sloped<V> loss = output_loss(net_.objective, net_.output_activation, V(logit_), V(target));
+    delta_ = weighted<T>(loss.slope, weight);
+    return weighted<T>(loss.value, weight).data[0];
   }
 
  private:

@@ -1,7 +1,10 @@
 // What the host passes to the kernels. "Operands" are the numbers that enter matrix products: fp16, or Real itself.
+//
+// A launch serves many nets of one shape. Each has a row of the grid's blocks, and arguments of its own.
 #pragma once
 
 #include "mlp/cuda/layout.hpp"
+#include "mlp/maths/inputs.hpp"
 #include "mlp/maths/limits.hpp"
 #include "mlp/maths/optimizer.hpp"
 
@@ -27,11 +30,35 @@ struct LayerTable {
   LayerEntry entries[max_layers];
 };
 
+template <class NetArguments>
+struct LaunchArguments {
+  // One for each row of the grid.
+  const NetArguments* nets;
+  LayerTable layers;
+};
+
+// Some of the shared samples, and how a net reads them.
 template <class Real>
-struct SamplesPointers {
+struct RowSource {
+  const Real* samples;
+  int width;
+  u32 count;
+  // Null for every row.
+  const u32* rows;
+  // padded(inputs) of them.
+  const ColumnRule<Real>* inputs;
+  // Null for prediction.
+  const ColumnRule<Real>* answers;
+  // May be null.
+  const Real* class_weights;
+};
+
+// Rows as a net sees them. An empty slot is all zeros, and so has no weight.
+template <class Real>
+struct LoadedRows {
   // Operands, padded(inputs) a row.
-  const void* inputs;
-  const Real* answers;
+  void* inputs;
+  Real* answers;
 };
 
 // Room for some rows to pass through the net. Each layer's outputs are a matrix of their own.
@@ -54,7 +81,7 @@ struct StatePointers {
   Real* partial_gradients;
 };
 
-// The rows and rates of a stretch, which `prepare` works out in parallel so that no step waits for them.
+// The rows and rates of a stretch, which `load` works out in parallel so that no step waits for them.
 template <class Real>
 struct StepPlan {
   Rule rule;
@@ -62,8 +89,7 @@ struct StepPlan {
   Stretch stretch;
   // The batch size, rounded up to suit the kernel.
   u32 slots_per_step;
-  // The sample in each slot of each step, or -1 for none.
-  int* order;
+  LoadedRows<Real> slots;
   StepScale<Real>* scales;
   // For the grid's barrier.
   u32* arrivals;
@@ -71,39 +97,43 @@ struct StepPlan {
 
 template <class Real>
 struct TrainArguments {
+  RowSource<Real> source;
   StepPlan<Real> steps;
   UpdateConstants<Real> constants;
-  SamplesPointers<Real> samples;
   StatePointers<Real> state;
   // One for each block.
   double* losses;
   // For the streamed plan.
   ScratchPointers<Real> scratch;
   const void* ones;
-  LayerTable layers;
 };
 
 template <class Real>
 struct EvaluateArguments {
-  SamplesPointers<Real> samples;
-  int rows;
+  RowSource<Real> source;
   const void* operands;
+  // These two have a tile's height of rows for each block.
+  LoadedRows<Real> loaded;
   ScratchPointers<Real> scratch;
   // Either may be null. Logits are dense, and losses are one for each block.
   Real* logits;
   double* losses;
-  LayerTable layers;
 };
 
-// Dense rows of Real to padded rows of operands.
 template <class Real>
-struct PackArguments {
+struct CopyArguments {
   const Real* from;
-  void* to;
-  u64 rows;
-  int columns;
+  Real* to;
+  // May be null.
+  void* operands_to;
 };
 
-static_assert(sizeof(TrainArguments<double>) <= 4096);
+// Every kernel keeps this much static shared memory for its net's arguments.
+constexpr int argument_bytes = 512;
+static_assert(sizeof(TrainArguments<double>) <= argument_bytes);
+static_assert(sizeof(LaunchArguments<int>) <= 4096);
+
+// How many slots a block of `load` fills at a time. Short rows come many at once, to pay for fetching their rules.
+KERNFIT_INLINE constexpr int rows_per_load(int inputs) { return inputs <= 32 ? cuda::product_threads : 64; }
 
 }  // namespace kernfit::mlp::gpu

@@ -1,153 +1,201 @@
-// Training on the GPU. A stretch is two launches, `prepare` and `train`, and one wait.
+// Training on the GPU. Nets that can share a kernel form a squad. For each squad a round of turns is two launches,
+// `load` and `train`, and every squad is started before any is waited for.
 #include "mlp/cuda/engine.hpp"
 
 #include <algorithm>
-#include <future>
-#include <numeric>
+#include <deque>
+#include <map>
 
 #include "core/stopwatch.hpp"
-#include "mlp/cuda/resident_net.hpp"
+#include "mlp/cuda/resident_feeds.hpp"
+#include "mlp/cuda/squad.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
 namespace gpu {
 namespace {
 
-struct Cubins {
-  std::string training;
-  std::string support;
-  double seconds = 0;
+bool can_share_kernels(const Method& a, const Method& b) {
+  return a.net == b.net && a.rule == b.rule && a.run.batch == b.run.batch && a.allows_half == b.allows_half;
+}
+
+// A squad before it is on the GPU.
+template <class Real>
+struct Roster {
+  // It has dropout if any of the jobs has.
+  Method method;
+  std::vector<const Job<Real>*> jobs;
+  Plan plan;
+  Cubins cubins;
 };
 
-Cubins compile_both(const Method& method, const GpuInfo& gpu, const Plan& plan) {
-  const Stopwatch clock;
-  auto support = std::async(std::launch::async, [&] { return compile_for(gpu, support_program(method.net, plan)); });
-  return {compile_for(gpu, training_program(method, plan)), support.get(), clock.seconds()};
-}
-
-u32 slots_per_step(const Method& method, const Plan& plan) {
-  const auto* fused = std::get_if<FusedPlan>(&plan.kind);
-  return fused != nullptr ? fused->blocks * fused->chunks_per_step * fused->chunk_rows : method.run.batch;
-}
-
-std::size_t partial_gradient_count(const Plan& plan) {
-  if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) return fused->team == Team::grid ? fused->blocks : 0;
-  const auto* streamed = std::get_if<StreamedPlan>(&plan.kind);
-  return streamed != nullptr && streamed->parts > 1 ? streamed->parts : 0;
-}
-
-u32 longest_stretch(const Method& method, const Plan& plan) {
-  // Short of 100 ms even on a card several times slower than the estimate.
-  constexpr double launch_seconds = 0.02;
-  constexpr double most_slots = 4 << 20;
-  const double steps = std::min(launch_seconds / plan.step_seconds, most_slots / slots_per_step(method, plan));
-  return std::clamp<u32>(static_cast<u32>(steps), 1, method.run.batches_per_epoch());
+// Each distinct program once, on all the cores.
+template <class Real>
+void compile_all(std::vector<Roster<Real>>& rosters, const GpuInfo& gpu) {
+  std::vector<std::pair<cuda::Program, std::vector<std::string*>>> programs;
+  const auto add = [&](const cuda::Program& program, std::string& cubin) {
+    const auto same = std::ranges::find(programs, program.source, [](const auto& known) { return known.first.source; });
+    (same != programs.end() ? *same : programs.emplace_back(program, 0)).second.push_back(&cubin);
+  };
+  for (Roster<Real>& roster : rosters) {
+    add(support_program(roster.method.net, roster.plan), roster.cubins.support);
+    add(training_program(roster.method, roster.plan), roster.cubins.training);
+  }
+  parallel_for(available_cores(), programs.size(), [&](std::size_t index, int) {
+    const std::string cubin = compile_for(gpu, programs[index].first);
+    for (std::string* use : programs[index].second) *use = cubin;
+  });
 }
 
 template <class Real>
 class CudaEngine final : public Engine {
+  using Request = typename ResidentNets<Real>::Request;
+
  public:
-  CudaEngine(const Job<Real>& job, const GpuInfo& gpu, const Plan& plan, const Cubins& cubins)
-      : plan_(plan),
-        compile_seconds_(cubins.seconds),
-        max_stretch_(longest_stretch(job.method, plan)),
-        net_(job.method.net, job.start, gpu, plan, cubins.support),
-        module_(cubins.training),
-        kernel_(module_.kernel("train", training_launch(job.method, plan))) {
-    const Method& method = job.method;
-    for (const Samples<Real>* set : job.sets) {
-      const void* inputs = own(net_.upload_rows(set->inputs, method.net.inputs()));
-      const void* answers = own(net_.stream().upload(std::span(set->answers)));
-      sets_.push_back({{inputs, static_cast<const Real*>(answers)}, set->rows});
+  CudaEngine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu, const std::function<Plan(const Method&)>& choose)
+      : scope_(gpu.index) {
+    std::vector<Roster<Real>> rosters = enrol(jobs);
+    for (Roster<Real>& roster : rosters) roster.plan = choose(roster.method);
+    const Stopwatch clock;
+    compile_all(rosters, gpu);
+    compile_seconds_ = clock.seconds();
+    for (const Roster<Real>& roster : rosters)
+      squads_.emplace_back(roster.jobs, roster.plan, roster.cubins, jobs.size());
+    for (const Place& place : places_) {
+      squads_[place.squad].set_training_rows(place.net, place.sources[Part::training]);
     }
-    const u32 slots = slots_per_step(method, plan);
-    arguments_.steps = {.rule = method.rule,
-                        .run = method.run,
-                        .slots_per_step = slots,
-                        .order = allocate<int>(std::size_t{max_stretch_} * slots),
-                        .scales = allocate<StepScale<Real>>(max_stretch_),
-                        .arrivals = allocate<u32>(1)};
-    arguments_.samples = sets_[0].pointers;
-    arguments_.state = {net_.weights(), allocate<Real>(net_.count()), allocate<Real>(net_.count()), net_.operands(),
-                        allocate<Real>(net_.count() * partial_gradient_count(plan))};
-    arguments_.losses =
-        static_cast<double*>(own(cuda::Stream::allocate_mapped(kernel_.launch.blocks * sizeof(double))));
-    if (const auto* streamed = std::get_if<StreamedPlan>(&plan.kind)) add_streamed_arguments(method, *streamed);
-    kept_ = allocate<Real>(net_.count());
-    keep_weights();
-    net_.stream().wait();
+    feeds_.wait();
   }
 
-  std::string plan() const override { return plan_.description(); }
+  std::string plan(std::size_t net) const override { return squad_of(net).plan().description(); }
+  bool uses_half(std::size_t net) const override { return squad_of(net).plan().operand_bytes == 2; }
   double compile_seconds() const override { return compile_seconds_; }
-  u32 max_stretch() const override { return max_stretch_; }
+  u32 max_stretch(std::size_t net) const override { return squad_of(net).max_stretch(); }
 
-  double train(const Stretch& stretch) override {
-    arguments_.steps.stretch = stretch;
-    arguments_.constants = update_constants<Real>(arguments_.steps.run, stretch.rate);
-    net_.prepare(arguments_.steps);
-    net_.stream().run(kernel_, arguments_);
-    net_.stream().wait();
-    return std::accumulate(arguments_.losses, arguments_.losses + kernel_.launch.blocks, 0.0);
+  std::vector<double> train(std::span<const Turn> turns) override {
+    std::vector<std::size_t> nets(turns.size());
+    std::ranges::transform(turns, nets.begin(), &Turn::net);
+    const auto shares =
+        deal<Turn>(nets, [&](const Place& at, std::size_t i) { return Turn{at.net, turns[i].stretch}; });
+    for (const auto& [squad, share] : shares) squads_[squad].start_training(share.items);
+    return collect<double>(shares, [&](auto& squad, const auto& items) { return squad.await_training(items.size()); });
   }
 
-  double measure(std::size_t set) override { return net_.loss(sets_[set].pointers, sets_[set].rows); }
-  void keep_weights() override { net_.stream().copy(kept_, net_.weights(), net_.count() * sizeof(Real)); }
-  void restore_weights() override { net_.set_weights(kept_); }
-  Weights weights() const override { return net_.download_weights(); }
+  std::vector<double> measure(Nets nets, Part part) override {
+    const auto shares = requests(nets, part);
+    for (const auto& [squad, share] : shares) squads_[squad].nets().start_losses(share.items);
+    return collect<double>(shares,
+                           [](auto& squad, const auto& items) { return squad.nets().await_losses(items.size()); });
+  }
+
+  std::vector<std::vector<double>> logits(Nets nets, Part part) override {
+    return collect<std::vector<double>>(requests(nets, part),
+                                        [](auto& squad, const auto& items) { return squad.nets().logits(items); });
+  }
+
+  void keep_weights(Nets nets) override {
+    for (const auto& [squad, share] : own_numbers(nets)) squads_[squad].keep_weights(share.items);
+  }
+
+  void restore_weights(Nets nets) override {
+    for (const auto& [squad, share] : own_numbers(nets)) squads_[squad].restore_weights(share.items);
+  }
+
+  Weights weights(std::size_t net) const override { return squad_of(net).nets().download_weights(places_[net].net); }
 
  private:
-  struct ResidentSamples {
-    SamplesPointers<Real> pointers;
-    std::size_t rows;
+  struct Place {
+    std::size_t squad;
+    std::size_t net;
+    ByPart<RowSource<Real>> sources;
   };
 
-  void* own(cuda::Memory memory) { return owned_.emplace_back(std::move(memory)).get(); }
+  // One squad's part of a call, and where each item stood in the call.
+  template <class Item>
+  struct Share {
+    std::vector<Item> items;
+    std::vector<std::size_t> positions;
+  };
+  template <class Item>
+  using Shares = std::map<std::size_t, Share<Item>>;
 
-  template <class T>
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(own(net_.stream().allocate(count * sizeof(T))));
+  std::vector<Roster<Real>> enrol(const std::vector<Job<Real>>& jobs) {
+    std::vector<Roster<Real>> rosters;
+    for (const Job<Real>& job : jobs) {
+      auto roster =
+          std::ranges::find_if(rosters, [&](const auto& r) { return can_share_kernels(r.method, job.method); });
+      if (roster == rosters.end()) roster = rosters.insert(roster, {job.method});
+      roster->method.run.dropout = std::max(roster->method.run.dropout, job.method.run.dropout);
+      places_.push_back(
+          {static_cast<std::size_t>(roster - rosters.begin()), roster->jobs.size(), feeds_.add(*job.feed)});
+      roster->jobs.push_back(&job);
+    }
+    return rosters;
   }
 
-  void add_streamed_arguments(const Method& method, const StreamedPlan& streamed) {
-    arguments_.layers = layer_table(method, streamed, sizeof(Real));
-    const std::size_t bytes = net_.operand_bytes(method.run.batch, arguments_.layers.padded_units);
-    arguments_.scratch = {allocate<char>(bytes), allocate<char>(bytes),
-                          allocate<Real>(std::size_t{method.run.batch} * padded(method.net.outputs()))};
-    const Real one = 1;
-    arguments_.ones = own(net_.upload_rows({&one, 1}, 1));
+  const Squad<Real>& squad_of(std::size_t net) const { return squads_[places_[net].squad]; }
+
+  template <class Item, class Make>
+  Shares<Item> deal(Nets nets, const Make& make) const {
+    Shares<Item> shares;
+    for (std::size_t position = 0; position < nets.size(); ++position) {
+      const Place& place = places_[nets[position]];
+      Share<Item>& share = shares[place.squad];
+      share.items.push_back(make(place, position));
+      share.positions.push_back(position);
+    }
+    return shares;
   }
 
-  Plan plan_;
-  double compile_seconds_;
-  u32 max_stretch_;
-  ResidentNet<Real> net_;
-  cuda::Module module_;
-  cuda::Kernel kernel_;
-  std::vector<cuda::Memory> owned_;
-  std::vector<ResidentSamples> sets_;
-  TrainArguments<Real> arguments_{};
-  Real* kept_ = nullptr;
+  Shares<Request> requests(Nets nets, Part part) const {
+    return deal<Request>(nets, [&](const Place& at, std::size_t) { return Request{at.net, at.sources[part]}; });
+  }
+
+  Shares<std::size_t> own_numbers(Nets nets) const {
+    return deal<std::size_t>(nets, [](const Place& at, std::size_t) { return at.net; });
+  }
+
+  template <class Result, class Item, class Fetch>
+  std::vector<Result> collect(const Shares<Item>& shares, const Fetch& fetch) {
+    std::vector<Result> results;
+    for (const auto& [squad, share] : shares) {
+      std::vector<Result> own = fetch(squads_[squad], share.items);
+      results.resize(std::max(results.size(), share.positions.back() + 1));
+      for (std::size_t index = 0; index < own.size(); ++index) results[share.positions[index]] = std::move(own[index]);
+    }
+    return results;
+  }
+
+  cuda::DeviceScope scope_;
+  ResidentFeeds<Real> feeds_;
+  std::deque<Squad<Real>> squads_;
+  std::vector<Place> places_;
+  double compile_seconds_ = 0;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Engine> make_engine(const Job<Real>& job, const GpuInfo& gpu, const Plan& plan) {
-  return std::make_unique<CudaEngine<Real>>(job, gpu, plan, compile_both(job.method, gpu, plan));
+std::unique_ptr<Engine> make_engine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu,
+                                    const std::function<Plan(const Method&)>& choose) {
+  return std::make_unique<CudaEngine<Real>>(jobs, gpu, choose);
 }
 
-template std::unique_ptr<Engine> make_engine(const Job<float>&, const GpuInfo&, const Plan&);
-template std::unique_ptr<Engine> make_engine(const Job<double>&, const GpuInfo&, const Plan&);
+template std::unique_ptr<Engine> make_engine(const std::vector<Job<float>>&, const GpuInfo&,
+                                             const std::function<Plan(const Method&)>&);
+template std::unique_ptr<Engine> make_engine(const std::vector<Job<double>>&, const GpuInfo&,
+                                             const std::function<Plan(const Method&)>&);
 
 }  // namespace gpu
 
 template <class Real>
-GpuEngine make_gpu_engine(const Job<Real>& job, const GpuInfo& gpu, bool mixed) {
-  const gpu::Plan plan = gpu::possible_plans(job.method, gpu, sizeof(Real), mixed).front();
-  return {gpu::make_engine(job, gpu, plan), plan.operand_bytes == 2};
+std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu) {
+  return gpu::make_engine(jobs, gpu, [&](const Method& method) {
+    return gpu::possible_plans(method, gpu, sizeof(Real), jobs.size()).front();
+  });
 }
 
-template GpuEngine make_gpu_engine(const Job<float>&, const GpuInfo&, bool);
-template GpuEngine make_gpu_engine(const Job<double>&, const GpuInfo&, bool);
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<float>>&, const GpuInfo&);
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<double>>&, const GpuInfo&);
 
 }  // namespace kernfit::mlp

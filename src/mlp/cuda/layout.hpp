@@ -48,7 +48,7 @@ struct FusedLayout {
   // Odd, so that threads on different rows use different banks.
   KERNFIT_INLINE constexpr int logit_stride() const { return net.sizes[net.layers] | 1; }
 
-  // The rest are in bytes; the weights start at 0. Inputs, answers and row numbers have two buffers each.
+  // The rest are in bytes; the weights start at 0. Inputs and answers have two buffers each.
   KERNFIT_INLINE constexpr int gradients() const { return matrix(net.layers) * operand_bytes; }
   KERNFIT_INLINE constexpr int values(int level) const {
     int start = gradients() + matrix(net.layers) * real_bytes;
@@ -62,10 +62,7 @@ struct FusedLayout {
   }
   KERNFIT_INLINE constexpr int logits() const { return deltas(net.layers + 1); }
   KERNFIT_INLINE constexpr int answers() const { return logits() + chunk_rows * logit_stride() * real_bytes; }
-  KERNFIT_INLINE constexpr int row_numbers() const { return answers() + 2 * chunk_rows * answer_count * real_bytes; }
-  KERNFIT_INLINE constexpr int mailbox() const {
-    return row_numbers() + 2 * chunk_rows * static_cast<int>(sizeof(int));
-  }
+  KERNFIT_INLINE constexpr int mailbox() const { return answers() + 2 * chunk_rows * answer_count * real_bytes; }
   KERNFIT_INLINE constexpr int bytes() const { return mailbox() + 16; }
 };
 

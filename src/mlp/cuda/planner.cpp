@@ -46,13 +46,24 @@ double padded_units(const Architecture& net, int side) {
   return units;
 }
 
-Plan timed(Plan plan, const decltype(Plan::kind)& kind, double cycles) {
-  plan.kind = kind;
-  plan.step_seconds = cycles / clock_hz;
-  return plan;
-}
+// The card as one net of a crowd has it.
+struct Share {
+  const GpuInfo& gpu;
+  std::size_t crowd;
 
-std::optional<Plan> warp_plan(const Method& method, Plan plan) {
+  int multiprocessors() const { return static_cast<int>(std::max<std::size_t>(gpu.multiprocessors / crowd, 1)); }
+  std::size_t shared_bytes() const { return gpu.shared_memory_per_block - argument_bytes; }
+
+  // For a plan whose steps take `cycles`, and of whose nets the card runs `at_once`.
+  Plan timed(Plan plan, const decltype(Plan::kind)& kind, double cycles, int at_once) const {
+    plan.kind = kind;
+    plan.step_seconds = cycles / clock_hz * static_cast<double>(divide_up<std::size_t>(crowd, std::max(at_once, 1)));
+    return plan;
+  }
+};
+
+std::optional<Plan> warp_plan(const Method& method, const Share& share, Plan plan) {
+  constexpr int warps_without_waiting = 8;
   // What a lane can hold without spilling, and the batch beyond which a block is always faster.
   constexpr int register_budget = 200;
   constexpr u32 largest_batch = 32;
@@ -65,7 +76,8 @@ std::optional<Plan> warp_plan(const Method& method, Plan plan) {
   if (numbers * plan.real_bytes / 4 > register_budget) return std::nullopt;
   plan.operand_bytes = plan.real_bytes;
   const double per_row = warp_row_cycles + warp_parameter_cycles * static_cast<double>(parameters);
-  return timed(plan, WarpPlan{}, per_row * (method.run.batch + 0.2 * moment_count(method.rule)) * plan.real_bytes / 4);
+  const double cycles = per_row * (method.run.batch + 0.2 * moment_count(method.rule)) * plan.real_bytes / 4;
+  return share.timed(plan, WarpPlan{}, cycles, warps_without_waiting * share.gpu.multiprocessors);
 }
 
 double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& fused) {
@@ -87,9 +99,9 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
 }
 
 // `blocks` is the most that the team may have.
-std::optional<Plan> fused_plan(const Method& method, const GpuInfo& gpu, const Plan& plan, Team team, int blocks) {
+std::optional<Plan> fused_plan(const Method& method, const Share& share, const Plan& plan, Team team, int blocks) {
   constexpr int most_chunk_rows = 256;
-  const std::size_t limit = gpu.shared_memory_per_block;
+  const std::size_t limit = share.shared_bytes();
   if (method.net.parameters() > limit) return std::nullopt;  // Which also keeps the layout's sums within an int.
   int largest = 0;
   while (largest < most_chunk_rows &&
@@ -106,7 +118,9 @@ std::optional<Plan> fused_plan(const Method& method, const GpuInfo& gpu, const P
   if (const int even = round_up(fused.chunk_rows, 32); fused.chunk_rows > 32 && even <= largest)
     fused.chunk_rows = even;
   if (team == Team::grid) fused.blocks = divide_up(batch, fused.chunk_rows * fused.chunks_per_step);
-  return timed(plan, fused, fused_cycles(method.net, plan, fused));
+  // Clusters cannot span the chip's groups of multiprocessors, so they leave some idle.
+  const int usable = team == Team::cluster ? share.gpu.multiprocessors * 9 / 10 : share.gpu.multiprocessors;
+  return share.timed(plan, fused, fused_cycles(method.net, plan, fused), usable / fused.blocks);
 }
 
 std::size_t tile_count(std::size_t rows, std::size_t columns, TileSize size, int real_bytes) {
@@ -122,15 +136,16 @@ std::size_t gradient_tiles(const Architecture& net, TileSize size, int real_byte
   return tiles;
 }
 
-Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
+Plan streamed_plan(const Method& method, const Share& share, const Plan& plan) {
   // A part shorter than this costs more in partial gradients than it gains.
   constexpr std::size_t least_part_rows = 512;
   const Architecture& net = method.net;
   const std::size_t batch = method.run.batch;
   // The driver keeps 1 KB of each block's shared memory for itself.
-  const bool two_blocks_fit =
-      gpu.shared_memory_per_multiprocessor >= 2 * (cuda::product_shared_bytes + std::size_t{1024});
-  const std::size_t most_blocks = gpu.multiprocessors * (two_blocks_fit && plan.real_bytes == 4 ? 2 : 1);
+  const bool two_blocks_fit = plan.real_bytes == 4 && share.gpu.shared_memory_per_multiprocessor >=
+                                                          2 * (cuda::product_shared_bytes + argument_bytes + 1024UL);
+  const int room = share.gpu.multiprocessors * (two_blocks_fit ? 2 : 1);
+  const std::size_t most_blocks = std::max<std::size_t>(room / share.crowd, 1);
   const std::size_t parts = std::max<std::size_t>(
       1, std::min(most_blocks / gradient_tiles(net, TileSize::large, plan.real_bytes), batch / least_part_rows));
 
@@ -143,16 +158,17 @@ Plan streamed_plan(const Method& method, const GpuInfo& gpu, const Plan& plan) {
   tiles = std::max(tiles, tile_count(batch, widest, TileSize::small, plan.real_bytes));
   const StreamedPlan streamed{.blocks = static_cast<int>(std::min(tiles, most_blocks)),
                               .parts = static_cast<int>(parts),
-                              .least_large_tiles = gpu.multiprocessors / 2};
+                              .least_large_tiles = share.multiprocessors() / 2};
 
   const double per_row =
       2 * padded_products(net, 32) / products_per_cycle(plan) + padded_units(net, 32) * streamed_unit_cycles;
   const double work = per_row * static_cast<double>(round_up<std::size_t>(batch, 32));
   const double traffic = 7.0 * static_cast<double>(net.parameters()) * plan.real_bytes;
-  const double busy = std::min(streamed.blocks, gpu.multiprocessors);
-  return timed(plan, streamed,
-               (2 * net.layers() + (parts > 1 ? 1 : 0)) * streamed_phase_cycles +
-                   (work + traffic / global_bytes_per_cycle) / busy);
+  const double crowding = std::min<double>(room, 1.0 * streamed.blocks * static_cast<double>(share.crowd));
+  const double busy = streamed.blocks / std::max(crowding / share.gpu.multiprocessors, 1.0);
+  const double phases = 2 * net.layers() + (parts > 1 ? 1 : 0);
+  return share.timed(plan, streamed, phases * streamed_phase_cycles + (work + traffic / global_bytes_per_cycle) / busy,
+                     room / streamed.blocks);
 }
 
 }  // namespace
@@ -166,23 +182,43 @@ std::string Plan::description() const {
   return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";
 }
 
-std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, bool mixed) {
-  const Plan base{.capability = gpu.compute_capability,
-                  .real_bytes = real_bytes,
-                  .operand_bytes = mixed && real_bytes == 4 ? 2 : real_bytes};
-  std::vector<Plan> plans{streamed_plan(method, gpu, base)};
+Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes, std::size_t crowd) {
+  constexpr std::size_t most_scratch_bytes = 256 << 20;
+  const std::size_t numbers = padded(net.inputs()) + layer_table(net).padded_units + 2 * padded(net.outputs());
+  // Three fit a multiprocessor. A crowd gets more, as its blocks seldom make whole waves.
+  const std::size_t blocks = std::min<std::size_t>(most_scratch_bytes / (numbers * real_bytes * rows_per_evaluator),
+                                                   std::size_t{3} * gpu.multiprocessors * (crowd > 1 ? 3 : 1));
+  return {.capability = gpu.compute_capability,
+          .real_bytes = real_bytes,
+          .operand_bytes = real_bytes,
+          .evaluators = static_cast<int>(std::max<std::size_t>(blocks / crowd, 1))};
+}
+
+std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, std::size_t crowd) {
+  const Share share{gpu, crowd};
+  Plan base = evaluation_plan(method.net, gpu, real_bytes, crowd);
+  if (method.allows_half && real_bytes == 4) base.operand_bytes = 2;
+  base.has_dropout = method.run.dropout > 0;
+  std::vector<Plan> plans{streamed_plan(method, share, base)};
   const auto consider = [&](const std::optional<Plan>& plan) {
     if (plan) plans.push_back(*plan);
   };
-  consider(warp_plan(method, base));
-  consider(fused_plan(method, gpu, base, Team::block, 1));
+  consider(warp_plan(method, share, base));
+  consider(fused_plan(method, share, base, Team::block, 1));
   for (const u32 blocks : {2, 4, 8}) {
     if (!gpu.has_clusters || method.run.batch <= 8 * blocks) break;
-    consider(fused_plan(method, gpu, base, Team::cluster, static_cast<int>(blocks)));
+    consider(fused_plan(method, share, base, Team::cluster, static_cast<int>(blocks)));
   }
-  if (method.run.batch > 16) consider(fused_plan(method, gpu, base, Team::grid, gpu.multiprocessors));
+  if (method.run.batch > 16 && share.multiprocessors() > 1) {
+    consider(fused_plan(method, share, base, Team::grid, share.multiprocessors()));
+  }
   std::ranges::stable_sort(plans, {}, &Plan::step_seconds);
   return plans;
+}
+
+u32 slots_per_step(const Method& method, const Plan& plan) {
+  const auto* fused = std::get_if<FusedPlan>(&plan.kind);
+  return fused != nullptr ? fused->blocks * fused->chunks_per_step * fused->chunk_rows : method.run.batch;
 }
 
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows) {

@@ -11,6 +11,8 @@
 
 namespace kernfit::mlp::gpu {
 
+constexpr int rows_per_evaluator = cuda::tile_shape(cuda::TileSize::medium, 4).rows;
+
 struct WarpPlan {};
 
 struct FusedPlan {
@@ -36,15 +38,22 @@ struct Plan {
   int capability = 0;
   int real_bytes = 4;
   int operand_bytes = 4;
-  // An estimate, good to about a factor of two.
+  bool has_dropout = false;
+  // The most blocks that share the evaluation of one net.
+  int evaluators = 1;
+  // An estimate for a step of every net in the crowd, good to about a factor of two.
   double step_seconds = 0;
 
   std::string description() const;
 };
 
-// Every plan that can train this net on this card, the fastest first. There is always a streamed one.
-std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, bool mixed);
+// Every plan that can train this net on this card, the fastest first. There is always a streamed one. `crowd` is how
+// many nets share the card: alone a net takes many blocks, for latency, and in a crowd few, for throughput.
+std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, std::size_t crowd);
+// For nets that are not trained. It is in full precision.
+Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes, std::size_t crowd);
 
+u32 slots_per_step(const Method& method, const Plan& plan);
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
 // The tile sizes in it are small.
 LayerTable layer_table(const Architecture& net);

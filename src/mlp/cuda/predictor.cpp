@@ -1,51 +1,58 @@
 // Prediction on the GPU, in full precision.
-#include "mlp/cuda/resident_net.hpp"
+#include "mlp/cuda/resident_feeds.hpp"
+#include "mlp/cuda/resident_nets.hpp"
 
 namespace kernfit::mlp {
 namespace {
 
+std::vector<const Weights*> weights_of(const std::vector<TrainedNet>& nets) {
+  std::vector<const Weights*> weights(nets.size());
+  std::ranges::transform(nets, weights.begin(), &TrainedNet::weights);
+  return weights;
+}
+
 template <class Real>
 class CudaPredictor final : public Predictor<Real> {
  public:
-  CudaPredictor(const Architecture& net, const Weights& weights, const GpuInfo& gpu, const gpu::Plan& plan)
-      : inputs_per_row_(net.inputs()),
-        outputs_per_row_(net.outputs()),
-        net_(net, weights, gpu, plan, cuda::compile_for(gpu, gpu::support_program(net, plan))) {}
+  CudaPredictor(const Architecture& shape, const std::vector<TrainedNet>& nets, const GpuInfo& gpu,
+                const gpu::Plan& plan)
+      : scope_(gpu.index),
+        nets_(shape, weights_of(nets), plan, cuda::compile_for(gpu, gpu::support_program(shape, plan))) {
+    rules_.reserve(nets.size());
+    for (const TrainedNet& net : nets) rules_.push_back(gpu::upload_inputs(nets_.stream(), rounded<Real>(*net.inputs)));
+  }
 
-  std::vector<Real> logits(const Samples<Real>& samples) override {
-    std::vector<Real> logits(samples.rows * outputs_per_row_);
-    const cuda::Stream& stream = net_.stream();
-    if (samples.rows > capacity_) {
-      inputs_ = stream.allocate(net_.operand_bytes(samples.rows, inputs_per_row_));
-      logits_ = stream.allocate(logits.size() * sizeof(Real));
-      capacity_ = samples.rows;
+  std::vector<std::vector<double>> logits(const Samples<Real>& samples) override {
+    const cuda::Memory values = nets_.stream().template upload<Real>(samples.values);
+    std::vector<typename gpu::ResidentNets<Real>::Request> requests(rules_.size());
+    for (std::size_t net = 0; net < requests.size(); ++net) {
+      requests[net] = {net,
+                       {.samples = cuda::as<Real>(values),
+                        .width = samples.width,
+                        .count = static_cast<u32>(samples.rows),
+                        .inputs = cuda::as<ColumnRule<Real>>(rules_[net])}};
     }
-    net_.upload_rows(samples.inputs, inputs_per_row_, inputs_.get());
-    net_.logits(inputs_.get(), samples.rows, cuda::as<Real>(logits_));
-    stream.copy(logits.data(), logits_.get(), logits.size() * sizeof(Real));
-    stream.wait();
-    return logits;
+    return nets_.logits(requests);
   }
 
  private:
-  int inputs_per_row_;
-  int outputs_per_row_;
-  gpu::ResidentNet<Real> net_;
-  std::size_t capacity_ = 0;
-  cuda::Memory inputs_;
-  cuda::Memory logits_;
+  cuda::DeviceScope scope_;
+  gpu::ResidentNets<Real> nets_;
+  std::vector<cuda::Memory> rules_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture& net, const Weights& weights,
+std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture& shape, const std::vector<TrainedNet>& nets,
                                                     const GpuInfo& gpu) {
-  const gpu::Plan plan{.capability = gpu.compute_capability, .real_bytes = sizeof(Real), .operand_bytes = sizeof(Real)};
-  return std::make_unique<CudaPredictor<Real>>(net, weights, gpu, plan);
+  return std::make_unique<CudaPredictor<Real>>(shape, nets, gpu,
+                                               gpu::evaluation_plan(shape, gpu, sizeof(Real), nets.size()));
 }
 
-template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const Weights&, const GpuInfo&);
-template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const Weights&, const GpuInfo&);
+template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                              const GpuInfo&);
+template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                               const GpuInfo&);
 
 }  // namespace kernfit::mlp

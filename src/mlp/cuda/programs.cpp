@@ -25,7 +25,9 @@ std::string constant(std::string_view name, std::string_view type, Enum value) {
 
 std::string kernel(std::string_view name, std::string_view bounds, std::string_view arguments, std::string_view call) {
   return formatted(
-      "extern \"C\" __global__ void __launch_bounds__({}) {}(const __grid_constant__ {}<Config::Real> arguments) {{\n"
+      "extern \"C\" __global__ void __launch_bounds__({}) {}(\n"
+      "    const __grid_constant__ LaunchArguments<{}<Config::Real>> launch) {{\n"
+      "  const auto& arguments = own_arguments(launch);\n"
       "  {};\n}}\n",
       bounds, name, arguments, call);
 }
@@ -66,7 +68,7 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
   const auto build = [&](std::string_view header, const std::string& constants, std::string_view bounds,
                          std::string_view call) {
     return program(net, plan, header,
-                   constant("has_dropout", method.run.dropout > 0) + constant("rule", "Rule", method.rule) + constants,
+                   constant("has_dropout", plan.has_dropout) + constant("rule", "Rule", method.rule) + constants,
                    kernel("train", bounds, "TrainArguments", call));
   };
   if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
@@ -80,7 +82,7 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
     return build("streamed_plan",
                  constant("parts", streamed->parts) +
                      constant("has_large_tiles", has_large_tiles(layer_table(method, *streamed, plan.real_bytes))),
-                 product_bounds(plan), "StreamedTrainer<Config>(arguments).run()");
+                 product_bounds(plan), "StreamedTrainer<Config>(arguments, launch.layers).run()");
   }
   return build("warp_plan", shape_constants(net) + constant("batch", method.run.batch), "warp_size, 1",
                "WarpTrainer<Config>(arguments).run()");
@@ -98,16 +100,18 @@ cuda::Launch training_launch(const Method& method, const Plan& plan) {
     return {.blocks = streamed->blocks,
             .threads = cuda::product_threads,
             .shared_bytes = cuda::product_shared_bytes,
-            .cooperative = true};
+            .cooperative = streamed->blocks > 1};
   }
   return {.threads = 32};
 }
 
 cuda::Program support_program(const Architecture& net, const Plan& plan) {
-  return program(net, plan, "support", constant("has_dropout", false),
-                 kernel("pack", "product_threads", "PackArguments", "pack_rows<Config>(arguments)") +
-                     kernel("prepare", "product_threads", "StepPlan", "prepare_steps(arguments)") +
-                     kernel("evaluate_rows", product_bounds(plan), "EvaluateArguments", "evaluate<Config>(arguments)"));
+  return program(
+      net, plan, "support", constant("has_dropout", false),
+      kernel("copy", "product_threads", "CopyArguments", "copy_weights<Config>(arguments, launch.layers)") +
+          kernel("load", "product_threads", "TrainArguments", "load_stretch<Config>(arguments, launch.layers)") +
+          kernel("evaluate_rows", product_bounds(plan), "EvaluateArguments",
+                 "evaluate<Config>(arguments, launch.layers)"));
 }
 
 }  // namespace kernfit::mlp::gpu

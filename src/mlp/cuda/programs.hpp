@@ -12,7 +12,7 @@ namespace kernfit::mlp::gpu {
 cuda::Program training_program(const Method& method, const Plan& plan);
 cuda::Launch training_launch(const Method& method, const Plan& plan);
 
-// Defines `pack`, `prepare` and `evaluate_rows`. It does not depend on the hidden layers or on `Plan::kind`.
+// Defines `copy`, `load` and `evaluate_rows`. It does not depend on the hidden layers or on `Plan::kind`.
 cuda::Program support_program(const Architecture& net, const Plan& plan);
 
 }  // namespace kernfit::mlp::gpu

@@ -6,7 +6,7 @@
 namespace kernfit::mlp {
 
 // What a seed is spent on. The values are part of "same seed, same bits".
-enum class Draw { initial_weights, row_order, dropout, validation_rows };
+enum class Draw { initial_weights, row_order, dropout, validation_rows, folds, waves, net_seeds, trials, importance };
 
 KERNFIT_INLINE constexpr u64 random_key(u64 seed, Draw draw) { return random_bits(seed, static_cast<u64>(draw)); }
 
@@ -58,6 +58,7 @@ class Dropout {
   KERNFIT_INLINE u32 row_key(int layer, u32 row) const { return scramble(scramble(key_ + layer) + row); }
   // What a unit's output is multiplied by: 0, or the gain that keeps its mean.
   KERNFIT_INLINE Real factor(u32 row_key, u32 unit) const { return scramble(row_key + unit) < threshold_ ? 0 : gain_; }
+  KERNFIT_INLINE Real gain() const { return gain_; }
 
  private:
   u32 key_;

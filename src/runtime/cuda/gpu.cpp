@@ -79,7 +79,7 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
     attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attribute.val.programmaticStreamSerializationAllowed = 1;
   }
-  const cudaLaunchConfig_t config{.gridDim = dim3(shape.blocks),
+  const cudaLaunchConfig_t config{.gridDim = dim3(shape.blocks, shape.rows),
                                   .blockDim = dim3(shape.threads),
                                   .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
                                   .stream = stream_.get(),

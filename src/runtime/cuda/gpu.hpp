@@ -46,6 +46,8 @@ struct Launch {
   // It may start before the kernel ahead of it ends, and must call `await_earlier_kernels`. From compute
   // capability 9.0.
   bool starts_early = false;
+  // The grid has this many rows of `blocks`.
+  int rows = 1;
 };
 
 // A kernel that takes one struct by value. It is valid while its Module lives.

@@ -65,9 +65,6 @@ struct FusedMemory {
     constexpr int start = fused_layout<Config>().answers();
     return shared_memory<Real>(start) + buffer * Config::chunk_rows * answers_per_row<Config>;
   }
-  __device__ static int* row_numbers(int buffer) {
-    return shared_memory<int>(Constant<fused_layout<Config>().row_numbers()>::value) + buffer * Config::chunk_rows;
-  }
 
   __device__ static u64* mailbox() { return shared_memory<u64>(Constant<fused_layout<Config>().mailbox()>::value); }
 
@@ -114,77 +111,52 @@ struct FusedMemory {
   // They have arrived after the next `await_copies`.
   __device__ static void start_loading_weights(const void* operands) {
     constexpr int per_copy = sizeof(Bytes16) / sizeof(Operand);
-    for_each_run<per_copy>([&](int at, int place) {
-      start_copy<Bytes16>(weights() + place, static_cast<const Operand*>(operands) + at, true);
-    });
+    for_each_run<per_copy>(
+        [&](int at, int place) { start_copy(weights() + place, static_cast<const Operand*>(operands) + at); });
     end_copy_group();
   }
 };
 
-// Keeps this block's next chunk of rows on its way into shared memory, and the row numbers of the one after.
-// Chunks are numbered through the whole stretch.
+// Keeps this block's next chunk of rows on its way into shared memory. Chunks are numbered through the whole stretch.
 template <class Config>
 class ChunkLoader {
   using Real = typename Config::Real;
   using Operand = typename Config::Operand;
-  using Memory = FusedMemory<Config>;
   using Inputs = Level<Config, 0>;
   static constexpr int chunks_per_step = Config::chunks_per_step;
 
  public:
-  __device__ explicit ChunkLoader(const TrainArguments<Real>& arguments) : arguments_(arguments) {
-    start_row_numbers(0);
-    end_copy_group();
-    await_copies<0>();
-    look_past(-1);
-  }
+  __device__ explicit ChunkLoader(const StepPlan<Real>& steps) : steps_(steps) { start(0); }
 
-  // Starts on what follows `chunk`, which must have arrived. The last threads do the work, as the first are busiest.
-  __device__ __forceinline__ void look_past(int chunk) const {
-    if (exists(chunk + 1)) start_rows((chunk + 1) & 1);
-    if (exists(chunk + 2)) start_row_numbers(chunk + 2);
+  __device__ __forceinline__ void start(u32 chunk) const {
+    constexpr int answers = answers_per_row<Config>;
+    constexpr int columns = padded(Inputs::size);
+    const u32 step = chunk / chunks_per_step;
+    if (step < steps_.stretch.batches) {
+      const u64 slot =
+          static_cast<u64>((step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step) *
+          Config::chunk_rows;
+      copy_rows<Config::chunk_rows, columns, Inputs::stride>(
+          Inputs::values(chunk % 2), static_cast<const Operand*>(steps_.slots.inputs) + slot * columns);
+      copy_rows<1, Config::chunk_rows * answers, 0>(FusedMemory<Config>::answers(chunk % 2),
+                                                    steps_.slots.answers + slot * answers);
+    }
     end_copy_group();
   }
 
  private:
-  __device__ static u32 from_last_thread() { return Config::threads - 1 - threadIdx.x; }
-  __device__ bool exists(int chunk) const { return chunk < arguments_.steps.stretch.batches * chunks_per_step; }
-
-  __device__ void start_row_numbers(u32 chunk) const {
-    const u32 step = chunk / chunks_per_step;
-    const u32 slot_chunk = (step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step;
-    // Another warp than those that copy the rows, where there are enough.
-    const u32 row = 4 * ((threadIdx.x + Config::threads / 2) % Config::threads);
-    if (row >= Config::chunk_rows) return;
-    const int* from = arguments_.steps.order + static_cast<u64>(slot_chunk) * Config::chunk_rows + row;
-    start_copy<Bytes16>(Memory::row_numbers(chunk % 2) + row, from, true);
-  }
-
-  __device__ void start_rows(int buffer) const {
-    constexpr int answers = answers_per_row<Config>;
-    constexpr int columns = padded(Inputs::size);
-    const SamplesPointers<Real>& samples = arguments_.samples;
-    copy_rows<Bytes16, columns, Inputs::stride>(Inputs::values(buffer), static_cast<const Operand*>(samples.inputs),
-                                                buffer);
-    copy_rows<Pack<Real, answers % 2 == 0 ? 2 : 1>, answers, answers>(Memory::answers(buffer), samples.answers, buffer);
-  }
-
-  // An empty slot becomes a row of zeros, which has no weight.
-  template <class Item, int Columns, int Stride, class T>
-  __device__ static void copy_rows(T* to, const T* from, int buffer) {
-    constexpr int per_copy = sizeof(Item) / sizeof(T);
-    constexpr int copies = Config::chunk_rows * Columns / per_copy;
+  // The last threads do the work, as the first are busiest.
+  template <int Rows, int Columns, int Stride, class T>
+  __device__ static void copy_rows(T* to, const T* from) {
+    constexpr int per_copy = sizeof(Bytes16) / sizeof(T);
 #pragma unroll 4
-    for (int round = 0; round < divide_up(copies, Config::threads); ++round) {
-      const u32 at = (round * Config::threads + from_last_thread()) * per_copy;
-      if (at >= copies * per_copy) break;
-      const int sample = Memory::row_numbers(buffer)[at / Columns];
-      const T* source = from + static_cast<u64>(greater(sample, 0)) * Columns + at % Columns;
-      start_copy<Item>(to + at / Columns * Stride + at % Columns, source, sample >= 0);
+    for (int round = 0; round < divide_up(Rows * Columns / per_copy, Config::threads); ++round) {
+      const u32 at = ((round + 1) * Config::threads - 1 - threadIdx.x) * per_copy;
+      if (at < Rows * Columns) start_copy(to + at / Columns * Stride + at % Columns, from + at);
     }
   }
 
-  const TrainArguments<Real>& arguments_;
+  const StepPlan<Real>& steps_;
 };
 
 }  // namespace kernfit::mlp::gpu

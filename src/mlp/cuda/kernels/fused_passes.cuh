@@ -152,7 +152,7 @@ class ChunkPasses {
                                                   View{Memory::weights() + Layer::matrix}.from(left));
       sums.for_each_pair([&](int row, int column, const Pair<Real>& pair) {
         const int at = (top + row) * In::stride + left + column;
-        store_deltas<Config>(pair, In::values(0) + at, In::deltas() + at);
+        store_deltas<Config>(pair, dropout_, In::values(0) + at, In::deltas() + at);
       });
     });
   }

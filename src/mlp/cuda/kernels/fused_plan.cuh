@@ -26,7 +26,7 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
   const StepPlan<Real>& steps = arguments.steps;
   FusedMemory<Config>::clear();
   FusedMemory<Config>::start_loading_weights(arguments.state.operands);
-  const ChunkLoader<Config> loader(arguments);
+  const ChunkLoader<Config> loader(steps);
   auto update = make_update<Config>(arguments);
   Updater<Real> optimizer(arguments.constants);
 
@@ -39,7 +39,7 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
       const int chunk = step * Config::chunks_per_step + part;
       const int first_row = (block_index() * Config::chunks_per_step + part) * Config::chunk_rows;
       await_copies<0>();
-      loss += ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.look_past(chunk); });
+      loss += ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.start(chunk + 1); });
     }
     update.apply(optimizer);
   }

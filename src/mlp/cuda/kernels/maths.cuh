@@ -15,8 +15,10 @@ template <class Real>
 struct LibraryMath {
   __device__ static Real of(double constant) { return static_cast<Real>(constant); }
   __device__ static Real select(bool test, Real yes, Real no) { return test ? yes : no; }
+  __device__ static bool is_nan(Real z) { return ::isnan(z); }
   __device__ static Real ramp(Real z) { return z < 0 ? 0 : z; }
   __device__ static Real abs(Real z) { return ::fabs(z); }
+  __device__ static Real floor(Real z) { return ::floor(z); }
   __device__ static Real divide(Real top, Real bottom) { return top / bottom; }
   __device__ static Real sqrt(Real z) { return ::sqrt(z); }
   __device__ static Real exp(Real z) { return ::exp(z); }
@@ -58,6 +60,17 @@ namespace gpu {
 
 using namespace cuda;
 
+// This block's net's arguments. In shared memory they cost no registers, and no barrier makes them slow to read.
+template <class NetArguments>
+__device__ __forceinline__ const NetArguments& own_arguments(const LaunchArguments<NetArguments>& launch) {
+  __shared__ Bytes16 copy[argument_bytes / sizeof(Bytes16)];
+  for (u32 word = threadIdx.x; word < sizeof(NetArguments) / sizeof(u32); word += blockDim.x) {
+    reinterpret_cast<u32*>(copy)[word] = reinterpret_cast<const u32*>(launch.nets + blockIdx.y)[word];
+  }
+  __syncthreads();
+  return *reinterpret_cast<const NetArguments*>(copy);
+}
+
 // Deltas are stored this many times too large, to keep small ones clear of fp16's underflow. An error of 1,000 standard
 // deviations still fits.
 template <class Config>
@@ -68,7 +81,7 @@ constexpr int answers_per_row = answer_count(Config::objective, Config::outputs)
 
 // ReLU's slope can be read off its output, so it stores none.
 template <class Config>
-constexpr bool is_bare_relu = Config::activation == Activation::relu && !Config::has_dropout;
+constexpr bool is_relu = Config::activation == Activation::relu;
 
 // How many lanes share one row's loss.
 template <class Config>
@@ -97,15 +110,18 @@ __device__ __forceinline__ Sloped<Pack<Real, Count>> activate_units(const Pack<R
 template <class Config, class Operand, class Real, int Count>
 __device__ __forceinline__ void store_units(const Sloped<Pack<Real, Count>>& units, Operand* values, Operand* deltas) {
   store_as(values, units.value);
-  if constexpr (!is_bare_relu<Config>) store_as(deltas, units.slope);
+  if constexpr (!is_relu<Config>) store_as(deltas, units.slope);
 }
 
 // `sums` are the loss's derivatives by the units' outputs.
 template <class Config, class Operand, class Real, int Count>
-__device__ __forceinline__ void store_deltas(Pack<Real, Count> sums, const Operand* values, Operand* deltas) {
-  const Pack<Real, Count> stored = load_as<Real, Count>(is_bare_relu<Config> ? values : deltas);
+__device__ __forceinline__ void store_deltas(Pack<Real, Count> sums, const Dropout<Real>& dropout,
+                                             const Operand* values, Operand* deltas) {
+  const Pack<Real, Count> stored = load_as<Real, Count>(is_relu<Config> ? values : deltas);
+  const Real gain = Config::has_dropout ? dropout.gain() : 1;
 #pragma unroll
-  for (int i = 0; i < Count; ++i) sums[i] = is_bare_relu<Config> ? (stored[i] > 0 ? sums[i] : 0) : sums[i] * stored[i];
+  for (int i = 0; i < Count; ++i)
+    sums[i] = is_relu<Config> ? (stored[i] > 0 ? sums[i] * gain : 0) : sums[i] * stored[i];
   store_as(deltas, sums);
 }
 

@@ -16,9 +16,9 @@ class StreamedTrainer {
   using Operand = typename Config::Operand;
 
  public:
-  __device__ explicit StreamedTrainer(const TrainArguments<Real>& arguments)
+  __device__ StreamedTrainer(const TrainArguments<Real>& arguments, const LayerTable& layers)
       : arguments_(arguments),
-        layers_(arguments.layers),
+        layers_(layers),
         batch_(static_cast<int>(arguments.steps.slots_per_step)),
         barrier_(arguments.steps.arrivals),
         optimizer_(arguments.constants) {}
@@ -29,8 +29,9 @@ class StreamedTrainer {
     for (u32 step = 0; step < steps.stretch.batches; ++step) {
       const TiledRows<Config> rows = batch_rows(step);
       optimizer_.begin_step(steps.scales[step]);
-      loss += forward(rows, Dropout<Real>(steps.run, steps.stretch.first_step(steps.run) + step));
-      for (int layer = layers_.count - 1; layer > 0; --layer) backward(rows, layer);
+      const Dropout<Real> dropout(steps.run, steps.stretch.first_step(steps.run) + step);
+      loss += forward(rows, dropout);
+      for (int layer = layers_.count - 1; layer > 0; --layer) backward(rows, layer, dropout);
       update(rows);
     }
     store_block_sum(loss, arguments_.losses);
@@ -39,11 +40,12 @@ class StreamedTrainer {
  private:
   __device__ TiledRows<Config> batch_rows(u32 step) const {
     const int columns = padded(layers_.entries[0].inputs);
-    const int* order = arguments_.steps.order + static_cast<u64>(step) * batch_;
+    const LoadedRows<Real>& slots = arguments_.steps.slots;
+    const u64 first = static_cast<u64>(step) * batch_;
     return {layers_,
             static_cast<const Operand*>(arguments_.state.operands),
-            {static_cast<const Operand*>(arguments_.samples.inputs), batch_, columns, columns, order},
-            arguments_.samples.answers,
+            {static_cast<const Operand*>(slots.inputs) + first * columns, batch_, columns, columns},
+            slots.answers + first * answers_per_row<Config>,
             arguments_.scratch,
             batch_};
   }
@@ -96,7 +98,7 @@ class StreamedTrainer {
   }
 
   // From the deltas of `layer` to those of the layer below.
-  __device__ __forceinline__ void backward(const TiledRows<Config>& rows, int layer) {
+  __device__ __forceinline__ void backward(const TiledRows<Config>& rows, int layer, const Dropout<Real>& dropout) {
     const LayerEntry& entry = layers_.entries[layer];
     const int columns = rows.stride(layer - 1);
     for_my_tiles(entry.backward_tile, batch_, entry.inputs, 1, [&](auto constant, int top, int left, int) {
@@ -106,7 +108,7 @@ class StreamedTrainer {
           [&](int row, int column, const Quad<Real>& sums) {
             if (row >= batch_ || column >= columns) return;
             const u64 at = static_cast<u64>(row) * columns + column;
-            store_deltas<Config>(sums, rows.values(layer - 1) + at, rows.deltas(layer - 1) + at);
+            store_deltas<Config>(sums, dropout, rows.values(layer - 1) + at, rows.deltas(layer - 1) + at);
           });
     });
     end_phase();

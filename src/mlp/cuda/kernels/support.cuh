@@ -1,50 +1,53 @@
-// The kernels around training, which no plan changes: packing rows, planning steps, and evaluating the net.
+// The kernels around training, which no plan changes: loading a stretch's rows, evaluating, and copying weights.
 #pragma once
 
+#include "mlp/cuda/kernels/load_rows.cuh"
 #include "mlp/cuda/kernels/tiled_forward.cuh"
 
 namespace kernfit::mlp::gpu {
 
-template <class Visit>
-__device__ __forceinline__ void for_each_in_grid(u64 count, const Visit& visit) {
-  const u64 threads = static_cast<u64>(gridDim.x) * blockDim.x;
-  for (u64 index = static_cast<u64>(blockIdx.x) * blockDim.x + threadIdx.x; index < count; index += threads)
-    visit(index);
+template <class Config, class Real>
+__device__ void copy_weights(const CopyArguments<Real>& arguments, const LayerTable& layers) {
+  const int count = layers.entries[0].biases + layers.padded_units;
+  const int stride = 4 * block_count() * product_threads;
+  for (int at = 4 * (block_index() * product_threads + thread_index()); at < count; at += stride) {
+    const Quad<Real> weights = load_as<Real, 4>(arguments.from + at);
+    store_as(arguments.to + at, weights);
+    if (arguments.operands_to == nullptr) continue;
+    store_as(static_cast<typename Config::Operand*>(arguments.operands_to) + at, weights);
+  }
 }
 
 template <class Config, class Real>
-__device__ void pack_rows(const PackArguments<Real>& arguments) {
-  using Operand = typename Config::Operand;
-  const int stride = padded(arguments.columns);
-  for_each_in_grid(arguments.rows * stride, [&](u64 at) {
-    const auto column = static_cast<int>(at % stride);
-    const Real value = column < arguments.columns ? arguments.from[at / stride * arguments.columns + column] : 0;
-    static_cast<Operand*>(arguments.to)[at] = convert<Operand>(value);
-  });
-}
+__device__ void load_stretch(const TrainArguments<Real>& arguments, const LayerTable& layers) {
+  const StepPlan<Real>& steps = arguments.steps;
+  const u32 batches = steps.stretch.batches;
+  if (block_index() == 0 && thread_index() == 0) *steps.arrivals = 0;
+  for (u32 step = block_index() * product_threads + thread_index(); step < batches;
+       step += block_count() * product_threads) {
+    steps.scales[step] = step_scale<Real>(steps.rule, steps.run, steps.stretch, step);
+  }
 
-template <class Real>
-__device__ void prepare_steps(const StepPlan<Real>& steps) {
+  const RowLoader<Config> loader(arguments.source, layers.entries[0].inputs);
   const Shuffle order = steps.stretch.row_order(steps.run);
-  for_each_in_grid(steps.stretch.batches * steps.slots_per_step, [&](u32 at) {
-    const u32 step = at / steps.slots_per_step;
-    const u32 slot = at % steps.slots_per_step;
-    const u32 batch = steps.stretch.first_batch + step;
-    steps.order[at] =
-        slot < steps.run.rows_in_batch(batch) ? static_cast<int>(order(batch * steps.run.batch + slot)) : -1;
-    if (slot == 0) steps.scales[step] = step_scale<Real>(steps.rule, steps.run, steps.stretch, step);
-    if (at == 0) *steps.arrivals = 0;
-  });
+  const u32 height = rows_per_load(layers.entries[0].inputs);
+  const u32 slots = batches * steps.slots_per_step;
+  for (u32 top = block_index() * height; top < slots; top += block_count() * height) {
+    const u32 count = lesser(height, slots - top);
+    const u32 batch = steps.stretch.first_batch + (top + thread_index()) / steps.slots_per_step;
+    const u32 slot = (top + thread_index()) % steps.slots_per_step;
+    const bool is_filled = thread_index() < count && slot < steps.run.rows_in_batch(batch);
+    loader.load(is_filled ? order(batch * steps.run.batch + slot) : no_sample, count, steps.slots, top);
+  }
 }
 
 // Each block takes a tile's height of rows through all the layers by itself, in its own part of the scratch.
 template <class Config, class Real>
-__device__ void evaluate(const EvaluateArguments<Real>& arguments) {
+__device__ void evaluate(const EvaluateArguments<Real>& arguments, const LayerTable& layers) {
   using Operand = typename Config::Operand;
   constexpr int height = tile_shape(TileSize::medium, sizeof(Real)).rows;
   constexpr int width = tile_shape(TileSize::medium, sizeof(Real)).columns;
   constexpr int logit_stride = TiledRows<Config>::logit_stride;
-  const LayerTable& layers = arguments.layers;
   const int columns = padded(layers.entries[0].inputs);
   const u64 scratch_row = static_cast<u64>(block_index()) * height;
   const ScratchPointers<Real> scratch{
@@ -53,13 +56,15 @@ __device__ void evaluate(const EvaluateArguments<Real>& arguments) {
   const Dropout<Real> no_dropout({}, 0);
 
   double loss = 0;
-  for (u64 top = scratch_row; top < arguments.rows; top += block_count() * height) {
-    const int count = lesser<int>(height, arguments.rows - top);
+  for (u64 top = scratch_row; top < arguments.source.count; top += block_count() * height) {
+    const int count = static_cast<int>(lesser<u64>(height, arguments.source.count - top));
+    const u32 place = thread_index() < count ? top + thread_index() : no_sample;
+    RowLoader<Config>(arguments.source, layers.entries[0].inputs).load(place, count, arguments.loaded, scratch_row);
     const TiledRows<Config> rows{
         layers,
         static_cast<const Operand*>(arguments.operands),
-        {static_cast<const Operand*>(arguments.samples.inputs) + top * columns, count, columns, columns},
-        arguments.samples.answers + top * answers_per_row<Config>,
+        {static_cast<const Operand*>(arguments.loaded.inputs) + scratch_row * columns, count, columns, columns},
+        arguments.loaded.answers + scratch_row * answers_per_row<Config>,
         scratch,
         height};
     for (int layer = 0; layer < layers.count; ++layer) {

@@ -61,12 +61,10 @@ struct TiledRows {
     Real loss = 0;
     for (int row = top + thread_index() / lanes; row < end; row += product_threads / lanes) {
       const u64 at = static_cast<u64>(row) * logit_stride;
-      const int sample = inputs.order != nullptr ? inputs.order[row] : row;
-      const Real* const row_answers = answers + static_cast<u64>(greater(sample, 0)) * answers_per_row<Config>;
-      const Real part = score_row<Config, lanes>(scratch.logits + at, row_answers, [&](int output, Real delta) {
-        if (scratch.deltas != nullptr) deltas(layers.count - 1)[at + output] = convert<Operand>(sample < 0 ? 0 : delta);
+      const Real* const row_answers = answers + static_cast<u64>(row) * answers_per_row<Config>;
+      loss += score_row<Config, lanes>(scratch.logits + at, row_answers, [&](int output, Real delta) {
+        if (scratch.deltas != nullptr) deltas(layers.count - 1)[at + output] = convert<Operand>(delta);
       });
-      if (sample >= 0) loss += part;
     }
     return loss;
   }

@@ -47,14 +47,12 @@ class WarpTrainer {
       second_[i] = state.second_moments[at];
     });
 
-    // The lanes fetch 32 rows at once, a group ahead, and their row numbers two groups ahead.
+    // The lanes fetch 32 rows at once, a group ahead.
     double loss = 0;
-    Row coming = fetch(0, sample_in(0));
-    int next_sample = sample_in(warp_size);
+    Row coming = fetch(0);
     for (int group = 0; group < slots(); group += warp_size) {
       const Row held = coming;
-      coming = fetch(group + warp_size, next_sample);
-      next_sample = sample_in(group + 2 * warp_size);
+      coming = fetch(group + warp_size);
       loss += train_group(held, group);
     }
 
@@ -90,19 +88,15 @@ class WarpTrainer {
     for (int j = 0; j < outputs; ++j) visit(output_bias(j), output_biases + j);
   }
 
-  __device__ int sample_in(int group) const {
-    return group + lane_index() < slots() ? arguments_.steps.order[group + lane_index()] : -1;
-  }
-
-  __device__ Row fetch(int group, int sample) const {
-    Row row{};
-    if (group + lane_index() < slots()) row.scale = arguments_.steps.scales[(group + lane_index()) / Config::batch];
-    if (sample < 0) return row;
-    const Real* x = static_cast<const Real*>(arguments_.samples.inputs) + static_cast<u64>(sample) * padded(inputs);
+  __device__ Row fetch(int group) const {
+    const StepPlan<Real>& steps = arguments_.steps;
+    const int slot = group + lane_index();
+    if (slot >= slots()) return {};
+    Row row{.scale = steps.scales[slot / Config::batch]};
 #pragma unroll
-    for (int k = 0; k < inputs; ++k) row.x[k] = x[k];
+    for (int k = 0; k < inputs; ++k) row.x[k] = static_cast<const Real*>(steps.slots.inputs)[slot * padded(inputs) + k];
 #pragma unroll
-    for (int j = 0; j < answers; ++j) row.y[j] = arguments_.samples.answers[static_cast<u64>(sample) * answers + j];
+    for (int j = 0; j < answers; ++j) row.y[j] = steps.slots.answers[slot * answers + j];
     return row;
   }
 

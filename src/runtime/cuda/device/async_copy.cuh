@@ -9,21 +9,14 @@ __device__ __forceinline__ u32 shared_address(const void* address) {
   return static_cast<u32>(__cvta_generic_to_shared(address));
 }
 
-// Copies one Item of 4, 8 or 16 bytes, or writes zeros if it is not `present`. `from` must be a valid address even so.
-template <class Item>
-__device__ __forceinline__ void start_copy(void* to, const void* from, bool present) {
-  const int bytes = present ? sizeof(Item) : 0;
+// Copies 16 bytes, or writes zeros if they are not `present`. `from` must be a valid address even so.
+__device__ __forceinline__ void start_copy(void* to, const void* from, bool present = true) {
   if constexpr (KERNFIT_CAPABILITY < 80) {
-    *static_cast<Item*>(to) = present ? *static_cast<const Item*>(from) : Item{};
-  } else if constexpr (sizeof(Item) == 16) {
+    *static_cast<Bytes16*>(to) = present ? *static_cast<const Bytes16*>(from) : Bytes16{};
+  } else {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                  :
-                 : "r"(shared_address(to)), "l"(from), "r"(bytes)
-                 : "memory");
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
-                 :
-                 : "r"(shared_address(to)), "l"(from), "n"(sizeof(Item)), "r"(bytes)
+                 : "r"(shared_address(to)), "l"(from), "r"(present ? 16 : 0)
                  : "memory");
   }
 }

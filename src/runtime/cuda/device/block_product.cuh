@@ -13,8 +13,6 @@ struct Matrix {
   int rows;
   int columns;
   int stride;
-  // If given, row i is the stored row order[i], or zeros where that is negative.
-  const int* order = nullptr;
 };
 
 // The part of one factor that a stage holds.
@@ -37,19 +35,12 @@ struct StagedFactor {
     const int column = thread_index() % copies_per_row * per_copy;
     const int source_column = (along ? first_term : first_index) + column;
 
-    // All the row numbers are fetched before the first is needed.
-    int sources[rounds];
 #pragma unroll
     for (int round = 0; round < rounds; ++round) {
       const int source = (along ? first_index : first_term) + row + round * rows_at_once;
-      const bool inside = source < matrix.rows && source_column < matrix.columns;
-      sources[round] = !inside ? -1 : matrix.order != nullptr ? matrix.order[source] : source;
-    }
-#pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-      const bool present = sources[round] >= 0;
-      const u64 offset = present ? static_cast<u64>(sources[round]) * matrix.stride + source_column : 0;
-      start_copy<Bytes16>(stage + (row + round * rows_at_once) * stride + column, matrix.data + offset, present);
+      const bool present = source < matrix.rows && source_column < matrix.columns;
+      const u64 offset = present ? static_cast<u64>(source) * matrix.stride + source_column : 0;
+      start_copy(stage + (row + round * rows_at_once) * stride + column, matrix.data + offset, present);
     }
   }
 };

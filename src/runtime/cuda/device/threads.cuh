@@ -56,7 +56,8 @@ __device__ inline void store_block_sum(double value, double* totals) {
   if (lane_index() == 0) totals[block_index()] = value;
 }
 
-// A barrier for all blocks of a cooperative launch. `arrivals` starts at zero and only counts up.
+// A barrier for a row of the grid, in a cooperative launch unless that is one block. `arrivals` starts at zero and only
+// counts up.
 class GridBarrier {
  public:
   __device__ explicit GridBarrier(u32* arrivals) : arrivals_(arrivals) {}
@@ -64,6 +65,7 @@ class GridBarrier {
   __device__ void sync() {
     expected_ += gridDim.x;
     __syncthreads();
+    if (gridDim.x == 1) return;
     if (thread_index() == 0) {
       asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(arrivals_) : "memory");
       u32 arrived = 0;

@@ -1,0 +1,164 @@
+#include "mlp/cpu/net.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+namespace kernfit::mlp::cpu {
+namespace {
+
+template <class T>
+Kernels<T> choose_kernels(Isa isa) {
+  return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
+}
+
+// By how many numbers each thread must fetch from other cores in a step.
+Sharing best_sharing(const Method& method, int threads) {
+  if (method.run.batch == 1) return Sharing::single_row;
+  const Architecture& net = method.net;
+  const std::size_t units = std::accumulate(net.sizes.begin(), net.sizes.end(), std::size_t{0});
+  const std::size_t for_rows = net.parameters() * (threads - 1);
+  const std::size_t for_weights = net.parameters() / 2 + units * method.run.batch / threads;
+  return threads > 1 && for_rows < for_weights ? Sharing::rows : Sharing::weights;
+}
+
+template <class Work>
+double sum_over_team(int threads, const Work& work) {
+  std::vector<double> parts(threads);
+  run_team(threads, [&](const TeamMember& member) {
+    const FlushSubnormals flush;
+    parts[member.rank] = work(member);
+  });
+  return std::accumulate(parts.begin(), parts.end(), 0.0);
+}
+
+// The forward pass over a feed's rows.
+template <class T>
+struct Evaluation {
+  const Kernels<T>& kernels;
+  const Architecture& shape;
+  const NetView<T>& net;
+  FeedView<T> feed;
+  std::size_t rows;
+  int threads;
+
+  double loss(T* logits = nullptr) const {
+    return sum_over_team(useful_cpu_threads(shape, rows, threads), [&](const TeamMember& member) {
+      return kernels.evaluate(net, feed, member.share(rows, slice_rows), member.rank, logits);
+    });
+  }
+
+  std::vector<double> logits() const {
+    std::vector<T> logits(rows * shape.outputs());
+    loss(logits.data());
+    return {logits.begin(), logits.end()};
+  }
+};
+
+}  // namespace
+
+template <class T>
+InputRules<T>::InputRules(const Rules<T>& rules) {
+  const std::size_t length = round_up(rules.size(), cache_line_bytes / sizeof(T));
+  fields_ = {AlignedArray<T>(length), AlignedArray<T>(length, 1),
+             AlignedArray<T>(length, std::numeric_limits<T>::max()), AlignedArray<T>(length)};
+  bool is_in_order = true;
+  for (std::size_t input = 0; input < rules.size(); ++input) {
+    const auto& [column, rule] = rules[input];
+    is_in_order = is_in_order && std::cmp_equal(column, input);
+    columns_.push_back(column);
+    fields_.offset[input] = rule.offset;
+    fields_.gain[input] = rule.gain;
+    fields_.limit[input] = rule.limit;
+    fields_.if_missing[input] = rule.if_missing;
+  }
+  if (is_in_order) columns_.clear();
+}
+
+template <class T>
+FeedView<T> InputRules<T>::view(const Samples<T>& samples) const {
+  return {.samples = samples.values.data(),
+          .width = static_cast<std::size_t>(samples.width),
+          .columns = columns_.empty() ? nullptr : columns_.data(),
+          .rules = {fields_.offset.data(), fields_.gain.data(), fields_.limit.data(), fields_.if_missing.data()}};
+}
+
+template <class T>
+PredictingNet<T>::PredictingNet(const Architecture& shape, const TrainedNet& net, int threads, Isa isa)
+    : shape_(shape),
+      threads_(threads),
+      kernels_(choose_kernels<T>(isa)),
+      rules_(rounded<T>(*net.inputs)),
+      workspace_(shape, *net.weights, kernels_, {threads}) {}
+
+template <class T>
+std::vector<double> PredictingNet<T>::logits(const Samples<T>& samples) const {
+  return Evaluation<T>{kernels_, shape_, workspace_.view(), rules_.view(samples), samples.rows, threads_}.logits();
+}
+
+template <class T>
+LearningNet<T>::LearningNet(const Job<T>& job, int threads, int training_threads, Isa isa)
+    : method_(job.method),
+      feed_(*job.feed),
+      threads_(threads),
+      training_threads_(training_threads),
+      kernels_(choose_kernels<T>(isa)),
+      rules_(feed_.inputs) {
+  const Sharing sharing = best_sharing(method_, training_threads_);
+  for (int copy = 0; copy < (sharing == Sharing::rows ? training_threads_ : 1); ++copy) {
+    const WorkShape shape{copy == 0 ? threads : 1, true, sharing};
+    views_.push_back(copies_.emplace_back(method_.net, job.start, kernels_, shape).view());
+  }
+  keep_weights();
+}
+
+template <class T>
+FeedView<T> LearningNet<T>::view_of(Part part) const {
+  const SampleRows<T>& chosen = feed_.parts[part];
+  FeedView<T> view = rules_.view(*chosen.samples);
+  if (!chosen.has_every_row()) view.rows = chosen.rows->data();
+  view.answers = feed_.answers.data();
+  if (!feed_.class_weights.empty()) view.class_weights = feed_.class_weights.data();
+  return view;
+}
+
+template <class T>
+double LearningNet<T>::train(const Stretch& stretch) {
+  const FeedView<T> feed = view_of(Part::training);
+  return sum_over_team(training_threads_, [&](const TeamMember& member) {
+    // A copy is out of date if an earlier team was too small to include its thread.
+    if (member.rank > 0 && copies_.size() > 1 && member.rank >= last_team_size_)
+      copies_[member.rank].copy_state(copies_[0]);
+    member.wait_for_all();
+    if (member.rank == 0) last_team_size_ = member.size;
+    return kernels_.train(views_.data(), feed, method_.rule, method_.run, stretch, member);
+  });
+}
+
+template <class T>
+double LearningNet<T>::measure(Part part) const {
+  return Evaluation<T>{kernels_, method_.net, views_[0], view_of(part), feed_.parts[part].size(), threads_}.loss();
+}
+
+template <class T>
+std::vector<double> LearningNet<T>::logits(Part part) const {
+  return Evaluation<T>{kernels_, method_.net, views_[0], view_of(part), feed_.parts[part].size(), threads_}.logits();
+}
+
+template <class T>
+void LearningNet<T>::keep_weights() {
+  kept_.assign(copies_[0].weights().begin(), copies_[0].weights().end());
+}
+
+template <class T>
+void LearningNet<T>::restore_weights() {
+  std::ranges::copy(kept_, copies_[0].weights().begin());
+}
+
+template class PredictingNet<float>;
+template class PredictingNet<double>;
+template class LearningNet<float>;
+template class LearningNet<double>;
+
+}  // namespace kernfit::mlp::cpu

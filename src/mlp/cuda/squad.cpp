@@ -1,0 +1,141 @@
+#include "mlp/cuda/squad.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kernfit::mlp::gpu {
+namespace {
+
+std::size_t partial_gradient_count(const Plan& plan) {
+  if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) return fused->team == Team::grid ? fused->blocks : 0;
+  const auto* streamed = std::get_if<StreamedPlan>(&plan.kind);
+  return streamed != nullptr && streamed->parts > 1 ? streamed->parts : 0;
+}
+
+template <class Real>
+u32 longest_stretch(const std::vector<const Job<Real>*>& jobs, const Plan& plan, std::size_t crowd) {
+  // Short of 100 ms even on a card several times slower than the estimate.
+  constexpr double launch_seconds = 0.02;
+  constexpr double loaded_bytes = 512 << 20;
+  const Method& method = jobs[0]->method;
+  const double row_bytes = padded(method.net.inputs()) * plan.operand_bytes + method.net.answers() * plan.real_bytes;
+  const double step_bytes = row_bytes * slots_per_step(method, plan) * static_cast<double>(crowd);
+  u32 epoch = 1;
+  for (const Job<Real>* job : jobs) epoch = std::max(epoch, job->method.run.batches_per_epoch());
+  return std::clamp<u32>(static_cast<u32>(std::min(launch_seconds / plan.step_seconds, loaded_bytes / step_bytes)), 1,
+                         epoch);
+}
+
+template <class Real>
+std::vector<const Weights*> starting_weights(const std::vector<const Job<Real>*>& jobs) {
+  std::vector<const Weights*> weights(jobs.size());
+  std::ranges::transform(jobs, weights.begin(), [](const Job<Real>* job) { return &job->start; });
+  return weights;
+}
+
+}  // namespace
+
+template <class Real>
+Squad<Real>::Squad(const std::vector<const Job<Real>*>& jobs, const Plan& plan, const Cubins& cubins, std::size_t crowd)
+    : plan_(plan),
+      max_stretch_(longest_stretch(jobs, plan, crowd)),
+      layers_(layer_table(jobs[0]->method.net)),
+      nets_(jobs[0]->method.net, starting_weights(jobs), plan, cubins.support),
+      module_(cubins.training),
+      kernel_(module_.kernel("train", training_launch(jobs[0]->method, plan))),
+      losses_(cuda::Stream::allocate_mapped(jobs.size() * kernel_.launch.blocks * sizeof(double))),
+      kept_(nets_.stream(), jobs.size(), nets_.count()),
+      arguments_(jobs.size()) {
+  const Method& method = jobs[0]->method;
+  for (std::size_t net = 0; net < jobs.size(); ++net) {
+    arguments_[net].steps = {
+        .rule = method.rule, .run = jobs[net]->method.run, .slots_per_step = slots_per_step(method, plan)};
+    arguments_[net].state = {.weights = nets_.weights(net), .operands = nets_.operands(net)};
+  }
+  allocate_steps(method);
+  allocate_state();
+  if (std::holds_alternative<StreamedPlan>(plan.kind)) allocate_streamed(method);
+  std::vector<std::size_t> all(jobs.size());
+  std::iota(all.begin(), all.end(), 0);
+  keep_weights(all);
+}
+
+template <class Real>
+template <class T, class Assign>
+void Squad<Real>::allocate(std::size_t count, const Assign& assign) {
+  const PerNet<char>& bytes = owned_.emplace_back(nets_.stream(), arguments_.size(), count * sizeof(T));
+  for (std::size_t net = 0; net < arguments_.size(); ++net) assign(arguments_[net], reinterpret_cast<T*>(bytes[net]));
+}
+
+template <class Real>
+void Squad<Real>::allocate_steps(const Method& method) {
+  const std::size_t slots = std::size_t{max_stretch_} * arguments_[0].steps.slots_per_step;
+  allocate<char>(nets_.operand_bytes(slots, method.net.inputs()),
+                 [](auto& net, auto* at) { net.steps.slots.inputs = at; });
+  allocate<Real>(slots * method.net.answers(), [](auto& net, auto* at) { net.steps.slots.answers = at; });
+  allocate<StepScale<Real>>(max_stretch_, [](auto& net, auto* at) { net.steps.scales = at; });
+  allocate<u32>(1, [](auto& net, auto* at) { net.steps.arrivals = at; });
+}
+
+template <class Real>
+void Squad<Real>::allocate_state() {
+  const std::size_t count = nets_.count();
+  allocate<Real>(count, [](auto& net, auto* at) { net.state.first_moments = at; });
+  allocate<Real>(count, [](auto& net, auto* at) { net.state.second_moments = at; });
+  allocate<Real>(count * partial_gradient_count(plan_), [](auto& net, auto* at) { net.state.partial_gradients = at; });
+}
+
+template <class Real>
+void Squad<Real>::allocate_streamed(const Method& method) {
+  layers_ = layer_table(method, std::get<StreamedPlan>(plan_.kind), sizeof(Real));
+  const std::size_t bytes = nets_.operand_bytes(method.run.batch, layers_.padded_units);
+  allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.values = at; });
+  allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.deltas = at; });
+  allocate<Real>(std::size_t{method.run.batch} * padded(method.net.outputs()),
+                 [](auto& net, auto* at) { net.scratch.logits = at; });
+
+  char* const ones = owned_.emplace_back(nets_.stream(), 1, nets_.operand_bytes(1, 1))[0];
+  const Real real_one = 1;
+  constexpr unsigned short half_one = 0x3C00;
+  nets_.stream().copy(ones, plan_.operand_bytes == 2 ? static_cast<const void*>(&half_one) : &real_one,
+                      plan_.operand_bytes);
+  for (TrainArguments<Real>& net : arguments_) net.ones = ones;
+}
+
+template <class Real>
+void Squad<Real>::start_training(std::span<const Turn> turns) {
+  std::vector<TrainArguments<Real>> nets(turns.size());
+  for (std::size_t index = 0; index < turns.size(); ++index) {
+    TrainArguments<Real>& net = nets[index] = arguments_[turns[index].net];
+    net.steps.stretch = turns[index].stretch;
+    net.constants = update_constants<Real>(net.steps.run, net.steps.stretch.rate);
+    net.losses = cuda::as<double>(losses_) + index * kernel_.launch.blocks;
+  }
+  nets_.load_and_train(kernel_, layers_, nets);
+}
+
+template <class Real>
+std::vector<double> Squad<Real>::await_training(std::size_t turns) const {
+  nets_.stream().wait();
+  return sums_of_runs(cuda::as<double>(losses_), turns, kernel_.launch.blocks);
+}
+
+template <class Real>
+void Squad<Real>::keep_weights(Nets nets) const {
+  std::vector<CopyArguments<Real>> copies(nets.size());
+  std::ranges::transform(nets, copies.begin(),
+                         [&](std::size_t net) { return CopyArguments<Real>{nets_.weights(net), kept_[net]}; });
+  nets_.copy(copies);
+}
+
+template <class Real>
+void Squad<Real>::restore_weights(Nets nets) const {
+  std::vector<CopyArguments<Real>> copies(nets.size());
+  std::ranges::transform(nets, copies.begin(), [&](std::size_t net) { return nets_.setting(net, kept_[net]); });
+  nets_.copy(copies);
+}
+
+template class Squad<float>;
+template class Squad<double>;
+
+}  // namespace kernfit::mlp::gpu

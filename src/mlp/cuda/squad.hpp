@@ -1,0 +1,51 @@
+// Nets that share their kernels and launches, in training on a stream of their own.
+#pragma once
+
+#include "mlp/cuda/resident_nets.hpp"
+
+namespace kernfit::mlp::gpu {
+
+struct Cubins {
+  std::string training;
+  std::string support;
+};
+
+// Nets go by their place among `jobs`.
+template <class Real>
+class Squad {
+ public:
+  // `crowd` counts the nets of every squad, which share the GPU's time and memory.
+  Squad(const std::vector<const Job<Real>*>& jobs, const Plan& plan, const Cubins& cubins, std::size_t crowd);
+
+  const Plan& plan() const { return plan_; }
+  u32 max_stretch() const { return max_stretch_; }
+  ResidentNets<Real>& nets() { return nets_; }
+  const ResidentNets<Real>& nets() const { return nets_; }
+
+  void set_training_rows(std::size_t net, const RowSource<Real>& source) { arguments_[net].source = source; }
+  void start_training(std::span<const Turn> turns);
+  std::vector<double> await_training(std::size_t turns) const;
+  void keep_weights(Nets nets) const;
+  void restore_weights(Nets nets) const;
+
+ private:
+  // Allocates `count` items for each net, and passes `assign` each net's arguments and its share.
+  template <class T, class Assign>
+  void allocate(std::size_t count, const Assign& assign);
+  void allocate_steps(const Method& method);
+  void allocate_state();
+  void allocate_streamed(const Method& method);
+
+  Plan plan_;
+  u32 max_stretch_;
+  LayerTable layers_;
+  ResidentNets<Real> nets_;
+  cuda::Module module_;
+  cuda::Kernel kernel_;
+  cuda::Memory losses_;
+  PerNet<Real> kept_;
+  std::vector<PerNet<char>> owned_;
+  std::vector<TrainArguments<Real>> arguments_;
+};
+
+}  // namespace kernfit::mlp::gpu

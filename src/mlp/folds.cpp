@@ -1,0 +1,125 @@
+#include "mlp/folds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "kernfit/error.hpp"
+#include "mlp/half_range.hpp"
+#include "mlp/input_rules.hpp"
+#include "mlp/scaling.hpp"
+#include "mlp/splits.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::mlp {
+namespace {
+
+void fit_answers(Fold& fold, const Problem& problem, const Preparation& preparation, const RowList& weighted) {
+  const Outcomes& outcomes = problem.data().outcomes;
+  for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
+    fold.coding.targets.push_back(fit_target_scaling(present_values(outcomes.values[target], weighted),
+                                                     preparation.target_scale, preparation.output_activation,
+                                                     preparation.is_poisson));
+  }
+  if (preparation.balance_classes || !preparation.class_weights.empty()) {
+    fold.class_weights = class_weights(problem.encoding(), preparation, outcomes, weighted);
+  }
+  const double total = fold.weight_of(outcomes, weighted);
+  if (total == 0) throw InputError("--class-weight leaves no training row with a weight above 0.");
+  fold.weight_gain = static_cast<double>(fold.rows[Part::training].size()) / total;
+}
+
+void note_unreachable_targets(const Problem& problem, const Preparation& preparation, std::vector<std::string>& notes) {
+  if (preparation.target_scale != Scale::none) return;
+  for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
+    const NumberColumn& range = problem.target_numbers()[target];
+    if (can_reach(preparation.output_activation, range.least, range.most)) continue;
+    notes.push_back(
+        formatted("the target {} runs from {} to {}, beyond what this --output-activation can give with --scale none.",
+                  in_quotes(problem.encoding().targets[target]), range.least, range.most));
+  }
+}
+
+template <class Real>
+Rules<Real> checked(const Rules<double>& rules, const Problem& problem) {
+  const std::size_t features = problem.encoding().features.size();
+  for (const auto& [column, rule] : rules) {
+    if (std::max({std::abs(rule.offset), rule.gain, std::abs(rule.if_missing)}) <= std::numeric_limits<Real>::max())
+      continue;
+    if (std::cmp_greater_equal(column, features + problem.encoding().targets.size())) {
+      throw InputError("the rows' weights are too far apart for the net's arithmetic.");
+    }
+    const std::string& name = std::cmp_less(column, features) ? problem.encoding().features[column].name
+                                                              : problem.encoding().targets[column - features];
+    throw InputError(
+        formatted("{}, column {}: its numbers are too large for the net's arithmetic. Use --scale standard.",
+                  problem.data().table.source, in_quotes(name)));
+  }
+  return rounded<Real>(rules);
+}
+
+}  // namespace
+
+double Fold::weight_of(const Outcomes& outcomes, const RowList& some) const {
+  double total = 0;
+  for (const u32 row : some) {
+    const double label = outcomes.values[0][row];
+    if (coding.targets.empty() && label == Outcomes::unknown_class) continue;
+    total += outcomes.weights[row] * (class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(label)]);
+  }
+  return total * weight_gain;
+}
+
+std::vector<Fold> make_folds(const Problem& problem, const Preparation& preparation, const FoldRequest& request,
+                             std::vector<std::string>& notes) {
+  std::vector<Fold> folds;
+  for (ByPart<RowList>& rows : split_rows(problem, preparation, request.folds, request.wanted, request.seed)) {
+    folds.emplace_back().rows = std::move(rows);
+  }
+  if (preparation.validation > 0 && folds[0].rows[Part::watched].empty()) {
+    notes.emplace_back("there are too few rows to hold any out; the training loss is watched.");
+  }
+  note_unreachable_targets(problem, preparation, notes);
+
+  int inputs = 1;
+  for (std::size_t number = 0; number < folds.size(); ++number) {
+    Fold& fold = folds[number];
+    const RowList weighted = problem.data().outcomes.weighted(fold.rows[Part::training]);
+    const u64 key = random_bits(random_key(request.seed, Draw::waves), number);
+    std::vector<Rules<double>> rules(problem.encoding().features.size());
+    parallel_for(request.threads, rules.size(), [&](std::size_t feature, int) {
+      rules[feature] = fit_input_rules(problem, feature, preparation, weighted, random_bits(key, feature));
+    });
+    for (const Rules<double>& own : rules) fold.coding.inputs.insert(fold.coding.inputs.end(), own.begin(), own.end());
+    fit_answers(fold, problem, preparation, weighted);
+    fold.half_risk = half_precision_risk(problem, fold.coding);
+    inputs = std::max(inputs, fold.inputs());
+  }
+  for (Fold& fold : folds) fold.coding.inputs.resize(inputs);
+  return folds;
+}
+
+template <class Real>
+Feed<Real> make_feed(const Problem& problem, const Fold& fold, const Samples<Real>& data, const Samples<Real>* test) {
+  Rules<double> answers;
+  auto column = static_cast<int>(problem.encoding().features.size());
+  if (fold.coding.targets.empty()) answers.push_back({column++, {.gain = 1}});
+  for (const Scaling& scaling : fold.coding.targets) {
+    answers.push_back({column++, rule_for(scaling, problem.target_numbers()[answers.size()].storage)});
+  }
+  answers.push_back({column, {.gain = fold.weight_gain}});
+
+  Feed<Real> feed{checked<Real>(fold.coding.inputs, problem),
+                  checked<Real>(answers, problem),
+                  {fold.class_weights.begin(), fold.class_weights.end()}};
+  for (const Part part : {Part::training, Part::watched, Part::scored}) feed.parts[part] = {&data, &fold.rows[part]};
+  if (test != nullptr) feed.parts[Part::test] = {test, &problem.test()->outcomes.rows};
+  return feed;
+}
+
+template Feed<float> make_feed(const Problem&, const Fold&, const Samples<float>&, const Samples<float>*);
+template Feed<double> make_feed(const Problem&, const Fold&, const Samples<double>&, const Samples<double>*);
+
+}  // namespace kernfit::mlp

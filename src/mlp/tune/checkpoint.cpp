@@ -1,0 +1,130 @@
+#include "mlp/tune/checkpoint.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/atomic_file.hpp"
+#include "core/checksum.hpp"
+#include "io/input_bytes.hpp"
+#include "kernfit/error.hpp"
+#include "mlp/option_names.hpp"
+
+namespace kernfit::mlp {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* format_name = "kernfit-tune";
+constexpr int format_version = 1;
+
+std::string as_text(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+// All that bears on a net's score.
+std::string key_of(const Settings& settings) {
+  const Preparation& preparation = settings.preparation;
+  return as_text({{"recipe", name_in(recipe_names, preparation.shapes_inputs ? Recipe::tuned : Recipe::plain)},
+                  {"validation", preparation.watches_fold ? json("fold") : json(preparation.validation)},
+                  {"scale", name_in(scale_names, preparation.scale)},
+                  {"target_scale", name_in(scale_names, preparation.target_scale)},
+                  {"bins", preparation.bins},
+                  {"output_activation", name_in(activation_names, preparation.output_activation)},
+                  {"balance_classes", preparation.balance_classes},
+                  {"class_weights", preparation.class_weights},
+                  {"hidden", settings.hidden},
+                  {"activation", name_in(activation_names, settings.activation)},
+                  {"loss", settings.loss ? name_in(loss_names, *settings.loss) : "auto"},
+                  {"optimizer", name_in(optimizer_names, settings.optimizer)},
+                  {"rate", settings.rate},
+                  {"momentum", settings.momentum},
+                  {"nesterov", settings.nesterov},
+                  {"schedule", name_in(schedule_names, settings.schedule)},
+                  {"batch", settings.batch},
+                  {"epochs", settings.epochs},
+                  {"patience", settings.patience},
+                  {"tolerance", settings.tolerance},
+                  {"l2", settings.l2},
+                  {"dropout", settings.dropout},
+                  {"precision", name_in(precision_names, settings.precision)},
+                  {"seed", settings.seed}});
+}
+
+// Of the columns in their roles. The file's name, its other columns and the way it is written play no part.
+std::string checksum_of(const Problem& problem) {
+  Checksum sum;
+  const auto add = [&](const auto& items) {
+    sum.add({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(items[0])});
+  };
+  const LabelledTable& data = problem.data();
+  for (std::size_t feature = 0; feature < problem.encoding().features.size(); ++feature) {
+    const Column& column = data.features.column(feature);
+    sum.add(problem.encoding().features[feature].is_categorical() ? "c" : "n");
+    add(column.numbers);
+    add(column.codes);
+  }
+  sum.add(problem.encoding().task() == Task::regression ? "r" : "c");
+  for (const std::vector<double>& values : data.outcomes.values) add(values);
+  add(data.outcomes.weights);
+  add(problem.groups());
+  return sum.text();
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(std::filesystem::path path, const Problem& problem, int folds, u64 seed)
+    : path_(std::move(path)), data_checksum_(path_.empty() ? "" : checksum_of(problem)), folds_(folds), seed_(seed) {
+  std::error_code absent;
+  if (std::filesystem::file_size(path_, absent) > 0 && !absent) load();
+  save();
+}
+
+void Checkpoint::load() {
+  const auto require = [&](bool holds, const std::string& cause) {
+    if (!holds)
+      throw InputError(
+          formatted("{} cannot be resumed: {}. Name another --checkpoint.", io::source_name(path_), cause));
+  };
+  const json file = json::parse(io::read_bytes(path_), nullptr, false);
+  require(file.is_object() && file.value("format", json()) == format_name,
+          "it is damaged, or not a checkpoint of kernfit tune");
+  try {
+    require(file.at("format_version") == format_version, "a newer kernfit wrote it");
+    require(file.at("data") == data_checksum_, "it is for other data, or for other columns of it");
+    require(file.at("folds") == folds_ && file.at("seed") == seed_,
+            formatted("it is for --folds {} and --seed {}", as_text(file.at("folds")), as_text(file.at("seed"))));
+    for (const json& result : file.at("results")) {
+      Marks& marks = results_[as_text(result.at("settings"))] = {.best_epoch = result.at("best_epoch").get<int>()};
+      for (const json& score : result.at("scores")) marks.scores.push_back(score.is_null() ? NAN : score.get<double>());
+      require(marks.scores.empty() || std::cmp_equal(marks.scores.size(), folds_), "it is damaged");
+    }
+  } catch (const json::exception&) {
+    require(false, "it is damaged");
+  }
+}
+
+const Marks* Checkpoint::find(const Settings& settings) const {
+  const auto found = results_.find(key_of(settings));
+  return found == results_.end() ? nullptr : &found->second;
+}
+
+void Checkpoint::add(const Settings& settings, Marks marks) {
+  results_[key_of(settings)] = std::move(marks);
+  // A long file is written less often.
+  if (since_saved_.seconds() > 1 + 1e-3 * static_cast<double>(results_.size())) save();
+}
+
+void Checkpoint::save() {
+  if (path_.empty()) return;
+  std::string text =
+      formatted(R"({{"format": "{}", "format_version": {}, "data": "{}", "folds": {}, "seed": {}, "results": [)",
+                format_name, format_version, data_checksum_, folds_, seed_);
+  const char* separator = "\n";
+  for (const auto& [settings, marks] : results_) {
+    text += formatted(R"({}{{"scores": {}, "best_epoch": {}, "settings": {}}})", separator, as_text(marks.scores),
+                      marks.best_epoch, settings);
+    separator = ",\n";
+  }
+  write_file(path_, text + "]}\n");
+  since_saved_ = {};
+}
+
+}  // namespace kernfit::mlp

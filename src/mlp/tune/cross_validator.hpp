@@ -1,0 +1,53 @@
+// Scoring many settings on the same folds, as many at once as suits the device.
+#pragma once
+
+#include <list>
+
+#include "mlp/trainer.hpp"
+#include "mlp/tune/checkpoint.hpp"
+
+namespace kernfit::mlp {
+
+class CrossValidator {
+ public:
+  // Given the part of a call's work that is done. Returns false to stop.
+  using OnProgress = std::function<bool(double)>;
+
+  CrossValidator(const Problem& problem, const FoldRequest& request, Checkpoint& results,
+                 std::vector<std::string>& notes);
+
+  TimeEstimate estimate(const std::vector<Settings>& settings);
+  // Adds to the results those of the settings that they lack. Returns false if it was stopped.
+  bool run(std::vector<Settings> settings, const Device& device, const OnProgress& on_progress);
+
+  const Trainer& trainer() const { return trainer_; }
+  std::size_t nets() const { return nets_; }
+  u64 steps() const { return steps_; }
+  // Of the results that this has added for the latest call.
+  std::optional<double> best_score() const { return best_score_; }
+  // Why the first net to diverge did, or empty.
+  const std::string& divergence() const { return divergence_; }
+
+ private:
+  const std::vector<Fold>& folds_for(const Preparation& preparation);
+  std::vector<NetTask> tasks_for(std::span<const Settings> settings);
+  std::size_t wave_size(std::span<const Settings> waiting, const Device& device);
+  bool run_wave(std::span<const Settings> settings, const Device& device, const OnProgress& on_progress);
+  double score(const Fold& fold, const Outputs& outputs) const;
+  void record(const Settings& settings, std::vector<double> scores, std::vector<int> best_epochs);
+
+  const Problem& problem_;
+  FoldRequest request_;
+  Checkpoint& results_;
+  std::vector<std::string>& notes_;
+  Trainer trainer_;
+  std::list<std::pair<Preparation, std::vector<Fold>>> folds_;
+  // Each regression target's standard deviation over all the rows.
+  std::vector<double> deviations_;
+  std::size_t nets_ = 0;
+  u64 steps_ = 0;
+  std::optional<double> best_score_;
+  std::string divergence_;
+};
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,207 @@
+// `tune`: rounds of cross-validation that narrow the settings down, then the winner's model.
+#include "kernfit/tune.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "mlp/score.hpp"
+#include "mlp/tune/cross_validator.hpp"
+#include "mlp/tune/space.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit {
+namespace mlp {
+namespace {
+
+using Status = Trial::Status;
+
+// Each round of halving keeps one setting in this many, and runs it this many times as long. So all cost about the
+// same.
+constexpr int thinning = 3;
+constexpr std::size_t least_finalists = 8;
+// A run shorter than a ninth says too little.
+constexpr int most_short_rounds = 2;
+constexpr int least_epochs = 3;
+
+int short_rounds(std::size_t settings) {
+  int rounds = 0;
+  for (; rounds < most_short_rounds && settings / thinning >= least_finalists; ++rounds) settings /= thinning;
+  return rounds;
+}
+
+// Every round starts afresh, with its own whole schedule. So a finalist scores as it would without halving, and a
+// checkpoint needs no net's state.
+Settings shortened(Settings settings, int rounds_to_come) {
+  const auto part = static_cast<int>(std::ceil(settings.epochs / std::pow(thinning, rounds_to_come)));
+  settings.epochs = std::min(settings.epochs, std::max(part, least_epochs));
+  return settings;
+}
+
+struct Entry {
+  Settings settings;
+  Trial trial;
+  int rounds_run = 0;
+
+  auto rank() const {
+    const double score = std::isnan(trial.score) ? -INFINITY : trial.score;
+    return std::tuple(trial.status == Status::diverged, -rounds_run, -score, trial.index);
+  }
+};
+
+Needs needs_of(const Space& space) {
+  Needs needs;
+  for (const std::uint64_t index : space.indices()) needs.add(space.options(index));
+  return needs;
+}
+
+TrainOptions with_task(TrainOptions options, std::optional<Task> task) {
+  options.task = task;
+  return options;
+}
+
+class Search {
+ public:
+  Search(const Table& table, const TuneOptions& options, const Space& space, TuneResult& result)
+      : options_(options),
+        result_(result),
+        problem_(table, with_task(options.training, space.task()), needs_of(space), result.notes),
+        checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed),
+        validator_(
+            problem_,
+            {options.folds, options.folds, options.training.seed, thread_count(options.training.compute.threads)},
+            checkpoint_, result.notes),
+        rounds_(1 + (options.halving ? short_rounds(space.indices().size()) : 0)) {
+    for (const std::uint64_t index : space.indices()) {
+      entries_.push_back({resolve_settings(space.options(index), problem_.size()),
+                          {.index = index, .values = space.values(index), .score = NAN, .spread = NAN}});
+    }
+    if (checkpoint_.size() == 0) return;
+    result.notes.push_back(formatted("{} holds {}; those that fit this search are not run again.",
+                                     options.checkpoint.string(), count_of(checkpoint_.size(), "result")));
+  }
+
+  void run() {
+    TimeEstimate estimate = validator_.estimate(contenders(0));
+    estimate = {estimate.cpu * rounds_, estimate.gpu * rounds_};
+    run_on_device(options_.training.compute, estimate, result_.notes, [&](const Device& device) {
+      result_.device = device.name();
+      for (; round_ < rounds_ && !result_.was_interrupted; ++round_) run_round(device);
+    });
+    report();
+  }
+
+ private:
+  std::vector<Settings> contenders(int round) const {
+    std::vector<Settings> settings;
+    for (const Entry& entry : entries_) {
+      if (entry.trial.status == Status::unfinished) settings.push_back(shortened(entry.settings, rounds_ - 1 - round));
+    }
+    return settings;
+  }
+
+  void run_round(const Device& device) {
+    const std::vector<Settings> settings = contenders(round_);
+    result_.was_interrupted = !validator_.run(settings, device, [&](double done) {
+      return !options_.on_progress ||
+             options_.on_progress({(round_ + done) / rounds_, clock_.seconds(), validator_.best_score()});
+    });
+    checkpoint_.save();
+    for (Entry& entry : entries_) {
+      if (entry.trial.status == Status::unfinished) take_marks(entry);
+    }
+    std::ranges::sort(entries_, {}, &Entry::rank);
+    if (result_.was_interrupted) return;
+    for (std::size_t place = divide_up<std::size_t>(settings.size(), thinning); place < entries_.size(); ++place) {
+      if (entries_[place].trial.status == Status::unfinished) entries_[place].trial.status = Status::dropped;
+    }
+  }
+
+  void take_marks(Entry& entry) const {
+    const Settings settings = shortened(entry.settings, rounds_ - 1 - round_);
+    const Marks* marks = checkpoint_.find(settings);
+    if (marks == nullptr) return;
+    ++entry.rounds_run;
+    Trial& trial = entry.trial;
+    trial.scores = marks->scores;
+    std::tie(trial.score, trial.spread) =
+        trial.scores.empty() ? std::pair<double, double>(NAN, NAN) : mean_and_spread(trial.scores);
+    trial.epochs = settings.epochs;
+    trial.best_epoch = marks->best_epoch;
+    trial.status = trial.scores.empty()    ? Status::diverged
+                   : round_ + 1 == rounds_ ? Status::finished
+                                           : Status::unfinished;
+  }
+
+  void report() {
+    if (entries_[0].trial.status == Status::diverged) {
+      throw DivergenceError("every setting failed" + (validator_.divergence().empty()
+                                                          ? ": each had a net that diverged. Try lower rates."
+                                                          : ". In the first, " + validator_.divergence()));
+    }
+    result_.task = problem_.encoding().task();
+    result_.is_optimistic = entries_.size() > 1 || entries_[0].settings.preparation.watches_fold;
+    for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
+    result_.nets = validator_.nets();
+    result_.steps = validator_.steps();
+    result_.seconds = {0, validator_.trainer().compile_seconds(), validator_.trainer().train_seconds()};
+  }
+
+  const TuneOptions& options_;
+  TuneResult& result_;
+  Stopwatch clock_;
+  Problem problem_;
+  Checkpoint checkpoint_;
+  CrossValidator validator_;
+  int rounds_;
+  int round_ = 0;
+  // The best first, after a round.
+  std::vector<Entry> entries_;
+};
+
+void train_winner(const Table& table, const TuneOptions& options, TuneResult& result) {
+  TrainOptions training = result.best;
+  training.compute.device = result.device;
+  training.on_progress = [&](const TrainProgress& progress) {
+    return !options.on_progress ||
+           options.on_progress({progress.fraction, progress.seconds, result.trials[0].score, true});
+  };
+  try {
+    const TrainResult& winner = result.winner.emplace(train(table, training));
+    result.was_interrupted = winner.stop == Stop::interrupted;
+    result.notes.insert(result.notes.end(), winner.notes.begin(), winner.notes.end());
+  } catch (const DivergenceError& error) {
+    result.notes.push_back(formatted("the winner has no model, as on all the rows {}", error.what()));
+  }
+}
+
+void drop_repeats(std::vector<std::string>& notes) {
+  std::set<std::string> seen;
+  std::erase_if(notes, [&](const std::string& note) { return !seen.insert(note).second; });
+}
+
+}  // namespace
+}  // namespace mlp
+
+std::optional<Task> check_options(const TuneOptions& options) {
+  const mlp::Space space(options);
+  check_compute(options.training.compute);
+  return space.task();
+}
+
+TuneResult tune(const Table& table, const TuneOptions& options) {
+  const Stopwatch clock;
+  const mlp::Space space(options);
+  check_compute(options.training.compute);
+  TuneResult result{.axes = space.axes(), .folds = options.folds};
+  mlp::Search(table, options, space, result).run();
+  result.best = mlp::with_task(space.options(result.trials[0].index), space.task());
+  if (options.train_winner && !result.was_interrupted) mlp::train_winner(table, options, result);
+  mlp::drop_repeats(result.notes);
+  result.seconds.total = clock.seconds();
+  return result;
+}
+
+}  // namespace kernfit
