@@ -39,7 +39,7 @@ class TrainingFlags {
   void add_learning() {
     arguments_.group("Learning [the tuned recipe's default; the plain recipe's]");
     add("optimizer", "[adamw; adam]");
-    add("rate", "The learning rate [0.004; 0.001]");
+    add("rate", "The learning rate [0.006; 0.001]");
     add("momentum", "SGD's momentum [0], or Adam's first decay rate [0.9]");
     arguments_.flag("--nesterov", "Use Nesterov's form of SGD's momentum", options_.nesterov);
     add("schedule", "How the rate changes [one-cycle; constant]");
@@ -48,7 +48,7 @@ class TrainingFlags {
     add("patience", "Stop after this many epochs without gain; 0 never stops early [0; 10]");
     add("tolerance", "The least fall in the loss that is a gain [0.0001]");
     add("validation", "The fraction of rows to hold out and watch [each net's fold; 0: watch the training loss]");
-    add("l2", "AdamW's weight decay [0.1; 0.01], or else the L2 penalty [0.0001]");
+    add("l2", "AdamW's weight decay [0.05; 0.01], or else the L2 penalty [0.0001]");
     add("dropout", "The fraction of hidden units to drop in each step [0.1; 0]");
     add("precision", "[auto: mixed on a GPU where that is safe, else f32]");
     add("seed", "For the folds, the starting weights, the shuffling and dropout [0]");

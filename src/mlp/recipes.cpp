@@ -50,7 +50,7 @@ struct Effort {
         folds(static_cast<int>(std::clamp(rows / enough_to_score, 8.0, 100.0))),
         width(rows <= 100'000 ? 128 : 256),
         batch(static_cast<int>(std::bit_floor(
-            static_cast<u64>(std::clamp(std::min(rows / 10, 1.5 * std::sqrt(rows) + 64), 16.0, 2048.0))))) {
+            static_cast<u64>(std::clamp(std::min(rows / 10, 1.2 * std::sqrt(rows) + 64), 16.0, 2048.0))))) {
     constexpr double least_steps = 3000;
     const double for_large = 50 * std::pow(16'000 / rows, 0.35);
     epochs = static_cast<int>(std::lround(std::clamp(std::max(least_steps * batch / rows, for_large), 3.0, 300.0)));
@@ -78,13 +78,13 @@ Settings tuned_recipe(TrainOptions options, const TableSize& size) {
   options.bins =
       options.bins.value_or(std::min(most_bins, inputs_for_bins / std::max<std::size_t>(size.numeric_features, 1)));
   options.optimizer = options.optimizer.value_or(Optimizer::adamw);
-  options.rate = options.rate.value_or(4e-3);
+  options.rate = options.rate.value_or(6e-3);
   options.schedule = options.schedule.value_or(Schedule::one_cycle);
   options.batch = options.batch.value_or(effort.batch);
   options.epochs = options.epochs.value_or(effort.epochs);
   options.dropout = options.dropout.value_or(0.1);
   if (options.schedule != Schedule::plateau) options.patience = options.patience.value_or(0);
-  if (options.optimizer == Optimizer::adamw) options.l2 = options.l2.value_or(0.1);
+  if (options.optimizer == Optimizer::adamw) options.l2 = options.l2.value_or(0.05);
 
   Settings settings = plain_recipe(options);
   settings.square_momentum = 0.95;

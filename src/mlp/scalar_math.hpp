@@ -14,6 +14,7 @@ struct Math<double> {
   static double select(bool test, double yes, double no) { return test ? yes : no; }
   static bool is_nan(double z) { return std::isnan(z); }
   static double ramp(double z) { return std::max(z, 0.0); }
+  static double clamp(double z, double low, double high) { return std::min(std::max(z, low), high); }
   static double abs(double z) { return std::abs(z); }
   static double floor(double z) { return std::floor(z); }
   static double divide(double top, double bottom) { return top / bottom; }

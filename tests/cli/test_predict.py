@@ -49,7 +49,7 @@ def test_output_goes_to_a_file_whole_or_not_at_all(kernfit):
 
 def test_the_file_alone_is_enough_to_predict(kernfit):
     """Follows docs/stored-files.md, with no code of kernfit's."""
-    train(kernfit, "price", "--hidden", 5)
+    train(kernfit, "price", "--hidden", 5, "--nets", 2, "--recipe", "tuned")
     data = Path("model").read_bytes()
     (length,) = struct.unpack_from("<Q", data)
     header = json.loads(data[8 : 8 + length])
@@ -70,7 +70,8 @@ def test_the_file_alone_is_enough_to_predict(kernfit):
     assert float(kernfit.rows("predict", "model", "-", input="size,colour\n4,red\n")[1][0]) == pytest.approx(expected)
 
 
-def test_a_file_of_format_version_1_opens(kernfit):
-    rows = kernfit.rows("predict", FIXTURES / "houses-v1.safetensors", FIXTURES / "houses-v1.csv", "--keep", "expected")
+@pytest.mark.parametrize("name", ["houses-v1", "houses-v2"])
+def test_a_file_of_each_format_version_opens(kernfit, name):
+    rows = kernfit.rows("predict", FIXTURES / f"{name}.safetensors", FIXTURES / f"{name}.csv", "--keep", "expected")
     assert len(rows) == 5
     assert [float(row[0]) for row in rows[1:]] == pytest.approx([float(row[1]) for row in rows[1:]], rel=1e-5)

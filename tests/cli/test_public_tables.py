@@ -5,6 +5,13 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
+def split(path):
+    header, *lines = path.read_text().splitlines(keepends=True)
+    Path("test.csv").write_text(header + "".join(lines[4::5]))
+    Path("train.csv").write_text(header + "".join(line for index, line in enumerate(lines) if index % 5 != 4))
+    return lines
+
+
 # The scores are scikit-learn's MLP's on the same split, and 1 for the penguins, which are easy to tell apart.
 @pytest.mark.parametrize(
     ("name", "target", "peer_score"),
@@ -17,9 +24,7 @@ pytestmark = pytest.mark.slow
     ],
 )
 def test_plain_is_as_accurate_as_scikit_learn(kernfit, device, tables, name, target, peer_score):
-    header, *lines = (tables / f"{name}.csv").read_text().splitlines(keepends=True)
-    Path("test.csv").write_text(header + "".join(lines[4::5]))
-    Path("train.csv").write_text(header + "".join(line for index, line in enumerate(lines) if index % 5 != 4))
+    lines = split(tables / f"{name}.csv")
     command = ["train", "train.csv", "--test", "test.csv", "--target", target, "--recipe", "plain", "--device", device]
     scores = [kernfit.json(*command, "--seed", seed)["test_score"] for seed in range(3)]
     assert sum(scores) / 3 >= peer_score - 0.02
@@ -28,6 +33,17 @@ def test_plain_is_as_accurate_as_scikit_learn(kernfit, device, tables, name, tar
     )
 
 
+# The scores are those of scikit-learn's boosted trees.
+@pytest.mark.parametrize(
+    ("name", "target", "peer_score"), [("winequality-white", "quality", 0.478), ("concrete", "strength", 0.929)]
+)
+def test_the_default_beats_boosted_trees(kernfit, device, tables, name, target, peer_score):
+    split(tables / f"{name}.csv")
+    report = kernfit.json("train", "train.csv", "--test", "test.csv", "--target", target, "--device", device)
+    assert report["test_score"] > peer_score
+
+
 def test_a_classifier_whose_units_died_has_diverged(kernfit, device, tables):
-    done = kernfit("train", tables / "letterdata.csv", "--target", "letter", "--rate", 5, "--device", device, status=1)
+    flags = ["--target", "letter", "--recipe", "plain", "--rate", 5, "--device", device]
+    done = kernfit("train", tables / "letterdata.csv", *flags, status=1)
     assert "diverged" in done.stderr

@@ -13,8 +13,8 @@ namespace {
 
 using namespace gpu;
 
-enum class Kind { warp, block, cluster, grid, streamed, streamed_large };
-constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large"};
+enum class Kind { warp, block, cluster, grid, streamed, streamed_large, chained };
+constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large", "chained"};
 
 // Small enough for the shared memory of any card, in f64.
 constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
@@ -23,6 +23,7 @@ ShapeRange shapes_for(Kind kind, int number) {
   if (kind == Kind::warp) return {{1, 1}, {1, 2}, {1, 64}, {1, 3}, {1, number % 2 == 0 ? 1 : 7}};
   if (kind == Kind::streamed) return {{0, 3}, {1, 300}, {1, 150}, {1, 70}, {1, 140}};
   if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
+  if (kind == Kind::chained) return {{0, 3}, {1, 40}, {1, 50}, {1, 40}, {1, 200}};
   return fused_shapes;
 }
 
@@ -30,7 +31,7 @@ ShapeRange shapes_for(Kind kind, int number) {
 Plan plan_of_kind(Kind kind, Method method, const GpuInfo& card, int real_bytes, bool mixed, int number) {
   method.allows_half = mixed;
   const std::vector<Plan> plans = possible_plans(method, card, real_bytes, 1);
-  const std::size_t wanted = kind == Kind::warp ? 0 : kind < Kind::streamed ? 1 : 2;
+  const std::size_t wanted = kind == Kind::warp ? 0 : kind < Kind::streamed ? 1 : kind == Kind::chained ? 3 : 2;
   const auto found = std::ranges::find(plans, wanted, [](const Plan& plan) { return plan.kind.index(); });
   if (found == plans.end()) throw std::logic_error("the trial does not fit its plan");
   Plan plan = *found;
@@ -41,6 +42,11 @@ Plan plan_of_kind(Kind kind, Method method, const GpuInfo& card, int real_bytes,
                                             : std::array{3, 17, 5}[number % 3];
     fused->chunk_rows = number % 2 == 0 ? 16 : fused->chunk_rows;
     fused->chunks_per_step = divide_up<int>(method.run.batch, fused->blocks * fused->chunk_rows);
+  } else if (kind == Kind::chained) {
+    const int strips = 1 + number / 2 % 2;
+    const int chunk_rows = 16 * strips * (1 + number % 3);
+    plan.kind = ChainedPlan{32 * (1 + number % 3 + number % 2), strips, chunk_rows,
+                            divide_up<int>(method.run.batch, chunk_rows), number % 5 < 2};
   } else if (kind == Kind::streamed_large) {
     plan.kind = StreamedPlan{.blocks = 2 + number, .parts = 1 + number % 4, .least_large_tiles = 1};
   }
@@ -63,8 +69,9 @@ TEST_P(GpuPlan, MatchesTheReference) {
   const GpuInfo card = list_devices().gpus[0];
   if (kind == Kind::cluster && !card.has_clusters) GTEST_SKIP() << "this card has no clusters";
   const Trial trial(number, shapes_for(kind, number));
-  check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
-  if (kind != Kind::warp) check_plan<float>(trial, card, plan_of_kind(kind, trial.method, card, 4, false, number));
+  if (kind != Kind::chained) check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
+  if (kind != Kind::warp && kind != Kind::chained)
+    check_plan<float>(trial, card, plan_of_kind(kind, trial.method, card, 4, false, number));
 
   // A newer card also runs the instructions of sm_75, which some trials use.
   Plan mixed = plan_of_kind(kind, trial.method, card, 4, true, number);
@@ -77,7 +84,7 @@ TEST_P(GpuPlan, MatchesTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(, GpuPlan,
                          ::testing::Combine(::testing::Values(Kind::warp, Kind::block, Kind::cluster, Kind::grid,
-                                                              Kind::streamed, Kind::streamed_large),
+                                                              Kind::streamed, Kind::streamed_large, Kind::chained),
                                             ::testing::Range(0, trials_for_coverage)),
                          [](const auto& test) {
                            return formatted("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),

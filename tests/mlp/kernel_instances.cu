@@ -1,4 +1,5 @@
 // Instantiates every run-time kernel so that clang-tidy can read them. Nothing builds or runs this file.
+#include "mlp/cuda/kernels/chained_plan.cuh"
 #include "mlp/cuda/kernels/fused_plan.cuh"
 #include "mlp/cuda/kernels/streamed_plan.cuh"
 #include "mlp/cuda/kernels/support.cuh"
@@ -23,6 +24,8 @@ struct Example {
   static constexpr int threads = 512;
   static constexpr int chunk_rows = 32;
   static constexpr int chunks_per_step = 2;
+  static constexpr int strips = 1;
+  static constexpr bool has_state_on_chip = true;
   static constexpr int parts = 2;
   static constexpr bool has_dropout = true;
   static constexpr bool has_large_tiles = true;
@@ -37,6 +40,7 @@ __device__ void instantiate(const TrainArguments<float>& training, const Evaluat
   train_fused<Mixed>(training);
   train_fused<Full>(training);
   train_fused<Example<Half, Team::block, Objective::huber>>(training);
+  train_chained<Mixed>(training);
   StreamedTrainer<Mixed>(training, copies.layers).run();
   load_stretch<Mixed>(training, copies.layers);
   evaluate<Full>(evaluation, copies.layers);

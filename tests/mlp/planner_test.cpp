@@ -38,11 +38,18 @@ TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_EQ(choice({2, 50, 1}, 1), "one warp");
   EXPECT_EQ(choice({2, 20, 20, 1}, 1), "fused kernel, 1 block");
   EXPECT_EQ(choice({8, 100, 1}, 32), "fused kernel, 1 block");
-  EXPECT_TRUE(choice({8, 100, 1}, 200).starts_with(GetParam() == 90 ? "fused kernel, a cluster" : "fused kernel"));
+  EXPECT_EQ(choice({8, 100, 1}, 200).starts_with("fused kernel, a cluster"), GetParam() == 90);
+  EXPECT_FALSE(choice({8, 100, 1}, 200).starts_with("streamed"));
   EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
   EXPECT_TRUE(choice({784, 256, 10}, 128).starts_with("streamed"));
   // 21,000 weights with their gradient need more shared memory than the older cards have.
   EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 90 ? "fused kernel" : "streamed"));
+}
+
+TEST_P(Planner, GivesEachNetOfACrowdOneBlock) {
+  EXPECT_EQ(choice({2, 50, 1}, 1, 500), "one warp");
+  EXPECT_TRUE(choice({8, 100, 1}, 200, 256).starts_with("chained"));
+  EXPECT_EQ(choice({784, 256, 10}, 128, 256), "streamed, 1 block");
 }
 
 TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
@@ -72,7 +79,7 @@ TEST_P(Planner, EveryKindOfPlanCompiles) {
   Method method = trial.method;
   method.allows_half = true;
   const std::vector<Plan> plans = possible_plans(method, card(GetParam()), 4, 1);
-  EXPECT_EQ(plans.size(), GetParam() == 90 ? 5U : 4U);
+  EXPECT_EQ(plans.size(), GetParam() == 90 ? 7U : 6U);
   for (const Plan& plan : plans) expect_compiles(training_program(trial.method, plan));
   const Method full{.net = {{5, 20, 9, 1}}, .run = {.rows = 800, .batch = 8}};
   for (const Plan& plan : possible_plans(full, card(GetParam()), GetParam() == 80 ? 8 : 4, 1)) {

@@ -40,6 +40,11 @@ inline std::vector<double> predictions(const Model& model, const Table& table) {
   return model.predict(table).table.columns[0].numbers;
 }
 
+inline const TrainResult& winner_of(const TuneResult& result) {
+  if (!result.winner) throw std::logic_error("the search has no winner");
+  return *result.winner;
+}
+
 class OnEachDevice : public DeviceTest {
  protected:
   // Predicts y with a small, quick net unless the options say otherwise.

@@ -63,8 +63,10 @@ KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const FeedView<T>& feed
   for (int at = 0; at < inputs; at += lanes<T>) {
     const InputRule<Vector<T>> rule{load(rules.offset + at), load(rules.gain + at), load(rules.limit + at),
                                     load(rules.if_missing + at)};
-    for (std::size_t row = slice.first; row < slice.end(); ++row) {
-      make_input(rule, load(rows.row(row) + at)).store_aligned(rows.row(row) + at);
+    const bool has_categories = xsimd::any(rule.limit < Vector<T>(T{0}));
+    T* place = rows.row(slice.first) + at;
+    for (std::size_t left = slice.rows; left > 0; --left, place += rows.stride) {
+      (has_categories ? make_input(rule, load(place)) : make_input<false>(rule, load(place))).store_aligned(place);
     }
   }
 }

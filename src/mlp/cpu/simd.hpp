@@ -19,6 +19,7 @@ struct Math<xsimd::batch<T, Arch>> {
   }
   KERNFIT_INLINE static xsimd::batch_bool<T, Arch> is_nan(Value z) { return xsimd::isnan(z); }
   KERNFIT_INLINE static Value ramp(Value z) { return xsimd::max(of(0), z); }
+  KERNFIT_INLINE static Value clamp(Value z, Value low, Value high) { return xsimd::min(xsimd::max(z, low), high); }
   KERNFIT_INLINE static Value abs(Value z) { return xsimd::abs(z); }
   KERNFIT_INLINE static Value floor(Value z) { return xsimd::floor(z); }
   KERNFIT_INLINE static Value divide(Value top, Value bottom) { return top / bottom; }

@@ -77,7 +77,7 @@ struct StatePointers {
   Real* second_moments;
   // The weights as operands: the same array unless those are fp16.
   void* operands;
-  // One gradient for each part of a batch that is summed apart.
+  // One gradient for each part of a batch that is summed apart. The chained plan keeps its own order of the state here.
   Real* partial_gradients;
 };
 
@@ -134,6 +134,6 @@ static_assert(sizeof(TrainArguments<double>) <= argument_bytes);
 static_assert(sizeof(LaunchArguments<int>) <= 4096);
 
 // How many slots a block of `load` fills at a time. Short rows come many at once, to pay for fetching their rules.
-KERNFIT_INLINE constexpr int rows_per_load(int inputs) { return inputs <= 32 ? cuda::product_threads : 64; }
+KERNFIT_INLINE constexpr int rows_per_load(int inputs) { return inputs <= 64 ? cuda::product_threads : 64; }
 
 }  // namespace kernfit::mlp::gpu

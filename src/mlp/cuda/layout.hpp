@@ -66,6 +66,54 @@ struct FusedLayout {
   KERNFIT_INLINE constexpr int bytes() const { return mailbox() + 16; }
 };
 
+// The chained plan's shared memory, in bytes, and the order in which it keeps the optimiser's state.
+struct ChainedLayout {
+  Layout net;
+  int chunk_rows;
+  int answer_count;
+  bool keeps_slopes;
+  // How many arrays of the state are here, and not in global memory.
+  int state_arrays;
+
+  // In fp16 numbers.
+  KERNFIT_INLINE constexpr int stride(int level) const { return cuda::shared_stride(net.sizes[level], 2); }
+
+  // A lane has four of the numbers in each row of a square. With few outputs, only the first lanes have any.
+  KERNFIT_INLINE constexpr int quads_per_row(int layer) const { return lesser(divide_up(net.sizes[layer + 1], 2), 4); }
+  // A layer's state runs down each column of squares in turn, with the biases as the last row.
+  KERNFIT_INLINE constexpr int first_quad(int layer) const {
+    int start = 0;
+    for (int before = 0; before < layer; ++before) {
+      start += round_up(divide_up(net.sizes[before + 1], 16) * (net.sizes[before] + 1) * quads_per_row(before), 8);
+    }
+    return start;
+  }
+  KERNFIT_INLINE constexpr int quads() const { return first_quad(net.layers); }
+
+  // A layer has whole squares of fp16 weights, then f32 biases if the squares have no row to spare for those.
+  KERNFIT_INLINE constexpr int matrix_bytes(int layer) const {
+    return round_up(net.sizes[layer], 16) * stride(layer + 1) * 2;
+  }
+  KERNFIT_INLINE constexpr int matrix(int layer) const {
+    int start = 0;
+    for (int before = 0; before < layer; ++before)
+      start += matrix_bytes(before) + round_up(net.sizes[before + 1], 16) * 4;
+    return start;
+  }
+  KERNFIT_INLINE constexpr int chunk_bytes(int level) const { return chunk_rows * stride(level) * 2; }
+  // Each level has a buffer for its values and, later, its deltas. A hidden level may have a second, for its slopes.
+  KERNFIT_INLINE constexpr int values(int level) const {
+    int start = matrix(net.layers);
+    for (int below = 0; below < level; ++below) {
+      start += chunk_bytes(below) * (keeps_slopes && below > 0 && below < net.layers ? 2 : 1);
+    }
+    return start;
+  }
+  KERNFIT_INLINE constexpr int answers() const { return values(net.layers + 1); }
+  KERNFIT_INLINE constexpr int state() const { return answers() + chunk_rows * answer_count * 4; }
+  KERNFIT_INLINE constexpr int bytes() const { return state() + state_arrays * quads() * 16; }
+};
+
 // How the blocks that share a batch in the fused plan merge their gradients.
 enum class Team { block, cluster, grid };
 

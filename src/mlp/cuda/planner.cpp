@@ -1,6 +1,7 @@
 #include "mlp/cuda/planner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <span>
 #include <utility>
@@ -26,6 +27,12 @@ constexpr double streamed_phase_cycles = 5000;
 constexpr double fused_unit_cycles = 0.1;
 constexpr double streamed_unit_cycles = 2;
 constexpr double global_bytes_per_cycle = 32;
+constexpr double chained_products_per_cycle = 600;
+constexpr double chained_unit_cycles = 0.03;
+constexpr double chained_phase_cycles = 500;
+
+// The driver keeps this much of each block's shared memory for itself.
+constexpr std::size_t driver_shared_bytes = 1024;
 
 // The multiply-adds that one multiprocessor sustains in a cycle.
 double products_per_cycle(const Plan& plan) { return plan.operand_bytes == 2 ? 700 : plan.real_bytes == 4 ? 50 : 22; }
@@ -123,6 +130,59 @@ std::optional<Plan> fused_plan(const Method& method, const Share& share, const P
   return share.timed(plan, fused, fused_cycles(method.net, plan, fused), usable / fused.blocks);
 }
 
+int chained_state_arrays(const Method& method, const ChainedPlan& chained) {
+  return 1 + moment_count(method.rule) + (chained.chunks_per_step > 1 ? 1 : 0);
+}
+
+double chained_cycles(const Method& method, const ChainedPlan& chained) {
+  const Architecture& net = method.net;
+  const double rows = chained.chunk_rows * chained.chunks_per_step;
+  const double per_row = padded_products(net, 16) / chained_products_per_cycle * (chained.strips > 1 ? 0.9 : 1) +
+                         padded_units(net, 16) * (method.run.dropout > 0 ? 2 : 1) * chained_unit_cycles;
+  const double state_bytes =
+      32.0 * chained_layout(method, chained).quads() * (moment_count(method.rule) + chained.chunks_per_step);
+  const double busy = rows * per_row + state_bytes / (chained.has_state_on_chip ? 128 : global_bytes_per_cycle);
+  // Nets that share a multiprocessor work through each other's waits.
+  return busy * chained.residents + chained.chunks_per_step * 2 * net.layers() * chained_phase_cycles;
+}
+
+std::optional<Plan> chained_plan(const Method& method, const Share& share, const Plan& plan, int strips,
+                                 int residents) {
+  constexpr int most_outputs = 64;
+  constexpr int most_warps = 16;
+  const Architecture& net = method.net;
+  const std::size_t limit = std::min(share.shared_bytes(), share.gpu.shared_memory_per_multiprocessor / residents -
+                                                               driver_shared_bytes - argument_bytes);
+  if (plan.operand_bytes != 2 || net.outputs() > most_outputs || net.parameters() > limit) return std::nullopt;
+
+  // A warp holds a layer's inputs and outputs at once. Each of the four schedulers has 16,384 registers.
+  int widest = 0;
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    widest = std::max(widest, round_up(net.sizes[layer], 16) +
+                                  round_up(net.sizes[layer + 1], 16) * (layer + 1 == net.layers() ? 3 : 1) - 32);
+  }
+  const int registers = round_up(strips * (widest / 4 + 16) + 24, 8);
+  const int warps = registers > 255 ? 0 : std::min(16384 / (32 * registers) * 4 / residents, most_warps);
+
+  const int height = 16 * strips;
+  const auto batch = static_cast<int>(method.run.batch);
+  const auto fits = [&](const ChainedPlan& tried) {
+    return std::cmp_less_equal(chained_layout(method, tried).bytes(), limit);
+  };
+  ChainedPlan chained{.strips = strips, .chunk_rows = warps * height, .residents = residents};
+  while (chained.chunk_rows > 0 && !fits(chained)) chained.chunk_rows -= height;
+  // With few warps at work, the passes would be all waiting.
+  if (chained.chunk_rows < std::min(batch, 64)) return std::nullopt;
+  chained.chunks_per_step = divide_up(batch, chained.chunk_rows);
+  chained.chunk_rows = round_up(divide_up(batch, chained.chunks_per_step), height);
+  chained.has_state_on_chip = true;
+  chained.has_state_on_chip = fits(chained);
+  // More warps than the rows need still share the gradient.
+  const auto for_gradient = static_cast<int>(std::min<std::size_t>(net.parameters() / 1024, warps));
+  chained.threads = 32 * std::max(chained.chunk_rows / height, static_cast<int>(std::bit_floor<u32>(for_gradient)));
+  return share.timed(plan, chained, chained_cycles(method, chained), residents * share.gpu.multiprocessors);
+}
+
 std::size_t tile_count(std::size_t rows, std::size_t columns, TileSize size, int real_bytes) {
   const cuda::TileShape shape = cuda::tile_shape(size, real_bytes);
   return divide_up<std::size_t>(rows, shape.rows) * divide_up<std::size_t>(columns, shape.columns);
@@ -141,9 +201,9 @@ Plan streamed_plan(const Method& method, const Share& share, const Plan& plan) {
   constexpr std::size_t least_part_rows = 512;
   const Architecture& net = method.net;
   const std::size_t batch = method.run.batch;
-  // The driver keeps 1 KB of each block's shared memory for itself.
-  const bool two_blocks_fit = plan.real_bytes == 4 && share.gpu.shared_memory_per_multiprocessor >=
-                                                          2 * (cuda::product_shared_bytes + argument_bytes + 1024UL);
+  const bool two_blocks_fit =
+      plan.real_bytes == 4 && share.gpu.shared_memory_per_multiprocessor >=
+                                  2 * (cuda::product_shared_bytes + argument_bytes + driver_shared_bytes);
   const int room = share.gpu.multiprocessors * (two_blocks_fit ? 2 : 1);
   const std::size_t most_blocks = std::max<std::size_t>(room / share.crowd, 1);
   const std::size_t parts = std::max<std::size_t>(
@@ -177,6 +237,10 @@ std::string Plan::description() const {
   if (const auto* fused = std::get_if<FusedPlan>(&kind)) {
     const char* team = fused->team == Team::cluster ? "a cluster of " : fused->team == Team::grid ? "a grid of " : "";
     return formatted("fused kernel, {}{}", team, count_of(fused->blocks, "block"));
+  }
+  if (const auto* chained = std::get_if<ChainedPlan>(&kind)) {
+    return formatted("chained, {} of {} rows, {} to a multiprocessor", count_of(chained->threads / 32, "warp"),
+                     16 * chained->strips, chained->residents);
   }
   const auto* streamed = std::get_if<StreamedPlan>(&kind);
   return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";
@@ -212,17 +276,42 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
   if (method.run.batch > 16 && share.multiprocessors() > 1) {
     consider(fused_plan(method, share, base, Team::grid, share.multiprocessors()));
   }
+  for (const int residents : {1, 2, 4}) {
+    if (std::cmp_less_equal(crowd, residents / 2 * gpu.multiprocessors)) break;
+    for (const int strips : {1, 2}) consider(chained_plan(method, share, base, strips, residents));
+  }
   std::ranges::stable_sort(plans, {}, &Plan::step_seconds);
   return plans;
 }
 
 u32 slots_per_step(const Method& method, const Plan& plan) {
+  if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) return chained->chunks_per_step * chained->chunk_rows;
   const auto* fused = std::get_if<FusedPlan>(&plan.kind);
   return fused != nullptr ? fused->blocks * fused->chunks_per_step * fused->chunk_rows : method.run.batch;
 }
 
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows) {
   return {{net.sizes.data(), net.layers()}, chunk_rows, net.answers(), plan.operand_bytes, plan.real_bytes};
+}
+
+ChainedLayout chained_layout(const Method& method, const ChainedPlan& chained) {
+  const Architecture& net = method.net;
+  return {{net.sizes.data(), net.layers()},
+          chained.chunk_rows,
+          net.answers(),
+          net.activation != Activation::relu,
+          chained.has_state_on_chip ? chained_state_arrays(method, chained) : 0};
+}
+
+std::size_t partial_gradient_count(const Method& method, const Plan& plan) {
+  if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
+    return std::size_t{4} * chained_layout(method, *chained).quads() * chained_state_arrays(method, *chained);
+  }
+  const std::size_t count = Layout{method.net.sizes.data(), method.net.layers()}.count();
+  if (const auto* fused = std::get_if<FusedPlan>(&plan.kind))
+    return fused->team == Team::grid ? fused->blocks * count : 0;
+  const auto* streamed = std::get_if<StreamedPlan>(&plan.kind);
+  return streamed != nullptr && streamed->parts > 1 ? streamed->parts * count : 0;
 }
 
 LayerTable layer_table(const Architecture& net) {

@@ -24,6 +24,17 @@ struct FusedPlan {
   int chunks_per_step = 1;
 };
 
+struct ChainedPlan {
+  int threads = 32;
+  // Of 16 rows, for each warp that has rows.
+  int strips = 1;
+  int chunk_rows = 16;
+  int chunks_per_step = 1;
+  bool has_state_on_chip = false;
+  // How many nets are meant to share a multiprocessor.
+  int residents = 1;
+};
+
 struct StreamedPlan {
   int blocks = 1;
   // The pieces that a batch is cut into for the gradient.
@@ -33,7 +44,7 @@ struct StreamedPlan {
 };
 
 struct Plan {
-  std::variant<WarpPlan, FusedPlan, StreamedPlan> kind;
+  std::variant<WarpPlan, FusedPlan, StreamedPlan, ChainedPlan> kind;
   // The generation whose instructions it uses.
   int capability = 0;
   int real_bytes = 4;
@@ -55,6 +66,9 @@ Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes
 
 u32 slots_per_step(const Method& method, const Plan& plan);
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
+ChainedLayout chained_layout(const Method& method, const ChainedPlan& chained);
+// The numbers that a net needs at `StatePointers::partial_gradients`.
+std::size_t partial_gradient_count(const Method& method, const Plan& plan);
 // The tile sizes in it are small.
 LayerTable layer_table(const Architecture& net);
 // With the tile sizes of a streamed plan.

@@ -78,6 +78,14 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
                      constant("chunks_per_step", fused->chunks_per_step),
                  "Config::threads, 1", "train_fused<Config>(arguments)");
   }
+  if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
+    return build("chained_plan",
+                 shape_constants(net) + constant("threads", chained->threads) + constant("strips", chained->strips) +
+                     constant("chunk_rows", chained->chunk_rows) +
+                     constant("chunks_per_step", chained->chunks_per_step) +
+                     constant("has_state_on_chip", chained->has_state_on_chip),
+                 formatted("Config::threads, {}", chained->residents), "train_chained<Config>(arguments)");
+  }
   if (const auto* streamed = std::get_if<StreamedPlan>(&plan.kind)) {
     return build("streamed_plan",
                  constant("parts", streamed->parts) +
@@ -101,6 +109,9 @@ cuda::Launch training_launch(const Method& method, const Plan& plan) {
             .threads = cuda::product_threads,
             .shared_bytes = cuda::product_shared_bytes,
             .cooperative = streamed->blocks > 1};
+  }
+  if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
+    return {.threads = chained->threads, .shared_bytes = chained_layout(method, *chained).bytes()};
   }
   return {.threads = 32};
 }

@@ -6,12 +6,6 @@
 namespace kernfit::mlp::gpu {
 namespace {
 
-std::size_t partial_gradient_count(const Plan& plan) {
-  if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) return fused->team == Team::grid ? fused->blocks : 0;
-  const auto* streamed = std::get_if<StreamedPlan>(&plan.kind);
-  return streamed != nullptr && streamed->parts > 1 ? streamed->parts : 0;
-}
-
 template <class Real>
 u32 longest_stretch(const std::vector<const Job<Real>*>& jobs, const Plan& plan, std::size_t crowd) {
   // Short of 100 ms even on a card several times slower than the estimate.
@@ -53,7 +47,7 @@ Squad<Real>::Squad(const std::vector<const Job<Real>*>& jobs, const Plan& plan, 
     arguments_[net].state = {.weights = nets_.weights(net), .operands = nets_.operands(net)};
   }
   allocate_steps(method);
-  allocate_state();
+  allocate_state(method);
   if (std::holds_alternative<StreamedPlan>(plan.kind)) allocate_streamed(method);
   std::vector<std::size_t> all(jobs.size());
   std::iota(all.begin(), all.end(), 0);
@@ -78,11 +72,11 @@ void Squad<Real>::allocate_steps(const Method& method) {
 }
 
 template <class Real>
-void Squad<Real>::allocate_state() {
+void Squad<Real>::allocate_state(const Method& method) {
   const std::size_t count = nets_.count();
   allocate<Real>(count, [](auto& net, auto* at) { net.state.first_moments = at; });
   allocate<Real>(count, [](auto& net, auto* at) { net.state.second_moments = at; });
-  allocate<Real>(count * partial_gradient_count(plan_), [](auto& net, auto* at) { net.state.partial_gradients = at; });
+  allocate<Real>(partial_gradient_count(method, plan_), [](auto& net, auto* at) { net.state.partial_gradients = at; });
 }
 
 template <class Real>
@@ -96,8 +90,7 @@ void Squad<Real>::allocate_streamed(const Method& method) {
 
   char* const ones = owned_.emplace_back(nets_.stream(), 1, nets_.operand_bytes(1, 1))[0];
   const Real real_one = 1;
-  constexpr unsigned short half_one = 0x3C00;
-  nets_.stream().copy(ones, plan_.operand_bytes == 2 ? static_cast<const void*>(&half_one) : &real_one,
+  nets_.stream().copy(ones, plan_.operand_bytes == 2 ? static_cast<const void*>(&cuda::half_one) : &real_one,
                       plan_.operand_bytes);
   for (TrainArguments<Real>& net : arguments_) net.ones = ones;
 }

@@ -33,7 +33,7 @@ class Squad {
   template <class T, class Assign>
   void allocate(std::size_t count, const Assign& assign);
   void allocate_steps(const Method& method);
-  void allocate_state();
+  void allocate_state(const Method& method);
   void allocate_streamed(const Method& method);
 
   Plan plan_;

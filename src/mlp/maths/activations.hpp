@@ -8,8 +8,8 @@ namespace kernfit::mlp {
 
 constexpr int activation_count = static_cast<int>(Activation::silu) + 1;
 
-// Each back end specialises this for its number types, with: of (a constant), select, is_nan, ramp (max(z, 0)), abs,
-// floor, divide, sqrt, exp, log, log1p, tanh and erf.
+// Each back end specialises this for its number types, with: of (a constant), select, is_nan, ramp (max(z, 0)), clamp,
+// abs, floor, divide, sqrt, exp, log, log1p, tanh and erf.
 template <class Value>
 struct Math;
 

@@ -17,16 +17,20 @@ struct InputRule {
   Value if_missing;
 };
 
-template <class Value>
+// `MayBeCategory` can be false if no limit is below 0, which spares most of the work.
+template <bool MayBeCategory = true, class Value>
 KERNFIT_INLINE Value make_input(const InputRule<Value>& rule, Value value) {
   using M = Math<Value>;
-  const Value zero = M::of(0);
-  const Value one = M::of(1);
   const Value scaled = (value - rule.offset) * rule.gain;
-  const Value number = M::select(scaled > rule.limit, rule.limit, M::select(scaled < -rule.limit, -rule.limit, scaled));
-  const Value wave = M::select(value < zero, zero, M::of(4) * M::abs(scaled - M::floor(scaled) - M::of(0.5)) - one);
-  const Value category = -rule.limit * M::select(rule.gain > zero, wave, M::select(value == rule.offset, one, zero));
-  return M::select(M::is_nan(value), rule.if_missing, M::select(rule.limit < zero, category, number));
+  Value result = M::clamp(scaled, -rule.limit, rule.limit);
+  if constexpr (MayBeCategory) {
+    const Value zero = M::of(0);
+    const Value one = M::of(1);
+    const Value wave = M::select(value < zero, zero, M::of(4) * M::abs(scaled - M::floor(scaled) - M::of(0.5)) - one);
+    const Value shape = M::select(rule.gain > zero, wave, M::select(value == rule.offset, one, zero));
+    result = M::select(rule.limit < zero, -rule.limit * shape, result);
+  }
+  return M::select(M::is_nan(value), rule.if_missing, result);
 }
 
 // A rule, and the column of the samples that it reads.

@@ -108,8 +108,12 @@ const Marks* Checkpoint::find(const Settings& settings) const {
 
 void Checkpoint::add(const Settings& settings, Marks marks) {
   results_[key_of(settings)] = std::move(marks);
+  has_news_ = true;
+}
+
+void Checkpoint::save_if_due() {
   // A long file is written less often.
-  if (since_saved_.seconds() > 1 + 1e-3 * static_cast<double>(results_.size())) save();
+  if (has_news_ && since_saved_.seconds() > 1 + 1e-3 * static_cast<double>(results_.size())) save();
 }
 
 void Checkpoint::save() {
@@ -125,6 +129,7 @@ void Checkpoint::save() {
   }
   write_file(path_, text + "]}\n");
   since_saved_ = {};
+  has_news_ = false;
 }
 
 }  // namespace kernfit::mlp

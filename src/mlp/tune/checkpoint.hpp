@@ -25,8 +25,9 @@ class Checkpoint {
   std::size_t size() const { return results_.size(); }
   // Null if they have not been run.
   const Marks* find(const Settings& settings) const;
-  // It is in the file after a second or so, or after `save`.
   void add(const Settings& settings, Marks marks);
+  // At most about once a second.
+  void save_if_due();
   void save();
 
  private:
@@ -38,6 +39,7 @@ class Checkpoint {
   u64 seed_;
   // By the settings as JSON.
   std::map<std::string, Marks> results_;
+  bool has_news_ = false;
   Stopwatch since_saved_;
 };
 

@@ -105,6 +105,7 @@ class Search {
   void run_round(const Device& device) {
     const std::vector<Settings> settings = contenders(round_);
     result_.was_interrupted = !validator_.run(settings, device, [&](double done) {
+      checkpoint_.save_if_due();
       return !options_.on_progress ||
              options_.on_progress({(round_ + done) / rounds_, clock_.seconds(), validator_.best_score()});
     });

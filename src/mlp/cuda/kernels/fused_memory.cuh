@@ -102,12 +102,6 @@ struct FusedMemory {
     });
   }
 
-  // Padding must be zero, and nothing else writes it.
-  __device__ static void clear() {
-    for (int at = thread_index(); at < bytes / 16; at += Config::threads) shared_memory<Bytes16>()[at] = {};
-    __syncthreads();
-  }
-
   // They have arrived after the next `await_copies`.
   __device__ static void start_loading_weights(const void* operands) {
     constexpr int per_copy = sizeof(Bytes16) / sizeof(Operand);

@@ -24,7 +24,7 @@ template <class Config>
 __device__ __forceinline__ void train_fused(const TrainArguments<typename Config::Real>& arguments) {
   using Real = typename Config::Real;
   const StepPlan<Real>& steps = arguments.steps;
-  FusedMemory<Config>::clear();
+  clear_shared_memory(FusedMemory<Config>::bytes);  // Padding must be zero, and nothing else writes it.
   FusedMemory<Config>::start_loading_weights(arguments.state.operands);
   const ChunkLoader<Config> loader(steps);
   auto update = make_update<Config>(arguments);

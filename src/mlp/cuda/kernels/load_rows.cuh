@@ -14,58 +14,73 @@ class RowLoader {
   using Operand = typename Config::Operand;
 
  public:
-  __device__ RowLoader(const RowSource<Real>& source, int inputs) : source_(source), columns_(padded(inputs)) {}
+  __device__ RowLoader(const RowSource<Real>& source, int inputs)
+      : source_(source),
+        columns_(padded(inputs)),
+        across_(lesser<u32>(columns_ / 2, product_threads)),
+        down_(product_threads / across_),
+        first_row_(threadIdx.x / across_) {}
 
   // `place` is this thread's slot's place among the source's rows, or `no_sample`. Ends with a barrier.
-  __device__ void load(u32 place, int count, const LoadedRows<Real>& to, u64 first_slot) const {
-    samples()[thread_index()] = place == no_sample || source_.rows == nullptr ? place : source_.rows[place];
+  __device__ void load(u32 place, u32 count, const LoadedRows<Real>& to, u64 first_slot) const {
+    const u32 sample = place == no_sample || source_.rows == nullptr ? place : in_global_memory(source_.rows)[place];
+    samples()[threadIdx.x] = sample;
     __syncthreads();
-    load_inputs(count, static_cast<Operand*>(to.inputs) + first_slot * columns_);
-    if (source_.answers != nullptr) load_answers(count, to.answers + first_slot * answers_per_row<Config>);
+    if (first_row_ < down_)
+      load_inputs(count, in_global_memory(static_cast<Operand*>(to.inputs)) + first_slot * columns_);
+    if (source_.answers != nullptr && threadIdx.x < count) {
+      load_answers(sample, in_global_memory(to.answers) + (first_slot + threadIdx.x) * answers_per_row<Config>);
+    }
     __syncthreads();
   }
 
  private:
   __device__ static u32* samples() { return shared_memory<u32>(); }
-  __device__ const Real* row_of(u32 sample) const { return source_.samples + static_cast<u64>(sample) * source_.width; }
+  __device__ const Real* row_of(u32 sample) const {
+    return source_.samples + static_cast<u64>(sample == no_sample ? 0 : sample) * static_cast<u32>(source_.width);
+  }
 
   // A thread keeps the rules of two neighbouring inputs, and goes down the rows.
-  __device__ void load_inputs(int count, Operand* __restrict__ to) const {
-    const int across = lesser(columns_ / 2, product_threads);
-    const int down = product_threads / across;
-    if (thread_index() >= across * down) return;
-    for (int column = thread_index() % across * 2; column < columns_; column += 2 * across) {
-      const ColumnRule<Real> left = source_.inputs[column];
-      const ColumnRule<Real> right = source_.inputs[column + 1];
-#pragma unroll 4
-      for (int row = thread_index() / across; row < count; row += down) {
-        const u32 sample = samples()[row];
-        const Real* const from = row_of(sample == no_sample ? 0 : sample);
-        const Pair<Real> inputs{make_input(left.rule, __ldg(from + left.column)),
-                                make_input(right.rule, __ldg(from + right.column))};
-        store_as(to + static_cast<u64>(row) * columns_ + column, sample == no_sample ? Pair<Real>{} : inputs);
-      }
+  __device__ void load_inputs(u32 count, Operand* to) const {
+    for (u32 column = (threadIdx.x - first_row_ * across_) * 2; column < columns_; column += 2 * across_) {
+      const ColumnRule<Real> left = in_global_memory(source_.inputs)[column];
+      const ColumnRule<Real> right = in_global_memory(source_.inputs)[column + 1];
+      const bool has_categories = __any_sync(__activemask(), left.rule.limit < 0 || right.rule.limit < 0);
+      has_categories ? load_pair<true>(left, right, count, to + column)
+                     : load_pair<false>(left, right, count, to + column);
     }
   }
 
-  __device__ void load_answers(int count, Real* __restrict__ to) const {
+  template <bool MayBeCategory>
+  __device__ void load_pair(const ColumnRule<Real>& left, const ColumnRule<Real>& right, u32 count,
+                            Operand* __restrict__ to) const {
+#pragma unroll 4
+    for (u32 row = first_row_; row < count; row += down_) {
+      const u32 sample = samples()[row];
+      const Pair<Real> inputs{make_input<MayBeCategory>(left.rule, __ldg(row_of(sample) + left.column)),
+                              make_input<MayBeCategory>(right.rule, __ldg(row_of(sample) + right.column))};
+      store_as(to + static_cast<u64>(row) * columns_, sample == no_sample ? Pair<Real>{} : inputs);
+    }
+  }
+
+  __device__ void load_answers(u32 sample, Real* __restrict__ to) const {
     constexpr int answers = answers_per_row<Config>;
-    for (int at = thread_index(); at < count * answers; at += product_threads) {
-      const u32 sample = samples()[at / answers];
-      Real answer = 0;
-      if (sample != no_sample) {
-        const ColumnRule<Real>& from = source_.answers[at % answers];
-        answer = (__ldg(row_of(sample) + from.column) - from.rule.offset) * from.rule.gain;
-        if (at % answers == answers - 1 && source_.class_weights != nullptr) {
-          answer *= source_.class_weights[static_cast<int>(row_of(sample)[source_.answers[0].column])];
-        }
+    const ColumnRule<Real>* const rules = in_global_memory(source_.answers);
+#pragma unroll 4
+    for (int index = 0; index < answers; ++index) {
+      Real answer = (__ldg(row_of(sample) + rules[index].column) - rules[index].rule.offset) * rules[index].rule.gain;
+      if (index == answers - 1 && source_.class_weights != nullptr) {
+        answer *= source_.class_weights[static_cast<int>(row_of(sample)[rules[0].column])];
       }
-      to[at] = answer;
+      to[index] = sample == no_sample ? 0 : answer;
     }
   }
 
   const RowSource<Real> source_;
-  int columns_;
+  u32 columns_;
+  u32 across_;
+  u32 down_;
+  u32 first_row_;
 };
 
 }  // namespace kernfit::mlp::gpu

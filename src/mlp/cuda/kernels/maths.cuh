@@ -17,6 +17,7 @@ struct LibraryMath {
   __device__ static Real select(bool test, Real yes, Real no) { return test ? yes : no; }
   __device__ static bool is_nan(Real z) { return ::isnan(z); }
   __device__ static Real ramp(Real z) { return z < 0 ? 0 : z; }
+  __device__ static Real clamp(Real z, Real low, Real high) { return ::fmin(::fmax(z, low), high); }
   __device__ static Real abs(Real z) { return ::fabs(z); }
   __device__ static Real floor(Real z) { return ::floor(z); }
   __device__ static Real divide(Real top, Real bottom) { return top / bottom; }
@@ -139,41 +140,48 @@ __device__ __forceinline__ Sloped<Real> score_output(Real logit, const Real* ans
   return {weighted<Config>(loss.value, answers), weighted<Config>(loss.slope * delta_gain<Config>, answers)};
 }
 
-// Called by `Lanes` neighbouring lanes. Each passes its outputs' deltas to `store(output, delta)` and returns its part
-// of the row's weighted loss.
-template <class Config, int Lanes, class Real, class Store>
-__device__ __forceinline__ Real score_row(const Real* logits, const Real* answers, const Store& store) {
+// Called by `Lanes` neighbouring lanes, which share a row's outputs. `for_each_output(visit)` must call `visit(output,
+// logit, place)` for this lane's. Each one's delta goes to `store(place, delta)`. Returns this lane's part of the row's
+// weighted loss.
+template <class Config, int Lanes, class Real, class ForEach, class Store>
+__device__ __forceinline__ Real score_outputs(const ForEach& for_each_output, const Real* answers, const Store& store) {
   using M = Math<Real>;
-  const auto for_each_output = [&](const auto& visit) {
-#pragma unroll 16
-    for (int round = 0; round < divide_up(Config::outputs, Lanes); ++round) {
-      if (const int output = round * Lanes + lane_index() % Lanes; output < Config::outputs) visit(output);
-    }
-  };
-
   Real loss = 0;
   if constexpr (Config::objective == Objective::softmax) {
-    Real highest = logits[0];
-    for_each_output([&](int label) { highest = greater(highest, logits[label]); });
+    auto highest = static_cast<Real>(-1e38);
+    for_each_output([&](int, Real logit, int) { highest = greater(highest, logit); });
     highest = combine_lanes<Lanes>(highest, [](Real a, Real b) { return greater(a, b); });
     Real total = 0;
-    for_each_output([&](int label) { total += M::exp(logits[label] - highest); });
+    for_each_output([&](int, Real logit, int) { total += M::exp(logit - highest); });
     total = sum_lanes<Lanes>(total);
     const Real log_total = M::log(total);
-    for_each_output([&](int label) {
+    for_each_output([&](int label, Real logit, int place) {
       const bool is_true = static_cast<Real>(label) == answers[0];
-      if (is_true) loss = weighted<Config>(log_total - (logits[label] - highest), answers);
-      const Real delta = M::divide(M::exp(logits[label] - highest), total) - (is_true ? 1 : 0);
-      store(label, weighted<Config>(delta * delta_gain<Config>, answers));
+      if (is_true) loss = weighted<Config>(log_total - (logit - highest), answers);
+      const Real delta = M::divide(M::exp(logit - highest), total) - (is_true ? 1 : 0);
+      store(place, weighted<Config>(delta * delta_gain<Config>, answers));
     });
   } else {
-    for_each_output([&](int output) {
-      const Sloped<Real> part = score_output<Config>(logits[output], answers, output);
+    for_each_output([&](int output, Real logit, int place) {
+      const Sloped<Real> part = score_output<Config>(logit, answers, output);
       loss += part.value;
-      store(output, part.slope);
+      store(place, part.slope);
     });
   }
   return loss;
+}
+
+// The same for logits in an array, where an output's place is its number.
+template <class Config, int Lanes, class Real, class Store>
+__device__ __forceinline__ Real score_row(const Real* logits, const Real* answers, const Store& store) {
+  const auto for_each_output = [&](const auto& visit) {
+#pragma unroll 16
+    for (int round = 0; round < divide_up(Config::outputs, Lanes); ++round) {
+      const int output = round * Lanes + lane_index() % Lanes;
+      if (output < Config::outputs) visit(output, logits[output], output);
+    }
+  };
+  return score_outputs<Config, Lanes>(for_each_output, answers, store);
 }
 
 }  // namespace gpu

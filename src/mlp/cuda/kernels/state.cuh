@@ -28,9 +28,10 @@ struct QuadState {
     if constexpr (moment_count(Config::rule) > 1) store_as(state.second_moments + at, second);
   }
 
+  template <int Count = 4>
   __device__ void update(const Updater<Real>& optimizer, bool penalised, const Quad<Real>& sums) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < Count; ++i) {
       optimizer.update(Config::rule, penalised, sums[i] * (1 / delta_gain<Config>), weights[i], first[i], second[i]);
     }
   }

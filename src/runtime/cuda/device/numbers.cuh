@@ -17,6 +17,14 @@ struct Half {
 template <class T>
 constexpr bool is_half = sizeof(T) == sizeof(Half);
 
+// A pointer that was itself read from memory could lead anywhere, and accesses through it would be the slower, general
+// kind.
+template <class T>
+__device__ __forceinline__ T* in_global_memory(T* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 // Moves to and from memory in as few instructions as its size allows.
 template <class T, int Count>
 struct alignas(lesser<int>(Count * sizeof(T), 16)) Pack {
@@ -57,14 +65,28 @@ __device__ __forceinline__ Pack<To, Count> load_as(const From* address) {
   return values;
 }
 
+// Two fp16 numbers in one register, the first in its low half.
+__device__ __forceinline__ u32 pack_halves(float first, float second) {
+  u32 packed = 0;
+  if constexpr (KERNFIT_CAPABILITY >= 80) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(second), "f"(first));
+  } else {
+    packed = convert<Half>(first).bits | static_cast<u32>(convert<Half>(second).bits) << 16;
+  }
+  return packed;
+}
+
+__device__ __forceinline__ Pair<float> unpack_halves(u32 packed) {
+  return {convert<float>(Half{static_cast<unsigned short>(packed)}),
+          convert<float>(Half{static_cast<unsigned short>(packed >> 16)})};
+}
+
 template <class To, class From, int Count>
 __device__ __forceinline__ void store_as(To* address, const Pack<From, Count>& values) {
-  if constexpr (is_half<To> && KERNFIT_CAPABILITY >= 80) {
+  if constexpr (is_half<To>) {
     Pack<u32, Count / 2> pairs;
 #pragma unroll
-    for (int i = 0; i < Count / 2; ++i) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pairs[i]) : "f"(values[2 * i + 1]), "f"(values[2 * i]));
-    }
+    for (int i = 0; i < Count / 2; ++i) pairs[i] = pack_halves(values[2 * i], values[2 * i + 1]);
     *reinterpret_cast<Pack<u32, Count / 2>*>(address) = pairs;
   } else {
     Pack<To, Count> converted;

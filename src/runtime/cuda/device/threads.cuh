@@ -28,6 +28,12 @@ __device__ __forceinline__ T* shared_memory(int offset = 0) {
   return reinterpret_cast<T*>(reinterpret_cast<char*>(dynamic_shared) + offset);
 }
 
+// Ends with a barrier.
+__device__ inline void clear_shared_memory(int bytes) {
+  for (u32 at = threadIdx.x; at < bytes / sizeof(Bytes16); at += blockDim.x) shared_memory<Bytes16>()[at] = {};
+  __syncthreads();
+}
+
 // Combines the values of each aligned group of `Lanes` lanes. All of the group get the same bits.
 template <int Lanes, class T, class Combine>
 __device__ __forceinline__ T combine_lanes(T value, const Combine& combine) {

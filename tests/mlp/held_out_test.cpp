@@ -1,0 +1,157 @@
+// Which rows are held out, and that nothing about them reaches the nets that hold them out.
+#include <set>
+
+#include "mlp/folds.hpp"
+#include "mlp/model_data.hpp"
+#include "mlp/splits.hpp"
+#include "mlp/tables.hpp"
+
+namespace kernfit::testing {
+namespace {
+
+using mlp::Part;
+using mlp::RowList;
+
+std::vector<mlp::ByPart<RowList>> splits_of(const Table& table, const TrainOptions& options) {
+  std::vector<std::string> notes;
+  const mlp::Problem problem(table, options, {}, notes);
+  const mlp::Settings settings = mlp::resolve_settings(options, problem.size());
+  return mlp::split_rows(problem, settings.preparation, settings.folds, settings.nets, settings.seed);
+}
+
+mlp::ModelData contents_of(const Model& model) {
+  const Scratch scratch;
+  return mlp::decode_model(contents(model.save_as_new(scratch.path("model"))));
+}
+
+Table with_groups(Table table, std::size_t rows_per_group) {
+  std::vector<double> groups(table.rows());
+  for (std::size_t row = 0; row < groups.size(); ++row)
+    groups[row] = static_cast<double>(row % (groups.size() / rows_per_group));
+  table.columns.push_back(Column::of_numbers("g", groups));
+  return table;
+}
+
+TEST(Folds, HoldEachRowOutOnceAndShareEachClassEvenly) {
+  const Table table = make_labelled(203);
+  std::multiset<u32> held;
+  for (const auto& split : splits_of(table, {.target = "y", .folds = 5})) {
+    EXPECT_EQ(split[Part::training].size() + split[Part::scored].size(), 203U);
+    held.insert(split[Part::scored].begin(), split[Part::scored].end());
+    for (const u32 row : split[Part::scored]) EXPECT_FALSE(std::ranges::binary_search(split[Part::training], row));
+    for (int label = 0; label < 3; ++label) {
+      const auto& codes = table.columns[2].codes;
+      const auto own = std::ranges::count_if(split[Part::scored], [&](u32 row) { return codes[row] == label; });
+      EXPECT_LT(std::abs(5 * own - std::ranges::count(codes, label)), 5);
+    }
+  }
+  EXPECT_EQ(held.size(), 203U);
+  EXPECT_EQ(std::set(held.begin(), held.end()).size(), 203U);
+}
+
+TEST(Folds, KeepGroupsWhole) {
+  const Table table = with_groups(make_labelled(300), 10);
+  for (const auto& split : splits_of(table, {.target = "y", .group = "g", .folds = 5, .validation = 0.25})) {
+    std::map<double, std::set<Part>> parts;
+    for (const Part part : {Part::training, Part::watched, Part::scored}) {
+      for (const u32 row : split[part]) parts[table.column("g").numbers[row]].insert(part);
+      EXPECT_NEAR(split[part].size(), part == Part::training ? 180 : 60, 20);
+    }
+    EXPECT_EQ(parts.size(), 30U);
+    for (const auto& [group, own] : parts) EXPECT_EQ(own.size(), 1U) << group;
+  }
+}
+
+TEST(Folds, TooFewRowsOrGroupsAreRefusedUnlessTheRecipeChose) {
+  const Table table = with_groups(make_table(60, curved), 20);
+  EXPECT_EQ(splits_of(table, {.target = "y", .group = "g"}).size(), 3U);
+  EXPECT_TRUE(fails_with("only 3 groups, too few for 4 folds",
+                         [&] { splits_of(table, {.target = "y", .group = "g", .folds = 4}); }));
+  EXPECT_TRUE(fails_with("only 60 usable rows", [&] { splits_of(table, {.target = "y", .folds = 61}); }));
+  Table gap = table;
+  gap.columns[3].numbers[7] = NAN;
+  EXPECT_TRUE(
+      fails_with("row 8, column \"g\": the cell is empty", [&] { splits_of(gap, {.target = "y", .group = "g"}); }));
+}
+
+class HeldOut : public OnEachDevice {};
+
+TEST_P(HeldOut, RowsChangeNothingInTheNetThatHoldsThemOut) {
+  Table table = make_table(400, curved);
+  std::vector<std::string> towns(400);
+  for (std::size_t row = 0; row < 400; ++row) towns[row] = row % 3 == 0 ? "Oslo" : "Rome";
+  table.columns.push_back(Column::of_text("town", towns));
+  for (std::size_t row = 0; row < 400; row += 9) table.columns[0].numbers[row] = NAN;
+
+  for (const Recipe recipe : {Recipe::plain, Recipe::tuned}) {
+    // With a validation of 0, the fold does not choose the epoch either.
+    const TrainOptions options{.target = "y", .recipe = recipe, .folds = 4, .epochs = 5, .validation = 0};
+    Table changed = table;
+    const RowList held = splits_of(table, options)[0][Part::scored];
+    for (const u32 row : held) {
+      for (int column = 0; column < 3; ++column)
+        changed.columns[column].numbers[row] = 7 + 3 * table.columns[column].numbers[row];
+      changed.columns[3].codes[row] = 0;
+    }
+    const mlp::ModelData before = contents_of(train_here(table, options).model);
+    const mlp::ModelData after = contents_of(train_here(changed, options).model);
+    EXPECT_TRUE(before.members[0].weights == after.members[0].weights);
+    EXPECT_EQ(before.members[0].coding.targets[0].offset, after.members[0].coding.targets[0].offset);
+    EXPECT_FALSE(before.members[1].weights == after.members[1].weights);
+  }
+}
+
+TEST_P(HeldOut, NoiseThatIsLearnedByHeartScoresNothing) {
+  std::mt19937 random(5);
+  const Table table = make_table(200, [&](double, double) { return std::normal_distribution<double>()(random); });
+  const TrainOptions options{.target = "y",
+                             .recipe = Recipe::tuned,
+                             .folds = 4,
+                             .hidden = std::vector{64},
+                             .epochs = 200,
+                             .validation = 0,
+                             .dropout = 0,
+                             .bins = 32};
+  const TrainResult result = train_here(table, options);
+  EXPECT_LT(result.train_loss, 0.1);
+  EXPECT_EQ(result.score_on, Rows::out_of_fold);
+  EXPECT_EQ(result.score_rows, 200U);
+  EXPECT_FALSE(result.is_optimistic);
+  EXPECT_LT(result.score, 0);
+
+  TuneOptions search{.training = options, .train_winner = false};
+  search.training.compute.device = GetParam();
+  EXPECT_LT(tune(table, search).trials[0].score, 0);
+}
+
+TEST_P(HeldOut, GroupsKeepCopiesOfARowFromScoringForEachOther) {
+  std::mt19937 random(5);
+  Table table = make_table(40, [&](double, double) { return std::normal_distribution<double>()(random); });
+  for (Column& column : table.columns) {
+    for (std::size_t row = 40; row < 240; ++row) column.numbers.push_back(column.numbers[row - 40]);
+  }
+  table = with_groups(table, 6);
+  TrainOptions options{.drop = "g", .recipe = Recipe::tuned, .folds = 4, .hidden = std::vector{64}, .epochs = 100};
+  EXPECT_GT(train_here(table, options).score, 0.9);
+  options.group = "g";
+  EXPECT_LT(train_here(table, options).score, 0.3);
+}
+
+TEST_P(HeldOut, TestRowsChangeNeitherTheSearchNorTheModel) {
+  const Table table = make_table(150, curved);
+  const Table wild = make_table(30, [](double a, double) { return 1e6 * a; }, 2);
+  TuneOptions options{.training = {.target = "y", .hidden = std::vector{8}, .epochs = 5, .compute = {GetParam()}},
+                      .axes = {TuneAxis::parse("rate=0.001,0.03")},
+                      .folds = 3};
+  const TuneResult blind = tune(table, options);
+  options.training.test = &wild;
+  const TuneResult tested = tune(table, options);
+  for (std::size_t rank = 0; rank < 2; ++rank) EXPECT_EQ(tested.trials[rank].scores, blind.trials[rank].scores);
+  EXPECT_EQ(predictions(winner_of(tested).model, table), predictions(winner_of(blind).model, table));
+  EXPECT_LT(winner_of(tested).test_score, 0.01);
+}
+
+KERNFIT_ON_EACH_DEVICE(HeldOut);
+
+}  // namespace
+}  // namespace kernfit::testing
