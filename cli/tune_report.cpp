@@ -114,7 +114,7 @@ Json tuning_json(const TuneResult& result, const std::string& model_path) {
           {"score", result.trials[0].score},
           {"optimistic", result.is_optimistic},
           {"test_score", result.winner ? result.winner->test_score.value_or(NAN) : NAN},
-          {"best", trials[0]["params"]},
+          {"best", result.trials[0].scores.empty() ? Json() : trials[0]["params"]},
           {"trials", trials},
           {"folds", result.folds},
           {"nets", result.nets},

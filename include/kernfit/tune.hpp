@@ -57,7 +57,7 @@ struct Trial {
   Status status = Status::unfinished;
   /// R² or accuracy on each held-out fold, from its longest run. Empty if it diverged or never ran.
   std::vector<double> scores;
-  /// Their mean and standard deviation, or NaN.
+  /// Their mean, by the folds' rows, and their standard deviation; or NaN.
   double score = 0;
   double spread = 0;
   /// The most epochs that this run was allowed, and the median of those that its nets kept.
@@ -74,7 +74,8 @@ struct TuneResult {
   /// Whether the folds behind the first score also chose the setting or the epoch.
   bool is_optimistic = false;
   bool was_interrupted = false;
-  /// `TuneOptions::training` with the first trial's values, and what `train` gave for it.
+  /// `TuneOptions::training` with the first trial's values, and what `train` gave for it. If that failed, a note says
+  /// why.
   TrainOptions best;
   std::optional<TrainResult> winner;
 

@@ -20,7 +20,7 @@ constexpr double number_size = 2;
 constexpr double bin_size = 0.25;
 constexpr double category_size = 0.5;
 constexpr double wave_size = 0.35;
-// In interquartile ranges from the median. The outer bins go on to the ends of the data.
+// In interquartile ranges from the median.
 constexpr double clip = 3;
 // A column with more categories than waves gets those, and its commonest categories keep an input each.
 constexpr std::size_t waves = 128;
@@ -44,6 +44,21 @@ void add_bins(RuleList& rules, const std::vector<double>& values, int count, con
   }
 }
 
+// Where the clip cuts off a real part of the variance, as in a column of mostly zeros, the number comes again in its
+// standard form. That is cut off only well beyond the training rows.
+void add_tail(RuleList& rules, const std::vector<double>& values, const Summary& summary, const Scaling& robust,
+              const Scaling& storage) {
+  constexpr double least_share = 0.01;
+  double cut_off = 0;
+  for (const double value : values) {
+    cut_off += std::pow(std::max(std::abs(value - robust.offset) - clip * robust.spread, 0.0) / summary.deviation, 2);
+  }
+  if (cut_off < least_share * static_cast<double>(values.size())) return;
+  const Scaling standard{summary.mean, summary.deviation};
+  rules.push_back(rule_for(standard, storage));
+  rules.back().limit = 2 * std::max(standard.apply(summary.most), -standard.apply(summary.least));
+}
+
 RuleList number_rules(const Feature& feature, const Column& column, const Preparation& preparation,
                       const RowList& rows) {
   const std::vector<double> values = present_values(column.numbers, rows);
@@ -55,6 +70,7 @@ RuleList number_rules(const Feature& feature, const Column& column, const Prepar
   if (preparation.shapes_inputs && preparation.scale == Scale::robust) {
     rules[0].gain *= number_size;
     rules[0].limit = clip * number_size;
+    if (summary.deviation > 0) add_tail(rules, values, summary, scaling, storage);
   }
   if (values.size() < rows.size()) rules.push_back(marks_gap);
   if (summary.deviation > 0) add_bins(rules, values, preparation.bins, storage);

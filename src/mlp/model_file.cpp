@@ -213,6 +213,7 @@ class MemberReader {
     require(bytes.size() == size_of(shape) * sizeof(Real), "a tensor has the wrong length");
     std::vector<Real> stored(size_of(shape));
     std::memcpy(stored.data(), bytes.data(), bytes.size());
+    require(std::ranges::none_of(stored, [](Real number) { return std::isnan(number); }), "a tensor holds a NaN");
     return {stored.begin(), stored.end()};
   }
 

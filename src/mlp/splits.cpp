@@ -17,6 +17,17 @@ RowList without(const RowList& rows, const RowList& others) {
   return rest;
 }
 
+// The loss of a class that a net never trains on only grows, and would make its first epoch look the best.
+void unwatch_unseen_classes(const Problem& problem, ByPart<RowList>& split) {
+  if (problem.encoding().task() == Task::regression) return;
+  const Outcomes& outcomes = problem.data().outcomes;
+  std::vector<bool> is_seen(problem.encoding().classes.size());
+  for (const u32 row : outcomes.weighted(split[Part::training]))
+    is_seen[static_cast<std::size_t>(outcomes.values[0][row])] = true;
+  std::erase_if(split[Part::watched],
+                [&](u32 row) { return !is_seen[static_cast<std::size_t>(outcomes.values[0][row])]; });
+}
+
 // Some rows with weight, in a random order, to be cut up.
 class Dealer {
  public:
@@ -126,11 +137,13 @@ std::vector<ByPart<RowList>> split_rows(const Problem& problem, const Preparatio
     std::ranges::sort(split[Part::scored] = std::move(held[fold]));
     RowList& training = split[Part::training] = without(rows, split[Part::scored]);
     if (preparation.watches_fold) split[Part::watched] = split[Part::scored];
-    if (preparation.validation == 0) continue;
-    split[Part::watched] =
-        Dealer(problem, training, random_key(seed, Draw::validation_rows)).share(preparation.validation);
-    std::ranges::sort(split[Part::watched]);
-    training = without(training, split[Part::watched]);
+    if (preparation.validation > 0) {
+      split[Part::watched] =
+          Dealer(problem, training, random_key(seed, Draw::validation_rows)).share(preparation.validation);
+      std::ranges::sort(split[Part::watched]);
+      training = without(training, split[Part::watched]);
+    }
+    unwatch_unseen_classes(problem, split);
   }
   return splits;
 }

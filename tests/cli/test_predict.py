@@ -55,18 +55,32 @@ def test_the_file_alone_is_enough_to_predict(kernfit):
     header = json.loads(data[8 : 8 + length])
     model = json.loads(header["__metadata__"]["model"])
 
-    def tensor(name):
-        begin, end = header[f"nets.0.layers.{name}"]["data_offsets"]
-        return struct.unpack_from(f"<{(end - begin) // 4}f", data, 8 + length + begin)
+    def tensor(net, name):
+        entry = header[f"nets.{net}.{name}"]
+        begin, end = entry["data_offsets"]
+        kind, size = ("d", 8) if entry["dtype"] == "F64" else ("f", 4)
+        numbers = struct.unpack_from(f"<{(end - begin) // size}{kind}", data, 8 + length + begin)
+        width = entry["shape"][-1]
+        return [numbers[at : at + width] for at in range(0, len(numbers), width)]
 
-    def layer(number, inputs):
-        weights, biases = tensor(f"{number}.weight"), tensor(f"{number}.bias")
-        return [b + sum(x * weights[i * len(biases) + j] for i, x in enumerate(inputs)) for j, b in enumerate(biases)]
+    def layer(net, number, inputs):
+        weights, (biases,) = tensor(net, f"layers.{number}.weight"), tensor(net, f"layers.{number}.bias")
+        return [b + sum(x * row[j] for x, row in zip(inputs, weights, strict=True)) for j, b in enumerate(biases)]
 
     size, colour = model["features"]
-    inputs = [(4 - size["offset"]) / size["spread"], *(name == "red" for name in colour["categories"])]
-    (output,) = layer(1, [max(value, 0) for value in layer(0, inputs)])
-    expected = output * model["targets"][0]["spread"] + model["targets"][0]["offset"]
+    values = [(4 - size["offset"]) / size["spread"], colour["categories"].index("red")]
+
+    def make_input(feature, offset, gain, limit, _if_missing):
+        value = values[int(feature)]
+        return max(-limit, min((value - offset) * gain, limit)) if limit >= 0 else -limit * (value == offset)
+
+    def predict(net):
+        inputs = [make_input(*rule) for rule in tensor(net, "inputs")]
+        (output,) = layer(net, 1, [max(value, 0) for value in layer(net, 0, inputs)])
+        ((offset, spread),) = tensor(net, "targets")
+        return output * spread + offset
+
+    expected = sum(map(predict, range(model["nets"]))) / 2
     assert float(kernfit.rows("predict", "model", "-", input="size,colour\n4,red\n")[1][0]) == pytest.approx(expected)
 
 

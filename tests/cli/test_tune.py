@@ -19,7 +19,7 @@ def test_the_leaderboard_the_table_the_plot_and_the_model(kernfit, device):
     assert "4 settings on 3 folds: 4 finished" in done.stdout
     assert "optimistic" in done.stdout
     rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
-    assert [row["rate"] for row in rows] == ["0.01", "0.01", "0.00001", "0.00001"]
+    assert [float(row["rate"]) for row in rows] == [0.01, 0.01, 1e-5, 1e-5]
     assert float(rows[0]["score"]) == pytest.approx(sum(float(rows[0][f"fold_{fold}"]) for fold in (1, 2, 3)) / 3)
     assert {"rate", "hidden", "16,8"} <= {text.text for text in ElementTree.parse("all.svg").findall("{*}text")}
 
@@ -69,6 +69,7 @@ def test_a_version_1_checkpoint_resumes(kernfit):
     ("flags", "message"),
     [
         (["--param", "target=a,b"], "not an option that can be tuned"),
+        (["--recipe", "plain", "--importance"], "winner's model has not seen"),
         (["--folds", 1], "--folds must be from 2"),
         (["--no-model", "-o", "m"], "do not go with --no-model"),
         (["--checkpoint", "shop.csv"], "would destroy"),

@@ -47,6 +47,29 @@ TEST_P(Tuned, TellsApartMoreCategoriesThanItHasInputs) {
   EXPECT_GT(result.score, 0.85);
 }
 
+TEST_P(Tuned, FollowsAColumnOfMostlyZerosToItsEnd) {
+  Table table = make_table(1000, [](double, double) { return 0; });
+  for (std::size_t row = 0; row < 1000; ++row) {
+    table.columns[0].numbers[row] = table.columns[2].numbers[row] = row % 25 == 0 ? static_cast<double>(row) : 0;
+  }
+  const Table large{{Column::of_numbers("a", {600, 900}), Column::of_numbers("b", {0, 0})}};
+  const std::vector<double> predicted = predictions(train_tuned(table, {.nets = 3}).model, large);
+  EXPECT_NEAR(predicted[0], 600, 50);
+  EXPECT_NEAR(predicted[1], 900, 50);
+}
+
+TEST_P(Tuned, ClassesOfOneRowDoNotCutTrainingShort) {
+  Table table = make_labelled(200);
+  for (int row = 0; row < 24; ++row) {
+    table.columns[2].codes[row] = static_cast<int>(table.columns[2].labels.size());
+    table.columns[2].labels.push_back("lonely " + std::to_string(row));
+  }
+  const Table test = make_labelled(300, 2);
+  const TrainResult result = train_tuned(table, {.test = &test, .task = Task::classification});
+  EXPECT_GT(result.best_epoch, 10);
+  EXPECT_GT(result.score, 0.88);
+}
+
 TEST_P(Tuned, ATinyTableKeepsAllItsRows) {
   const Table table{{Column::of_numbers("a", {0, 0, 1, 1}), Column::of_numbers("b", {0, 1, 0, 1}),
                      Column::of_text("y", {"no", "yes", "yes", "no"})}};

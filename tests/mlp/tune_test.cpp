@@ -88,8 +88,13 @@ TEST_P(Tune, ScoresASettingAsTrainDoesOnTheSameFolds) {
   TuneOptions options = quick({});
   options.training.precision = Precision::f64;
   options.training.folds = 3;
-  const TuneResult result = tune(table, options);
-  EXPECT_NEAR(result.trials[0].score, train(table, options.training).score, 1e-9);
+  options.training.group = "g";
+  Table grouped = table;
+  std::vector<double> groups(table.rows());
+  for (std::size_t row = 0; row < groups.size(); ++row) groups[row] = row < 5 ? 0 : row < 40 ? 1 : 2;
+  grouped.columns.push_back(Column::of_numbers("g", groups));
+  const TuneResult result = tune(grouped, options);
+  EXPECT_NEAR(result.trials[0].score, train(grouped, options.training).score, 1e-9);
   EXPECT_FALSE(result.is_optimistic);
 }
 

@@ -137,7 +137,10 @@ int chained_state_arrays(const Method& method, const ChainedPlan& chained) {
 double chained_cycles(const Method& method, const ChainedPlan& chained) {
   const Architecture& net = method.net;
   const double rows = chained.chunk_rows * chained.chunks_per_step;
-  const double per_row = padded_products(net, 16) / chained_products_per_cycle * (chained.strips > 1 ? 0.9 : 1) +
+  const double per_row = padded_products(net, 16) / chained_products_per_cycle *
+                             (chained.strips == 1      ? 1
+                              : chained.residents == 1 ? 0.95
+                                                       : 1.1) +
                          padded_units(net, 16) * (method.run.dropout > 0 ? 2 : 1) * chained_unit_cycles;
   const double state_bytes =
       32.0 * chained_layout(method, chained).quads() * (moment_count(method.rule) + chained.chunks_per_step);

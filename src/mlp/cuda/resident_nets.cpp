@@ -1,6 +1,7 @@
 #include "mlp/cuda/resident_nets.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace kernfit::mlp::gpu {
@@ -31,6 +32,8 @@ ResidentNets<Real>::ResidentNets(const Architecture& shape, const std::vector<co
   const std::size_t nets = weights.size();
   const std::size_t scratch_rows = std::size_t{rows_per_evaluator} * most_evaluators_;
   arguments_ = stream_.allocate(nets * argument_bytes);
+  outbox_bytes_ = 8 * nets * argument_bytes;
+  outbox_ = cuda::Stream::allocate_mapped(outbox_bytes_);
   losses_ = cuda::Stream::allocate_mapped(nets * most_evaluators_ * sizeof(double));
   weights_ = {stream_, nets, count()};
   if (operand_bytes_ != sizeof(Real)) half_weights_ = {stream_, nets, count() * operand_bytes_};
@@ -73,12 +76,20 @@ Weights ResidentNets<Real>::download_weights(std::size_t net) const {
   return dense;
 }
 
-// One buffer serves every launch, as the stream runs the copies and the kernels in order.
+// One buffer on the GPU serves every launch, as the stream runs the copies and the kernels in order. The host's is
+// pinned, which makes the copy several times quicker, and is filled from end to end before any of it is used again.
 template <class Real>
 template <class Arguments>
-const Arguments* ResidentNets<Real>::send(const std::vector<Arguments>& nets) const {
+const Arguments* ResidentNets<Real>::send(const std::vector<Arguments>& nets) {
   static_assert(sizeof(Arguments) <= argument_bytes);
-  stream_.copy(arguments_.get(), nets.data(), nets.size() * sizeof(Arguments));
+  const std::size_t bytes = nets.size() * sizeof(Arguments);
+  if (outbox_used_ + bytes > outbox_bytes_) {
+    stream_.wait();
+    outbox_used_ = 0;
+  }
+  void* const staged = std::memcpy(cuda::as<char>(outbox_) + outbox_used_, nets.data(), bytes);
+  outbox_used_ += bytes;
+  stream_.copy(arguments_.get(), staged, bytes);
   return cuda::as<Arguments>(arguments_);
 }
 
@@ -88,14 +99,14 @@ CopyArguments<Real> ResidentNets<Real>::setting(std::size_t net, const Real* fro
 }
 
 template <class Real>
-void ResidentNets<Real>::copy(const std::vector<CopyArguments<Real>>& copies) const {
+void ResidentNets<Real>::copy(const std::vector<CopyArguments<Real>>& copies) {
   stream_.run(sized(copy_, copies.size(), divide_up<std::size_t>(count(), std::size_t{16} * cuda::product_threads)),
               LaunchArguments<CopyArguments<Real>>{send(copies), layers_});
 }
 
 template <class Real>
 void ResidentNets<Real>::load_and_train(cuda::Kernel train, const LayerTable& layers,
-                                        const std::vector<TrainArguments<Real>>& nets) const {
+                                        const std::vector<TrainArguments<Real>>& nets) {
   u32 slots = 0;
   for (const auto& net : nets) slots = std::max(slots, net.steps.stretch.batches * net.steps.slots_per_step);
   const LaunchArguments<TrainArguments<Real>> arguments{send(nets), layers};

@@ -49,10 +49,9 @@ class ResidentNets {
 
   // For `copy`: makes an array that follows `Layout` the net's weights.
   CopyArguments<Real> setting(std::size_t net, const Real* from) const;
-  void copy(const std::vector<CopyArguments<Real>>& copies) const;
+  void copy(const std::vector<CopyArguments<Real>>& copies);
   // Loads the rows of a stretch for each net, then runs `train` on them.
-  void load_and_train(cuda::Kernel train, const LayerTable& layers,
-                      const std::vector<TrainArguments<Real>>& nets) const;
+  void load_and_train(cuda::Kernel train, const LayerTable& layers, const std::vector<TrainArguments<Real>>& nets);
 
   // In two halves, so that nets of other shapes can be started in between.
   void start_losses(std::span<const Request> requests);
@@ -63,7 +62,7 @@ class ResidentNets {
   template <class Visit>
   void for_each_place(const Visit& visit) const;
   template <class Arguments>
-  const Arguments* send(const std::vector<Arguments>& nets) const;
+  const Arguments* send(const std::vector<Arguments>& nets);
   template <class Finish>
   void evaluate(std::span<const Request> requests, const Finish& finish);
 
@@ -77,6 +76,9 @@ class ResidentNets {
   cuda::Kernel load_;
   cuda::Kernel evaluate_;
   cuda::Memory arguments_;
+  cuda::Memory outbox_;
+  std::size_t outbox_bytes_ = 0;
+  std::size_t outbox_used_ = 0;
   cuda::Memory losses_;
   PerNet<Real> weights_;
   PerNet<char> half_weights_;

@@ -114,7 +114,7 @@ std::vector<double> Squad<Real>::await_training(std::size_t turns) const {
 }
 
 template <class Real>
-void Squad<Real>::keep_weights(Nets nets) const {
+void Squad<Real>::keep_weights(Nets nets) {
   std::vector<CopyArguments<Real>> copies(nets.size());
   std::ranges::transform(nets, copies.begin(),
                          [&](std::size_t net) { return CopyArguments<Real>{nets_.weights(net), kept_[net]}; });
@@ -122,7 +122,7 @@ void Squad<Real>::keep_weights(Nets nets) const {
 }
 
 template <class Real>
-void Squad<Real>::restore_weights(Nets nets) const {
+void Squad<Real>::restore_weights(Nets nets) {
   std::vector<CopyArguments<Real>> copies(nets.size());
   std::ranges::transform(nets, copies.begin(), [&](std::size_t net) { return nets_.setting(net, kept_[net]); });
   nets_.copy(copies);

@@ -25,8 +25,8 @@ class Squad {
   void set_training_rows(std::size_t net, const RowSource<Real>& source) { arguments_[net].source = source; }
   void start_training(std::span<const Turn> turns);
   std::vector<double> await_training(std::size_t turns) const;
-  void keep_weights(Nets nets) const;
-  void restore_weights(Nets nets) const;
+  void keep_weights(Nets nets);
+  void restore_weights(Nets nets);
 
  private:
   // Allocates `count` items for each net, and passes `assign` each net's arguments and its share.

@@ -63,6 +63,7 @@ std::string checksum_of(const Problem& problem) {
   }
   sum.add(problem.encoding().task() == Task::regression ? "r" : "c");
   for (const std::vector<double>& values : data.outcomes.values) add(values);
+  for (const std::string& label : problem.encoding().classes) sum.add(label + "\n");
   add(data.outcomes.weights);
   add(problem.groups());
   return sum.text();

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "mlp/score.hpp"
+#include "mlp/splits.hpp"
 #include "mlp/time_estimate.hpp"
 
 namespace kernfit::mlp {
@@ -27,6 +28,10 @@ CrossValidator::CrossValidator(const Problem& problem, const FoldRequest& reques
   const Outcomes& outcomes = problem.data().outcomes;
   for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
     deviations_.push_back(deviation({outcomes, outcomes.rows}, target));
+  }
+  for (const ByPart<RowList>& split : split_rows(problem, {}, request.folds, request.folds, request.seed)) {
+    double& weight = fold_weights_.emplace_back();
+    for (const u32 row : split[Part::scored]) weight += outcomes.weights[row];
   }
 }
 
@@ -124,8 +129,13 @@ double CrossValidator::score(const Fold& fold, const Outputs& outputs) const {
   return 1 - unexplained / static_cast<double>(deviations_.size());
 }
 
+double CrossValidator::mean_score(const std::vector<double>& scores) const {
+  return std::inner_product(scores.begin(), scores.end(), fold_weights_.begin(), 0.0) /
+         std::accumulate(fold_weights_.begin(), fold_weights_.end(), 0.0);
+}
+
 void CrossValidator::record(const Settings& settings, std::vector<double> scores, std::vector<int> best_epochs) {
-  const double mean = mean_and_spread(scores).first;
+  const double mean = mean_score(scores);
   best_score_ = std::max(best_score_.value_or(mean), mean);
   results_.add(settings, {std::move(scores), median_epoch(std::move(best_epochs))});
 }

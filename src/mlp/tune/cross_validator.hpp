@@ -20,6 +20,9 @@ class CrossValidator {
   // Adds to the results those of the settings that they lack. Returns false if it was stopped.
   bool run(std::vector<Settings> settings, const Device& device, const OnProgress& on_progress);
 
+  // Each fold counts by its rows' weight, as groups can make them very unequal.
+  double mean_score(const std::vector<double>& scores) const;
+
   const Trainer& trainer() const { return trainer_; }
   std::size_t nets() const { return nets_; }
   u64 steps() const { return steps_; }
@@ -44,6 +47,7 @@ class CrossValidator {
   std::list<std::pair<Preparation, std::vector<Fold>>> folds_;
   // Each regression target's standard deviation over all the rows.
   std::vector<double> deviations_;
+  std::vector<double> fold_weights_;
   std::size_t nets_ = 0;
   u64 steps_ = 0;
   std::optional<double> best_score_;

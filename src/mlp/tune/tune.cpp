@@ -78,6 +78,7 @@ class Search {
       entries_.push_back({resolve_settings(space.options(index), problem_.size()),
                           {.index = index, .values = space.values(index), .score = NAN, .spread = NAN}});
     }
+    check_importance();
     if (checkpoint_.size() == 0) return;
     result.notes.push_back(formatted("{} holds {}; those that fit this search are not run again.",
                                      options.checkpoint.string(), count_of(checkpoint_.size(), "result")));
@@ -94,6 +95,15 @@ class Search {
   }
 
  private:
+  void check_importance() const {
+    const auto holds_rows_out = [](const Entry& entry) {
+      return entry.settings.folds > 1 || entry.settings.preparation.validation > 0;
+    };
+    if (!options_.training.importance || problem_.test() != nullptr || std::ranges::all_of(entries_, holds_rows_out))
+      return;
+    throw OptionError("--importance needs rows that the winner's model has not seen. Add --validation 0.2 or --test.");
+  }
+
   std::vector<Settings> contenders(int round) const {
     std::vector<Settings> settings;
     for (const Entry& entry : entries_) {
@@ -127,8 +137,8 @@ class Search {
     ++entry.rounds_run;
     Trial& trial = entry.trial;
     trial.scores = marks->scores;
-    std::tie(trial.score, trial.spread) =
-        trial.scores.empty() ? std::pair<double, double>(NAN, NAN) : mean_and_spread(trial.scores);
+    trial.score = trial.scores.empty() ? NAN : validator_.mean_score(trial.scores);
+    trial.spread = trial.scores.empty() ? NAN : mean_and_spread(trial.scores).second;
     trial.epochs = settings.epochs;
     trial.best_epoch = marks->best_epoch;
     trial.status = trial.scores.empty()    ? Status::diverged
@@ -143,7 +153,8 @@ class Search {
                                                           : ". In the first, " + validator_.divergence()));
     }
     result_.task = problem_.encoding().task();
-    result_.is_optimistic = entries_.size() > 1 || entries_[0].settings.preparation.watches_fold;
+    result_.is_optimistic =
+        !entries_[0].trial.scores.empty() && (entries_.size() > 1 || entries_[0].settings.preparation.watches_fold);
     for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
     result_.nets = validator_.nets();
     result_.steps = validator_.steps();
@@ -173,8 +184,9 @@ void train_winner(const Table& table, const TuneOptions& options, TuneResult& re
     const TrainResult& winner = result.winner.emplace(train(table, training));
     result.was_interrupted = winner.stop == Stop::interrupted;
     result.notes.insert(result.notes.end(), winner.notes.begin(), winner.notes.end());
-  } catch (const DivergenceError& error) {
-    result.notes.push_back(formatted("the winner has no model, as on all the rows {}", error.what()));
+  } catch (const Error& error) {
+    // The search's results are worth having even so.
+    result.notes.push_back(formatted("the winner has no model: {}", error.what()));
   }
 }
 

@@ -52,26 +52,28 @@ class LayerGradient {
   }
 
  private:
-  // No more than `Rows` of the sums' rows count. Two quads' state is fetched at a time, to hide the wait for it.
+  // No more than `Rows` of the sums' rows count. From global memory, several quads' state is fetched at a time.
   template <int Rows, class Sums>
   __device__ __forceinline__ void take(Sums& sums, int top, int left) const {
+    constexpr int at_once = Config::has_state_on_chip ? 1 : Config::threads > 256 ? 2 : 4;
     constexpr int bands = lesser(2 * Sums::squares_down, divide_up(Rows, 8));
     constexpr int quads = bands * Sums::squares_across;
     const auto place_of = [&](int quad) {
       return QuadPlace{top + quad % bands * 8 + lane_row(), left + quad / bands * square + lane_column()};
     };
 #pragma unroll
-    for (int first = 0; first < quads; first += 2) {
-      QuadState<Config> states[2] = {};
+    for (int first = 0; first < quads; first += at_once) {
+      QuadState<Config> states[at_once] = {};
 #pragma unroll
-      for (int quad = first; quad < lesser(first + 2, quads); ++quad) {
-        if (is_last_) fetch(Layer::clamped(place_of(quad)), states[quad % 2]);
+      for (int quad = first; quad < lesser(first + at_once, quads); ++quad) {
+        if (is_last_) fetch(Layer::clamped(place_of(quad)), states[quad % at_once]);
       }
 #pragma unroll
-      for (int quad = first; quad < lesser(first + 2, quads); ++quad) {
+      for (int quad = first; quad < lesser(first + at_once, quads); ++quad) {
         const Pair<float> low = sums.pair(quad % bands, quad / bands * 2);
         const Pair<float> high = Layer::halves == 2 ? sums.pair(quad % bands, quad / bands * 2 + 1) : Pair<float>{};
-        if (Layer::holds(place_of(quad))) apply(place_of(quad), {low[0], low[1], high[0], high[1]}, states[quad % 2]);
+        if (Layer::holds(place_of(quad)))
+          apply(place_of(quad), {low[0], low[1], high[0], high[1]}, states[quad % at_once]);
       }
     }
   }

@@ -49,6 +49,7 @@ struct ChainedChunk {
   template <int Index>
   __device__ __forceinline__ void descend(const Rows<Index>& below) const {
     if constexpr (Index == 0) arrival = {update.arguments.steps, number + 1};
+    if constexpr (Index > 0) below.pin(update.scale.per_row < 0);
     __syncthreads();
     LayerGradient<Config, Index>(update).run();
     __syncthreads();

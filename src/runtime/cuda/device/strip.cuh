@@ -76,6 +76,15 @@ class Strip {
     }
   }
 
+  // Makes the assembler work the numbers out here. It would otherwise put that off until their first use, and hold all
+  // that they are made from in registers, or spill it. `never` must be false, in a way that it cannot know.
+  __device__ __forceinline__ void pin(bool never) const {
+    u32 all = 0;
+    for_each_square(
+        [&](int i, int j) { all ^= squares_[i][j][0] ^ squares_[i][j][1] ^ squares_[i][j][2] ^ squares_[i][j][3]; });
+    if (never && all == 1) __trap();
+  }
+
   // sums += this × the columns of `right` from `left` on.
   template <int Across, class Right>
   __device__ __forceinline__ void multiply_into(WarpSums<float, Down, Across>& sums, const Right& right,
