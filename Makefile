@@ -36,6 +36,7 @@ bench: configure
 	python3 bench/accuracy.py cpu
 	python3 bench/sweeps.py cpu
 	python3 bench/nist.py
+	python3 bench/curves.py cpu
 	python3 bench/products.py cpu
 
 clean:

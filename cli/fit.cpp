@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit_many.hpp"
 #include "fit_report.hpp"
 #include "formula_flags.hpp"
 #include "interrupt.hpp"
@@ -28,12 +29,6 @@ void add_starts(const std::string& text, std::map<std::string, double>& starts) 
   }
 }
 
-// An interrupted run must not replace the file of a whole one: fit.json becomes fit.partial.json.
-std::string output_name(const std::string& path, const FitResult& result) {
-  if (result.status != FitStatus::interrupted || path == "-" || path.starts_with("/dev/")) return path;
-  return fs::path(path).replace_extension(".partial" + fs::path(path).extension().string()).string();
-}
-
 struct FitJob {
   std::string data_path;
   FormulaFlags flags;
@@ -44,6 +39,7 @@ struct FitJob {
   bool no_prune = false;
   std::optional<double> huber_delta;
   std::optional<double> confidence;
+  ManyCurves many;
   FitOptions options;
   ReadOptions reading;
   Console console;
@@ -80,13 +76,15 @@ struct FitJob {
   }
 
   void write_files(const FitResult& result) const {
-    if (!fit_path.empty()) result.curve.save(output_name(fit_path, result));
+    const bool is_partial = result.status == FitStatus::interrupted;
+    if (!fit_path.empty()) result.curve.save(output_name(fit_path, is_partial));
     if (!residuals_path.empty()) {
-      write_table(result.residuals, output_name(residuals_path, result), residuals_path.ends_with(".tsv") ? '\t' : ',');
+      write_table(result.residuals, output_name(residuals_path, is_partial),
+                  residuals_path.ends_with(".tsv") ? '\t' : ',');
     }
-    if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, result));
+    if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, is_partial));
     for (const std::string& path : {fit_path, residuals_path, plot_path}) {
-      if (!path.empty() && path != "-") console.note("wrote " + output_name(path, result));
+      if (!path.empty() && path != "-") console.note("wrote " + output_name(path, is_partial));
     }
   }
 
@@ -99,6 +97,10 @@ struct FitJob {
     options.confidence = confidence.value_or(options.confidence);
     options.polish = !no_polish;
     options.prune = !no_prune;
+    if (many.is_wanted()) {
+      if (!residuals_path.empty()) throw OptionError("--residuals is for a single curve.");
+      return many.run({data_path, flags, fit_path, plot_path, options, reading}, console);
+    }
     options.cost_curves = !plot_path.empty();
     check_files();
     FitResult result = read_and_fit();
@@ -123,8 +125,8 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   FitOptions& options = job.options;
   arguments.group("Rows and cost");
   arguments.text("--where", "TEST", "Fit only the rows that pass, as in 'x > 2' [all]", options.where);
-  arguments.text("--sigma", "COL", "Each row's standard deviation [the same for all, from the residuals]",
-                 options.sigma);
+  arguments.text("--sigma", "COL",
+                 "Each row's standard deviation, or with --curves a .npy of them [from the residuals]", options.sigma);
   arguments.flag("--relative-sigma", "Take only the ratios of the sigmas as known", options.relative_sigma);
   arguments.choice("--loss", "What a residual costs [squares]", options.loss,
                    {{"squares", FitLoss::squares},
@@ -139,14 +141,16 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   arguments.flag("--no-prune", "Work out every point on every row; the result is the same", job.no_prune);
   arguments.option("--start", "a=1,b=2", "Polish from here, with no search; a range is then optional",
                    [&](const std::string& text) { add_starts(text, options.start); });
-  arguments.choice("--precision", "Of the sweep's screen; costs are always f64 [auto: f32 where it is safe]",
+  arguments.choice("--precision", "Of one curve's screen, or all the work for many [auto: f32 where it is safe]",
                    options.precision, {{"auto", Precision::mixed}, {"f32", Precision::f32}, {"f64", Precision::f64}});
   arguments.group("Results");
   arguments.flag("--profile", "Add profile-likelihood intervals", options.profile);
   arguments.number("--confidence", "The level of those intervals [0.95]", job.confidence);
-  arguments.text("-o,--output", "FILE", "Save the fit as JSON, for predict [none]", job.fit_path);
+  arguments.text("-o,--output", "FILE", "The fit as JSON, for predict; many curves' as .npz or CSV [none]",
+                 job.fit_path);
   arguments.text("--residuals", "FILE", "The data, the model and their difference, as CSV [none]", job.residuals_path);
-  arguments.text("--plot", "FILE", "Data, fit, residuals and the cost along each parameter, as SVG [none]",
+  arguments.text("--plot", "FILE",
+                 "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]",
                  job.plot_path);
 }
 
@@ -160,6 +164,7 @@ Command fit_command() {
             job->flags.add_to(arguments, "response ~ model, after any definitions; @FILE reads it",
                               "name=lo:hi[:count][:log], name=3 or name=1,2,5; once for each parameter");
             add_fitting_flags(arguments, *job);
+            job->many.add_flags(arguments);
             add_table_flags(arguments, job->reading);
             add_common_flags(arguments, job->options.compute, job->console);
             arguments.example(

@@ -1,4 +1,5 @@
-set(examples dot_product learn_a_sum make_houses make_ringdown parameter_sweep small_product tiled_product)
+set(examples dot_product learn_a_sum make_houses make_ringdown parameter_sweep reflectance_image
+    small_product tiled_product)
 foreach(example IN LISTS examples)
   add_executable(${example} EXCLUDE_FROM_ALL ${example}.cpp)
   target_link_libraries(${example} PRIVATE kernfit::kernfit)

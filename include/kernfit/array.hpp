@@ -102,6 +102,17 @@ struct ArrayFile {
 ArrayFile read_array(const std::filesystem::path& path, std::optional<DType> text_type = {},
                      const ReadOptions& options = {});
 
+/// What `read_array` gives, but left in the file if that is a plain .npy, so that it may be larger than memory.
+class MappedArray {
+ public:
+  explicit MappedArray(const std::filesystem::path& path);
+  const ConstView& view() const { return view_; }
+
+ private:
+  ConstView view_;
+  std::shared_ptr<void> memory_;
+};
+
 /// Writes .npy if `path` ends so, and otherwise CSV without a header (with tabs for .tsv), in which an empty line parts
 /// the matrices of a batch. The file appears whole or not at all. "-" is standard output.
 void write_array(const ConstView& array, const std::filesystem::path& path);

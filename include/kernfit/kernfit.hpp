@@ -7,6 +7,7 @@
 #include "kernfit/error.hpp"
 #include "kernfit/files.hpp"
 #include "kernfit/fit.hpp"
+#include "kernfit/fit_many.hpp"
 #include "kernfit/formula.hpp"
 #include "kernfit/grid.hpp"
 #include "kernfit/linalg.hpp"

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,7 @@ class Checksum {
     if (!bytes.empty()) crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
     return *this;
   }
+  std::uint32_t value() const { return static_cast<std::uint32_t>(crc_); }
   std::string text() const { return formatted("{:08x}", crc_); }
 
  private:

@@ -2,3 +2,4 @@ target_sources(kernfit_library PRIVATE curve.cpp curve_file.cpp dataset.cpp doub
                grid_file.cpp grid_rows.cpp problem.cpp statistics.cpp)
 add_subdirectory(polish)
 add_subdirectory(sweep)
+add_subdirectory(many)

@@ -97,10 +97,7 @@ class Fitter {
   }
 
   std::vector<Solution> polish_start() {
-    Values start = space_.low;
-    for (std::size_t at = 0; at < start.size(); ++at) {
-      if (options_.start.contains(names_[at])) start[at] = options_.start.at(names_[at]);
-    }
+    const Values start = start_values(space_.axes, options_);
     Descent descent(problem_, space_, team_);
     const double cost = descent.cost(start);
     if (std::isinf(cost)) fail_not_finite("at the start", start);

@@ -51,6 +51,14 @@ std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
   return names;
 }
 
+std::vector<double> fitting::start_values(const std::vector<Axis>& axes, const FitOptions& options) {
+  std::vector<double> values(axes.size());
+  std::ranges::transform(axes, values.begin(), [&](const Axis& axis) {
+    return options.start.contains(axis.name) ? options.start.at(axis.name) : grid::least(axis);
+  });
+  return values;
+}
+
 std::string fitting::point_text(const std::vector<Axis>& axes, const std::vector<double>& values) {
   std::string text;
   for (std::size_t at = 0; at < axes.size(); ++at)

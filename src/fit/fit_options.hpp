@@ -10,6 +10,8 @@ namespace kernfit::fitting {
 // `axes`, then an endless one for each parameter that has only a start.
 std::vector<Axis> all_axes(std::vector<Axis> axes, const FitOptions& options);
 std::vector<std::string> names_of(const std::vector<Axis>& axes);
+// `FitOptions::start`, with the one value of each axis that it does not name.
+std::vector<double> start_values(const std::vector<Axis>& axes, const FitOptions& options);
 // "a = 1, b = 2.5", for a message.
 std::string point_text(const std::vector<Axis>& axes, const std::vector<double>& values);
 

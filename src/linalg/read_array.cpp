@@ -1,6 +1,7 @@
 // Arrays from .npy files and from text.
 #include "core/format.hpp"
 #include "io/input_bytes.hpp"
+#include "io/mapping.hpp"
 #include "io/npy.hpp"
 #include "kernfit/error.hpp"
 #include "linalg/text_matrix.hpp"
@@ -11,7 +12,8 @@ namespace {
 
 using Kind = io::NpyArray::Kind;
 
-ArrayFile from_npy(const io::NpyArray& stored, const std::string& source) {
+// Its bytes are in the file's own order.
+ConstView view_of_npy(const io::NpyArray& stored, const std::string& source) {
   const auto size = static_cast<int>(stored.item_size);
   if (stored.kind == Kind::real && size == 2)
     throw InputError(source + " holds float16. Save array.astype('float32').");
@@ -22,7 +24,12 @@ ArrayFile from_npy(const io::NpyArray& stored, const std::string& source) {
   ConstView view{std::span(stored.data).data(), type, {stored.shape.begin(), stored.shape.end()}};
   for (std::size_t axis = 0; axis < stored.shape.size(); ++axis)
     view.strides.push_back(static_cast<std::int64_t>(stored.stride(axis)));
-  ArrayFile file{Array(view)};
+  return view;
+}
+
+ArrayFile from_npy(const io::NpyArray& stored, const std::string& source) {
+  const auto size = static_cast<int>(stored.item_size);
+  ArrayFile file{Array(view_of_npy(stored, source))};
   auto* const bytes = static_cast<char*>(file.array.view().data);
   for (std::size_t at = 0; stored.big_endian && at < stored.data.size(); at += size)
     std::reverse(bytes + at, bytes + at + size);
@@ -42,6 +49,18 @@ ArrayFile read_array(const std::filesystem::path& path, std::optional<DType> tex
     file.notes.push_back(formatted("{} stays {}: --dtype is only for text.", source, name_of(file.array.type())));
   }
   return file;
+}
+
+MappedArray::MappedArray(const std::filesystem::path& path) {
+  if (const io::MappedFile file = io::map_file(path); io::is_npy(file.bytes)) {
+    const io::NpyArray stored = io::parse_npy(file.bytes, io::source_name(path));
+    view_ = view_of_npy(stored, io::source_name(path));
+    memory_ = file.memory;
+    if (!stored.big_endian) return;
+  }
+  const auto array = std::make_shared<Array>(read_array(path).array);
+  view_ = array->view();
+  memory_ = array;
 }
 
 }  // namespace kernfit

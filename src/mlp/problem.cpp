@@ -141,7 +141,8 @@ Samples<Real> Problem::samples(const LabelledTable& labelled, int threads) const
   // Each moves down to its own row, the last first.
   samples.rows = labelled.table.rows();
   samples.values.resize(samples.rows * width);
-  for (std::size_t i = rows.size(); i-- > 0 && rows[i] > i;) {
+  for (std::size_t i = rows.size(); i-- > 0;) {
+    if (rows[i] == i) break;
     Real* const from = &samples.values[i * width];
     std::swap_ranges(from, from + width, &samples.values[rows[i] * width]);
   }

@@ -1,4 +1,6 @@
-// Instantiates the sweep's kernel so that clang-tidy can read it. Nothing builds or runs this file.
+// Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
+#include "fit/many/cuda/fit.cuh"
+#include "fit/many/cuda/gather.cuh"
 #include "fit/sweep/cuda/screen.cuh"
 
 namespace kernfit::fitting::gpu {
@@ -37,3 +39,33 @@ __device__ void instantiate(const Arguments<float>& single, const Arguments<doub
 }
 
 }  // namespace kernfit::fitting::gpu
+
+namespace kernfit::fitting::many::gpu {
+
+template <bool IsGrouped>
+struct Line {
+  using Real = float;
+  static constexpr Form form{1, 1, 2, false};
+  static constexpr int lanes = IsGrouped ? 32 : 1;
+  static constexpr bool is_grouped = IsGrouped;
+  static constexpr bool has_sigma = true;
+  static constexpr bool has_own_sigmas = !IsGrouped;
+
+  template <class Row>
+  __device__ static void shapes(const Real* values, const Row& row, Real* out) {
+    out[0] = values[0] * row(2) + values[1];
+    out[1] = row(2);
+  }
+  template <class Row>
+  __device__ static void slopes(const Real* values, const Row& row, Real* out) {
+    shapes(values, row, out);
+  }
+};
+
+__device__ void instantiate(const FitArguments<float>& fitting, const GatherArguments<float>& gathering) {
+  fit_curves<Line<false>>(fitting);
+  fit_curves<Line<true>>(fitting);
+  gather_samples(gathering);
+}
+
+}  // namespace kernfit::fitting::many::gpu

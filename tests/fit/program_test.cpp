@@ -2,6 +2,7 @@
 #include "fit/sweep/cuda/program.hpp"
 
 #include "fit/curves.hpp"
+#include "fit/many/cuda/program.hpp"
 #include "fit/problems.hpp"
 
 namespace kernfit::testing {
@@ -14,15 +15,32 @@ cuda::Program program_for(const std::string& text, const std::vector<std::string
   return fitting::gpu::sweep_program(plan_with(problem, Grid(axes), fitting::gpu_traits, {0}), precision);
 }
 
-TEST(SweepProgram, CompilesEveryOperationForEachGeneration) {
+std::string every_operation() {
   std::string text = "u = a*b + x; y ~ where(u < 1 | u >= 2 | u == 3 | u != 4, u^b, -atan2(u, b)) / min(u, 2)";
   for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::erfc); ++op) {
     text += " - " + std::string(name_of(static_cast<formula::Op>(op))) + "(u)";
   }
+  return text;
+}
+
+TEST(SweepProgram, CompilesEveryOperationForEachGeneration) {
+  const std::string text = every_operation();
   const Scratch scratch;
   const DiskCache cache(scratch.folder());
   EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 9, Precision::f32), 75, cache).empty());
   EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 2000, Precision::f64), 90, cache).empty());
+}
+
+TEST(ManyProgram, CompilesEveryOperationForStacksAndForGroups) {
+  using namespace fitting::many;
+  const std::vector<Axis> axes = axes_of({"a=0:1:3", "b=0:1:3", "c=0:1"});
+  const fitting::Problem problem =
+      make_problem(every_operation() + " + c", axes, make_curve(40, 0, 1, [](double x) { return x; }), {});
+  const DiskCache cache(DiskCache::user_folder());
+  EXPECT_FALSE(compile(gpu::fit_program(Plan(problem, axes, {}, {}), Sigmas::stack, 4), 75, cache).empty());
+  EXPECT_FALSE(
+      compile(gpu::fit_program(Plan(problem, axes, {.loss = FitLoss::poisson}, {0, 40}), Sigmas::none, 8), 90, cache)
+          .empty());
 }
 
 TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {

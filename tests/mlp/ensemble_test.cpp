@@ -84,6 +84,7 @@ TEST_P(Tuned, PredictionsAreTheNetsMeanAndSpread) {
   const Model model = train_tuned(table, {.nets = 3, .epochs = 3}).model;
   const mlp::ModelData all = mlp::decode_model(contents(model.save_as_new(scratch.path("all"))));
   std::vector<std::vector<double>> own;
+  own.reserve(all.members.size());
   for (const mlp::Member& member : all.members) {
     own.push_back(
         predictions(Model::load(scratch.write("one", mlp::encode_model({all.encoding, all.net, {member}}))), table));

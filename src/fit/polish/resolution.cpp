@@ -77,16 +77,21 @@ std::vector<std::uint64_t> share_out(const std::vector<double>& wishes, double b
 
 std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation) {
   // About a tenth of a second on two cores.
-  double budget = std::clamp(4e9 / problem.effort(), 256.0, 4e6);
+  const double budget = std::clamp(4e9 / problem.effort(), 256.0, 4e6);
   constexpr double points_per_change = 50;
-  std::vector<Axis> axes = space.axes;
+  std::vector<double> wishes = variation;
+  for (double& wish : wishes) wish *= points_per_change;
+  return with_counts(space.axes, wishes, budget);
+}
+
+std::vector<Axis> with_counts(std::vector<Axis> axes, const std::vector<double>& all_wishes, double budget) {
   std::vector<Axis*> open;
   std::vector<double> wishes;
   for (std::size_t at = 0; at < axes.size(); ++at) {
     if (axes[at].size() == 0 && grid::is_discrete(axes[at])) axes[at].count = 1;
     if (axes[at].size() > 0) continue;
     open.push_back(&axes[at]);
-    wishes.push_back(points_per_change * variation[at]);
+    wishes.push_back(all_wishes[at]);
   }
   // Counts that the user gave use up the budget, but leave each other axis a few points.
   const double floor = std::min(budget, std::pow(8.0, open.size()));

@@ -17,5 +17,7 @@ std::vector<std::uint64_t> share_out(const std::vector<double>& wishes, double b
 
 // The axes, with a count for each that lacks one.
 std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation);
+// The same, for a grid of about `budget` points at most, and no count above its wish.
+std::vector<Axis> with_counts(std::vector<Axis> axes, const std::vector<double>& all_wishes, double budget);
 
 }  // namespace kernfit::fitting

@@ -127,6 +127,7 @@ KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c
   else if constexpr (Operation == Op::less_equal) return xsimd::select(a <= b, one, zero);
   else if constexpr (Operation == Op::equal) return xsimd::select(a == b, one, zero);
   else if constexpr (Operation == Op::not_equal) return xsimd::select(a == b, zero, one);
+  else if constexpr (Operation == Op::chain) return xsimd::select(a == zero || b == zero, zero, a * b);
   else if constexpr (Operation == Op::where) return xsimd::select(a == zero, c, b);
   else if constexpr (Operation == Op::fma) return xsimd::fma(a, b, c);
   // In f64, xsimd's erfc loses four digits near 2.2, and a power by logarithms would not make 2^3 a whole number.

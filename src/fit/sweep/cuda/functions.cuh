@@ -70,6 +70,7 @@ template <class Real> KERNFIT_OPERATION Real less(Real a, Real b) { return a < b
 template <class Real> KERNFIT_OPERATION Real less_equal(Real a, Real b) { return a <= b ? 1 : 0; }
 template <class Real> KERNFIT_OPERATION Real equal(Real a, Real b) { return a == b ? 1 : 0; }
 template <class Real> KERNFIT_OPERATION Real not_equal(Real a, Real b) { return a != b ? 1 : 0; }
+template <class Real> KERNFIT_OPERATION Real chain(Real a, Real b) { return a == 0 || b == 0 ? 0 : a * b; }
 template <class Real> KERNFIT_OPERATION Real where(Real test, Real yes, Real no) { return test != 0 ? yes : no; }
 // clang-format on
 

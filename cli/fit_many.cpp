@@ -1,0 +1,142 @@
+#include "fit_many.hpp"
+
+#include <filesystem>
+
+#include "core/stopwatch.hpp"
+#include "core/text.hpp"
+#include "interrupt.hpp"
+#include "maps_report.hpp"
+#include "progress_bar.hpp"
+
+namespace kernfit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool ends_in(const std::string& path, std::string_view ending) { return lower_case(path).ends_with(ending); }
+
+class ManyJob {
+ public:
+  ManyJob(const ManyCurves& many, FitRequest request, Console& console)
+      : many_(many), request_(std::move(request)), console_(console), output_(request_.output_path) {
+    std::string& sigma = request_.options.sigma;
+    if (!many.curves_path.empty() && (ends_in(sigma, ".npy") || ends_in(sigma, ".npy.gz"))) sigma_path_.swap(sigma);
+    if (!many.by.empty() && output_.empty() && !console.json) output_ = "-";
+    check_files();
+  }
+
+  int run() {
+    const Stopwatch clock;
+    FitMaps maps = read_and_fit();
+    console_.notes(maps.notes);
+    maps.notes = console_.all_notes;
+    write_files(maps);
+    maps.seconds.total = clock.seconds();
+    if (console_.json) {
+      print_json(maps_json(maps, output_.empty() && maps.groups));
+    } else if (output_ == "-" || request_.plot_path == "-") {
+      console_.note(maps_tally(maps));
+    } else {
+      print(maps_summary(maps));
+    }
+    return maps.was_interrupted ? interrupted_status : 0;
+  }
+
+ private:
+  bool is_table() const {
+    return !many_.by.empty() || output_ == "-" || ends_in(output_, ".csv") || ends_in(output_, ".tsv");
+  }
+
+  void check_files() const {
+    const std::string& plot = request_.plot_path;
+    if (int{output_ == "-"} + int{plot == "-"} + int{console_.json} > 1) {
+      throw OptionError("only one thing can go to standard output. Name a file in place of -.");
+    }
+    if (!many_.by.empty() && !plot.empty())
+      throw OptionError("--plot draws one curve or the maps of an image, not groups.");
+    if (!ends_in(output_, ".npz") || is_table()) check_format(output_, is_table() ? "CSV" : "an .npz archive");
+    check_format(plot, "SVG");
+    check_outputs({output_, plot},
+                  {request_.data_path, request_.flags.model_path(), many_.curves_path, many_.mask_path, sigma_path_});
+  }
+
+  FitMaps read_and_fit() {
+    const Formula formula = request_.flags.formula();
+    if (!many_.by.empty()) request_.reading.verbatim_columns = {many_.by};
+    const Table table = read_noisily(request_.data_path, request_.reading, console_);
+    ProgressBar bar(!console_.quiet);
+    FitOptions options = request_.options;
+    options.on_progress = [&](const FitProgress& progress) {
+      defer_interrupts();  // There may now be fits worth saving.
+      if (bar.is_due(progress.seconds)) bar.draw(progress.fraction, progress.seconds, "fitting");
+      return !was_interrupted();
+    };
+    if (!many_.by.empty()) return fit_groups(table, many_.by, formula, request_.flags.axes, options);
+
+    StackFitter fitter(table, formula, request_.flags.axes, options);
+    std::vector<MappedArray> files;
+    const auto open = [&](const std::string& path) {
+      return path.empty() ? std::nullopt : std::optional(files.emplace_back(path).view());
+    };
+    const Stack stack{files.emplace_back(many_.curves_path).view(), open(sigma_path_), open(many_.mask_path),
+                      many_.chunk, spill_folder()};
+    if (!request_.plot_path.empty() && stack.curves.shape.size() != 3) {
+      throw OptionError(
+          "--plot draws the maps of an image, so the stack must have 3 dimensions: rows, columns and samples.");
+    }
+    return fitter.fit(stack);
+  }
+
+  fs::path spill_folder() const {
+    const bool is_file = !output_.empty() && output_ != "-" && !output_.starts_with("/dev/");
+    return is_file ? fs::absolute(output_).parent_path() : fs::path();
+  }
+
+  void write_files(const FitMaps& maps) {
+    const std::string output = output_name(output_, maps.was_interrupted);
+    const std::string plot = output_name(request_.plot_path, maps.was_interrupted);
+    if (output.empty() && !maps.groups) console_.note("the maps are not saved. Add -o maps.npz to keep them.");
+    if (!output.empty())
+      is_table() ? write_table(maps_table(maps), output, ends_in(output, ".tsv") ? '\t' : ',')
+                 : write_maps(maps, output);
+    if (!plot.empty()) write_maps_plot(maps, plot);
+    for (const std::string& path : {output, plot}) {
+      if (!path.empty() && path != "-") console_.note("wrote " + path);
+    }
+  }
+
+  const ManyCurves& many_;
+  FitRequest request_;
+  Console& console_;
+  std::string output_;
+  std::string sigma_path_;
+};
+
+}  // namespace
+
+void ManyCurves::add_flags(Arguments& arguments) {
+  arguments.group("Many curves");
+  arguments.text("--curves", "FILE", "A .npy stack whose last dimension is a curve, over DATA's rows [none]",
+                 curves_path);
+  arguments.text("--by", "COL", "Fit each group of rows by itself, and write a CSV row for each [none]", by);
+  arguments.text("--mask", "FILE", "Fit only the stack's curves where this array is not 0 [all]", mask_path);
+  arguments.option("--chunk", "N", "The stack's curves that pass through at a time; the results are the same [auto]",
+                   [this](const std::string& text) { chunk = parse_count("--chunk", text, SIZE_MAX); });
+}
+
+bool ManyCurves::is_wanted() const {
+  if (!curves_path.empty() && !by.empty()) throw OptionError("give --curves or --by, not both.");
+  if (curves_path.empty() && (!mask_path.empty() || chunk > 0)) throw OptionError("--mask and --chunk need --curves.");
+  return !curves_path.empty() || !by.empty();
+}
+
+int ManyCurves::run(FitRequest request, Console& console) const {
+  return ManyJob(*this, std::move(request), console).run();
+}
+
+std::string output_name(const std::string& path, bool was_interrupted) {
+  if (!was_interrupted || path.empty() || path == "-" || path.starts_with("/dev/")) return path;
+  return fs::path(path).replace_extension(".partial" + fs::path(path).extension().string()).string();
+}
+
+}  // namespace kernfit::cli

@@ -1,0 +1,107 @@
+// Fitting one formula to many curves, each on its own. docs/many-curves.md gives the method.
+#pragma once
+
+#include "kernfit/array.hpp"
+#include "kernfit/fit.hpp"
+
+namespace kernfit {
+
+/// The numbers are those of the `status` map. From `too_few_samples` on, a curve has no values.
+enum class CurveStatus : std::uint8_t {
+  converged = 0,
+  /// Converged, with a parameter at an end of its range.
+  at_bound = 1,
+  /// Converged, but the data does not settle some parameter, which has no standard error.
+  undetermined = 2,
+  /// No step lowered the cost, yet its slope is not zero.
+  stalled = 3,
+  iteration_limit = 4,
+  not_polished = 5,
+  too_few_samples = 6,
+  /// An infinite sample, a sigma that is not above 0, or a negative count.
+  bad_data = 7,
+  /// The model or its slope is NaN or infinite wherever it was tried.
+  not_finite = 8,
+  masked = 9,
+  interrupted = 10,
+};
+
+std::string_view name_of(CurveStatus status);
+
+/// The last index of `curves` runs along a curve, with an entry for each row of the table. A NaN is a missing sample.
+/// Any type and strides will do. If `curves` is on a GPU, the work and the maps stay there.
+struct Stack {
+  ConstView curves;
+  /// Each sample's standard deviation, in the same shape and memory.
+  std::optional<ConstView> sigma;
+  /// In the shape of the maps. A curve is fitted only where it is not 0.
+  std::optional<ConstView> mask;
+  /// How many curves pass through at a time; 0 chooses. The results do not depend on it.
+  std::size_t chunk = 0;
+  /// Host maps of over a gigabyte are kept in a nameless file in this folder, if there is one, and not in memory.
+  std::filesystem::path spill_folder;
+};
+
+/// Dense arrays with an entry for each curve. They live as long as any copy of this struct.
+struct FitMaps {
+  struct Parameter {
+    std::string name;
+    /// In float32 or float64, as the fit was. NaN where there is none.
+    ConstView value;
+    ConstView standard_error;
+  };
+  /// In the order of the axes, then those named only in `FitOptions::start`.
+  std::vector<Parameter> parameters;
+  ConstView cost;
+  /// uint8, from `CurveStatus`.
+  ConstView status;
+  /// int32: the steps that the polish tried.
+  ConstView iterations;
+  /// From `fit_groups`, each group's name.
+  std::optional<Column> groups;
+
+  /// The axes that were searched, with their counts. Those of linear parameters are solved for instead.
+  std::vector<Axis> searched;
+  bool was_interrupted = false;
+  std::vector<std::string> notes;
+  /// "cpu" or "cuda:N".
+  std::string device;
+  struct Seconds {
+    double total = 0;
+    /// Starting the device, compiling, and working out the grid's curves. A `StackFitter` does that once.
+    double compile = 0;
+    double fit = 0;
+  } seconds;
+  std::shared_ptr<void> memory;
+};
+
+/// Fits stacks whose curves share their independent columns. Keep one for frame after frame. It serves one thread at a
+/// time.
+///
+/// Of the options, `top`, `prune` and `cost_curves` play no part, `profile` is refused, and the loss is `squares` or
+/// `poisson`. `precision` is that of the whole fit, and `mixed` takes f32 where the data and the model suit it.
+class StackFitter {
+ public:
+  /// The formula's response is a plain name, and stands for the stack's numbers. The table need not outlive the call.
+  StackFitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+              const FitOptions& options = {});
+
+  FitMaps fit(const Stack& stack);
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+/// Fits the rows that share each value of the column `by`, in the order in which the groups first appear.
+FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula, const std::vector<Axis>& axes,
+                   const FitOptions& options = {});
+
+/// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status` and `iterations`.
+Table maps_table(const FitMaps& maps);
+/// The same arrays as a NumPy .npz file, whole or not at all.
+void write_maps(const FitMaps& maps, const std::filesystem::path& path);
+/// The maps of a 2-D image with their colour bars, as an SVG figure.
+void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path);
+
+}  // namespace kernfit

@@ -1,0 +1,82 @@
+#include "fit/many/maps.hpp"
+
+#include "io/mapping.hpp"
+#include "linalg/product.hpp"
+#include "linalg/views.hpp"
+
+namespace kernfit::fitting::many {
+namespace {
+
+std::shared_ptr<void> allocate(std::size_t bytes, const MapsPlace& place) {
+  constexpr std::size_t least_spilled_bytes = std::size_t{1} << 30;
+  if (place.gpu != on_host) return linalg::allocate_on_gpu(place.gpu, bytes + 1);
+  return bytes > least_spilled_bytes && !place.spill_folder.empty() ? io::map_scratch_file(place.spill_folder, bytes)
+                                                                    : io::map_memory(bytes);
+}
+
+template <class T>
+void fill(T* to, std::size_t count, T value, int gpu) {
+  if (gpu == on_host) {
+    std::fill_n(to, count, value);
+  } else {
+    linalg::copy_with_gpu(gpu, to, std::vector(count, value).data(), count * sizeof(T));
+  }
+}
+
+}  // namespace
+
+template <class Real>
+Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place) {
+  const std::size_t count = linalg::element_count(place.shape);
+  const int parameters = plan.form().parameters;
+  const int columns = result_columns(parameters);
+  maps.memory = allocate(Results<Real>::bytes(columns, count), place);
+  const auto results = Results<Real>::in(maps.memory.get(), columns, count);
+  const auto column = [&](int number) { return view_of(results.numbers + number * count, place.shape, {}, place.gpu); };
+  maps.parameters.resize(parameters);
+  for (int slot = 0; slot < parameters; ++slot) {
+    const int axis = plan.order()[slot];
+    maps.parameters[axis] = {plan.axes()[axis].name, column(slot), column(parameters + slot)};
+  }
+  maps.cost = column(columns - 1);
+  maps.iterations = view_of(results.iterations, place.shape, {}, place.gpu);
+  maps.status = {results.verdicts, DType::uint8, place.shape, {}, place.gpu};
+  return results;
+}
+
+template <class Real>
+void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_t first, int gpu) {
+  const Results<Real> rest = results.from(first);
+  for (int column = 0; column < result_columns(plan.form().parameters); ++column) {
+    fill<Real>(rest.numbers + column * rest.pitch, rest.pitch - first, NAN, gpu);
+  }
+  fill(rest.verdicts, rest.pitch - first, Verdict::interrupted, gpu);
+}
+
+template Results<float> allocate_maps(FitMaps&, const Plan&, const MapsPlace&);
+template Results<double> allocate_maps(FitMaps&, const Plan&, const MapsPlace&);
+template void mark_interrupted(const Results<float>&, const Plan&, std::size_t, int);
+template void mark_interrupted(const Results<double>&, const Plan&, std::size_t, int);
+
+std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies) {
+  std::vector<std::pair<std::string, ConstView>> named;
+  const auto add = [&](const std::string& name, const ConstView& map) {
+    named.emplace_back(name, map.gpu == on_host ? map : ConstView(copies.emplace_back(map).view()));
+  };
+  for (const FitMaps::Parameter& parameter : maps.parameters) {
+    add("value_" + parameter.name, parameter.value);
+    add("stderr_" + parameter.name, parameter.standard_error);
+  }
+  add("cost", maps.cost);
+  add("status", maps.status);
+  add("iterations", maps.iterations);
+  return named;
+}
+
+double entry_of(const ConstView& map, std::size_t index) {
+  return with_type(map.type, [&]<class T>() {
+    return static_cast<double>(read_element<T>(map.data, static_cast<std::int64_t>(index)));
+  });
+}
+
+}  // namespace kernfit::fitting::many

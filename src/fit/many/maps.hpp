@@ -1,0 +1,29 @@
+// The memory of a fit's maps.
+#pragma once
+
+#include "fit/many/plan.hpp"
+#include "kernfit/fit_many.hpp"
+
+namespace kernfit::fitting::many {
+
+struct MapsPlace {
+  Shape shape;
+  int gpu = on_host;
+  std::filesystem::path spill_folder;
+};
+
+// Gives `maps` its arrays, and returns them as the kernels see them.
+template <class Real>
+Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place);
+
+// For the curves from `first` on, which no kernel has reached.
+template <class Real>
+void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_t first, int gpu);
+
+// Each array under its name in a file, in the order of a table's columns, on the host. `copies` owns any that had to
+// move.
+std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies);
+// Entry `index` of a dense map on the host.
+double entry_of(const ConstView& map, std::size_t index);
+
+}  // namespace kernfit::fitting::many

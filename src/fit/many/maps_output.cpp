@@ -1,0 +1,56 @@
+// Maps as a table, and as a file.
+#include "core/format.hpp"
+#include "fit/many/maps.hpp"
+#include "io/columns.hpp"
+#include "io/npz.hpp"
+#include "linalg/views.hpp"
+
+namespace kernfit {
+
+using namespace fitting::many;
+
+std::string_view name_of(CurveStatus status) {
+  constexpr std::array names{"converged",       "at_bound",     "undetermined",    "stalled",
+                             "iteration_limit", "not_polished", "too_few_samples", "bad_data",
+                             "not_finite",      "masked",       "interrupted"};
+  static_assert(names.size() == static_cast<std::size_t>(Verdict::interrupted) + 1);
+  return names.at(static_cast<std::size_t>(status));
+}
+
+Table maps_table(const FitMaps& maps) {
+  const Shape& shape = maps.cost.shape;
+  const std::size_t count = linalg::element_count(shape);
+  Table table{.source = "the fits"};
+  const auto add = [&](const std::string& name, const auto& entry) {
+    std::vector<double> values(count);
+    for (std::size_t curve = 0; curve < count; ++curve) values[curve] = static_cast<double>(entry(curve));
+    table.columns.push_back(Column::of_numbers(name, std::move(values)));
+  };
+  std::size_t stride = count;
+  for (std::size_t axis = 0; axis < shape.size() && !maps.groups; ++axis) {
+    stride /= std::max<std::size_t>(shape[axis], 1);
+    add(formatted("index_{}", axis), [&](std::size_t curve) { return curve / stride % shape[axis]; });
+  }
+  std::vector<Array> copies;
+  for (const auto& named : named_maps(maps, copies))
+    add(named.first, [&](std::size_t curve) { return entry_of(named.second, curve); });
+
+  Column& status = table.columns.end()[-2];
+  std::vector<std::string> names(count);
+  std::ranges::transform(status.numbers, names.begin(),
+                         [](double code) { return name_of(static_cast<CurveStatus>(code)); });
+  status = Column::of_text(status.name, names);
+  if (maps.groups) {
+    Column groups = *maps.groups;
+    groups.name = io::unused_name(groups.name, table);
+    table.columns.insert(table.columns.begin(), std::move(groups));
+  }
+  return table;
+}
+
+void write_maps(const FitMaps& maps, const std::filesystem::path& path) {
+  std::vector<Array> copies;
+  io::write_npz(named_maps(maps, copies), path);
+}
+
+}  // namespace kernfit

@@ -1,0 +1,75 @@
+#include "fit/many/runner.hpp"
+
+#include "core/format.hpp"
+#include "core/stopwatch.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::fitting::many {
+
+Runner::Runner(Plan plan, FitOptions options, std::vector<std::string> notes)
+    : plan_(std::move(plan)), options_(std::move(options)), notes_(std::move(notes)) {}
+
+bool Runner::wants_f32(bool is_narrow) {
+  if (options_.precision != Precision::mixed) return options_.precision == Precision::f32;
+  if (is_narrow && !suits_f32_) suits_f32_ = plan_.suits_f32();
+  return is_narrow && suits_f32_.value_or(false);
+}
+
+TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
+  // Additions a second, in f32, and numbers a second through the bus.
+  constexpr double core_rate = 2e10;
+  constexpr double gpu_rate = 5e12;
+  constexpr double transfer_rate = 2e9;
+  const auto count = static_cast<double>(curves);
+  const double work = count * plan_.effort() * (is_f32 ? 1 : 3);
+  return {work / core_rate / thread_count(options_.compute.threads),
+          work / gpu_rate + count * plan_.samples() / transfer_rate};
+}
+
+FitMaps Runner::run(Curves curves, const MapsPlace& place, bool is_narrow) {
+  const bool has_sigma = curves.sigmas != nullptr || !options_.sigma.empty();
+  curves.knows_scale = !options_.relative_sigma && (has_sigma || plan_.form().is_poisson);
+  const bool is_f32 = wants_f32(is_narrow);
+  FitMaps maps{.searched = plan_.searched(), .notes = notes_};
+  const auto job = [&](const Device& device) {
+    is_f32 ? run_on<float>(device, curves, place, maps) : run_on<double>(device, curves, place, maps);
+  };
+  if (place.gpu == on_host) {
+    run_on_device(options_.compute, estimate(curves.count, is_f32), maps.notes, job);
+    return maps;
+  }
+  const std::string name = formatted("cuda:{}", place.gpu);
+  if (const std::string& asked = options_.compute.device; asked != "auto" && asked != "cuda" && asked != name) {
+    throw OptionError(formatted("the stack is on {}, so it cannot be fitted on {}.", name, asked));
+  }
+  job(choose_device({name, options_.compute.threads}, {}));
+  return maps;
+}
+
+template <class Real>
+void Runner::run_on(const Device& device, const Curves& curves, const MapsPlace& place, FitMaps& maps) {
+  const Stopwatch starting;
+  const Sigmas sigmas = curves.sigmas != nullptr ? Sigmas::stack
+                        : options_.sigma.empty() ? Sigmas::none
+                                                 : Sigmas::column;
+  const std::tuple key(device.name(), sizeof(Real), sigmas);
+  if (!engines_.contains(key)) {
+    engines_.emplace(key, device.gpu ? make_gpu_engine<Real>(plan_, sigmas, *device.gpu, device.threads)
+                                     : make_cpu_engine<Real>(plan_, device.threads));
+  }
+  maps.device = device.name();
+  maps.seconds.compile = starting.seconds();
+
+  const Stopwatch clock;
+  const Results<Real> results = allocate_maps<Real>(maps, plan_, place);
+  const std::size_t done =
+      std::get<std::unique_ptr<Engine<Real>>>(engines_.at(key))->run(curves, results, [&](std::size_t so_far) {
+        return !options_.on_progress ||
+               options_.on_progress({static_cast<double>(so_far) / static_cast<double>(curves.count), clock.seconds()});
+      });
+  maps.was_interrupted = done < curves.count;
+  if (maps.was_interrupted) mark_interrupted(results, plan_, done, place.gpu);
+  maps.seconds.fit = clock.seconds();
+}
+
+}  // namespace kernfit::fitting::many

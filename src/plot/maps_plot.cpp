@@ -1,0 +1,121 @@
+// A panel for each map of an image, with its colour bar.
+#include <algorithm>
+#include <cmath>
+
+#include "core/atomic_file.hpp"
+#include "core/format.hpp"
+#include "fit/many/maps.hpp"
+#include "kernfit/error.hpp"
+#include "linalg/views.hpp"
+#include "plot/axis.hpp"
+#include "plot/png.hpp"
+#include "plot/svg.hpp"
+
+namespace kernfit {
+namespace {
+
+using plot::Colour;
+
+constexpr int side = 300;
+constexpr int panel_width = side + 130;
+constexpr std::size_t most_pixels_across = 600;
+
+// From dark purple through teal to yellow, always growing lighter, so that it reads the same in grey.
+Colour colour_at(double fraction) {
+  constexpr std::array<Colour, 5> stops{{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
+  if (std::isnan(fraction)) return {200, 200, 200};
+  const double place = std::clamp(fraction, 0.0, 1.0) * (stops.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
+  Colour colour{};
+  for (std::size_t part = 0; part < colour.size(); ++part) {
+    colour.at(part) = static_cast<unsigned char>(
+        std::lerp(stops.at(below).at(part), stops.at(below + 1).at(part), place - static_cast<double>(below)));
+  }
+  return colour;
+}
+
+// Every so many pixels of a large image.
+struct Thinned {
+  explicit Thinned(const ConstView& map) {
+    const std::size_t rows = map.shape[0];
+    const std::size_t columns = map.shape[1];
+    const std::size_t step = divide_up(std::max(rows, columns), most_pixels_across);
+    width = divide_up(columns, step);
+    for (std::size_t row = 0; row < rows; row += step) {
+      for (std::size_t column = 0; column < columns; column += step)
+        values.push_back(fitting::many::entry_of(map, row * columns + column));
+    }
+  }
+
+  // Without the outer hundredths, as a few wild pixels would take all the colours.
+  std::pair<double, double> usual_range() const {
+    std::vector<double> sorted = values;
+    std::erase_if(sorted, [](double value) { return !std::isfinite(value); });
+    if (sorted.empty()) return {1, 0};
+    std::ranges::sort(sorted);
+    return {sorted[sorted.size() / 100], sorted[sorted.size() - 1 - sorted.size() / 100]};
+  }
+
+  std::size_t width = 0;
+  std::vector<double> values;
+};
+
+std::string image(plot::Point corner, plot::Point size, const std::vector<Colour>& pixels, std::size_t width) {
+  return formatted(
+      R"(<image x="{}" y="{}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>)"
+      "\n",
+      corner.x, corner.y, size.x, size.y, plot::png_url(pixels, width));
+}
+
+std::string panel(const std::string& name, const ConstView& map, plot::Point corner, plot::Point size) {
+  constexpr int bar_steps = 128;
+  const Thinned thinned(map);
+  // The rare statuses are the ones to see.
+  const auto [least, most] =
+      map.type == DType::uint8 ? std::pair(0.0, static_cast<double>(CurveStatus::interrupted)) : thinned.usual_range();
+  const plot::Axis scale(least, most, corner.y + size.y, corner.y, false);
+  std::vector<Colour> pixels(thinned.values.size());
+  std::ranges::transform(thinned.values, pixels.begin(),
+                         [&](double value) { return colour_at((corner.y + size.y - scale.pixel(value)) / size.y); });
+  std::vector<Colour> bar(bar_steps);
+  for (int step = 0; step < bar_steps; ++step) bar[step] = colour_at(1 - (step + 0.5) / bar_steps);
+
+  const double bar_left = corner.x + size.x + 12;
+  std::string svg = plot::text(corner.x, corner.y - 10, "start", name, " font-size=\"15\"") +
+                    image(corner, size, pixels, thinned.width) + image({bar_left, corner.y}, {14, size.y}, bar, 1);
+  for (const auto& [value, label] : scale.ticks(34)) {
+    svg += plot::segment({bar_left + 14, scale.pixel(value)}, {bar_left + 18, scale.pixel(value)}, "#555");
+    svg += plot::text(bar_left + 21, scale.pixel(value) + 4, "start", label);
+  }
+  return svg;
+}
+
+}  // namespace
+
+void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) {
+  const Shape& shape = maps.cost.shape;
+  if (shape.size() != 2 || linalg::element_count(shape) == 0) {
+    throw OptionError(formatted("--plot draws the maps of an image, and these curves are laid out as {}.",
+                                linalg::shape_text(shape)));
+  }
+  // Pixels are square, unless the image is a thin strip.
+  const auto extent = [&](std::size_t axis) {
+    return side * std::max(static_cast<double>(shape[axis]) / static_cast<double>(std::ranges::max(shape)), 0.3);
+  };
+  const plot::Point size{extent(1), extent(0)};
+  const int panel_height = static_cast<int>(size.y) + 56;
+
+  std::vector<Array> copies;
+  auto named = fitting::many::named_maps(maps, copies);
+  named.pop_back();  // The iterations say nothing of the scene.
+  std::string elements;
+  for (int at = 0; at < std::ssize(named); ++at) {
+    const int row = at / 2;
+    elements +=
+        panel(named[at].first, named[at].second, {20.0 + at % 2 * panel_width, 40.0 + row * panel_height}, size);
+  }
+  write_file(path,
+             plot::document(2 * panel_width + 10, static_cast<int>(named.size() / 2) * panel_height + 10, elements));
+}
+
+}  // namespace kernfit
