@@ -67,14 +67,17 @@ def main() -> int:
     runs = json_output(arguments.build / "bench_spots", arguments.device, 2_000_000)
     bars = GPU_BARS if arguments.device == "cuda" else {"host": CPU_SPEED_UP * peer_rate}
 
-    print("| Spots | Fits a second | Against SciPy | RMS error in x0 | Within one error | Bar | Compile, s |")
-    print("|---" * 7 + "|")
+    print(
+        "| Spots | Fits a second | Into fresh memory | Against SciPy | RMS error in x0 | Within one error | Bar | Compile, s |"
+    )
+    print("|---" * 8 + "|")
     failures = int(not disagreement < MOST_DISAGREEMENT)
     for name, run in runs.items():
         met = run["rms"] < MOST_RMS and run["rate"] >= bars.get(name, 0)
         failures += not met
         bar = (f"{bars[name]:.2g}, " if name in bars else "") + ("met" if met else "MISSED")
-        figures = f"{run['rate']:.3g} | {run['rate'] / peer_rate:.0f}x | {run['rms']} | {run['covered']:.1%}"
+        speeds = f"{run['rate']:.3g} | {run['fresh']:.3g} | {run['rate'] / peer_rate:.0f}x"
+        figures = f"{speeds} | {run['rms']} | {run['covered']:.1%}"
         print(f"| {NAMES[name]} | {figures} | {bar} | {run['compile']} |")
     print(f"\nSciPy: {peer_rate:.0f} fits a second. It differs by at most {disagreement:.3f} standard errors.")
     return 1 if failures else 0

@@ -43,11 +43,13 @@ struct Spots {
   std::vector<float> true_x;
 };
 
-// The first call, which compiles, is the warm-up. Each time is that of a whole call, with its allocations.
+// The first call, which compiles, is the warm-up. Each time is that of a whole call. While its maps are held, the
+// second call needs fresh memory for its own; the later ones use that again.
 std::string time_fits(const Spots& spots, const ConstView& stack, const std::vector<Axis>& axes,
                       const FitOptions& options) {
   StackFitter fitter(spots.grid, Formula("z ~ a*exp(-((x-x0)^2+(y-y0)^2)/(2*s^2)) + b"), axes, options);
   const FitMaps maps = fitter.fit({stack});
+  const double fresh_seconds = fitter.fit({stack}).seconds.total;
   std::vector<double> seconds(options.start.empty() ? 3 : 7);
   for (double& time : seconds) time = fitter.fit({stack}).seconds.total;
 
@@ -61,8 +63,9 @@ std::string time_fits(const Spots& spots, const ConstView& stack, const std::vec
     covered += std::abs(values[spot] - spots.true_x[spot]) < errors[spot] ? 1 : 0;
   }
   const auto count = static_cast<double>(values.size());
-  return formatted(R"({{"rate": {:.4g}, "rms": {:.5f}, "covered": {:.4f}, "compile": {:.2f}}})",
-                   count / median(seconds), std::sqrt(squares / count), covered / count, maps.seconds.compile);
+  return formatted(R"({{"rate": {:.4g}, "fresh": {:.4g}, "rms": {:.5f}, "covered": {:.4f}, "compile": {:.2f}}})",
+                   count / median(seconds), count / fresh_seconds, std::sqrt(squares / count), covered / count,
+                   maps.seconds.compile);
 }
 
 void time_all(const std::string& device, std::int64_t count) {

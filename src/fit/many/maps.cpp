@@ -25,12 +25,22 @@ void fill(T* to, std::size_t count, T value, int gpu) {
 
 }  // namespace
 
+std::shared_ptr<void> MapsMemory::take(std::size_t bytes, const MapsPlace& place) {
+  if (last_.use_count() != 1 || bytes != bytes_ || place.gpu != gpu_) {
+    last_.reset();
+    last_ = allocate(bytes, place);
+    bytes_ = bytes;
+    gpu_ = place.gpu;
+  }
+  return last_;
+}
+
 template <class Real>
-Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place) {
+Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place, MapsMemory& memory) {
   const std::size_t count = linalg::element_count(place.shape);
   const int parameters = plan.form().parameters;
   const int columns = result_columns(parameters);
-  maps.memory = allocate(Results<Real>::bytes(columns, count), place);
+  maps.memory = memory.take(Results<Real>::bytes(columns, count), place);
   const auto results = Results<Real>::in(maps.memory.get(), columns, count);
   const auto column = [&](int number) { return view_of(results.numbers + number * count, place.shape, {}, place.gpu); };
   maps.parameters.resize(parameters);
@@ -50,11 +60,12 @@ void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_
   for (int column = 0; column < result_columns(plan.form().parameters); ++column) {
     fill<Real>(rest.numbers + column * rest.pitch, rest.pitch - first, NAN, gpu);
   }
+  fill(rest.iterations, rest.pitch - first, 0, gpu);
   fill(rest.verdicts, rest.pitch - first, Verdict::interrupted, gpu);
 }
 
-template Results<float> allocate_maps(FitMaps&, const Plan&, const MapsPlace&);
-template Results<double> allocate_maps(FitMaps&, const Plan&, const MapsPlace&);
+template Results<float> allocate_maps(FitMaps&, const Plan&, const MapsPlace&, MapsMemory&);
+template Results<double> allocate_maps(FitMaps&, const Plan&, const MapsPlace&, MapsMemory&);
 template void mark_interrupted(const Results<float>&, const Plan&, std::size_t, int);
 template void mark_interrupted(const Results<double>&, const Plan&, std::size_t, int);
 

@@ -12,9 +12,20 @@ struct MapsPlace {
   std::filesystem::path spill_folder;
 };
 
+// Hands the last maps' memory out again once nobody holds it. Fresh memory takes as long to get as a simple fit to run.
+class MapsMemory {
+ public:
+  std::shared_ptr<void> take(std::size_t bytes, const MapsPlace& place);
+
+ private:
+  std::shared_ptr<void> last_;
+  std::size_t bytes_ = 0;
+  int gpu_ = on_host;
+};
+
 // Gives `maps` its arrays, and returns them as the kernels see them.
 template <class Real>
-Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place);
+Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place, MapsMemory& memory);
 
 // For the curves from `first` on, which no kernel has reached.
 template <class Real>

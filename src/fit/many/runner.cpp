@@ -61,7 +61,7 @@ void Runner::run_on(const Device& device, const Curves& curves, const MapsPlace&
   maps.seconds.compile = starting.seconds();
 
   const Stopwatch clock;
-  const Results<Real> results = allocate_maps<Real>(maps, plan_, place);
+  const Results<Real> results = allocate_maps<Real>(maps, plan_, place, memory_);
   const std::size_t done =
       std::get<std::unique_ptr<Engine<Real>>>(engines_.at(key))->run(curves, results, [&](std::size_t so_far) {
         return !options_.on_progress ||

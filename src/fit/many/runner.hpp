@@ -27,6 +27,7 @@ class Runner {
   Plan plan_;
   FitOptions options_;
   std::vector<std::string> notes_;
+  MapsMemory memory_;
   std::optional<bool> suits_f32_;
   // By device, size of number, and source of sigmas.
   std::map<std::tuple<std::string, std::size_t, Sigmas>,

@@ -47,36 +47,38 @@ class CurveFit {
 
  public:
   KERNFIT_INLINE CurveFit(Curve& curve, const Task<Real>& task, Mask is_wanted)
-      : curve_(curve), task_(task), form_(curve.form()), census_(curve.census()), is_running_(is_wanted) {
+      : curve_(curve), task_(task), census_(curve.census()), is_running_(is_wanted) {
     steps_ = L::of(0);
     verdict_ = code(Verdict::masked);
     cost_ = nan();
     stop(census_.bad_samples > L::of(0), Verdict::bad_data);
-    stop(census_.samples < L::of(greater(form_.free, 1)), Verdict::too_few_samples);
-    KERNFIT_EACH(j, form_.parameters) values_[j] = Value(task.points[j]);
-    KERNFIT_EACH(j, form_.free) errors_[j] = nan();
+    stop(census_.samples < L::of(greater(form().free, 1)), Verdict::too_few_samples);
+    KERNFIT_EACH(j, form().parameters) values_[j] = Value(task.points[j]);
+    KERNFIT_EACH(j, form().free) errors_[j] = nan();
     if (L::any(is_running_) && task.point_count > 0) search();
     if (L::any(is_running_)) polish();
 
     const Mask is_empty = verdict_ >= code(Verdict::too_few_samples);
     cost_ = L::select(is_empty, nan(), cost_);
-    KERNFIT_EACH(j, form_.parameters) values_[j] = L::select(is_empty, nan(), values_[j]);
+    KERNFIT_EACH(j, form().parameters) values_[j] = L::select(is_empty, nan(), values_[j]);
   }
 
   // `lane_of(value)` picks one curve's number.
   template <class Pick>
   KERNFIT_INLINE void store(const Results<Real>& to, const Pick& lane_of) const {
-    KERNFIT_EACH(j, form_.parameters) {
+    KERNFIT_EACH(j, form().parameters) {
       to.numbers[j * to.pitch] = lane_of(values_[j]);
-      to.numbers[(form_.parameters + j) * to.pitch] =
-          lane_of(j < form_.free ? errors_[lesser(j, Curve::capacity - 1)] : nan());
+      to.numbers[(form().parameters + j) * to.pitch] =
+          lane_of(j < form().free ? errors_[lesser(j, Curve::capacity - 1)] : nan());
     }
-    to.numbers[2 * form_.parameters * to.pitch] = lane_of(cost_);
+    to.numbers[2 * form().parameters * to.pitch] = lane_of(cost_);
     *to.iterations = static_cast<int>(lane_of(steps_));
     *to.verdicts = static_cast<Verdict>(static_cast<int>(lane_of(verdict_)));
   }
 
  private:
+  // Counts are never stored: on a GPU they must be seen to be constants, or no array would stay in registers.
+  KERNFIT_INLINE Form form() const { return curve_.form(); }
   KERNFIT_INLINE static Value code(Verdict which) { return L::of(static_cast<int>(which)); }
   KERNFIT_INLINE static Value nan() { return L::of(0) / L::of(0); }
   KERNFIT_INLINE static Mask never() { return L::of(0) > L::of(1); }
@@ -100,17 +102,17 @@ class CurveFit {
       Equations normal;
       curve_.match(point, normal);
       Value linear[Curve::capacity];
-      const Solver solver(normal, form_.linear, [](int) { return L::of(0); }, [](int) { return never(); });
+      const Solver solver(normal, form().linear, [](int) { return L::of(0); }, [](int) { return never(); });
       // Bounds can only raise it.
-      const Mask may_win = is_running_ && normal.cost - solver.solve(normal.slope, linear) < best;
+      const Mask may_win = is_running_ && normal.cost - solver.solve(normal.slope, linear, form().linear) < best;
       if (!L::any(may_win)) continue;
       bring_within_bounds(normal, linear);
-      const Value own = normal.cost - normal.gain_of(linear, form_.linear);
+      const Value own = normal.cost - normal.gain_of(linear, form().linear);
       const Mask wins = may_win && own < best;
       best = L::select(wins, own, best);
-      KERNFIT_EACH(j, form_.parameters) {
-        const Value value = j < form_.linear ? linear[lesser(j, Curve::capacity - 1)]
-                                             : Value(task_.points[point * form_.parameters + j]);
+      KERNFIT_EACH(j, form().parameters) {
+        const Value value = j < form().linear ? linear[lesser(j, Curve::capacity - 1)]
+                                              : Value(task_.points[point * form().parameters + j]);
         values_[j] = L::select(wins, value, values_[j]);
       }
     }
@@ -120,21 +122,21 @@ class CurveFit {
   // Those outside go to their bounds, and the rest are solved for again.
   KERNFIT_INLINE void bring_within_bounds(const Equations& normal, Value* linear) const {
     Mask was_outside[Curve::capacity];
-    KERNFIT_EACH(j, form_.linear) {
+    KERNFIT_EACH(j, form().linear) {
       was_outside[j] = linear[j] < low(j) || linear[j] > high(j);
       linear[j] = clamped(linear[j], low(j), high(j));
     }
-    if (form_.linear < 2) return;
+    if (form().linear < 2) return;
     Value slope[Curve::capacity];
-    KERNFIT_EACH(j, form_.linear) {
+    KERNFIT_EACH(j, form().linear) {
       slope[j] = normal.slope[j];
-      KERNFIT_EACH(k, form_.linear) slope[j] = slope[j] + normal.matrix[greater(j, k)][lesser(j, k)] * linear[k];
+      KERNFIT_EACH(k, form().linear) slope[j] = slope[j] + normal.matrix[greater(j, k)][lesser(j, k)] * linear[k];
     }
     Value step[Curve::capacity];
     Solver(
-        normal, form_.linear, [](int) { return L::of(0); }, [&](int j) { return was_outside[j]; })
-        .solve(slope, step);
-    KERNFIT_EACH(j, form_.linear) linear[j] = clamped(linear[j] + step[j], low(j), high(j));
+        normal, form().linear, [](int) { return L::of(0); }, [&](int j) { return was_outside[j]; })
+        .solve(slope, step, form().linear);
+    KERNFIT_EACH(j, form().linear) linear[j] = clamped(linear[j] + step[j], low(j), high(j));
   }
 
   KERNFIT_INLINE void polish() {
@@ -144,12 +146,12 @@ class CurveFit {
       stop(!is_finite(cost_), Verdict::not_finite);
       return stop(!never(), Verdict::not_polished);
     }
-    stop(!now_.is_usable(form_.free), Verdict::not_finite);
+    stop(!now_.is_usable(form().free), Verdict::not_finite);
     Value damping = L::of(1e-3);
     for (int step = 0; step <= most_steps; ++step) {
       const Value blur = rounding_of_residuals();
       Value unused[Curve::capacity];
-      const Value in_reach = solver_with(L::of(0)).solve(now_.slope, unused);
+      const Value in_reach = solver_with(L::of(0)).solve(now_.slope, unused, form().free);
       stop(in_reach <= L::of(tolerance) * now_.cost + blur * blur, Verdict::converged);
       const Mask is_stuck = damping > L::of(1e8);
       stop(is_stuck && in_reach * census_.samples <= L::of(1e-2) * now_.cost, Verdict::converged);
@@ -166,9 +168,9 @@ class CurveFit {
   KERNFIT_INLINE void linearize_start() {
     for (int attempt = 0; attempt < 2; ++attempt) {
       curve_.linearize(values_, now_);
-      const Mask needs_nudge = is_running_ && !now_.is_usable(form_.free);
+      const Mask needs_nudge = is_running_ && !now_.is_usable(form().free);
       if (attempt == 1 || !task_.polishes || !L::any(needs_nudge)) return;
-      KERNFIT_EACH(j, form_.free) {
+      KERNFIT_EACH(j, form().free) {
         const Value nudge = L::select(needs_nudge, L::of(1e-4) * span(j), L::of(0));
         values_[j] = clamped(values_[j] + L::select(values_[j] < high(j), nudge, -nudge), low(j), high(j));
       }
@@ -177,7 +179,7 @@ class CurveFit {
 
   KERNFIT_INLINE Value rounding_of_residuals() const {
     Value size = L::sqrt(census_.squares);
-    KERNFIT_EACH(j, form_.free) size = size + L::sqrt(now_.matrix[j][j]) * L::abs(values_[j]);
+    KERNFIT_EACH(j, form().free) size = size + L::sqrt(now_.matrix[j][j]) * L::abs(values_[j]);
     return size * L::of(rounding<Real>);
   }
 
@@ -191,28 +193,28 @@ class CurveFit {
     const auto is_held_back = [&](int j) {
       return (values_[j] <= low(j) && now_.slope[j] > zero) || (values_[j] >= high(j) && now_.slope[j] < zero);
     };
-    return Solver(now_, form_.free, added, is_held_back);
+    return Solver(now_, form().free, added, is_held_back);
   }
 
   // `noise` is what rounding does to the cost. A gain smaller than that cannot be checked, and the slope is trusted.
   KERNFIT_INLINE void try_step(Value& damping, Value noise) {
     Value step[Curve::capacity];
-    solver_with(damping).solve(now_.slope, step);
+    solver_with(damping).solve(now_.slope, step, form().free);
     Value trial[most_parameters];
-    KERNFIT_EACH(j, form_.parameters) trial[j] = values_[j];
-    KERNFIT_EACH(j, form_.free) {
+    KERNFIT_EACH(j, form().parameters) trial[j] = values_[j];
+    KERNFIT_EACH(j, form().free) {
       trial[j] = L::select(is_running_, clamped(values_[j] + step[j], low(j), high(j)), values_[j]);
       step[j] = trial[j] - values_[j];
     }
-    const Value promised = now_.gain_of(step, form_.free);
+    const Value promised = now_.gain_of(step, form().free);
     Equations next;
     curve_.linearize(trial, next);
     const Value gained = now_.cost - next.cost;
     const Mask is_faint = promised > L::of(0) && promised < noise && gained > -noise;
-    const Mask is_taken = is_running_ && next.is_usable(form_.free) && (gained > L::of(0) || is_faint);
+    const Mask is_taken = is_running_ && next.is_usable(form().free) && (gained > L::of(0) || is_faint);
 
-    KERNFIT_EACH(j, form_.free) values_[j] = L::select(is_taken, trial[j], values_[j]);
-    now_.with_each(next, form_.free, [&](Value& own, Value other) { own = L::select(is_taken, other, own); });
+    KERNFIT_EACH(j, form().free) values_[j] = L::select(is_taken, trial[j], values_[j]);
+    now_.with_each(next, form().free, [&](Value& own, Value other) { own = L::select(is_taken, other, own); });
     const Value after_gain = L::select(is_faint || gained + gained > promised, L::of(0.1), L::of(2));
     damping = at_least(damping * L::select(is_taken, after_gain, L::of(10)), L::of(1e-12));
     steps_ = steps_ + L::select(is_running_, L::of(1), L::of(0));
@@ -222,18 +224,18 @@ class CurveFit {
   KERNFIT_INLINE void find_errors() {
     // Beyond this, the ridge would shrink an error by more than a few parts in a hundred.
     constexpr double most_inflation = 0.02 / Solver::ridge;
-    const Value freedom = census_.samples - L::of(form_.free);
+    const Value freedom = census_.samples - L::of(form().free);
     const Value scale = task_.knows_scale ? L::of(1) : L::select(freedom > L::of(0), cost_ / freedom, nan());
-    const Solver solver(now_, form_.free, [](int) { return L::of(0); }, [](int) { return never(); });
+    const Solver solver(now_, form().free, [](int) { return L::of(0); }, [](int) { return never(); });
     Mask has_gap = never();
     Mask touches_bound = never();
-    KERNFIT_EACH(j, form_.free) {
-      const Value variance = solver.variance(j);
+    KERNFIT_EACH(j, form().free) {
+      const Value variance = solver.variance(j, form().free);
       const Value inflation = variance * now_.matrix[j][j];
       const Mask is_at_bound = values_[j] <= low(j) || values_[j] >= high(j);
       const Mask is_known = inflation > L::of(0.5) && inflation < L::of(most_inflation) && is_finite(variance * scale);
       const Mask is_given =
-          is_known && verdict_ < code(Verdict::not_polished) && !(form_.is_poisson ? is_at_bound : never());
+          is_known && verdict_ < code(Verdict::not_polished) && !(form().is_poisson ? is_at_bound : never());
       errors_[j] = L::select(is_given, L::sqrt(variance * scale), nan());
       has_gap = has_gap || !is_known;
       touches_bound = touches_bound || is_at_bound;
@@ -245,7 +247,6 @@ class CurveFit {
 
   Curve& curve_;
   const Task<Real>& task_;
-  const Form form_;
   const Census<Value> census_;
   Mask is_running_;
   Equations now_;

@@ -116,8 +116,8 @@ class Factors {
 
   // `added(j)` gives a Value, and `is_frozen(j)` a Mask.
   template <class Added, class Frozen>
-  KERNFIT_INLINE Factors(const Normal<Value, Capacity>& normal, int count, const Added& added, const Frozen& is_frozen)
-      : count_(count) {
+  KERNFIT_INLINE Factors(const Normal<Value, Capacity>& normal, int count, const Added& added,
+                         const Frozen& is_frozen) {
     KERNFIT_EACH(j, count) {
       const Value least = normal.matrix[j][j] * L::of(ridge);
       Value pivot = normal.matrix[j][j] + least + added(j);
@@ -134,32 +134,31 @@ class Factors {
   }
 
   // Sets `step` to the best one, and returns its gain.
-  KERNFIT_INLINE Value solve(const Value* slope, Value* step) const {
+  KERNFIT_INLINE Value solve(const Value* slope, Value* step, int count) const {
     Value gain = L::of(0);
     Value forward[Capacity];
-    KERNFIT_EACH(j, count_) {
+    KERNFIT_EACH(j, count) {
       forward[j] = -slope[j];
       KERNFIT_EACH(k, j) forward[j] = forward[j] - lower_[j][k] * forward[k];
       step[j] = forward[j] * inverse_pivots_[j];
       gain = gain + forward[j] * step[j];
     }
-    KERNFIT_EACH(from_end, count_) {
-      const int j = count_ - 1 - from_end;
+    KERNFIT_EACH(from_end, count) {
+      const int j = count - 1 - from_end;
       KERNFIT_EACH(k, j) step[k] = step[k] - lower_[j][k] * step[j];
     }
     return gain;
   }
 
   // An entry on the diagonal of the inverse.
-  KERNFIT_INLINE Value variance(int unknown) const {
+  KERNFIT_INLINE Value variance(int unknown, int count) const {
     Value unit[Capacity];
     Value unused[Capacity];
-    KERNFIT_EACH(j, count_) unit[j] = L::of(j == unknown ? 1 : 0);
-    return solve(unit, unused);
+    KERNFIT_EACH(j, count) unit[j] = L::of(j == unknown ? 1 : 0);
+    return solve(unit, unused, count);
   }
 
  private:
-  int count_;
   Value lower_[Capacity][Capacity];
   Value inverse_pivots_[Capacity];
 };
