@@ -175,6 +175,72 @@ TEST_P(Many, EachCurveStartsFromItsOwnBestPoint) {
     EXPECT_NEAR(numbers_of(maps.parameters[0].value)[curve], frequency(curve), 1e-9);
 }
 
+double peak(double x, double centre, double width) { return std::exp(-std::pow((x - centre) / width, 2) / 2); }
+const char* const peak_formula = "y ~ a*exp(-(x - m)^2/(2*s^2)) + b";
+
+TEST_P(Many, FindsASmallPeakOnALargeBaseline) {
+  const Table table = make_curve(64, 0, 10, [](double) { return 0; });
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise(0, 10);
+  std::vector<std::uint16_t> pixels;
+  const auto centre = [](int curve) { return 2 + 0.3 * curve; };
+  for (int curve = 0; curve < 20; ++curve) {
+    for (const double x : table.columns[0].numbers)
+      pixels.push_back(static_cast<std::uint16_t>(30000 + 100 * peak(x, centre(curve), 0.4) + noise(random)));
+  }
+  const FitMaps maps = fit_stack(table, {view_of(pixels.data(), {20, 64})}, {.precision = Precision::f32},
+                                 axes_of({"m=0:10", "s=0.1:3", "a=-5000:5000", "b=0:65535"}), peak_formula);
+  for (int curve = 0; curve < 20; ++curve) EXPECT_NEAR(numbers_of(maps.parameters[0].value)[curve], centre(curve), 0.1);
+}
+
+TEST_P(Many, TheSearchOfFewCountsDoesNearlyAsWellAsAStartAtTheTruth) {
+  const Table table = make_curve(32, 0, 31, [](double) { return 0; });
+  std::mt19937 random(1);
+  std::vector<std::uint16_t> counts;
+  for (int curve = 0; curve < 100; ++curve) {
+    for (const double x : table.columns[0].numbers)
+      counts.push_back(std::poisson_distribution<std::uint16_t>(3 * peak(x, 15, 1.5) + 0.5)(random));
+  }
+  const auto costs_with = [&](const FitOptions& options) {
+    return numbers_of(fit_stack(table, {view_of(counts.data(), {100, 32})}, options,
+                                axes_of({"m=0:31:94", "s=0.5:5:12", "a=0:500", "b=0:50"}), peak_formula)
+                          .cost);
+  };
+  const Numbers searched = costs_with({.loss = FitLoss::poisson});
+  const Numbers started =
+      costs_with({.loss = FitLoss::poisson, .start = {{"m", 15}, {"s", 1.5}, {"a", 3}, {"b", 0.5}}});
+  int misses = 0;
+  for (std::size_t curve = 0; curve < 100; ++curve) misses += searched[curve] > started[curve] + 0.5 ? 1 : 0;
+  EXPECT_LE(misses, 3);
+}
+
+TEST_P(Many, AutomaticPrecisionTurnsToF64ForJustTheCurvesThatNeedIt) {
+  Decays decays(200, 20);
+  const auto is_fine = [](std::size_t curve) { return curve % 7 == 3; };
+  // Some are too small for their squares to be held, and others have noise near the rounding of their baseline.
+  for (std::size_t at = 0; at < decays.values.size(); ++at) {
+    if (is_fine(at / 20)) decays.values[at] = at / 20 % 2 == 0 ? decays.values[at] * 1e-24 : decays.values[at] + 1e6;
+  }
+  const std::vector<float> narrow(decays.values.begin(), decays.values.end());
+  const Array stack(view_of(narrow.data(), decays.shape), is_on_gpu() ? 0 : on_host);
+  const std::vector<Axis> axes = axes_of({"k=0.3:5:log", "a=0:1000", "b=0:2e6"});
+  const auto fit_in = [&](Precision precision, const ConstView& curves) {
+    return fit_stack(decays.table, {curves}, {.where = "x != 0.25", .precision = precision}, axes);
+  };
+  const FitMaps chosen = fit_in(Precision::mixed, stack);
+  ASSERT_EQ(chosen.cost.type, DType::float32);
+  expect_same(fit_in(Precision::mixed, view_of(narrow.data(), decays.shape)), chosen);
+  const Table actual = maps_table(chosen);
+  const Table in_f32 = maps_table(fit_in(Precision::f32, stack));
+  Table in_f64 = maps_table(fit_in(Precision::f64, stack));
+  for (Column& column : in_f64.columns) {
+    for (double& number : column.numbers) number = static_cast<float>(number);
+  }
+  for (std::size_t curve = 0; curve < 200; ++curve)
+    EXPECT_EQ(bits_of(actual, curve), bits_of(is_fine(curve) ? in_f64 : in_f32, curve)) << curve;
+  EXPECT_EQ(statuses_of(chosen), std::vector(200, Status::converged));
+}
+
 TEST_P(Many, WithoutThePolishGivesTheGridsBestPoint) {
   const Decays decays(3, 12);
   const std::vector<Axis> axes = axes_of({"k=0.5:1.5:11", "a=100:300:9", "b=5,10,15"});
@@ -258,10 +324,10 @@ TEST_P(Many, AnInterruptionKeepsTheCurvesSoFar) {
 
 TEST_P(Many, GroupsHaveTheirOwnRowsInAnyOrder) {
   for (const std::int64_t shortest : {5, 40}) {
-    std::vector<Table> groups;
+    std::vector<Table> groups(11);
     std::vector<std::string> names;
     Table table = Decays(1, 0).curve(0);
-    for (std::int64_t group = 0; group < 11; ++group) groups.push_back(Decays(1, shortest + group * 7 % 11).curve(0));
+    for (std::int64_t group = 0; group < 11; ++group) groups[group] = Decays(1, shortest + group * 7 % 11).curve(0);
     for (std::size_t row = 0; std::cmp_less(row, shortest + 11); ++row) {
       for (std::size_t group = 0; group < 11; ++group) {
         if (row >= groups[group].rows()) continue;
@@ -296,6 +362,14 @@ TEST(ManyPrecision, IsF32OnlyWhereThatHoldsTheDataAndTheModel) {
   EXPECT_EQ(type_for(decay, decays.stack().curves), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-(x + 1.7e9 - k*1.7e9)) + b", view_of(narrow.data(), decays.shape)), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-k*x) + b*exp(-1.1*x)", view_of(narrow.data(), decays.shape)), DType::float64);
+}
+
+TEST(ManyGrid, IsFinerForAModelWithAKink) {
+  const Decays decays(1, 20);
+  const auto points_for = [&](const char* formula) {
+    return StackFitter(decays.table, Formula(formula), decay_axes()).fit(decays.stack()).searched.at(0).size();
+  };
+  EXPECT_GT(points_for("y ~ a*abs(exp(-k*x)) + b"), 2 * points_for(decay));
 }
 
 TEST(ManyInput, MistakesAreRefusedWithTheirCause) {

@@ -1,5 +1,5 @@
-target_sources(kernfit_library PRIVATE fit_many.cpp maps.cpp maps_output.cpp plan.cpp runner.cpp stack_reader.cpp
-               cpu/engine.cpp)
+target_sources(kernfit_library PRIVATE fit_many.cpp maps.cpp maps_output.cpp plan.cpp refit.cpp runner.cpp
+               stack_reader.cpp cpu/engine.cpp)
 kernfit_vectorize(stack_reader.cpp)
 kernfit_simd_source(kernfit_many cpu/kernels.cpp)
 

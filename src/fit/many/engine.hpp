@@ -23,7 +23,9 @@ struct Curves {
   const unsigned char* mask = nullptr;
   // 0 leaves it to the engine.
   std::size_t chunk = 0;
+  // As in `Task`.
   bool knows_scale = false;
+  bool may_defer = false;
 };
 
 template <class Real>

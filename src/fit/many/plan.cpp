@@ -27,6 +27,13 @@ bool f32_resolves(const std::vector<double>& column) {
   return size == 0 || (is_moderate(size) && (least == most || most - least > size / 100));
 }
 
+bool is_smooth(const Problem& problem) {
+  return std::ranges::none_of(problem.graph.needed_by(problem.model), [&](NodeId id) {
+    const Op op = problem.graph[id].op;
+    return op == Op::abs || op == Op::min || op == Op::max || (op >= Op::less && op <= Op::where);
+  });
+}
+
 }  // namespace
 
 Plan::Plan(Problem problem, const std::vector<Axis>& axes, const FitOptions& options, std::vector<u64> starts)
@@ -53,7 +60,8 @@ Plan::Plan(Problem problem, const std::vector<Axis>& axes, const FitOptions& opt
 
 void Plan::lay_grid() {
   // About five to the width of a basin. The polish does the rest.
-  constexpr double points_per_change = 1.5;
+  // It cannot cross a kink or a jump, so with those the search must come closer.
+  const double points_per_change = is_smooth(problem_) ? 1.5 : 6;
   constexpr double usual_most_points = 20'000;
   const std::vector<double> variation = measure_variation(problem_, space_);
   std::vector<double> wishes;

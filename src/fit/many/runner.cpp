@@ -2,6 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
+#include "fit/many/refit.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::fitting::many {
@@ -30,6 +31,7 @@ FitMaps Runner::run(Curves curves, const MapsPlace& place, bool is_narrow) {
   const bool has_sigma = curves.sigmas != nullptr || !options_.sigma.empty();
   curves.knows_scale = !options_.relative_sigma && (has_sigma || plan_.form().is_poisson);
   const bool is_f32 = wants_f32(is_narrow);
+  curves.may_defer = is_f32 && options_.precision == Precision::mixed;
   FitMaps maps{.searched = plan_.searched(), .notes = notes_};
   const auto job = [&](const Device& device) {
     is_f32 ? run_on<float>(device, curves, place, maps) : run_on<double>(device, curves, place, maps);
@@ -47,7 +49,7 @@ FitMaps Runner::run(Curves curves, const MapsPlace& place, bool is_narrow) {
 }
 
 template <class Real>
-void Runner::run_on(const Device& device, const Curves& curves, const MapsPlace& place, FitMaps& maps) {
+Engine<Real>& Runner::engine_for(const Device& device, const Curves& curves, FitMaps& maps) {
   const Stopwatch starting;
   const Sigmas sigmas = curves.sigmas != nullptr ? Sigmas::stack
                         : options_.sigma.empty() ? Sigmas::none
@@ -57,19 +59,33 @@ void Runner::run_on(const Device& device, const Curves& curves, const MapsPlace&
     engines_.emplace(key, device.gpu ? make_gpu_engine<Real>(plan_, sigmas, *device.gpu, device.threads)
                                      : make_cpu_engine<Real>(plan_, device.threads));
   }
-  maps.device = device.name();
-  maps.seconds.compile = starting.seconds();
+  maps.seconds.compile += starting.seconds();
+  return *std::get<std::unique_ptr<Engine<Real>>>(engines_.at(key));
+}
 
+template <class Real>
+void Runner::run_on(const Device& device, const Curves& curves, const MapsPlace& place, FitMaps& maps) {
   const Stopwatch clock;
+  maps.device = device.name();
+  maps.seconds.compile = 0;
+  const auto may_go_on = [&](std::size_t so_far) {
+    return !options_.on_progress ||
+           options_.on_progress({static_cast<double>(so_far) / static_cast<double>(curves.count), clock.seconds()});
+  };
+  Engine<Real>& engine = engine_for<Real>(device, curves, maps);
   const Results<Real> results = allocate_maps<Real>(maps, plan_, place, memory_);
-  const std::size_t done =
-      std::get<std::unique_ptr<Engine<Real>>>(engines_.at(key))->run(curves, results, [&](std::size_t so_far) {
-        return !options_.on_progress ||
-               options_.on_progress({static_cast<double>(so_far) / static_cast<double>(curves.count), clock.seconds()});
-      });
+  const std::size_t done = engine.run(curves, results, may_go_on);
   maps.was_interrupted = done < curves.count;
   if (maps.was_interrupted) mark_interrupted(results, plan_, done, place.gpu);
-  maps.seconds.fit = clock.seconds();
+  if constexpr (std::is_same_v<Real, float>) {
+    if (curves.may_defer && !maps.was_interrupted) {
+      maps.was_interrupted =
+          !refit_deferred(curves, results, plan_.form(), [&](const Curves& few, const Results<double>& to) {
+            return engine_for<double>(device, few, maps).run(few, to, [&](std::size_t) { return may_go_on(done); });
+          });
+    }
+  }
+  maps.seconds.fit = clock.seconds() - maps.seconds.compile;
 }
 
 }  // namespace kernfit::fitting::many

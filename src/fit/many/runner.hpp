@@ -22,6 +22,8 @@ class Runner {
   bool wants_f32(bool is_narrow);
   TimeEstimate estimate(std::size_t curves, bool is_f32) const;
   template <class Real>
+  Engine<Real>& engine_for(const Device& device, const Curves& curves, FitMaps& maps);
+  template <class Real>
   void run_on(const Device& device, const Curves& curves, const MapsPlace& place, FitMaps& maps);
 
   Plan plan_;

@@ -65,6 +65,7 @@ class CpuEngine final : public Engine<Real> {
     const std::size_t chunk =
         curves.chunk > 0 ? whole_vectors(std::min(curves.chunk, curves.count)) : batch * batches_per_look * threads_;
     tables_.task.knows_scale = curves.knows_scale;
+    tables_.task.may_defer = curves.may_defer;
     std::size_t done = 0;
     while (done < curves.count && may_go_on(done)) {
       const std::size_t end = std::min(curves.count, done + chunk);

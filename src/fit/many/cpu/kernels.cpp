@@ -68,7 +68,7 @@ class Pack {
   Form form() const { return program_.form; }
 
   Census<Value> census() const {
-    Census<Value> census{L::of(0), L::of(0), L::of(0)};
+    Census<Value> census{L::of(0), L::of(0), L::of(0), L::of(0)};
     for (std::size_t sample = 0; sample < samples_; ++sample)
       census.add(program_.form, responses()[sample], weights()[sample]);
     return census;
@@ -76,18 +76,35 @@ class Pack {
 
   [[gnu::noinline]] void match(u32 point, Equations& normal) {
     const int linear = program_.form.linear;
-    if (task_.shapes == nullptr) {
-      Value values[most_parameters];
-      for (int j = 0; j < program_.form.parameters; ++j)
-        values[j] = Value(task_.points[point * program_.form.parameters + j]);
-      return sum_listing(shapes_, values, linear, linear > 0, normal);
-    }
+    if (task_.shapes == nullptr) return sum_shapes(point, nullptr, normal);
     const std::size_t width = shape_width(linear);
     clear(normal, linear);
     for (std::size_t first = 0; first < samples_; first += tile_samples) {
       const Real* const shapes = task_.shapes + (point * samples_ + first) * width;
       add_tile(first, linear, linear > 0, normal, [&](int part) { return Broadcast{shapes + part, width}; });
     }
+  }
+
+  [[gnu::noinline]] Value cost_at(u32 point, const Value* factors) {
+    Equations normal;
+    if (task_.shapes == nullptr) {
+      sum_shapes(point, factors, normal);
+      return normal.cost;
+    }
+    const int linear = program_.form.linear;
+    const std::size_t width = shape_width(linear);
+    Value* const model = tile(3);
+    clear(normal, 0);
+    for (std::size_t first = 0; first < samples_; first += tile_samples) {
+      const Real* const shapes = task_.shapes + (point * samples_ + first) * width;
+      const std::size_t count = lesser<std::size_t>(tile_samples, samples_ - first);
+      for (std::size_t i = 0; i < count; ++i) model[i] = Value(shapes[i * width]) + factors[0] * shapes[i * width + 1];
+      for (int j = 1; j < linear; ++j) {
+        for (std::size_t i = 0; i < count; ++i) model[i] += factors[j] * shapes[i * width + 1 + j];
+      }
+      add_tile(first, 0, false, normal, [&](int) { return model; });
+    }
+    return normal.cost;
   }
 
   [[gnu::noinline]] void linearize(const Value* values, Equations& normal) {
@@ -127,6 +144,16 @@ class Pack {
 
   static void clear(Equations& normal, int unknowns) {
     normal.with_each(normal, unknowns, [](Value& entry, const Value&) { entry = L::of(0); });
+  }
+
+  // For groups, which have no table of shapes. With `factors` for the linear parameters, only the cost is summed.
+  void sum_shapes(u32 point, const Value* factors, Equations& normal) {
+    const Form form = program_.form;
+    Value values[most_parameters];
+    for (int j = 0; j < form.parameters; ++j)
+      values[j] = factors != nullptr && j < form.linear ? factors[j] : Value(task_.points[point * form.parameters + j]);
+    const int unknowns = factors == nullptr ? form.linear : 0;
+    sum_listing(shapes_, values, unknowns, unknowns > 0, normal);
   }
 
   void sum_listing(Interpreter<Real>& listing, const Value* values, int unknowns, bool is_solved, Equations& normal) {

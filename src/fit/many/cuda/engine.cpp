@@ -83,6 +83,7 @@ class CudaEngine final : public Engine<Real> {
       channels_[0].stream.wait();
     }
     task_.knows_scale = curves.knows_scale;
+    task_.may_defer = curves.may_defer;
     for (Channel& channel : channels_) channel.curves = {};
     const std::size_t chunk = chunk_for(curves, is_resident);
     std::size_t sent = 0;

@@ -55,26 +55,23 @@ class Curve {
   __device__ __forceinline__ Census<Value> census() const {
     Census<Value> census{};
     for_each_sample([&](u32, Value response, Value weight) { census.add(form(), response, weight); });
-    return {total(census.samples), total(census.bad_samples), total(census.squares)};
+    return {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes)};
   }
 
   __device__ __forceinline__ void match(u32 point, Equations& normal) const {
-    if constexpr (Model::is_grouped) {
-      Value values[parameters];
-      KERNFIT_EACH(j, parameters) values[j] = task_.points[point * parameters + j];
-      sum<linear>(linear > 0, normal, [&](u32 sample, Value* out) { Model::shapes(values, row(sample), out); });
-    } else {
-      constexpr int width = shape_width(linear);
-      const Value* const shapes = task_.shapes + static_cast<u64>(point) * samples_ * width;
-      sum<linear>(linear > 0, normal, [&](u32 sample, Value* out) {
-        if constexpr (width == 2 || width == 4) {
-          const auto entry = cuda::load_as<Value, width>(shapes + sample * width);
-          KERNFIT_EACH(j, linear + 1) out[j] = entry[j];
-        } else {
-          KERNFIT_EACH(j, linear + 1) out[j] = shapes[sample * width + j];
-        }
-      });
-    }
+    sum<linear>(linear > 0, normal, shapes_of(point));
+  }
+
+  __device__ __forceinline__ Value cost_at(u32 point, const Value* factors) const {
+    const auto shapes = shapes_of(point);
+    Equations normal;
+    sum<0>(false, normal, [&](u32 sample, Value* model) {
+      Value parts[linear + 1];
+      shapes(sample, parts);
+      model[0] = parts[0];
+      KERNFIT_EACH(j, linear) model[0] += factors[j] * parts[j + 1];
+    });
+    return normal.cost;
   }
 
   __device__ __forceinline__ void linearize(const Value* values, Equations& normal) const {
@@ -88,6 +85,25 @@ class Curve {
   __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
   __device__ auto row(u32 sample) const {
     return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
+  }
+
+  // Gives for a sample what `Task::shapes` holds.
+  __device__ __forceinline__ auto shapes_of(u32 point) const {
+    if constexpr (Model::is_grouped) {
+      Value values[parameters];
+      KERNFIT_EACH(j, parameters) values[j] = task_.points[point * parameters + j];
+      return [this, values](u32 sample, Value* out) { Model::shapes(values, row(sample), out); };
+    } else {
+      constexpr int width = shape_width(linear);
+      return [shapes = task_.shapes + static_cast<u64>(point) * samples_ * width](u32 sample, Value* out) {
+        if constexpr (width == 2 || width == 4) {
+          const auto entry = cuda::load_as<Value, width>(shapes + sample * width);
+          KERNFIT_EACH(j, linear + 1) out[j] = entry[j];
+        } else {
+          KERNFIT_EACH(j, linear + 1) out[j] = shapes[sample * width + j];
+        }
+      };
+    }
   }
 
   // Calls `visit(sample, response, weight)` for this lane's share of those that are not missing.

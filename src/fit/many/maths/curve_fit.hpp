@@ -4,7 +4,8 @@
 //   form()
 //   census()                    a Census
 //   match(point, normal)        the normal equations in the linear parameters, with those at 0
-//   linearize(values, normal)   those in all the free parameters
+//   cost_at(point, linear)      the cost there, with those values for them
+//   linearize(values, normal)   the normal equations in all the free parameters
 // No lane's result depends on another's: one that has finished only waits.
 #pragma once
 
@@ -19,6 +20,8 @@ struct Census {
   Value bad_samples;
   // The sum of the squared responses, each in its sigmas.
   Value squares;
+  // The sum of their magnitudes, which is 0 only if they all are.
+  Value magnitudes;
 
   KERNFIT_INLINE void add(const Form& form, Value response, Value weight) {
     using L = Lanes<Value>;
@@ -29,6 +32,7 @@ struct Census {
     samples = samples + L::select(is_present, L::of(1), zero);
     bad_samples = bad_samples + L::select(is_present && !is_sound, L::of(1), zero);
     squares = squares + L::select(is_present, square, zero);
+    magnitudes = magnitudes + L::select(is_present, L::abs(response), zero);
   }
 };
 
@@ -56,11 +60,17 @@ class CurveFit {
     KERNFIT_EACH(j, form().parameters) values_[j] = Value(task.points[j]);
     KERNFIT_EACH(j, form().free) errors_[j] = nan();
     if (L::any(is_running_) && task.point_count > 0) search();
-    if (L::any(is_running_)) polish();
+    if (L::any(is_running_)) {
+      polish();
+      defer(verdict_ <= code(Verdict::not_polished) && is_blurred());
+    }
+    defer(verdict_ == code(Verdict::undetermined) || verdict_ == code(Verdict::stalled) ||
+          verdict_ == code(Verdict::not_finite));
 
     const Mask is_empty = verdict_ >= code(Verdict::too_few_samples);
     cost_ = L::select(is_empty, nan(), cost_);
     KERNFIT_EACH(j, form().parameters) values_[j] = L::select(is_empty, nan(), values_[j]);
+    KERNFIT_EACH(j, form().free) errors_[j] = L::select(is_empty, nan(), errors_[j]);
   }
 
   // `lane_of(value)` picks one curve's number.
@@ -80,7 +90,8 @@ class CurveFit {
   // Counts are never stored: on a GPU they must be seen to be constants, or no array would stay in registers.
   KERNFIT_INLINE Form form() const { return curve_.form(); }
   KERNFIT_INLINE static Value code(Verdict which) { return L::of(static_cast<int>(which)); }
-  KERNFIT_INLINE static Value nan() { return L::of(0) / L::of(0); }
+  KERNFIT_INLINE static Value infinity() { return L::of(1) / L::of(0); }
+  KERNFIT_INLINE static Value nan() { return infinity() * L::of(0); }
   KERNFIT_INLINE static Mask never() { return L::of(0) > L::of(1); }
   KERNFIT_INLINE Value low(int j) const { return Value(task_.bounds[j].low); }
   KERNFIT_INLINE Value high(int j) const { return Value(task_.bounds[j].high); }
@@ -97,17 +108,19 @@ class CurveFit {
 
   // Of equal costs, the first point wins. NaN never does.
   KERNFIT_INLINE void search() {
-    Value best = L::of(1) / L::of(0);
+    Value best = infinity();
     for (u32 point = 0; point < task_.point_count; ++point) {
       Equations normal;
       curve_.match(point, normal);
       Value linear[Curve::capacity];
       const Solver solver(normal, form().linear, [](int) { return L::of(0); }, [](int) { return never(); });
-      // Bounds can only raise it.
-      const Mask may_win = is_running_ && normal.cost - solver.solve(normal.slope, linear, form().linear) < best;
+      // This may be a small difference of large sums, so it only rules points out. For counts it cannot do even that.
+      const Value least =
+          normal.cost * L::of(1 - 8 * Solver::ridge) - solver.solve(normal.slope, linear, form().linear);
+      const Mask may_win = form().is_poisson && form().linear > 0 ? is_running_ : is_running_ && least < best;
       if (!L::any(may_win)) continue;
       bring_within_bounds(normal, linear);
-      const Value own = normal.cost - normal.gain_of(linear, form().linear);
+      const Value own = form().linear > 0 ? curve_.cost_at(point, linear) : normal.cost;
       const Mask wins = may_win && own < best;
       best = L::select(wins, own, best);
       KERNFIT_EACH(j, form().parameters) {
@@ -243,6 +256,18 @@ class CurveFit {
     const Value finer =
         L::select(has_gap, code(Verdict::undetermined), L::select(touches_bound, code(Verdict::at_bound), verdict_));
     verdict_ = L::select(verdict_ == code(Verdict::converged), finer, verdict_);
+  }
+
+  // Whether rounding or underflow may have moved the result by a tenth of a standard error.
+  KERNFIT_INLINE Mask is_blurred() const {
+    const Value blur = rounding_of_residuals();
+    return cost_ <= L::of(100) * blur * blur * census_.samples + L::of(1e-24);
+  }
+
+  // Blank curves are common, and f64 has nothing to add to them.
+  KERNFIT_INLINE void defer(Mask where) {
+    if (task_.may_defer)
+      verdict_ = L::select(where && census_.magnitudes > L::of(0), code(Verdict::deferred), verdict_);
   }
 
   Curve& curve_;

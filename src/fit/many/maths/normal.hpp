@@ -7,6 +7,7 @@
 #ifdef __CUDACC__
 #define KERNFIT_EACH(index, count) _Pragma("unroll") for (int index = 0; (index) < (count); ++(index))
 #else
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes none
 #define KERNFIT_EACH(index, count) for (int index = 0; (index) < (count); ++(index))
 #endif
 
@@ -63,13 +64,17 @@ KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count) {
   return {half + half + beyond, (model - count) * curvature, curvature};
 }
 
-// A cost that is a parabola in the linear parameters, for the search to solve. For counts it is Neyman's chi-square.
+// With `is_solved`, the cost is a parabola in the linear parameters, for the search to solve. For counts that is
+// Mighell's chi-square (1999), whose mean is unbiased however few they are.
 template <class Value>
 KERNFIT_INLINE Term<Value> term_of(const Form& form, bool is_solved, Value model, Value response, Value weight) {
   using L = Lanes<Value>;
   if (!form.is_poisson) return squares_term(model, response, weight);
   if (!is_solved) return poisson_term(model, response);
-  return squares_term(model, response, L::of(1) / L::sqrt(at_least(response, L::of(1))));
+  const Value one = L::of(1);
+  const Value miss = model - response - L::select(response < one, response, one);
+  const Value curvature = one / (response + one);
+  return {miss * miss * curvature, miss * curvature, curvature};
 }
 
 // After a step s, the cost is about cost + 2 slope·s + s·matrix·s. Only the lower triangle is kept.

@@ -21,7 +21,9 @@ enum class Verdict : unsigned char {
   bad_data,
   not_finite,
   masked,
-  interrupted
+  interrupted,
+  // Left for f64. It stays so only if the run is interrupted.
+  deferred = interrupted
 };
 
 // The kernels order the parameters so: those that the search solves for, the other free ones, the held ones.
@@ -52,6 +54,8 @@ struct Task {
   bool polishes;
   // Whether the errors take their scale from sigma or the counts, and not from the cost.
   bool knows_scale;
+  // Whether f64 will take up the curves that are too fine for f32.
+  bool may_defer;
   const Real* columns;
   u64 rows;
   // Where each curve's rows begin, and the last one's end. Null if every curve has all the rows.

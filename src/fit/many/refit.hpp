@@ -1,0 +1,14 @@
+// Fitting in f64 those of a stack's curves that f32 has deferred.
+#pragma once
+
+#include "fit/many/engine.hpp"
+
+namespace kernfit::fitting::many {
+
+// Given curves on the host, it returns how many it has done.
+using FitInF64 = std::function<std::size_t(const Curves&, const Results<double>&)>;
+
+// `results` lie where the responses do, and are mended in place. Returns false if `fit` stopped early.
+bool refit_deferred(const Curves& curves, const Results<float>& results, const Form& form, const FitInF64& fit);
+
+}  // namespace kernfit::fitting::many
