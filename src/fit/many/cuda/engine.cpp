@@ -108,11 +108,12 @@ class CudaEngine final : public Engine<Real> {
     return items.empty() ? nullptr : cuda::as<T>(owned_.emplace_back(channels_[0].stream.upload<T>(items)));
   }
 
-  // Small enough to stay in the host's cache on its way, and for a launch to take a few tens of milliseconds at most.
+  // Large enough to repay waking the host's threads, and small enough for a launch to take tens of milliseconds at
+  // most.
   std::size_t chunk_for(const Curves& curves, bool is_resident) const {
     constexpr double launch_effort = 1e11;
     constexpr std::size_t most_curves = 1 << 24;
-    const std::size_t bytes = is_resident && curves.responses->in_place<Real>(0) != nullptr ? 64 << 20 : 8 << 20;
+    const std::size_t bytes = is_resident && curves.responses->in_place<Real>(0) != nullptr ? 64 << 20 : 16 << 20;
     const std::size_t usual =
         std::min(bytes / ((samples_ + columns_) * sizeof(Real)), static_cast<std::size_t>(launch_effort / effort_));
     return std::min(curves.chunk > 0 ? curves.chunk : std::max<std::size_t>(usual, 256), most_curves);

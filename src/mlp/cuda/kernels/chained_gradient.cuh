@@ -66,7 +66,7 @@ class LayerGradient {
       QuadState<Config> states[at_once] = {};
 #pragma unroll
       for (int quad = first; quad < lesser(first + at_once, quads); ++quad) {
-        if (is_last_) fetch(Layer::clamped(place_of(quad)), states[quad % at_once]);
+        if (is_last_ && Layer::holds(place_of(quad))) fetch(place_of(quad), states[quad % at_once]);
       }
 #pragma unroll
       for (int quad = first; quad < lesser(first + at_once, quads); ++quad) {

@@ -93,11 +93,6 @@ class ChainedLayer {
     return place.row <= In::size && (per_row == 4 || place.column < 2 * per_row);
   }
 
-  // The nearest place that it holds.
-  __device__ static QuadPlace clamped(QuadPlace place) {
-    return {lesser(place.row, In::size), per_row == 4 ? place.column : lesser(place.column, 2 * per_row - 2)};
-  }
-
   // Neighbouring lanes of a product's sums get neighbouring places, so the state moves in whole cache lines.
   __device__ static Quad<float>& state(const StatePointers<float>& global, int array, QuadPlace place) {
     constexpr int quads = chained_layout<Config>().quads();
