@@ -14,7 +14,11 @@ namespace {
 std::string loose_spelling(const std::string& label) {
   const std::optional<double> number = text_number(label);
   if (number) return number_text(*number + 0.0);
-  const std::string word = lower_case(trim(label));
+  constexpr std::string_view no_break_space = "\u00A0";
+  std::string word = lower_case(trim(label));
+  for (std::size_t at = 0; (at = word.find(no_break_space, at)) != std::string::npos;)
+    word.replace(at, no_break_space.size(), " ");
+  if (word.size() > 1 && word.ends_with('.')) word.pop_back();
   return word == "true" ? "1" : word == "false" ? "0" : word;
 }
 
@@ -156,6 +160,15 @@ std::optional<int> LabelIndex::find(const std::string& label) const {
   const auto loose = loose_.find(loose_spelling(label));
   if (loose == loose_.end() || loose->second == ambiguous) return std::nullopt;
   return loose->second;
+}
+
+void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,
+                      std::vector<std::string>& notes) {
+  const LabelIndex index(labels);
+  if (const auto& pair = index.look_alikes()) {
+    notes.push_back(formatted("column {} has both {} and {}, which count as different. If they are not, mend the file.",
+                              in_quotes(column), in_quotes(pair->first), in_quotes(pair->second)));
+  }
 }
 
 }  // namespace kernfit::io

@@ -56,4 +56,8 @@ class LabelIndex {
   std::optional<std::pair<std::string, std::string>> look_alikes_;
 };
 
+// Adds a note if two of a column's labels may be meant as one.
+void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,
+                      std::vector<std::string>& notes);
+
 }  // namespace kernfit::io

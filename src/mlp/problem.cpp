@@ -27,15 +27,6 @@ void note_dropped_rows(const Table& table, const Outcomes& outcomes, std::vector
   }
 }
 
-void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,
-                      std::vector<std::string>& notes) {
-  const io::LabelIndex index(labels);
-  if (const auto& pair = index.look_alikes()) {
-    notes.push_back(formatted("column {} has both {} and {}, which count as different. If they are not, mend the file.",
-                              in_quotes(column), in_quotes(pair->first), in_quotes(pair->second)));
-  }
-}
-
 Outcomes test_outcomes(const Table& table, const Encoding& encoding, const TrainOptions& options, const Needs& needs,
                        std::vector<std::string>& notes) {
   io::check_shape(table);
@@ -64,7 +55,7 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Needs& n
   note_dropped_rows(table, outcomes, notes);
   const RowList weighted = outcomes.weighted(outcomes.rows);
   size_ = {.rows = outcomes.rows.size(), .groups = weighted.size(), .task = encoding_.task()};
-  if (!options.group.empty()) read_groups(table, options.group, weighted);
+  if (!options.group.empty()) read_groups(table, options.group, weighted, notes);
 
   encoding_.features = fit_features(table, options, weighted, needs.all_categories ? most_waved : most_one_hot, notes);
   size_.numeric_features =
@@ -73,8 +64,8 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Needs& n
   std::vector<std::string> unwanted;
   data_ = std::make_unique<LabelledTable>(table, encoding_, std::move(outcomes), unwanted);
   if (encoding_.task() == Task::regression) describe_regression_targets(weighted, notes);
-  for (const Feature& feature : encoding_.features) note_look_alikes(feature.name, feature.categories, notes);
-  note_look_alikes(encoding_.targets[0], encoding_.classes, notes);
+  for (const Feature& feature : encoding_.features) io::note_look_alikes(feature.name, feature.categories, notes);
+  io::note_look_alikes(encoding_.targets[0], encoding_.classes, notes);
   if (options.test == nullptr) return;
   test_ = std::make_unique<LabelledTable>(*options.test, encoding_,
                                           test_outcomes(*options.test, encoding_, options, needs, notes), notes);
@@ -89,7 +80,8 @@ void Problem::describe_regression_targets(const RowList& rows, std::vector<std::
   }
 }
 
-void Problem::read_groups(const Table& table, const std::string& name, const RowList& rows) {
+void Problem::read_groups(const Table& table, const std::string& name, const RowList& rows,
+                          std::vector<std::string>& notes) {
   const Column labels = io::as_text(table.column(name));
   std::set<int> present;
   for (const u32 row : rows) {
@@ -102,6 +94,7 @@ void Problem::read_groups(const Table& table, const std::string& name, const Row
     throw InputError(formatted("{}, column {}: every row is in one group, so none can be held out.", table.source,
                                in_quotes(labels.name)));
   }
+  io::note_look_alikes(labels.name, labels.labels, notes);
   groups_ = labels.codes;
   size_.groups = present.size();
 }

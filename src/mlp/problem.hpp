@@ -50,7 +50,7 @@ class Problem {
 
  private:
   void describe_regression_targets(const RowList& rows, std::vector<std::string>& notes);
-  void read_groups(const Table& table, const std::string& name, const RowList& rows);
+  void read_groups(const Table& table, const std::string& name, const RowList& rows, std::vector<std::string>& notes);
 
   Encoding encoding_;
   std::unique_ptr<LabelledTable> data_;

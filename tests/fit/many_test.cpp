@@ -372,6 +372,18 @@ TEST(ManyGrid, IsFinerForAModelWithAKink) {
   EXPECT_GT(points_for("y ~ a*abs(exp(-k*x)) + b"), 2 * points_for(decay));
 }
 
+TEST(ManyInput, GroupsThatLookAlikeGetANote) {
+  for (const char* const twin : {"Well a", "well\u00A0a", "well a.", "well b"}) {
+    Table table = Decays(1, 12).curve(0);
+    std::vector<std::string> names(12, "well a");
+    names[5] = twin;
+    table.columns.push_back(Column::of_text("well", names));
+    const FitMaps maps = fit_groups(table, "well", Formula(decay), decay_axes());
+    EXPECT_EQ(maps.cost.shape, Shape{2});
+    EXPECT_EQ(has_note(maps.notes, "count as different"), std::string_view(twin) != "well b") << twin;
+  }
+}
+
 TEST(ManyInput, MistakesAreRefusedWithTheirCause) {
   const Decays decays(4, 12);
   const auto fit_with = [&](const char* formula, const Stack& stack) {

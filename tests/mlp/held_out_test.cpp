@@ -62,6 +62,15 @@ TEST(Folds, KeepGroupsWhole) {
   }
 }
 
+TEST(Folds, GroupsThatLookAlikeGetANote) {
+  Table table = make_table(60, curved);
+  std::vector<std::string> sites(60, "north");
+  std::fill_n(sites.begin(), 30, "south");
+  sites[59] = "North";
+  table.columns.push_back(Column::of_text("site", sites));
+  EXPECT_TRUE(has_note(train(table, {.target = "y", .group = "site", .epochs = 1}).notes, R"("north" and "North")"));
+}
+
 TEST(Folds, TooFewRowsOrGroupsAreRefusedUnlessTheRecipeChose) {
   const Table table = with_groups(make_table(60, curved), 20);
   EXPECT_EQ(splits_of(table, {.target = "y", .group = "g"}).size(), 3U);

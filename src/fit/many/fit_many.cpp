@@ -190,6 +190,7 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   }
   if (order.empty())
     throw InputError(formatted("{}, column {}: no row to fit has a group.", table.source, in_quotes(labels.name)));
+  io::note_look_alikes(labels.name, labels.labels, notes);
   std::ranges::stable_sort(order, {}, [&](std::size_t at) { return labels.codes[data.rows[at]]; });
   std::vector<u64> starts(labels.labels.size() + 1);
   for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
