@@ -34,7 +34,7 @@ TARGETS = {
     "concrete": "strength",
     "letterdata": "letter",
 }
-# RealMLP-TD (Holzmüller, Grinsztajn and Steinwart, 2024) on the same split, one seed. It takes minutes, so is not rerun.
+# RealMLP-TD (Holzmüller, Grinsztajn and Steinwart, 2024) on the same split, one seed. It is too slow to rerun.
 REALMLP = {"housing": 0.823, "winequality-white": 0.439, "concrete": 0.914, "letterdata": 0.977}
 SEEDS = (0, 1, 2)
 PLAIN_SHORTFALL = 0.02

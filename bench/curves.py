@@ -67,9 +67,7 @@ def main() -> int:
     runs = json_output(arguments.build / "bench_spots", arguments.device, 2_000_000)
     bars = GPU_BARS if arguments.device == "cuda" else {"host": CPU_SPEED_UP * peer_rate}
 
-    print(
-        "| Spots | Fits a second | Into fresh memory | Against SciPy | RMS error in x0 | Within one error | Bar | Compile, s |"
-    )
+    print("| Spots | Fits a second | Into fresh memory | Against SciPy | RMS in x0 | Coverage | Bar | Compile, s |")
     print("|---" * 8 + "|")
     failures = int(not disagreement < MOST_DISAGREEMENT)
     for name, run in runs.items():
