@@ -10,6 +10,7 @@
 
 #include "core/format.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -33,10 +34,16 @@ MappedFile map_file(const std::filesystem::path& path) {
   return {{static_cast<const char*>(memory.get()), bytes}, memory};
 }
 
-std::shared_ptr<void> map_memory(std::size_t bytes) {
+std::shared_ptr<void> map_memory(std::size_t bytes, int threads) {
   std::shared_ptr<void> memory = map(-1, bytes + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
   if (!memory) throw std::bad_alloc();
   ::madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  constexpr std::size_t page = 4 << 10;
+  constexpr std::size_t huge_page = 2 << 20;
+  run_team(static_cast<int>(std::min<std::size_t>(threads, 1 + bytes / huge_page)), [&](const TeamMember& member) {
+    const IndexRange own = member.share(bytes, huge_page);
+    for (std::size_t at = own.begin; at < own.end; at += page) static_cast<char*>(memory.get())[at] = 0;
+  });
   return memory;
 }
 

@@ -14,8 +14,9 @@ struct MappedFile {
 };
 MappedFile map_file(const std::filesystem::path& path);
 
-// Zeros, in huge pages where the system has them.
-std::shared_ptr<void> map_memory(std::size_t bytes);
+// Zeros, in huge pages where the system has them. The threads claim the pages at once, each its own: later writers
+// would meet in one page and wait for it in turn.
+std::shared_ptr<void> map_memory(std::size_t bytes, int threads);
 // Zeros, in a file without a name. Throws InputError if the folder's disk lacks the room.
 std::shared_ptr<void> map_scratch_file(const std::filesystem::path& folder, std::size_t bytes);
 

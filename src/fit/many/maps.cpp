@@ -7,11 +7,11 @@
 namespace kernfit::fitting::many {
 namespace {
 
-std::shared_ptr<void> allocate(std::size_t bytes, const MapsPlace& place) {
+std::shared_ptr<void> allocate(std::size_t bytes, const MapsPlace& place, int threads) {
   constexpr std::size_t least_spilled_bytes = std::size_t{1} << 30;
   if (place.gpu != on_host) return linalg::allocate_on_gpu(place.gpu, bytes + 1);
   return bytes > least_spilled_bytes && !place.spill_folder.empty() ? io::map_scratch_file(place.spill_folder, bytes)
-                                                                    : io::map_memory(bytes);
+                                                                    : io::map_memory(bytes, threads);
 }
 
 template <class T>
@@ -28,7 +28,7 @@ void fill(T* to, std::size_t count, T value, int gpu) {
 std::shared_ptr<void> MapsMemory::take(std::size_t bytes, const MapsPlace& place) {
   if (last_.use_count() != 1 || bytes != bytes_ || place.gpu != gpu_) {
     last_.reset();
-    last_ = allocate(bytes, place);
+    last_ = allocate(bytes, place, threads_);
     bytes_ = bytes;
     gpu_ = place.gpu;
   }

@@ -15,9 +15,12 @@ struct MapsPlace {
 // Hands the last maps' memory out again once nobody holds it. Fresh memory takes as long to get as a simple fit to run.
 class MapsMemory {
  public:
+  explicit MapsMemory(int threads) : threads_(threads) {}
+
   std::shared_ptr<void> take(std::size_t bytes, const MapsPlace& place);
 
  private:
+  int threads_;
   std::shared_ptr<void> last_;
   std::size_t bytes_ = 0;
   int gpu_ = on_host;

@@ -8,7 +8,10 @@
 namespace kernfit::fitting::many {
 
 Runner::Runner(Plan plan, FitOptions options, std::vector<std::string> notes)
-    : plan_(std::move(plan)), options_(std::move(options)), notes_(std::move(notes)) {}
+    : plan_(std::move(plan)),
+      options_(std::move(options)),
+      notes_(std::move(notes)),
+      memory_(thread_count(options_.compute.threads)) {}
 
 bool Runner::wants_f32(bool is_narrow) {
   if (options_.precision != Precision::mixed) return options_.precision == Precision::f32;

@@ -50,7 +50,9 @@ template <class T>
 KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const FeedView<T>& feed, Slice slice, const u32* sources) {
   const RowBuffer<T> rows = net.layers[0].in;
   const int inputs = net.layers[0].inputs;
-  for (std::size_t i = 0; i < slice.rows; ++i) {
+  // Whole vectors in the inputs' own order go through their rules straight from the samples.
+  const bool is_direct = feed.columns == nullptr && inputs % lanes<T> == 0;
+  for (std::size_t i = 0; !is_direct && i < slice.rows; ++i) {
     T* const to = rows.row(slice.first + i);
     const T* const from = feed.samples + sources[i] * feed.width;
     if (feed.columns == nullptr) {
@@ -65,8 +67,11 @@ KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const FeedView<T>& feed
                                     load(rules.if_missing + at)};
     const bool has_categories = xsimd::any(rule.limit < Vector<T>(T{0}));
     T* place = rows.row(slice.first) + at;
-    for (std::size_t left = slice.rows; left > 0; --left, place += rows.stride) {
-      (has_categories ? make_input(rule, load(place)) : make_input<false>(rule, load(place))).store_aligned(place);
+    const T* const column = feed.samples + at;
+    const std::size_t width = feed.width;
+    for (std::size_t i = 0; i < slice.rows; ++i, place += rows.stride) {
+      const Vector<T> value = Vector<T>::load_unaligned(is_direct ? column + sources[i] * width : place);
+      (has_categories ? make_input(rule, value) : make_input<false>(rule, value)).store_aligned(place);
     }
   }
 }
