@@ -86,13 +86,16 @@ KERNFIT_INLINE void multiply_tile(Product<T>& product) {
 template <Finish finish, int Vectors, class T>
 [[gnu::flatten, gnu::noinline]] void multiply_panel(const Product<T>& whole, std::size_t rows) {
   Product<T> product = whole;
-  for (; rows >= tile_rows; rows -= tile_rows) multiply_tile<finish, tile_rows, Vectors>(product);
-  if (rows >= tile_rows / 2) {
-    multiply_tile<finish, tile_rows / 2, Vectors>(product);
-    rows -= tile_rows / 2;
+  // A tile of under four rows has too few sums to hide their latency, so the last two tiles share their rows.
+  constexpr int least_rows = 4;
+  for (; rows >= tile_rows + least_rows || rows == tile_rows; rows -= tile_rows)
+    multiply_tile<finish, tile_rows, Vectors>(product);
+  if (rows > tile_rows) {
+    multiply_tile<finish, least_rows, Vectors>(product);
+    rows -= least_rows;
   }
-  with_constant<tile_rows / 2 - 1>(static_cast<int>(rows),
-                                   [&](auto rest) { multiply_tile<finish, rest.value, Vectors>(product); });
+  with_constant<tile_rows - 1>(static_cast<int>(rows),
+                               [&](auto rest) { multiply_tile<finish, rest.value, Vectors>(product); });
 }
 
 // `columns` is a whole number of vectors, and at most a panel.
