@@ -35,6 +35,7 @@ bench: configure
 	python3 bench/speed.py cpu --turns 5
 	python3 bench/accuracy.py cpu
 	python3 bench/sweeps.py cpu
+	python3 bench/bounds.py cpu
 	python3 bench/nist.py
 	python3 bench/curves.py cpu
 	python3 bench/products.py cpu

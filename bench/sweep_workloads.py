@@ -52,7 +52,7 @@ SWEEPS = {
         best_index=5261422981,
         best_cost=3.32519e-6,
         gpu_bar=10,
-        cpu_bar=10,
+        cpu_bar=40,
         peer_cpu_count=50,
     ),
     "chirp": Sweep(

@@ -32,6 +32,10 @@ void Arguments::positional(const std::string& name, const std::string& help, std
   app_.add_option(name, value, help)->required()->type_name("");
 }
 
+void Arguments::positional(const std::string& name, const std::string& help, std::vector<std::string>& values) {
+  app_.add_option(name, values, help)->required()->type_name("");
+}
+
 void Arguments::flag(const std::string& flag, const std::string& help, bool& value) {
   app_.add_flag(flag, value, help)->group(group_);
 }

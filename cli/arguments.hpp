@@ -31,6 +31,7 @@ class Arguments {
   void example(const std::string& text);
 
   void positional(const std::string& name, const std::string& help, std::string& value);
+  void positional(const std::string& name, const std::string& help, std::vector<std::string>& values);
   void flag(const std::string& flag, const std::string& help, bool& value);
   // `set` is called for each time the option is given.
   void option(const std::string& flag, const std::string& kind, const std::string& help, const Setter& set);

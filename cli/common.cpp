@@ -61,7 +61,12 @@ const char* precision_name(Precision precision) { return mlp::name_in(mlp::preci
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
   arguments.group("Running");
   arguments.text("--device", "auto|cpu|cuda|cuda:N", "Where to run [auto: what should finish first]", compute.device);
-  arguments.integer("--threads", "The most CPU threads to use [0: one for each core]", compute.threads);
+  add_host_flags(arguments, compute.threads, console);
+}
+
+void add_host_flags(Arguments& arguments, int& threads, Console& console) {
+  arguments.group("Running");
+  arguments.integer("--threads", "The most CPU threads to use [0: one for each core]", threads);
   arguments.flag("--json", "Print the result as JSON", console.json);
   arguments.flag("-q,--quiet", "No progress or notes", console.quiet);
 }

@@ -31,6 +31,8 @@ Json columns_json(const Table& table);
 const char* precision_name(Precision precision);
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
+// The same for a command that has no device to choose.
+void add_host_flags(Arguments& arguments, int& threads, Console& console);
 void add_table_flags(Arguments& arguments, ReadOptions& options);
 
 // Every name that a list could mean, before there is a table to tell a comma in a name from one between names.

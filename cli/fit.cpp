@@ -1,6 +1,6 @@
 // kernfit fit
 
-#include <filesystem>
+#include <climits>
 #include <memory>
 
 #include "commands.hpp"
@@ -8,15 +8,15 @@
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "fit_many.hpp"
+#include "fit_outputs.hpp"
 #include "fit_report.hpp"
 #include "formula_flags.hpp"
 #include "interrupt.hpp"
 #include "progress_bar.hpp"
+#include "ranks.hpp"
 
 namespace kernfit::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 void add_starts(const std::string& text, std::map<std::string, double>& starts) {
   for (const std::string& part : split(text, ',')) {
@@ -29,35 +29,31 @@ void add_starts(const std::string& text, std::map<std::string, double>& starts) 
   }
 }
 
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string> parts = split(text, '/');
+  if (parts.size() != 2)
+    throw OptionError("--shard takes a part and the number of parts, as in 3/8, not " + in_quotes(text) + ".");
+  return {static_cast<int>(parse_count("--shard", parts[0], INT_MAX)),
+          static_cast<int>(parse_count("--shard", parts[1], INT_MAX))};
+}
+
 struct FitJob {
   std::string data_path;
   FormulaFlags flags;
-  std::string fit_path;
-  std::string residuals_path;
-  std::string plot_path;
-  bool no_polish = false;
+  FitOutputs outputs;
+  std::string checkpoint_path;
+  std::optional<Shard> shard;
   bool no_prune = false;
   std::optional<double> huber_delta;
-  std::optional<double> confidence;
   ManyCurves many;
   FitOptions options;
   ReadOptions reading;
   Console console;
 
-  void check_files() const {
-    const int to_output = int{fit_path == "-"} + int{residuals_path == "-"} + int{plot_path == "-"} + int{console.json};
-    if (to_output > 1) throw OptionError("only one thing can go to standard output. Name a file in place of -.");
-    const std::string ending = lower_case(fs::path(fit_path).extension().string());
-    if (ending == ".csv" || ending == ".tsv" || ending == ".svg") {
-      throw OptionError("-o saves the fit as JSON. For a table use --residuals, and for a picture --plot.");
-    }
-    if (ending != ".json") check_format(fit_path, "JSON");
-    check_format(residuals_path, "CSV");
-    check_format(plot_path, "SVG");
-    check_outputs({fit_path, residuals_path, plot_path}, {data_path, flags.model_path()});
-  }
-
-  FitResult read_and_fit() {
+  // `work` is `fit` or a call like it.
+  template <class Work>
+  auto read_and(const Work& work) {
+    if (reports(options.cluster)) outputs.check_files({data_path, flags.model_path()}, checkpoint_path, console);
     const Formula formula = flags.formula();
     check_options(formula, flags.axes, options);
     const Table table = read_noisily(data_path, reading, console);
@@ -72,52 +68,50 @@ struct FitJob {
       }
       return !was_interrupted();
     };
-    return fit(table, formula, flags.axes, watched);
+    return work(table, formula, flags.axes, watched);
   }
 
-  void write_files(const FitResult& result) const {
-    const bool is_partial = result.status == FitStatus::interrupted;
-    if (!fit_path.empty()) result.curve.save(output_name(fit_path, is_partial));
-    if (!residuals_path.empty()) {
-      write_table(result.residuals, output_name(residuals_path, is_partial),
-                  residuals_path.ends_with(".tsv") ? '\t' : ',');
+  int run_shard(Shard part) {
+    if (!outputs.residuals_path.empty() || !outputs.plot_path.empty()) {
+      throw OptionError("a shard has no fit to show yet. Give --residuals and --plot to kernfit merge.");
     }
-    if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, is_partial));
-    for (const std::string& path : {fit_path, residuals_path, plot_path}) {
-      if (!path.empty() && path != "-") console.note("wrote " + output_name(path, is_partial));
-    }
-  }
-
-  int run() {
-    const Stopwatch clock;
-    if (flags.model.empty()) throw OptionError("fit needs a formula, as in --model 'y ~ a*exp(-b*x)'.");
-    if (huber_delta && options.loss != FitLoss::huber) throw OptionError("--huber-delta needs --loss huber.");
-    if (confidence && !options.profile) throw OptionError("--confidence needs --profile.");
-    options.huber_delta = huber_delta.value_or(options.huber_delta);
-    options.confidence = confidence.value_or(options.confidence);
-    options.polish = !no_polish;
-    options.prune = !no_prune;
-    if (many.is_wanted()) {
-      if (!residuals_path.empty()) throw OptionError("--residuals is for a single curve.");
-      return many.run({data_path, flags, fit_path, plot_path, options, reading}, console);
-    }
-    options.cost_curves = !plot_path.empty();
-    check_files();
-    FitResult result = read_and_fit();
+    std::string& path = outputs.fit_path;
+    if (path.empty()) path = formatted("shard-{}-of-{}.json", part.number, part.count);
+    ShardResult result =
+        read_and([&](const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+                     const FitOptions& watched) { return fit_shard(table, formula, axes, part, path, watched); });
+    if (!reports(options.cluster)) return 0;
     console.notes(result.notes);
     result.notes = console.all_notes;
+    if (console.json) print_json(shard_json(result, part, path));
+    if (!console.json && path != "-") print(shard_summary(result, part, path));
+    return result.was_interrupted ? interrupted_status : 0;
+  }
+
+  int run_whole() {
+    const Stopwatch clock;
+    FitResult result = read_and(fit);
     result.seconds.total = clock.seconds();
-    // The report comes first, so that a full disk cannot take the result of a long sweep with it.
-    if (console.json) {
-      print_json(fit_json(result, options));
-    } else if (fit_path != "-" && residuals_path != "-" && plot_path != "-") {
-      print(fit_summary(result, options));
+    return reports(options.cluster) ? outputs.deliver(std::move(result), options, console) : 0;
+  }
+
+  int run(Cluster* cluster) {
+    if (flags.model.empty()) throw OptionError("fit needs a formula, as in --model 'y ~ a*exp(-b*x)'.");
+    if (huber_delta && options.loss != FitLoss::huber) throw OptionError("--huber-delta needs --loss huber.");
+    outputs.apply_to(options);
+    options.huber_delta = huber_delta.value_or(options.huber_delta);
+    options.prune = !no_prune;
+    options.checkpoint = checkpoint_path;
+    options.cluster = cluster;
+    if (many.is_wanted()) {
+      if (!outputs.residuals_path.empty()) throw OptionError("--residuals is for a single curve.");
+      if (shard) throw OptionError("--shard is for a single curve.");
+      return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, options, reading}, console);
     }
-    // Only the JSON can stand in for a warning.
-    const Console loud{.quiet = console.quiet && console.json};
-    for (const std::string& warning : result.warnings) loud.note("warning: " + warning);
-    write_files(result);
-    return result.status == FitStatus::interrupted ? interrupted_status : 0;
+    options.cost_curves = !outputs.plot_path.empty() && reports(cluster);
+    const int status = shard ? run_shard(*shard) : run_whole();
+    if (status == interrupted_status && !checkpoint_path.empty()) console.note("the same command goes on from here.");
+    return status;
   }
 };
 
@@ -137,21 +131,18 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
                    job.huber_delta);
   arguments.group("Search");
   arguments.integer("--top", "How many of the best grid points to report [10]", options.top);
-  arguments.flag("--no-polish", "Stop at the best grid point", job.no_polish);
-  arguments.flag("--no-prune", "Work out every point on every row; the result is the same", job.no_prune);
+  arguments.flag("--no-prune", "Work out every point on every row, with no bounds; the result is the same",
+                 job.no_prune);
   arguments.option("--start", "a=1,b=2", "Polish from here, with no search; a range is then optional",
                    [&](const std::string& text) { add_starts(text, options.start); });
   arguments.choice("--precision", "Of one curve's screen, or all the work for many [auto: f32 where it is safe]",
                    options.precision, {{"auto", Precision::mixed}, {"f32", Precision::f32}, {"f64", Precision::f64}});
-  arguments.group("Results");
-  arguments.flag("--profile", "Add profile-likelihood intervals", options.profile);
-  arguments.number("--confidence", "The level of those intervals [0.95]", job.confidence);
-  arguments.text("-o,--output", "FILE", "The fit as JSON, for predict; many curves' as .npz or CSV [none]",
-                 job.fit_path);
-  arguments.text("--residuals", "FILE", "The data, the model and their difference, as CSV [none]", job.residuals_path);
-  arguments.text("--plot", "FILE",
-                 "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]",
-                 job.plot_path);
+  arguments.text("--checkpoint", "FILE", "Save the sweep here every few seconds, and resume from it [none]",
+                 job.checkpoint_path);
+  arguments.option("--shard", "I/N", "Sweep only part I of N, for kernfit merge [-o, or shard-I-of-N.json]",
+                   [&](const std::string& text) { job.shard = parse_shard(text); });
+  job.outputs.add_flags(arguments, "The fit as JSON, for predict; many curves' as .npz or CSV [none]",
+                        "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]");
 }
 
 }  // namespace
@@ -169,7 +160,7 @@ Command fit_command() {
             add_common_flags(arguments, job->options.compute, job->console);
             arguments.example(
                 "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --param a=0:10 --param b=1e-3:10:log --plot fit.svg");
-            return [job] { return job->run(); };
+            return [job] { return run_on_ranks(job->console, [&](Cluster* cluster) { return job->run(cluster); }); };
           }};
 }
 

@@ -22,15 +22,18 @@ Json named(const FitResult& result, const std::vector<double>& values) {
   return object;
 }
 
-Json grid_json(const FitResult& result) {
+Json grid_json(const GridSearch& grid) {
   Json best = Json::array();
-  for (const GridPoint& point : result.grid.best) {
-    best.push_back({{"index", point.index}, {"cost", point.cost}, {"params", named(result, point.values)}});
+  for (const GridPoint& point : grid.best) {
+    Json values = Json::object();
+    for (std::size_t at = 0; at < grid.axes.size(); ++at) values[grid.axes[at].name] = point.values[at];
+    best.push_back({{"index", point.index}, {"cost", point.cost}, {"params", values}});
   }
-  return {{"axes", axes_json(result.grid.axes)},
-          {"points", result.grid.points},
-          {"evaluated", result.grid.evaluated},
-          {"precision", precision_name(result.grid.precision)},
+  return {{"axes", axes_json(grid.axes)},
+          {"points", grid.points},
+          {"evaluated", grid.evaluated},
+          {"ruled_out", grid.ruled_out},
+          {"precision", precision_name(grid.precision)},
           {"best", best}};
 }
 
@@ -125,15 +128,21 @@ std::string best_point_lines(const FitResult& result) {
   return "\nBest grid points\n" + aligned(rows);
 }
 
+std::string sweep_sentence(const GridSearch& grid, const std::string& device) {
+  const std::uint64_t swept = grid.evaluated + grid.ruled_out;
+  return formatted("Swept {}{} points on {}{}.", swept < grid.points ? "about " + with_commas(swept) + " of " : "",
+                   with_commas(grid.points), device,
+                   grid.ruled_out == 0
+                       ? ""
+                       : formatted(": evaluated {}, and bounds ruled out the rest", with_commas(grid.evaluated)));
+}
+
 std::string headline(const FitResult& result) {
   constexpr std::array verdicts{"Converged", "STALLED", "NOT CONVERGED (out of iterations)", "Not polished",
                                 "PARTIAL (interrupted)"};
-  const GridSearch& grid = result.grid;
-  const std::string swept =
-      (grid.evaluated < grid.points ? "about " + with_commas(grid.evaluated) + " of " : "") + with_commas(grid.points);
   return formatted("{}: {}, {} of freedom, {:.2f} s. {}\n\n", verdicts.at(static_cast<std::size_t>(result.status)),
                    count_of(result.rows, "row"), count_of(result.degrees_of_freedom, "degree"), result.seconds.total,
-                   grid.points == 0 ? "No search." : formatted("Swept {} points on {}.", swept, result.device));
+                   result.grid.points == 0 ? "No search." : sweep_sentence(result.grid, result.device));
 }
 
 }  // namespace
@@ -170,7 +179,7 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
       {"aic", result.aic},
       {"sigma", sigma_names.at(static_cast<std::size_t>(result.sigma))},
       {"rivals", rivals},
-      {"grid", grid_json(result)},
+      {"grid", grid_json(result.grid)},
       {"warnings", result.warnings},
       {"notes", result.notes},
       {"device", result.device},
@@ -183,6 +192,25 @@ std::string fit_summary(const FitResult& result, const FitOptions& options) {
   const bool shows_grid = !result.grid.best.empty() && (!is_polished || options.top != FitOptions().top);
   return headline(result) + parameter_lines(result, options) + measure_lines(result, options) +
          correlation_lines(result) + (shows_grid ? best_point_lines(result) : "");
+}
+
+Json shard_json(const ShardResult& result, Shard shard, const std::string& path) {
+  const FitResult::Seconds& seconds = result.seconds;
+  return {{"status", result.was_interrupted ? "interrupted" : "finished"},
+          {"shard", shard.number},
+          {"shards", shard.count},
+          {"file", result.was_interrupted ? Json() : Json(path)},
+          {"grid", grid_json(result.grid)},
+          {"notes", result.notes},
+          {"device", result.device},
+          {"seconds", {{"total", seconds.total}, {"compile", seconds.compile}, {"sweep", seconds.sweep}}}};
+}
+
+std::string shard_summary(const ShardResult& result, Shard shard, const std::string& path) {
+  return formatted("Shard {}/{}: {:.2f} s. {}\n{}\n", shard.number, shard.count, result.seconds.total,
+                   sweep_sentence(result.grid, result.device),
+                   result.was_interrupted ? "It was interrupted, so nothing was written."
+                                          : "Wrote " + path + ". When all are done, join them with kernfit merge.");
 }
 
 }  // namespace kernfit::cli

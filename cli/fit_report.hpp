@@ -8,4 +8,7 @@ namespace kernfit::cli {
 Json fit_json(const FitResult& result, const FitOptions& options);
 std::string fit_summary(const FitResult& result, const FitOptions& options);
 
+Json shard_json(const ShardResult& result, Shard shard, const std::string& path);
+std::string shard_summary(const ShardResult& result, Shard shard, const std::string& path);
+
 }  // namespace kernfit::cli

@@ -7,6 +7,7 @@
 #include "core/stopwatch.hpp"
 #include "interrupt.hpp"
 #include "progress_bar.hpp"
+#include "ranks.hpp"
 #include "train_files.hpp"
 #include "train_flags.hpp"
 #include "tune_report.hpp"
@@ -56,14 +57,16 @@ struct TuneJob {
     return tune(table, complete);
   }
 
-  int run() {
+  int run(Cluster* cluster) {
     const Stopwatch clock;
+    options.cluster = cluster;
     options.halving = !no_halving;
     options.train_winner = !no_model;
     options.checkpoint = checkpoint_path;
     const std::optional<Task> task = check_options(options);
-    check_files();
+    if (reports(cluster)) check_files();
     TuneResult result = read_and_tune(task);
+    if (!reports(cluster)) return 0;
     console.notes(result.notes);
     result.notes = console.all_notes;
     const std::string saved = result.winner ? files.save(*result.winner) : "";
@@ -107,7 +110,7 @@ Command tune_command() {
             add_common_flags(arguments, job->options.training.compute, job->console);
             arguments.example(
                 "kernfit tune houses.csv --target price --param rate=1e-4:1e-1:8:log --param 'hidden=64|128,128'");
-            return [job] { return job->run(); };
+            return [job] { return run_on_ranks(job->console, [&](Cluster* cluster) { return job->run(cluster); }); };
           }};
 }
 

@@ -20,6 +20,7 @@ target_link_libraries(kernfit_library PRIVATE kernfit_internal nlohmann_json::nl
 add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(runtime)
+add_subdirectory(cluster)
 add_subdirectory(linalg)
 add_subdirectory(grid)
 add_subdirectory(formula)

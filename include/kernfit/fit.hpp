@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "kernfit/cluster.hpp"
 #include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/grid.hpp"
@@ -20,7 +21,7 @@ namespace kernfit {
 enum class FitLoss { squares, absolute, huber, poisson };
 
 struct FitProgress {
-  /// The part of the grid that is swept, from 0 to 1. It stays at 1 during the polish.
+  /// The part of the grid that is evaluated or ruled out, from 0 to 1. It stays at 1 during the polish.
   double fraction = 0;
   /// Since the sweep began.
   double seconds = 0;
@@ -40,7 +41,7 @@ struct FitOptions {
 
   /// How many of the best grid points to return.
   int top = 10;
-  /// Lets the sweep leave a point as soon as it cannot be among them. The result is the same.
+  /// Lets the sweep pass over boxes, and leave a point, once they cannot be among them. The result is the same.
   bool prune = true;
   bool polish = true;
   /// If it is not empty there is no search, and a parameter named here needs no axis.
@@ -55,6 +56,10 @@ struct FitOptions {
   /// Of the sweep's screen. `mixed` takes f32 only where it is safe. Costs and the polish are always in f64.
   Precision precision = Precision::mixed;
   Compute compute;
+  /// The sweep is saved in this file every few seconds, and goes on from what it holds.
+  std::filesystem::path checkpoint;
+  /// The ranks that share the sweep. Only rank 0 reads and writes files.
+  Cluster* cluster = nullptr;
   /// Called on the calling thread, a few times a second. Return false to stop with the best so far.
   std::function<bool(const FitProgress&)> on_progress;
 };
@@ -105,8 +110,10 @@ struct GridSearch {
   /// As searched, with their counts. There are none after `FitOptions::start`.
   std::vector<Axis> axes;
   std::uint64_t points = 0;
-  /// Fewer than `points` if the sweep was interrupted.
+  /// The points that were visited, and those that bounds proved too costly without a visit. They add up to `points`
+  /// unless the sweep was interrupted. The split depends on timing.
   std::uint64_t evaluated = 0;
+  std::uint64_t ruled_out = 0;
   /// By cost, then by index. A point whose cost is not finite is never among them.
   std::vector<GridPoint> best;
   /// f32, f64, or `mixed` if the screen used both.
@@ -156,8 +163,8 @@ struct FitResult {
 /// Throws OptionError or DeviceError for what no table could make right. `fit` makes the same check.
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
 
-/// The result does not depend on the device, the thread count or `prune`. Throws InputError if the model has no finite
-/// cost anywhere.
+/// The result does not depend on the device, the threads, the ranks or `prune`. Throws InputError if the model has no
+/// finite cost anywhere.
 FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
               const FitOptions& options = {});
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernfit/array.hpp"
+#include "kernfit/cluster.hpp"
 #include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/error.hpp"
@@ -12,6 +13,7 @@
 #include "kernfit/grid.hpp"
 #include "kernfit/linalg.hpp"
 #include "kernfit/model.hpp"
+#include "kernfit/shards.hpp"
 #include "kernfit/table.hpp"
 #include "kernfit/train.hpp"
 #include "kernfit/tune.hpp"

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "kernfit/cluster.hpp"
 #include "kernfit/train.hpp"
 
 namespace kernfit {
@@ -40,6 +41,8 @@ struct TuneOptions {
   bool halving = true;
   /// Results are saved in this file as they come, and those already there are not worked out again.
   std::filesystem::path checkpoint;
+  /// The ranks that share the search. Only rank 0 uses the checkpoint and trains the winner.
+  Cluster* cluster = nullptr;
   bool train_winner = true;
   /// Called on the calling thread, at least every few tenths of a second. Return false to stop.
   std::function<bool(const TuneProgress&)> on_progress;

@@ -85,6 +85,8 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   if (options.start.empty()) static_cast<void>(Grid(counted));  // Throws if it is too large.
 
   if (!options.where.empty()) formula::parse(options.where, formula::Dialect::condition);
+  require(options.start.empty() || options.checkpoint.empty(), "--start has no sweep to save. Drop --checkpoint.");
+  require(options.checkpoint != "-", "--checkpoint needs a file, which it also reads.");
   require(options.top >= 1 && options.top <= most_top, formatted("--top must be from 1 to {}.", most_top));
   require(options.huber_delta > 0 && std::isfinite(options.huber_delta), "--huber-delta must be above zero.");
   const bool is_poisson = options.loss == FitLoss::poisson;

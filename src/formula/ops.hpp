@@ -1,4 +1,4 @@
-// The operations of an expression graph, and what each means in f64.
+// What each operation of an expression graph means in f64.
 #pragma once
 
 #include <array>
@@ -6,51 +6,9 @@
 #include <string_view>
 #include <utility>
 
-namespace kernfit::formula {
+#include "formula/op.hpp"
 
-// A comparison gives 1 or 0. `chain` is a product in which zero beats infinity and NaN, as the chain rule needs.
-enum class Op {
-  constant,
-  input,
-  negate,
-  abs,
-  sqrt,
-  exp,
-  expm1,
-  log,
-  log1p,
-  log10,
-  sin,
-  cos,
-  tan,
-  asin,
-  acos,
-  atan,
-  sinh,
-  cosh,
-  tanh,
-  asinh,
-  acosh,
-  atanh,
-  erf,
-  erfc,
-  add,
-  subtract,
-  multiply,
-  divide,
-  power,
-  min,
-  max,
-  atan2,
-  less,
-  less_equal,
-  equal,
-  not_equal,
-  chain,
-  where,
-  fma,
-};
-constexpr int op_count = static_cast<int>(Op::fma) + 1;
+namespace kernfit::formula {
 
 constexpr int arity(Op op) { return op < Op::negate ? 0 : op < Op::add ? 1 : op < Op::where ? 2 : 3; }
 

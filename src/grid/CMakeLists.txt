@@ -1,1 +1,1 @@
-target_sources(kernfit_library PRIVATE axis.cpp grid.cpp)
+target_sources(kernfit_library PRIVATE axis.cpp box.cpp grid.cpp)

@@ -3,7 +3,8 @@ target_sources(kernfit_library PRIVATE course.cpp encoding.cpp ensemble.cpp epoc
                named_options.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp recipes.cpp scaling.cpp score.cpp
                settings.cpp splits.cpp time_estimate.cpp train.cpp trainer.cpp
                cpu/engine.cpp cpu/net.cpp cpu/workspace.cpp
-               tune/checkpoint.cpp tune/cross_validator.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
+               tune/checkpoint.cpp tune/cross_validator.cpp
+               tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)
 
 if(KERNFIT_HAS_CUDA)

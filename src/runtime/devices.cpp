@@ -66,15 +66,15 @@ Devices list_devices() {
 
 void check_compute(const Compute& compute) { choose_device(compute, {}); }
 
-Device choose_device(const Compute& compute, const TimeEstimate& estimate) {
+Device choose_device(const Compute& compute, const TimeEstimate& estimate, int turn) {
   Device device{.threads = thread_count(compute.threads)};
   if (compute.device == "cpu") return device;
-  if (compute.device != "auto") {
-    device.gpu = usable_gpu(gpu_index(compute.device));
-  } else if (estimate.gpu + cuda_start_seconds < estimate.cpu) {
-    for (const GpuInfo& gpu : list_devices().gpus) {
-      if (!device.gpu && gpu.compute_capability >= oldest_capability) device.gpu = gpu;
-    }
+  if (compute.device != "auto") device.gpu = usable_gpu(gpu_index(compute.device));
+  if (compute.device == "auto" ? estimate.gpu + cuda_start_seconds < estimate.cpu
+                               : compute.device == "cuda" && turn > 0) {
+    std::vector<GpuInfo> gpus = list_devices().gpus;
+    std::erase_if(gpus, [](const GpuInfo& gpu) { return gpu.compute_capability < oldest_capability; });
+    if (!gpus.empty()) device.gpu = gpus[turn % gpus.size()];
   }
   return device;
 }

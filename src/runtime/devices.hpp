@@ -32,13 +32,14 @@ void check_compute(const Compute& compute);
 
 // "auto" does not start CUDA unless the GPU is expected to win. The choice depends on nothing but the job and the
 // machine (not on the kernel cache), so that a repeated command gives the same bits.
-Device choose_device(const Compute& compute, const TimeEstimate& estimate);
+// Processes that share a machine give different turns, and so take different GPUs unless `compute` names one.
+Device choose_device(const Compute& compute, const TimeEstimate& estimate, int turn = 0);
 
 // Runs `job` on the chosen device. If "auto" picked a GPU and it fails, adds a note and runs the job on the CPU.
 template <class Job>
 auto run_on_device(const Compute& compute, const TimeEstimate& estimate, std::vector<std::string>& notes,
-                   const Job& job) {
-  const Device device = choose_device(compute, estimate);
+                   const Job& job, int turn = 0) {
+  const Device device = choose_device(compute, estimate, turn);
   try {
     return job(device);
   } catch (const DeviceError& error) {

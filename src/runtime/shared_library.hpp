@@ -10,10 +10,14 @@ namespace kernfit {
 // It stays loaded until the process ends.
 class SharedLibrary {
  public:
+  // Whether libraries that are loaded later may use them.
+  enum class Symbols { local, global };
+
   // Looks on the library path, then in `folders`. Throws DeviceError, which says `what` is missing and the `remedy`.
   SharedLibrary(std::string file, const std::vector<std::filesystem::path>& folders, const char* what,
-                const char* remedy);
+                const char* remedy, Symbols symbols = Symbols::local);
 
+  bool has(const char* name) const;
   template <class Function>
   Function* find(const char* name) const {
     return reinterpret_cast<Function*>(address_of(name));

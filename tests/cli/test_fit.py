@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 DECAY = ["fit", "decay.csv", "--model", "y ~ a*exp(-b*x)", "--param", "a=0:10", "--param", "b=1e-3:10:log"]
-ENDLESS = ["fit", "decay.csv", "--model", "y ~ a*sin(b*x + c)", *(f"--param={name}=0:9:1e5" for name in "abc")]
+# Its phase moves by many turns from one point to the next, so bounds rule nothing out.
+ENDLESS = ["fit", "decay.csv", "--model", "y ~ sin(a*x + b*x^2 + c)", *(f"--param={name}=0:9e6:1e5" for name in "abc")]
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +32,7 @@ def test_the_json_keeps_its_contract(kernfit, device):
     assert a["at_bound"] is False
     assert set(report["seconds"]) == {"total", "compile", "sweep", "polish"}
     grid = report["grid"]
-    assert grid["points"] == grid["evaluated"] == math.prod(axis["count"] for axis in grid["axes"])
+    assert grid["points"] == grid["evaluated"] + grid["ruled_out"] == math.prod(axis["count"] for axis in grid["axes"])
     assert len(grid["best"]) == 3
 
     # An index refers to the axes as searched.

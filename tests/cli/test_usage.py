@@ -22,7 +22,7 @@ def test_cuda_without_a_gpu_names_the_cause(kernfit):
     assert reason in kernfit("train", "shop.csv", "--target", "price", "--device", "cuda", env=hidden, status=1).stderr
 
 
-@pytest.mark.parametrize("command", ["devices", "train", "tune", "predict", "fit", "grid", "matmul", "dot"])
+@pytest.mark.parametrize("command", ["devices", "train", "tune", "predict", "fit", "merge", "grid", "matmul", "dot"])
 def test_help_gives_an_example(kernfit, command):
     assert f"Example:\n  kernfit {command}" in kernfit(command, "--help").stdout
     assert command in kernfit("--help").stdout

@@ -35,6 +35,12 @@ inline FitResult fit_text(const Table& table, const std::string& formula, const 
   return fit(table, Formula(formula), axes_of(axes), options);
 }
 
+inline std::vector<std::pair<std::uint64_t, double>> ranking(const GridSearch& search) {
+  std::vector<std::pair<std::uint64_t, double>> points(search.best.size());
+  std::ranges::transform(search.best, points.begin(), [](const GridPoint& at) { return std::pair(at.index, at.cost); });
+  return points;
+}
+
 inline double error_of(const FitResult& result, std::size_t parameter) {
   return result.parameters.at(parameter).standard_error.value_or(NAN);
 }

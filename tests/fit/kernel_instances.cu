@@ -1,4 +1,5 @@
 // Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
+#include "fit/bounds/cuda/halve.cuh"
 #include "fit/many/cuda/fit.cuh"
 #include "fit/many/cuda/gather.cuh"
 #include "fit/sweep/cuda/screen.cuh"
@@ -36,6 +37,19 @@ struct Example : Shape<Real, AcrossRows> {
 __device__ void instantiate(const Arguments<float>& single, const Arguments<double>& wide) {
   screen<Example<float, false>>(single);
   screen<Example<double, true>>(wide);
+}
+
+struct Bounded {
+  static constexpr int axes = 2;
+
+  __device__ static bool is_within(const HalvingArguments& arguments, const Range* parameters) {
+    return Intervals::least_cost(Intervals::apply<Op::power>(parameters[0], parameters[1])) <= arguments.limit;
+  }
+};
+
+__device__ void instantiate(const HalvingArguments& arguments) {
+  vote_on_halves<Bounded>(arguments);
+  pack_halves(arguments);
 }
 
 }  // namespace kernfit::fitting::gpu

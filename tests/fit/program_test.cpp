@@ -1,6 +1,7 @@
 // The generated CUDA. These need the toolkit, but no GPU.
 #include "fit/sweep/cuda/program.hpp"
 
+#include "fit/bounds/cuda/program.hpp"
 #include "fit/curves.hpp"
 #include "fit/many/cuda/program.hpp"
 #include "fit/problems.hpp"
@@ -29,6 +30,14 @@ TEST(SweepProgram, CompilesEveryOperationForEachGeneration) {
   const DiskCache cache(scratch.folder());
   EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 9, Precision::f32), 75, cache).empty());
   EXPECT_FALSE(compile(program_for(text, {"a=0:1:50", "b=0:1:50"}, 2000, Precision::f64), 90, cache).empty());
+}
+
+TEST(BoundsProgram, CompilesEveryOperation) {
+  const std::vector<Axis> axes = axes_of({"a=0:1:3", "b=0:1:3"});
+  const fitting::Problem problem =
+      make_problem(every_operation(), axes, make_curve(4, 0, 1, [](double x) { return x; }), {});
+  const DiskCache cache(DiskCache::user_folder());
+  EXPECT_FALSE(compile(fitting::gpu::bounds_program({problem, Grid(axes)}), 75, cache).empty());
 }
 
 TEST(ManyProgram, CompilesEveryOperationForStacksAndForGroups) {

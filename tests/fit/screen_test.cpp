@@ -18,7 +18,7 @@ class Screens : public BackEndTest {
   // By index, and NaN where the screen reports nothing.
   static std::vector<double> screen_all(const Problem& problem, const Grid& grid, const Plan& plan,
                                         Precision precision) {
-    const Block block(plan, grid, problem.columns, 0);
+    const Block block(plan, grid, problem.columns, grid::whole(grid));
     const auto screen = is_on_gpu() ? make_gpu_screen(plan, precision, list_devices().gpus[0], most_item_points)
                                     : make_cpu_screen(plan, precision, 2);
     const u32 items = screen->load(block).items;
@@ -138,7 +138,8 @@ TEST(SweepPlanner, KeepsTablesSmallForAHugeGrid) {
       make_problem("y ~ sin(a*x) * exp(b*x)", axes, make_curve(500, 0, 1, [](double x) { return x; }), {});
   const Grid grid(axes);
   const Plan plan = plan_sweep(problem, grid, cpu_traits);
-  const Block last(plan, grid, problem.columns, count_blocks(plan, grid) - 1);
+  const std::vector<u64> counts = plan.blocks_for(grid::whole(grid).counts);
+  const Block last(plan, grid, problem.columns, {{axes[0].count - counts[0], axes[1].count - counts[1]}, counts});
   for (std::size_t table = 0; table < plan.tables.size(); ++table) EXPECT_LE(last.table(table).size(), 1U << 20);
   EXPECT_EQ(last.index_of({last.lines() - 1, last.positions() - 1}), grid.size() - 1);
 }

@@ -24,7 +24,7 @@ Precision expect_plain_result(const std::string& text, const PlainModel& model, 
     std::vector<std::uint64_t> indices;
     for (const GridPoint& point : result.grid.best) EXPECT_EQ(point.cost, costs.at(indices.emplace_back(point.index)));
     EXPECT_EQ(indices, expected);
-    EXPECT_EQ(result.grid.evaluated, costs.size());
+    EXPECT_EQ(result.grid.evaluated + (prunes ? result.grid.ruled_out : 0), costs.size());
     precision = result.grid.precision;
   }
   return precision;
@@ -169,7 +169,7 @@ TEST_P(Sweep, StopsWithTheBestSoFar) {
       fit_text(noise(20, 0, 1), "y ~ a*sin(b*x + c)", {"a=0:1:1e6", "b=0:9:1e6", "c=0:6:1e6"}, options);
   EXPECT_EQ(result.status, FitStatus::interrupted);
   EXPECT_EQ(result.grid.points, 1'000'000'000'000'000'000U);
-  EXPECT_LT(result.grid.evaluated, result.grid.points);
+  EXPECT_LT(result.grid.evaluated + result.grid.ruled_out, result.grid.points);
   EXPECT_EQ(result.cost, result.grid.best.at(0).cost);
   EXPECT_EQ(result.grid.best[0].values, Grid(result.grid.axes).point(result.grid.best[0].index));
 }

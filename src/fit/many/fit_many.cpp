@@ -22,6 +22,9 @@ using formula::Syntax;
 
 void check_many_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
   check_options(formula, axes, options);
+  if (!options.checkpoint.empty()) throw OptionError("--checkpoint is for a single curve.");
+  if (options.cluster != nullptr)
+    throw OptionError("only a single curve's sweep is shared among ranks. Run this without mpirun.");
   if (options.profile) throw OptionError("--profile is for a single curve.");
   if (options.loss == FitLoss::absolute || options.loss == FitLoss::huber) {
     throw OptionError(

@@ -1,5 +1,5 @@
-target_sources(kernfit_library PRIVATE block.cpp leaders.cpp margin.cpp plan.cpp probes.cpp regroup.cpp sweep.cpp
-               cpu/machine.cpp cpu/screen.cpp)
+target_sources(kernfit_library PRIVATE block.cpp bounding.cpp head_start.cpp leaders.cpp margin.cpp pace.cpp plan.cpp
+               probes.cpp regroup.cpp screening.cpp sweeper.cpp cpu/machine.cpp cpu/screen.cpp)
 kernfit_simd_source(kernfit_sweep cpu/steps.cpp)
 
 if(KERNFIT_HAS_CUDA)

@@ -81,23 +81,8 @@ Range range_of(const std::vector<double>& values) {
 
 }  // namespace
 
-u64 count_blocks(const Plan& plan, const Grid& grid) {
-  u64 count = 1;
-  for (std::size_t axis = 0; axis < grid.axes().size(); ++axis) {
-    count *= divide_up<u64>(grid.axes()[axis].size(), plan.block_shape[axis]);
-  }
-  return count;
-}
-
-Block::Block(const Plan& plan, const Grid& grid, const formula::Columns& columns, u64 number)
-    : plan_(plan), grid_(grid), rows_(static_cast<u32>(columns[0].size())) {
-  for (std::size_t axis = 0; axis < grid.axes().size(); ++axis) {
-    const u64 size = grid.axes()[axis].size();
-    const u64 blocks = divide_up(size, plan.block_shape[axis]);
-    firsts_.push_back(number % blocks * plan.block_shape[axis]);
-    counts_.push_back(std::min(plan.block_shape[axis], size - firsts_.back()));
-    number /= blocks;
-  }
+Block::Block(const Plan& plan, const Grid& grid, const formula::Columns& columns, const grid::Box& box)
+    : plan_(plan), grid_(grid), firsts_(box.firsts), counts_(box.counts), rows_(static_cast<u32>(columns[0].size())) {
   std::vector<Dimension> dimensions;
   Reach inner_reach = 0;
   for (const int axis : plan.inner) {
@@ -168,9 +153,7 @@ u64 Block::index_of(const Hit& hit) const {
       rest /= counts_[axis];
     }
   }
-  u64 index = 0;
-  for (std::size_t axis = 0; axis < steps.size(); ++axis) index = index * grid_.axes()[axis].size() + steps[axis];
-  return index;
+  return grid::index_at(grid_, steps);
 }
 
 std::vector<u64> Block::indices_of(std::span<const Hit> hits) const {

@@ -5,15 +5,15 @@
 
 #include "fit/sweep/layout.hpp"
 #include "fit/sweep/plan.hpp"
+#include "grid/box.hpp"
 
 namespace kernfit::fitting {
 
-u64 count_blocks(const Plan& plan, const Grid& grid);
-
 class Block {
  public:
-  // `columns` holds the problem's rows in the order in which the screens are to take them.
-  Block(const Plan& plan, const Grid& grid, const formula::Columns& columns, u64 number);
+  // `columns` holds the problem's rows in the order in which the screens are to take them. The box is no larger
+  // than the plan's `block_shape`.
+  Block(const Plan& plan, const Grid& grid, const formula::Columns& columns, const grid::Box& box);
 
   u32 lines() const { return lines_; }
   u32 positions() const { return positions_; }

@@ -1,13 +1,17 @@
 #include "fit/sweep/leaders.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "runtime/threads.hpp"
 
 namespace kernfit::fitting {
 
 Leaders::Leaders(const Problem& problem, const Grid& grid, std::size_t top, int threads)
-    : grid_(grid), top_(top), effort_(problem.effort()), scorers_(threads, Scorer(problem)) {}
+    : grid_(grid),
+      top_(std::min<u64>(top, grid.size())),
+      effort_(problem.effort()),
+      scorers_(threads, Scorer(problem)) {}
 
 std::vector<double> Leaders::offer(std::span<const u64> indices) {
   // Waking the other threads takes about as long as this many additions.
@@ -30,6 +34,17 @@ std::vector<double> Leaders::offer(std::span<const u64> indices) {
     if (point.values.empty()) point.values = grid_.point(point.index);
   }
   return costs;
+}
+
+void Leaders::adopt(std::span<const GridPoint> points) {
+  std::set<u64> known;
+  for (const GridPoint& point : best_) known.insert(point.index);
+  std::vector<u64> indices;
+  for (const GridPoint& point : points) {
+    // Another machine's maths library may give other last digits.
+    if (point.cost <= threshold() * (1 + 1e-6) && known.insert(point.index).second) indices.push_back(point.index);
+  }
+  if (!indices.empty()) offer(indices);
 }
 
 }  // namespace kernfit::fitting

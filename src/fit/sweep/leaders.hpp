@@ -15,7 +15,10 @@ class Leaders {
 
   // Scores the points, keeps those that rank, and returns each one's cost. A point may be offered again.
   std::vector<double> offer(std::span<const u64> indices);
+  // Offers those of another sweep's points that, by its costs, would join.
+  void adopt(std::span<const GridPoint> points);
 
+  u32 top() const { return static_cast<u32>(top_); }
   // By cost, then by index.
   const std::vector<GridPoint>& best() const { return best_; }
   // No point that costs more can join.

@@ -27,6 +27,13 @@ u64 product_over(const std::vector<int>& axes, const std::vector<u64>& shape) {
 // In equal parts, so that the last block is no sliver.
 u64 side_within(u64 size, u64 room) { return divide_up(size, divide_up(size, std::max<u64>(room, 1))); }
 
+double entries_of(const Plan& plan, const TableShape& table, const std::vector<u64>& shape) {
+  const u64 places = table.axis == TableShape::inner_axes ? product_over(plan.inner, shape)
+                     : table.axis == TableShape::no_axis  ? 1
+                                                          : shape[plan.outer[table.axis]];
+  return static_cast<double>(places) * static_cast<double>(table.by_row ? plan.rows : 1);
+}
+
 class Planner {
  public:
   Planner(const Problem& problem, const Grid& grid, const ScreenTraits& traits)
@@ -67,7 +74,9 @@ class Planner {
   }
 
   Plan with(const std::vector<int>& inner) const {
-    Plan plan{.inner = inner,
+    Plan plan{.traits = traits_,
+              .rows = problem_.rows(),
+              .inner = inner,
               .across_rows = problem_.rows() >= rows_for_lanes,
               .squares = problem_.loss == FitLoss::squares,
               .input_reach = reach_};
@@ -79,7 +88,7 @@ class Planner {
     shape_blocks(plan);
     plan.expression = regroup(source_, reach_, inner_reach);
     lower(plan, inner_reach);
-    plan.effort = estimate(plan);
+    plan.effort = plan.effort_on(plan.block_shape);
     return plan;
   }
 
@@ -95,13 +104,6 @@ class Planner {
     }
   }
 
-  double entries_of(const Plan& plan, const TableShape& table) const {
-    const u64 places = table.axis == TableShape::inner_axes ? product_over(plan.inner, plan.block_shape)
-                       : table.axis == TableShape::no_axis  ? 1
-                                                            : plan.block_shape[plan.outer[table.axis]];
-    return static_cast<double>(places) * static_cast<double>(table.by_row ? problem_.rows() : 1);
-  }
-
   double block_points(const Plan& plan) const { return static_cast<double>(product_over(swept_, plan.block_shape)); }
 
   std::optional<TableShape> table_for(const Plan& plan, NodeId id, Reach reach, Reach inner_reach) const {
@@ -114,7 +116,8 @@ class Planner {
     if (outer == plan.outer.end() && (axes & ~inner_reach) != 0) return std::nullopt;
     table.axis = outer == plan.outer.end() ? TableShape::inner_axes : static_cast<int>(outer - plan.outer.begin());
     const double affordable = std::clamp(block_points(plan) / traits_.entry_effort, few_entries, most_table_entries);
-    const bool pays = plan.expression.graph[id].op == Op::input || entries_of(plan, table) <= affordable;
+    const bool pays =
+        plan.expression.graph[id].op == Op::input || entries_of(plan, table, plan.block_shape) <= affordable;
     return pays ? std::optional(table) : std::nullopt;
   }
 
@@ -150,28 +153,6 @@ class Planner {
     emit(root);
   }
 
-  double estimate(const Plan& plan) const {
-    constexpr double setting_up_a_line = 100;
-    constexpr double adding_and_testing = 2;
-    std::array<double, stage_count> efforts{};
-    for (const auto& [node, stage, is_exact] : plan.program) {
-      if (node.op != Op::constant) efforts[static_cast<int>(stage)] += node.op == Op::input ? 0.5 : effort(node.op);
-    }
-    const auto [line, line_row, point, point_row] = efforts;
-    double entries = 0;
-    for (const TableShape& table : plan.tables) entries += entries_of(plan, table);
-
-    const u64 positions = product_over(plan.inner, plan.block_shape);
-    const auto share = 1 / static_cast<double>(positions);
-    const double padding = static_cast<double>(round_up<u64>(positions, pack_size)) * share;
-    // On noisy data a bad point shows only after a fair part of the rows.
-    const double later_rows = static_cast<double>(problem_.rows() - 1) / 16;
-    return padding * (point + (point_row + adding_and_testing) * (1 + later_rows)) +
-           share * (line + setting_up_a_line + line_row) +
-           later_rows * line_row * std::max(share, 1 / traits_.sharing) +
-           entries * traits_.entry_effort / block_points(plan);
-  }
-
   const Problem& problem_;
   const Grid& grid_;
   ScreenTraits traits_;
@@ -181,6 +162,33 @@ class Planner {
 };
 
 }  // namespace
+
+double Plan::effort_on(const std::vector<u64>& shape) const {
+  constexpr double setting_up_a_line = 100;
+  constexpr double adding_and_testing = 2;
+  std::array<double, stage_count> efforts{};
+  for (const auto& [node, stage, is_exact] : program) {
+    if (node.op != Op::constant)
+      efforts[static_cast<int>(stage)] += node.op == Op::input ? 0.5 : formula::effort(node.op);
+  }
+  const auto [line, line_row, point, point_row] = efforts;
+  double entries = 0;
+  for (const TableShape& table : tables) entries += entries_of(*this, table, shape);
+
+  const u64 positions = product_over(inner, shape);
+  const auto share = 1 / static_cast<double>(positions);
+  const double padding = static_cast<double>(round_up<u64>(positions, pack_size)) * share;
+  // On noisy data a bad point shows only after a fair part of the rows.
+  const double later_rows = static_cast<double>(rows - 1) / 16;
+  return padding * (point + (point_row + adding_and_testing) * (1 + later_rows)) +
+         share * (line + setting_up_a_line + line_row) + later_rows * line_row * std::max(share, 1 / traits.sharing) +
+         entries * traits.entry_effort / static_cast<double>(positions * product_over(outer, shape));
+}
+
+std::vector<u64> Plan::blocks_for(std::vector<u64> counts) const {
+  std::ranges::transform(counts, block_shape, counts.begin(), side_within);
+  return counts;
+}
 
 std::vector<NodeId> Plan::table_nodes() const {
   std::vector<NodeId> nodes(tables.size());

@@ -33,7 +33,19 @@ struct Instruction {
   bool is_exact = false;
 };
 
+// What the planner needs to know of a back end.
+struct ScreenTraits {
+  // How many of the screen's additions take as long as the host needs for one table entry.
+  double entry_effort = 0;
+  // The points among which the hoisted values of a later row are shared.
+  double sharing = 0;
+};
+constexpr ScreenTraits cpu_traits{200, 512};
+constexpr ScreenTraits gpu_traits{300000, 16};
+
 struct Plan {
+  ScreenTraits traits;
+  std::size_t rows = 0;
   // The parameters that are swept, the fastest first.
   std::vector<int> inner;
   std::vector<int> outer;
@@ -53,18 +65,12 @@ struct Plan {
   // Rough time for a point, in additions, given that most are dropped after a few rows.
   double effort = 0;
 
+  // The same for a block of another shape.
+  double effort_on(const std::vector<u64>& shape) const;
   std::vector<NodeId> table_nodes() const;
+  // The shape of the blocks that a box with these counts is cut into.
+  std::vector<u64> blocks_for(std::vector<u64> counts) const;
 };
-
-// What the planner needs to know of a back end.
-struct ScreenTraits {
-  // How many of the screen's additions take as long as the host needs for one table entry.
-  double entry_effort = 0;
-  // The points among which the hoisted values of a later row are shared.
-  double sharing = 0;
-};
-constexpr ScreenTraits cpu_traits{200, 512};
-constexpr ScreenTraits gpu_traits{300000, 16};
 
 // The cheapest plan that it finds. The order of the axes only breaks ties.
 Plan plan_sweep(const Problem& problem, const Grid& grid, const ScreenTraits& traits);

@@ -72,7 +72,11 @@ std::string checksum_of(const Problem& problem) {
 }  // namespace
 
 Checkpoint::Checkpoint(std::filesystem::path path, const Problem& problem, int folds, u64 seed)
-    : path_(std::move(path)), data_checksum_(path_.empty() ? "" : checksum_of(problem)), folds_(folds), seed_(seed) {
+    : path_(std::move(path)),
+      problem_(problem),
+      data_checksum_(path_.empty() ? "" : checksum_of(problem)),
+      folds_(folds),
+      seed_(seed) {
   std::error_code absent;
   if (std::filesystem::file_size(path_, absent) > 0 && !absent) load();
   save();
@@ -92,15 +96,43 @@ void Checkpoint::load() {
     require(file.at("data") == data_checksum_, "it is for other data, or for other columns of it");
     require(file.at("folds") == folds_ && file.at("seed") == seed_,
             formatted("it is for --folds {} and --seed {}", as_text(file.at("folds")), as_text(file.at("seed"))));
-    for (const json& result : file.at("results")) {
-      Marks& marks = results_[as_text(result.at("settings"))] = {.best_epoch = result.at("best_epoch").get<int>()};
-      for (const json& score : result.at("scores")) marks.scores.push_back(score.is_null() ? NAN : score.get<double>());
+    read_results(file.at("results"));
+    for (const auto& [key, marks] : results_) {
       require(marks.scores.empty() || std::cmp_equal(marks.scores.size(), folds_), "it is damaged");
+      news_.push_back(key);
     }
   } catch (const json::exception&) {
     require(false, "it is damaged");
   }
 }
+
+void Checkpoint::read_results(const json& results) {
+  for (const json& result : results) {
+    Marks& marks = results_[as_text(result.at("settings"))] = {.best_epoch = result.at("best_epoch").get<int>()};
+    for (const json& score : result.at("scores")) marks.scores.push_back(score.is_null() ? NAN : score.get<double>());
+    is_saved_ = false;
+  }
+}
+
+std::string Checkpoint::text_of(const std::string& key) const {
+  const Marks& marks = results_.at(key);
+  return formatted(R"({{"scores": {}, "best_epoch": {}, "settings": {}}})", as_text(marks.scores), marks.best_epoch,
+                   key);
+}
+
+std::string Checkpoint::signature(const std::vector<Settings>& settings) const {
+  Checksum sum;
+  for (const Settings& own : settings) sum.add(key_of(own));
+  return formatted("{} {} {} {}", checksum_of(problem_), folds_, seed_, sum.text());
+}
+
+std::string Checkpoint::take_news() {
+  std::vector<std::string> news = std::exchange(news_, {});
+  for (std::string& key : news) key = text_of(key);
+  return "[" + joined(news, ",") + "]";
+}
+
+void Checkpoint::add_news(const std::string& news) { read_results(json::parse(news)); }
 
 const Marks* Checkpoint::find(const Settings& settings) const {
   const auto found = results_.find(key_of(settings));
@@ -108,13 +140,13 @@ const Marks* Checkpoint::find(const Settings& settings) const {
 }
 
 void Checkpoint::add(const Settings& settings, Marks marks) {
-  results_[key_of(settings)] = std::move(marks);
-  has_news_ = true;
+  results_[news_.emplace_back(key_of(settings))] = std::move(marks);
+  is_saved_ = false;
 }
 
 void Checkpoint::save_if_due() {
   // A long file is written less often.
-  if (has_news_ && since_saved_.seconds() > 1 + 1e-3 * static_cast<double>(results_.size())) save();
+  if (!is_saved_ && since_saved_.seconds() > 1 + 1e-3 * static_cast<double>(results_.size())) save();
 }
 
 void Checkpoint::save() {
@@ -124,13 +156,12 @@ void Checkpoint::save() {
                 format_name, format_version, data_checksum_, folds_, seed_);
   const char* separator = "\n";
   for (const auto& [settings, marks] : results_) {
-    text += formatted(R"({}{{"scores": {}, "best_epoch": {}, "settings": {}}})", separator, as_text(marks.scores),
-                      marks.best_epoch, settings);
+    text += separator + text_of(settings);
     separator = ",\n";
   }
   write_file(path_, text + "]}\n");
   since_saved_ = {};
-  has_news_ = false;
+  is_saved_ = true;
 }
 
 }  // namespace kernfit::mlp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <nlohmann/json_fwd.hpp>
 
 #include "core/stopwatch.hpp"
 #include "mlp/problem.hpp"
@@ -30,16 +31,26 @@ class Checkpoint {
   void save_if_due();
   void save();
 
+  // The same for two processes only if they would get the same results for `settings`.
+  std::string signature(const std::vector<Settings>& settings) const;
+  // The results that were loaded or added since the last call, as text for another process's `add_news`.
+  std::string take_news();
+  void add_news(const std::string& news);
+
  private:
   void load();
+  void read_results(const nlohmann::json& results);
+  std::string text_of(const std::string& key) const;
 
   std::filesystem::path path_;
+  const Problem& problem_;
   std::string data_checksum_;
   int folds_;
   u64 seed_;
   // By the settings as JSON.
   std::map<std::string, Marks> results_;
-  bool has_news_ = false;
+  std::vector<std::string> news_;
+  bool is_saved_ = false;
   Stopwatch since_saved_;
 };
 

@@ -8,7 +8,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "mlp/score.hpp"
-#include "mlp/tune/cross_validator.hpp"
+#include "mlp/tune/shared_rounds.hpp"
 #include "mlp/tune/space.hpp"
 #include "runtime/threads.hpp"
 
@@ -64,8 +64,10 @@ TrainOptions with_task(TrainOptions options, std::optional<Task> task) {
 
 class Search {
  public:
-  Search(const Table& table, const TuneOptions& options, const Space& space, TuneResult& result)
+  Search(const Table& table, const TuneOptions& options, const Space& space, const cluster::Peers& peers,
+         TuneResult& result)
       : options_(options),
+        peers_(peers),
         result_(result),
         problem_(table, with_task(options.training, space.task()), needs_of(space), result.notes),
         checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed),
@@ -86,11 +88,17 @@ class Search {
 
   void run() {
     TimeEstimate estimate = validator_.estimate(contenders(0));
-    estimate = {estimate.cpu * rounds_, estimate.gpu * rounds_};
-    run_on_device(options_.training.compute, estimate, result_.notes, [&](const Device& device) {
-      result_.device = device.name();
-      for (; round_ < rounds_ && !result_.was_interrupted; ++round_) run_round(device);
-    });
+    estimate = {estimate.cpu * rounds_ / peers_.size(), estimate.gpu * rounds_ / peers_.size()};
+    SharedRounds shared(peers_, validator_, checkpoint_, contenders(0));
+    run_on_device(
+        options_.training.compute, estimate, result_.notes,
+        [&](const Device& device) {
+          result_.device = device.name();
+          for (; round_ < rounds_ && !result_.was_interrupted; ++round_) run_round(shared, device);
+        },
+        peers_.local_rank());
+    result_.nets = shared.nets();
+    result_.steps = shared.steps();
     report();
   }
 
@@ -112,9 +120,9 @@ class Search {
     return settings;
   }
 
-  void run_round(const Device& device) {
+  void run_round(SharedRounds& shared, const Device& device) {
     const std::vector<Settings> settings = contenders(round_);
-    result_.was_interrupted = !validator_.run(settings, device, [&](double done) {
+    result_.was_interrupted = !shared.run(settings, device, [&](double done) {
       checkpoint_.save_if_due();
       return !options_.on_progress ||
              options_.on_progress({(round_ + done) / rounds_, clock_.seconds(), validator_.best_score()});
@@ -156,12 +164,11 @@ class Search {
     result_.is_optimistic =
         !entries_[0].trial.scores.empty() && (entries_.size() > 1 || entries_[0].settings.preparation.watches_fold);
     for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
-    result_.nets = validator_.nets();
-    result_.steps = validator_.steps();
     result_.seconds = {0, validator_.trainer().compile_seconds(), validator_.trainer().train_seconds()};
   }
 
   const TuneOptions& options_;
+  const cluster::Peers& peers_;
   TuneResult& result_;
   Stopwatch clock_;
   Problem problem_;
@@ -209,9 +216,13 @@ TuneResult tune(const Table& table, const TuneOptions& options) {
   const mlp::Space space(options);
   check_compute(options.training.compute);
   TuneResult result{.axes = space.axes(), .folds = options.folds};
-  mlp::Search(table, options, space, result).run();
+  const cluster::Peers peers(options.cluster);
+  TuneOptions own = options;
+  own.training.compute = peers.share_of(options.training.compute);
+  if (peers.rank() > 0) own.checkpoint.clear();
+  mlp::Search(table, own, space, peers, result).run();
   result.best = mlp::with_task(space.options(result.trials[0].index), space.task());
-  if (options.train_winner && !result.was_interrupted) mlp::train_winner(table, options, result);
+  if (options.train_winner && peers.rank() == 0 && !result.was_interrupted) mlp::train_winner(table, options, result);
   mlp::drop_repeats(result.notes);
   result.seconds.total = clock.seconds();
   return result;

@@ -1,0 +1,1 @@
+target_sources(kernfit_library PRIVATE mpi.cpp peers.cpp)

@@ -1,0 +1,210 @@
+#include "fit/fitter.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/format.hpp"
+#include "core/stopwatch.hpp"
+#include "fit/curve_data.hpp"
+#include "fit/doubts.hpp"
+#include "fit/fit_options.hpp"
+#include "fit/polish/minima.hpp"
+#include "fit/polish/profile.hpp"
+#include "fit/polish/rescan.hpp"
+#include "fit/polish/resolution.hpp"
+#include "io/columns.hpp"
+#include "kernfit/error.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit {
+namespace fitting {
+namespace {
+
+FitOptions with_compute(FitOptions options, Compute compute) {
+  options.compute = std::move(compute);
+  return options;
+}
+
+}  // namespace
+
+Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options)
+    : table_(table),
+      syntax_(formula::Syntax::of(formula)),
+      peers_(options.cluster),
+      options_(with_compute(options, peers_.share_of(options.compute))),
+      names_(names_of(axes)),
+      data_(table, syntax_, names_, options),
+      problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, data_.response, data_.sigma,
+               options.loss, options.huber_delta),
+      space_(problem_, axes),
+      hints_(offset_hints(data_, axes.size())),
+      team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
+      result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
+  // After the names are bound, so that a misspelt one is reported as that.
+  formula::check_parameters(syntax_, names_, true);
+}
+
+SweepResult Fitter::sweep_shard(Shard shard, std::vector<std::string>& notes) {
+  const auto choose_counts = [&] {
+    const bool lacks_count = std::ranges::any_of(space_.axes, [](const Axis& axis) { return axis.size() == 0; });
+    return grid::whole(Grid(lacks_count ? with_counts(problem_, space_, variation()) : space_.axes)).counts;
+  };
+  const SweepJob job = job_of(result_.curve.formula(), space_.axes, data_, options_);
+  return sweep(problem_, job, shard, choose_counts, options_, peers_, notes);
+}
+
+FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<std::string> notes) {
+  result_.notes = std::move(notes);
+  if (swept) {
+    result_.device = swept->device;
+    result_.seconds = {.compile = swept->compile_seconds, .sweep = swept->seconds};
+    result_.grid = summarise(*swept);
+    result_.warnings = swept->record.warnings;
+    was_interrupted_ = !swept->record.remaining.empty();
+  } else {
+    variation_.resize(space_.axes.size());
+  }
+  const Stopwatch clock;
+  const Problem sample = problem_.sample(survey_rows);
+  std::vector<Cell> cells;
+  if (options_.start.empty() && !was_interrupted_ && (options_.polish || options_.cost_curves)) {
+    cells = survey(sample, space_, variation(), team_);
+  }
+  std::vector<Solution> minima = options_.start.empty() ? search(sample, cells) : polish_start();
+  if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
+  report(minima);
+  if (options_.cost_curves && result_.status != FitStatus::interrupted) {
+    trace_cost_curves(sample, space_, cells, minima, variation(), team_, result_.parameters);
+  }
+  if (team_.has_stopped()) result_.status = FitStatus::interrupted;
+  result_.seconds.polish = clock.seconds();
+  return std::move(result_);
+}
+
+const std::vector<double>& Fitter::variation() {
+  if (variation_.empty()) variation_ = measure_variation(problem_, space_);
+  return variation_;
+}
+
+std::vector<Solution> Fitter::search(const Problem& sample, const std::vector<Cell>& cells) {
+  const std::vector<GridPoint>& best = result_.grid.best;
+  std::vector<Solution> minima;
+  if (options_.polish && !was_interrupted_) {
+    minima = find_minima(problem_, sample, space_, cells, best, team_);
+    if (!minima.empty()) rescan(problem_, space_, variation(), team_, minima);
+  } else if (!best.empty()) {
+    minima = {{best[0].values, best[0].cost}};
+  }
+  if (minima.empty() && (was_interrupted_ || team_.has_stopped()))
+    throw Error("interrupted before any finite cost was found.");
+  if (minima.empty())
+    fail_not_finite("at every point of the grid", Grid(result_.grid.axes).point(result_.grid.points / 2));
+  return minima;
+}
+
+std::vector<Solution> Fitter::polish_start() {
+  const Values start = start_values(space_.axes, options_);
+  Descent descent(problem_, space_, team_);
+  const double cost = descent.cost(start);
+  if (std::isinf(cost)) fail_not_finite("at the start", start);
+  return {options_.polish ? descent.finish(start) : Solution{start, cost}};
+}
+
+std::vector<double> Fitter::on_rows(NodeId node, const Values& values) const {
+  formula::Evaluator evaluator(problem_.graph, node, problem_.parameters);
+  evaluator.set_parameters(values);
+  return evaluator.on_all_rows(problem_.columns, problem_.rows());
+}
+
+void Fitter::fail_not_finite(const char* where, const Values& example) const {
+  std::string message = formatted("the cost is NaN or infinite {}.", where);
+  const std::vector<double> terms = on_rows(problem_.term, example);
+  const auto row = std::ranges::find_if(terms, [](double term) { return !std::isfinite(term); }) - terms.begin();
+  if (row < std::ssize(terms)) {
+    const double model = on_rows(problem_.model, example)[row];
+    message +=
+        formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
+                  std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));
+  }
+  message += options_.loss == FitLoss::poisson ? " Under --loss poisson the model must stay above zero."
+                                               : " Check the ranges, or leave rows out with --where.";
+  for (const std::string& hint : hints_) message += " " + hint;
+  throw InputError(message);
+}
+
+void Fitter::report(const std::vector<Solution>& minima) {
+  const Solution& best = minima[0];
+  std::vector<double> model = on_rows(problem_.model, best.values);
+  const Uncertainty uncertainty = fitting::summarise(problem_, space_, best, model, options_, result_);
+  result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
+  std::ranges::move(find_doubts(problem_, space_, result_, uncertainty, options_),
+                    std::back_inserter(result_.warnings));
+  if (std::ranges::count(data_.binding.column_names | std::views::take(data_.binding.model_columns),
+                         syntax_.response_name) > 0) {
+    result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
+  }
+  // A good fit needs no advice, as where log(x) or a*x is meant.
+  if (!result_.warnings.empty() || !(result_.r2 > 0.5)) std::ranges::copy(hints_, std::back_inserter(result_.warnings));
+  if (options_.profile && uncertainty.unit_rise > 0) {
+    const double rise =
+        uncertainty.unit_rise * std::pow(two_sided_quantile(options_.confidence, uncertainty.degrees_of_freedom), 2);
+    if (find_intervals(problem_, space_, best, rise, team_, result_.parameters) < best.cost - rise / 100) {
+      result_.warnings.emplace_back("a profile met a lower cost than the fit's, so this is not the best minimum.");
+    }
+  }
+  result_.curve = make_curve(uncertainty);
+  result_.residuals = residual_table(std::move(model));
+}
+
+Curve Fitter::make_curve(const Uncertainty& uncertainty) const {
+  CurveData curve{.formula = result_.curve.formula(),
+                  .names = names_,
+                  .covariance_factor = uncertainty.factor,
+                  .free_directions = uncertainty.free_directions,
+                  .degrees_of_freedom = uncertainty.degrees_of_freedom,
+                  .conventions = table_.conventions,
+                  .status = status_name(result_.status),
+                  .cost = result_.cost,
+                  .rows = result_.rows};
+  for (const FittedParameter& parameter : result_.parameters) {
+    curve.values.push_back(parameter.value);
+    curve.standard_errors.push_back(parameter.standard_error.value_or(NAN));
+  }
+  for (std::size_t at = 0; at < data_.binding.model_columns; ++at) {
+    curve.columns.push_back(data_.binding.column_names[at]);
+    if (data_.binding.columns[at]->is_date) curve.date_columns.push_back(curve.columns.back());
+  }
+  return std::move(curve).into_curve();
+}
+
+Table Fitter::residual_table(std::vector<double> model) const {
+  Table table{.source = "the residuals"};
+  const auto add = [&](const std::string& name, std::vector<double> values) {
+    table.columns.push_back(Column::of_numbers(io::unused_name(name, table), std::move(values)));
+  };
+  std::vector<double> residuals(model.size());
+  std::ranges::transform(data_.response, model, residuals.begin(), std::minus());
+  for (std::size_t at = 0; at < data_.binding.model_columns; ++at)
+    add(data_.binding.column_names[at], data_.columns[at]);
+  add(syntax_.response_name, data_.response);
+  add("model", std::move(model));
+  add("residual", std::move(residuals));
+  if (!data_.sigma.empty()) add(options_.sigma, data_.sigma);
+  return table;
+}
+
+}  // namespace fitting
+
+FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
+  const Stopwatch clock;
+  check_options(formula, axes, options);
+  io::check_shape(table);
+  fitting::Fitter fitter(table, formula, fitting::all_axes(axes, options), options);
+  std::vector<std::string> notes = fitter.data().notes;
+  const auto swept = options.start.empty() ? std::optional(fitter.sweep_shard({}, notes)) : std::nullopt;
+  FitResult result = fitter.finish(swept, std::move(notes));
+  result.seconds.total = clock.seconds();
+  return result;
+}
+
+}  // namespace kernfit

@@ -1,0 +1,12 @@
+// Good grid points before a long sweep begins. Bounds rule out little until the k-th best is near its final value.
+#pragma once
+
+#include "fit/sweep/leaders.hpp"
+
+namespace kernfit::fitting {
+
+// Surveys the box, polishes the best that it finds, and offers the grid points around them. It takes about `seconds` at
+// most.
+void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders, int threads, double seconds);
+
+}  // namespace kernfit::fitting
