@@ -69,8 +69,8 @@ def time_huge(build: Path, device: str) -> bool:
 
 
 def time_hopeless(build: Path, device: str) -> bool:
-    print("\n| Where bounds do not bite | kernfit, s | The plain sweep, s | Ratio | Bar |")
-    print("|---" * 5 + "|")
+    print("\n| Where bounds do not bite | kernfit, s | The plain sweep, s | Ratio | Bar | Evaluated |")
+    print("|---" * 6 + "|")
     are_met = True
     for name, (formula, axes) in HOPELESS.items():
         words = [SWEEPS["chirp"].data, formula, *axes.replace("COUNT", "5000" if device == "cpu" else "1e6").split()]
@@ -79,7 +79,8 @@ def time_hopeless(build: Path, device: str) -> bool:
         ours, plain = (statistics.median(turn[side]["seconds"] for turn in turns) for side in (0, 1))
         is_right = all(first["index"] == second["index"] for first, second in turns)
         verdict = "WRONG" if not is_right else "met" if ours <= LOSS_BAR * plain else "MISSED"
-        print(f"| {name} | {ours:.3f} | {plain:.3f} | {ours / plain:.2f} | {LOSS_BAR}, {verdict} |")
+        share = turns[0][0]["evaluated"] / turns[0][1]["evaluated"]
+        print(f"| {name} | {ours:.3f} | {plain:.3f} | {ours / plain:.2f} | {LOSS_BAR}, {verdict} | {share:.0%} |")
         are_met &= verdict == "met"
     return are_met
 

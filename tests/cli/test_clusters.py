@@ -80,7 +80,7 @@ def test_a_killed_sweep_resumes_alone_or_on_ranks(kernfit, mpirun, device):
         return [*command, "--param", "a=0:9e5:1e5", "--param", f"b=0:9e5:{count}"]
 
     # The grid grows until a sweep lasts beyond its first save.
-    count = 2000
+    count = 250
     while stop_after_a_save(kernfit, command_for(count), signal.SIGKILL) == 0 or not left_in("sweep.json"):
         Path("sweep.json").unlink()
         count *= 2

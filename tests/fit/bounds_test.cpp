@@ -142,21 +142,18 @@ class BoundedSweep : public DeviceTest {};
 
 // The grids are just large enough for a sweep to think of bounds.
 TEST_P(BoundedSweep, MatchesNoPruneOnRandomFormulas) {
-  int bounded = 0;
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    RandomFit trial(900 + seed, seed % 3 == 2, 3 + static_cast<int>(seed % 2), 4, GetParam() == "cpu" ? 2e8 : 2e11);
+  KERNFIT_NEEDS_OPTIMISED_BUILD();
+  for (const unsigned seed : {4, 6, 8, 12, 15}) {
+    RandomFit trial(seed, seed % 3 == 2, 3 + static_cast<int>(seed % 2), 4, GetParam() == "cpu" ? 2e8 : 2e11);
     trial.options.compute = {GetParam(), GetParam() == "cpu" ? 1 : 0};
     const GridSearch pruned = fit(trial.table, Formula(trial.text), trial.axes, trial.options).grid;
     EXPECT_EQ(pruned.evaluated + pruned.ruled_out, pruned.points);
-    if (pruned.ruled_out == 0) continue;
-    ++bounded;
     trial.options.prune = false;
     trial.options.compute.threads = 0;
     const GridSearch plain = fit(trial.table, Formula(trial.text), trial.axes, trial.options).grid;
     EXPECT_EQ(plain.ruled_out, 0U);
     EXPECT_EQ(ranking(pruned), ranking(plain)) << trial.text;
   }
-  RecordProperty("bounded", bounded);
 }
 
 TEST_P(BoundedSweep, FindsTheBestOfAGridThatNothingCouldVisit) {

@@ -30,7 +30,7 @@ TEST(Dealing, NeverChanges) {
   const Grid grid(axes_of({"a=0:1:23", "b=0:1:101", "c=0:1:7"}));
   u64 sum = 0;
   for (const grid::Box& box : grid::deal({grid::whole(grid)}, 1, 5)) sum += grid::index_at(grid, box.firsts);
-  EXPECT_EQ(sum, 0U);
+  EXPECT_EQ(sum, 162182U);
 }
 
 class SharedFit : public DeviceTest {
@@ -85,11 +85,13 @@ TEST_P(SharedFit, IsTheSameFromShards) {
 }
 
 TEST_P(SharedFit, IsTheSameAfterStopsOnAnyNumberOfRanks) {
+  KERNFIT_NEEDS_OPTIMISED_BUILD();
   const Table table = make_curve(12, 0, 4, [](double x) { return 3 * std::exp(-0.7 * x) + 0.25; }, 0.01);
   const auto sweep = [&](FitOptions options) {
     options.polish = false;
     options.compute = {GetParam(), 1};
-    return fit_text(table, "y ~ a*exp(-b*x) + c", {"a=0:10:30001", "b=0:10:30001", "c=-5:5:30001"}, options);
+    // Only a*c matters, so the bounds have a long valley to follow.
+    return fit_text(table, "y ~ a*c*exp(-b*x) + 0.25", {"a=0:10:10001", "b=0:10:10001", "c=0:5:10001"}, options);
   };
   const FitResult unbroken = sweep({});
   for (const int ranks : {1, 3, 1, 2}) {

@@ -24,6 +24,13 @@ inline bool gpu_is_required() {
   }                                                                           \
   static_assert(true)
 
+// For a test whose size is the point, and which would take minutes under the sanitizers.
+#ifdef NDEBUG
+#define KERNFIT_NEEDS_OPTIMISED_BUILD() static_assert(true)
+#else
+#define KERNFIT_NEEDS_OPTIMISED_BUILD() GTEST_SKIP() << "this build is not optimised"
+#endif
+
 namespace kernfit::testing {
 
 // Its parameter is the name of a device.

@@ -20,6 +20,7 @@ class Pace {
   // Cuts the last box down to one block of about so many seconds, which stays the last.
   void cut_piece(std::vector<grid::Box>& boxes, double seconds) const;
   void record(const grid::Box& piece, double seconds);
+  void forget() { timed_effort_ = timed_seconds_ = 0; }
 
  private:
   const Plan& plan_;

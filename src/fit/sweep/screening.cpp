@@ -4,8 +4,6 @@
 #include <deque>
 #include <numeric>
 
-#include "core/stopwatch.hpp"
-
 namespace kernfit::fitting {
 namespace {
 
@@ -58,16 +56,27 @@ Screening::Screening(const Problem& ordered, const Grid& grid, const Probes& pro
       allows_f32_(options.precision != Precision::f64) {}
 
 bool Screening::screen(const grid::Box& piece) {
-  const Stopwatch clock;
-  const double compiled_before = compile_seconds_;
+  piece_ = piece;
+  piece_start_ = busy_seconds();
   if (passes_ >= most_passes) score_box(piece);
   const bool is_done = passes_ >= most_passes || screen_block(Block(plan_, grid_, ordered_.columns, piece));
   points_in_hand_ = 0;
   if (!is_done) return false;
-  pace_.record(piece, clock.seconds() - (compile_seconds_ - compiled_before));
+  pace_.record(piece, busy_seconds() - piece_start_);
   screened_.push_back(piece);
   points_done_ += piece.points();
   return true;
+}
+
+bool Screening::is_overdue(double seconds) const {
+  const auto points = static_cast<double>(piece_.points());
+  return points > 1 && points_in_hand_ < points / 2 && busy_seconds() - piece_start_ > seconds;
+}
+
+void Screening::give_up_piece() {
+  const double fraction = std::exchange(points_in_hand_, 0) / static_cast<double>(piece_.points());
+  pace_.forget();
+  pace_.record(piece_, (busy_seconds() - piece_start_) / std::max(fraction, 1e-3));
 }
 
 bool Screening::margin_holds(Tier& tier) {

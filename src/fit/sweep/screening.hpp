@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/stopwatch.hpp"
 #include "fit/sweep/leaders.hpp"
 #include "fit/sweep/margin.hpp"
 #include "fit/sweep/pace.hpp"
@@ -22,6 +23,10 @@ class Screening {
   // Takes one block. Returns false if it found that f32 cannot be trusted: then the piece is not done, and `retract` is
   // due.
   bool screen(const grid::Box& piece);
+  // Whether the piece in hand has taken longer than this, is not yet half done, and could be cut.
+  bool is_overdue(double seconds) const;
+  // For when `on_progress` has thrown and the sweep goes on. The piece's work is lost, but its pace is learnt.
+  void give_up_piece();
   // Whether the margins, as measured at the present leaders, show that no better point was turned away.
   bool is_sound();
   // Gives back the boxes screened so far, to be done again with more care. After a few whole passes it gives up on
@@ -51,6 +56,7 @@ class Screening {
 
   enum class Outcome { done, too_many_hits, distrusted };
 
+  double busy_seconds() const { return clock_.seconds() - compile_seconds_; }
   bool screen_block(const Block& block);
   void scout(const Tier& tier, const Block& block, Scatter order);
   Outcome screen_stretch(Tier& tier, const Block& block, Stretch stretch, double points, bool is_last_chance);
@@ -80,6 +86,9 @@ class Screening {
   // The length of the next stretch.
   double turns_ = 1;
 
+  Stopwatch clock_;
+  grid::Box piece_;
+  double piece_start_ = 0;
   std::vector<grid::Box> screened_;
   u64 points_done_ = 0;
   double points_in_hand_ = 0;

@@ -11,6 +11,7 @@ constexpr double pieces_in_a_job = 8;
 constexpr double shortest_piece_seconds = 2;
 
 struct Interrupted {};
+struct Overdue {};
 
 void append(std::vector<grid::Box>& boxes, const std::vector<grid::Box>& more) {
   boxes.insert(boxes.end(), more.begin(), more.end());
@@ -26,7 +27,7 @@ Sweeper::Sweeper(const Problem& problem, const Grid& grid, const FitOptions& opt
       on_progress_(std::move(on_progress)),
       probes_(problem, grid),
       ordered_(problem.with_rows(probes_.row_order)),
-      screening_(ordered_, grid, probes_, options, device, leaders, [this] { report(); }),
+      screening_(ordered_, grid, probes_, options, device, leaders, [this] { watch_piece(); }),
       bounding_(ordered_, grid, device, screening_.pace(), leaders, [this] {
         if (since_report_.seconds() > report_seconds) report();
       }) {
@@ -43,6 +44,7 @@ void Sweeper::assign(std::vector<grid::Box> boxes) {
 
 bool Sweeper::work(double seconds) {
   const Stopwatch clock;
+  longest_piece_seconds_ = seconds + 0.5;
   bool was_stopped = false;
   do {
     try {
@@ -116,11 +118,18 @@ void Sweeper::end_search() {
 
 void Sweeper::screen_piece(std::vector<grid::Box>& boxes, double seconds) {
   screening_.pace().cut_piece(boxes, seconds);
-  if (screening_.screen(boxes.back())) {
+  try {
+    if (!screening_.screen(boxes.back())) return redo(screening_.retract(true));
     boxes.pop_back();
-  } else {
-    redo(screening_.retract(true));
+  } catch (const Overdue&) {
+    screening_.give_up_piece();
   }
+}
+
+// The pace can be misjudged by far, and nothing is saved or shared in the middle of a piece.
+void Sweeper::watch_piece() {
+  report();
+  if (screening_.is_overdue(longest_piece_seconds_)) throw Overdue();
 }
 
 void Sweeper::redo(std::vector<grid::Box> boxes) {

@@ -35,6 +35,7 @@ class Sweeper {
   u64 points_settled_by_search() const;
   void end_search();
   void screen_piece(std::vector<grid::Box>& boxes, double seconds);
+  void watch_piece();
   void redo(std::vector<grid::Box> boxes);
   void report();
 
@@ -55,6 +56,7 @@ class Sweeper {
   u64 search_points_ = 0;
   u64 job_points_ = 0;
   u64 scored_ = 0;
+  double longest_piece_seconds_ = INFINITY;
   Stopwatch since_report_;
 };
 
