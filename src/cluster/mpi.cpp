@@ -1,4 +1,6 @@
 // MPI through its binary interfaces, so that one build runs under Open MPI, under the MPICH family, and without either.
+#include <unistd.h>
+
 #include <chrono>
 #include <climits>
 #include <cstdlib>
@@ -99,6 +101,17 @@ std::vector<std::string> libraries_of_launcher() {
   return {};
 }
 
+// A machine may have several MPIs, and the one that suits the launcher is usually installed beside it.
+std::vector<std::string> nearest_first(std::vector<std::string> files) {
+  std::error_code unknown;
+  const auto launcher = std::filesystem::read_symlink(formatted("/proc/{}/exe", ::getppid()), unknown);
+  if (unknown) return files;
+  std::vector<std::string> paths = files;
+  for (std::string& path : paths) path = launcher.parent_path().parent_path() / "lib" / path;
+  files.insert(files.begin(), paths.begin(), paths.end());
+  return files;
+}
+
 SharedLibrary first_found(const std::vector<std::string>& files) {
   const auto open = [](const std::string& file) {
     // Open MPI's plug-ins take their symbols from it.
@@ -120,7 +133,7 @@ std::unique_ptr<Cluster> join_mpi() {
   const std::string choice = variable("KERNFIT_MPI");
   const std::vector<std::string> files = libraries_of_launcher();
   if (choice == "off" || files.empty()) return nullptr;
-  const SharedLibrary library = first_found(choice.empty() ? files : std::vector{choice});
+  const SharedLibrary library = first_found(choice.empty() ? nearest_first(files) : std::vector{choice});
   std::unique_ptr<Cluster> cluster;
   if (library.has("ompi_mpi_comm_world")) {
     const Constants<void*> constants{library.find<char>("ompi_mpi_comm_world"), library.find<char>("ompi_mpi_byte"),

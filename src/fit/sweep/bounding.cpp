@@ -21,7 +21,7 @@ constexpr double widest_forecast = 1024;
 constexpr int most_forecasts_at_once = 6;
 
 // How many cores bound as fast as a GPU, and how many cells it needs at once for that.
-constexpr double cores_in_a_gpu = 150;
+constexpr double cores_in_a_gpu = 400;
 constexpr double cells_to_fill_a_gpu = 1 << 15;
 constexpr double step_seconds = 0.05;
 
