@@ -28,6 +28,9 @@ class Curve {
   static Curve load(const std::filesystem::path& path);
   /// As JSON. The file appears whole or not at all.
   void save(const std::filesystem::path& path) const;
+  /// What the file would hold.
+  std::string to_bytes() const;
+  static Curve from_bytes(const std::string& bytes);
 
   const Formula& formula() const;
   /// `options`, completed so that a doubtful date or number is read as in the fitted file.

@@ -13,6 +13,7 @@
 #include "kernfit/grid.hpp"
 #include "kernfit/linalg.hpp"
 #include "kernfit/model.hpp"
+#include "kernfit/net.hpp"
 #include "kernfit/shards.hpp"
 #include "kernfit/table.hpp"
 #include "kernfit/train.hpp"

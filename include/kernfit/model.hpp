@@ -48,6 +48,9 @@ class Model {
   void save(const std::filesystem::path& path) const;
   /// Never replaces a file: if NAME.EXT is taken, it uses NAME-2.EXT, and so on. Returns the path that it wrote.
   std::filesystem::path save_as_new(const std::filesystem::path& path) const;
+  /// What the file would hold.
+  std::string to_bytes() const;
+  static Model from_bytes(const std::string& bytes);
 
   Task task() const;
   /// A prediction is the mean of this many nets'.

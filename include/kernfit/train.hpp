@@ -17,7 +17,8 @@ namespace kernfit {
 /// `plain` is one textbook net. `tuned`, the default, is an ensemble whose settings may improve between releases.
 enum class Recipe { plain, tuned };
 enum class Loss { squared, absolute, huber, poisson, cross_entropy };
-enum class Optimizer { adam, adamw, sgd };
+/// `lbfgs` takes all the rows at once, and an epoch is one of its iterations.
+enum class Optimizer { adam, adamw, sgd, lbfgs };
 enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau, one_cycle };
 enum class Scale { standard, minmax, robust, none };
 

@@ -134,7 +134,10 @@ Curve open_curve(std::string bytes, const std::filesystem::path& path) {
 
 Curve Curve::load(const std::filesystem::path& path) { return fitting::open_curve(io::read_bytes(path), path); }
 
-void Curve::save(const std::filesystem::path& path) const { write_file(path, encode_curve(*data_)); }
+Curve Curve::from_bytes(const std::string& bytes) { return fitting::open_curve(bytes, "the bytes"); }
+std::string Curve::to_bytes() const { return encode_curve(*data_); }
+
+void Curve::save(const std::filesystem::path& path) const { write_file(path, to_bytes()); }
 
 const Formula& Curve::formula() const { return data_->formula; }
 

@@ -1,11 +1,14 @@
 target_sources(kernfit_library PRIVATE course.cpp encoding.cpp ensemble.cpp epochs.cpp examination.cpp feature_match.cpp
-               features.cpp folds.cpp half_range.cpp input_rules.cpp loss_log.cpp model.cpp model_file.cpp
+               features.cpp folds.cpp half_range.cpp input_rules.cpp lbfgs.cpp lbfgs_engine.cpp
+               loss_log.cpp model.cpp model_file.cpp
                named_options.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp recipes.cpp scaling.cpp score.cpp
                settings.cpp splits.cpp time_estimate.cpp train.cpp trainer.cpp
+               bare/arrays.cpp bare/examples.cpp bare/predict.cpp bare/trainer.cpp
                cpu/engine.cpp cpu/net.cpp cpu/workspace.cpp
                tune/checkpoint.cpp tune/cross_validator.cpp
                tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)
+kernfit_vectorize(bare/arrays.cpp bare/examples.cpp)
 
 if(KERNFIT_HAS_CUDA)
   target_sources(kernfit_library PRIVATE cuda/engine.cpp cuda/planner.cpp cuda/predictor.cpp cuda/programs.cpp

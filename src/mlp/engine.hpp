@@ -20,6 +20,10 @@ struct Method {
   RunSettings run;
   // A GPU's matrix products may take fp16 operands. Sums, weights and moments keep their precision.
   bool allows_half = false;
+  // In place of `rule`. An epoch is then one batch, and one iteration.
+  bool uses_lbfgs = false;
+  // L-BFGS has settled once no slope is steeper than this.
+  double slope_tolerance = 0;
 };
 
 // One net to train. Its feed, and what that points to, must outlive the engine.
@@ -37,6 +41,9 @@ struct Turn {
   std::size_t net;
   Stretch stretch;
 };
+
+// The arrays that training changes. Each lies as `Weights` does.
+enum class Field { weights, first_moments, second_moments };
 
 // Any number of nets in training on one device. A net's results depend on its plan, but not on the other nets, nor on
 // how its epochs are cut into stretches.
@@ -62,7 +69,9 @@ class Engine {
   virtual void keep_weights(Nets nets) = 0;
   // Goes back to the weights last kept, or to the starting ones. The nets can then be measured but not trained.
   virtual void restore_weights(Nets nets) = 0;
-  virtual Weights weights(std::size_t net) const = 0;
+  virtual Weights read(std::size_t net, Field field) const = 0;
+  virtual void write(std::size_t net, Field field, const Weights& values) = 0;
+  Weights weights(std::size_t net) const { return read(net, Field::weights); }
 };
 
 // Both must outlive the predictor.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "mlp/maths/inputs.hpp"
@@ -19,6 +20,18 @@ struct Samples {
   std::size_t rows = 0;
   int width = 0;
   std::vector<Real> values;
+
+  // If `start` is set, the features are read there, in the caller's memory, and `values` holds only the answers.
+  struct Lent {
+    const Real* start = nullptr;
+    int width = 0;
+    bool is_on_gpu = false;
+  } lent;
+
+  int feature_width() const { return lent.start != nullptr ? lent.width : width; }
+  std::span<const Real> features() const {
+    return {lent.start != nullptr ? lent.start : values.data(), rows * feature_width()};
+  }
 };
 
 template <class Real>

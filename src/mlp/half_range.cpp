@@ -8,6 +8,10 @@
 namespace kernfit::mlp {
 namespace {
 
+constexpr double largest_input = 2048;
+// Errors are stored 64 times too large.
+constexpr double largest_target = 256;
+
 // fp16 has 11 bits, and ends at 65,504. A column must leave room for sums, and its range must be neither lost in its
 // offset nor swamped by the biases that it is added to.
 bool fits(double least, double most, double largest_allowed) {
@@ -16,12 +20,33 @@ bool fits(double least, double most, double largest_allowed) {
   return size <= largest_allowed && (least == most || most - least >= least_range * std::max(size, 1.0));
 }
 
+bool columns_fit(std::span<const float> rows, std::size_t width, double largest_allowed) {
+  std::vector<float> least(width, INFINITY);
+  std::vector<float> most(width, -INFINITY);
+  for (std::size_t first = 0; first < rows.size(); first += width) {
+    for (std::size_t column = 0; column < width; ++column) {
+      least[column] = std::min(least[column], rows[first + column]);
+      most[column] = std::max(most[column], rows[first + column]);
+    }
+  }
+  return std::ranges::equal(least, most, [&](double low, double high) { return fits(low, high, largest_allowed); });
+}
+
 }  // namespace
 
+bool suits_half_precision(const Architecture& net, std::span<const float> inputs, std::span<const float> answers) {
+  // The answers end with the rows' weights, which matter only by their size.
+  std::vector<float> targets(answers.begin(), answers.end());
+  const bool has_numbers = net.objective != Objective::softmax;
+  for (std::size_t at = 0; at < targets.size(); ++at) {
+    const bool is_weight = (at + 1) % net.answers() == 0;
+    if (is_weight ? targets[at] <= largest_target : !has_numbers) targets[at] = 0;
+  }
+  return half_precision_risk(net).empty() && columns_fit(inputs, net.inputs(), largest_input) &&
+         columns_fit(targets, net.answers(), largest_target);
+}
+
 std::string half_precision_risk(const Problem& problem, const Coding& coding) {
-  constexpr double largest_input = 2048;
-  // Errors are stored 64 times too large.
-  constexpr double largest_target = 256;
   for (const auto& [column, rule] : coding.inputs) {
     const Feature& feature = problem.encoding().features[column];
     if (feature.is_categorical()) continue;

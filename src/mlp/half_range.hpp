@@ -10,5 +10,7 @@ namespace kernfit::mlp {
 
 std::string half_precision_risk(const Problem& problem, const Coding& coding);
 std::string half_precision_risk(const Architecture& net);
+// The same judgement, on rows as the net sees them.
+bool suits_half_precision(const Architecture& net, std::span<const float> inputs, std::span<const float> answers);
 
 }  // namespace kernfit::mlp

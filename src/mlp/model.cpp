@@ -68,10 +68,13 @@ std::variant<Model, Curve> load_model_or_curve(const fs::path& path) {
   return open_model(bytes, path);
 }
 
-void Model::save(const fs::path& path) const { write_file(path, mlp::encode_model(*data_)); }
+Model Model::from_bytes(const std::string& bytes) { return open_model(bytes, "the bytes"); }
+std::string Model::to_bytes() const { return mlp::encode_model(*data_); }
+
+void Model::save(const fs::path& path) const { write_file(path, to_bytes()); }
 
 fs::path Model::save_as_new(const fs::path& path) const {
-  const std::string bytes = mlp::encode_model(*data_);
+  const std::string bytes = to_bytes();
   // NAME.partial.safetensors becomes NAME-2.partial.safetensors.
   const bool is_partial = path.stem().extension() == ".partial";
   const fs::path stem = is_partial ? path.stem().stem() : path.stem();

@@ -9,7 +9,7 @@ namespace kernfit::mlp {
 inline constexpr std::array recipe_names{"plain", "tuned"};
 inline constexpr std::array activation_names{"identity", "relu", "tanh", "sigmoid", "gelu", "silu"};
 inline constexpr std::array loss_names{"squared", "absolute", "huber", "poisson", "cross-entropy"};
-inline constexpr std::array optimizer_names{"adam", "adamw", "sgd"};
+inline constexpr std::array optimizer_names{"adam", "adamw", "sgd", "lbfgs"};
 inline constexpr std::array schedule_names{"constant", "cosine", "linear", "inverse-sqrt", "plateau", "one-cycle"};
 inline constexpr std::array scale_names{"standard", "minmax", "robust", "none"};
 inline constexpr std::array precision_names{"mixed", "f32", "f64"};

@@ -14,10 +14,7 @@ void link_row(const Architecture& net, const Coding& coding, std::span<const dou
     outputs[0] = sigmoid(-logits[0]);
     outputs[1] = sigmoid(logits[0]);
   } else if (net.objective == Objective::softmax) {
-    const double highest = std::ranges::max(logits);
-    std::ranges::transform(logits, outputs.begin(), [&](double logit) { return std::exp(logit - highest); });
-    const double total = std::accumulate(outputs.begin(), outputs.end(), 0.0);
-    for (double& share : outputs) share /= total;
+    softmax(logits, outputs);
   } else {
     for (std::size_t index = 0; index < logits.size(); ++index) {
       const double logit = logits[index];
@@ -28,6 +25,13 @@ void link_row(const Architecture& net, const Coding& coding, std::span<const dou
 }
 
 }  // namespace
+
+void softmax(std::span<const double> logits, std::span<double> shares) {
+  const double highest = std::ranges::max(logits);
+  std::ranges::transform(logits, shares.begin(), [&](double logit) { return std::exp(logit - highest); });
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+}
 
 int Outputs::likeliest_class(std::size_t index) const {
   const std::span<const double> shares = row(index);

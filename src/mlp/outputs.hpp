@@ -21,6 +21,7 @@ struct Outputs {
   void append(const Outputs& more);
 };
 
+void softmax(std::span<const double> logits, std::span<double> shares);
 Outputs link_logits(const Architecture& net, const Coding& coding, std::span<const double> logits);
 
 }  // namespace kernfit::mlp

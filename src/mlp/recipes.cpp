@@ -81,8 +81,8 @@ Settings tuned_recipe(TrainOptions options, const TableSize& size) {
   options.rate = options.rate.value_or(6e-3);
   options.schedule = options.schedule.value_or(Schedule::one_cycle);
   options.batch = options.batch.value_or(effort.batch);
-  options.epochs = options.epochs.value_or(effort.epochs);
-  options.dropout = options.dropout.value_or(0.1);
+  options.epochs = options.epochs.value_or(options.optimizer == Optimizer::lbfgs ? 200 : effort.epochs);
+  options.dropout = options.dropout.value_or(options.optimizer == Optimizer::lbfgs ? 0 : 0.1);
   if (options.schedule != Schedule::plateau) options.patience = options.patience.value_or(0);
   if (options.optimizer == Optimizer::adamw) options.l2 = options.l2.value_or(0.05);
 

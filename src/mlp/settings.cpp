@@ -47,6 +47,8 @@ void check(const Settings& settings) {
   require_fraction("--dropout", settings.dropout);
   require(!settings.nesterov || (settings.optimizer == Optimizer::sgd && settings.momentum > 0),
           "--nesterov needs --optimizer sgd and a --momentum above 0.");
+  require(settings.optimizer != Optimizer::lbfgs || settings.dropout == 0,
+          "--dropout makes the loss random, so it does not go with --optimizer lbfgs.");
   require(settings.schedule != Schedule::plateau || settings.patience > 0,
           "--schedule plateau needs a --patience above 0, which tells it what a plateau is.");
 }
@@ -63,6 +65,11 @@ Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
     require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
   }
   task_from_options(options);
+  if (settings.optimizer == Optimizer::lbfgs) {
+    settings.batch = static_cast<int>(size.rows);
+    settings.schedule = Schedule::constant;
+    settings.precision = std::max(settings.precision, Precision::f32);
+  }
   // By all the rows and not by a fold's, so that the folds' nets have one shape.
   settings.batch = static_cast<int>(std::min<std::size_t>(settings.batch, size.rows));
   return settings;
@@ -107,7 +114,8 @@ Method make_method(const Settings& settings, Architecture net, std::size_t rows,
                   .square_momentum = settings.square_momentum,
                   .l2 = decays ? 0 : settings.l2,
                   .weight_decay = decays ? settings.l2 : 0,
-                  .dropout = settings.dropout}};
+                  .dropout = settings.dropout},
+          .uses_lbfgs = settings.optimizer == Optimizer::lbfgs};
 }
 
 }  // namespace kernfit::mlp

@@ -6,7 +6,14 @@
 
 namespace kernfit::mlp {
 
-// For tasks that run side by side.
+struct Run {
+  const Method& method;
+  Precision precision;
+  double epochs;
+};
+
+// For nets that train side by side.
+TimeEstimate estimate_training(const std::vector<Run>& runs, int threads);
 TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads);
 TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads);
 

@@ -46,6 +46,11 @@ class ModelMaker {
       throw OptionError(
           "--importance needs rows that training did not see. Add --validation 0.2, --folds 5 or --test.");
     }
+    if (settings_.optimizer == Optimizer::lbfgs &&
+        (options.rate || options.batch || options.schedule || options.momentum)) {
+      notes_.emplace_back(
+          "lbfgs finds its own steps on all the rows, so --rate, --batch, --schedule and --momentum play no part.");
+    }
     for (int net = 0; net < settings_.nets; ++net)
       tasks_.push_back(make_task(problem_, settings_, folds_[net % folds_.size()], net));
   }

@@ -7,6 +7,7 @@
 #include "core/stopwatch.hpp"
 #include "mlp/epochs.hpp"
 #include "mlp/half_range.hpp"
+#include "mlp/lbfgs_engine.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
@@ -97,9 +98,7 @@ void Trainer::run_once(const std::vector<NetTask>& tasks, const Device& device, 
     const Method& method = tasks[net].method;
     jobs[net] = {method, initial_weights(method.net, method.run.seed), &feeds.at(tasks[net].fold)};
   });
-  const auto engine =
-      device.gpu ? make_gpu_engine(jobs, *device.gpu) : make_cpu_engine(jobs, device.threads, chosen_isa());
-  jobs.clear();
+  const auto engine = std::make_unique<LbfgsEngine>(std::move(jobs), device);
   compile_seconds_ += engine->compile_seconds();
 
   std::vector<Course> courses;

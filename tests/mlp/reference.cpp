@@ -179,7 +179,7 @@ Trainer::Trainer(Method method, const Weights& start, const Examples& samples)
 
 double Trainer::train_epoch(u32 epoch, double rate) {
   const RunSettings& run = method_.run;
-  const Shuffle order = Stretch{epoch}.row_order(run);
+  const RowOrder order(run, epoch);
   double loss = 0;
   for (u32 position = 0; position < run.rows;) {
     std::vector<std::size_t> rows;

@@ -60,7 +60,8 @@ class CpuEngine final : public Engine {
     for (const std::size_t net : nets) nets_[net]->restore_weights();
   }
 
-  Weights weights(std::size_t net) const override { return nets_[net]->weights(); }
+  Weights read(std::size_t net, Field field) const override { return nets_[net]->read(field); }
+  void write(std::size_t net, Field field, const Weights& values) override { nets_[net]->write(field, values); }
 
  private:
   template <class Item, class Work>

@@ -36,10 +36,12 @@ void find_rows(const FeedView<T>& feed, std::size_t count, RowNumbers& sources) 
     __builtin_prefetch(feed.samples + sources[i] * feed.width);
     __builtin_prefetch(feed.samples + (sources[i] + std::size_t{1}) * feed.width - 1);
   }
+  if (feed.answer_samples == feed.samples) return;
+  for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(feed.answer_samples + sources[i] * feed.answer_width);
 }
 
 template <class T>
-void draw_rows(const FeedView<T>& feed, const Shuffle& order, std::size_t position, std::size_t count,
+void draw_rows(const FeedView<T>& feed, const RowOrder& order, std::size_t position, std::size_t count,
                RowNumbers& sources) {
   order.fill(position, count, sources);
   find_rows(feed, count, sources);
@@ -78,7 +80,7 @@ KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const FeedView<T>& feed
 
 template <class T>
 KERNFIT_INLINE T answer_of(const FeedView<T>& feed, std::size_t sample, int index, bool is_weight) {
-  const T* const row = feed.samples + sample * feed.width;
+  const T* const row = feed.answer_samples + sample * feed.answer_width;
   const ColumnRule<T>& from = feed.answers[index];
   const T answer = (row[from.column] - from.rule.offset) * from.rule.gain;
   if (!is_weight || feed.class_weights == nullptr) return answer;

@@ -17,14 +17,15 @@ class StretchRunner {
         run_(run),
         stretch_(stretch),
         first_step_(stretch.first_step(run)),
-        order_(stretch.row_order(run)),
+        order_(run, stretch.epoch),
         dropout_(run, 0),
         optimizer_(update_constants<T>(run, stretch.rate)) {}
 
   double run_batches(const TeamMember& member, const NetView<T>* copies) {
     for (u32 step = 0; step < stretch_.batches; ++step) {
-      begin_step(step);
-      net_.sharing == Sharing::rows ? share_rows(step, member, copies) : share_weights(step, member);
+      take_step(step, member, [&] {
+        net_.sharing == Sharing::rows ? share_rows(step, member, copies) : share_weights(step, member);
+      });
     }
     return loss_;
   }
@@ -33,9 +34,10 @@ class StretchRunner {
     const SingleRow<T> row(net_);
     RowNumbers sources;
     for (u32 step = 0; step < stretch_.batches; ++step) {
-      begin_step(step);
-      loss_ += row.forward(feed_, next_sample(step, sources), dropout());
-      with_updater(rule_, net_, optimizer_, [&](const auto updater) { row.backward(updater); });
+      take_step(step, {}, [&] {
+        loss_ += row.forward(feed_, next_sample(step, sources), dropout());
+        with_updater(rule_, net_, optimizer_, [&](const auto updater) { row.backward(updater); });
+      });
     }
     return loss_;
   }
@@ -63,6 +65,17 @@ class StretchRunner {
   KERNFIT_INLINE void begin_step(u32 step) {
     if (run_.dropout > 0) dropout_ = {run_, first_step_ + step};
     optimizer_.begin_step(step_scale<T>(rule_, run_, stretch_, step));
+  }
+
+  template <class Work>
+  KERNFIT_INLINE void take_step(u32 step, const TeamMember& member, const Work& work) {
+    begin_step(step);
+    const double earlier = loss_;
+    const T squares = run_.reports_objective ? squared_weights(net_, member) : 0;
+    work();
+    if (!run_.reports_objective) return;
+    loss_ = earlier + step_objective(run_, stretch_.first_batch + step, step_scale<T>(Rule::sgd, run_, stretch_, step),
+                                     static_cast<T>(loss_ - earlier), squares);
   }
 
   // For batches of one row, whose numbers are drawn many at a time into `sources`.
@@ -168,7 +181,7 @@ class StretchRunner {
   const RunSettings& run_;
   const Stretch& stretch_;
   u64 first_step_;
-  Shuffle order_;
+  RowOrder order_;
   Dropout<T> dropout_;
   Updater<Vector<T>> optimizer_;
   double loss_ = 0;

@@ -103,6 +103,9 @@ template <class T>
 struct FeedView {
   const T* samples = nullptr;
   std::size_t width = 0;
+  // The same, unless the features are lent.
+  const T* answer_samples = nullptr;
+  std::size_t answer_width = 0;
   // Null for every row.
   const u32* rows = nullptr;
   // The column that each input reads. Null if they are the first columns, in order.

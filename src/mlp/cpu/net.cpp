@@ -78,8 +78,10 @@ InputRules<T>::InputRules(const Rules<T>& rules) {
 
 template <class T>
 FeedView<T> InputRules<T>::view(const Samples<T>& samples) const {
-  return {.samples = samples.values.data(),
-          .width = static_cast<std::size_t>(samples.width),
+  return {.samples = samples.features().data(),
+          .width = static_cast<std::size_t>(samples.feature_width()),
+          .answer_samples = samples.values.data(),
+          .answer_width = static_cast<std::size_t>(samples.width),
           .columns = columns_.empty() ? nullptr : columns_.data(),
           .rules = {fields_.offset.data(), fields_.gain.data(), fields_.limit.data(), fields_.if_missing.data()}};
 }

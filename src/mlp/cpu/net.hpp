@@ -51,7 +51,10 @@ class LearningNet {
   std::vector<double> logits(Part part) const;
   void keep_weights();
   void restore_weights();
-  Weights weights() const { return copies_[0].unpack(); }
+  Weights read(Field field) const { return copies_[0].read(field); }
+  void write(Field field, const Weights& values) {
+    for (Workspace<T>& copy : copies_) copy.write(field, values);
+  }
 
  private:
   FeedView<T> view_of(Part part) const;

@@ -11,7 +11,8 @@ template <class T>
 bool is_tiny_net(const NetView<T>& net, const RunSettings& run) {
   // With more inputs a unit's sum is one long chain of additions, and the general path's tiles are faster.
   constexpr int most_inputs = 24;
-  return net.layer_count == 2 && net.layers[0].inputs <= most_inputs && net.layers[1].outputs == 1 && run.dropout == 0;
+  return net.layer_count == 2 && net.layers[0].inputs <= most_inputs && net.layers[1].outputs == 1 &&
+         run.dropout == 0 && !run.reports_objective;
 }
 
 template <class T>

@@ -60,6 +60,12 @@ struct Piece {
   int columns;
 
   int count() const { return rows * columns; }
+  // How many of its numbers, from the first, are not biases.
+  int penalised(int layer_inputs) const {
+    return kind == Kind::narrow_biases ? 0
+           : kind == Kind::narrow_row  ? columns
+                                       : lesser(rows, layer_inputs - first_row) * columns;
+  }
 };
 
 // Whole tiles, and whole cache lines once transposed.
@@ -97,6 +103,27 @@ KERNFIT_INLINE void for_my_pieces(const Layer<T>& layer, const TeamMember& membe
   }
   if (layer.narrow && member.rank == 0)
     visit(Piece{Piece::Kind::narrow_biases, layer.offset + rows * columns, 0, 1, 0, lanes<T>});
+}
+
+// Over this member's share of the weights, without the biases.
+template <class T>
+T squared_weights(const NetView<T>& net, const TeamMember& member) {
+  Vector<T> total(T{0});
+  for (int index = 0; index < net.layer_count; ++index) {
+    const Layer<T>& layer = net.layers[index];
+    const auto add = [&](std::size_t offset, int count) {
+      Vector<T> sum(T{0});
+      for (int at = 0; at < count; at += lanes<T>)
+        sum += load(net.weights + offset + at) * load(net.weights + offset + at);
+      total += sum;
+    };
+    if (net.sharing == Sharing::single_row && !layer.narrow) {
+      add(layer.offset, layer.inputs * layer.panels.columns);
+    } else {
+      for_my_pieces(layer, member, [&](const Piece& piece) { add(piece.offset, piece.penalised(layer.inputs)); });
+    }
+  }
+  return sum_of_lanes(total);
 }
 
 // sums = start + the piece's gradient over the slice. A null `start` is zero.
@@ -156,12 +183,9 @@ struct StepUpdate {
   const Updater<Vector<T>>& optimizer;
 
   [[gnu::flatten]] void apply(const Layer<T>& layer, const Piece& piece, const T* sums) const {
-    const int weight_rows = piece.kind == Piece::Kind::panel_rows   ? layer.inputs - piece.first_row
-                            : piece.kind == Piece::Kind::narrow_row ? 1
-                                                                    : 0;
     with_updater(rule, net, optimizer,
                  [sums, offset = piece.offset, count = piece.count(),
-                  penalised = weight_rows * piece.columns](const auto updater) {
+                  penalised = piece.penalised(layer.inputs)](const auto updater) {
                    for (int at = 0; at < count; at += lanes<T>)
                      updater.update(offset + at, load(sums + at), at < penalised);
                  });

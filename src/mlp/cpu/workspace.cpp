@@ -25,14 +25,7 @@ Workspace<T>::Workspace(const Architecture& net, const Weights& weights, const K
            .logits = allocate_rows(net.outputs(), rows),
            .logit_deltas = allocate_rows(net.outputs(), rows),
            .answers = allocate_rows(net.answers(), rows)};
-  for_each_parameter(net, [&](std::size_t index, int number, int input, int output) {
-    const auto weight = static_cast<T>(weights[index]);
-    view_.weights[position(number, input, output)] = weight;
-    const Layer<T>& layer = layers_[number];
-    if (layer.transposed != nullptr && input < layer.inputs) {
-      layer.transposed[layer.transposed_panels.at(output, input)] = weight;
-    }
-  });
+  write(Field::weights, weights);
 }
 
 template <class T>
@@ -46,12 +39,35 @@ void Workspace<T>::copy_state(const Workspace& source) {
 }
 
 template <class T>
-Weights Workspace<T>::unpack() const {
-  Weights weights(net_.parameters());
+Weights Workspace<T>::read(Field field) const {
+  const T* const start = start_of(field);
+  Weights values(net_.parameters());
   for_each_parameter(net_, [&](std::size_t index, int layer, int input, int output) {
-    weights[index] = view_.weights[position(layer, input, output)];
+    values[index] = start[position(layer, input, output)];
   });
-  return weights;
+  return values;
+}
+
+template <class T>
+void Workspace<T>::write(Field field, const Weights& values) {
+  T* const start = start_of(field);
+  // An overflow may have reached the padding.
+  std::fill_n(start, weight_count_, 0);
+  for_each_parameter(net_, [&](std::size_t index, int number, int input, int output) {
+    const auto value = static_cast<T>(values[index]);
+    start[position(number, input, output)] = value;
+    const Layer<T>& layer = layers_[number];
+    if (field == Field::weights && layer.transposed != nullptr && input < layer.inputs) {
+      layer.transposed[layer.transposed_panels.at(output, input)] = value;
+    }
+  });
+}
+
+template <class T>
+T* Workspace<T>::start_of(Field field) const {
+  return field == Field::weights         ? view_.weights
+         : field == Field::first_moments ? view_.first_moments
+                                         : view_.second_moments;
 }
 
 template <class T>

@@ -6,7 +6,7 @@
 
 #include "core/aligned_array.hpp"
 #include "mlp/cpu/kernels.hpp"
-#include "mlp/net.hpp"
+#include "mlp/engine.hpp"
 
 namespace kernfit::mlp::cpu {
 
@@ -26,9 +26,11 @@ class Workspace {
   std::span<T> weights() { return {view_.weights, weight_count_}; }
   // All that training changes, from another copy of the same net.
   void copy_state(const Workspace& source);
-  Weights unpack() const;
+  Weights read(Field field) const;
+  void write(Field field, const Weights& values);
 
  private:
+  T* start_of(Field field) const;
   T* allocate(std::size_t count);
   RowBuffer<T> allocate_rows(std::size_t rows, std::size_t columns);
   void lay_out_layers(int panel_columns, std::size_t rows, const WorkShape& shape);

@@ -43,6 +43,9 @@ struct RowSource {
   const Real* samples;
   int width;
   u32 count;
+  // The same, unless the features are lent.
+  const Real* answer_samples;
+  int answer_width;
   // Null for every row.
   const u32* rows;
   // padded(inputs) of them.

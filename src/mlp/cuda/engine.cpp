@@ -16,7 +16,8 @@ namespace gpu {
 namespace {
 
 bool can_share_kernels(const Method& a, const Method& b) {
-  return a.net == b.net && a.rule == b.rule && a.run.batch == b.run.batch && a.allows_half == b.allows_half;
+  return a.net == b.net && a.rule == b.rule && a.run.batch == b.run.batch && a.allows_half == b.allows_half &&
+         a.run.reports_objective == b.run.reports_objective;
 }
 
 // A squad before it is on the GPU.
@@ -101,7 +102,10 @@ class CudaEngine final : public Engine {
     for (const auto& [squad, share] : own_numbers(nets)) squads_[squad].restore_weights(share.items);
   }
 
-  Weights weights(std::size_t net) const override { return squad_of(net).nets().download_weights(places_[net].net); }
+  Weights read(std::size_t net, Field field) const override { return squad_of(net).read(places_[net].net, field); }
+  void write(std::size_t net, Field field, const Weights& values) override {
+    squads_[places_[net].squad].write(places_[net].net, field, values);
+  }
 
  private:
   struct Place {

@@ -270,7 +270,9 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
   const auto consider = [&](const std::optional<Plan>& plan) {
     if (plan) plans.push_back(*plan);
   };
-  consider(warp_plan(method, share, base));
+  // The warp and chained plans report only the plain loss.
+  const bool is_plain = !method.run.reports_objective;
+  if (is_plain) consider(warp_plan(method, share, base));
   consider(fused_plan(method, share, base, Team::block, 1));
   for (const u32 blocks : {2, 4, 8}) {
     if (!gpu.has_clusters || method.run.batch <= 8 * blocks) break;
@@ -280,7 +282,7 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
     consider(fused_plan(method, share, base, Team::grid, share.multiprocessors()));
   }
   for (const int residents : {1, 2, 4}) {
-    if (std::cmp_less_equal(crowd, residents / 2 * gpu.multiprocessors)) break;
+    if (!is_plain || std::cmp_less_equal(crowd, residents / 2 * gpu.multiprocessors)) break;
     for (const int strips : {1, 2}) consider(chained_plan(method, share, base, strips, residents));
   }
   std::ranges::stable_sort(plans, {}, &Plan::step_seconds);

@@ -23,12 +23,12 @@ class CudaPredictor final : public Predictor<Real> {
   }
 
   std::vector<std::vector<double>> logits(const Samples<Real>& samples) override {
-    const cuda::Memory values = nets_.stream().template upload<Real>(samples.values);
+    const cuda::Memory copy = samples.lent.is_on_gpu ? cuda::Memory() : nets_.stream().upload(samples.features());
     std::vector<typename gpu::ResidentNets<Real>::Request> requests(rules_.size());
     for (std::size_t net = 0; net < requests.size(); ++net) {
       requests[net] = {net,
-                       {.samples = cuda::as<Real>(values),
-                        .width = samples.width,
+                       {.samples = copy ? cuda::as<Real>(copy) : samples.lent.start,
+                        .width = samples.feature_width(),
                         .count = static_cast<u32>(samples.rows),
                         .inputs = cuda::as<ColumnRule<Real>>(rules_[net])}};
     }

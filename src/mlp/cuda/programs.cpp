@@ -68,7 +68,8 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
   const auto build = [&](std::string_view header, const std::string& constants, std::string_view bounds,
                          std::string_view call) {
     return program(net, plan, header,
-                   constant("has_dropout", plan.has_dropout) + constant("rule", "Rule", method.rule) + constants,
+                   constant("has_dropout", plan.has_dropout) + constant("rule", "Rule", method.rule) +
+                       constant("reports_objective", method.run.reports_objective) + constants,
                    kernel("train", bounds, "TrainArguments", call));
   };
   if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {

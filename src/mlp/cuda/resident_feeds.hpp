@@ -26,9 +26,12 @@ class ResidentFeeds {
     ByPart<RowSource<Real>> sources;
     std::ranges::transform(feed.parts.items, sources.items.begin(), [&](const SampleRows<Real>& part) {
       if (part.size() == 0) return RowSource<Real>{};
-      return RowSource<Real>{.samples = copy_of(part.samples->values),
-                             .width = part.samples->width,
+      const Samples<Real>& samples = *part.samples;
+      return RowSource<Real>{.samples = features_of(samples),
+                             .width = samples.feature_width(),
                              .count = static_cast<u32>(part.size()),
+                             .answer_samples = copy_of(samples.values),
+                             .answer_width = samples.width,
                              .rows = part.has_every_row() ? nullptr : copy_of(*part.rows),
                              .inputs = cuda::as<ColumnRule<Real>>(inputs),
                              .answers = copy_of(feed.answers),
@@ -42,9 +45,17 @@ class ResidentFeeds {
  private:
   template <class T>
   const T* copy_of(const std::vector<T>& items) {
-    cuda::Memory& copy = copies_[&items];
+    return copy_of<T>(&items, items);
+  }
+  template <class T>
+  const T* copy_of(const void* key, std::span<const T> items) {
+    cuda::Memory& copy = copies_[key];
     if (!copy) copy = stream_.upload<T>(items);
     return cuda::as<T>(copy);
+  }
+  const Real* features_of(const Samples<Real>& samples) {
+    if (samples.lent.start == nullptr) return copy_of(samples.values);
+    return samples.lent.is_on_gpu ? samples.lent.start : copy_of(&samples.lent, samples.features());
   }
 
   cuda::Stream stream_;

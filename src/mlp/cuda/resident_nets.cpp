@@ -42,11 +42,9 @@ ResidentNets<Real>::ResidentNets(const Architecture& shape, const std::vector<co
   values_ = {stream_, nets, operand_bytes(scratch_rows, layers_.padded_units)};
   logits_ = {stream_, nets, scratch_rows * padded(shape.outputs())};
 
-  std::vector<Real> laid_out(count());
   std::vector<CopyArguments<Real>> conversions(nets);
   for (std::size_t net = 0; net < nets; ++net) {
-    for_each_place([&](std::size_t index, int place) { laid_out[place] = static_cast<Real>((*weights[net])[index]); });
-    stream_.copy(weights_[net], laid_out.data(), count() * sizeof(Real));
+    upload(weights_[net], *weights[net]);
     conversions[net] = setting(net, weights_[net]);
   }
   copy(conversions);
@@ -67,9 +65,16 @@ void ResidentNets<Real>::for_each_place(const Visit& visit) const {
 }
 
 template <class Real>
-Weights ResidentNets<Real>::download_weights(std::size_t net) const {
+void ResidentNets<Real>::upload(Real* to, const Weights& values) const {
   std::vector<Real> laid_out(count());
-  stream_.copy(laid_out.data(), weights_[net], laid_out.size() * sizeof(Real));
+  for_each_place([&](std::size_t index, int place) { laid_out[place] = static_cast<Real>(values[index]); });
+  stream_.copy(to, laid_out.data(), laid_out.size() * sizeof(Real));
+}
+
+template <class Real>
+Weights ResidentNets<Real>::download(const Real* from) const {
+  std::vector<Real> laid_out(count());
+  stream_.copy(laid_out.data(), from, laid_out.size() * sizeof(Real));
   stream_.wait();
   Weights dense(shape_.parameters());
   for_each_place([&](std::size_t index, int place) { dense[index] = laid_out[place]; });

@@ -45,7 +45,9 @@ class ResidentNets {
   std::size_t operand_bytes(std::size_t rows, int columns) const { return rows * padded(columns) * operand_bytes_; }
   Real* weights(std::size_t net) const { return weights_[net]; }
   void* operands(std::size_t net) const;
-  Weights download_weights(std::size_t net) const;
+  // From and to an array that follows `Layout`.
+  Weights download(const Real* from) const;
+  void upload(Real* to, const Weights& values) const;
 
   // For `copy`: makes an array that follows `Layout` the net's weights.
   CopyArguments<Real> setting(std::size_t net, const Real* from) const;

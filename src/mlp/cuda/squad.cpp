@@ -101,6 +101,11 @@ void Squad<Real>::start_training(std::span<const Turn> turns) {
   for (std::size_t index = 0; index < turns.size(); ++index) {
     TrainArguments<Real>& net = nets[index] = arguments_[turns[index].net];
     net.steps.stretch = turns[index].stretch;
+    if (const double*& divisors = net.steps.stretch.divisors; divisors != nullptr) {
+      if (!divisors_) divisors_.emplace(nets_.stream(), arguments_.size(), max_stretch_);
+      nets_.stream().copy((*divisors_)[index], divisors, net.steps.stretch.batches * sizeof(double));
+      divisors = (*divisors_)[index];
+    }
     net.constants = update_constants<Real>(net.steps.run, net.steps.stretch.rate);
     net.losses = cuda::as<double>(losses_) + index * kernel_.launch.blocks;
   }
@@ -126,6 +131,21 @@ void Squad<Real>::restore_weights(Nets nets) {
   std::vector<CopyArguments<Real>> copies(nets.size());
   std::ranges::transform(nets, copies.begin(), [&](std::size_t net) { return nets_.setting(net, kept_[net]); });
   nets_.copy(copies);
+}
+
+template <class Real>
+void Squad<Real>::write(std::size_t net, Field field, const Weights& values) {
+  nets_.upload(start_of(net, field), values);
+  if (field == Field::weights && plan_.operand_bytes != sizeof(Real))
+    nets_.copy({nets_.setting(net, nets_.weights(net))});
+}
+
+template <class Real>
+Real* Squad<Real>::start_of(std::size_t net, Field field) const {
+  const StatePointers<Real>& state = arguments_[net].state;
+  return field == Field::weights         ? state.weights
+         : field == Field::first_moments ? state.first_moments
+                                         : state.second_moments;
 }
 
 template class Squad<float>;

@@ -27,8 +27,11 @@ class Squad {
   std::vector<double> await_training(std::size_t turns) const;
   void keep_weights(Nets nets);
   void restore_weights(Nets nets);
+  Weights read(std::size_t net, Field field) const { return nets_.download(start_of(net, field)); }
+  void write(std::size_t net, Field field, const Weights& values);
 
  private:
+  Real* start_of(std::size_t net, Field field) const;
   // Allocates `count` items for each net, and passes `assign` each net's arguments and its share.
   template <class T, class Assign>
   void allocate(std::size_t count, const Assign& assign);
@@ -44,6 +47,8 @@ class Squad {
   cuda::Kernel kernel_;
   cuda::Memory losses_;
   PerNet<Real> kept_;
+  // Made when a stretch first has them.
+  std::optional<PerNet<double>> divisors_;
   std::vector<PerNet<char>> owned_;
   std::vector<TrainArguments<Real>> arguments_;
 };

@@ -9,8 +9,6 @@ namespace kernfit::mlp {
 // AdamW is `adam` with a weight decay.
 enum class Rule { sgd, momentum, nesterov, adam };
 
-constexpr double adam_epsilon = 1e-8;
-
 // How many numbers the rule keeps for each weight, beside the weight.
 KERNFIT_INLINE constexpr int moment_count(Rule rule) { return rule == Rule::sgd ? 0 : rule == Rule::adam ? 2 : 1; }
 
@@ -32,10 +30,19 @@ template <class Real>
 KERNFIT_INLINE StepScale<Real> step_scale(Rule rule, const RunSettings& run, const Stretch& stretch, u32 batch) {
   double size = stretch.rate;
   if (rule == Rule::adam) {
-    const u64 steps = stretch.first_step(run) + batch + 1;
+    const u64 steps = run.earlier_steps + stretch.first_step(run) + batch + 1;
     size *= ::sqrt(bias_correction(run.square_momentum, steps)) / bias_correction(run.momentum, steps);
   }
+  if (stretch.divisors != nullptr) return {static_cast<Real>(size), static_cast<Real>(1 / stretch.divisors[batch])};
   return {static_cast<Real>(size), Real(1) / static_cast<Real>(run.rows_in_batch(stretch.first_batch + batch))};
+}
+
+// For `RunSettings::reports_objective`. It is linear, so threads may each pass their part of the two sums.
+template <class Real>
+KERNFIT_INLINE Real step_objective(const RunSettings& run, u32 batch_in_epoch, StepScale<Real> scale, Real loss,
+                                   Real squared_weights) {
+  const Real penalty = static_cast<Real>(run.reported_l2) / 2 * squared_weights;
+  return (loss + penalty) * scale.per_row * static_cast<Real>(run.rows_in_batch(batch_in_epoch));
 }
 
 // The numbers that stay the same through a stretch, rounded once so that no step computes in f64.
@@ -47,12 +54,13 @@ struct UpdateConstants {
   Real square_momentum_rest;
   Real l2;
   Real shrink;
+  Real epsilon;
 };
 
 template <class Real>
 KERNFIT_INLINE UpdateConstants<Real> update_constants(const RunSettings& run, double rate) {
-  return {Real(run.momentum), Real(1 - run.momentum),       Real(run.square_momentum), Real(1 - run.square_momentum),
-          Real(run.l2),       Real(run.weight_decay * rate)};
+  return {Real(run.momentum), Real(1 - run.momentum),        Real(run.square_momentum), Real(1 - run.square_momentum),
+          Real(run.l2),       Real(run.weight_decay * rate), Real(run.epsilon)};
 }
 
 template <class Value>
@@ -67,7 +75,8 @@ class Updater {
         square_momentum_(constants.square_momentum),
         square_momentum_rest_(constants.square_momentum_rest),
         l2_(constants.l2),
-        shrink_(constants.shrink) {}
+        shrink_(constants.shrink),
+        epsilon_(constants.epsilon) {}
 
   template <class Real>
   KERNFIT_INLINE void begin_step(StepScale<Real> scale) {
@@ -85,7 +94,7 @@ class Updater {
       first = momentum_ * first + momentum_rest_ * gradient;
       second = square_momentum_ * second + square_momentum_rest_ * gradient * gradient;
       if (penalised) weight = weight - shrink_ * weight;
-      weight = weight - M::divide(step_size_ * first, M::sqrt(second) + M::of(adam_epsilon));
+      weight = weight - M::divide(step_size_ * first, M::sqrt(second) + epsilon_);
     } else {
       const Value descent = step_size_ * per_row_ * sum;
       first = momentum_ * first - descent;
@@ -100,6 +109,7 @@ class Updater {
   Value square_momentum_rest_;
   Value l2_;
   Value shrink_;
+  Value epsilon_;
   Value step_size_ = M::of(0);
   Value per_row_ = M::of(0);
 };

@@ -24,9 +24,35 @@ struct RunSettings {
   // AdamW: a step also shrinks each weight by this times the rate.
   double weight_decay = 0;
   double dropout = 0;
+  // Adam's guard against dividing by zero.
+  double epsilon = 1e-8;
+  // The steps that Adam's starting moments have seen.
+  u64 earlier_steps = 0;
+  bool shuffles = true;
+  // A step then reports its batch's rows times what it minimises, with this in place of `l2`.
+  bool reports_objective = false;
+  double reported_l2 = 0;
 
   KERNFIT_INLINE u32 batches_per_epoch() const { return divide_up(rows, batch); }
   KERNFIT_INLINE u32 rows_in_batch(u32 index) const { return lesser(batch, rows - index * batch); }
+};
+
+// Which row stands at each position of an epoch.
+class RowOrder {
+ public:
+  KERNFIT_INLINE RowOrder(const RunSettings& run, u32 epoch)
+      : shuffle_(run.rows, random_bits(random_key(run.seed, Draw::row_order), epoch)), shuffles_(run.shuffles) {}
+
+  KERNFIT_INLINE u32 operator()(u32 position) const { return shuffles_ ? shuffle_(position) : position; }
+  template <int Capacity>
+  KERNFIT_INLINE void fill(u32 first, u32 count, u32 (&rows)[Capacity]) const {
+    if (shuffles_) return shuffle_.fill(first, count, rows);
+    for (u32 i = 0; i < count; ++i) rows[i] = first + i;
+  }
+
+ private:
+  Shuffle shuffle_;
+  bool shuffles_;
 };
 
 // Consecutive steps within one epoch: what a back end runs between two looks at the clock.
@@ -35,13 +61,12 @@ struct Stretch {
   u32 first_batch = 0;
   u32 batches = 0;
   double rate = 0;
+  // Null, or for each step what its sums are divided by in place of its rows.
+  const double* divisors = nullptr;
 
   // How many steps of the run precede this stretch.
   KERNFIT_INLINE u64 first_step(const RunSettings& run) const {
     return static_cast<u64>(epoch) * run.batches_per_epoch() + first_batch;
-  }
-  KERNFIT_INLINE Shuffle row_order(const RunSettings& run) const {
-    return {run.rows, random_bits(random_key(run.seed, Draw::row_order), epoch)};
   }
 };
 

@@ -28,9 +28,8 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
   FusedMemory<Config>::start_loading_weights(arguments.state.operands);
   const ChunkLoader<Config> loader(steps);
   auto update = make_update<Config>(arguments);
-  Updater<Real> optimizer(arguments.constants);
+  StepUpdater<Config> optimizer(arguments.constants);
 
-  double loss = 0;
   for (u32 step = 0; step < steps.stretch.batches; ++step) {
     optimizer.begin_step(steps.scales[step]);
     const Dropout<Real> dropout(steps.run, steps.stretch.first_step(steps.run) + step);
@@ -39,12 +38,14 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
       const int chunk = step * Config::chunks_per_step + part;
       const int first_row = (block_index() * Config::chunks_per_step + part) * Config::chunk_rows;
       await_copies<0>();
-      loss += ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.start(chunk + 1); });
+      optimizer.add_loss(
+          ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.start(chunk + 1); }));
     }
     update.apply(optimizer);
+    optimizer.end_step(steps, step);
   }
   update.finish();
-  store_block_sum(loss, arguments.losses);
+  store_block_sum(optimizer.loss(), arguments.losses);
 }
 
 }  // namespace kernfit::mlp::gpu

@@ -78,7 +78,7 @@ class OnChipUpdate {
     }
   }
 
-  __device__ __forceinline__ void apply(const Updater<Real>& optimizer) {
+  __device__ __forceinline__ void apply(StepUpdater<Config>& optimizer) {
     exchange_.begin();
     for_each_owned([&](int slot, int at) {
       QuadState<Config>& quad = owned_[in_registers ? slot : 0];
@@ -124,7 +124,7 @@ class GridUpdate {
   __device__ explicit GridUpdate(const TrainArguments<Real>& arguments)
       : state_(arguments.state), barrier_(arguments.steps.arrivals) {}
 
-  __device__ __forceinline__ void apply(const Updater<Real>& optimizer) {
+  __device__ __forceinline__ void apply(StepUpdater<Config>& optimizer) {
     constexpr int count = Memory::global_count;
     __syncthreads();
     Real* const partial = state_.partial_gradients + block_index() * count;

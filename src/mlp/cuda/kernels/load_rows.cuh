@@ -66,11 +66,13 @@ class RowLoader {
   __device__ void load_answers(u32 sample, Real* __restrict__ to) const {
     constexpr int answers = answers_per_row<Config>;
     const ColumnRule<Real>* const rules = in_global_memory(source_.answers);
+    const Real* const row = in_global_memory(source_.answer_samples) +
+                            static_cast<u64>(sample == no_sample ? 0 : sample) * source_.answer_width;
 #pragma unroll 4
     for (int index = 0; index < answers; ++index) {
-      Real answer = (__ldg(row_of(sample) + rules[index].column) - rules[index].rule.offset) * rules[index].rule.gain;
+      Real answer = (__ldg(row + rules[index].column) - rules[index].rule.offset) * rules[index].rule.gain;
       if (index == answers - 1 && source_.class_weights != nullptr) {
-        answer *= source_.class_weights[static_cast<int>(row_of(sample)[rules[0].column])];
+        answer *= source_.class_weights[static_cast<int>(row[rules[0].column])];
       }
       to[index] = sample == no_sample ? 0 : answer;
     }

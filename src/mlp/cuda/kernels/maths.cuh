@@ -1,8 +1,8 @@
 // The GPU's side of the shared maths, and the loss of one row.
 //
 // Kernels are templates on a Config, which the host generates. Every Config has the types Real and Operand and the
-// constants activation, output_activation, objective, outputs and has_dropout. One for training also has rule, layers,
-// sizes and its plan's own.
+// constants activation, output_activation, objective, outputs and has_dropout. One for training also has rule,
+// reports_objective, layers, sizes and its plan's own.
 #pragma once
 
 #include "mlp/cuda/arguments.hpp"

@@ -5,6 +5,43 @@
 
 namespace kernfit::mlp::gpu {
 
+// One thread's optimiser, which also keeps its part of the loss.
+template <class Config>
+class StepUpdater : public Updater<typename Config::Real> {
+  using Real = typename Config::Real;
+
+ public:
+  __device__ explicit StepUpdater(const UpdateConstants<Real>& constants) : Updater<Real>(constants) {}
+
+  __device__ __forceinline__ void update(Rule rule, bool penalised, Real sum, Real& weight, Real& first, Real& second) {
+    if (Config::reports_objective && penalised) step_squares_ += weight * weight;
+    Updater<Real>::update(rule, penalised, sum, weight, first, second);
+  }
+
+  __device__ __forceinline__ void add_loss(Real loss) {
+    if constexpr (Config::reports_objective) {
+      step_loss_ += loss;
+    } else {
+      loss_ += loss;
+    }
+  }
+
+  __device__ __forceinline__ void end_step(const StepPlan<Real>& steps, u32 step) {
+    if constexpr (Config::reports_objective) {
+      loss_ +=
+          step_objective(steps.run, steps.stretch.first_batch + step, steps.scales[step], step_loss_, step_squares_);
+      step_loss_ = step_squares_ = 0;
+    }
+  }
+
+  __device__ double loss() const { return loss_; }
+
+ private:
+  Real step_loss_ = 0;
+  Real step_squares_ = 0;
+  double loss_ = 0;
+};
+
 template <class Config>
 struct QuadState {
   using Real = typename Config::Real;
@@ -28,8 +65,8 @@ struct QuadState {
     if constexpr (moment_count(Config::rule) > 1) store_as(state.second_moments + at, second);
   }
 
-  template <int Count = 4>
-  __device__ void update(const Updater<Real>& optimizer, bool penalised, const Quad<Real>& sums) {
+  template <int Count = 4, class Optimizer>
+  __device__ void update(Optimizer& optimizer, bool penalised, const Quad<Real>& sums) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
       optimizer.update(Config::rule, penalised, sums[i] * (1 / delta_gain<Config>), weights[i], first[i], second[i]);
@@ -40,7 +77,7 @@ struct QuadState {
 // The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them. `Lanes` lanes share each
 // quad, so that many loads are in flight even for a small net.
 template <class Config, int Parts, int Lanes, class Real>
-__device__ void apply_partial_gradients(const StatePointers<Real>& state, const Updater<Real>& optimizer, int count,
+__device__ void apply_partial_gradients(const StatePointers<Real>& state, StepUpdater<Config>& optimizer, int count,
                                         int first_bias) {
   const int quads_per_block = static_cast<int>(blockDim.x) / Lanes;
   const int share = divide_up(count / 4, block_count());

@@ -25,16 +25,16 @@ class StreamedTrainer {
 
   __device__ void run() {
     const StepPlan<Real>& steps = arguments_.steps;
-    double loss = 0;
     for (u32 step = 0; step < steps.stretch.batches; ++step) {
       const TiledRows<Config> rows = batch_rows(step);
       optimizer_.begin_step(steps.scales[step]);
       const Dropout<Real> dropout(steps.run, steps.stretch.first_step(steps.run) + step);
-      loss += forward(rows, dropout);
+      optimizer_.add_loss(forward(rows, dropout));
       for (int layer = layers_.count - 1; layer > 0; --layer) backward(rows, layer, dropout);
       update(rows);
+      optimizer_.end_step(steps, step);
     }
-    store_block_sum(loss, arguments_.losses);
+    store_block_sum(optimizer_.loss(), arguments_.losses);
   }
 
  private:
@@ -148,7 +148,7 @@ class StreamedTrainer {
     for_my_tiles(is_bias ? TileSize::small : entry.gradient_tile, height, entry.outputs, Config::parts, work);
   }
 
-  __device__ __forceinline__ void take(const Quad<Real>& sums, int at, int part) const {
+  __device__ __forceinline__ void take(const Quad<Real>& sums, int at, int part) {
     if constexpr (Config::parts > 1) {
       store_as(arguments_.state.partial_gradients + static_cast<u64>(part) * parameter_count() + at, sums);
     } else {
@@ -167,7 +167,7 @@ class StreamedTrainer {
   int batch_;
   int next_tile_ = block_index();
   GridBarrier barrier_;
-  Updater<Real> optimizer_;
+  StepUpdater<Config> optimizer_;
 };
 
 }  // namespace kernfit::mlp::gpu

@@ -29,7 +29,7 @@ __device__ void load_stretch(const TrainArguments<Real>& arguments, const LayerT
   }
 
   const RowLoader<Config> loader(arguments.source, layers.entries[0].inputs);
-  const Shuffle order = steps.stretch.row_order(steps.run);
+  const RowOrder order(steps.run, steps.stretch.epoch);
   const u32 height = rows_per_load(layers.entries[0].inputs);
   const u32 slots = batches * steps.slots_per_step;
   for (u32 top = block_index() * height; top < slots; top += block_count() * height) {

@@ -1,0 +1,68 @@
+// Limited-memory BFGS with a strong Wolfe line search. The caller works out the function, so that many searches can
+// share a launch.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+namespace kernfit::mlp {
+
+class Lbfgs {
+ public:
+  using Vector = std::vector<double>;
+
+  Lbfgs(const Vector& start, double slope_tolerance) : slope_tolerance_(slope_tolerance), best_{start}, trial_(start) {}
+
+  // Where it wants the function next.
+  const Vector& trial() const { return trial_; }
+  // Returns whether that ended an iteration.
+  bool take(double value, Vector gradient);
+
+  const Vector& point() const { return best_.point; }
+  double value() const { return best_.value; }
+  // The gradient is flat, or no step gains more than rounding would.
+  bool is_settled() const { return is_settled_; }
+  int evaluations() const { return evaluations_; }
+
+ private:
+  struct Place {
+    Vector point;
+    double value = 0;
+    Vector gradient;
+  };
+  // A place along the line, with the slope along it.
+  struct Probe {
+    double step = 0;
+    double value = 0;
+    double slope = 0;
+  };
+  struct Change {
+    Vector of_point;
+    Vector of_gradient;
+    double curvature;
+  };
+
+  void begin_line();
+  void try_step(double step);
+  double next_step() const;
+  void move_to(Place place);
+
+  double slope_tolerance_;
+  Place best_;
+  std::deque<Change> changes_;
+  bool is_settled_ = false;
+  int evaluations_ = 0;
+
+  Vector direction_;
+  Vector trial_;
+  double step_ = 0;
+  int tries_ = 0;
+  Probe origin_;
+  // The lowest so far, and one such that a minimum lies between the two.
+  Probe low_;
+  Place low_place_;
+  std::optional<Probe> beyond_;
+};
+
+}  // namespace kernfit::mlp
