@@ -160,7 +160,9 @@ Command fit_command() {
             add_common_flags(arguments, job->options.compute, job->console);
             arguments.example(
                 "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --param a=0:10 --param b=1e-3:10:log --plot fit.svg");
-            return [job] { return run_on_ranks(job->console, [&](Cluster* cluster) { return job->run(cluster); }); };
+            return [job] {
+              return run_on_ranks(job->data_path, job->console, [&](Cluster* cluster) { return job->run(cluster); });
+            };
           }};
 }
 

@@ -23,14 +23,17 @@ void on_interrupt(int) {
   if (!deferred || now > first_interrupt + least_gap) ::_exit(interrupted_status);
 }
 
-}  // namespace
-
-void handle_interrupts() {
+void handle(int signal) {
   struct sigaction action{};
   action.sa_handler = on_interrupt;
   action.sa_flags = SA_RESTART;
-  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(signal, &action, nullptr);
 }
+
+}  // namespace
+
+void handle_interrupts() { handle(SIGINT); }
+void handle_termination() { handle(SIGTERM); }
 
 void defer_interrupts() { deferred = true; }
 bool was_interrupted() { return first_interrupt >= 0; }

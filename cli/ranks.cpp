@@ -1,14 +1,20 @@
 #include "ranks.hpp"
 
+#include "interrupt.hpp"
+
 namespace kernfit::cli {
 
-int run_on_ranks(Console& console, const std::function<int(Cluster*)>& job) {
+int run_on_ranks(const std::string& data_path, Console& console, const std::function<int(Cluster*)>& job) {
   const std::unique_ptr<Cluster> cluster = join_mpi();
   if (!cluster) return job(nullptr);
+  handle_termination();
   console.quiet |= !reports(cluster.get());
   int status = 0;
   try {
-    run_together(*cluster, [&] { status = job(cluster.get()); });
+    run_together(*cluster, [&] {
+      if (data_path == "-") throw OptionError("each rank reads the data itself, so name a file in place of -.");
+      status = job(cluster.get());
+    });
   } catch (const std::exception&) {
     // A launcher kills the job at the first failed rank, which could be before rank 0 has said why.
     if (reports(cluster.get())) throw;

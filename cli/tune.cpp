@@ -110,7 +110,10 @@ Command tune_command() {
             add_common_flags(arguments, job->options.training.compute, job->console);
             arguments.example(
                 "kernfit tune houses.csv --target price --param rate=1e-4:1e-1:8:log --param 'hidden=64|128,128'");
-            return [job] { return run_on_ranks(job->console, [&](Cluster* cluster) { return job->run(cluster); }); };
+            return [job] {
+              return run_on_ranks(job->files.data_path, job->console,
+                                  [&](Cluster* cluster) { return job->run(cluster); });
+            };
           }};
 }
 

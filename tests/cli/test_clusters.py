@@ -130,6 +130,14 @@ def test_a_checkpoint_or_shard_of_another_job_is_refused(kernfit, change, cause)
     )
 
 
+def test_a_doubtful_f32_sweep_is_not_taken_for_a_sound_one(kernfit):
+    command = ["fit", "decay.csv", "--model", "y ~ a/(x - b)", "--param", "a=0:5:50", "--param", "b=-3:3:61"]
+    command += ["--checkpoint", "sweep.json"]
+    for _ in range(2):
+        assert "could miss a grid point" in kernfit(*command, "--precision", "f32").stderr
+    assert "swept with --precision f32" in kernfit(*command, status=1).stderr
+
+
 def test_a_checkpoint_follows_the_numbers_and_not_their_spelling(kernfit):
     expected = result_of(kernfit.json(*SMALL, "--checkpoint", "sweep.json"))
     Path("decay.csv").write_text(Path("decay.csv").read_text().replace(",", ";").replace(".", ","))
@@ -205,6 +213,7 @@ def test_tune_on_ranks_gives_the_same_scores_and_model(kernfit, mpirun, device):
 
 def test_ranks_report_a_mistake_once(mpirun):
     assert mpirun(*SMALL, "--sigma", "sigam", status=1).stderr.count('Did you mean "sigma"?') == 1
+    assert mpirun("fit", "-", *SMALL[2:], status=2).stderr.count("name a file") == 1
     assert mpirun(*SMALL, "-o", "decay.csv", status=2).stderr.count("kernfit: ") == 1
 
 

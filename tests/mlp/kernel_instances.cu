@@ -28,6 +28,7 @@ struct Example {
   static constexpr bool has_state_on_chip = true;
   static constexpr int parts = 2;
   static constexpr bool has_dropout = true;
+  static constexpr bool reports_objective = true;
   static constexpr bool has_large_tiles = true;
 };
 

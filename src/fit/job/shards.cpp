@@ -28,7 +28,9 @@ std::string difference(const ShardFile& found, const ShardFile& wanted) {
   const auto polish_of = [](const FitOptions& options) {
     return std::tuple(options.polish, options.relative_sigma, options.profile, options.confidence);
   };
-  return polish_of(found.options) != polish_of(wanted.options) ? "other options of the polish" : "";
+  return polish_of(found.options) != polish_of(wanted.options)
+             ? "another --no-polish, --profile, --confidence or --relative-sigma"
+             : "";
 }
 
 void check_none_missing(const std::map<int, std::string>& names, int count) {

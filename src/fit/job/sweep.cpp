@@ -57,7 +57,8 @@ class SharedSweep {
             {decode_checkpoint(std::string_view(message).substr(1), record.job, record.shard), message[0] == 's'});
       } catch (const InputError& error) {
         throw InputError(
-            formatted("rank {} has another job than rank {}: {}. All ranks need the same command and data.",
+            formatted("rank {} has another job than rank {}: {}. All ranks need the same command and data, unless "
+                      "KERNFIT_MPI=off sets them apart.",
                       reports.size(), peers_.rank(), error.what()));
       }
     return reports;
@@ -150,6 +151,12 @@ SweepResult sweep(const Problem& problem, const SweepJob& job, Shard shard,
                   const std::function<std::vector<u64>()>& choose_counts, const FitOptions& options,
                   const cluster::Peers& peers, std::vector<std::string>& notes) {
   std::optional<SweepRecord> start = peers.rank() == 0 ? load_checkpoint(options.checkpoint, job, shard) : std::nullopt;
+  if (start && !start->warnings.empty() && options.precision != Precision::f32) {
+    throw InputError(
+        formatted("{} cannot be resumed: it was swept with --precision f32, which may have missed a point. Name "
+                  "another --checkpoint.",
+                  options.checkpoint.string()));
+  }
   if (start) {
     const auto left = static_cast<double>(grid::points_in(start->remaining));
     const double percent = 100 * left / static_cast<double>(grid::points_in(start->shard_boxes()));

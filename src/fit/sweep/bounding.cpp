@@ -79,8 +79,7 @@ void Bounding::look_ahead() {
   if (!program_) {
     timed([&] {
       program_.emplace(ordered_, grid_);
-      give_head_start(ordered_, grid_, leaders_, device_.threads,
-                      std::min(head_start_share * job_seconds, longest_look));
+      give_head_start(ordered_, grid_, leaders_, device_.threads, head_start_share * job_seconds, on_progress_);
     });
   }
   for (int turn = 0; turn < most_forecasts_at_once; ++turn) {

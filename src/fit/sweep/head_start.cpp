@@ -14,6 +14,7 @@ namespace {
 constexpr int polish_iterations = 20;
 // About what a whole survey takes on one core.
 constexpr double survey_seconds = 0.2;
+constexpr double longest_survey_seconds = 0.5;
 
 u64 nearest_position(const Axis& axis, double value) {
   if (!axis.values.empty()) return std::ranges::find(axis.values, value) - axis.values.begin();
@@ -48,9 +49,9 @@ u64 round_to_grid(const Problem& problem, const Grid& grid, Space space, Team& t
 }
 
 // Offers the neighbours of the leaders, and theirs, until no new point joins.
-void spread_out(const Grid& grid, Leaders& leaders, const std::function<bool()>& has_time) {
+void spread_out(const Grid& grid, Leaders& leaders, const std::function<bool(std::size_t)>& goes_on) {
   std::set<u64> visited;
-  for (bool has_news = true; has_news && has_time();) {
+  for (bool has_news = true; has_news && goes_on(visited.size());) {
     std::vector<u64> neighbours;
     for (const GridPoint& leader : leaders.best()) {
       if (!visited.insert(leader.index).second) continue;
@@ -71,7 +72,9 @@ void spread_out(const Grid& grid, Leaders& leaders, const std::function<bool()>&
 
 }  // namespace
 
-void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders, int threads, double seconds) {
+void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders, int threads, double most_seconds,
+                     const std::function<void()>& on_progress) {
+  const double seconds = std::min(most_seconds, longest_survey_seconds);
   const Stopwatch clock;
   const auto has_time = [&] { return clock.seconds() < seconds; };
   Team team(threads, has_time);
@@ -96,7 +99,11 @@ void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders,
   }
   leaders.offer(points);
   const Stopwatch spreading;
-  spread_out(grid, leaders, [&] { return spreading.seconds() < seconds / 4; });
+  spread_out(grid, leaders, [&](std::size_t visited) {
+    on_progress();
+    // The threshold is of no use until all the leaders are near the best, however many they are.
+    return spreading.seconds() < (visited < std::size_t{10} * leaders.top() ? most_seconds : seconds) / 4;
+  });
 }
 
 }  // namespace kernfit::fitting
