@@ -2,6 +2,8 @@
 PRESET ?= release
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS) --target
+# Python itself does not run under the sanitizers.
+WITH_PYTHON = $(and $(filter test bench,$(MAKECMDGOALS)),$(filter-out sanitize,$(PRESET)))
 
 .PHONY: all configure demo test bench clean
 .NOTPARALLEL:
@@ -11,7 +13,13 @@ all: configure
 
 configure:
 	scripts/install-packages build $(if $(filter test,$(MAKECMDGOALS)),test)
-	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+	$(if $(WITH_PYTHON),$(MAKE) build/venv/ready)
+	cmake --preset $(PRESET) $(if $(WITH_PYTHON),-DKERNFIT_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/build/venv/bin/python) $(CMAKE_FLAGS)
+
+build/venv/ready: tests/python/requirements.txt
+	python3 -m venv build/venv
+	build/venv/bin/pip install --quiet --requirement $<
+	touch $@
 
 demo: configure
 	$(BUILD) kernfit make_houses make_ringdown
@@ -31,7 +39,7 @@ test: configure
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
 bench: configure
-	$(BUILD) kernfit kernfit_benchmarks
+	$(BUILD) kernfit kernfit_benchmarks kernfit_python
 	python3 bench/speed.py cpu --turns 5
 	python3 bench/accuracy.py cpu
 	python3 bench/sweeps.py cpu
@@ -39,6 +47,7 @@ bench: configure
 	python3 bench/nist.py
 	python3 bench/curves.py cpu
 	python3 bench/products.py cpu
+	PYTHONPATH=build/python/site build/venv/bin/python bench/estimators.py cpu
 
 clean:
 	rm -rf build build-debug build-sanitize

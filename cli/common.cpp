@@ -7,7 +7,6 @@
 
 #include "core/atomic_file.hpp"
 #include "core/text.hpp"
-#include "mlp/option_names.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -42,21 +41,7 @@ void Console::notes(const std::vector<std::string>& texts) {
 }
 
 void print(const std::string& text) { write_file("-", text); }
-void print_json(const Json& value) { print(value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'); }
-
-Json columns_json(const Table& table) {
-  Json columns = Json::object();
-  for (const Column& column : table.columns) {
-    Json values = column.numbers;
-    for (const std::int32_t code : column.codes) {
-      values.push_back(code == Column::missing_code ? Json() : Json(column.labels[code]));
-    }
-    columns[column.name] = std::move(values);
-  }
-  return columns;
-}
-
-const char* precision_name(Precision precision) { return mlp::name_in(mlp::precision_names, precision); }
+void print_json(const Json& value) { print(json_text(value) + '\n'); }
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
   arguments.group("Running");

@@ -1,16 +1,13 @@
 // The flags and the output that all commands share.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "arguments.hpp"
-#include "kernfit/kernfit.hpp"
+#include "reports.hpp"
 
 namespace kernfit::cli {
-
-using Json = nlohmann::ordered_json;
 
 // Results go to standard output, and the rest to standard error.
 struct Console {
@@ -24,11 +21,7 @@ struct Console {
 };
 
 void print(const std::string& text);
-// A number that is not finite becomes null.
 void print_json(const Json& value);
-// An array for each column, under its name.
-Json columns_json(const Table& table);
-const char* precision_name(Precision precision);
 
 void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
 // The same for a command that has no device to choose.

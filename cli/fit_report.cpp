@@ -6,7 +6,6 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "fit/fit_options.hpp"
-#include "formula_flags.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -14,7 +13,6 @@ namespace {
 using Cells = std::vector<std::vector<std::string>>;
 
 constexpr std::array sigma_names{"residuals", "absolute", "relative", "poisson"};
-constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
 
 Json named(const FitResult& result, const std::vector<double>& values) {
   Json object = Json::object();
@@ -168,7 +166,7 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
       {"status", fitting::status_name(result.status)},
       {"partial", result.status == FitStatus::interrupted},
       {"cost", result.cost},
-      {"loss", loss_names.at(static_cast<std::size_t>(options.loss))},
+      {"loss", fitting::loss_names.at(static_cast<std::size_t>(options.loss))},
       {"rows", result.rows},
       {"dropped_rows", result.dropped_rows},
       {"params", parameters},

@@ -1,7 +1,7 @@
 // A fit's result, for programs and for people.
 #pragma once
 
-#include "common.hpp"
+#include "reports.hpp"
 
 namespace kernfit::cli {
 

@@ -16,8 +16,4 @@ struct FormulaFlags {
   Formula formula() const { return model.starts_with('@') ? Formula::read(model_path()) : Formula(model); }
 };
 
-Json axes_json(const std::vector<Axis>& axes);
-// 1,000,000.
-std::string with_commas(std::uint64_t number);
-
 }  // namespace kernfit::cli

@@ -8,7 +8,6 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "fit/many/maps.hpp"
-#include "formula_flags.hpp"
 #include "linalg/views.hpp"
 
 namespace kernfit::cli {

@@ -1,7 +1,7 @@
 // The fits of many curves, for programs and for people. The maps are on the host.
 #pragma once
 
-#include "common.hpp"
+#include "reports.hpp"
 
 namespace kernfit::cli {
 

@@ -1,7 +1,7 @@
 // What kernfit train prints when it ends.
 #pragma once
 
-#include "common.hpp"
+#include "reports.hpp"
 
 namespace kernfit::cli {
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.hpp"
+#include "core/option_values.hpp"
 #include "core/text.hpp"
 #include "mlp/named_options.hpp"
 #include "mlp/option_names.hpp"

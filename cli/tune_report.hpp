@@ -1,7 +1,7 @@
 // What `kernfit tune` prints. `model_path` is empty if no model was saved.
 #pragma once
 
-#include "common.hpp"
+#include "reports.hpp"
 
 namespace kernfit::cli {
 

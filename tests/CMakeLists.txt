@@ -24,6 +24,13 @@ include(GoogleTest)
 gtest_discover_tests(kernfit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ENVIRONMENT ${kernel_cache})
 
 find_program(PYTEST NAMES pytest-3 pytest)
-add_test(NAME command_line COMMAND ${PYTEST} -q -rs -m "$<IF:$<BOOL:${KERNFIT_SANITIZE}>,not slow,slow or not slow>"
+add_test(NAME command_line COMMAND ${PYTEST} tests/cli -q -rs -m "$<IF:$<BOOL:${KERNFIT_SANITIZE}>,not slow,slow or not slow>"
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(command_line PROPERTIES ENVIRONMENT "KERNFIT_BUILD=${PROJECT_BINARY_DIR};${kernel_cache}" COST 100)
+
+if(KERNFIT_PYTHON)
+  add_dependencies(kernfit_tested kernfit_python)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest tests/python -q -rs WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES COST 100 ENVIRONMENT
+                       "PYTHONPATH=${PROJECT_BINARY_DIR}/python/site;KERNFIT_BUILD=${PROJECT_BINARY_DIR};${kernel_cache}")
+endif()

@@ -94,7 +94,7 @@ class NetTrainer {
   std::shared_ptr<State> state_;
 };
 
-/// Rows × outputs, of `type` (float32 or float64), in the memory that the inputs are in.
+/// Rows × outputs, of `type` (float32 or float64), on the host.
 Array predict(const Net& net, const ConstView& inputs, DType type, const Compute& compute = {});
 
 }  // namespace kernfit

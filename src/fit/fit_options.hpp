@@ -15,7 +15,8 @@ std::vector<double> start_values(const std::vector<Axis>& axes, const FitOptions
 // "a = 1, b = 2.5", for a message.
 std::string point_text(const std::vector<Axis>& axes, const std::vector<double>& values);
 
-// As in reports and saved fits.
+// As in reports and stored files.
+inline constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
 constexpr const char* status_name(FitStatus status) {
   constexpr std::array names{"converged", "stalled", "iteration_limit", "not_polished", "interrupted"};
   return names[static_cast<std::size_t>(status)];

@@ -1,4 +1,4 @@
-target_sources(kernfit_library PRIVATE devices.cpp disk_cache.cpp isa.cpp shared_library.cpp threads.cpp)
+target_sources(kernfit_library PRIVATE devices.cpp disk_cache.cpp isa.cpp python_packages.cpp shared_library.cpp threads.cpp)
 target_link_libraries(kernfit_library PRIVATE ${CMAKE_DL_LIBS})
 
 if(KERNFIT_HAS_CUDA)

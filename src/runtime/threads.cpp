@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 #include <fstream>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -49,8 +50,22 @@ class Barrier {
 };
 
 namespace {
-const pid_t loading_process = ::getpid();
+
+// A child that loads this library after its fork may have inherited libgomp from another. Linux flags such a process.
+bool is_forked_child() {
+  constexpr unsigned long forked_and_not_replaced = 0x40;
+  std::string status;
+  std::getline(std::ifstream("/proc/self/stat"), status);
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 0; field < 6; ++field) fields >> skipped;
+  unsigned long flags = 0;
+  return fields >> flags && (flags & forked_and_not_replaced) != 0;
 }
+
+const pid_t loading_process = is_forked_child() ? 0 : ::getpid();
+
+}  // namespace
 
 int available_cores() {
   const int cores = omp_get_num_procs();

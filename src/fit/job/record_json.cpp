@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/format.hpp"
+#include "fit/fit_options.hpp"
 #include "fit/job/record.hpp"
 #include "kernfit/error.hpp"
 
@@ -11,7 +12,6 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
 constexpr std::array precision_names{"mixed", "f32", "f64"};
 
 void require(bool holds) {

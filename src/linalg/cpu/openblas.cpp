@@ -6,6 +6,7 @@
 #include <array>
 #include <mutex>
 
+#include "runtime/python_packages.hpp"
 #include "runtime/shared_library.hpp"
 #include "runtime/threads.hpp"
 
@@ -17,9 +18,9 @@ struct Routines {
   using Gemm = std::conditional_t<sizeof(Real) == 4, decltype(cblas_sgemm), decltype(cblas_dgemm)>;
   using Gemv = std::conditional_t<sizeof(Real) == 4, decltype(cblas_sgemv), decltype(cblas_dgemv)>;
 
-  explicit Routines(const SharedLibrary& library)
-      : gemm(library.find<Gemm>(sizeof(Real) == 4 ? "cblas_sgemm" : "cblas_dgemm")),
-        gemv(library.find<Gemv>(sizeof(Real) == 4 ? "cblas_sgemv" : "cblas_dgemv")) {}
+  Routines(const SharedLibrary& library, const std::string& prefix)
+      : gemm(library.find<Gemm>((prefix + (sizeof(Real) == 4 ? "cblas_sgemm" : "cblas_dgemm")).c_str())),
+        gemv(library.find<Gemv>((prefix + (sizeof(Real) == 4 ? "cblas_sgemv" : "cblas_dgemv")).c_str())) {}
 
   void multiply(const BlasCall& call, i64 batch) const {
     const auto order_of = [](bool is_transposed) { return is_transposed ? CblasTrans : CblasNoTrans; };
@@ -46,14 +47,18 @@ struct Routines {
 };
 
 class OpenBlas {
-  SharedLibrary library_{
-      "libopenblas.so.0", {}, "OpenBLAS, which multiplies floats on the CPU,", "Install libopenblas0."};
+  // pip cannot install the system's, but SciPy's wheel has one, with a prefix to its names.
+  SharedLibrary library_{find_in_python_packages("scipy.libs", "libscipy_openblas-").value_or("libopenblas.so.0"),
+                         {},
+                         "OpenBLAS, which multiplies floats on the CPU,",
+                         "Install libopenblas0."};
+  std::string prefix_ = library_.has("scipy_cblas_sgemm") ? "scipy_" : "";
 
  public:
-  Routines<float> single{library_};
-  Routines<double> wide{library_};
-  int (*get_threads)() = library_.find<int()>("openblas_get_num_threads");
-  void (*set_threads)(int) = library_.find<void(int)>("openblas_set_num_threads");
+  Routines<float> single{library_, prefix_};
+  Routines<double> wide{library_, prefix_};
+  int (*get_threads)() = library_.find<int()>((prefix_ + "openblas_get_num_threads").c_str());
+  void (*set_threads)(int) = library_.find<void(int)>((prefix_ + "openblas_set_num_threads").c_str());
   // Its thread count is one setting for the whole process.
   std::mutex turn;
 };

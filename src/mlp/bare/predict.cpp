@@ -36,11 +36,9 @@ Array predict(const Net& net, const ConstView& inputs, DType type, const Compute
   const Architecture shape = bare::architecture_of(net);
   const TimeEstimate estimate = estimate_prediction(shape, bare::rows_of(inputs, shape), thread_count(compute.threads));
   std::vector<std::string> notes;
-  Array outputs = run_on_device(bare::compute_for(inputs, compute), estimate, notes, [&](const Device& device) {
+  return run_on_device(bare::compute_for(inputs, compute), estimate, notes, [&](const Device& device) {
     return (type == DType::float32 ? predict_on<float> : predict_on<double>)(device, shape, net.weights, inputs);
   });
-  if (inputs.gpu == on_host) return outputs;
-  return Array(outputs.view(), inputs.gpu);
 }
 
 }  // namespace kernfit

@@ -1,0 +1,109 @@
+"""Arrays of any library, in and out through DLPack."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+
+HOST = -1
+# DLPack's numbers for kinds of memory, and for CUDA's default stream.
+_CPU, _CUDA, _MANAGED = 1, 2, 13
+_DEFAULT_STREAM = 1
+
+
+def gpu_of(array: Any) -> int:
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+        return HOST
+    kind, number = array.__dlpack_device__()
+    return int(number) if kind in (_CUDA, _MANAGED) else HOST
+
+
+def library_of(array: Any) -> str:
+    for name, kind in (("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array")):
+        if isinstance(array, getattr(sys.modules.get(name), kind, ())):
+            return name
+    return "other" if gpu_of(array) != HOST else "numpy"
+
+
+def borrow(array: Any, stream: int = 0) -> _native.Array:
+    """Work that is queued on `stream` from now on comes after the work that fills the array."""
+    library = library_of(array)
+    if library == "numpy":
+        return _native.Array(_plain(array))
+    if library == "torch":
+        array = array.detach().resolve_neg()
+    if gpu_of(array) == HOST:
+        return _native.Array(array.__dlpack__())
+    return _native.Array(array.__dlpack__(stream=stream or _DEFAULT_STREAM))
+
+
+def _plain(array: Any) -> NDArray[Any]:
+    if np.ma.is_masked(array):
+        array = array.astype(np.result_type(array, np.float32)).filled(np.nan)
+    plain = np.asarray(array)
+    if plain.dtype.kind not in "biuf" or plain.itemsize > 8:
+        raise TypeError(f"kernfit takes arrays of integers, float32 and float64, not {plain.dtype}.")
+    if plain.dtype == np.float16:
+        return plain.astype(np.float32)
+    if not plain.dtype.isnative or not plain.flags.aligned or any(step % plain.itemsize for step in plain.strides):
+        return plain.astype(plain.dtype.newbyteorder("="), order="C")
+    return plain
+
+
+def to_host(array: Any) -> Any:
+    """Whatever is not on a GPU stays as it is."""
+    return array if gpu_of(array) == HOST else borrow(array).copy_to(HOST).numpy()
+
+
+@dataclass(frozen=True)
+class _Finished:
+    """An array with no work pending on it, so that any stream may take it."""
+
+    array: _native.Array
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return self.array.capsule()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_CPU, 0) if self.array.gpu == HOST else (_CUDA, self.array.gpu)
+
+
+def give(array: _native.Array, like: Any) -> Any:
+    """A finished array, in the library and on the device of `like`."""
+    library, gpu = library_of(like), gpu_of(like)
+    if array.gpu != gpu:
+        array = array.copy_to(gpu)
+    if library == "numpy":
+        # The buffer protocol would make "long long" of int64.
+        return array.numpy().view(array.dtype)
+    namespace = sys.modules[library] if library in ("torch", "cupy") else like.__array_namespace__()
+    return namespace.from_dlpack(_Finished(array))
+
+
+def current_stream(array: Any) -> int | None:
+    """The stream on which the array's library queues its work, if it is on a GPU and its library says."""
+    library, gpu = library_of(array), gpu_of(array)
+    if library == "torch" and gpu != HOST:
+        return int(sys.modules["torch"].cuda.current_stream(gpu).cuda_stream)
+    if library == "cupy":
+        return int(sys.modules["cupy"].cuda.get_current_stream(gpu).ptr)
+    return None
+
+
+def empty_like(array: Any, shape: list[int], dtype: str) -> Any:
+    """For an array that has a current stream: one from the same pool, which frees memory in that stream's order."""
+    library = sys.modules[library_of(array)]
+    if library.__name__ == "torch":
+        return library.empty(shape, dtype=getattr(library, dtype), device=array.device)
+    with array.device:
+        return library.empty(shape, dtype)
+
+
+def prediction_device(device: str) -> str:
+    """A model that was trained on a GPU still predicts where that GPU is absent."""
+    is_named_gpu = isinstance(device, str) and device.startswith("cuda")
+    return "auto" if is_named_gpu and not any(name.startswith(device) for name in _native.devices()) else device

@@ -1,0 +1,40 @@
+"""Progress, notes and warnings."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from . import _native
+
+# True shows the percentage on standard error. A function is given the fraction done.
+Progress = bool | Callable[[float], object]
+
+
+@contextmanager
+def watching(progress: Progress, doing: str) -> Iterator[Callable[[float], object] | None]:
+    if callable(progress) or not progress:
+        yield progress if callable(progress) else None
+        return
+    shown = ""
+
+    def show(fraction: float) -> None:
+        nonlocal shown
+        if (line := f"{doing}: {fraction:.0%}") != shown:
+            print("\r" + line, end="", file=sys.stderr, flush=True)
+            shown = line
+
+    try:
+        yield show
+        show(1)
+    finally:
+        print(file=sys.stderr)
+
+
+def in_python_words(messages: Iterable[str]) -> list[str]:
+    return list(map(_native.in_python_words, messages))
+
+
+def warn_of(messages: Iterable[str], stacklevel: int = 3) -> None:
+    for message in in_python_words(messages):
+        warnings.warn(message, stacklevel=stacklevel)

@@ -1,0 +1,168 @@
+"""Fitting a formula to one curve."""
+
+import html
+import json
+import math
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._feedback import Progress, in_python_words, warn_of, watching
+from ._grid import as_axes
+from ._tables import FilePath, as_dict, as_table, name_or_add
+
+
+class Figure:
+    """An SVG picture, which a notebook shows."""
+
+    def __init__(self, svg: str) -> None:
+        self.svg = svg
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+
+class Curve:
+    """A formula with fitted parameters: `formula`, and `params` and `stderr` by name."""
+
+    def __init__(self, curve: _native.Curve) -> None:
+        self._curve = curve
+        stored = json.loads(curve.__getstate__())["params"]
+        self.formula: str = curve.formula
+        self.params: dict[str, float] = {name: entry["value"] for name, entry in stored.items()}
+        self.stderr: dict[str, float] = {name: _number(entry["stderr"]) for name, entry in stored.items()}
+
+    def predict(self, data: Any) -> NDArray[np.float64]:
+        """The response for each row. One such as log(y) is undone."""
+        return self._columns(data, 0.95)[0]
+
+    def band(self, data: Any, confidence: float = 0.95) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The lower and upper ends of the curve's confidence band, not of a new measurement's."""
+        _, lower, upper = self._columns(data, confidence)
+        return lower, upper
+
+    def save(self, path: FilePath) -> None:
+        """As the JSON that `kernfit predict` and `kernfit.load` read."""
+        self._curve.save(path)
+
+    def _columns(self, data: Any, confidence: float) -> list[NDArray[np.float64]]:
+        predicted = self._curve.predict(as_table(data, self._curve.read_table), confidence)
+        warn_of(predicted.notes, stacklevel=4)
+        return list(as_dict(predicted).values())
+
+    def __repr__(self) -> str:
+        return f"Curve({self.formula!r}, {self.params})"
+
+
+class FitResult(Curve):
+    """A fit. `report` holds all that `kernfit fit --json` prints, and `residuals` a column of each kind by name."""
+
+    def __init__(self, fitted: _native.Fit, report: dict[str, Any], summary: str) -> None:
+        super().__init__(fitted.curve)
+        self._drawing: _native.Fit | Figure = fitted
+        self._summary = summary
+        self.report = report
+        self.status: str = report["status"]
+        self.cost = _number(report["cost"])
+        self.r2 = _number(report["r2"])
+        self.residuals = as_dict(fitted.residuals)
+        self.warnings = in_python_words(report["warnings"])
+        self.notes = in_python_words(report["notes"])
+
+    def plot(self, path: FilePath | None = None) -> Figure:
+        """The data, the fit and the residuals. With `path`, the SVG is also written there."""
+        if path is not None and Path(path).suffix.lower() != ".svg":
+            raise _native.OptionError(f"the plot is an SVG, so its name must end in .svg, and {path} does not.")
+        figure = self._drawing
+        if isinstance(figure, _native.Fit):
+            with tempfile.TemporaryDirectory() as folder:
+                figure.write_plot(Path(folder, "fit.svg"))
+                figure = self._drawing = Figure(Path(folder, "fit.svg").read_text("utf-8", "replace"))
+        if path is not None:
+            _native.write_file(path, figure.svg)
+        return figure
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_drawing": self.plot()}
+
+    def __repr__(self) -> str:
+        return "\n".join([self._summary.rstrip(), *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        headline, _, rest = self._summary.split("\n\n", 2)
+        rows = "".join(self._html_row(name, entry) for name, entry in self.report["params"].items())
+        return (
+            f"<p><code>{html.escape(self.formula)}</code><br>{html.escape(headline)}</p>"
+            f"<table><tr><th></th><th>value</th><th>standard error</th><th></th></tr>{rows}</table>"
+            f"<pre>{html.escape(rest)}</pre>" + "".join(f"<p>{html.escape(remark)}</p>" for remark in self._remarks())
+        )
+
+    def _html_row(self, name: str, entry: dict[str, Any]) -> str:
+        remarks = ["held"] * entry["held"] + ["at its bound"] * entry["at_bound"]
+        if "interval" in entry:
+            remarks.append(" to ".join("open" if end is None else f"{end:.7g}" for end in entry["interval"]))
+        error = "" if entry["stderr"] is None else f"{entry['stderr']:.4g}"
+        cells = "".join(f"<td>{cell}</td>" for cell in (f"{entry['value']:.12g}", error, ", ".join(remarks)))
+        return f"<tr><th>{html.escape(name)}</th>{cells}</tr>"
+
+    def _remarks(self) -> list[str]:
+        return [f"Warning: {text}" for text in self.warnings] + [f"Note: {text}" for text in self.notes]
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def fit(
+    formula: str,
+    data: Any,
+    params: Mapping[str, Any] | None = None,
+    *,
+    start: Mapping[str, float] | None = None,
+    where: str | None = None,
+    sigma: Any = None,
+    relative_sigma: bool = False,
+    loss: Literal["squares", "absolute", "huber", "poisson"] = "squares",
+    huber_delta: float = 1,
+    top: int = 10,
+    prune: bool = True,
+    polish: bool = True,
+    profile: bool = False,
+    confidence: float = 0.95,
+    cost_curves: bool = False,
+    checkpoint: FilePath | None = None,
+    precision: Literal["auto", "f32", "f64"] = "auto",
+    device: str = "auto",
+    threads: int = 0,
+    progress: Progress = False,
+) -> FitResult:
+    """Fits a formula such as "y ~ a*exp(-b*x)" to a data frame, a dict of columns or a file, with no starting guess.
+
+    `params` gives each parameter a range, (low, high[, count][, "log"]), or a fixed number, or a list of values.
+    `sigma` is a column's name or its values. `cost_curves` adds the cost along each parameter to the plot. The other
+    options are those of `kernfit fit`.
+    """
+    options = dict(locals(), start=dict(start or {}))
+    table = as_table(data)
+    options["sigma"] = name_or_add(table, "sigma", sigma)
+    with watching(progress, "fitting") as on_progress:
+        fitted, report, summary = _native.fit(formula, table, as_axes(params), options, on_progress)
+    result = FitResult(fitted, json.loads(report), summary)
+    result.notes[:0] = in_python_words(table.notes)
+    warn_of(result.warnings)
+    return result
+
+
+def load(path: FilePath) -> Any:
+    """Opens a file that kernfit saved: a `TabularRegressor`, a `TabularClassifier` or a `Curve`."""
+    loaded = _native.load(path)
+    if isinstance(loaded, _native.Curve):
+        return Curve(loaded)
+    from ._tabular import estimator_of
+
+    return estimator_of(loaded)

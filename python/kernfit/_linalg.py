@@ -1,0 +1,94 @@
+"""Matrix and dot products."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _native
+from ._arrays import HOST, borrow, current_stream, empty_like, give, gpu_of, library_of
+
+# About a second's multiplications on a few cores. Ctrl-C is heard between such parts.
+_LONGEST_PART = 5e10
+
+_Product = Callable[[_native.Array, _native.Array, _native.Array, int], None]
+
+
+def matmul(
+    a: Any, b: Any, *, out: Any = None, dtype: DTypeLike | None = None, device: str = "auto", threads: int = 0
+) -> Any:
+    """`a @ b` by NumPy's rules, exact for integers, in the library and on the device of the inputs.
+
+    The arithmetic is that of `dtype`, or of `out`, which must not overlap an input.
+    """
+
+    def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
+        for some_left, some_result in _parts(left, right, result, device):
+            _native.matmul(some_left, right, some_result, device, threads, stream)
+
+    return _run(multiply, a, b, out, dtype)
+
+
+def dot(
+    a: Any, b: Any, *, exact: bool = False, dtype: DTypeLike | None = None, device: str = "auto", threads: int = 0
+) -> Any:
+    """The dot product of two vectors. With `exact`, a float result is rounded once, from the exact sum."""
+
+    def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
+        _native.dot(left, right, result, device, threads, stream, exact)
+
+    return _run(multiply, a, b, None, dtype)
+
+
+def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None) -> Any:
+    like = b if library_of(a) == "numpy" else a
+    stream = current_stream(like)
+    left, right = borrow(a, stream or 0), borrow(b, stream or 0)
+    shape, name = _native.product_form(left, right, None if dtype is None else np.dtype(dtype).name)
+    if out is None and stream is not None:
+        out = empty_like(like, shape, name)
+    if out is None:
+        result = _native.Array.zeros(shape, name, gpu_of(like))
+    else:
+        result = _writable(out, None if dtype is None else name, stream or 0)
+    multiply(left, right, result, stream or 0)
+
+    # Another library would neither wait for this stream nor keep its memory until the work is done.
+    is_queued = stream is not None and library_of(a) == library_of(b) == library_of(out)
+    if result.gpu != HOST and not is_queued:
+        _native.wait_for_gpu(result.gpu)
+    if out is not None:
+        return out
+    product = give(result, like)
+    return product[()] if isinstance(product, np.ndarray) else product
+
+
+def _writable(out: Any, dtype: str | None, stream: int) -> _native.Array:
+    is_plain = isinstance(out, np.ndarray) and out.flags.writeable
+    result = borrow(out, stream) if is_plain or library_of(out) in ("torch", "cupy") else None
+    # An odd NumPy array is borrowed as a copy, which the caller would never see.
+    if result is None or result.dtype == "bool" or (is_plain and result.numpy().ctypes.data != out.ctypes.data):
+        raise TypeError("out must be a writable NumPy, PyTorch or CuPy array of integers, float32 or float64.")
+    if dtype not in (None, result.dtype):
+        raise _native.OptionError(f"dtype is {dtype}, but out holds {result.dtype}.")
+    return result
+
+
+def _parts(
+    left: _native.Array, right: _native.Array, result: _native.Array, device: str
+) -> list[tuple[_native.Array, _native.Array]]:
+    """Cuts a long product on the CPU by its rows."""
+    whole = [(left, result)]
+    count = math.ceil(math.prod(result.shape) * math.prod(left.shape[-1:]) / _LONGEST_PART)
+    if count < 2 or min(len(array.shape) for array in (left, right, result)) < 2 or max(left.gpu, right.gpu, result.gpu) != HOST:
+        return whole
+    if device != "cpu" and (device != "auto" or len(_native.devices()) > 1):
+        return whole
+    a, b, c = left.numpy(), right.numpy(), result.numpy()
+    # The library refuses these, but only if it sees them whole.
+    if a.shape[-2] != c.shape[-2] or np.may_share_memory(a, c) or np.may_share_memory(b, c):
+        return whole
+    rows = max(math.ceil(a.shape[-2] / count), 256)
+    return [(borrow(a[..., at : at + rows, :]), borrow(c[..., at : at + rows, :])) for at in range(0, a.shape[-2], rows)]

@@ -1,0 +1,176 @@
+"""Nets as ONNX graphs. docs/stored-files.md defines what a model's numbers mean."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._nets import Net
+
+try:
+    from onnx import helper, numpy_helper
+except ImportError as error:
+    raise ImportError("to_onnx needs the onnx package: pip install 'kernfit[onnx]'") from error
+
+_OPERATOR_SETS = {"": 17, "ai.onnx.ml": 3}
+_FILE_VERSION = 8
+_PLAIN_ACTIVATIONS = {"identity": "Identity", "relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "exp": "Exp"}
+
+
+def _type_of(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(object if np.dtype(dtype).kind == "U" else dtype)))
+
+
+class _Graph:
+    """A value is known by its name. An array among a node's operands becomes a constant."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._inputs: list[Any] = []
+        self._outputs: list[Any] = []
+
+    def input(self, name: str, dtype: Any, *columns: int) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, _type_of(dtype), [None, *columns]))
+        return name
+
+    def output(self, name: str, value: str, dtype: Any, *columns: int) -> None:
+        while any(given.name == name for given in self._inputs):
+            name += "_"
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, _type_of(dtype), [None, *columns]))
+
+    def node(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        names = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        self._nodes.append(helper.make_node(operator, names, [f"kernfit/{len(self._nodes)}"], **attributes))
+        return str(self._nodes[-1].output[0])
+
+    def numbers(self, values: Any) -> NDArray[Any]:
+        return np.asarray(values, self.dtype)
+
+    def cast(self, value: str, dtype: Any) -> str:
+        return self.node("Cast", value, to=_type_of(dtype))
+
+    def finish(self) -> Any:
+        return helper.make_model(
+            helper.make_graph(self._nodes, "kernfit", self._inputs, self._outputs, self._constants),
+            opset_imports=[helper.make_opsetid(*entry) for entry in _OPERATOR_SETS.items()],
+            ir_version=_FILE_VERSION,
+            producer_name="kernfit",
+            producer_version=_native.version,
+        )
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        array = array.astype(object) if array.dtype.kind == "U" else array
+        self._constants.append(numpy_helper.from_array(array, f"kernfit/constant{len(self._constants)}"))
+        return str(self._constants[-1].name)
+
+
+def _activate(graph: _Graph, name: str, sums: str) -> str:
+    node = graph.node
+    if name == "softmax":
+        return node("Softmax", sums, axis=1)
+    if name == "silu":
+        return node("Mul", sums, node("Sigmoid", sums))
+    if name == "gelu":
+        # ONNX Runtime has Erf only in float32.
+        erf = node("Erf", graph.cast(node("Mul", sums, graph.numbers(math.sqrt(0.5))), np.float32))
+        return node("Mul", node("Mul", sums, graph.numbers(0.5)), node("Add", graph.cast(erf, graph.dtype), graph.numbers(1)))
+    return node(_PLAIN_ACTIVATIONS["sigmoid" if name == "logistic" else name], sums)
+
+
+def _forward(graph: _Graph, values: str, layers: list[tuple[Any, Any]], activation: str, link: str) -> str:
+    for number, (weights, biases) in enumerate(layers, 1):
+        sums = graph.node("Gemm", values, graph.numbers(weights), graph.numbers(biases))
+        values = _activate(graph, activation if number < len(layers) else link, sums)
+    return values
+
+
+def _add_outputs(graph: _Graph, values: str, dtype: Any, width: int, link: str, classes: NDArray[Any] | None) -> None:
+    node = graph.node
+    if classes is None:
+        flat = node("Squeeze", values, np.array([1])) if width == 1 else values
+        return graph.output("prediction", flat, dtype, *[width] * (width > 1))
+    if link == "logistic" and width > 1:
+        graph.output("label", graph.cast(node("Greater", values, np.array(0.5, dtype)), np.int64), np.int64, width)
+        return graph.output("probabilities", values, dtype, width)
+    if width == 1:
+        values = node("Concat", node("Sub", np.array(1, dtype), values), values, axis=1)
+    order = np.argsort(classes) if len(classes) > 1 else np.array([0, 1])
+    values = node("Gather", values, order, axis=1)
+    labels = np.array(np.resize(np.sort(classes), len(order)).tolist())
+    graph.output("label", node("Gather", labels, node("ArgMax", values, axis=1, keepdims=0)), labels.dtype)
+    return graph.output("probabilities", values, dtype, len(order))
+
+
+def export_perceptron(net: Net, dtype: Any, classes: NDArray[Any] | None) -> Any:
+    graph = _Graph(dtype)
+    layers = list(zip(*net.layers(dtype), strict=True))
+    outputs = _forward(graph, graph.input("X", dtype, net.sizes[0]), layers, net.activation, net.link)
+    _add_outputs(graph, outputs, dtype, net.sizes[-1], net.link, classes)
+    return graph.finish()
+
+
+def _read_model(stored: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    start = 8 + int.from_bytes(stored[:8], "little")
+    header = json.loads(stored[8:start])
+    description = json.loads(header.pop("__metadata__")["model"])
+    tensors = {}
+    for name, entry in header.items():
+        first, end = entry["data_offsets"]
+        dtype = np.float32 if entry["dtype"] == "F32" else np.float64
+        tensors[name] = np.frombuffer(stored[start + first : start + end], dtype).reshape(entry["shape"])
+    return description, tensors
+
+
+def _read_feature(graph: _Graph, feature: dict[str, Any]) -> str:
+    node = graph.node
+    if "categories" in feature:
+        keys = [*feature["categories"], ""]
+        places = [*map(float, range(len(keys) - 1)), math.nan]
+        text = graph.input(feature["name"], str)
+        value = node("LabelEncoder", text, domain="ai.onnx.ml", keys_strings=keys, values_floats=places, default_float=-1.0)
+    else:
+        centred = node("Sub", graph.input(feature["name"], np.float64), np.array(feature["offset"], np.float64))
+        value = node("Div", centred, np.array(feature["spread"] or math.inf, np.float64))
+    return node("Unsqueeze", graph.cast(value, graph.dtype), np.array([1]))
+
+
+def _make_inputs(graph: _Graph, samples: str, rules: NDArray[Any]) -> str:
+    node, numbers = graph.node, graph.numbers
+    offset, gain, limit, if_missing = numbers(rules[:, 1:].T)
+    value = node("Gather", samples, rules[:, 0].astype(np.int64), axis=1)
+    scaled = node("Mul", node("Sub", value, offset), gain)
+    inputs = node("Min", node("Max", scaled, -limit), limit)
+    if (limit < 0).any():
+        phase = node("Abs", node("Sub", node("Sub", scaled, node("Floor", scaled)), numbers(0.5)))
+        wave = node("Where", node("Less", value, numbers(0)), numbers(0), node("Sub", node("Mul", phase, numbers(4)), numbers(1)))
+        shape = node("Where", gain > 0, wave, graph.cast(node("Equal", value, offset), graph.dtype))
+        inputs = node("Where", limit < 0, node("Mul", shape, np.maximum(-limit, 0)), inputs)
+    return node("Where", node("IsNaN", value), if_missing, inputs)
+
+
+def export_model(stored: bytes, classes: NDArray[Any] | None) -> Any:
+    """`classes` are in the model's order."""
+    model, tensors = _read_model(stored)
+    graph = _Graph(tensors["nets.0.layers.0.weight"].dtype)
+    samples = graph.node("Concat", *(_read_feature(graph, feature) for feature in model["features"]), axis=1)
+    objective = model["objective"]
+    link = objective if classes is not None else "exp" if objective == "poisson" else model["output_activation"]
+    total = ""
+    for net in (f"nets.{number}" for number in range(model["nets"])):
+        names = [f"{net}.layers.{layer}" for layer in range(len(model["sizes"]) - 1)]
+        layers = [(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in names]
+        inputs = _make_inputs(graph, samples, tensors[f"{net}.inputs"])
+        outputs = graph.cast(_forward(graph, inputs, layers, model["activation"], link), np.float64)
+        if classes is None:
+            offsets, spreads = tensors[f"{net}.targets"].T
+            outputs = graph.node("Add", graph.node("Mul", outputs, spreads), offsets)
+        total = graph.node("Add", total, outputs) if total else outputs
+    mean = graph.node("Div", total, np.array(float(model["nets"])))
+    _add_outputs(graph, mean, np.float64, model["sizes"][-1], link, classes)
+    return graph.finish()

@@ -1,0 +1,151 @@
+"""scikit-learn's rate schedules and stopping rules, round the library's epochs."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ._nets import NO_MOMENTS, Floats, Moments, Trainer
+
+# The adaptive schedule divides the rate by the first, until it is no more than the second.
+_RATE_DIVISOR, _LEAST_RATE = 5, 1e-6
+
+
+@dataclass
+class Optimizer:
+    """What `partial_fit` carries from call to call. Its settings are those of the first call."""
+
+    options: dict[str, Any]
+    schedule: str
+    power: float
+    first_rate: float
+    rate: float
+    moments: Moments
+
+    @staticmethod
+    def of(model: Any) -> "Optimizer":
+        options = {
+            "optimizer": model.solver,
+            "momentum": float(model.momentum if model.solver == "sgd" else model.beta_1),
+            "nesterov": bool(model.nesterovs_momentum),
+            "square_momentum": float(model.beta_2),
+            "epsilon": float(model.epsilon),
+        }
+        schedule = model.learning_rate if model.solver == "sgd" else "constant"
+        rate = float(model.learning_rate_init)
+        return Optimizer(options, schedule, model.power_t, rate, rate, NO_MOMENTS)
+
+    def end_epoch(self, rows_seen: int) -> None:
+        if self.schedule == "invscaling":
+            self.rate = self.first_rate / (rows_seen + 1) ** self.power
+
+    def try_lower_rate(self) -> bool:
+        if self.schedule != "adaptive" or self.rate <= _LEAST_RATE:
+            return False
+        self.rate /= _RATE_DIVISOR
+        return True
+
+
+@dataclass
+class Descent:
+    """A run of epochs, which keeps the model's loss_curve_, n_iter_ and the like up to date."""
+
+    model: Any
+    trainer: Trainer
+    optimizer: Optimizer
+    rows: int
+    # Scores the held-out rows' outputs, if there is early stopping.
+    score: Callable[[Floats], float] | None
+    # Unset unless this run has bettered the best score.
+    best_weights: Floats | None = None
+
+    def run(self, epochs: int) -> bool:
+        """Returns whether all the epochs were used."""
+        model = self.model
+        model.n_iter_ = 0
+        try:
+            while model.n_iter_ < epochs:
+                if not self._run_epoch():
+                    return False
+        except KeyboardInterrupt:
+            warnings.warn("Training interrupted by user.", stacklevel=2)
+            return False
+        return True
+
+    def _run_epoch(self) -> bool:
+        model = self.model
+        model.loss_ = np.float64(self.trainer.run_epoch(self.optimizer.rate)[0])
+        model.n_iter_ += 1
+        model.t_ += self.rows
+        model.loss_curve_.append(model.loss_)
+        if model.verbose:
+            print(f"Iteration {model.n_iter_}, loss = {model.loss_:.8f}")
+        if not math.isfinite(model.loss_) and not np.isfinite(self.trainer.weights()).all():
+            return False
+        is_stuck = self._watch_loss() if self.score is None else self._watch_score(self.score)
+        model._epochs_without_gain = model._epochs_without_gain + 1 if is_stuck else 0
+        self.optimizer.end_epoch(model.t_)
+        return model._epochs_without_gain <= model.n_iter_no_change or self._leave_plateau()
+
+    def _watch_loss(self) -> bool:
+        model = self.model
+        best = math.inf if model.best_loss_ is None else model.best_loss_
+        model.best_loss_ = min(best, model.loss_)
+        return bool(model.loss_ > best - model.tol)
+
+    def _watch_score(self, score_outputs: Callable[[Floats], float]) -> bool:
+        model = self.model
+        outputs = self.trainer.predict_held_out()
+        score = score_outputs(outputs) if np.isfinite(outputs).all() else math.nan
+        if model.validation_scores_ is None:
+            model.validation_scores_, model.best_validation_score_ = [], -math.inf
+        model.validation_scores_.append(score)
+        if model.verbose:
+            print(f"Validation score: {score:f}")
+        is_stuck = score < model.best_validation_score_ + model.tol
+        if score > model.best_validation_score_:
+            model.best_validation_score_ = score
+            self.best_weights = self.trainer.weights()
+        return bool(is_stuck)
+
+    def _leave_plateau(self) -> bool:
+        model = self.model
+        goes_on = self.optimizer.try_lower_rate()
+        if goes_on:
+            model._epochs_without_gain = 0
+        if model.verbose:
+            watched = "Training loss" if self.score is None else "Validation score"
+            ending = "Learning rate too small. Stopping." if self.optimizer.schedule == "adaptive" else "Stopping."
+            print(
+                f"{watched} did not improve more than tol={model.tol:f} for {model.n_iter_no_change} consecutive epochs.",
+                f"Setting learning rate to {self.optimizer.rate:f}" if goes_on else ending,
+            )
+        return goes_on
+
+
+def warn_of_limit(model: Any) -> None:
+    # Programs filter warnings by how scikit-learn's begin.
+    if model.solver == "lbfgs":
+        message = f"lbfgs failed to converge after {model.n_iter_} iteration(s). Raise max_iter, or scale the data."
+    else:
+        message = (
+            f"Stochastic Optimizer: Maximum iterations ({model.max_iter}) reached "
+            "and the optimization hasn't converged yet."
+        )
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def run_lbfgs(model: Any, trainer: Trainer) -> bool:
+    """Returns whether it ran out of iterations or evaluations."""
+    model.n_iter_, has_converged, evaluations = 0, False, 0
+    while not has_converged and model.n_iter_ < model.max_iter and evaluations <= model.max_fun:
+        loss, has_converged, evaluations = trainer.run_epoch(1)
+        model.loss_ = np.float64(loss)
+        model.n_iter_ += 1
+        if model.verbose:
+            print(f"Iteration {model.n_iter_}, loss = {loss:.8f}")
+    return not has_converged

@@ -1,0 +1,147 @@
+"""Data frames, dicts of arrays and files, as the library's tables."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._arrays import to_host
+
+FilePath = str | os.PathLike[str]
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def named_columns(data: Any) -> list[tuple[str, Any]] | None:
+    """None for data whose columns have no names."""
+    if isinstance(data, Mapping) or (hasattr(data, "items") and hasattr(data, "columns")):
+        return [(str(name), values) for name, values in data.items()]
+    names = getattr(data, "column_names", None) or getattr(data, "columns", None)
+    if names is None:
+        names = getattr(getattr(data, "dtype", None), "names", None)
+    return None if names is None else [(str(name), data[name]) for name in names]
+
+
+def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:
+    """The columns of a matrix, which are c1, c2, ... unless `names` are given."""
+    if hasattr(data, "toarray"):
+        data = data.toarray()
+    # NumPy would make text of the numbers in a list that holds any text.
+    matrix = np.asarray(to_host(data), dtype=object if isinstance(data, list | tuple) else None)
+    if matrix.ndim != 2:
+        raise _native.InputError(f"the data must be a data frame, a dict of columns or a matrix, not {matrix.ndim}-D.")
+    if names is None:
+        names = [f"c{place + 1}" for place in range(matrix.shape[1])]
+    if len(names) != matrix.shape[1]:
+        raise _native.InputError(f"the data has {matrix.shape[1]} columns without names, and the model has {len(names)}.")
+    return list(zip(names, matrix.T, strict=True))
+
+
+def as_table(
+    data: Any, read: Callable[[FilePath], _native.Table] = _native.Table.read, names: list[str] | None = None
+) -> _native.Table:
+    """`read` opens a file, and `names` are for a matrix."""
+    if is_path(data):
+        return read(data)
+    table = _native.Table()
+    columns = named_columns(data)
+    for name, values in unnamed_columns(data, names) if columns is None else columns:
+        add_column(table, name, values)
+    return table
+
+
+def as_dict(table: _native.Table) -> dict[str, Any]:
+    return {name: table.cells(place) for place, name in enumerate(table.names)}
+
+
+def unused_name(wanted: str, table: _native.Table) -> str:
+    taken = {name.lower() for name in table.names}
+    while wanted.lower() in taken:
+        wanted += "_"
+    return wanted
+
+
+def name_or_add(table: _native.Table, wanted: str, column: Any) -> str | None:
+    """For an argument that is a column's name, its values, or None."""
+    if column is None or isinstance(column, str):
+        return column
+    name = unused_name(wanted, table)
+    add_column(table, name, column)
+    return name
+
+
+def add_column(table: _native.Table, name: str, values: Any) -> None:
+    if np.ma.is_masked(values):
+        values = np.where(values.mask, np.array(None), values.data)
+    array = np.asarray(to_host(values), dtype=object if isinstance(values, list | tuple) else None)
+    is_category = str(getattr(values, "dtype", "")) == "category"
+    kind = array.dtype.kind
+    if array.ndim != 1:
+        raise _native.InputError(f'column "{name}" must be 1-D, and its shape is {array.shape}.')
+    if kind in "iuf" and not is_category:
+        table.add_numbers(name, np.ascontiguousarray(array, np.float64), False)
+    elif kind in "mM":
+        spans = array - np.datetime64(0, "s") if kind == "M" else array
+        table.add_numbers(name, np.ascontiguousarray(spans / np.timedelta64(1, "s"), np.float64), kind == "M")
+    elif kind == "c":
+        table.add_unusable(name, len(array), f'column "{name}" holds complex numbers.')
+    else:
+        _add_objects(table, name, array, is_category)
+
+
+def is_missing(value: Any) -> bool:
+    # pandas' NA is neither equal nor unequal to itself.
+    differs = value != value
+    return value is None or not isinstance(differs, bool | np.bool_) or bool(differs)
+
+
+def factorize(cells: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    """Each cell's place among the distinct values, or -1 if it is missing."""
+    distinct = [value for value in dict.fromkeys(cells) if not is_missing(value)]
+    places = {value: place for place, value in enumerate(distinct)}
+    return np.array([places.get(cell, -1) for cell in cells], np.int32), distinct
+
+
+def _add_objects(table: _native.Table, name: str, array: NDArray[Any], is_category: bool) -> None:
+    try:
+        codes, distinct = factorize(array.tolist())
+    except TypeError:
+        return table.add_unusable(name, len(array), f'column "{name}" holds neither numbers nor text.')
+    if not is_category and all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in distinct):
+        return table.add_numbers(name, np.array([*distinct, np.nan], np.float64)[codes], False)
+    # As in a file, spaces round a cell do not count and an empty one is missing.
+    texts = [(value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip() for value in distinct]
+    recoded, labels = factorize([text or None for text in texts])
+    codes = np.append(recoded, np.int32(-1))[codes]
+    if not is_category and (seconds := _as_seconds(labels)):
+        return table.add_numbers(name, np.array([*seconds, np.nan])[codes], True)
+    if not is_category and len(labels) >= 100 and sum(map(bool, map(_NUMBER.fullmatch, labels))) > 0.9 * len(labels):
+        warnings.warn(
+            f'column "{name}" is text, so its {len(labels)} values count as categories, though most look like numbers. '
+            'Convert it to numbers, or to the dtype "category".',
+            stacklevel=5,
+        )
+    return table.add_text(name, codes, labels)
+
+
+def _as_seconds(labels: list[str]) -> list[float] | None:
+    if not all(map(_ISO_DATE.fullmatch, labels)):
+        return None
+    try:
+        times = list(map(datetime.fromisoformat, labels))
+    except ValueError:
+        return None
+    return [time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times]

@@ -1,0 +1,133 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kernfit
+
+RANDOM = np.random.default_rng(0)
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u8", ">i4", "f4", "f8"])
+def test_products_match_numpy(dtype, device):
+    a, b = (RANDOM.integers(0, 100, shape).astype(dtype) for shape in [(3, 37, 58), (29, 41)])
+    a = a[:, ::-1, ::2]
+    a.flags.writeable = False
+    assert_array_equal(kernfit.matmul(a, b, device=device), a @ b, strict=True)
+    assert_array_equal(kernfit.matmul(b.T, a[0, 0], device=device), b.T @ a[0, 0], strict=True)
+    product = kernfit.dot(a[0, 0], b[:, 0], device=device)
+    assert (product, type(product)) == (a[0, 0] @ b[:, 0], type(a[0, 0] @ b[:, 0]))
+
+
+def test_types_outputs_and_exact_sums():
+    assert kernfit.dot(np.uint8([255, 255]), np.int8([127, 127]), dtype=np.int32) == 64770
+    assert kernfit.dot([1e30, 1, -1e30], [1, 1, 1], exact=True) == 1
+    out = np.ones((3, 2), np.int64).T
+    assert kernfit.matmul(np.empty((2, 0), int), np.empty((0, 3), int), out=out) is out
+    assert not out.any()
+
+
+def test_a_long_product_is_right_in_parts(monkeypatch):
+    monkeypatch.setattr("kernfit._linalg._LONGEST_PART", 1000)
+    a, b = RANDOM.integers(0, 9, (2, 700, 5)), RANDOM.integers(0, 9, (5, 4))
+    assert_array_equal(kernfit.matmul(a, b, device="cpu"), a @ b)
+
+
+def test_mistakes_are_named():
+    square = np.ones((2, 2))
+    with pytest.raises(kernfit.InputError, match="3"):
+        kernfit.matmul(square, np.ones(3))
+    with pytest.raises(kernfit.OptionError, match="overlaps"):
+        kernfit.matmul(square, square, out=square)
+    for out in (square.astype(">f8"), square.astype(np.float16), np.broadcast_to(1.0, (2, 2)), [[0, 0], [0, 0]]):
+        with pytest.raises(TypeError, match="out must be"):
+            kernfit.matmul(square, square, out=out)
+    for odd in (square > 0, square * 1j):
+        with pytest.raises(TypeError, match="integers, float32 and float64"):
+            kernfit.matmul(odd, odd)
+
+
+def test_a_numpy_array_is_not_copied():
+    X = RANDOM.normal(size=(20_000, 100))
+    tracemalloc.start()
+    kernfit.MLPRegressor(hidden_layer_sizes=2, max_iter=1).fit(X, X[:, 0]).predict(X)
+    tracemalloc.reset_peak()
+    before = tracemalloc.get_traced_memory()[0]
+    kernfit.MLPRegressor(hidden_layer_sizes=2, max_iter=1).fit(X, X[:, 0]).predict(X)
+    kernfit.dot(X.ravel()[::2], X.ravel()[1::2])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - before < X.nbytes / 8
+
+
+@pytest.fixture(params=["torch", "cupy", "jax"])
+def library(request, device):
+    """Its functions from NumPy and back."""
+    module = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return lambda array: module.from_numpy(array).to(device), lambda array: array.cpu().numpy()
+    if request.param == "jax":
+        return lambda array: module.device_put(array, module.devices(device)[0]), np.asarray
+    if device == "cpu":
+        pytest.skip("CuPy's arrays are on a GPU")
+    return module.asarray, module.asnumpy
+
+
+def test_results_stay_in_the_library_and_on_the_device(library):
+    put, get = library
+    a, b = (RANDOM.integers(-99, 99, shape).astype(np.int32) for shape in [(65, 33), (65, 17)])
+    x = np.arange(9.0)
+    stack = put(np.float32([2 * x, 3 * x]))
+    maps = kernfit.fit_curves("y ~ a*x", {"x": x}, stack, {"a": (0, 9)}, mask=np.array([True, True]))
+    results = [kernfit.matmul(put(a).T, put(b)), kernfit.dot(put(a)[:, 1], put(b)[:, 2]), maps.params["a"]]
+    for result, expected in zip(results, [a.T @ b, a[:, 1] @ b[:, 2], [2, 3]], strict=True):
+        assert (type(result), result.__dlpack_device__()) == (type(stack), stack.__dlpack_device__())
+        assert_allclose(get(result), expected, rtol=1e-6)
+
+
+def test_an_mlp_reads_another_librarys_arrays(library, device):
+    put, get = library
+    X = RANDOM.normal(size=(500, 6)).astype(np.float32)
+    y = X[:, 0] > X[:, 1]
+    settings = {"max_iter": 20, "random_state": 0, "early_stopping": True}
+    expected = kernfit.MLPClassifier(device=device, **settings).fit(X, y)
+    model = kernfit.MLPClassifier(**settings).fit(put(X), put(y))
+    assert (model.loss_curve_, model.device_) == (expected.loss_curve_, expected.device_)
+    assert model.score(put(X), put(y)) == expected.score(X, y)
+    fetch = np.asarray if device == "cpu" else get
+    assert_array_equal(fetch(model.predict_proba(put(X))), expected.predict_proba(X))
+    assert_array_equal(fetch(model.predict(put(X.T.copy()).T)), expected.predict(X))
+    X[77, 3] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(put(X))
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_work_pending_on_a_cuda_side_stream_comes_first(name, gpu):
+    torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
+    x = np.arange(1.0, 65)
+    values = np.float32(np.outer(x, x) / 4096)
+    model = kernfit.MLPRegressor(max_iter=2, random_state=0, device=gpu)
+    calls = [
+        lambda array: kernfit.matmul(array, array),
+        lambda array: kernfit.matmul(array, cupy.asarray(values)),
+        lambda array: kernfit.dot(array[3], array[5]),
+        lambda array: kernfit.fit_curves("y ~ a*x", {"x": x}, array, {"a": (0, 9)}).params["a"],
+        lambda array: model.fit(array, x).predict(array),
+    ]
+    stream = torch.cuda.Stream()
+    ready = torch.from_numpy(values).cuda()
+    for call in calls:
+        expected = cupy.from_dlpack(call(ready)).get()
+        filling = torch.zeros_like(ready)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream), cupy.cuda.Stream.from_external(stream):
+            torch.cuda._sleep(400_000_000)
+            filling.copy_(ready)
+            assert not stream.query()
+            # The library's own next step must see the result too.
+            result = call(filling if name == "torch" else cupy.from_dlpack(filling)) + 0
+        torch.cuda.synchronize()
+        assert_array_equal(cupy.from_dlpack(result).get(), expected)
