@@ -141,11 +141,13 @@ def warn_of_limit(model: Any) -> None:
 
 def run_lbfgs(model: Any, trainer: Trainer) -> bool:
     """Returns whether it ran out of iterations or evaluations."""
-    model.n_iter_, has_converged, evaluations = 0, False, 0
-    while not has_converged and model.n_iter_ < model.max_iter and evaluations <= model.max_fun:
+    model.n_iter_ = 0
+    while True:
         loss, has_converged, evaluations = trainer.run_epoch(1)
         model.loss_ = np.float64(loss)
         model.n_iter_ += 1
         if model.verbose:
             print(f"Iteration {model.n_iter_}, loss = {loss:.8f}")
-    return not has_converged
+        ran_out = bool(model.n_iter_ >= model.max_iter or evaluations > model.max_fun)
+        if ran_out or has_converged:
+            return ran_out
