@@ -75,7 +75,9 @@ def time_hopeless(build: Path, device: str) -> bool:
     for name, (formula, axes) in HOPELESS.items():
         words = [SWEEPS["chirp"].data, formula, *axes.replace("COUNT", "5000" if device == "cpu" else "1e6").split()]
         # In turns, so that a change in the machine's load meets both alike.
-        turns = [[json_output(build / "bench_sweep", device, way, 1, *words) for way in ("fit", "screen")] for _ in "123"]
+        turns = [
+            [json_output(build / "bench_sweep", device, way, 1, *words) for way in ("fit", "screen")] for _ in "123"
+        ]
         ours, plain = (statistics.median(turn[side]["seconds"] for turn in turns) for side in (0, 1))
         is_right = all(first["index"] == second["index"] for first, second in turns)
         verdict = "WRONG" if not is_right else "met" if ours <= LOSS_BAR * plain else "MISSED"

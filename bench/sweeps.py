@@ -15,7 +15,9 @@ ORDER_BAR = 2
 
 def time_kernfit(build: Path, device: str, work: Sweep, order: list[str]) -> Any:
     axes = ["{}={}:{}:{}".format(name, *work.axes[name]) for name in order]
-    return json_output(build / "bench_sweep", device, "fit", 7 if device == "cpu" else 21, work.data, work.formula, *axes)
+    return json_output(
+        build / "bench_sweep", device, "fit", 7 if device == "cpu" else 21, work.data, work.formula, *axes
+    )
 
 
 def main() -> int:

@@ -82,7 +82,11 @@ def _parts(
     """Cuts a long product on the CPU by its rows."""
     whole = [(left, result)]
     count = math.ceil(math.prod(result.shape) * math.prod(left.shape[-1:]) / _LONGEST_PART)
-    if count < 2 or min(len(array.shape) for array in (left, right, result)) < 2 or max(left.gpu, right.gpu, result.gpu) != HOST:
+    if (
+        count < 2
+        or min(len(array.shape) for array in (left, right, result)) < 2
+        or max(left.gpu, right.gpu, result.gpu) != HOST
+    ):
         return whole
     if device != "cpu" and (device != "auto" or len(_native.devices()) > 1):
         return whole
@@ -91,4 +95,6 @@ def _parts(
     if a.shape[-2] != c.shape[-2] or np.may_share_memory(a, c) or np.may_share_memory(b, c):
         return whole
     rows = max(math.ceil(a.shape[-2] / count), 256)
-    return [(borrow(a[..., at : at + rows, :]), borrow(c[..., at : at + rows, :])) for at in range(0, a.shape[-2], rows)]
+    return [
+        (borrow(a[..., at : at + rows, :]), borrow(c[..., at : at + rows, :])) for at in range(0, a.shape[-2], rows)
+    ]

@@ -73,7 +73,9 @@ class Examples:
     held_out: NDArray[np.uint32] = field(default_factory=_no_rows)
 
     def rows(self, chosen: Any) -> "Examples":
-        return Examples(self.inputs[chosen], self.targets[chosen], None if self.weights is None else self.weights[chosen])
+        return Examples(
+            self.inputs[chosen], self.targets[chosen], None if self.weights is None else self.weights[chosen]
+        )
 
 
 def _dense_trainer(net: Net, examples: Examples, options: dict[str, Any], moments: Moments) -> _native.NetTrainer:
@@ -90,7 +92,7 @@ class SparseTrainer:
         self._net, self._options, self._moments = net, options, moments
         self._examples = replace(examples, inputs=examples.inputs.tocsr())
         self._random = np.random.default_rng([options["seed"], moments[0]])
-        self._place = ("cpu", options["precision"])
+        self._place: tuple[str, str] = ("cpu", options["precision"])
 
     def run_epoch(self, rate: float) -> tuple[float, bool, int]:
         examples = self._examples

@@ -79,7 +79,9 @@ def _activate(graph: _Graph, name: str, sums: str) -> str:
     if name == "gelu":
         # ONNX Runtime has Erf only in float32.
         erf = node("Erf", graph.cast(node("Mul", sums, graph.numbers(math.sqrt(0.5))), np.float32))
-        return node("Mul", node("Mul", sums, graph.numbers(0.5)), node("Add", graph.cast(erf, graph.dtype), graph.numbers(1)))
+        return node(
+            "Mul", node("Mul", sums, graph.numbers(0.5)), node("Add", graph.cast(erf, graph.dtype), graph.numbers(1))
+        )
     return node(_PLAIN_ACTIVATIONS["sigmoid" if name == "logistic" else name], sums)
 
 
@@ -133,7 +135,9 @@ def _read_feature(graph: _Graph, feature: dict[str, Any]) -> str:
         keys = [*feature["categories"], ""]
         places = [*map(float, range(len(keys) - 1)), math.nan]
         text = graph.input(feature["name"], str)
-        value = node("LabelEncoder", text, domain="ai.onnx.ml", keys_strings=keys, values_floats=places, default_float=-1.0)
+        value = node(
+            "LabelEncoder", text, domain="ai.onnx.ml", keys_strings=keys, values_floats=places, default_float=-1.0
+        )
     else:
         centred = node("Sub", graph.input(feature["name"], np.float64), np.array(feature["offset"], np.float64))
         value = node("Div", centred, np.array(feature["spread"] or math.inf, np.float64))
@@ -148,7 +152,12 @@ def _make_inputs(graph: _Graph, samples: str, rules: NDArray[Any]) -> str:
     inputs = node("Min", node("Max", scaled, -limit), limit)
     if (limit < 0).any():
         phase = node("Abs", node("Sub", node("Sub", scaled, node("Floor", scaled)), numbers(0.5)))
-        wave = node("Where", node("Less", value, numbers(0)), numbers(0), node("Sub", node("Mul", phase, numbers(4)), numbers(1)))
+        wave = node(
+            "Where",
+            node("Less", value, numbers(0)),
+            numbers(0),
+            node("Sub", node("Mul", phase, numbers(4)), numbers(1)),
+        )
         shape = node("Where", gain > 0, wave, graph.cast(node("Equal", value, offset), graph.dtype))
         inputs = node("Where", limit < 0, node("Mul", shape, np.maximum(-limit, 0)), inputs)
     return node("Where", node("IsNaN", value), if_missing, inputs)

@@ -57,7 +57,7 @@ class Perceptron(BaseEstimator):
         return None
 
     def _keep(self, parameters: dict[str, Any]) -> None:
-        vars(self).update((name, value) for name, value in parameters.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
 
     def _net(self) -> Net:
         return Net.of(self.coefs_, self.intercepts_, self.activation, self.out_activation_)
@@ -150,7 +150,9 @@ class Perceptron(BaseEstimator):
     def _hold_out(self, examples: Examples, random: np.random.RandomState) -> Examples:
         rows = np.arange(len(examples.targets), dtype=np.uint32)
         strata = self._strata(examples.targets)
-        training, held_out = train_test_split(rows, random_state=random, test_size=self.validation_fraction, stratify=strata)
+        training, held_out = train_test_split(
+            rows, random_state=random, test_size=self.validation_fraction, stratify=strata
+        )
         if len(held_out) < 2:
             raise ValueError("The validation set is too small. Raise validation_fraction, or give more rows.")
         return replace(examples, training=training, held_out=held_out)

@@ -121,7 +121,8 @@ class Descent:
             watched = "Training loss" if self.score is None else "Validation score"
             ending = "Learning rate too small. Stopping." if self.optimizer.schedule == "adaptive" else "Stopping."
             print(
-                f"{watched} did not improve more than tol={model.tol:f} for {model.n_iter_no_change} consecutive epochs.",
+                f"{watched} did not improve more than tol={model.tol:f}",
+                f"for {model.n_iter_no_change} consecutive epochs.",
                 f"Setting learning rate to {self.optimizer.rate:f}" if goes_on else ending,
             )
         return goes_on

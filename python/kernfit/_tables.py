@@ -46,7 +46,9 @@ def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str
     if names is None:
         names = [f"c{place + 1}" for place in range(matrix.shape[1])]
     if len(names) != matrix.shape[1]:
-        raise _native.InputError(f"the data has {matrix.shape[1]} columns without names, and the model has {len(names)}.")
+        raise _native.InputError(
+            f"the data has {matrix.shape[1]} columns without names, and the model has {len(names)}."
+        )
     return list(zip(names, matrix.T, strict=True))
 
 

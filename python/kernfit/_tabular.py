@@ -14,7 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native
 from ._arrays import prediction_device, to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
-from ._tables import FilePath, add_column, as_dict, as_table, factorize, is_path, name_or_add, named_columns, unused_name
+from ._tables import (
+    FilePath,
+    add_column,
+    as_dict,
+    as_table,
+    factorize,
+    is_path,
+    name_or_add,
+    named_columns,
+    unused_name,
+)
 
 # The parameters that reach the library as a flag's text would.
 _RECIPE = (
@@ -62,7 +72,7 @@ class _Tabular(BaseEstimator):
         threads: int = 0,
         verbose: Progress = False,
     ) -> None:
-        vars(self).update((name, value) for name, value in locals().items() if name != "self")
+        self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """X is a data frame, a dict of columns, a matrix or a file. The others are values, or names of its columns.
@@ -96,7 +106,7 @@ class _Tabular(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not isinstance(sample_weight, str | None):
             sample_weight = np.asarray(to_host(sample_weight), np.float64)
-        options = {
+        options: dict[str, Any] = {
             "target": self._add_targets(table, y),
             "weight": name_or_add(table, "weight", sample_weight),
             "group": name_or_add(table, "group", groups),
@@ -106,7 +116,9 @@ class _Tabular(BaseEstimator):
         }
         options |= {name: getattr(self, name) for name in ("nets", "folds", "device", "threads")}
         is_seed = isinstance(self.random_state, int | np.integer)
-        options["recipe"]["seed"] = str(self.random_state if is_seed else check_random_state(self.random_state).randint(2**31))
+        options["recipe"]["seed"] = str(
+            self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
+        )
         if isinstance(self.class_weight, Mapping):
             options["class_weights"] = {str(label): weight for label, weight in self.class_weight.items()}
         elif self.class_weight is not None:
@@ -119,7 +131,7 @@ class _Tabular(BaseEstimator):
     def _adopt(self, model: _native.Model, report: dict[str, Any] | None, notes: list[str]) -> Self:
         self._model = model
         self.n_features_in_ = len(self._columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if self._has_names:
             self.feature_names_in_ = np.array(self._columns, dtype=object)
         if report is not None:

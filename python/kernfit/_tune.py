@@ -27,7 +27,9 @@ class TuneResult(dict[str, Any]):
         settings = [{_parameter(name): _value(value) for name, value in trial["params"].items()} for trial in trials]
         self.update({f"param_{name}": [setting[name] for setting in settings] for name in settings[0]}, params=settings)
         for fold in range(report["folds"]):
-            self[f"split{fold}_test_score"] = np.array([t["scores"][fold] if t["scores"] else None for t in trials], float)
+            self[f"split{fold}_test_score"] = np.array(
+                [t["scores"][fold] if t["scores"] else None for t in trials], float
+            )
         self["mean_test_score"] = np.array([trial["score"] for trial in trials], float)
         self["std_test_score"] = np.array([trial["spread"] for trial in trials], float)
         self["rank_test_score"] = np.arange(1, len(trials) + 1)

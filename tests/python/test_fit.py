@@ -37,7 +37,9 @@ def test_a_result_prints_plots_and_pickles(tmp_path):
     frame = pd.DataFrame(DATA).assign(other=[{}] * 20)
     result = kernfit.fit("y ~ `<b>`*exp(-lambda*x)", frame, {"<b>": (0, 10), "lambda": (0, 2)}, profile=True)
     assert "Converged: 20 rows" in repr(result)
-    assert "<b>" in [cell.text for cell in ElementTree.fromstring(f"<p>{result._repr_html_().replace('<br>', '')}</p>").iter("th")]
+    assert "<b>" in [
+        cell.text for cell in ElementTree.fromstring(f"<p>{result._repr_html_().replace('<br>', '')}</p>").iter("th")
+    ]
     copy = pickle.loads(pickle.dumps(result))
     assert (copy.params, repr(copy)) == (result.params, repr(result))
     assert copy.plot(tmp_path / "fit.svg")._repr_svg_() == (tmp_path / "fit.svg").read_text()

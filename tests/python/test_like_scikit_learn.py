@@ -31,7 +31,13 @@ SETTINGS = {
     "deep": {"hidden_layer_sizes": (150, 61, 9), "activation": "logistic", "alpha": 0.1, "batch_size": 300},
     "linear": {"hidden_layer_sizes": (), "alpha": 0, "learning_rate_init": 0.1, "tol": 1e-2, "n_iter_no_change": 2},
     "nesterov": {"solver": "sgd", "learning_rate": "invscaling", "power_t": 0.2, "learning_rate_init": 0.03},
-    "adaptive": {"solver": "sgd", "learning_rate": "adaptive", "nesterovs_momentum": False, "tol": 1, "n_iter_no_change": 1},
+    "adaptive": {
+        "solver": "sgd",
+        "learning_rate": "adaptive",
+        "nesterovs_momentum": False,
+        "tol": 1,
+        "n_iter_no_change": 1,
+    },
     "early stopping": {"early_stopping": True, "n_iter_no_change": 3, "learning_rate_init": 0.02, "batch_size": 50},
 }
 FITTED = ("n_iter_", "t_", "n_layers_", "n_outputs_", "out_activation_", "n_features_in_")
@@ -64,7 +70,9 @@ def assert_same(ours, theirs):
 
 @pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
 def test_the_parameters_are_the_same_and_two_more(name):
-    ours, theirs = (inspect.signature(getattr(package, name)).parameters.values() for package in (kernfit, neural_network))
+    ours, theirs = (
+        inspect.signature(getattr(package, name)).parameters.values() for package in (kernfit, neural_network)
+    )
     assert [(p.name, p.kind, p.default) for p in ours][:-2] == [(p.name, p.kind, p.default) for p in theirs]
 
 
@@ -124,7 +132,9 @@ def test_lbfgs_finds_the_same_minimum(task, device):
 
 
 def test_lbfgs_gains_as_fast_on_a_deep_net(device):
-    ours, theirs, y = make_pair("three classes", device, solver="lbfgs", hidden_layer_sizes=(9, 5), alpha=1, max_iter=80)
+    ours, theirs, y = make_pair(
+        "three classes", device, solver="lbfgs", hidden_layer_sizes=(9, 5), alpha=1, max_iter=80
+    )
     assert ours.fit(X, y).loss_ < 1.15 * theirs.fit(X, y).loss_
 
 

@@ -20,7 +20,9 @@ WIDE = dict.fromkeys("abc", (0, 9e6, 1e5))
 ENDLESS = {
     "fit": lambda progress: kernfit.fit("y ~ sin(a*x + b*x^2 + c)", DATA, WIDE, progress=progress),
     "train": lambda progress: kernfit.TabularRegressor(epochs=10**9, verbose=progress).fit(X, Y),
-    "tune": lambda progress: kernfit.tune(kernfit.TabularRegressor(epochs=10**9), X, Y, {"l2": [0, 1]}, progress=progress),
+    "tune": lambda progress: kernfit.tune(
+        kernfit.TabularRegressor(epochs=10**9), X, Y, {"l2": [0, 1]}, progress=progress
+    ),
 }
 
 
@@ -68,7 +70,9 @@ def work(device):
     net = kernfit.TabularRegressor(epochs=3, nets=2, device=device).fit(X, Y)
     mlp = kernfit.MLPRegressor(random_state=0, device=device, hidden_layer_sizes=20).partial_fit(X, Y)
     curve = kernfit.fit("y ~ a*exp(b*x)", {"x": Y, "y": np.exp(Y / 3)}, {"a": (0, 2), "b": (0, 1)}, device=device)
-    return np.concatenate([net.predict(X), mlp.predict(X), curve.predict({"x": Y}), kernfit.matmul(X.T, X, device=device).ravel()])
+    return np.concatenate(
+        [net.predict(X), mlp.predict(X), curve.predict({"x": Y}), kernfit.matmul(X.T, X, device=device).ravel()]
+    )
 
 
 def test_threads_may_call_at_once(device):

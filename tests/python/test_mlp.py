@@ -19,7 +19,13 @@ Y = X[:, 0] * X[:, 1] + X[:, 2]
 
 @pytest.mark.parametrize(
     ("dtype", "precision", "used"),
-    [("f4", "auto", "f32"), ("f8", "auto", "f64"), ("f8", "f32", "f32"), ("f4", "f64", "f64"), ("f4", "mixed", "mixed")],
+    [
+        ("f4", "auto", "f32"),
+        ("f8", "auto", "f64"),
+        ("f8", "f32", "f32"),
+        ("f4", "f64", "f64"),
+        ("f4", "mixed", "mixed"),
+    ],
 )
 def test_it_learns_in_each_precision(dtype, precision, used, device):
     model = MLPRegressor(precision=precision, device=device, random_state=0).fit(X.astype(dtype), Y)
@@ -55,7 +61,9 @@ def test_a_model_from_a_gpu_predicts_without_it():
 
 def test_a_search_over_a_pipeline_in_other_processes():
     frame = pd.DataFrame(X * 1000, columns=list("abcde"))
-    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), MLPClassifier(max_iter=60, random_state=0))
+    pipeline = make_pipeline(
+        StandardScaler().set_output(transform="pandas"), MLPClassifier(max_iter=60, random_state=0)
+    )
     search = GridSearchCV(pipeline, {"mlpclassifier__hidden_layer_sizes": [(1,), (50,)]}, cv=2, n_jobs=2)
     assert search.fit(frame, Y > 0).best_params_ == {"mlpclassifier__hidden_layer_sizes": (50,)}
     assert list(search.best_estimator_[-1].feature_names_in_) == list("abcde")

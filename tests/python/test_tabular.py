@@ -40,7 +40,9 @@ def test_model_files_pass_both_ways(shop, command, target):
     shop = pd.read_csv("shop.csv")
     model = (TabularRegressor if target == "price" else TabularClassifier)(**QUICK).fit(shop, target)
     model.save("python.safetensors")
-    command("train", "shop.csv", "--target", target, "--nets", 2, "--epochs", 30, "--hidden", 32, "-o", "cli.safetensors")
+    command(
+        "train", "shop.csv", "--target", target, "--nets", 2, "--epochs", 30, "--hidden", 32, "-o", "cli.safetensors"
+    )
     from_command = pd.read_csv(io.StringIO(command("predict", "python.safetensors", "shop.csv")))[target]
     for predicted in (model.predict(shop), kernfit.load("cli.safetensors").predict(shop)):
         assert_series_equal(pd.Series(predicted, name=target), from_command, rtol=1e-4)
@@ -58,7 +60,11 @@ def test_classes_keep_their_type_and_numpys_order(shop, labels):
     y = np.array(labels)[(shop["size"] // 3).astype(int)]
     model = TabularClassifier(**QUICK).fit(shop[["size"]], y)
     assert_array_equal(model.classes_, np.unique(y), strict=True)
-    assert np.mean(model.classes_[model.predict_proba(shop).argmax(axis=1)] == y) == np.mean(model.predict(shop) == y) > 0.9
+    assert (
+        np.mean(model.classes_[model.predict_proba(shop).argmax(axis=1)] == y)
+        == np.mean(model.predict(shop) == y)
+        > 0.9
+    )
 
 
 def test_several_targets_weights_and_groups(shop):
