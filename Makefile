@@ -50,4 +50,4 @@ bench: configure
 	PYTHONPATH=build/python/site build/venv/bin/python bench/estimators.py cpu
 
 clean:
-	rm -rf build build-debug build-sanitize
+	rm -rf build build-debug build-sanitize build-fuzz

@@ -43,20 +43,24 @@ void Console::notes(const std::vector<std::string>& texts) {
 void print(const std::string& text) { write_file("-", text); }
 void print_json(const Json& value) { print(json_text(value) + '\n'); }
 
-void add_common_flags(Arguments& arguments, Compute& compute, Console& console) {
+void add_common_flags(Arguments& arguments, Compute& compute, Console& console, ReadOptions* reading) {
   arguments.group("Running");
   arguments.text("--device", "auto|cpu|cuda|cuda:N", "Where to run [auto: what should finish first]", compute.device);
-  add_host_flags(arguments, compute.threads, console);
+  add_host_flags(arguments, compute.threads, console, reading);
 }
 
-void add_host_flags(Arguments& arguments, int& threads, Console& console) {
+void add_host_flags(Arguments& arguments, int& threads, Console& console, ReadOptions* reading) {
   arguments.group("Running");
-  arguments.integer("--threads", "The most CPU threads to use [0: one for each core]", threads);
+  arguments.option("--threads", "N", "The most CPU threads to use [0: one for each core]",
+                   [&threads, reading](const std::string& text) {
+                     threads = parse_int("--threads", text);
+                     if (reading != nullptr) reading->threads = threads;
+                   });
   arguments.flag("--json", "Print the result as JSON", console.json);
   arguments.flag("-q,--quiet", "No progress or notes", console.quiet);
 }
 
-void add_table_flags(Arguments& arguments, ReadOptions& options) {
+void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute, Console& console) {
   arguments.group("Reading tables (each is detected if absent)");
   arguments.option("--skip", "N", "Lines to pass over at the top",
                    [&](const std::string& text) { options.skip = parse_count("--skip", text, SIZE_MAX); });
@@ -69,6 +73,7 @@ void add_table_flags(Arguments& arguments, ReadOptions& options) {
   arguments.choice("--day-first", "Whether 01/02/2024 is in February", options.day_first,
                    {{"yes", true}, {"no", false}});
   arguments.flag("--na-is-text", "Take NA among text as a category, not as a missing value", options.na_is_text);
+  add_common_flags(arguments, compute, console, &options);
 }
 
 Table read_noisily(const std::string& path, const ReadOptions& options, Console& console) {

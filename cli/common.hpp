@@ -23,10 +23,11 @@ struct Console {
 void print(const std::string& text);
 void print_json(const Json& value);
 
-void add_common_flags(Arguments& arguments, Compute& compute, Console& console);
+void add_common_flags(Arguments& arguments, Compute& compute, Console& console, ReadOptions* reading = nullptr);
 // The same for a command that has no device to choose.
-void add_host_flags(Arguments& arguments, int& threads, Console& console);
-void add_table_flags(Arguments& arguments, ReadOptions& options);
+void add_host_flags(Arguments& arguments, int& threads, Console& console, ReadOptions* reading = nullptr);
+// The common flags, after those for reading tables.
+void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute, Console& console);
 
 // Every name that a list could mean, before there is a table to tell a comma in a name from one between names.
 std::vector<std::string> possible_names(const ColumnList& list);

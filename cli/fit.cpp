@@ -156,8 +156,7 @@ Command fit_command() {
                               "name=lo:hi[:count][:log], name=3 or name=1,2,5; once for each parameter");
             add_fitting_flags(arguments, *job);
             job->many.add_flags(arguments);
-            add_table_flags(arguments, job->reading);
-            add_common_flags(arguments, job->options.compute, job->console);
+            add_data_flags(arguments, job->reading, job->options.compute, job->console);
             arguments.example(
                 "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --param a=0:10 --param b=1e-3:10:log --plot fit.svg");
             return [job] {

@@ -101,8 +101,7 @@ Command grid_command() {
               job->has_range = true;
             });
             arguments.text("-o,--output", "FILE", "CSV, .tsv or .npy [standard output]", job->output_path);
-            add_table_flags(arguments, job->reading);
-            add_common_flags(arguments, job->compute, job->console);
+            add_data_flags(arguments, job->reading, job->compute, job->console);
             arguments.example(
                 "kernfit grid --param a=0:1:1000 --param b=1:100:50:log --model 'a*sqrt(b)' --from 40 --count 5");
             return [job] { return job->run(); };

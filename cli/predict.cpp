@@ -73,8 +73,7 @@ Command predict_command() {
             arguments.flag("--spread", "Add the standard deviation among an ensemble's nets", job->options.spread);
             arguments.number("--confidence", "The level of a saved fit's band [0.95]", job->confidence);
             arguments.list("--keep", "Columns of DATA to copy after the predictions [none]", job->options.keep);
-            add_table_flags(arguments, job->reading);
-            add_common_flags(arguments, job->options.compute, job->console);
+            add_data_flags(arguments, job->reading, job->options.compute, job->console);
             arguments.example("kernfit predict houses.safetensors new.csv --keep id -o prices.csv");
             return [job] { return job->run(); };
           }};

@@ -115,8 +115,7 @@ std::function<int()> define(Arguments& arguments, bool is_dot) {
   if (!is_dot) arguments.text("-o,--output", "FILE", ".npy, CSV or .tsv [standard output]", job->output_path);
   arguments.choice("--dtype", "The type of text inputs [int64 for whole numbers, else float64]", job->text_type, types);
   arguments.choice("--out-dtype", "The type that the product is worked out in [as NumPy's]", job->result_type, types);
-  add_table_flags(arguments, job->reading);
-  add_common_flags(arguments, job->compute, job->console);
+  add_data_flags(arguments, job->reading, job->compute, job->console);
   arguments.example(is_dot ? "kernfit dot a.npy b.npy --exact"
                            : "kernfit matmul a.npy b.npy --out-dtype int64 -o c.npy");
   return [job] { return job->run(); };

@@ -73,8 +73,7 @@ Command train_command() {
             add_training_flags(arguments, job->options);
             arguments.integer("--folds", "Each net holds out one of this many [8, more for large tables; 1: none]",
                               job->options.folds);
-            add_table_flags(arguments, job->files.reading);
-            add_common_flags(arguments, job->options.compute, job->console);
+            add_data_flags(arguments, job->files.reading, job->options.compute, job->console);
             arguments.example("kernfit train houses.csv --target price --importance --plot loss.svg");
             return [job] { return job->run(); };
           }};

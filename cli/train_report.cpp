@@ -106,7 +106,7 @@ std::string training_summary(const TrainResult& result, const std::string& model
                    nets == 1 ? formatted("a {} net", shape) : formatted("{} nets of {}", nets, shape),
                    count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,
                    precision_name(result.precision)) +
-         epochs_line(result) + score_lines(result) + "Saved " + model_path + "\n";
+         epochs_line(result) + score_lines(result) + (model_path.empty() ? "" : "Saved " + model_path + "\n");
 }
 
 }  // namespace kernfit::cli

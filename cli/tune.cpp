@@ -106,8 +106,7 @@ Command tune_command() {
             job->files.add_flags(arguments);
             job->add_search_flags(arguments);
             add_training_flags(arguments, job->options.training);
-            add_table_flags(arguments, job->files.reading);
-            add_common_flags(arguments, job->options.training.compute, job->console);
+            add_data_flags(arguments, job->files.reading, job->options.training.compute, job->console);
             arguments.example(
                 "kernfit tune houses.csv --target price --param rate=1e-4:1e-1:8:log --param 'hidden=64|128,128'");
             return [job] {

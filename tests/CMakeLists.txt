@@ -8,6 +8,7 @@ if(KERNFIT_HAS_CUDA)
   target_sources(kernfit_tests PRIVATE runtime/compiler_test.cpp)
 endif()
 add_subdirectory(fit)
+add_subdirectory(fuzz)
 add_subdirectory(io)
 add_subdirectory(linalg)
 add_subdirectory(mlp)
@@ -21,7 +22,8 @@ add_custom_target(kernfit_tested DEPENDS kernfit kernfit_tests kernfit_examples)
 # Tests keep their compiled kernels out of the user's cache.
 set(kernel_cache KERNFIT_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
 include(GoogleTest)
-gtest_discover_tests(kernfit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ENVIRONMENT ${kernel_cache})
+gtest_discover_tests(kernfit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                     PROPERTIES ENVIRONMENT ${kernel_cache})
 
 find_program(PYTEST NAMES pytest-3 pytest)
 add_test(NAME command_line COMMAND ${PYTEST} tests/cli -q -rs -m "$<IF:$<BOOL:${KERNFIT_SANITIZE}>,not slow,slow or not slow>"

@@ -18,7 +18,8 @@ struct Column {
 
   std::string name;
   bool is_text = false;
-  /// A numeric column's values, NaN where missing. A date is seconds since 1970 (UTC).
+  /// A numeric column's values, NaN where missing. A date is seconds since 1970 (UTC). A text column that holds
+  /// only "true" and "false", in any letter case, has them too, as 1 and 0.
   std::vector<double> numbers;
   /// A text column's values, as indices into `labels`, or `missing_code`.
   std::vector<std::int32_t> codes;
@@ -94,6 +95,8 @@ struct ReadOptions {
   std::vector<std::string> verbatim_columns;
   /// Settles what this file leaves in doubt.
   Conventions like;
+  /// The most that may share a large file. 0 is one for each core.
+  int threads = 0;
 };
 
 /// Reads delimited text or a 1-D or 2-D .npy array, either of which may be gzipped. "-" is standard input.

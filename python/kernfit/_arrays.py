@@ -55,8 +55,10 @@ def _plain(array: Any) -> NDArray[Any]:
 
 
 def to_host(array: Any) -> Any:
-    """Whatever is not on a GPU stays as it is."""
-    return array if gpu_of(array) == HOST else borrow(array).copy_to(HOST).numpy()
+    """A tensor or a GPU's array becomes NumPy's. All else stays as it is."""
+    if gpu_of(array) != HOST:
+        return borrow(array).copy_to(HOST).numpy()
+    return array.numpy(force=True) if library_of(array) == "torch" else array
 
 
 @dataclass(frozen=True)

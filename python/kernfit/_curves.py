@@ -9,8 +9,8 @@ import numpy as np
 from . import _native
 from ._arrays import borrow, give, gpu_of, to_host
 from ._feedback import Progress, in_python_words, watching
-from ._grid import as_axes
-from ._tables import as_table, name_or_add
+from ._grid import as_axes, as_start, check_formula
+from ._tables import as_labels, as_table, cells_of, columns_of, is_path, name_or_add
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,10 +60,11 @@ def fit_curves(
     The last dimension of `curves` runs along a curve, and `data` holds the columns that they all share. `sigma` is a
     column's name, its values, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over.
     """
-    options = dict(locals(), start=dict(start or {}))
+    options = dict(locals(), start=as_start(start))
     if (curves is None) == (by is None) or (curves is None and mask is not None):
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
-    table = as_table(data)
+    check_formula(formula)
+    table, originals = (as_table(data, threads=threads), {}) if by is None else _grouped(data, by, threads)
     if curves is not None:
         options["curves"] = borrow(curves)
         options["mask"] = None if mask is None else _beside(mask, curves)
@@ -82,10 +83,21 @@ def fit_curves(
         arrays["cost"],
         arrays["status"],
         arrays["iterations"],
-        None if groups is None else groups.cells(0),
+        None if groups is None else [originals.get(label, label) for label in groups.cells(0)],
         maps.device,
         in_python_words(table.notes + maps.notes),
     )
+
+
+def _grouped(data: Any, by: str, threads: int) -> tuple[_native.Table, dict[str, Any]]:
+    """The library tells groups apart by their text. This also gives the value that each text stands for."""
+    if is_path(data):
+        return _native.Table.read(data, [], [by], threads), {}
+    table = as_table(data)
+    name = table.exact_name(by)
+    codes, labels, originals = as_labels(cells_of(dict(columns_of(data))[name]))
+    table.add_verbatim(name, codes, labels)
+    return table, originals
 
 
 def _beside(array: Any, curves: Any) -> _native.Array:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._feedback import Progress, in_python_words, warn_of, watching
-from ._grid import as_axes
+from ._grid import as_axes, as_start, check_formula
 from ._tables import FilePath, as_dict, as_table, name_or_add
 
 
@@ -147,8 +147,9 @@ def fit(
     `sigma` is a column's name or its values. `cost_curves` adds the cost along each parameter to the plot. The other
     options are those of `kernfit fit`.
     """
-    options = dict(locals(), start=dict(start or {}))
-    table = as_table(data)
+    options = dict(locals(), start=as_start(start))
+    check_formula(formula)
+    table = as_table(data, threads=threads)
     options["sigma"] = name_or_add(table, "sigma", sigma)
     with watching(progress, "fitting") as on_progress:
         fitted, report, summary = _native.fit(formula, table, as_axes(params), options, on_progress)

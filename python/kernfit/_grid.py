@@ -12,14 +12,25 @@ from ._tables import FilePath, as_dict, as_table
 
 
 def as_axes(params: Mapping[str, Any] | None) -> list[_native.Axis]:
-    return [_as_axis(name, span) for name, span in (params or {}).items()]
+    return [_as_axis(name, span) for name, span in ({} if params is None else params).items()]
+
+
+def as_start(start: Mapping[str, float] | None) -> dict[str, float]:
+    if start is not None and not hasattr(start, "items"):
+        raise TypeError('start gives each value by name, as in {"a": 1, "b": 0.5}.')
+    return {} if start is None else dict(start)
+
+
+def check_formula(formula: Any) -> None:
+    if not isinstance(formula, str):
+        raise TypeError(f'the formula is text, as in "y ~ a*exp(-b*x)", not a {type(formula).__name__}.')
 
 
 def _as_axis(name: str, span: Any) -> _native.Axis:
     if isinstance(span, str):
         return _native.Axis.parse(f"{name}={span}")
-    if isinstance(span, tuple):
-        return _as_range(name, span)
+    if isinstance(span, tuple) or (isinstance(span, list) and span[-1:] == ["log"]):
+        return _as_range(name, tuple(span))
     if isinstance(span, list) and len(span) == 2:
         raise _native.OptionError(
             f'the axis "{name}" could be a range or two values. Write {tuple(span)} or numpy.array({span}).'

@@ -53,6 +53,7 @@ class MLPRegressor(Perceptron, neural_network.MLPRegressor):
     ) -> None:
         self._keep(locals())
 
+    @available_if(lambda model: model.solver in ("sgd", "adam"))
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Runs one more epoch on these rows."""
         return self._train(X, y, sample_weight, is_partial=True)

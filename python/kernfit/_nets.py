@@ -1,12 +1,13 @@
 """The library's bare nets, fed from dense, sparse or GPU arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from . import _native
 from ._arrays import borrow
@@ -15,6 +16,16 @@ Floats = NDArray[Any]
 # The steps so far, and the optimiser's first and second moments.
 Moments = tuple[int, Floats, Floats]
 NO_MOMENTS: Moments = (0, np.empty(0), np.empty(0))
+
+LINKS = ("identity", "exp", "logistic", "softmax")
+_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    "identity": lambda sums: sums,
+    "relu": lambda sums: np.maximum(sums, 0),
+    "tanh": np.tanh,
+    "logistic": special.expit,
+    "exp": np.exp,
+    "softmax": lambda sums: special.softmax(sums, axis=1),
+}
 
 # Sparse inputs are made dense about so many numbers at a time.
 _DENSE_NUMBERS = 1 << 27
@@ -43,9 +54,9 @@ class Net:
 
     def layers(self, dtype: Any) -> tuple[list[Floats], list[Floats]]:
         ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes)])
-        parts = np.split(self.weights, ends[:-1])
+        parts = np.split(self.weights.astype(dtype, copy=False), ends[:-1])
         matrices = [part.reshape(-1, outputs) for part, outputs in zip(parts, self.sizes[1:], strict=True)]
-        return [matrix[:-1].astype(dtype) for matrix in matrices], [matrix[-1].astype(dtype) for matrix in matrices]
+        return [matrix[:-1] for matrix in matrices], [matrix[-1] for matrix in matrices]
 
     def native(self) -> _native.Net:
         return _native.Net(self.sizes, self.activation, self.link, self.weights)
@@ -56,6 +67,12 @@ class Net:
             return net.predict(borrow(inputs), is_double, device)
         rows = inputs.tocsr()
         return np.concatenate([net.predict(borrow(rows[at].toarray()), is_double, device) for at in _chunks(rows, 1)])
+
+
+def plain_outputs(inputs: Any, coefs: list[Floats], intercepts: list[Floats], activation: str, link: str) -> Floats:
+    for layer, (weights, biases) in enumerate(zip(coefs, intercepts, strict=True), 1):
+        inputs = _FUNCTIONS[link if layer == len(coefs) else activation](inputs @ weights + biases)
+    return np.asarray(inputs)
 
 
 def _chunks(inputs: Any, batch: int) -> Iterator[slice]:

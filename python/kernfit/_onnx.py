@@ -129,11 +129,18 @@ def _read_model(stored: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]
     return description, tensors
 
 
+def _other_spelling(text: str) -> str:
+    """A gap in a column turns pandas' 1 into 1.0."""
+    return text.removesuffix(".0") if text.endswith(".0") else text + ".0" if text.lstrip("-").isdigit() else text
+
+
 def _read_feature(graph: _Graph, feature: dict[str, Any]) -> str:
     node = graph.node
     if "categories" in feature:
-        keys = [*feature["categories"], ""]
-        places = [*map(float, range(len(keys) - 1)), math.nan]
+        known = {text: float(place) for place, text in enumerate(feature["categories"])}
+        keys, places = zip(
+            *({_other_spelling(text): at for text, at in known.items()} | known | {"": math.nan}).items(), strict=True
+        )
         text = graph.input(feature["name"], str)
         value = node(
             "LabelEncoder", text, domain="ai.onnx.ml", keys_strings=keys, values_floats=places, default_float=-1.0

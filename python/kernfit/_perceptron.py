@@ -16,11 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
 from ._arrays import HOST, borrow, give, gpu_of, prediction_device, to_host
-from ._nets import Examples, Floats, Net, Trainer, make_trainer
+from ._nets import LINKS, Examples, Floats, Net, Trainer, make_trainer, plain_outputs
 from ._solvers import Descent, Optimizer, run_lbfgs, warn_of_limit
 
 _PRECISIONS = ("auto", "f32", "f64", "mixed")
 _SPARSE_FORMATS = ["csr", "csc"]
+# So few are predicted sooner than the library can lay the weights out for its kernels.
+_FEW_ROWS = 64
 
 
 def beside(result: Any, X: Any) -> Any:
@@ -65,9 +67,13 @@ class Perceptron(BaseEstimator):
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self)
         if gpu_of(X) == HOST:
-            X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
+            X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False)
+            X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
         dtype = np.result_type(weights, _dtype_of(X)) if self.precision == "auto" else weights.dtype
+        if (gpu_of(X) == HOST and X.shape[0] <= _FEW_ROWS) or self.out_activation_ not in LINKS:
+            X = to_host(X).astype(dtype, copy=False)
+            return plain_outputs(X, self.coefs_, self.intercepts_, self.activation, self.out_activation_)
         return self._net().predict(X, dtype != np.float32, prediction_device(self.device))
 
     def _train(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> Self:
@@ -76,7 +82,8 @@ class Perceptron(BaseEstimator):
         X, y = self._check_data(X, y, is_first)
         targets, self.n_outputs_, link = self._encode(y, is_partial)
         examples = Examples(X, targets, _check_weights(sample_weight, len(targets)))
-        precision = self.precision if self.precision != "auto" else "f32" if _dtype_of(X) == np.float32 else "f64"
+        own = _dtype_of(X) if is_first else np.asarray(self.coefs_[0]).dtype
+        precision = self.precision if self.precision != "auto" else "f32" if own == np.float32 else "f64"
         dtype = np.float64 if precision == "f64" else np.float32
         random = check_random_state(self.random_state)
         if is_first:
@@ -92,7 +99,7 @@ class Perceptron(BaseEstimator):
         is_lbfgs = self.solver == "lbfgs"
         ran_out, best = (run_lbfgs(self, trainer), None) if is_lbfgs else self._descend(trainer, examples, is_partial)
         net = replace(net, weights=trainer.weights() if best is None else best)
-        self.coefs_, self.intercepts_ = net.layers(dtype)
+        self._store(net, dtype)
         self.device_, self.precision_ = trainer.device(), trainer.precision()
         if ran_out:
             warn_of_limit(self)
@@ -101,6 +108,15 @@ class Perceptron(BaseEstimator):
                 "Solver produced non-finite parameter weights. Scale the data, or lower learning_rate_init."
             )
         return self
+
+    def _store(self, net: Net, dtype: Any) -> None:
+        """In place, as a program may hold one of the arrays to prune or watch it."""
+        for held, layers in zip((self.coefs_, self.intercepts_), net.layers(dtype), strict=True):
+            for place, (old, new) in enumerate(zip(held, layers, strict=True)):
+                if isinstance(old, np.ndarray) and old.flags.writeable and old.dtype == dtype:
+                    old[...] = new
+                else:
+                    held[place] = new
 
     def _check_parameters(self, is_partial: bool) -> list[int]:
         self._validate_params()
@@ -118,7 +134,9 @@ class Perceptron(BaseEstimator):
         rules = {"multi_output": True, "y_numeric": is_regressor(self)}
         if gpu_of(X) == HOST:
             floats = (np.float64, np.float32)
-            X, y = validate_data(self, X, to_host(y), is_first, accept_sparse=_SPARSE_FORMATS, dtype=floats, **rules)
+            X, y = validate_data(
+                self, to_host(X), to_host(y), is_first, accept_sparse=_SPARSE_FORMATS, dtype=floats, **rules
+            )
         else:
             # The library checks the values where they are.
             if len(X.shape) != 2:
@@ -184,6 +202,8 @@ class Perceptron(BaseEstimator):
             self._begin_history()
         rows = len(examples.targets) - len(held_out)
         descent = Descent(self, trainer, self._optimizer, rows, score if len(held_out) else None)
+        if len(held_out) and not self.loss_curve_:
+            descent.best_weights = trainer.weights()
         ran_out = descent.run(1 if is_partial else self.max_iter)
         self._optimizer.moments = trainer.moments()
         return ran_out and not is_partial, descent.best_weights

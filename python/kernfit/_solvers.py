@@ -60,7 +60,7 @@ class Descent:
     rows: int
     # Scores the held-out rows' outputs, if there is early stopping.
     score: Callable[[Floats], float] | None
-    # Unset unless this run has bettered the best score.
+    # With early stopping, those that scored best in this run, or that a first run began with.
     best_weights: Floats | None = None
 
     def run(self, epochs: int) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from numbers import Real
@@ -53,16 +53,33 @@ def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str
 
 
 def as_table(
-    data: Any, read: Callable[[FilePath], _native.Table] = _native.Table.read, names: list[str] | None = None
+    data: Any,
+    read: Callable[[FilePath], _native.Table] | None = None,
+    names: list[str] | None = None,
+    labels: Sequence[str] = (),
+    threads: int = 0,
 ) -> _native.Table:
-    """`read` opens a file, and `names` are for a matrix."""
+    """`read` opens a file, `names` are for a matrix, and the columns in `labels` hold categories or groups."""
     if is_path(data):
-        return read(data)
+        return read(data) if read else _native.Table.read(data, labels, [], threads)
     table = _native.Table()
-    columns = named_columns(data)
-    for name, values in unnamed_columns(data, names) if columns is None else columns:
-        add_column(table, name, values)
+    loose_labels = {name.strip().lower() for name in labels}
+    for name, values in columns_of(data, names):
+        add_column(table, name, values, name.strip().lower() in loose_labels)
     return table
+
+
+def columns_of(data: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:
+    columns = named_columns(data)
+    if columns is None:
+        return unnamed_columns(data, names)
+    # As in a data frame, a single value stands for a whole column of it.
+    rows = max((len(values) for _, values in columns if not _is_single(values)), default=1)
+    return [(name, [values] * rows if _is_single(values) else values) for name, values in columns]
+
+
+def _is_single(values: Any) -> bool:
+    return isinstance(values, str | Real | np.bool_)
 
 
 def as_dict(table: _native.Table) -> dict[str, Any]:
@@ -76,24 +93,34 @@ def unused_name(wanted: str, table: _native.Table) -> str:
     return wanted
 
 
-def name_or_add(table: _native.Table, wanted: str, column: Any) -> str | None:
-    """For an argument that is a column's name, its values, or None."""
+def name_or_add(table: _native.Table, wanted: str, column: Any, holds_labels: bool = False) -> str | None:
+    """For an argument that is a column's name, its values, one number for all rows, or None."""
     if column is None or isinstance(column, str):
         return column
     name = unused_name(wanted, table)
-    add_column(table, name, column)
+    add_column(table, name, np.full(table.rows, column) if _is_single(column) else column, holds_labels)
     return name
 
 
-def add_column(table: _native.Table, name: str, values: Any) -> None:
+def cells_of(values: Any) -> list[Any]:
+    """NumPy would make floats of integers that have a gap among them."""
+    for method in ("to_list", "to_pylist"):
+        if hasattr(values, method):
+            return list(getattr(values, method)())
+    return list(values) if isinstance(values, list | tuple) else np.asanyarray(to_host(values)).ravel().tolist()
+
+
+def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool = False) -> None:
     if np.ma.is_masked(values):
         values = np.where(values.mask, np.array(None), values.data)
     array = np.asarray(to_host(values), dtype=object if isinstance(values, list | tuple) else None)
-    is_category = str(getattr(values, "dtype", "")) == "category"
     kind = array.dtype.kind
     if array.ndim != 1:
         raise _native.InputError(f'column "{name}" must be 1-D, and its shape is {array.shape}.')
-    if kind in "iuf" and not is_category:
+    is_category = str(getattr(values, "dtype", "")) == "category" and kind not in "mM"
+    if is_category or (holds_labels and kind in "iufO" and any(map(_is_too_long_for_a_float, cells_of(values)))):
+        table.add_text(name, *as_labels(cells_of(values))[:2])
+    elif kind in "iuf":
         table.add_numbers(name, np.ascontiguousarray(array, np.float64), False)
     elif kind in "mM":
         spans = array - np.datetime64(0, "s") if kind == "M" else array
@@ -101,7 +128,11 @@ def add_column(table: _native.Table, name: str, values: Any) -> None:
     elif kind == "c":
         table.add_unusable(name, len(array), f'column "{name}" holds complex numbers.')
     else:
-        _add_objects(table, name, array, is_category)
+        _add_objects(table, name, array)
+
+
+def _is_too_long_for_a_float(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and abs(int(value)) > 2**53
 
 
 def is_missing(value: Any) -> bool:
@@ -117,20 +148,25 @@ def factorize(cells: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
     return np.array([places.get(cell, -1) for cell in cells], np.int32), distinct
 
 
-def _add_objects(table: _native.Table, name: str, array: NDArray[Any], is_category: bool) -> None:
-    try:
-        codes, distinct = factorize(array.tolist())
-    except TypeError:
-        return table.add_unusable(name, len(array), f'column "{name}" holds neither numbers nor text.')
-    if not is_category and all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in distinct):
-        return table.add_numbers(name, np.array([*distinct, np.nan], np.float64)[codes], False)
+def as_labels(cells: list[Any]) -> tuple[NDArray[np.int32], list[str], dict[str, Any]]:
+    """Each cell's code, the codes' texts, and a value that each text stands for."""
+    codes, distinct = factorize(cells)
     # As in a file, spaces round a cell do not count and an empty one is missing.
     texts = [(value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip() for value in distinct]
     recoded, labels = factorize([text or None for text in texts])
-    codes = np.append(recoded, np.int32(-1))[codes]
-    if not is_category and (seconds := _as_seconds(labels)):
+    return np.append(recoded, np.int32(-1))[codes], labels, dict(zip(texts, distinct, strict=True))
+
+
+def _add_objects(table: _native.Table, name: str, array: NDArray[Any]) -> None:
+    try:
+        codes, labels, values = as_labels(array.tolist())
+    except TypeError:
+        return table.add_unusable(name, len(array), f'column "{name}" holds neither numbers nor text.')
+    if all(isinstance(values[label], Real | Decimal) and not isinstance(values[label], bool) for label in labels):
+        return table.add_numbers(name, np.array([*map(values.get, labels), np.nan], np.float64)[codes], False)
+    if seconds := _as_seconds(labels):
         return table.add_numbers(name, np.array([*seconds, np.nan])[codes], True)
-    if not is_category and len(labels) >= 100 and sum(map(bool, map(_NUMBER.fullmatch, labels))) > 0.9 * len(labels):
+    if len(labels) >= 100 and sum(map(bool, map(_NUMBER.fullmatch, labels))) > 0.9 * len(labels):
         warnings.warn(
             f'column "{name}" is text, so its {len(labels)} values count as categories, though most look like numbers. '
             'Convert it to numbers, or to the dtype "category".',

@@ -3,37 +3,36 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._arrays import prediction_device, to_host
+from ._arrays import prediction_device
 from ._feedback import Progress, in_python_words, warn_of, watching
-from ._tables import (
-    FilePath,
-    add_column,
-    as_dict,
-    as_table,
-    factorize,
-    is_path,
-    name_or_add,
-    named_columns,
-    unused_name,
-)
+from ._problem import Problem, as_names, warn_of_leak
+from ._tables import FilePath, as_dict, as_table, is_missing, is_path, name_or_add, named_columns
 
 # The parameters that reach the library as a flag's text would.
 _RECIPE = (
     *("recipe", "hidden", "activation", "loss", "optimizer", "rate", "momentum", "schedule", "batch", "epochs"),
     *("patience", "tolerance", "validation", "l2", "dropout", "scale", "bins", "precision"),
+    *("output_activation", "nesterov"),
 )
 
 
 def option_text(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ",".join(f"{label}={weight}" for label, weight in value.items())
     if isinstance(value, Iterable) and not isinstance(value, str):
         return ",".join(map(str, value)) or "none"
     return str(value)
@@ -50,10 +49,12 @@ class _Tabular(BaseEstimator):
         folds: int | None = None,
         hidden: int | Sequence[int] | None = None,
         activation: str | None = None,
+        output_activation: str | None = None,
         loss: str | None = None,
         optimizer: str | None = None,
         rate: float | None = None,
         momentum: float | None = None,
+        nesterov: bool | None = None,
         schedule: str | None = None,
         batch: int | None = None,
         epochs: int | None = None,
@@ -64,8 +65,11 @@ class _Tabular(BaseEstimator):
         dropout: float | None = None,
         scale: str | None = None,
         bins: int | None = None,
+        features: str | Sequence[str] | None = None,
+        drop: str | Sequence[str] | None = None,
         categorical: str | Sequence[str] | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        importance: bool = False,
         precision: str = "auto",
         random_state: Any = 0,
         device: str = "auto",
@@ -79,10 +83,10 @@ class _Tabular(BaseEstimator):
 
         Rows that share a value in `groups` are held out together.
         """
-        table, options = self._pose(X, y, sample_weight, groups)
+        problem = self._pose(X, y, sample_weight, groups)
         with watching(self.verbose, "training") as on_progress:
-            model, report = _native.train(table, options, on_progress)
-        return self._adopt(model, json.loads(report), table.notes)
+            model, report = _native.train(problem.table, problem.options, on_progress)
+        return self._adopt(model, json.loads(report), problem)
 
     def save(self, path: FilePath) -> None:
         """As the model file that `kernfit predict` and `kernfit.load` read."""
@@ -96,53 +100,69 @@ class _Tabular(BaseEstimator):
         check_is_fitted(self)
         return export_model(self._model.__getstate__(), getattr(self, "_labels", None))
 
-    def _add_targets(self, table: _native.Table, y: Any) -> list[str]:
+    def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
         raise NotImplementedError
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[_native.Table, dict[str, Any]]:
-        table = as_table(X)
-        given = table.names
+    def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not isinstance(sample_weight, str | None):
-            sample_weight = np.asarray(to_host(sample_weight), np.float64)
-        options: dict[str, Any] = {
-            "target": self._add_targets(table, y),
-            "weight": name_or_add(table, "weight", sample_weight),
-            "group": name_or_add(table, "group", groups),
-            "categorical": [self.categorical] if isinstance(self.categorical, str) else _texts(self.categorical),
-            "task": self._task,
-            "recipe": {name: option_text(value) for name in _RECIPE if (value := getattr(self, name)) is not None},
-        }
-        options |= {name: getattr(self, name) for name in ("nets", "folds", "device", "threads")}
+        lists = {name: as_names(getattr(self, name)) for name in ("features", "drop", "categorical")}
+        named = [name for name in (groups, y if self._task == "classification" else None) if isinstance(name, str)]
+        table = as_table(X, labels=lists["categorical"] + named, threads=self.threads)
+        given = table.names
+        problem = Problem(table, self._options() | lists, has_names=is_path(X) or named_columns(X) is not None)
+        targets, weight = self._add_targets(problem, X, y), problem.add_weights(sample_weight)
+        group = name_or_add(table, "group", groups, holds_labels=True)
+        problem.options |= {"target": targets, "weight": weight, "group": group}
+        others = {*targets, weight, group and table.exact_name(group)}
+        problem.columns = [name for name in given if name not in others]
+        warn_of_leak(X, y, set(lists["features"] or problem.columns) - set(lists["drop"]))
+        return problem
+
+    def _scored_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], NDArray[Any], Any]:
+        """The targets, predictions and weights of the rows that have a target."""
+        predicted = self.predict(X)
+        problem = Problem(self._read(X))
+        targets, weight = self._add_targets(problem, X, y), problem.add_weights(sample_weight)
+        cells = as_dict(problem.table)
+        truth = np.column_stack([np.array(cells[name], object) for name in targets])
+        if len(truth) != len(predicted):
+            raise _native.InputError(f"X has {len(predicted)} rows, and y has {len(truth)}.")
+        known = ~np.vectorize(is_missing, otypes=[bool])(truth).any(axis=1)
+        return truth[known], predicted[known], None if weight is None else cells[weight][known]
+
+    def _options(self) -> dict[str, Any]:
+        values = {name.replace("_", "-"): getattr(self, name) for name in _RECIPE}
         is_seed = isinstance(self.random_state, int | np.integer)
-        options["recipe"]["seed"] = str(
-            self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
-        )
+        values["seed"] = self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
+        options = {name: getattr(self, name) for name in ("nets", "folds", "importance", "device", "threads")}
         if isinstance(self.class_weight, Mapping):
             options["class_weights"] = {str(label): weight for label, weight in self.class_weight.items()}
-        elif self.class_weight is not None:
-            options["recipe"]["class-weight"] = self.class_weight
-        others = {*options["target"], options["weight"], options["group"]}
-        self._columns = [name for name in given if name not in others]
-        self._has_names = is_path(X) or named_columns(X) is not None
-        return table, options
+        else:
+            values["class-weight"] = self.class_weight
+        recipe = {name: option_text(value) for name, value in values.items() if value is not None}
+        return options | {"task": self._task, "recipe": recipe}
 
-    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, notes: list[str]) -> Self:
-        self._model = model
+    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, problem: Problem) -> Self:
+        self._model, self._columns = model, problem.columns
         self.n_features_in_ = len(self._columns)
         self.__dict__.pop("feature_names_in_", None)
-        if self._has_names:
+        if problem.has_names:
             self.feature_names_in_ = np.array(self._columns, dtype=object)
         if report is not None:
             self.report_ = report
-            self.notes_ = in_python_words(notes + report["notes"])
+            self.notes_ = in_python_words(problem.table.notes + report["notes"])
         return self
+
+    def _read(self, X: Any) -> _native.Table:
+        # A matrix's columns are c1, c2, ..., so a model that was made on one finds its own among them.
+        is_by_place = all(re.fullmatch(r"c\d+", name) for name in self._columns) and not hasattr(self, "report_")
+        names = None if is_by_place and np.shape(X)[1:] > (len(self._columns),) else self._columns
+        return as_table(X, lambda path: self._model.read_table(path, self.threads), names, self._model.categorical)
 
     def _predict(self, X: Any, probabilities: bool) -> list[Any]:
         check_is_fitted(self)
-        table = as_table(X, self._model.read_table, self._columns)
-        predicted = self._model.predict(table, probabilities, prediction_device(self.device), self.threads)
+        predicted = self._model.predict(self._read(X), probabilities, prediction_device(self.device), self.threads)
         warn_of(predicted.notes, stacklevel=4)
         return list(as_dict(predicted).values())
 
@@ -168,17 +188,14 @@ class TabularRegressor(RegressorMixin, _Tabular):
         columns = self._predict(X, False)
         return np.asarray(columns[0]) if len(columns) == 1 else np.column_stack(columns)
 
-    def _add_targets(self, table: _native.Table, y: Any) -> list[str]:
-        if isinstance(y, str):
-            return [y]
-        columns = named_columns(y)
-        if columns is None and np.ndim(y) == 2:
-            columns = [(f"y{place + 1}", values) for place, values in enumerate(np.asarray(to_host(y)).T)]
-        names = []
-        for name, values in columns or [(_name_of(y), y)]:
-            names.append(unused_name(name, table))
-            add_column(table, names[-1], values)
-        return names
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². The arguments are as in `fit`, and rows without a target are left out."""
+        truth, predicted, weights = self._scored_rows(X, y, sample_weight)
+        numbers = np.where(truth == "True", 1, np.where(truth == "False", 0, truth)).astype(float)
+        return float(r2_score(numbers, predicted, sample_weight=weights))
+
+    def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
+        return problem.add_numbers(y)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -199,44 +216,30 @@ class TabularClassifier(ClassifierMixin, _Tabular):
         """A column for each of `classes_`."""
         return np.column_stack(self._predict(X, True)[1:])[:, np.argsort(self._labels)]
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[_native.Table, dict[str, Any]]:
-        # By their text, the labels as the caller has them.
-        self._given: dict[str, Any] = {}
-        columns = named_columns(X) if isinstance(y, str) else None
-        if columns is not None and y in dict(columns):
-            X, y = {name: values for name, values in columns if name != y}, {y: dict(columns)[y]}
-        return super()._pose(X, y, sample_weight, groups)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. The arguments are as in `fit`, and rows without a target are left out."""
+        truth, predicted, weights = self._scored_rows(X, y, sample_weight)
+        return float(np.average(list(map(_is_same_label, truth[:, 0], predicted.tolist())), weights=weights))
 
-    def _add_targets(self, table: _native.Table, y: Any) -> list[str]:
-        if isinstance(y, str):
-            return [y]
-        (name, values), *others = named_columns(y) or [(_name_of(y), y)]
-        labels = np.asarray(to_host(values))
-        if others or labels.size != len(labels):
-            raise _native.InputError("classification takes one target.")
-        codes, distinct = factorize(labels.ravel().tolist())
-        self._given = {str(label): label for label in distinct}
-        if len(self._given) < len(distinct) or len({isinstance(label, str) for label in distinct}) > 1:
-            raise _native.InputError("the labels mix text and numbers.")
-        name = unused_name(name, table)
-        table.add_text(name, codes, list(self._given))
-        return [name]
+    def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
+        return problem.add_classes(X, y)
 
-    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, notes: list[str]) -> Self:
-        given = getattr(self, "_given", None)
+    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, problem: Problem) -> Self:
+        given = problem.classes
         # In the model's order, which need not be NumPy's.
         self._labels = np.array([given[text] for text in model.classes] if given else _as_pandas_reads(model.classes))
         self.classes_ = np.sort(self._labels)
-        return super()._adopt(model, report, notes)
+        return super()._adopt(model, report, problem)
 
 
-def _texts(names: Iterable[Any] | None) -> list[str]:
-    return [] if names is None else list(map(str, names))
-
-
-def _name_of(y: Any) -> str:
-    name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name else "y"
+def _is_same_label(written: Any, label: Any) -> bool:
+    """A file may write the class 1 as 1.0, and a data frame may hold it as True."""
+    one, other = ({"True": "1", "False": "0"}.get(text, text) for text in (str(written), str(label)))
+    with suppress(InvalidOperation):
+        return Decimal(one) == Decimal(other) and not (
+            isinstance(label, str) and isinstance(written, str) and one != other
+        )
+    return one == other
 
 
 def _as_pandas_reads(labels: list[str]) -> list[Any]:
@@ -250,5 +253,4 @@ def _as_pandas_reads(labels: list[str]) -> list[Any]:
 
 def estimator_of(model: _native.Model) -> TabularRegressor | TabularClassifier:
     estimator = TabularClassifier() if model.classes else TabularRegressor()
-    estimator._columns, estimator._has_names = model.features, True
-    return estimator._adopt(model, None, [])
+    return estimator._adopt(model, None, Problem(_native.Table(), columns=model.features))

@@ -24,7 +24,9 @@ class TuneResult(dict[str, Any]):
 
     def __init__(self, report: dict[str, Any], summary: str) -> None:
         trials = report["trials"]
-        settings = [{_parameter(name): _value(value) for name, value in trial["params"].items()} for trial in trials]
+        settings = [
+            {_parameter(name): _value(name, value) for name, value in trial["params"].items()} for trial in trials
+        ]
         self.update({f"param_{name}": [setting[name] for setting in settings] for name in settings[0]}, params=settings)
         for fold in range(report["folds"]):
             self[f"split{fold}_test_score"] = np.array(
@@ -49,18 +51,23 @@ def _parameter(flag: str) -> str:
     return "random_state" if flag == "seed" else flag.replace("-", "_")
 
 
-def _value(value: Any) -> Any:
+def _value(flag: str, value: Any) -> Any:
+    if flag == "nesterov":
+        return value == "yes"
     return tuple(value) if isinstance(value, list) else value
 
 
 def _axis(estimator: _Estimator, name: str, values: Any) -> _native.TuneAxis:
     if name not in estimator.get_params():
         raise _native.OptionError(f'"{name}" is not a parameter of {type(estimator).__name__}.')
-    flag = "seed" if name == "random_state" else name
+    flag = "seed" if name == "random_state" else name.replace("_", "-")
     if isinstance(values, str):
         return _native.TuneAxis.parse(f"{flag}={values}")
     if isinstance(values, tuple) or not isinstance(values, Iterable):
         raise _native.OptionError(f'give "{name}" a list of values, or a range as text, such as "1e-4:1e-1:8:log".')
+    values = list(values)
+    if name != "class_weight" and any(value is None for value in values):
+        raise _native.OptionError(f'the values of "{name}" cannot include None. Write the recipe\'s own value there.')
     return _native.TuneAxis(flag, ["none" if value is None else option_text(value) for value in values])
 
 
@@ -89,12 +96,14 @@ def tune(
         raise TypeError("tune takes a TabularRegressor or a TabularClassifier. For an MLP, use GridSearchCV.")
     winner = clone(estimator)
     axes = [_axis(winner, name, values) for name, values in params.items()]
-    table, training = winner._pose(X, y, sample_weight, groups)
+    problem = winner._pose(X, y, sample_weight, groups)
     with watching(progress, "tuning") as on_progress:
-        model, report, summary = _native.tune(table, training, axes, search, on_progress)
+        model, report, summary = _native.tune(problem.table, problem.options, axes, search, on_progress)
     result = TuneResult(json.loads(report), summary)
     if model is not None:
-        result.best_estimator_ = winner.set_params(**result.best_params_)._adopt(model, result.report_["winner"], [])
+        result.best_estimator_ = winner.set_params(**result.best_params_)._adopt(
+            model, result.report_["winner"], problem
+        )
     elif refit:
         warn_of(result.report_["notes"])
     return result

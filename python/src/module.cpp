@@ -7,6 +7,11 @@
 namespace kernfit::python {
 namespace {
 
+constexpr std::pair<std::string_view, std::string_view> unlike_arguments[] = {
+    {"type with out_dtype", "type with dtype"},
+    {"as in param a=0:10", R"(as in params={"a": (0, 10)})"},
+    {"as in param a=0:1:11", R"(as in {"a": (0, 1, 11)})"}};
+
 template <class Kind>
 nb::object add_error(nb::module_& module, const std::string& name, const char* description, const nb::tuple& bases) {
   auto type = nb::steal(PyErr_NewExceptionWithDoc(("kernfit." + name).c_str(), description, bases.ptr(), nullptr));
@@ -61,6 +66,9 @@ nb::str in_python_words(std::string_view message) {
     is_quoted ^= message[at] == '"';
     is_flag &= is_letter(at) || (message[at] == '-' && is_letter(at + 1));
     text += is_flag && message[at] == '-' ? '_' : message[at];
+  }
+  for (const auto& [flag, argument] : unlike_arguments) {
+    if (const std::size_t at = text.find(flag); at != std::string::npos) text.replace(at, flag.size(), argument);
   }
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }

@@ -15,6 +15,9 @@ TrainOptions train_options(const nb::dict& given) {
   std::map<std::string, std::string> recipe;
   keywords.read<std::vector<std::string>>("target", options.target)
       .read<std::vector<std::string>>("categorical", options.categorical);
+  keywords.read<std::vector<std::string>>("features", options.features)
+      .read<std::vector<std::string>>("drop", options.drop)
+      .read("importance", options.importance);
   keywords.read("weight", options.weight).read("group", options.group).read("class_weights", options.class_weights);
   keywords.read("nets", options.nets).read("folds", options.folds).read("recipe", recipe);
   for (const auto& [name, text] : recipe) mlp::named_option(name).set(options, text);
@@ -54,10 +57,13 @@ void bind_training(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_prop_ro("classes", &Model::classes)
       .def_prop_ro("features", &Model::features)
+      .def_prop_ro("categorical", [](const Model& model) { return model.read_options().text_columns; })
       .def("save", &Model::save, Released())
       .def(
           "read_table",
-          [](const Model& model, const std::filesystem::path& path) { return read_table(path, model.read_options()); },
+          [](const Model& model, const std::filesystem::path& path, int threads) {
+            return read_table(path, model.read_options({.threads = threads}));
+          },
           Released())
       .def(
           "predict",

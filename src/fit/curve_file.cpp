@@ -7,6 +7,7 @@
 #include "fit/curve_data.hpp"
 #include "formula/binding.hpp"
 #include "io/conventions_json.hpp"
+#include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::fitting {
@@ -98,6 +99,7 @@ std::string encode_curve(const CurveData& curve) {
 }
 
 CurveData decode_curve(const std::string& text) {
+  if (io::is_too_deep(text)) throw InputError("it was not saved by kernfit fit -o.");
   Json file;
   try {
     file = Json::parse(text);

@@ -12,7 +12,7 @@ Formula::Formula(std::string_view text)
 
 Formula Formula::read(const std::filesystem::path& path) {
   Table file{.source = io::source_name(path)};
-  return Formula(io::decode_text(io::read_bytes(path), file));
+  return Formula(io::decode_text(io::read_bytes(path, formula::most_formula_bytes), file));
 }
 
 const std::string& Formula::text() const { return syntax_->text; }

@@ -276,6 +276,11 @@ class Parser {
 
 }  // namespace
 
-Syntax parse(std::string text, Dialect dialect) { return Parser(std::move(text), dialect).run(); }
+Syntax parse(std::string text, Dialect dialect) {
+  if (text.size() > most_formula_bytes) {
+    throw OptionError(formatted("the formula is longer than the {} bytes that it may have.", most_formula_bytes));
+  }
+  return Parser(std::move(text), dialect).run();
+}
 
 }  // namespace kernfit::formula

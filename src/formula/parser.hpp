@@ -10,6 +10,8 @@
 
 namespace kernfit::formula {
 
+constexpr std::size_t most_formula_bytes = 100'000;
+
 // A name, or a text in quotes, where it first appears.
 struct Symbol {
   std::string name;

@@ -39,6 +39,19 @@ void check_text_use(const Syntax& syntax, const std::vector<bool>& is_text, cons
   }
 }
 
+bool meets_text(const Syntax& syntax, std::size_t symbol) {
+  return std::ranges::any_of(syntax.graph.needed_by(syntax.model), [&](NodeId id) {
+    bool has_symbol = false;
+    bool has_text = false;
+    for (const NodeId operand : syntax.graph[id].operands()) {
+      const Node& node = syntax.graph[operand];
+      has_symbol |= node.op == Op::input && std::cmp_equal(node.input, symbol);
+      has_text |= node.op == Op::input && syntax.symbols[node.input].is_text;
+    }
+    return has_symbol && has_text;
+  });
+}
+
 }  // namespace
 
 std::vector<Pick> pick_rows(const Table& table, const std::string& condition) {
@@ -46,20 +59,24 @@ std::vector<Pick> pick_rows(const Table& table, const std::string& condition) {
   if (condition.empty()) return picks;
   const Syntax syntax = parse(condition, Dialect::condition);
 
+  const std::map<std::string, double> constants{
+      {"pi", std::numbers::pi}, {"True", 1}, {"TRUE", 1}, {"true", 1}, {"False", 0}, {"FALSE", 0}, {"false", 0}};
   std::map<std::string, double> codes;
   const auto code_of = [&](const std::string& text) { return codes.try_emplace(text, codes.size()).first->second; };
   Columns inputs;
   std::vector<bool> is_text;
   for (const Symbol& symbol : syntax.symbols) {
-    if (symbol.is_text || (symbol.name == "pi" && table.find("pi") == nullptr)) {
-      inputs.emplace_back(table.rows(), symbol.is_text ? code_of(symbol.name) : std::numbers::pi);
+    if (symbol.is_text || (constants.contains(symbol.name) && table.find(symbol.name) == nullptr)) {
+      inputs.emplace_back(table.rows(), symbol.is_text ? code_of(symbol.name) : constants.at(symbol.name));
       is_text.push_back(symbol.is_text);
       continue;
     }
     const Column& column = table.column(symbol.name);
-    std::vector<double>& values = inputs.emplace_back(column.numbers);
+    // Truth values count as numbers, unless they are compared with text.
+    is_text.push_back(column.is_text && (column.numbers.empty() || meets_text(syntax, inputs.size())));
+    std::vector<double>& values = inputs.emplace_back(is_text.back() ? std::vector<double>() : column.numbers);
+    if (!is_text.back()) continue;
     for (const std::int32_t code : column.codes) values.push_back(code < 0 ? NAN : code_of(column.labels[code]));
-    is_text.push_back(column.is_text);
   }
   check_text_use(syntax, is_text, table);
 

@@ -128,6 +128,8 @@ double Axis::at(std::uint64_t position) const {
 namespace grid {
 
 void check_axes(const std::vector<Axis>& axes) {
+  if (axes.size() > most_axes)
+    throw OptionError(formatted("there are {} axes, and the most allowed is {}.", axes.size(), most_axes));
   std::set<std::string_view> names;
   for (const Axis& axis : axes) {
     check_axis(axis);

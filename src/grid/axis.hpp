@@ -9,6 +9,7 @@
 namespace kernfit::grid {
 
 constexpr std::uint64_t most_points = std::uint64_t{1} << 63;
+constexpr std::size_t most_axes = 256;
 
 // Throws OptionError for an axis that makes no sense, or a name given twice. A count of 0 and infinite ends pass.
 void check_axes(const std::vector<Axis>& axes);

@@ -1,4 +1,4 @@
 target_sources(kernfit_library PRIVATE cell_dates.cpp cell_numbers.cpp column_names.cpp column_types.cpp
                columns.cpp csv_writer.cpp safetensors.cpp delimited.cpp
                delimiter.cpp encoding.cpp foreign_formats.cpp header.cpp input_bytes.cpp layout.cpp npy.cpp raw_columns.cpp
-               mapping.cpp npz.cpp read_table.cpp sealed_json.cpp table.cpp totals.cpp)
+               mapping.cpp npz.cpp pieces.cpp read_table.cpp row_reader.cpp sealed_json.cpp table.cpp totals.cpp)

@@ -5,9 +5,29 @@
 
 #include "core/format.hpp"
 #include "io/encoding.hpp"
+#include "io/limits.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
+
+void NameIndex::add(const std::string& name, std::size_t index) {
+  exact_.emplace(name, index);
+  const auto [entry, is_new] = loose_.emplace(lower_case(trim(name)), index);
+  if (!is_new) entry->second.reset();
+}
+
+std::optional<std::size_t> NameIndex::find(const std::string& name) const {
+  if (const auto exact = exact_.find(name); exact != exact_.end()) return exact->second;
+  const auto loose = loose_.find(lower_case(trim(name)));
+  return loose == loose_.end() ? std::nullopt : loose->second;
+}
+
+void check_width(std::size_t columns, const std::string& place) {
+  if (columns <= most_columns) return;
+  throw InputError(
+      formatted("{} has more than {} columns, the most that a table may have. Write a row for each sample.", place,
+                most_columns));
+}
 
 std::vector<std::string> column_names(std::vector<std::string> header, std::size_t needed, std::size_t count,
                                       const ReadOptions& options, Table& table) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "core/text.hpp"
@@ -28,6 +29,27 @@ std::optional<std::size_t> find_name(std::string_view name, const std::vector<It
   }
   return found;
 }
+
+// `find_name` for many look-ups.
+class NameIndex {
+ public:
+  template <class Item, class NameOf = std::identity>
+  explicit NameIndex(const std::vector<Item>& items, NameOf name_of = {}) {
+    for (std::size_t i = 0; i < items.size(); ++i) add(std::invoke(name_of, items[i]), i);
+  }
+
+  std::optional<std::size_t> find(const std::string& name) const;
+
+ private:
+  void add(const std::string& name, std::size_t index);
+
+  std::unordered_map<std::string, std::size_t> exact_;
+  // Unset where several names differ only in case or spaces.
+  std::unordered_map<std::string, std::optional<std::size_t>> loose_;
+};
+
+// Throws InputError, which starts with `place`, if a table may not have so many columns.
+void check_width(std::size_t columns, const std::string& place);
 
 // Distinct names for `count` columns: those of `options`, else those of `header` (which may be short), else c1, c2, ...
 // Columns from `needed` on hold nothing, so `options` need not name them.

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "io/cell_dates.hpp"
 #include "io/cell_numbers.hpp"
+#include "io/columns.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -267,6 +268,7 @@ Column text_column(RawColumn raw, std::string name, Table& table) {
     table.notes.push_back(formatted("{}, column {}: read NA as missing. If it is a code like {}, give --na-is-text.",
                                     table.source, in_quotes(column.name), column.labels[0]));
   }
+  add_truth_values(column);
   return column;
 }
 

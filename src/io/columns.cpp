@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/column_names.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -34,6 +35,7 @@ void check_shape(const Table& table) {
     if (column.size() != table.rows()) {
       fail(formatted("it has {}, but the first column has {}", count_of(column.size(), "row"), table.rows()));
     }
+    if (!column.numbers.empty() && column.numbers.size() != column.size()) fail("it has both text and numbers");
     const auto has_no_label = [&](std::int32_t code) {
       return code < Column::missing_code || code >= std::ssize(column.labels);
     };
@@ -44,10 +46,13 @@ void check_shape(const Table& table) {
 std::vector<const Column*> select_columns(const Table& table, const ColumnList& names) {
   std::vector<const Column*> columns;
   std::unordered_set<const Column*> seen;
+  if (names.empty()) return columns;
+  const NameIndex known(table.columns, &Column::name);
   for (const std::string& entry : names) {
-    for (const std::string& name : table.find(entry) != nullptr ? std::vector{entry} : split(entry, ',')) {
-      const Column* column = table.find(name);
-      if (column == nullptr) column = &table.column(name);  // Throws, suggesting the nearest name.
+    for (const std::string& name : known.find(entry) ? std::vector{entry} : split(entry, ',')) {
+      const std::optional<std::size_t> index = known.find(name);
+      // Without an index it throws, suggesting the nearest name.
+      const Column* column = index ? &table.columns[*index] : &table.column(name);
       if (seen.insert(column).second) columns.push_back(column);
     }
   }
@@ -64,8 +69,17 @@ std::string cell_place(const Table& table, const Column& column, std::size_t row
 }
 
 const Column& numeric_column(const Table& table, std::string_view name, std::string_view role) {
-  const Column& column = table.column(name);
-  if (column.is_text) {
+  return numeric_column(table, table.column(name), role);
+}
+
+const Column& sound(const Column& column) {
+  if (!column.fault.empty()) throw InputError(column.fault);
+  return column;
+}
+
+const Column& numeric_column(const Table& table, const Column& column, std::string_view role) {
+  sound(column);
+  if (column.is_text && column.numbers.empty()) {
     const auto is_word = [&](std::int32_t code) { return code >= 0 && !text_number(column.labels[code]); };
     const auto word = std::ranges::find_if(column.codes, is_word);
     if (word == column.codes.end()) {
@@ -100,8 +114,7 @@ std::vector<const Column*> kept_columns(const Table& table, const ColumnList& na
   std::vector<const Column*> columns = select_columns(table, names);
   for (const Column*& column : columns) {
     const auto verbatim = std::ranges::find(table.verbatim, column->name, &Column::name);
-    column =
-        verbatim != table.verbatim.end() && verbatim->size() == table.rows() ? &*verbatim : &table.column(column->name);
+    column = verbatim != table.verbatim.end() && verbatim->size() == table.rows() ? &*verbatim : &sound(*column);
   }
   return columns;
 }
@@ -118,6 +131,19 @@ void append_kept(std::vector<Column>& columns, const std::vector<const Column*>&
 std::string unused_name(std::string name, const Table& table) {
   while (std::ranges::count(table.columns, name, &Column::name) > 0) name += '_';
   return name;
+}
+
+void add_truth_values(Column& column) {
+  std::vector<double> values;
+  for (const std::string& label : column.labels) {
+    const std::string word = lower_case(label);
+    if (word != "true" && word != "false") return;
+    values.push_back(word == "true" ? 1 : 0);
+  }
+  if (values.empty()) return;
+  column.numbers.resize(column.codes.size());
+  std::ranges::transform(column.codes, column.numbers.begin(),
+                         [&](std::int32_t code) { return code == Column::missing_code ? NAN : values.at(code); });
 }
 
 Column as_text(const Column& column) {

@@ -24,6 +24,9 @@ std::string row_place(const Table& table, std::size_t row);
 
 // The column of this name, which must hold finite numbers or gaps. `role` completes "this column is ...".
 const Column& numeric_column(const Table& table, std::string_view name, std::string_view role);
+const Column& numeric_column(const Table& table, const Column& column, std::string_view role);
+// Throws the column's fault, if it has one.
+const Column& sound(const Column& column);
 
 // Throws InputError if a column that stands in for dates holds plain numbers that cannot be seconds since 1970.
 void check_could_be_dates(const Table& table, const Column& column);
@@ -34,6 +37,9 @@ std::vector<const Column*> kept_columns(const Table& table, const ColumnList& na
 void append_kept(std::vector<Column>& columns, const std::vector<const Column*>& kept);
 // `name`, with as many underscores after it as it takes to be new to the table.
 std::string unused_name(std::string name, const Table& table);
+
+// Gives a text column its numbers, if its labels are all true or false.
+void add_truth_values(Column& column);
 
 // A text column with the same distinct values.
 Column as_text(const Column& column);

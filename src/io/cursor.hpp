@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/limits.hpp"
+
 namespace kernfit::io {
 
 // The delimiter of a file that has one column.
@@ -97,7 +99,9 @@ class Cursor {
     Record record{.line = line_};
     const char* start = at_;
     do {
-      record.cells.emplace_back(take_cell());
+      // One too many is enough to be refused.
+      const std::string_view cell = take_cell();
+      if (record.cells.size() <= most_columns) record.cells.emplace_back(cell);
       record.text = {start, at_};
     } while (next_cell());
     return record;

@@ -9,9 +9,11 @@
 #include "io/column_types.hpp"
 #include "io/cursor.hpp"
 #include "io/layout.hpp"
+#include "io/pieces.hpp"
 #include "io/raw_columns.hpp"
 #include "io/totals.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -35,8 +37,9 @@ void add_votes(const RawColumn& column, DecimalVotes& votes) {
 
 std::vector<bool> marked(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
   std::vector<bool> marks(names.size());
+  const NameIndex known(names);
   for (const std::string& name : wanted) {
-    if (const auto index = find_name(name, names)) marks[*index] = true;
+    if (const auto index = known.find(name)) marks[*index] = true;
   }
   return marks;
 }
@@ -45,19 +48,29 @@ void read_verbatim(const Layout& layout, const std::vector<std::string>& names, 
                    Table& table) {
   const std::vector<bool> wanted = marked(options.verbatim_columns, names);
   if (std::ranges::count(wanted, true) == 0) return;
-  RawTable raw = read_raw_columns(layout, table.conventions.decimal.value_or('.'), wanted, table.source);
+  RawTable raw = read_raw_columns(layout, table.conventions.decimal.value_or('.'), wanted, RawColumn::State::deferred,
+                                  table.source);
   for (std::size_t i = 0; i < layout.width; ++i) {
     if (wanted[i]) table.verbatim.push_back(verbatim_column(std::move(raw.columns[i]), names[i]));
   }
 }
 
-// Reads the body into the table's columns, and returns its last few rows.
-std::vector<Record> read_columns(const Layout& layout, const std::vector<std::string>& names,
-                                 const ReadOptions& options, Table& table) {
+struct LastRows {
+  std::vector<Record> records;
+  // What they point into, if not the layout's body.
+  std::shared_ptr<std::string> text;
+};
+
+// Reads the body into the table's columns.
+LastRows read_columns(const Layout& layout, const std::vector<std::string>& names, const ReadOptions& options,
+                      Table& table) {
   const std::vector<bool> as_text = marked(options.text_columns, names);
   DecimalVotes votes = layout.votes;
   DecimalMark decimal = choose_decimal(votes, layout.delimiter, options);
-  RawTable raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
+  const auto read = [&] {
+    return read_raw_columns(layout, decimal.mark, as_text, RawColumn::State::plain, table.source);
+  };
+  RawTable raw = read();
   if (!decimal.is_certain) {
     // The first number that shows the mark may lie below the sample.
     for (const RawColumn& column : raw.columns) add_votes(column, votes);
@@ -65,7 +78,7 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
     // Only a file that shows no mark of its own takes another's. A comma between commas would have needed quotes.
     const std::optional<char> usual = options.like.decimal;
     if (!decimal.is_certain && usual && usual != layout.delimiter) decimal = {*usual, true};
-    if (decimal.mark == ',') raw = read_raw_columns(layout, decimal.mark, as_text, table.source);
+    if (decimal.mark == ',') raw = read();
   }
   if (raw.lines.empty()) {
     throw InputError(formatted("{} has a header but no rows. If line {} is data, give --header no.", table.source,
@@ -74,7 +87,7 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
 
   if (decimal.is_certain) table.conventions.decimal = decimal.mark;
   table.lines = std::move(raw.lines);
-  table.notes.insert(table.notes.end(), raw.notes.begin(), raw.notes.end());
+  std::ranges::move(raw.notes(table.source), std::back_inserter(table.notes));
   if (!options.decimal && decimal.mark == ',' && (layout.delimiter == ',' || layout.width == 1)) {
     table.notes.push_back(table.source + ": took commas for decimal marks. If not, give --decimal '.' or --delimiter.");
   }
@@ -86,10 +99,10 @@ std::vector<Record> read_columns(const Layout& layout, const std::vector<std::st
     table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i], table)
                                        : typed_column(std::move(raw.columns[i]), names[i], decimal, options, table));
   }
-  std::vector<Record> last_rows;
+  LastRows last_rows{.text = raw.tail};
   for (std::size_t i = 0; i < raw.last_rows.size(); ++i) {
     const std::size_t line = table.lines[table.rows() - raw.last_rows.size() + i];
-    last_rows.push_back(Cursor(raw.last_rows[i], line, layout.delimiter).take_record());
+    last_rows.records.push_back(Cursor(raw.last_rows[i], line, layout.delimiter).take_record());
   }
   return last_rows;
 }
@@ -139,13 +152,19 @@ void settle_unnamed_columns(const Layout& layout, const ReadOptions& options, Ta
 
 }  // namespace
 
-void read_delimited(std::string_view text, const ReadOptions& options, Table& table) {
+void read_delimited(std::string_view text, const ReadOptions& options, Table& table, Pieces* pieces) {
   Layout layout = detect_layout(text, options, table);
+  if (pieces != nullptr) {
+    pieces->cut_after(layout.body_line - 1);
+    layout.pieces = pieces;
+    layout.threads = thread_count(options.threads);
+  }
   const std::vector<std::string> names = column_names(layout.names, layout.least_width, layout.width, options, table);
   const std::size_t notes_so_far = table.notes.size();
-  const std::vector<Record> last_rows = read_columns(layout, names, options, table);
+  const auto [last_rows, tail] = read_columns(layout, names, options, table);
 
   if (const std::size_t summaries = count_summary_rows(last_rows, table)) {
+    if (pieces != nullptr) throw NeedsWholeText();
     // Their labels have swayed the columns' types, so the rows above them are read afresh.
     const Record& first = last_rows[last_rows.size() - summaries];
     layout.body = layout.body.substr(0, first.text.data() - layout.body.data());

@@ -137,8 +137,14 @@ std::string valid_utf8(std::string_view bytes) {
   }
 }
 
+bool decode_plain_text(std::string& bytes) {
+  if (valid_length(bytes) < bytes.size() || bytes.find('\0') != std::string::npos || bytes.ends_with('\x1A'))
+    return false;
+  unify_line_ends(bytes);
+  return true;
+}
+
 std::string decode_text(std::string bytes, Table& table) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (const auto encoding = wide_encoding(bytes)) {
     bytes = from_wide(bytes, *encoding, table.source);
   } else if (valid_length(bytes) < bytes.size()) {

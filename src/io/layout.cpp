@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/column_names.hpp"
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
 #include "io/header.hpp"
@@ -96,6 +97,9 @@ Layout detect_layout(std::string_view text, const ReadOptions& options, Table& t
     throw InputError(formatted("{} has no rows{}.", table.source,
                                options.skip > 0U ? " below the lines that --skip passes over" : ""));
   }
+
+  for (const Record& record : records)
+    check_width(record.cells.size(), formatted("{}, line {}", table.source, record.line));
 
   const TableTop top = find_top(records, layout.delimiter, options, table.source);
   const Record& first = records[top.first];

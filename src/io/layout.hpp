@@ -11,6 +11,8 @@
 
 namespace kernfit::io {
 
+class Pieces;
+
 struct Layout {
   char delimiter = ',';
   // The header's cells. Empty without a header.
@@ -26,6 +28,9 @@ struct Layout {
   // The rows, and the line on which they start.
   std::string_view body;
   std::size_t body_line = 0;
+  // If set, the rows are in these, and `body` holds only the first.
+  const Pieces* pieces = nullptr;
+  int threads = 1;
   DecimalVotes votes;
 };
 

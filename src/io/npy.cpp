@@ -14,6 +14,7 @@
 #include "core/portable.hpp"
 #include "core/text.hpp"
 #include "io/encoding.hpp"
+#include "io/limits.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -142,6 +143,7 @@ NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   std::uint32_t header_size = 0;
   std::memcpy(&header_size, bytes.data() + length_offset, length_size);
   bytes.remove_prefix(length_offset + length_size);
+  if (header_size > most_npy_header_bytes) fail_damaged(source);
   if (bytes.size() < header_size) fail_cut_short(source);
   const std::string_view header = bytes.substr(0, header_size);
 

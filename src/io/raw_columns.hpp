@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,11 @@ class Spellings {
     if (too_many_) seen_.clear();
   }
 
+  void add(const Spellings& later) {
+    if (later.too_many_) *this = later;
+    for (const auto& [value, text] : later.seen_) add(value, text);
+  }
+
   const std::vector<std::pair<double, std::string>>& list() const { return seen_; }
 
  private:
@@ -46,19 +52,44 @@ struct RawColumn {
   Spellings spellings;
   std::vector<std::int32_t> codes;
   LabelSet labels;
+
+  void leave_numbers() {
+    state = numbers.empty() ? State::labelled : State::deferred;
+    numbers = std::vector<double>();
+  }
+};
+
+// Lines of one kind that were passed over.
+struct Skipped {
+  std::size_t count = 0;
+  std::size_t first_line = 0;
+
+  void add(std::size_t line, std::size_t lines = 1) {
+    if (count == 0) first_line = line;
+    count += lines;
+  }
 };
 
 struct RawTable {
-  // None is left deferred.
+  static constexpr std::size_t last_rows_kept = 4;
+
   std::vector<RawColumn> columns;
   std::vector<std::size_t> lines;
-  // The body from each of the last few rows on, where totals would stand.
+  // The body from each of the last few rows on, where totals would stand. They lie in `tail` if it was read in pieces.
   std::vector<std::string_view> last_rows;
-  std::vector<std::string> notes;
+  std::shared_ptr<std::string> tail;
+  Skipped empty_rows;
+  Skipped comments;
+  Skipped headers;
+  // Empty rows after the last one are not counted.
+  bool ends_in_gap = false;
+
+  std::vector<std::string> notes(std::string_view source) const;
 };
 
-// Columns marked in `as_text` are labelled whatever they hold. Throws InputError for a ragged row or an open quote.
-RawTable read_raw_columns(const Layout& layout, char decimal, const std::vector<bool>& as_text,
+// Columns marked in `as_text` are labelled whatever they hold. The others are read if `others` is plain, and not if it
+// is deferred. Throws InputError for a ragged row or an open quote.
+RawTable read_raw_columns(const Layout& layout, char decimal, const std::vector<bool>& as_text, RawColumn::State others,
                           std::string_view source);
 
 }  // namespace kernfit::io

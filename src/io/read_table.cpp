@@ -10,6 +10,7 @@
 #include "io/encoding.hpp"
 #include "io/foreign_formats.hpp"
 #include "io/input_bytes.hpp"
+#include "io/limits.hpp"
 #include "io/npy.hpp"
 #include "io/parse_table.hpp"
 #include "kernfit/error.hpp"
@@ -47,6 +48,7 @@ void fill_from_array(const io::NpyArray& array, const ReadOptions& options, Tabl
   if (array.size() == 0) throw InputError(formatted("{} holds an empty array.", table.source));
   const std::size_t rows = array.shape[0];
   const std::size_t width = array.size() / rows;
+  io::check_width(width, table.source);
   const std::vector<std::string> names = io::column_names({}, width, width, options, table);
   for (const std::string& name : names) table.columns.push_back(Column::of_numbers(name, std::vector<double>(rows)));
 
@@ -60,23 +62,59 @@ void fill_from_array(const io::NpyArray& array, const ReadOptions& options, Tabl
                             std::span(table.columns[i].numbers).subspan(row, std::min(block, rows - row)));
     }
   }
+  const io::NameIndex known(names);
   for (const std::string& name : options.text_columns) {
-    const auto index = io::find_name(name, names);
+    const auto index = known.find(name);
     if (index) table.columns[*index] = io::as_text(table.columns[*index]);
   }
   if (options.columns.empty()) table.conventions.unnamed_columns = width;
+}
+
+void check_line_lengths(std::string_view text, const std::string& source) {
+  for (std::size_t start = 0; text.size() - start > io::most_line_bytes;) {
+    const std::size_t next = text.rfind('\n', start + io::most_line_bytes) + 1;
+    if (next <= start) {
+      throw InputError(formatted("{}, line {} is longer than the {} MiB that a line may have. Is it a table?", source,
+                                 1 + std::ranges::count(text.substr(0, start), '\n'), io::most_line_bytes >> 20));
+    }
+    start = next;
+  }
+}
+
+Table empty_table(const std::string& source, const ReadOptions& options) {
+  return {.source = source, .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
+}
+
+// Nothing if the file is small, or unusual in any way. Its whole text then gives the table, or the right message.
+std::optional<Table> read_in_pieces(const std::filesystem::path& path, const ReadOptions& options) try {
+  const std::unique_ptr<io::Pieces> pieces = io::Pieces::open(path);
+  if (!pieces) return std::nullopt;
+  std::string head = pieces->head();
+  const auto lines = std::ranges::count(head, '\n');
+  if (!io::decode_plain_text(head) || std::ranges::count(head, '\n') != lines) return std::nullopt;
+  if (head.starts_with(io::byte_order_mark)) head.erase(0, io::byte_order_mark.size());
+  if (io::starts_like_other_format(head)) return std::nullopt;
+  Table table = empty_table(io::source_name(path), options);
+  io::refuse_other_text(head, table.source);
+  io::read_delimited(head, options, table, pieces.get());
+  return table;
+} catch (const io::NeedsWholeText&) {
+  return std::nullopt;
+} catch (const InputError&) {
+  return std::nullopt;
 }
 
 }  // namespace
 
 Table read_table(const std::filesystem::path& path, const ReadOptions& options) {
   check(options);  // Before waiting on a pipe.
+  if (std::optional<Table> table = read_in_pieces(path, options)) return std::move(*table);
   return io::parse_table(io::read_bytes(path), io::source_name(path), options);
 }
 
 Table io::parse_table(std::string bytes, const std::string& source, const ReadOptions& options) {
   check(options);
-  Table table{.source = source, .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
+  Table table = empty_table(source, options);
   if (io::is_npy(bytes)) {
     fill_from_array(io::parse_npy(bytes, table.source), options, table);
     return table;
@@ -84,6 +122,7 @@ Table io::parse_table(std::string bytes, const std::string& source, const ReadOp
   io::refuse_binary_formats(bytes, table.source);
   const std::string text = io::decode_text(std::move(bytes), table);
   io::refuse_other_text(text, table.source);
+  check_line_lengths(text, table.source);
   io::read_delimited(text, options, table);
   return table;
 }

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "core/format.hpp"
 #include "core/portable.hpp"
+#include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -15,6 +17,12 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t length_bytes = sizeof(std::uint64_t);
 constexpr const char* metadata_key = "__metadata__";
 constexpr const char* truncated = "it is cut short. Copy it again, or train again.";
+
+void check_header_size(std::uint64_t bytes) {
+  if (bytes <= most_model_header_bytes) return;
+  throw InputError(formatted("a model's names, categories and labels may take {} MiB, and this one's take more.",
+                             most_model_header_bytes >> 20));
+}
 
 Safetensors decode_tensors(const nlohmann::json& header, std::string_view data) {
   Safetensors file;
@@ -49,6 +57,7 @@ std::string encode_safetensors(const Safetensors& file) {
   std::string text = header.dump();
   text.resize(round_up(text.size(), length_bytes), ' ');  // Aligns the tensors for readers that map the file.
   const std::uint64_t length = text.size();
+  check_header_size(length);
   std::string bytes = std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;
   for (const auto& [name, tensor] : file.tensors) bytes += tensor.bytes;
   return bytes;
@@ -62,6 +71,8 @@ Safetensors decode_safetensors(std::string_view bytes) {
   std::memcpy(&length, bytes.data(), length_bytes);
   bytes.remove_prefix(length_bytes);
   if (length > bytes.size()) throw InputError(truncated);
+  check_header_size(length);
+  if (is_too_deep(bytes.substr(0, length))) throw InputError("it is damaged: its header cannot be read.");
   try {
     return decode_tensors(nlohmann::json::parse(bytes.substr(0, length)), bytes.substr(length));
   } catch (const nlohmann::json::exception&) {

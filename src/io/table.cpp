@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/column_names.hpp"
+#include "io/columns.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit {
@@ -35,6 +36,7 @@ Column Column::of_text(std::string name, const std::vector<std::string>& values)
     if (is_new) column.labels.push_back(value);
     column.codes.push_back(entry->second);
   }
+  io::add_truth_values(column);
   return column;
 }
 
@@ -48,10 +50,7 @@ const Column* Table::find(std::string_view name) const {
 }
 
 const Column& Table::column(std::string_view name) const {
-  if (const Column* found = find(name)) {
-    if (!found->fault.empty()) throw InputError(found->fault);
-    return *found;
-  }
+  if (const Column* found = find(name)) return io::sound(*found);
   std::vector<std::string> names;
   names.reserve(columns.size());
   for (const Column& other : columns) names.push_back(other.name);

@@ -114,7 +114,7 @@ class TextMatrix {
   void check_column(const Column& column) const {
     // The rest of the message is for training.
     if (!column.fault.empty()) throw InputError(column.fault.substr(0, column.fault.rfind(" (To train")));
-    if (column.is_text) io::numeric_column(table_, column.name, "part of a matrix");  // Throws, naming the cell.
+    if (column.is_text) io::numeric_column(table_, column, "part of a matrix");  // Throws, naming the cell.
     if (column.is_date) throw InputError(io::cell_place(table_, column, 0) + ": a matrix cannot hold dates.");
     const auto gap = std::ranges::find_if(column.numbers, [](double value) { return std::isnan(value); });
     if (gap == column.numbers.end()) return;

@@ -21,8 +21,9 @@ int Encoding::outputs() const {
 FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes)
     : table_(table) {
   check_unnamed_columns(encoding, table, notes);
+  const io::NameIndex known(table.columns, &Column::name);
   for (const Feature& feature : encoding.features) {
-    Source& source = sources_.emplace_back(Source{&feature, &match_feature(feature, table, notes)});
+    Source& source = sources_.emplace_back(Source{&feature, &match_feature(feature, table, known, notes)});
     if (feature.is_categorical()) match_categories(source, notes);
   }
 }

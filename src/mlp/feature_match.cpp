@@ -11,15 +11,16 @@
 namespace kernfit::mlp {
 namespace {
 
-const Column& find_column(const Feature& feature, const Table& table) {
-  if (table.find(feature.name) == nullptr) {
+const Column& find_column(const Feature& feature, const Table& table, const io::NameIndex& known) {
+  const std::optional<std::size_t> index = known.find(feature.name);
+  if (!index) {
     std::vector<std::string> names(table.columns.size());
     std::ranges::transform(table.columns, names.begin(), &Column::name);
     throw InputError(formatted("{} has no column {}, which the model needs.{}", table.source, in_quotes(feature.name),
                                suggestion(feature.name, names)));
   }
-  return feature.is_categorical() ? table.column(feature.name)
-                                  : io::numeric_column(table, feature.name, "a numeric feature of the model");
+  return feature.is_categorical() ? io::sound(table.columns[*index])
+                                  : io::numeric_column(table, table.columns[*index], "a numeric feature of the model");
 }
 
 // Such numbers are usually in another unit.
@@ -62,8 +63,9 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
     notes.push_back(widths + "; took the target for the one left out. If not, give --columns.");
 }
 
-const Column& match_feature(const Feature& feature, const Table& table, std::vector<std::string>& notes) {
-  const Column& column = find_column(feature, table);
+const Column& match_feature(const Feature& feature, const Table& table, const io::NameIndex& known,
+                            std::vector<std::string>& notes) {
+  const Column& column = find_column(feature, table, known);
   if (!feature.is_categorical()) {
     if (feature.is_date) io::check_could_be_dates(table, column);
     note_far_numbers(feature, table, column, notes);

@@ -47,7 +47,7 @@ class FeatureFitter {
       : table_(table), rows_(rows), notes_(notes) {}
 
   std::optional<Feature> numeric(const Column& column) const {
-    const std::vector<double>& numbers = io::numeric_column(table_, column.name, "a feature").numbers;
+    const std::vector<double>& numbers = io::numeric_column(table_, column, "a feature").numbers;
     const std::vector<double> values = present_values(numbers, rows_);
     if (values.empty()) return leave_out(column, "it has no values");
     return Feature{.name = column.name,
@@ -57,7 +57,7 @@ class FeatureFitter {
   }
 
   std::optional<Feature> categorical(const Column& column, bool was_asked_for, std::size_t most) const {
-    const Column text = io::as_text(table_.column(column.name));
+    const Column text = io::as_text(io::sound(column));
     std::vector<std::size_t> counts(text.labels.size());
     for (const std::size_t row : rows_) {
       if (!text.is_missing(row)) ++counts[text.codes[row]];

@@ -10,6 +10,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/conventions_json.hpp"
+#include "io/json_depth.hpp"
 #include "io/safetensors.hpp"
 #include "kernfit/error.hpp"
 #include "mlp/model_data.hpp"
@@ -273,6 +274,7 @@ ModelData decode_model(std::string_view bytes) {
   require(version == 1 || version == format_version, "its format version cannot be read");
   const std::string& description = file.metadata["model"];
   require(file.metadata["checksum"] == checksum_of(description, file), "its checksum is wrong");
+  require(!io::is_too_deep(description), "its description cannot be read");
   try {
     return read_model(json::parse(description), file, version == 1);
   } catch (const json::exception&) {

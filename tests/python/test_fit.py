@@ -104,3 +104,19 @@ def test_a_curve_for_each_group():
     frame = pd.concat([pd.DataFrame({"x": X, "y": a * np.exp(-X), "well": well}) for a, well in [(2, "B"), (5, "A")]])
     maps = kernfit.fit_curves(DECAY, frame, params=RANGES, by="well")
     assert dict(zip(maps.groups, maps.params["a"], strict=True)) == pytest.approx({"B": 2, "A": 5}, rel=1e-5)
+
+
+@pytest.mark.parametrize("groups", [2**60 + np.arange(3), pd.to_datetime(["2020-01-01", "2020-01-02", "2021-01-01"])])
+def test_groups_come_back_as_they_were_given(groups):
+    frame = pd.DataFrame({"x": np.tile(X, 3), "y": np.outer([1, 2, 3], X).ravel(), "g": np.repeat(groups, len(X))})
+    maps = kernfit.fit_curves("y ~ a*x", frame, by="g", start={"a": 1})
+    assert maps.groups == list(groups)
+    assert_allclose(maps.params["a"], [1, 2, 3])
+
+
+def test_truth_values_count_as_numbers():
+    data = {"x": X, "late": X > 2, "y": 2 * X + 5 * (X > 2)}
+    result = kernfit.fit("y ~ a*x + b*late", data, start=pd.Series({"a": 1, "b": 1}), sigma=0.1)
+    assert result.predict({"x": 1, "late": True}) == pytest.approx([7])
+    for where, rows in (("late", 11), ("late == False", 9), ('late == "True"', 11)):
+        assert kernfit.fit("y ~ a*x", data, start={"a": 1}, where=where).report["rows"] == rows

@@ -67,7 +67,7 @@ def test_progress_can_be_shown(capsys):
 
 
 def work(device):
-    net = kernfit.TabularRegressor(epochs=3, nets=2, device=device).fit(X, Y)
+    net = kernfit.TabularRegressor(epochs=3, nets=2, precision="f32", device=device).fit(X, Y)
     mlp = kernfit.MLPRegressor(random_state=0, device=device, hidden_layer_sizes=20).partial_fit(X, Y)
     curve = kernfit.fit("y ~ a*exp(b*x)", {"x": Y, "y": np.exp(Y / 3)}, {"a": (0, 2), "b": (0, 1)}, device=device)
     return np.concatenate(

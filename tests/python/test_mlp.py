@@ -98,3 +98,17 @@ def test_the_limit_of_iterations_warns(solver):
 def test_mistakes_are_named(settings, data, message):
     with pytest.raises(ValueError, match=message):
         MLPRegressor(**settings).fit(**{"X": X, "y": Y, **data})
+
+
+@pytest.mark.parametrize("activation", ["identity", "relu", "tanh", "logistic"])
+def test_a_few_rows_are_predicted_as_they_are_among_many(activation):
+    model = MLPClassifier(activation=activation, max_iter=3).fit(X, X.argmax(axis=1))
+    assert model.predict_proba(X[:3]) == pytest.approx(model.predict_proba(X)[:3], rel=1e-12)
+
+
+def test_partial_fit_changes_the_weights_in_place():
+    model = MLPRegressor().partial_fit(X.astype(np.float32), Y)
+    held, before = model.coefs_[0], model.coefs_[0].copy()
+    assert model.partial_fit(X, Y).coefs_[0] is held
+    assert (held != before).any()
+    assert not hasattr(MLPRegressor(solver="lbfgs"), "partial_fit")

@@ -64,3 +64,9 @@ def test_an_ensemble_with_its_scaling(model, target, shop):
     inputs |= {name: shop[name].to_numpy(float, na_value=np.nan) for name in ("size", "floor", "price", "prediction")}
     inputs["sold on"] = shop["sold on"].to_numpy("datetime64[s]").astype(float)
     assert_same(model, shop, run(model, inputs), 1e-4)
+
+
+def test_a_whole_number_category_matches_with_or_without_a_point():
+    level = np.arange(200) % 3
+    model = kernfit.TabularRegressor(nets=1, epochs=20, categorical="g").fit({"g": level}, 10.0 * level)
+    assert_same(model, {"g": [2, 1]}, run(model, {"g": np.array(["2.0", "1"], object)}), 1e-5)

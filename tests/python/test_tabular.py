@@ -104,3 +104,50 @@ def test_tune_returns_a_table_and_the_best_model(shop, device):
     again = TabularRegressor(**result.best_estimator_.get_params()).fit(shop, "price")
     assert_array_equal(again.predict(shop), result.best_estimator_.predict(shop))
     assert pickle.loads(pickle.dumps(result)).best_score_ == result.best_score_
+
+
+def test_long_integer_ids_stay_apart():
+    level = np.arange(300) % 3
+    frame = pd.DataFrame({"id": 2**60 + level, "y": 10.0 * level})
+    assert TabularRegressor(categorical="id", **QUICK).fit(frame, "y").score(frame, "y") > 0.9
+
+
+def test_a_fit_that_fails_leaves_the_model_as_it_was(shop):
+    X, y = shop[["size", "price"]], shop["size"] * 2
+    model = TabularRegressor(**QUICK).fit(X, y.to_numpy())
+    with pytest.raises(kernfit.InputError):
+        model.fit(X.iloc[:, ::-1], y.to_numpy()[:5])
+    assert_array_equal(model.predict(X.to_numpy()), model.predict(X))
+
+
+def test_a_target_that_is_also_a_feature_gets_a_warning(shop):
+    with pytest.warns(UserWarning, match="X holds the target too"):
+        TabularRegressor(**QUICK).fit(shop, shop["price"])
+
+
+def test_score_takes_what_fit_takes(shop):
+    model = TabularClassifier(**QUICK).fit(shop, "colour")
+    known = shop.dropna(subset="colour")
+    assert (
+        model.score(shop, "colour")
+        == model.score(shop, shop["colour"])
+        == np.mean(model.predict(known) == known["colour"])
+    )
+    both = TabularRegressor(**QUICK).fit(shop, ["price", "new"])
+    assert both.score(shop, ["price", "new"]) == both.score(shop, shop[["price", "new"]].astype(float))
+
+
+def test_a_loaded_model_finds_its_columns_in_a_matrix(shop, tmp_path):
+    X = shop[["floor", "size", "price"]].to_numpy(float, na_value=0)
+    model = TabularRegressor(drop="c1", **QUICK).fit(X, X[:, 1])
+    model.save(tmp_path / "net")
+    assert_array_equal(kernfit.load(tmp_path / "net").predict(X), model.predict(X))
+
+
+def test_tune_gives_back_values_that_the_estimator_takes(shop):
+    params = {"nesterov": [False, True], "class_weight": [None, {"red": 2}]}
+    result = kernfit.tune(TabularClassifier(optimizer="sgd", momentum=0.5, **QUICK), shop, "colour", params, folds=2)
+    assert set(result["param_nesterov"]) == {False, True}
+    assert result.best_estimator_.fit(shop, "colour").report_["nets"] == 2
+    with pytest.raises(kernfit.OptionError, match="cannot include None"):
+        kernfit.tune(TabularRegressor(), shop, "price", {"hidden": [None, 8]})

@@ -6,6 +6,7 @@
 #include "core/atomic_file.hpp"
 #include "core/checksum.hpp"
 #include "io/input_bytes.hpp"
+#include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
 #include "mlp/option_names.hpp"
 
@@ -88,7 +89,8 @@ void Checkpoint::load() {
       throw InputError(
           formatted("{} cannot be resumed: {}. Name another --checkpoint.", io::source_name(path_), cause));
   };
-  const json file = json::parse(io::read_bytes(path_), nullptr, false);
+  const std::string text = io::read_bytes(path_);
+  const json file = io::is_too_deep(text) ? json() : json::parse(text, nullptr, false);
   require(file.is_object() && file.value("format", json()) == format_name,
           "it is damaged, or not a checkpoint of kernfit tune");
   try {

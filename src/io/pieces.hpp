@@ -1,0 +1,44 @@
+// A large text file, read a few whole lines at a time, so that threads can share it and it is never all in memory.
+#pragma once
+
+#include <exception>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace kernfit::io {
+
+// The file has something that only shows its meaning in the whole text.
+struct NeedsWholeText : std::exception {};
+
+class Pieces {
+ public:
+  // Null unless it is a regular file of a size at which this pays.
+  static std::unique_ptr<Pieces> open(const std::filesystem::path& path);
+  Pieces(const Pieces&) = delete;
+  Pieces& operator=(const Pieces&) = delete;
+  ~Pieces();
+
+  // The first lines, enough to show the layout, as the file has them.
+  const std::string& head() const { return head_; }
+  // Cuts up what follows the first `lines` lines.
+  void cut_after(std::size_t lines);
+
+  std::size_t count() const { return bounds_.size() - 1; }
+  // Puts the piece's decoded text in `text`. Threads may call at once.
+  void read(std::size_t piece, std::string& text) const;
+
+ private:
+  explicit Pieces(int descriptor) : descriptor_(descriptor) {}
+
+  void read_at(std::size_t first, std::size_t bytes, std::string& text) const;
+  std::size_t line_end_from(std::size_t place) const;
+
+  int descriptor_;
+  std::size_t size_ = 0;
+  std::string head_;
+  std::vector<std::size_t> bounds_;
+};
+
+}  // namespace kernfit::io
