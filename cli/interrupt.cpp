@@ -32,7 +32,13 @@ void handle(int signal) {
 
 }  // namespace
 
-void handle_interrupts() { handle(SIGINT); }
+void handle_interrupts() {
+  handle(SIGINT);
+  // These would end the program without a word, and leave its temporary files. The write fails instead.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
 void handle_termination() { handle(SIGTERM); }
 
 void defer_interrupts() { deferred = true; }

@@ -52,12 +52,8 @@ class Cursor {
     return trimmed({start, at_});
   }
 
-  // Takes the next `length` bytes if they are a whole cell.
-  bool take_exactly(std::size_t length) {
-    if (!ends_cell(at_ + length)) return false;
-    at_ += length;
-    return true;
-  }
+  // Over whole cells of this row.
+  void advance(std::size_t bytes) { at_ += bytes; }
 
   // After a cell: moves to the row's next cell, or returns false and moves to the next row.
   bool next_cell() {

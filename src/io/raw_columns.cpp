@@ -1,7 +1,7 @@
 #include "io/raw_columns.hpp"
 
 #include <algorithm>
-#include <span>
+#include <atomic>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -35,13 +35,14 @@ struct Piece {
   RawTable rows;
   std::size_t lines = 0;
 
-  // The columns keep their memory from one piece to the next.
+  // The columns keep their memory from one piece to the next, and take up the states that they now have in the whole.
   void begin(const RawTable& whole) {
     rows = {.columns = std::move(rows.columns)};
     rows.columns.resize(whole.columns.size());
     for (std::size_t at = 0; at < rows.columns.size(); ++at) {
       RawColumn& column = rows.columns[at];
-      column = {.state = whole.columns[at].state, .numbers = std::move(column.numbers)};
+      const RawColumn& so_far = whole.columns[at];
+      column = {.state = so_far.state, .numbers = std::move(column.numbers), .spellings = so_far.spellings};
       column.numbers.clear();
     }
   }
@@ -77,30 +78,38 @@ std::size_t append_lines(RawTable& whole, const Piece& piece, std::size_t line, 
   return line + piece.lines;
 }
 
+// Threads parse pieces side by side, and take turns to add them in order.
 void read_pieces(const Layout& layout, char decimal, std::string_view source, RawTable& table) {
   const Pieces& file = *layout.pieces;
-  std::vector<Piece> wave(std::min<std::size_t>(2 * layout.threads, file.count()));
+  std::vector<Piece> own(std::min<std::size_t>(layout.threads, file.count()));
   std::size_t line = layout.body_line;
-  // The first piece goes alone, to show which columns are text and how many rows to expect.
-  for (std::size_t first = 0, count = 1; first < file.count(); first += count, count = wave.size()) {
-    const std::span pieces(wave.data(), std::min(count, file.count() - first));
-    parallel_for(layout.threads, pieces.size(), [&](std::size_t at, int) {
-      Piece& piece = pieces[at];
-      piece.begin(table);
-      file.read(first + at, piece.text);
+  constexpr std::size_t abandoned = SIZE_MAX;
+  std::atomic<std::size_t> turn = 0;
+  const auto read = [&](std::size_t number, Piece& piece) {
+    try {
+      file.read(number, piece.text);
       piece.lines = read_rows(layout, piece.text, 1, decimal, source, piece.rows) - 1;
-    });
-    if (first == 0) reserve(table, wave[0].rows.lines.size() * (file.count() + 1) * 9 / 8);
-    parallel_for(layout.threads, layout.width + 1, [&](std::size_t column, int) {
-      for (std::size_t at = 0; at < pieces.size(); ++at) {
-        if (column < layout.width) {
-          append(table.columns[column], pieces[at].rows.columns[column]);
-        } else {
-          line = append_lines(table, pieces[at], line, first + at + 1 == file.count());
-        }
-      }
-    });
-  }
+      std::size_t now = turn;
+      for (; now < number; now = turn) turn.wait(now);
+      if (now == abandoned) return;
+      if (number == 0) reserve(table, piece.rows.lines.size() * (file.count() + 1) * 9 / 8);
+      for (std::size_t at = 0; at < layout.width; ++at) append(table.columns[at], piece.rows.columns[at]);
+      line = append_lines(table, piece, line, number + 1 == file.count());
+      piece.begin(table);
+      turn.compare_exchange_strong(now, number + 1);
+      turn.notify_all();
+    } catch (...) {
+      turn = abandoned;
+      turn.notify_all();
+      throw;
+    }
+  };
+  // The first piece goes alone, to show which columns are text and how many rows to expect.
+  own[0].begin(table);
+  read(0, own[0]);
+  for (Piece& piece : own) piece.begin(table);
+  parallel_for(static_cast<int>(own.size()), file.count() - 1,
+               [&](std::size_t at, int rank) { read(at + 1, own[rank]); });
 }
 
 RawTable read_once(const Layout& layout, char decimal, const std::vector<State>& states, std::string_view source) {

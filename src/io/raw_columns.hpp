@@ -19,13 +19,7 @@ namespace kernfit::io {
 class Spellings {
  public:
   void add(double value, std::string_view text) {
-    if (too_many_ || std::isnan(value)) return;
-    for (const auto& known : seen_) {
-      if (known.first == value) return;
-    }
-    too_many_ = seen_.size() == 2;
-    seen_.emplace_back(value, text);
-    if (too_many_) seen_.clear();
+    if (!too_many_) add_to_few(value, text);
   }
 
   void add(const Spellings& later) {
@@ -36,6 +30,16 @@ class Spellings {
   const std::vector<std::pair<double, std::string>>& list() const { return seen_; }
 
  private:
+  [[gnu::noinline]] void add_to_few(double value, std::string_view text) {
+    if (std::isnan(value)) return;
+    for (const auto& known : seen_) {
+      if (known.first == value) return;
+    }
+    too_many_ = seen_.size() == 2;
+    seen_.emplace_back(value, text);
+    if (too_many_) seen_.clear();
+  }
+
   bool too_many_ = false;
   std::vector<std::pair<double, std::string>> seen_;
 };
@@ -47,7 +51,6 @@ struct RawColumn {
   enum class State { plain, labelled, deferred };
 
   State state = State::plain;
-  bool last_was_long = false;
   std::vector<double> numbers;
   Spellings spellings;
   std::vector<std::int32_t> codes;

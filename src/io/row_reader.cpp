@@ -17,9 +17,6 @@ namespace {
 
 using State = RawColumn::State;
 
-// A column of longer numbers is not worth offering to `parse_short_number`.
-constexpr std::size_t usual_short_length = 11;
-
 class RowReader {
  public:
   RowReader(const Layout& layout, const Cursor& start, char decimal, std::string_view source, RawTable& table)
@@ -27,6 +24,7 @@ class RowReader {
         decimal_(decimal),
         unquoted_decimal_(decimal == layout.delimiter ? '\0' : decimal),
         source_(source),
+        start_(start.rest().data()),
         cursor_(start),
         table_(table) {}
 
@@ -95,10 +93,12 @@ class RowReader {
     std::size_t cells = 0;
     bool more = true;
     for (; more && cells < layout_.width; more = cursor_.next_cell()) {
-      RawColumn& column = table_.columns[cells++];
-      if (column.state != State::plain || !take_number(column)) {
-        add_cell(column, cursor_.take_cell());
+      const std::size_t first = cells;
+      if (table_.columns[cells].state == State::plain) {
+        cursor_.skip_blanks();
+        cells = take_numbers(first);
       }
+      if (cells == first) add_cell(table_.columns[cells++], cursor_.take_cell());
     }
     if (cursor_.broken_quote_line() != 0) {
       throw InputError(formatted("{}, line {}: a quote opens a cell and nothing closes it. Close it or remove it.",
@@ -109,20 +109,29 @@ class RowReader {
     table_.lines.push_back(line);
   }
 
-  // The usual cell is parsed where it stands, which also finds its end.
-  bool take_number(RawColumn& column) {
-    cursor_.skip_blanks();
+  // The usual cell is parsed where it stands. Returns the first column whose cell is not, or the width after a whole
+  // row of them.
+  std::size_t take_numbers(std::size_t first) {
     const std::string_view rest = cursor_.rest();
-    double value = 0;
-    std::size_t length = column.last_was_long ? 0 : parse_short_number(rest, unquoted_decimal_, value);
-    if (length == 0) {
-      length = parse_plain_number(rest, unquoted_decimal_, value);
-      column.last_was_long = length > usual_short_length;
+    if (rest.size() <= cell_window || std::cmp_less(rest.data() - start_, cell_window)) return first;
+    // Copies, which a store to a column cannot be thought to change.
+    const char* const last_start = rest.data() + rest.size() - cell_window;
+    const char delimiter = layout_.delimiter;
+    const char decimal = unquoted_decimal_;
+    RawColumn* column = table_.columns.data() + first;
+    const RawColumn* const last = &table_.columns.back();
+    const char* cell = rest.data();
+    for (; column <= last && column->state == State::plain && cell < last_start; ++column) {
+      const unsigned length = cell_length(cell, column == last ? '\n' : delimiter);
+      double value = 0;
+      if (length == cell_window || !parse_usual_number(cell, static_cast<int>(length), decimal, value)) break;
+      column->numbers.push_back(value);
+      column->spellings.add(value, {cell, length});
+      cell += length + 1;
     }
-    if (length == 0 || std::isnan(value) || !cursor_.take_exactly(length)) return false;
-    column.numbers.push_back(value);
-    column.spellings.add(value, rest.substr(0, length));
-    return true;
+    // Back to the separator, which the cursor must see.
+    if (cell != rest.data()) cursor_.advance(cell - 1 - rest.data());
+    return column - table_.columns.data();
   }
 
   void add_cell(RawColumn& column, std::string_view cell) {
@@ -157,6 +166,7 @@ class RowReader {
   // A decimal comma between commas only counts in quotes. No text holds the zero that stands in for it.
   char unquoted_decimal_;
   std::string_view source_;
+  const char* start_;
   Cursor cursor_;
   RawTable& table_;
 };

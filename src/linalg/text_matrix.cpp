@@ -58,6 +58,7 @@ class TextMatrix {
  public:
   TextMatrix(const std::string& bytes, const std::string& source, ReadOptions options)
       : table_(io::parse_table(bytes, source, options)) {
+    options.verbatim_columns.clear();
     bool is_whole = true;
     for (const Column& column : table_.columns) {
       if (column.is_row_index) continue;

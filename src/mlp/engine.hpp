@@ -90,6 +90,8 @@ class Predictor {
 
 // How many of `threads` it pays to use on `rows` at a time.
 int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads);
+// How many times as fast as one thread a team takes a step.
+double cpu_team_speed(const Method& method, int team);
 // The threads that share each step of a net that is one of `nets`. With 1, the nets are spread over the threads.
 int cpu_threads_per_net(const Method& method, std::size_t nets, int threads);
 

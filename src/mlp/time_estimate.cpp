@@ -38,7 +38,8 @@ TimeEstimate estimate_training(const std::vector<Run>& runs, int threads) {
     const double step_work = static_cast<double>(method.net.parameters()) * (3.0 * method.run.batch + 20) *
                              (precision == Precision::f64 ? 2 : 1);
     const int team = cpu_threads_per_net(method, runs.size(), threads);
-    estimate.cpu += steps * (1e-7 + step_work / core_rate) / static_cast<double>(team > 1 ? team : nets_at_once);
+    estimate.cpu += steps * (1e-7 + step_work / core_rate) /
+                    (team > 1 ? cpu_team_speed(method, team) : static_cast<double>(nets_at_once));
     estimate.gpu += steps * step_work / (precision == Precision::mixed ? gpu_half_rate : gpu_rate);
     longest_wait = std::max(longest_wait, steps * gpu_latency(method) + epochs * gpu_epoch_overhead);
   }

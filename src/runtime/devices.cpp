@@ -11,8 +11,8 @@
 namespace kernfit {
 namespace {
 
-// Creating a context, plus an allowance for compiling kernels that are not in the cache.
-constexpr double cuda_start_seconds = 1.5;
+// Creating a context and loading kernels from the cache. Compiling them is paid only once, so it does not count.
+constexpr double cuda_start_seconds = 0.45;
 // The first cards with the tensor-core instructions that the kernels use.
 constexpr int oldest_capability = 75;
 
@@ -66,12 +66,13 @@ Devices list_devices() {
 
 void check_compute(const Compute& compute) { choose_device(compute, {}); }
 
+bool favours_gpu(const TimeEstimate& estimate) { return estimate.gpu + cuda_start_seconds < estimate.cpu; }
+
 Device choose_device(const Compute& compute, const TimeEstimate& estimate, int turn) {
   Device device{.threads = thread_count(compute.threads)};
   if (compute.device == "cpu") return device;
   if (compute.device != "auto") device.gpu = usable_gpu(gpu_index(compute.device));
-  if (compute.device == "auto" ? estimate.gpu + cuda_start_seconds < estimate.cpu
-                               : compute.device == "cuda" && turn > 0) {
+  if (compute.device == "auto" ? favours_gpu(estimate) : compute.device == "cuda" && turn > 0) {
     std::vector<GpuInfo> gpus = list_devices().gpus;
     std::erase_if(gpus, [](const GpuInfo& gpu) { return gpu.compute_capability < oldest_capability; });
     if (!gpus.empty()) device.gpu = gpus[turn % gpus.size()];

@@ -24,6 +24,9 @@ struct TimeEstimate {
   double gpu = 0;
 };
 
+// Whether a GPU would finish first, start-up and all.
+bool favours_gpu(const TimeEstimate& estimate);
+
 // Throws DeviceError, with the cause, if there is no GPU. A build without CUDA swaps in one that always does.
 std::vector<GpuInfo> find_gpus();
 

@@ -1,4 +1,6 @@
 // Checksums are mended first, or hardly any input would get past them.
+#include <cmath>
+
 #include "core/checksum.hpp"
 #include "fit/curve_data.hpp"
 #include "fuzz/targets.hpp"
@@ -54,7 +56,7 @@ void checkpoint(const std::string& bytes) {
     tune(small_table(), {.training = training, .folds = 2, .checkpoint = path, .train_winner = false});
   } else if (!bytes.empty()) {
     fit(small_table(), Formula("y ~ a*exp(-b*x)"), {{"a", 0, 10, 6}, {"b", 0, 1, 5}},
-        {.polish = false, .checkpoint = path, .compute = one_thread()});
+        {.polish = false, .compute = one_thread(), .checkpoint = path});
   }
 }
 

@@ -20,8 +20,8 @@ void formula(const std::string& bytes) {
 // After a "T", it is an axis of `tune`.
 void axis(const std::string& bytes) {
   if (bytes.starts_with('T')) {
-    check_options(
-        TuneOptions{.training = {.target = "y", .compute = one_thread()}, .axes = {TuneAxis::parse(bytes.substr(1))}});
+    const TuneAxis axis = TuneAxis::parse(bytes.substr(1));
+    check_options(TuneOptions{.training = {.target = "y", .compute = one_thread()}, .axes = {axis}});
     return;
   }
   const Axis axis = Axis::parse(bytes);

@@ -1,6 +1,7 @@
 // A large file is read in pieces, and must give just what its whole text gives.
-#include <cstring>
+
 #include <functional>
+#include <span>
 
 #include "io/parse_table.hpp"
 #include "io/read_text.hpp"

@@ -35,12 +35,23 @@ TEST(TableCells, RoundsEveryNumberCorrectly) {
     while (text.size() < count) text += static_cast<char>('0' + random() % 10);
     return text;
   };
-  std::vector<std::string> cells{"-0", "-0.0", "1.", ".5", "+2", "1e999", "1e-999", "-inf", "4.9e-324"};
-  while (cells.size() < 20000) {
+  std::vector<std::string> cells{"-0",
+                                 "-0.0",
+                                 "1.",
+                                 ".5",
+                                 "+2",
+                                 "1e999",
+                                 "1e-999",
+                                 "-inf",
+                                 "4.9e-324",
+                                 "9007199.254740993e+09",
+                                 "1844674.4073709551616"};
+  while (cells.size() < 50000) {
     std::string cell(random() % 2, '-');
-    cell += digits(1 + random() % 9);
-    if (random() % 4 != 0) cell.append(".").append(digits(random() % 10));
-    if (random() % 8 == 0) cell.append("e-").append(digits(1));
+    cell += random() % 3 == 0 ? "0" : digits(1 + random() % 9);
+    if (random() % 4 != 0)
+      cell.append(".").append(random() % 4 == 0 ? random() % 7 : 0, '0').append(digits(random() % 23));
+    if (random() % 4 == 0) cell.append(std::array{"e-", "E+", "e"}[random() % 3]).append(digits(1 + random() % 3));
     cells.push_back(cell);
   }
   std::string text = "x,y\n";

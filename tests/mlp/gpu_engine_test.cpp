@@ -21,6 +21,8 @@ constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
 
 ShapeRange shapes_for(Kind kind, int number) {
   if (kind == Kind::warp) return {{1, 1}, {1, 2}, {1, 64}, {1, 3}, {1, number % 2 == 0 ? 1 : 7}};
+  // Many inputs and few sums take tiny tiles.
+  if (kind == Kind::streamed && number % 3 == 1) return {{1, 2}, {257, 900}, {1, 50}, {1, 30}, {1, 40}};
   if (kind == Kind::streamed) return {{0, 3}, {1, 300}, {1, 150}, {1, 70}, {1, 140}};
   if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
   if (kind == Kind::chained) return {{0, 3}, {1, 40}, {1, 50}, {1, 40}, {1, 200}};
@@ -41,6 +43,8 @@ Plan plan_of_kind(Kind kind, Method method, const GpuInfo& card, int real_bytes,
                     : kind == Kind::cluster ? 2 << number % 3
                                             : std::array{3, 17, 5}[number % 3];
     fused->chunk_rows = number % 2 == 0 ? 16 : fused->chunk_rows;
+    fused->copies = kind == Kind::grid && number % 2 == 1 ? std::array{4, 1, 2}[number % 3] : 1;
+    if (fused->copies > 1) fused->chunk_rows = round_up(divide_up<int>(method.run.batch, fused->blocks), 16);
     fused->chunks_per_step = divide_up<int>(method.run.batch, fused->blocks * fused->chunk_rows);
   } else if (kind == Kind::chained) {
     const int strips = 1 + number / 2 % 2;

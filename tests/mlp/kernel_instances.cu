@@ -21,6 +21,7 @@ struct Example {
   static constexpr int outputs = 3;
   static constexpr int batch = 2;
   static constexpr int blocks = 4;
+  static constexpr int copies = Merging == Team::grid ? 2 : 1;
   static constexpr int threads = 512;
   static constexpr int chunk_rows = 32;
   static constexpr int chunks_per_step = 2;
@@ -30,6 +31,7 @@ struct Example {
   static constexpr bool has_dropout = true;
   static constexpr bool reports_objective = true;
   static constexpr bool has_large_tiles = true;
+  static constexpr bool has_tiny_tiles = true;
 };
 
 using Mixed = Example<Half, Team::cluster, Objective::softmax>;

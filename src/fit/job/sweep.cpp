@@ -6,8 +6,10 @@
 
 #include "core/format.hpp"
 #include "fit/job/checkpoint.hpp"
+#include "fit/job/cpu_trial.hpp"
 #include "fit/sweep/sweeper.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -34,10 +36,20 @@ class SharedSweep {
   SweepResult run(std::vector<std::string>& notes) {
     TimeEstimate estimate;
     if (options_.compute.device == "auto") estimate = estimate_screening(problem_, grid_, options_);
-    const double share = static_cast<double>(grid::points_in(own_.remaining)) / static_cast<double>(grid_.size());
-    run_on_device(
-        options_.compute, {estimate.cpu * share, estimate.gpu * share}, notes,
-        [&](const Device& device) { run_on(device); }, peers_.local_rank());
+    const double share = points_left() / static_cast<double>(grid_.size());
+    estimate = {estimate.cpu * share, estimate.gpu * share};
+    // Only a trial shows how much bounds and early exits will save, and the best points are the same on any device.
+    const bool has_trial = options_.compute.device == "auto" && options_.prune && peers_.size() == 1 && share > 0;
+    if (has_trial) {
+      trial_.emplace(estimate, points_left(), options_.compute);
+      run_on({.threads = thread_count(options_.compute.threads)});
+    }
+    if (!has_trial || trial_->has_lost()) {
+      if (has_trial) estimate = trial_->rest();
+      trial_.reset();
+      run_on_device(
+          options_.compute, estimate, notes, [&](const Device& device) { run_on(device); }, peers_.local_rank());
+    }
     result_.record = std::move(all_);
     result_.seconds = clock_.seconds() - result_.compile_seconds;
     return std::move(result_);
@@ -67,7 +79,8 @@ class SharedSweep {
   // Only rank 0 reads the checkpoint.
   SweepRecord agree_on(SweepRecord start) const { return std::move(gather(start, false)[0].record); }
 
-  // It may be called again, on the CPU, if a GPU fails. `own_` then holds the work as it stood at the last meeting.
+  // It may be called again, after a trial or if a GPU fails. `own_` then holds the work as it stood at the last
+  // meeting.
   void run_on(const Device& device) {
     result_.device = device.name();
     Leaders leaders(problem_, grid_, options_.top, device.threads);
@@ -94,7 +107,7 @@ class SharedSweep {
       for (const Report& other : std::span(reports).subspan(1)) all_.add(other.record);
       const bool stops = std::ranges::any_of(reports, &Report::wants_to_stop);
       if (stops || all_.remaining.empty() || since_saved_.seconds() > checkpoint_seconds / 2) save();
-      if (stops) break;
+      if (stops || (trial_ && trial_->gives_way(points_left()))) break;
       idle_meetings = all_.remaining.empty() ? idle_meetings + 1 : 0;
       if (std::ranges::any_of(reports, [](const Report& other) { return other.record.remaining.empty(); })) {
         own_.remaining = grid::deal(all_.remaining, peers_.rank(), peers_.size());
@@ -109,6 +122,7 @@ class SharedSweep {
 
   double seconds_until_meeting() const {
     if (peers_.size() > 1) return cluster::seconds_until_meeting(clock_.seconds());
+    if (trial_ && trial_->is_open()) return trial_->seconds_until_look();
     return options_.checkpoint.empty() ? INFINITY : checkpoint_seconds;
   }
 
@@ -121,6 +135,8 @@ class SharedSweep {
     own_.warnings = sweeper.screening().warnings();
     own_.add(before);
   }
+
+  double points_left() const { return static_cast<double>(grid::points_in(own_.remaining)); }
 
   void count_others_points() {
     others_points_ = static_cast<double>(grid::points_in(all_.remaining) - grid::points_in(own_.remaining));
@@ -142,6 +158,7 @@ class SharedSweep {
   double all_points_ = 0;
   double others_points_ = 0;
   Stopwatch since_saved_;
+  std::optional<CpuTrial> trial_;
   SweepResult result_;
 };
 

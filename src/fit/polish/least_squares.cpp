@@ -86,6 +86,7 @@ VectorXd solve_in_box(const MatrixXd& matrix, const VectorXd& offset, const Vect
 
 // Unknowns belong together if the projection onto the null space links them.
 std::vector<std::vector<int>> tangles_of(const MatrixXd& null_space) {
+  if (null_space.cols() == 0) return {};
   const auto are_linked = [&](int a, int b) { return std::abs(null_space.row(a).dot(null_space.row(b))) > least_link; };
   std::vector<int> loose;
   for (int unknown = 0; unknown < null_space.rows(); ++unknown) {

@@ -102,11 +102,15 @@ int useful_cpu_threads(const Architecture& net, std::size_t rows, int threads) {
   return static_cast<int>(std::clamp<std::size_t>(net.parameters() * rows / weight_uses_per_thread, 1, threads));
 }
 
+double cpu_team_speed(const Method& method, int team) {
+  // Each thread after the first moves about as much between cores as this many rows take to work out.
+  constexpr double rows_for_a_helper = 36;
+  return team / (1 + (team - 1) * std::min(rows_for_a_helper / method.run.batch, 0.5));
+}
+
 int cpu_threads_per_net(const Method& method, std::size_t nets, int threads) {
-  // What each thread after the first adds to a team's speed.
-  constexpr double helper_worth = 0.5;
   const int team = method.run.batch == 1 ? 1 : useful_cpu_threads(method.net, method.run.batch, threads);
-  const double in_turn = static_cast<double>(nets) / (1 + helper_worth * (team - 1));
+  const double in_turn = static_cast<double>(nets) / cpu_team_speed(method, team);
   return in_turn < static_cast<double>(divide_up<std::size_t>(nets, threads)) ? team : 1;
 }
 

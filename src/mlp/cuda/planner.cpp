@@ -102,7 +102,7 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
              count * (plan.real_bytes + plan.operand_bytes) / cluster_bytes_per_cycle * (1 - 1.0 / fused.blocks);
     case Team::grid: break;
   }
-  return passes + 2 * grid_sync_cycles + 2.5 * gradient_bytes / global_bytes_per_cycle;
+  return passes + 2 * grid_sync_cycles + (0.8 + 1.7 / fused.copies) * gradient_bytes / global_bytes_per_cycle;
 }
 
 // `blocks` is the most that the team may have.
@@ -125,9 +125,17 @@ std::optional<Plan> fused_plan(const Method& method, const Share& share, const P
   if (const int even = round_up(fused.chunk_rows, 32); fused.chunk_rows > 32 && even <= largest)
     fused.chunk_rows = even;
   if (team == Team::grid) fused.blocks = divide_up(batch, fused.chunk_rows * fused.chunks_per_step);
+  // A multiprocessor sends its gradient out at only about 23 bytes a cycle, so idle ones are given a share.
+  constexpr int most_copies = 4;
+  constexpr std::size_t least_weights_for_a_copy = 2048;
+  while (team == Team::grid && fused.chunks_per_step == 1 &&
+         2 * fused.copies <= std::min(most_copies, blocks / fused.blocks) &&
+         method.net.parameters() >= least_weights_for_a_copy * 2 * fused.copies) {
+    fused.copies *= 2;
+  }
   // Clusters cannot span the chip's groups of multiprocessors, so they leave some idle.
   const int usable = team == Team::cluster ? share.gpu.multiprocessors * 9 / 10 : share.gpu.multiprocessors;
-  return share.timed(plan, fused, fused_cycles(method.net, plan, fused), usable / fused.blocks);
+  return share.timed(plan, fused, fused_cycles(method.net, plan, fused), usable / (fused.blocks * fused.copies));
 }
 
 int chained_state_arrays(const Method& method, const ChainedPlan& chained) {
@@ -239,7 +247,7 @@ Plan streamed_plan(const Method& method, const Share& share, const Plan& plan) {
 std::string Plan::description() const {
   if (const auto* fused = std::get_if<FusedPlan>(&kind)) {
     const char* team = fused->team == Team::cluster ? "a cluster of " : fused->team == Team::grid ? "a grid of " : "";
-    return formatted("fused kernel, {}{}", team, count_of(fused->blocks, "block"));
+    return formatted("fused kernel, {}{}", team, count_of(fused->blocks * fused->copies, "block"));
   }
   if (const auto* chained = std::get_if<ChainedPlan>(&kind)) {
     return formatted("chained, {} of {} rows, {} to a multiprocessor", count_of(chained->threads / 32, "warp"),
@@ -339,11 +347,18 @@ LayerTable layer_table(const Method& method, const StreamedPlan& streamed, int r
   const auto for_rows = [&](int columns) {
     return choose(tile_count(method.run.batch, columns, TileSize::large, real_bytes), columns);
   };
+  // A block takes a long sum a stage at a time, and tiny tiles have half the stages.
+  const auto suits_tiny_tiles = [&](const LayerEntry& entry) {
+    return entry.inputs > 256 &&
+           std::cmp_less_equal(tile_count(method.run.batch, entry.outputs, TileSize::tiny, real_bytes),
+                               streamed.blocks);
+  };
   // All the layers' gradients share one phase.
   const std::size_t all_gradients = streamed.parts * gradient_tiles(method.net, TileSize::large, real_bytes);
   LayerTable table = layer_table(method.net);
   for (LayerEntry& entry : std::span(table.entries, table.count)) {
     entry.forward_tile = for_rows(entry.outputs);
+    if (&entry != &table.entries[table.count - 1] && suits_tiny_tiles(entry)) entry.forward_tile = TileSize::tiny;
     entry.backward_tile = for_rows(entry.inputs);
     entry.gradient_tile = choose(all_gradients, std::min(entry.inputs, entry.outputs));
   }

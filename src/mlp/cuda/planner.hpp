@@ -22,6 +22,8 @@ struct FusedPlan {
   int chunk_rows = 16;
   // For each block.
   int chunks_per_step = 1;
+  // A grid with one chunk a block may run so many copies of each. They repeat the passes, and share out the gradient.
+  int copies = 1;
 };
 
 struct ChainedPlan {

@@ -50,9 +50,9 @@ std::string shape_constants(const Architecture& net) {
          formatted("  static constexpr int sizes[] = {{{}}};\n", joined(net.sizes, ", "));
 }
 
-bool has_large_tiles(const LayerTable& table) {
-  return std::any_of(table.entries, table.entries + table.count, [](const LayerEntry& entry) {
-    return std::max({entry.forward_tile, entry.backward_tile, entry.gradient_tile}) == cuda::TileSize::large;
+bool has_tiles(const LayerTable& table, cuda::TileSize size) {
+  return std::any_of(table.entries, table.entries + table.count, [&](const LayerEntry& entry) {
+    return entry.forward_tile == size || entry.backward_tile == size || entry.gradient_tile == size;
   });
 }
 
@@ -75,8 +75,8 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
   if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
     return build("fused_plan",
                  shape_constants(net) + constant("team", "Team", fused->team) + constant("blocks", fused->blocks) +
-                     constant("threads", fused->threads) + constant("chunk_rows", fused->chunk_rows) +
-                     constant("chunks_per_step", fused->chunks_per_step),
+                     constant("copies", fused->copies) + constant("threads", fused->threads) +
+                     constant("chunk_rows", fused->chunk_rows) + constant("chunks_per_step", fused->chunks_per_step),
                  "Config::threads, 1", "train_fused<Config>(arguments)");
   }
   if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
@@ -88,9 +88,11 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
                  formatted("Config::threads, {}", chained->residents), "train_chained<Config>(arguments)");
   }
   if (const auto* streamed = std::get_if<StreamedPlan>(&plan.kind)) {
+    const LayerTable table = layer_table(method, *streamed, plan.real_bytes);
     return build("streamed_plan",
                  constant("parts", streamed->parts) +
-                     constant("has_large_tiles", has_large_tiles(layer_table(method, *streamed, plan.real_bytes))),
+                     constant("has_large_tiles", has_tiles(table, cuda::TileSize::large)) +
+                     constant("has_tiny_tiles", has_tiles(table, cuda::TileSize::tiny)),
                  product_bounds(plan), "StreamedTrainer<Config>(arguments, launch.layers).run()");
   }
   return build("warp_plan", shape_constants(net) + constant("batch", method.run.batch), "warp_size, 1",
@@ -99,7 +101,7 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
 
 cuda::Launch training_launch(const Method& method, const Plan& plan) {
   if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
-    return {.blocks = fused->blocks,
+    return {.blocks = fused->blocks * fused->copies,
             .threads = fused->threads,
             .shared_bytes = fused_layout(method.net, plan, fused->chunk_rows).bytes(),
             .cluster_blocks = fused->team == Team::cluster ? fused->blocks : 1,

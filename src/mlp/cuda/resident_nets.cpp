@@ -8,7 +8,7 @@ namespace kernfit::mlp::gpu {
 namespace {
 
 // Enough blocks to fill any chip. Beyond that, each takes several pieces of the work.
-constexpr std::size_t plenty_of_blocks = 4096;
+constexpr std::size_t plenty_of_blocks = 1024;
 
 cuda::Kernel sized(cuda::Kernel kernel, std::size_t nets, std::size_t pieces) {
   kernel.launch.rows = static_cast<int>(nets);

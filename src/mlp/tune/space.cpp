@@ -21,6 +21,8 @@ constexpr std::uint64_t most_settings = 100'000;
 constexpr std::uint64_t usual_count = 5;
 
 std::vector<std::string> range_values(std::string_view text, Form form) {
+  if (std::ranges::count(text, '=') > 1)
+    throw OptionError(formatted("the axis {} has a second \"=\".", in_quotes(text)));
   Axis axis = Axis::parse(text);
   if (axis.count == 0) axis.count = usual_count;
   if (axis.count > most_settings || !std::isfinite(axis.low) || !std::isfinite(axis.high)) {

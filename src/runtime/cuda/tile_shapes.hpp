@@ -15,7 +15,7 @@ constexpr unsigned short half_one = 0x3C00;
 
 constexpr int product_threads = 256;
 // Enough for three stages of any tile, and within the 64 KB of sm_75.
-constexpr int product_shared_bytes = 60 << 10;
+constexpr int product_shared_bytes = 61 << 10;
 
 // Warps that are not needed to cover the tile share out its terms.
 struct TileShape {
@@ -27,10 +27,12 @@ struct TileShape {
   int stage_bytes;
 };
 
-// Small tiles spread a small product over the chip; large ones reuse each load more.
-enum class TileSize : unsigned char { small, medium, large };
+// Small tiles spread a small product over the chip; large ones reuse each load more. Tiny ones are for a
+// product with many terms and few sums.
+enum class TileSize : unsigned char { small, tiny, medium, large };
 
 KERNFIT_INLINE constexpr TileShape tile_shape(TileSize size, int real_bytes) {
+  if (size == TileSize::tiny) return {16, 16, 1, 1, 512};
   if (size == TileSize::small) return {32, 32, 2, 2, 256};
   if (size == TileSize::medium || real_bytes == 8) return {64, 64, 2, 4, 128};
   return {128, 64, 4, 2, 64};

@@ -15,6 +15,12 @@ __device__ constexpr FusedLayout fused_layout() {
           sizeof(typename Config::Real)};
 }
 
+// This block's place in its team, which its copies share.
+template <class Config>
+__device__ int team_rank() {
+  return static_cast<int>(blockIdx.x / Config::copies);
+}
+
 // A chunk's rows at one level of the net.
 template <class Config, int Index>
 struct Level {
@@ -128,7 +134,7 @@ class ChunkLoader {
     const u32 step = chunk / chunks_per_step;
     if (step < steps_.stretch.batches) {
       const u64 slot =
-          static_cast<u64>((step * Config::blocks + block_index()) * chunks_per_step + chunk % chunks_per_step) *
+          static_cast<u64>((step * Config::blocks + team_rank<Config>()) * chunks_per_step + chunk % chunks_per_step) *
           Config::chunk_rows;
       copy_rows<Config::chunk_rows, columns, Inputs::stride>(
           Inputs::values(chunk % 2), static_cast<const Operand*>(steps_.slots.inputs) + slot * columns);

@@ -1,4 +1,4 @@
-// The fused plan's work on one chunk of rows. Everything here reads and writes shared memory alone.
+// The fused plan's work on one chunk of rows. Everything here but `send` uses shared memory alone.
 #pragma once
 
 #include "mlp/cuda/kernels/fused_memory.cuh"
@@ -15,8 +15,9 @@ class ChunkPasses {
 
  public:
   // `first_row` counts within the batch. The first chunk of a step replaces the gradients, and the others add to them.
-  __device__ ChunkPasses(const Dropout<Real>& dropout, int buffer, int first_row, bool is_first)
-      : dropout_(dropout), buffer_(buffer), first_row_(first_row), is_first_(is_first) {}
+  __device__ ChunkPasses(const Dropout<Real>& dropout, int buffer, int first_row, bool is_first,
+                         const StatePointers<Real>& state)
+      : dropout_(dropout), buffer_(buffer), first_row_(first_row), is_first_(is_first), state_(state) {}
 
   // Returns this thread's part of the loss. The gradients are complete after the next barrier. `spare_work` runs beside
   // the last layer, which seldom has a tile for every warp.
@@ -119,15 +120,20 @@ class ChunkPasses {
     using Out = typename Layer::Out;
     const typename Layer::In::template View<Terms::down_columns> inputs{Layer::In::values(buffer_)};
     const typename Out::template View<Terms::down_columns> deltas{Out::deltas()};
-    for_each_tile<Config, Layer::In::size, Out::size>(next_warp_, [&](auto& sums, int top, int left) {
+    for_each_tile<Config, Layer::In::size, Out::size, Config::copies>(next_warp_, [&](auto& sums, int top, int left) {
       Real* const tile = Memory::gradients() + Layer::matrix + top * Out::stride + left;
       if (!is_first_) {
         sums.for_each_pair(
             [&](int row, int column, Pair<Real>& pair) { pair = load_as<Real, 2>(tile + row * Out::stride + column); });
       }
       sums.template add_product<rows>(inputs.from(top), deltas.from(left));
-      sums.for_each_pair(
-          [&](int row, int column, const Pair<Real>& pair) { store_as(tile + row * Out::stride + column, pair); });
+      sums.for_each_pair([&](int row, int column, const Pair<Real>& pair) {
+        if constexpr (Config::copies == 1) {
+          store_as(tile + row * Out::stride + column, pair);
+        } else if (top + row < Layer::In::size && left + column < padded(Out::size)) {
+          send(Layer::global_weights + (top + row) * padded(Out::size) + left + column, pair);
+        }
+      });
     });
   }
 
@@ -135,21 +141,31 @@ class ChunkPasses {
   __device__ __forceinline__ void bias_gradient() {
     using Layer = FusedLayer<Config, Index>;
     const typename Layer::Out::template View<Terms::down_columns> deltas{Layer::Out::deltas()};
-    for_each_tile<Config, 1, Layer::Out::size>(next_warp_, [&](auto& sums, int, int left) {
+    for_each_tile<Config, 1, Layer::Out::size, Config::copies>(next_warp_, [&](auto& sums, int, int left) {
       sums.template add_product<rows>(Ones<Operand>(), deltas.from(left));
       sums.for_each_pair([&](int row, int column, Pair<Real> pair) {
         if (row != 0) return;
-        Real* const gradient = Memory::gradients() + Layer::bias_row + left + column;
-        if (!is_first_) pair += load_as<Real, 2>(gradient);
-        store_as(gradient, pair);
+        if constexpr (Config::copies == 1) {
+          Real* const gradient = Memory::gradients() + Layer::bias_row + left + column;
+          if (!is_first_) pair += load_as<Real, 2>(gradient);
+          store_as(gradient, pair);
+        } else if (left + column < padded(Layer::Out::size)) {
+          send(Layer::global_biases + left + column, pair);
+        }
       });
     });
+  }
+
+  // A block that has only a part of the gradient sends it straight to global memory. `at` is a place in `Layout`.
+  __device__ __forceinline__ void send(int at, const Pair<Real>& pair) const {
+    store_as(in_global_memory(state_.partial_gradients) + team_rank<Config>() * Memory::global_count + at, pair);
   }
 
   const Dropout<Real>& dropout_;
   int buffer_;
   int first_row_;
   bool is_first_;
+  const StatePointers<Real>& state_;
   u32 next_warp_ = 0;
   Real loss_ = 0;
 };

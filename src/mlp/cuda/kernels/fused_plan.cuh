@@ -1,7 +1,7 @@
 // Plan 2: every block keeps the whole net in shared memory and takes its share of each batch through it, a chunk of
 // rows at a time.
 //
-// Config adds `team`, `blocks`, `threads`, `chunk_rows` and `chunks_per_step` (for each block).
+// Config adds `team`, `blocks`, `copies`, `threads`, `chunk_rows` and `chunks_per_step` (for each block).
 #pragma once
 
 #include "mlp/cuda/kernels/fused_passes.cuh"
@@ -36,10 +36,12 @@ __device__ __forceinline__ void train_fused(const TrainArguments<typename Config
 #pragma unroll 1
     for (int part = 0; part < Config::chunks_per_step; ++part) {
       const int chunk = step * Config::chunks_per_step + part;
-      const int first_row = (block_index() * Config::chunks_per_step + part) * Config::chunk_rows;
+      const int first_row = (team_rank<Config>() * Config::chunks_per_step + part) * Config::chunk_rows;
       await_copies<0>();
-      optimizer.add_loss(
-          ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0).run([&] { loader.start(chunk + 1); }));
+      const Real loss = ChunkPasses<Config>(dropout, chunk & 1, first_row, part == 0, arguments.state).run([&] {
+        loader.start(chunk + 1);
+      });
+      if (blockIdx.x % Config::copies == 0) optimizer.add_loss(loss);
     }
     update.apply(optimizer);
     optimizer.end_step(steps, step);

@@ -126,10 +126,12 @@ class GridUpdate {
 
   __device__ __forceinline__ void apply(StepUpdater<Config>& optimizer) {
     constexpr int count = Memory::global_count;
-    __syncthreads();
-    Real* const partial = state_.partial_gradients + block_index() * count;
-    Memory::template for_each_run<4>(
-        [&](int at, int place) { store_as(partial + at, load_as<Real, 4>(Memory::gradients() + place)); });
+    if constexpr (Config::copies == 1) {
+      __syncthreads();
+      Real* const partial = state_.partial_gradients + block_index() * count;
+      Memory::template for_each_run<4>(
+          [&](int at, int place) { store_as(partial + at, load_as<Real, 4>(Memory::gradients() + place)); });
+    }
     barrier_.sync();
     apply_partial_gradients<Config, Config::blocks, lanes_per_quad()>(state_, optimizer, count,
                                                                       Memory::first_global_bias);
@@ -142,7 +144,7 @@ class GridUpdate {
  private:
   // As many as still let a block take all its quads at once.
   __device__ static constexpr int lanes_per_quad() {
-    const int quads = divide_up(Memory::global_count / 4, Config::blocks);
+    const int quads = divide_up(Memory::global_count / 4, Config::blocks * Config::copies);
     int lanes = 1;
     while (2 * lanes <= lesser(16, Config::blocks / 4) && 2 * lanes * quads <= Config::threads) lanes *= 2;
     return lanes;

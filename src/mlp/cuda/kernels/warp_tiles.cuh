@@ -29,11 +29,13 @@ __device__ constexpr WarpTile best_warp_tile(int squares_down, int squares_acros
 }
 
 // Shares a Rows × Columns product among the warps, calling `work(sums, row, column)` with zeroed sums for each tile.
-// It deals from `next_warp` on and moves that, so that products side by side fall on different warps.
-template <class Config, int Rows, int Columns, class Work>
+// It deals from `next_warp` on and moves that, so that products side by side fall on different warps. With
+// `Copies`, so many neighbouring blocks of the grid hold the same factors, and all their warps share it.
+template <class Config, int Rows, int Columns, int Copies = 1, class Work>
 __device__ __forceinline__ void for_each_tile(u32& next_warp, const Work& work) {
   using Real = typename Config::Real;
-  constexpr int warps = Config::threads / warp_size;
+  constexpr int warps = Config::threads / warp_size * Copies;
+  const u32 warp = warp_index() * Copies + blockIdx.x % Copies;
   constexpr int down = divide_up(Rows, square);
   constexpr int across = divide_up(Columns, square);
   constexpr WarpTile tile = best_warp_tile(down, across, warps, 16 / sizeof(Real));
@@ -43,7 +45,7 @@ __device__ __forceinline__ void for_each_tile(u32& next_warp, const Work& work) 
   constexpr u32 tiles = down / tile.down * tiles_across;
 #pragma unroll 1
   for (u32 round = 0; round < divide_up<u32>(tiles, warps); ++round) {
-    const u32 index = round * warps + (warp_index() + warps - next_warp) % warps;
+    const u32 index = round * warps + (warp + warps - next_warp) % warps;
     if (index >= tiles) break;
     WarpSums<Real, tile.down, tile.across> sums;
     work(sums, index / tiles_across * tile_rows, index % tiles_across * tile_columns);

@@ -63,6 +63,8 @@ class BlockProduct {
   static constexpr int warps_deep = product_threads / warp_size / (warps_down * warps_across);
   static constexpr int stage_terms = tile_shape(Size, sizeof(Real)).stage_bytes / sizeof(T);
   static constexpr int stages = 3;
+  // The smaller tiles mostly wait for memory, so they keep every stage on its way, at the cost of a second barrier.
+  static constexpr int ahead = Size == TileSize::small || Size == TileSize::tiny ? stages : stages - 1;
   static constexpr int sums_stride = columns + 8;
 
   using Left = StagedFactor<T, rows, stage_terms, LeftOrder>;
@@ -113,13 +115,18 @@ class BlockProduct {
 
     Sums sums;
 #pragma unroll 1
-    for (int number = 1 - stages; number < count; ++number) {
-      if (number >= 0) await_copies<stages - 2>();
-      start_loading(number + stages - 1);
-      if (number < 0) continue;
-      const int term = warp_depth() * warp_terms;
-      sums.template add_product<warp_terms>(typename Left::View{stage(number)}.from(warp_row(), term),
-                                            typename Right::View{stage(number) + Left::size}.from(warp_column(), term));
+    for (int number = -ahead; number < count; ++number) {
+      if (number >= 0) await_copies<ahead - 1>();
+      if (ahead < stages) start_loading(number + ahead);
+      if (number >= 0) {
+        const int term = warp_depth() * warp_terms;
+        sums.template add_product<warp_terms>(
+            typename Left::View{stage(number)}.from(warp_row(), term),
+            typename Right::View{stage(number) + Left::size}.from(warp_column(), term));
+      }
+      if (ahead < stages) continue;
+      if (number >= 0 && number + ahead < count) __syncthreads();
+      start_loading(number + ahead);
     }
     __syncthreads();
     return sums;
