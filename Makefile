@@ -39,15 +39,9 @@ test: configure
 	ctest --preset $(PRESET) --parallel $(JOBS)
 
 bench: configure
-	$(BUILD) kernfit kernfit_benchmarks kernfit_python
-	python3 bench/speed.py cpu --turns 5
-	python3 bench/accuracy.py cpu
-	python3 bench/sweeps.py cpu
-	python3 bench/bounds.py cpu
-	python3 bench/nist.py
-	python3 bench/curves.py cpu
-	python3 bench/products.py cpu
-	PYTHONPATH=build/python/site build/venv/bin/python bench/estimators.py cpu
+	$(BUILD) kernfit kernfit_benchmarks kernfit_python make_houses
+	build/venv/bin/pip install --quiet --requirement bench/requirements.txt
+	PATH=$(CURDIR)/build/venv/bin:$$PATH PYTHONPATH=build/python/site scripts/benchmark cpu
 
 clean:
 	rm -rf build build-debug build-sanitize build-fuzz

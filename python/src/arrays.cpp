@@ -36,13 +36,12 @@ SharedArray import_array(const nb::ndarray<nb::ro>& source) {
     throw nb::type_error("kernfit takes arrays in the host's memory or on an NVIDIA GPU.");
   }
   const bool is_bool = source.dtype() == nb::dtype<bool>();
-  return {{source.data(),
-           is_bool ? DType::uint8 : find_type([&](DType type) { return dlpack_type(type) == source.dtype(); }),
-           {source.shape_ptr(), source.shape_ptr() + source.ndim()},
-           {source.stride_ptr(), source.stride_ptr() + source.ndim()},
-           is_on_gpu ? source.device_id() : on_host},
-          std::make_shared<nb::ndarray<nb::ro>>(source),
-          is_bool};
+  return {ConstView{source.data(),
+                    is_bool ? DType::uint8 : find_type([&](DType type) { return dlpack_type(type) == source.dtype(); }),
+                    {source.shape_ptr(), source.shape_ptr() + source.ndim()},
+                    {source.stride_ptr(), source.stride_ptr() + source.ndim()},
+                    is_on_gpu ? source.device_id() : on_host},
+          std::make_shared<nb::ndarray<nb::ro>>(source), is_bool};
 }
 
 template <class... Framework>

@@ -1,5 +1,6 @@
 // Fits of one curve and of many, and grids. Reports are the command line's JSON.
 #include "fit/fit_options.hpp"
+#include "fit/many/maps.hpp"
 #include "fit_report.hpp"
 #include "options.hpp"
 
@@ -55,16 +56,8 @@ FitMaps fit_many(const std::string& formula, const Table& table, const Axes& axe
 // By the names that a .npz of them would have.
 std::vector<std::tuple<std::string, SharedArray>> arrays_of(const FitMaps& maps) {
   std::vector<std::tuple<std::string, SharedArray>> arrays;
-  const auto add = [&](const std::string& name, const ConstView& view) {
+  for (const auto& [name, view] : fitting::many::named_maps(maps))
     arrays.emplace_back(name, SharedArray{view, maps.memory});
-  };
-  for (const FitMaps::Parameter& parameter : maps.parameters) {
-    add("value_" + parameter.name, parameter.value);
-    add("stderr_" + parameter.name, parameter.standard_error);
-  }
-  add("cost", maps.cost);
-  add("status", maps.status);
-  add("iterations", maps.iterations);
   return arrays;
 }
 

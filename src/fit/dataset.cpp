@@ -46,7 +46,7 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   for (const Column* column : needed) io::numeric_column(table, column->name, "in the formula");
   if (!options.sigma.empty()) needed.push_back(&io::numeric_column(table, options.sigma, "sigma"));
 
-  const std::vector<Pick> picks = formula::pick_rows(table, options.where);
+  const std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
   std::size_t first_dropped = 0;
   for (std::size_t row = 0; row < picks.size(); ++row) {
     if (picks[row] == Pick::no) continue;
@@ -58,9 +58,12 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
     }
   }
   if (rows.empty()) {
-    throw InputError(table.source + (picks.empty()      ? " has no rows."
-                                     : dropped_rows > 0 ? " has no row to fit: each lacks a value that the fit needs."
-                                                        : " has no row for which --where holds."));
+    const std::string hint = notes.empty() || !notes.back().starts_with("--where") ? "" : " " + notes.back();
+    throw InputError(table.source +
+                     (picks.empty()      ? " has no rows."
+                      : dropped_rows > 0 ? " has no row to fit: each lacks a value that the fit needs."
+                                         : " has no row for which --where holds.") +
+                     hint);
   }
   if (dropped_rows > 0) {
     notes.push_back(formatted("dropped {} with a missing value (the first: {}).", count_of(dropped_rows, "row"),

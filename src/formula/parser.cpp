@@ -194,7 +194,8 @@ class Parser {
 
   NodeId signed_power() {
     while (tokens_[at_].kind == Kind::line_break) ++at_;  // After an operator, a line goes on.
-    if (++depth_ > deepest_nesting) fail("the formula is nested too deeply.", peek().span);
+    if (depth_++ > deepest_nesting)
+      fail(formatted("the formula is nested more than {} deep.", deepest_nesting), peek().span);
     const NodeId value = take("-") ? make(Op::negate, signed_power()) : take("+") ? signed_power() : power();
     --depth_;
     return value;

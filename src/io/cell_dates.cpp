@@ -44,7 +44,7 @@ Field take_field(std::string_view& text) {
                                                     "may",       "june",     "july",     "august",
                                                     "september", "october",  "november", "december"};
   if (starts_with_digit(text)) return take_digits(text, 4);
-  const std::size_t length = std::min(text.find_first_of(" -/.,"), text.size());
+  const std::size_t length = std::min(text.find_first_of(" -/.,0123456789"), text.size());
   if (length < 3 || length > months[8].size()) return {};
   const std::string word = lower_case(text.substr(0, length));
   const auto* month = std::ranges::find_if(months, [&](std::string_view name) { return name.starts_with(word); });
@@ -71,16 +71,19 @@ double midnight(Field year, Field month, Field day) {
 
 CellDate certain(double seconds) { return {seconds, seconds}; }
 
-CellDate take_day(std::string_view& text) {
-  const Field first = take_field(text);
-  const char separator = take_separator(text);
-  if (separator == 0) return certain(no_date);
-  const Field second = take_field(text);
-  if (take_separator(text) != separator) return certain(no_date);
-  const Field third = take_field(text);
+void skip_weekday(std::string_view& text) {
+  constexpr std::array<std::string_view, 7> days{"monday", "tuesday",  "wednesday", "thursday",
+                                                 "friday", "saturday", "sunday"};
+  const std::size_t length = text.substr(0, days[2].size() + 1).find_first_of(" ,.");
+  if (length < 3 || length == std::string_view::npos) return;
+  const std::string word = lower_case(text.substr(0, length));
+  if (std::ranges::none_of(days, [&](std::string_view name) { return name.starts_with(word); })) return;
+  text.remove_prefix(std::min(text.find_first_not_of(" ,.", length), text.size()));
+}
 
+CellDate day_of(Field first, Field second, Field third, char separator) {
   if (first.is_month_name) return certain(midnight(third, first, second));
-  if (separator == ' ' && !second.is_month_name) return certain(no_date);
+  if ((separator == ' ' || separator == 0) && !second.is_month_name) return certain(no_date);
   if (first.digits == 4) return certain(midnight(first, second, third));
   if (second.is_month_name) return certain(midnight(third, second, first));
   // 1.2.10 is a version, and 10-11-12 could be anything.
@@ -89,6 +92,26 @@ CellDate take_day(std::string_view& text) {
   // No country puts the month first when it writes points.
   if (separator == '.') return certain(midnight(third, second, first));
   return {midnight(third, second, first), midnight(third, first, second)};
+}
+
+CellDate take_day(std::string_view& text) {
+  skip_weekday(text);
+  const Field first = take_field(text);
+  const char separator = take_separator(text);
+  if (separator == 0 && first.is_month_name) return certain(no_date);
+  take(text, separator == ' ' ? " " : "");
+  const Field second = take_field(text);
+  const bool is_month = text.empty() && separator == '-' && first.digits == 4 && second.digits == 2;
+  if (is_month) return certain(first.value >= 1800 && first.value < 2200 ? midnight(first, second, {1, 1}) : no_date);
+  if (take_separator(text) != separator) return certain(no_date);
+  // C's ctime puts the year after the time.
+  const bool ends_in_year = first.is_month_name && text.size() > 12 && text[2] == ':' && text[text.size() - 5] == ' ';
+  std::string_view year = ends_in_year ? text.substr(text.size() - 4) : std::string_view();
+  const Field third = take_field(ends_in_year ? year : text);
+  if (ends_in_year) text = {text.data() - 1, text.size() - 4};
+  CellDate date = day_of(first, second, third, separator);
+  date.lacks_century = first.digits != 4 && third.digits != 4;
+  return date;
 }
 
 // Seconds ahead of UTC.
@@ -104,8 +127,8 @@ double zone_offset(std::string_view text) {
   return sign * (hours.value * 3600 + minutes.value * 60);
 }
 
-double time_of_day(std::string_view text) {
-  Field hours = take_digits(text, 2);
+double time_of_day(std::string_view text, int most_hours = 24) {
+  Field hours = take_digits(text, 4);
   if (hours.digits == 0 || !take(text, ":")) return no_date;
   const Field minutes = take_digits(text, 2);
   const Field seconds = take(text, ":") ? take_digits(text, 2) : Field{.digits = 2};
@@ -120,7 +143,8 @@ double time_of_day(std::string_view text) {
     if (hours.value > 12) return no_date;
     hours.value = hours.value % 12 + (afternoon ? 12 : 0);
   }
-  if (minutes.digits != 2 || seconds.digits != 2 || hours.value > 24 || minutes.value > 59 || seconds.value > 60) {
+  if (minutes.digits != 2 || seconds.digits != 2 || hours.value > most_hours || minutes.value > 59 ||
+      seconds.value > 60) {
     return no_date;
   }
   return hours.value * 3600 + minutes.value * 60 + seconds.value + fraction - zone_offset(text);
@@ -130,14 +154,20 @@ double time_of_day(std::string_view text) {
 
 std::optional<CellDate> parse_date(std::string_view cell) {
   CellDate date{};
-  if (cell.substr(0, 3).find(':') != std::string_view::npos) {
-    // 10:30 could be hours, minutes or a ratio.
-    date = certain(std::ranges::count(cell, ':') >= 2 ? time_of_day(cell) : no_date);
+  std::string_view rest = cell;
+  const Field count = take_digits(rest, 5);
+  if (count.digits > 0 && rest.starts_with(':')) {
+    // 10:30 could be hours, minutes or a ratio. A stopwatch goes past 24 hours.
+    date = certain(std::ranges::count(cell, ':') >= 2 ? time_of_day(cell, 9999) : no_date);
+  } else if (count.digits > 0 && (take(rest, " days") || take(rest, " day,"))) {
+    // As pandas and Python write a span of time.
+    take(rest, ",");
+    date = certain(86400.0 * count.value + (rest.empty() ? no_date : time_of_day(trim(rest))));
   } else {
     date = take_day(cell);
     if (!cell.empty()) {
       const double time = take(cell, "T") || take(cell, " ") || take(cell, ", ") ? time_of_day(trim(cell)) : no_date;
-      date = {date.day_first + time, date.month_first + time};
+      date = {date.day_first + time, date.month_first + time, date.lacks_century};
     }
   }
   return std::isnan(date.day_first) && std::isnan(date.month_first) ? std::nullopt : std::optional(date);

@@ -11,6 +11,7 @@ namespace kernfit::io {
 struct CellDate {
   double day_first;
   double month_first;
+  bool lacks_century = false;
 };
 
 // The date, the date and time, or the time (h:mm:ss) that all of `cell` spells. A time without a zone is UTC.

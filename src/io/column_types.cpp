@@ -100,6 +100,7 @@ class ColumnJudge {
 
   void add_date(std::size_t code, CellDate date) {
     dates_.add(code, counts_[code]);
+    lacks_century_ = lacks_century_ || date.lacks_century;
     if (date.day_first == date.month_first) return;
     Group& order = std::isnan(date.month_first) ? day_first_
                    : std::isnan(date.day_first) ? month_first_
@@ -177,6 +178,7 @@ class ColumnJudge {
       fault(either_order_.first, "is ambiguous: the day or the month could come first", "Give --day-first yes or no");
     } else {
       note("read dates and times as seconds since 1970");
+      if (lacks_century_) note("took two-digit years to lie between 1969 and 2068. If they do not, write them in full");
     }
     return true;
   }
@@ -226,6 +228,7 @@ class ColumnJudge {
   Group dates_, day_first_, month_first_, either_order_, not_dates_;
   std::string_view unit_;
   bool has_fractions_ = false;
+  bool lacks_century_ = false;
 };
 
 template <class IsMissing>

@@ -1,6 +1,7 @@
 #include "io/columns.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <unordered_set>
 
@@ -14,13 +15,15 @@ namespace {
 
 std::string loose_spelling(const std::string& label) {
   const std::optional<double> number = text_number(label);
-  if (number) return number_text(*number + 0.0);
+  // Long IDs differ where their doubles do not.
+  if (number) return std::abs(*number) < 0x1p53 ? number_text(*number + 0.0) : label;
+  if (const std::optional<double> truth = truth_value(label)) return number_text(*truth);
   constexpr std::string_view no_break_space = "\u00A0";
   std::string word = lower_case(trim(label));
   for (std::size_t at = 0; (at = word.find(no_break_space, at)) != std::string::npos;)
     word.replace(at, no_break_space.size(), " ");
   if (word.size() > 1 && word.ends_with('.')) word.pop_back();
-  return word == "true" ? "1" : word == "false" ? "0" : word;
+  return word;
 }
 
 }  // namespace
@@ -133,12 +136,20 @@ std::string unused_name(std::string name, const Table& table) {
   return name;
 }
 
+std::optional<double> truth_value(std::string_view text) {
+  // As spreadsheets write them in English, German, French and Spanish.
+  constexpr std::array<std::string_view, 8> words{"false", "true", "falsch", "wahr",
+                                                  "faux",  "vrai", "falso",  "verdadero"};
+  const auto* const word = std::ranges::find(words, lower_case(trim(text)));
+  return word == words.end() ? std::nullopt : std::optional<double>((word - words.begin()) % 2);
+}
+
 void add_truth_values(Column& column) {
   std::vector<double> values;
   for (const std::string& label : column.labels) {
-    const std::string word = lower_case(label);
-    if (word != "true" && word != "false") return;
-    values.push_back(word == "true" ? 1 : 0);
+    const std::optional<double> value = truth_value(label);
+    if (!value) return;
+    values.push_back(*value);
   }
   if (values.empty()) return;
   column.numbers.resize(column.codes.size());

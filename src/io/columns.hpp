@@ -38,6 +38,8 @@ void append_kept(std::vector<Column>& columns, const std::vector<const Column*>&
 // `name`, with as many underscores after it as it takes to be new to the table.
 std::string unused_name(std::string name, const Table& table);
 
+// 1 or 0, if the text says true or false.
+std::optional<double> truth_value(std::string_view text);
 // Gives a text column its numbers, if its labels are all true or false.
 void add_truth_values(Column& column);
 

@@ -19,7 +19,8 @@ bool is_rule(std::string_view cell) { return cell.size() >= 3 && cell.find_first
 bool is_unit(std::string_view cell) {
   static const std::vector<std::string> units = split(
       "% s ms us ns sec min h hr d day days yr year years m km cm mm um nm in ft g kg mg lb t l ml v mv a ma w kw j kj "
-      "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur unit units count counts",
+      "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur $ \u20AC unit units "
+      "count counts",
       ' ');
   const bool bracketed =
       (cell.starts_with('[') && cell.ends_with(']')) || (cell.starts_with('(') && cell.ends_with(')'));
@@ -203,7 +204,7 @@ class TopFinder {
       const std::string& name = record.cells.front();
       if (!row_names.insert(name).second || !(is_whole(name) || is_word(name))) return false;
       quoted = quoted && record.text.starts_with('"');
-      counting = counting && name == std::to_string(row_names.size());
+      counting = counting && name == std::to_string(row_names.size() - (row_names.contains("0") ? 1 : 0));
     }
     // Without quotes, stray commas or a title look the same, so more is asked.
     const bool tabbed = delimiter_ == '\t' && is_word(*row_names.begin());

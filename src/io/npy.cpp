@@ -143,7 +143,10 @@ NpyArray parse_npy(std::string_view bytes, std::string_view source) {
   std::uint32_t header_size = 0;
   std::memcpy(&header_size, bytes.data() + length_offset, length_size);
   bytes.remove_prefix(length_offset + length_size);
-  if (header_size > most_npy_header_bytes) fail_damaged(source);
+  if (header_size > most_npy_header_bytes) {
+    throw InputError(formatted("{}: the .npy header is damaged, or longer than the {} KiB that it may be.", source,
+                               most_npy_header_bytes >> 10));
+  }
   if (bytes.size() < header_size) fail_cut_short(source);
   const std::string_view header = bytes.substr(0, header_size);
 

@@ -9,6 +9,7 @@
 #include "io/cell_numbers.hpp"
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
+#include "io/encoding.hpp"
 #include "io/plain_number.hpp"
 #include "kernfit/error.hpp"
 
@@ -80,7 +81,11 @@ class RowReader {
 
   bool at_header() const {
     const std::string_view header = layout_.header_text;
-    const std::string_view rest = cursor_.rest();
+    std::string_view rest = cursor_.rest();
+    // Files that were joined each bring their mark.
+    if (rest.front() == byte_order_mark.front() && rest.size() > byte_order_mark.size() &&
+        rest.starts_with(byte_order_mark))
+      rest.remove_prefix(byte_order_mark.size());
     return !header.empty() && rest.front() == header.front() && rest.starts_with(header) &&
            (rest.size() == header.size() || rest[header.size()] == '\n');
   }

@@ -119,6 +119,11 @@ class TextMatrix {
     if (column.is_date) throw InputError(io::cell_place(table_, column, 0) + ": a matrix cannot hold dates.");
     const auto gap = std::ranges::find_if(column.numbers, [](double value) { return std::isnan(value); });
     if (gap == column.numbers.end()) return;
+    if (table_.columns.size() == 1 && table_.conventions.decimal == ',') {
+      throw InputError(table_.source +
+                       " was read as one column with decimal commas, which has a gap. If commas separate "
+                       "its cells, give --delimiter comma.");
+    }
     throw InputError(
         io::cell_place(table_, column, gap - column.numbers.begin()) +
         ": a value is missing. Fill it in, or remove the line if it is blank. To multiply NaNs, use .npy.");
@@ -143,8 +148,9 @@ class TextMatrix {
   // A matrix seldom has a header, and a row lost to one would change the product.
   void check_first_row() {
     if (table_.conventions.unnamed_columns == 0) {
-      const auto numeric = std::ranges::find_if(
-          columns_, [](const Column* column) { return column->name.find_first_of("0123456789+-.") == 0; });
+      const auto numeric = std::ranges::find_if(columns_, [](const Column* column) {
+        return column->name.find_first_of("0123456789+-.") == 0 || io::truth_value(column->name);
+      });
       if (numeric == columns_.end())
         return note("its columns are named " + in_quotes(columns_[0]->name) + (columns_.size() > 1 ? ", ..." : "."));
       throw InputError(

@@ -11,7 +11,7 @@ kernfit_simd_source(kernfit_mlp cpu/kernels.cpp)
 kernfit_vectorize(bare/arrays.cpp bare/examples.cpp)
 
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_library PRIVATE cuda/engine.cpp cuda/planner.cpp cuda/predictor.cpp cuda/programs.cpp
+  target_sources(kernfit_library PRIVATE cuda/engine.cpp cuda/plan_shapes.cpp cuda/planner.cpp cuda/predictor.cpp cuda/programs.cpp
                  cuda/resident_nets.cpp cuda/squad.cpp)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh maths/*.hpp
        ${PROJECT_SOURCE_DIR}/src/runtime/cuda/device/*.cuh)

@@ -12,14 +12,14 @@ Settings plain_recipe(const TrainOptions& options) {
   const Optimizer optimizer = options.optimizer.value_or(Optimizer::adam);
   const Scale scale = options.scale.value_or(Scale::standard);
   const int folds = options.folds.value_or(1);
-  return {.preparation = {.validation = options.validation.value_or(0),
-                          .scale = scale,
-                          .target_scale = scale,
-                          .bins = options.bins.value_or(0),
-                          .output_activation = options.output_activation.value_or(Activation::identity),
-                          .is_poisson = options.loss == Loss::poisson,
-                          .balance_classes = options.balance_classes,
-                          .class_weights = options.class_weights},
+  return {.preparation = Preparation{.validation = options.validation.value_or(0),
+                                     .scale = scale,
+                                     .target_scale = scale,
+                                     .bins = options.bins.value_or(0),
+                                     .output_activation = options.output_activation.value_or(Activation::identity),
+                                     .is_poisson = options.loss == Loss::poisson,
+                                     .balance_classes = options.balance_classes,
+                                     .class_weights = options.class_weights},
           .folds = folds,
           .nets = options.nets.value_or(folds),
           .hidden = options.hidden.value_or(std::vector{100}),

@@ -88,3 +88,44 @@ def test_writing_to_dev_stdout_keeps_what_is_there(kernfit):
     with Path("log").open("a") as log:
         subprocess.run([kernfit.program, "predict", "model", "data.csv", "-o", "/dev/stdout"], stdout=log, check=True)
     assert Path("log").read_text().startswith("earlier\ny\n")
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ('day > "2024-01-20"', 8),
+        ('"20 Jan 2024" >= day', 20),
+        ('town == "ÉVRY"', 14),
+        ('town != "oslo"', 14),
+        ("ok", 7),
+    ],
+)
+def test_where_reads_dates_text_and_truth_as_the_table_does(kernfit, where, rows):
+    write_visits()
+    assert kernfit.json(*VISITS, where)["rows"] == rows
+
+
+@pytest.mark.parametrize(
+    ("where", "status", "message"),
+    [
+        ("day > 2024-01-20", 2, "a date goes in quotes"),
+        ('day > "01/02/2024"', 1, "write a date as"),
+        ('town == "Olso"', 1, 'Did you mean "Oslo"?'),
+        ('town != "Olso"', 0, 'no row has "Olso"'),
+        ("x == 9007199254740993", 1, "16 digits"),
+    ],
+)
+def test_where_names_what_it_cannot_match(kernfit, where, status, message):
+    write_visits()
+    assert message in kernfit(*VISITS, where, status=status).stderr
+
+
+VISITS = ["fit", "visits.csv", "--model", "y ~ a*x", "--start", "a=1", "--where"]
+
+
+def write_visits():
+    rows = (
+        f"{x},{2 * x},2024-01-{x:02},{'Évry' if x % 2 else 'Oslo'},{'FALSCH' if x % 4 else 'WAHR'}"
+        for x in range(1, 29)
+    )
+    Path("visits.csv").write_text("\n".join(["x,y,day,town,ok", *rows]), encoding="utf-8")

@@ -94,8 +94,8 @@ TEST(Language, PointsAtTheFault) {
       {"y ~ a\nk = 2", "nothing may follow"},
       {"y ~ a ~ b", "once"},
       {"y ~ np.exp(a)", "Did you mean \"exp\""},
-      {std::string(100000, '('), "too deeply"},
-      {std::string(100000, '-'), "too deeply"}};
+      {std::string(100000, '('), "more than 200 deep"},
+      {std::string(100000, '-'), "more than 200 deep"}};
   for (const auto& entry : cases) EXPECT_TRUE(fails_with<OptionError>(entry.second, [&] { Formula{entry.first}; }));
 }
 

@@ -11,7 +11,9 @@ void formula(const std::string& bytes) {
     Table table = small_table();
     table.columns.push_back(Column::of_text("b", {"true", "", "False", "true", "true", "true", "true", "true"}));
     table.columns.push_back(Column::of_text("t", {"a", "b", "", "a", "b", "c", "a", "b"}));
-    kernfit::formula::pick_rows(table, bytes);
+    table.columns[0].is_date = true;
+    std::vector<std::string> notes;
+    kernfit::formula::pick_rows(table, bytes, notes);
     return;
   }
   fit(small_table(), Formula(bytes), {{"a", -1, 10, 5}, {"b", 0, 1, 3}}, {.compute = one_thread()});

@@ -143,5 +143,22 @@ TEST(TableCells, ReadsDatesAsSeconds) {
   });
 }
 
+TEST(TableCells, ReadsDatesWithWeekdaysMonthsAndSpansOfTime) {
+  for (const std::string cell : {"Monday, January 01, 2024", "Mon Jan  1 00:00:00 2024",
+                                 "Mon, 01 Jan 2024 00:00:00 GMT", "01Jan2024", "2024-01"}) {
+    expect_tables({{"x;t\n1;" + cell + "\n", "x: 1 | t: 1704067200"}});
+  }
+  expect_tables({{"x;t\n1;36:00:00\n2;1 days 12:00:01\n3;1 day, 0:00:00\n", "x: 1 2 3 | t: 129600 129601 86400"},
+                 {"x;t\n1;3 days\n2;Mon\n3;1234-05\n4;May24\n", "x: 1 2 3 4 | t: '3 days' 'Mon' '1234-05' 'May24'"}});
+  EXPECT_TRUE(has_note(read_text("x;t\n1;1/31/55\n"), "two-digit years"));
+}
+
+TEST(TableCells, PassesOverWhatJoinedAndPrintedTablesAdd) {
+  expect_tables({{"\xEF\xBB\xBFx,y\n1,2\n\xEF\xBB\xBFx,y\n3,4\n", "x: 1 3 | y: 2 4"},
+                 {"x,y\n-,$\n1,2\n3,4\n", "x: 1 3 | y: 2 4"},
+                 {"    x    y\n0  1.5  2.5\n1  3.5  4.5\n", "c1 (index): 0 1 | x: 1.5 3.5 | y: 2.5 4.5"}});
+  EXPECT_NE(read_text("ÉTÉ,ΩX\n1,2\n").find("été"), nullptr);
+}
+
 }  // namespace
 }  // namespace kernfit::testing

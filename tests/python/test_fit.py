@@ -120,3 +120,11 @@ def test_truth_values_count_as_numbers():
     assert result.predict({"x": 1, "late": True}) == pytest.approx([7])
     for where, rows in (("late", 11), ("late == False", 9), ('late == "True"', 11)):
         assert kernfit.fit("y ~ a*x", data, start={"a": 1}, where=where).report["rows"] == rows
+
+
+def test_the_readmes_example_runs(capsys):
+    names = {}
+    exec((Path(__file__).parents[2] / "README.md").read_text().split("```python")[1].split("```")[0], names)
+    assert names["result"].params == pytest.approx({"a": 3, "b": 0.7})
+    assert names["net"].score(names["x"][:, None], names["y"]) > 0.9
+    assert "a " in capsys.readouterr().out

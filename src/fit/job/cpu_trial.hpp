@@ -21,14 +21,14 @@ class CpuTrial {
   bool gives_way(double points_left) {
     if (!is_open_) return false;
     const double seconds = clock_.seconds() * points_left / std::max(points_ - points_left, 1.0);
-    rest_ = {seconds, seconds * gpu_ratio_};
+    rest_ = {seconds, (seconds + clock_.seconds()) * gpu_ratio_};
     if (!favours_gpu(rest_)) return false;
     is_open_ = false;
     return has_lost_ = choose_device(compute_, rest_).gpu.has_value();
   }
 
   bool has_lost() const { return has_lost_; }
-  // For the points that were left at the last look.
+  // As of the last look: for the CPU to go on, and for a GPU to start again.
   const TimeEstimate& rest() const { return rest_; }
 
  private:

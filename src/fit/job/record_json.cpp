@@ -96,11 +96,12 @@ json describe(const SweepRecord& record) {
 }
 
 SweepRecord read_record(const json& object) try {
-  SweepRecord record{.job = {.formula = object.at("formula"),
-                             .data_checksum = object.at("data"),
-                             .loss = read_choice<FitLoss>(object.at("loss"), loss_names),
-                             .huber_delta = object.at("huber_delta"),
-                             .top = object.at("top")},
+  // Without the type's name, GCC 12 destroys the job twice if a later member throws.
+  SweepRecord record{.job = SweepJob{.formula = object.at("formula"),
+                                     .data_checksum = object.at("data"),
+                                     .loss = read_choice<FitLoss>(object.at("loss"), loss_names),
+                                     .huber_delta = object.at("huber_delta"),
+                                     .top = object.at("top")},
                      .counts = object.at("counts"),
                      .shard = {object.at("shard"), object.at("shards")},
                      .evaluated = object.at("evaluated"),

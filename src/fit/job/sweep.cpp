@@ -42,7 +42,10 @@ class SharedSweep {
     const bool has_trial = options_.compute.device == "auto" && options_.prune && peers_.size() == 1 && share > 0;
     if (has_trial) {
       trial_.emplace(estimate, points_left(), options_.compute);
+      const SweepRecord start = own_;
       run_on({.threads = thread_count(options_.compute.threads)});
+      // Only its best points are kept, since the GPU must be able to redo any part whose margin proves too narrow.
+      if (trial_->has_lost()) own_ = start;
     }
     if (!has_trial || trial_->has_lost()) {
       if (has_trial) estimate = trial_->rest();

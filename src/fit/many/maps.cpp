@@ -69,18 +69,21 @@ template Results<double> allocate_maps(FitMaps&, const Plan&, const MapsPlace&, 
 template void mark_interrupted(const Results<float>&, const Plan&, std::size_t, int);
 template void mark_interrupted(const Results<double>&, const Plan&, std::size_t, int);
 
-std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies) {
+std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps) {
   std::vector<std::pair<std::string, ConstView>> named;
-  const auto add = [&](const std::string& name, const ConstView& map) {
-    named.emplace_back(name, map.gpu == on_host ? map : ConstView(copies.emplace_back(map).view()));
-  };
   for (const FitMaps::Parameter& parameter : maps.parameters) {
-    add("value_" + parameter.name, parameter.value);
-    add("stderr_" + parameter.name, parameter.standard_error);
+    named.emplace_back("value_" + parameter.name, parameter.value);
+    named.emplace_back("stderr_" + parameter.name, parameter.standard_error);
   }
-  add("cost", maps.cost);
-  add("status", maps.status);
-  add("iterations", maps.iterations);
+  named.insert(named.end(), {{"cost", maps.cost}, {"status", maps.status}, {"iterations", maps.iterations}});
+  return named;
+}
+
+std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies) {
+  std::vector<std::pair<std::string, ConstView>> named = named_maps(maps);
+  for (auto& [name, map] : named) {
+    if (map.gpu != on_host) map = copies.emplace_back(map).view();
+  }
   return named;
 }
 

@@ -34,8 +34,9 @@ Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& pl
 template <class Real>
 void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_t first, int gpu);
 
-// Each array under its name in a file, in the order of a table's columns, on the host. `copies` owns any that had to
-// move.
+// Each array under its name in a file, in the order of a table's columns.
+std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps);
+// The same on the host. `copies` owns any that had to move.
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies);
 // Entry `index` of a dense map on the host.
 double entry_of(const ConstView& map, std::size_t index);

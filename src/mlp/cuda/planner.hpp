@@ -69,6 +69,9 @@ Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes
 u32 slots_per_step(const Method& method, const Plan& plan);
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
 ChainedLayout chained_layout(const Method& method, const ChainedPlan& chained);
+int chained_state_arrays(const Method& method, const ChainedPlan& chained);
+std::size_t tile_count(std::size_t rows, std::size_t columns, cuda::TileSize size, int real_bytes);
+std::size_t gradient_tiles(const Architecture& net, cuda::TileSize size, int real_bytes);
 // The numbers that a net needs at `StatePointers::partial_gradients`.
 std::size_t partial_gradient_count(const Method& method, const Plan& plan);
 // The tile sizes in it are small.
