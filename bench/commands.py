@@ -1,4 +1,4 @@
-"""Times whole commands, from small jobs to large, on each device and under --device auto, and prints a Markdown table."""
+"""Times whole commands on each device and under --device auto, and prints a Markdown table."""
 
 import argparse
 import statistics

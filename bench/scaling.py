@@ -1,4 +1,4 @@
-"""Runs a command at a large size and at ten times that, for each thing that has a limit, and prints a Markdown table."""
+"""Runs commands on large inputs and on ten times those, and prints a Markdown table."""
 
 import argparse
 import gzip
