@@ -32,8 +32,9 @@ def main() -> None:
     figure, panels = plt.subplots(2, sharex=True, figsize=(8, 8), height_ratios=counts, layout="constrained")
     for panel, (device, colour) in zip(panels, COLOURS.items(), strict=True):
         names, _, speed_ups, bars = zip(*(row for row in rows if row[1] == device), strict=True)
-        drawn = panel.barh(names, [value - 1 for value in speed_ups], left=1, color=colour)
-        panel.bar_label(drawn, [f"{value:,g}×" for value in speed_ups], padding=6)
+        panel.barh(names, [value - 1 for value in speed_ups], left=1, color=colour)
+        for place, (value, bar) in enumerate(zip(speed_ups, bars, strict=True)):
+            panel.text(1.15 * max(value, bar, 1), place, f"{value:,g}×", verticalalignment="center")
         panel.plot(bars, names, "k|", markersize=11, label="The bar")
         panel.set(xscale="log", xlim=(0.4, 4e4), ylim=(len(names) - 0.4, -0.6), title=device)
     panels[0].legend(loc="upper right")
