@@ -77,7 +77,7 @@ const Column& numeric_column(const Table& table, std::string_view name, std::str
 
 const Column& sound(const Column& column) {
   if (!column.fault.empty()) throw InputError(column.fault);
-  return column;
+  return column;  // NOLINT(bugprone-return-const-ref-from-parameter): it lies in a table.
 }
 
 const Column& numeric_column(const Table& table, const Column& column, std::string_view role) {
@@ -98,7 +98,7 @@ const Column& numeric_column(const Table& table, const Column& column, std::stri
     throw InputError(cell_place(table, column, infinite - column.numbers.begin()) +
                      ": an infinite value cannot be used. Mend the cell, or empty it to mark it as missing.");
   }
-  return column;
+  return column;  // NOLINT(bugprone-return-const-ref-from-parameter): it lies in a table.
 }
 
 // Seconds since 1970 may stand for dates. A spreadsheet's day numbers and 20240131 are far smaller than those.

@@ -28,7 +28,7 @@ void expect_same(const Column& one, const Column& other) {
   EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(one.numbers)), std::as_bytes(std::span(other.numbers))));
 }
 
-void expect_as_whole(const std::string& text, ReadOptions options = {}) {
+void expect_as_whole(const std::string& text, const ReadOptions& options = {}) {
   SCOPED_TRACE(text.substr(0, 200));
   ASSERT_GT(text.size(), 2U << 20U);
   const Table whole = io::parse_table(text, "t.csv", options);

@@ -22,7 +22,7 @@ class BareNet : public BackEndTest {
     return values;
   }
 
-  static Net make_net(std::vector<int> sizes) {
+  static Net make_net(const std::vector<int>& sizes) {
     return {sizes, Activation::tanh, Link::identity, mlp::initial_weights({sizes}, 1)};
   }
 

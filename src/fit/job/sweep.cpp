@@ -18,13 +18,8 @@ constexpr double checkpoint_seconds = 2;
 
 class SharedSweep {
  public:
-  SharedSweep(const Problem& problem, SweepRecord start, const FitOptions& options, const cluster::Peers& peers)
-      : problem_(problem),
-        options_(options),
-        peers_(peers),
-        all_(agree_on(std::move(start))),
-        own_(all_),
-        grid_(all_.grid()) {
+  SharedSweep(const Problem& problem, const SweepRecord& start, const FitOptions& options, const cluster::Peers& peers)
+      : problem_(problem), options_(options), peers_(peers), all_(agree_on(start)), own_(all_), grid_(all_.grid()) {
     own_.remaining = grid::deal(all_.remaining, peers.rank(), peers.size());
     if (peers.rank() > 0) own_.evaluated = 0;
     all_points_ = static_cast<double>(grid::points_in(all_.shard_boxes()));
@@ -41,7 +36,7 @@ class SharedSweep {
     // Only a trial shows how much bounds and early exits will save, and the best points are the same on any device.
     const bool has_trial = options_.compute.device == "auto" && options_.prune && peers_.size() == 1 && share > 0;
     if (has_trial) {
-      trial_.emplace(estimate, points_left(), options_.compute);
+      trial_ = std::make_unique<CpuTrial>(estimate, points_left(), options_.compute);
       const SweepRecord start = own_;
       run_on({.threads = thread_count(options_.compute.threads)});
       // Only its best points are kept, since the GPU must be able to redo any part whose margin proves too narrow.
@@ -80,7 +75,7 @@ class SharedSweep {
   }
 
   // Only rank 0 reads the checkpoint.
-  SweepRecord agree_on(SweepRecord start) const { return std::move(gather(start, false)[0].record); }
+  SweepRecord agree_on(const SweepRecord& start) const { return std::move(gather(start, false)[0].record); }
 
   // It may be called again, after a trial or if a GPU fails. `own_` then holds the work as it stood at the last
   // meeting.
@@ -161,7 +156,7 @@ class SharedSweep {
   double all_points_ = 0;
   double others_points_ = 0;
   Stopwatch since_saved_;
-  std::optional<CpuTrial> trial_;
+  std::unique_ptr<CpuTrial> trial_;
   SweepResult result_;
 };
 
@@ -186,7 +181,7 @@ SweepResult sweep(const Problem& problem, const SweepJob& job, Shard shard,
     start = {job, choose_counts(), shard};
     start->remaining = start->shard_boxes();
   }
-  return SharedSweep(problem, std::move(*start), options, peers).run(notes);
+  return SharedSweep(problem, *start, options, peers).run(notes);
 }
 
 GridSearch summarise_sweep(const Problem& problem, const SweepResult& swept, int threads) {

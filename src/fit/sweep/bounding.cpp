@@ -78,7 +78,7 @@ void Bounding::look_ahead() {
   };
   if (!program_) {
     timed([&] {
-      program_.emplace(ordered_, grid_);
+      program_ = std::make_unique<BoundProgram>(ordered_, grid_);
       give_head_start(ordered_, grid_, leaders_, device_.threads, head_start_share * job_seconds, on_progress_);
     });
   }
@@ -91,7 +91,7 @@ void Bounding::look_ahead() {
     const auto width = static_cast<std::size_t>(std::clamp(affordable, narrowest_forecast, widest_forecast));
     timed([&] {
       forecast_threshold_ = leaders_.threshold();
-      forecast_ = forecast(*program_, grid_, limit(), width, on_progress_);
+      forecast_ = std::make_unique<Forecast>(forecast(*program_, grid_, limit(), width, on_progress_));
       frontier_width_ = 0;
       leaders_.offer(forecast_->points);
     });

@@ -47,8 +47,8 @@ class Bounding {
   Leaders& leaders_;
   std::function<void()> on_progress_;
 
-  std::optional<BoundProgram> program_;
-  std::optional<Forecast> forecast_;
+  std::unique_ptr<BoundProgram> program_;
+  std::unique_ptr<Forecast> forecast_;
   double forecast_threshold_ = INFINITY;
   std::unique_ptr<Frontier> frontier_;
   // The most cells that a step takes. It is 0 until the forecast's route is loaded.

@@ -69,7 +69,7 @@ void Sweeper::take_step(double seconds) {
   if (!screening_.pace().is_measured()) seconds /= 8;
   if (search_) return search(seconds);
   if (std::optional<Pruning> search = options_.prune ? bounding_.try_box(waiting_.back(), job_points_) : std::nullopt) {
-    search_.emplace(std::move(*search));
+    search_ = std::make_unique<Pruning>(std::move(*search));
     search_points_ = waiting_.back().points();
     waiting_.pop_back();
     return;

@@ -52,7 +52,7 @@ class Sweeper {
   std::vector<grid::Box> waiting_;
   // The leaves of the search, for the screens.
   std::vector<grid::Box> survivors_;
-  std::optional<Pruning> search_;
+  std::unique_ptr<Pruning> search_;
   u64 search_points_ = 0;
   u64 job_points_ = 0;
   u64 scored_ = 0;
