@@ -29,6 +29,13 @@ KERNFIT_INLINE T sum_of_lanes(Vector<T> vector) {
 #endif
 }
 
+// xsimd's own is not fused on every instruction set that could fuse it. The compiler makes this one instruction.
+KERNFIT_INLINE Vector<double> fused(Vector<double> a, Vector<double> b, Vector<double> c) {
+  for (int lane = 0; lane < lanes<double>; ++lane)
+    c.data[lane] = __builtin_fma(a.data[lane], b.data[lane], c.data[lane]);
+  return c;
+}
+
 // Half the length of xsimd's. The relative error is about (2 + |z|) / 10^7.
 KERNFIT_INLINE Vector<float> quick_exp(Vector<float> z) {
   using Value = Vector<float>;

@@ -93,13 +93,7 @@ Sum dot(const void* a, const void* b, i64 count) {
 }
 
 using Doubles = simd::Vector<double>;
-
-// xsimd's own is not fused on every instruction set that could fuse it. The compiler makes this one instruction.
-KERNFIT_INLINE Doubles fused(Doubles a, Doubles b, Doubles c) {
-  for (int lane = 0; lane < simd::lanes<double>; ++lane)
-    c.data[lane] = __builtin_fma(a.data[lane], b.data[lane], c.data[lane]);
-  return c;
-}
+using simd::fused;
 
 template <bool AreFloats>
 void add_in_lanes(const double* a, const double* b, i64 count, exact::Limb* limbs) {
