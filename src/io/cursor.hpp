@@ -52,8 +52,12 @@ class Cursor {
     return trimmed({start, at_});
   }
 
-  // Over whole cells of this row.
-  void advance(std::size_t bytes) { at_ += bytes; }
+  // Starts over on the text of one cell, and takes it.
+  std::string_view as_cell(std::string_view text) {
+    at_ = text.data();
+    end_ = at_ + text.size();
+    return text.find('"') == std::string_view::npos ? trimmed(text) : take_cell();
+  }
 
   // After a cell: moves to the row's next cell, or returns false and moves to the next row.
   bool next_cell() {
@@ -76,6 +80,11 @@ class Cursor {
     at_ = std::find(at_, end_, '\n');
     if (at_ == end_) return;
     ++at_;
+    ++line_;
+  }
+
+  void skip_line_to(const char* next_line) {
+    at_ = next_line;
     ++line_;
   }
 

@@ -18,8 +18,17 @@ namespace kernfit::io {
 // Keeps `Column::spellings` as the values go by.
 class Spellings {
  public:
+  bool has_too_many() const { return too_many_; }
+
+  bool wants(double value) const {
+    return !too_many_ && !std::isnan(value) && (seen_.empty() || (seen_[0].first != value && seen_.back().first != value));
+  }
+
   void add(double value, std::string_view text) {
-    if (!too_many_) add_to_few(value, text);
+    if (!wants(value)) return;
+    too_many_ = seen_.size() == 2;
+    seen_.emplace_back(value, text);
+    if (too_many_) seen_.clear();
   }
 
   void add(const Spellings& later) {
@@ -30,16 +39,6 @@ class Spellings {
   const std::vector<std::pair<double, std::string>>& list() const { return seen_; }
 
  private:
-  [[gnu::noinline]] void add_to_few(double value, std::string_view text) {
-    if (std::isnan(value)) return;
-    for (const auto& known : seen_) {
-      if (known.first == value) return;
-    }
-    too_many_ = seen_.size() == 2;
-    seen_.emplace_back(value, text);
-    if (too_many_) seen_.clear();
-  }
-
   bool too_many_ = false;
   std::vector<std::pair<double, std::string>> seen_;
 };

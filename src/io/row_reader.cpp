@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 
 #include "core/format.hpp"
@@ -11,6 +12,7 @@
 #include "io/delimiter.hpp"
 #include "io/encoding.hpp"
 #include "io/plain_number.hpp"
+#include "io/row_batch.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -23,18 +25,25 @@ class RowReader {
   RowReader(const Layout& layout, const Cursor& start, char decimal, std::string_view source, RawTable& table)
       : layout_(layout),
         decimal_(decimal),
-        unquoted_decimal_(decimal == layout.delimiter ? '\0' : decimal),
         source_(source),
-        start_(start.rest().data()),
         cursor_(start),
+        batch_(start.rest(), layout.delimiter, layout.width),
         table_(table) {}
 
   std::size_t read() {
     std::array<std::string_view, RawTable::last_rows_kept> last_rows;
     while (find_row()) {
       last_rows[table_.lines.size() % last_rows.size()] = cursor_.rest();
-      read_row();
+      table_.lines.push_back(cursor_.line());
+      const char* next_row = batch_.add(cursor_.rest().data());
+      if (next_row == nullptr || batch_.is_full()) read_batch();
+      if (next_row == nullptr) {
+        read_irregular_row();
+      } else {
+        cursor_.skip_line_to(next_row);
+      }
     }
+    read_batch();
     std::ranges::sort(last_rows, std::greater(), &std::string_view::size);
     table_.last_rows.assign(last_rows.begin(), std::ranges::find(last_rows, 0U, &std::string_view::size));
     return cursor_.line();
@@ -63,6 +72,7 @@ class RowReader {
   // A spreadsheet writes an empty cell of a single column as an empty line. Dropping it would shift the rows below.
   void pass_gap(const Skipped& gap) {
     table_.empty_rows.add(gap.first_line, gap.count);
+    if (layout_.width == 1) read_batch();
     for (std::size_t i = 0; layout_.width == 1 && i < gap.count; ++i) {
       add_cell(table_.columns.front(), "");
       table_.lines.push_back(gap.first_line + i);
@@ -92,18 +102,13 @@ class RowReader {
 
   bool has_width(std::size_t cells) const { return cells == layout_.width || cells == layout_.least_width; }
 
-  void read_row() {
+  void read_irregular_row() {
     const std::string_view row = cursor_.rest();
     const std::size_t line = cursor_.line();
     std::size_t cells = 0;
     bool more = true;
     for (; more && cells < layout_.width; more = cursor_.next_cell()) {
-      const std::size_t first = cells;
-      if (table_.columns[cells].state == State::plain) {
-        cursor_.skip_blanks();
-        cells = take_numbers(first);
-      }
-      if (cells == first) add_cell(table_.columns[cells++], cursor_.take_cell());
+      add_cell(table_.columns[cells++], cursor_.take_cell());
     }
     if (cursor_.broken_quote_line() != 0) {
       throw InputError(formatted("{}, line {}: a quote opens a cell and nothing closes it. Close it or remove it.",
@@ -111,46 +116,50 @@ class RowReader {
     }
     if (more || !has_width(cells)) fail_ragged(Cursor(row, line, layout_.delimiter).take_record());
     for (; cells < layout_.width; ++cells) add_cell(table_.columns[cells], "");
-    table_.lines.push_back(line);
   }
 
-  // The usual cell is parsed where it stands. Returns the first column whose cell is not, or the width after a whole
-  // row of them.
-  std::size_t take_numbers(std::size_t first) {
-    const std::string_view rest = cursor_.rest();
-    if (rest.size() <= cell_window || std::cmp_less(rest.data() - start_, cell_window)) return first;
-    // Copies, which a store to a column cannot be thought to change.
-    const char* const last_start = rest.data() + rest.size() - cell_window;
-    const char delimiter = layout_.delimiter;
-    const char decimal = unquoted_decimal_;
-    RawColumn* column = table_.columns.data() + first;
-    const RawColumn* const last = &table_.columns.back();
-    const char* cell = rest.data();
-    for (; column <= last && column->state == State::plain && cell < last_start; ++column) {
-      const unsigned length = cell_length(cell, column == last ? '\n' : delimiter);
-      double value = 0;
-      if (length == cell_window || !parse_usual_number(cell, static_cast<int>(length), decimal, value)) break;
-      column->numbers.push_back(value);
-      column->spellings.add(value, {cell, length});
-      cell += length + 1;
+  void read_batch() {
+    for (std::size_t at = 0; batch_.rows() > 0 && at < layout_.width; ++at) {
+      RawColumn& column = table_.columns[at];
+      if (column.state == State::plain && !add_numbers(at)) column.leave_numbers();
+      for (std::size_t row = 0; column.state == State::labelled && row < batch_.rows(); ++row) {
+        add_label(column, batch_.cell(row, at));
+      }
     }
-    // Back to the separator, which the cursor must see.
-    if (cell != rest.data()) cursor_.advance(cell - 1 - rest.data());
-    return column - table_.columns.data();
+    batch_.clear();
+  }
+
+  // Adds the batch's cells to a column, unless one of them is not plain.
+  bool add_numbers(std::size_t at) {
+    std::array<double, ColumnCells::most_rows> values;
+    for (std::uint64_t unread = batch_.parse(at, decimal_, values.data()); unread != 0; unread &= unread - 1) {
+      const int row = std::countr_zero(unread);
+      if (!read_plain(batch_.cell(row, at), values[row])) return false;
+    }
+    RawColumn& column = table_.columns[at];
+    column.numbers.insert(column.numbers.end(), values.begin(), values.begin() + batch_.rows());
+    for (std::size_t row = 0; !column.spellings.has_too_many() && row < batch_.rows(); ++row) {
+      if (column.spellings.wants(values[row])) column.spellings.add(values[row], batch_.cell(row, at));
+    }
+    return true;
+  }
+
+  // A missing cell is NaN.
+  bool read_plain(std::string_view cell, double& value) const {
+    value = std::numeric_limits<double>::quiet_NaN();
+    return (parse_plain_number(cell, decimal_, value) == cell.size() && !std::isnan(value)) || is_missing_mark(cell);
   }
 
   void add_cell(RawColumn& column, std::string_view cell) {
-    if (column.state == State::plain) {
-      double value = std::numeric_limits<double>::quiet_NaN();
-      const bool is_number = parse_plain_number(cell, decimal_, value) == cell.size() && !std::isnan(value);
-      if (is_number || is_missing_mark(cell)) {
-        column.numbers.push_back(value);
-        column.spellings.add(value, cell);
-        return;
-      }
-      column.leave_numbers();
-    }
-    if (column.state != State::labelled) return;
+    double value = 0;
+    if (column.state == State::plain && !read_plain(cell, value)) column.leave_numbers();
+    if (column.state == State::labelled) add_label(column, cell);
+    if (column.state != State::plain) return;
+    column.numbers.push_back(value);
+    column.spellings.add(value, cell);
+  }
+
+  void add_label(RawColumn& column, std::string_view cell) const {
     if (column.codes.empty()) column.codes.reserve(table_.lines.capacity());
     column.codes.push_back(column.labels.code_of(cell));
   }
@@ -159,7 +168,7 @@ class RowReader {
     const bool too_many = record.cells.size() > layout_.least_width;
     std::string remedy = too_many ? "Put quotes round a cell that holds the delimiter, or remove the extra cells."
                                   : "Complete the row, or remove it if it is a footnote.";
-    if (table_.lines.size() < 2)
+    if (table_.lines.size() <= 2)
       remedy += " If the table starts lower or is split otherwise, give --skip or --delimiter.";
     throw InputError(formatted("{}, line {}: {} has {}, but line {} has {}. {}", source_, record.line,
                                in_quotes(record.text), count_of(record.cells.size(), "cell"), layout_.first_line,
@@ -168,11 +177,9 @@ class RowReader {
 
   const Layout& layout_;
   char decimal_;
-  // A decimal comma between commas only counts in quotes. No text holds the zero that stands in for it.
-  char unquoted_decimal_;
   std::string_view source_;
-  const char* start_;
   Cursor cursor_;
+  RowBatch batch_;
   RawTable& table_;
 };
 
