@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -60,6 +61,24 @@ std::size_t valid_length(std::string_view bytes) {
     at += length;
   }
   return at;
+}
+
+// And none is zero.
+bool is_all_ascii(std::string_view bytes) {
+  using Block [[gnu::vector_size(16)]] = std::uint8_t;
+  std::array<Block, 4> blocks{};
+  // The top bit of a byte, or of one less, is set for just the others.
+  Block others{};
+  for (; bytes.size() >= sizeof blocks; bytes.remove_prefix(sizeof blocks)) {
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < blocks.size(); ++at) {
+      std::memcpy(&blocks[at], bytes.data() + at * sizeof(Block), sizeof(Block));
+      others |= blocks[at] | (blocks[at] - 1);
+    }
+  }
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(others);
+  return ((halves[0] | halves[1]) & 0x8080808080808080) == 0 &&
+         std::ranges::all_of(bytes, [](std::int8_t byte) { return byte > 0; });
 }
 
 struct WideEncoding {
@@ -138,8 +157,9 @@ std::string valid_utf8(std::string_view bytes) {
 }
 
 bool decode_plain_text(std::string& bytes) {
-  if (valid_length(bytes) < bytes.size() || bytes.find('\0') != std::string::npos || bytes.ends_with('\x1A'))
+  if (!is_all_ascii(bytes) && (valid_length(bytes) < bytes.size() || bytes.find('\0') != std::string::npos))
     return false;
+  if (bytes.ends_with('\x1A')) return false;
   unify_line_ends(bytes);
   return true;
 }

@@ -30,6 +30,24 @@ void reserve(RawTable& table, std::size_t rows) {
   }
 }
 
+// Hands out the room that the coming rows will fill, a stretch at a time. One thread can then wait for its pages while
+// the others go on adding rows.
+class RoomAhead {
+ public:
+  std::vector<Room> claim(RawTable& table, std::size_t expected_rows) {
+    const std::size_t stretch = std::max<std::size_t>(expected_rows / 16, 2048);
+    if (claimed_rows_ > table.lines.size() + stretch) return {};
+    const std::size_t first = std::max(claimed_rows_, table.lines.size());
+    claimed_rows_ = std::max(first, std::min(first + stretch, expected_rows));
+    std::vector<Room> rooms{{table.lines, first, claimed_rows_}};
+    for (RawColumn& column : table.columns) rooms.emplace_back(column.numbers, first, claimed_rows_);
+    return rooms;
+  }
+
+ private:
+  std::size_t claimed_rows_ = 0;
+};
+
 struct Piece {
   std::string text;
   RawTable rows;
@@ -85,6 +103,7 @@ void read_pieces(const Layout& layout, char decimal, std::string_view source, Ra
   std::size_t line = layout.body_line;
   constexpr std::size_t abandoned = SIZE_MAX;
   std::atomic<std::size_t> turn = 0;
+  RoomAhead ahead;
   const auto read = [&](std::size_t number, Piece& piece) {
     try {
       file.read(number, piece.text);
@@ -96,8 +115,10 @@ void read_pieces(const Layout& layout, char decimal, std::string_view source, Ra
       for (std::size_t at = 0; at < layout.width; ++at) append(table.columns[at], piece.rows.columns[at]);
       line = append_lines(table, piece, line, number + 1 == file.count());
       piece.begin(table);
+      const std::vector<Room> rooms = ahead.claim(table, table.lines.size() * file.count() / (number + 1));
       turn.compare_exchange_strong(now, number + 1);
       turn.notify_all();
+      for (const Room& room : rooms) room.fetch_pages();
     } catch (...) {
       turn = abandoned;
       turn.notify_all();

@@ -59,7 +59,7 @@ constexpr Powers powers = [] {
   return table;
 }();
 
-KERNFIT_INLINE Doubles look_up(const double* table, Words exponents) {
+KERNFIT_INLINE Doubles look_up(const double* table, const std::int64_t* exponents) {
   Doubles values(0.0);
 #pragma GCC unroll 8
   for (int lane = 0; lane < lanes; ++lane) values.data[lane] = table[exponents[lane] + Powers::reach];
@@ -118,6 +118,8 @@ KERNFIT_INLINE Words load(const void* words) {
   return loaded;
 }
 
+KERNFIT_INLINE void store(void* to, Words words) { std::memcpy(to, &words, sizeof words); }
+
 // The eight digits that end `8 * group` bytes before each cell does, with zeros for what is not in the cell.
 KERNFIT_INLINE Words load_group(const char* const* ends, Words lengths, std::ptrdiff_t group) {
   Words letters{};
@@ -144,17 +146,17 @@ KERNFIT_INLINE Doubles value_of(Words digits) {
 // A number without its decimal mark.
 struct Digits {
   // All but the last eight, and those.
-  Doubles upper = Doubles(0.0);
-  Doubles lower = Doubles(0.0);
-  // How many followed the mark.
-  Words places{};
+  Doubles upper;
+  Doubles lower;
   // Not zero for a cell that is no such number.
-  Words faults{};
+  Words faults;
 };
 
+// Also counts the `places` after the mark.
 template <int Groups>
-KERNFIT_INLINE Digits read_digits(const char* const* ends, Words lengths, char decimal) {
-  Digits digits;
+KERNFIT_INLINE Digits read_digits(const char* const* ends, Words lengths, char decimal, Words& places) {
+  Digits digits{Doubles(0.0), Doubles(0.0), Words{}};
+  places = Words{};
   Words has_mark{};
   Words group = load_group(ends, lengths, 0);
 #pragma GCC unroll 3
@@ -166,52 +168,59 @@ KERNFIT_INLINE Digits read_digits(const char* const* ends, Words lengths, char d
     const Words moves = has_mark | (is_marked & (marks ^ (marks - 1)));
     const Words closed = (moves & (group << 8 | earlier >> 56)) | (~moves & group);
     has_mark |= is_marked;
-    digits.places += ~moves & each_byte;
+    places += ~moves & each_byte;
     digits.faults |= as<Words>(as<Bytes>(closed) > 9);
     if (at == 0) digits.lower = value_of(closed);
     if (at == 1) digits.upper = value_of(closed);
     if (at == 2) digits.upper += value_of(closed) * Doubles(1e8);
     group = earlier;
   }
-  for (const int shift : {32, 16, 8}) digits.places += digits.places >> shift;
-  digits.places &= has_mark & 0xFF;
+  places += places >> 32;
+  places += places >> 16;
+  places += places >> 8;
+  places &= has_mark & 0xFF;
   // Nothing, or only the mark.
   digits.faults |= as<Words>(lengths == (has_mark & each_byte));
   return digits;
 }
 
 // Both sides are exact, so the quotient is correctly rounded.
-KERNFIT_INLINE Doubles short_value(const Digits& digits) {
-  return (digits.upper * Doubles(1e8) + digits.lower) / look_up(powers.high, digits.places);
+KERNFIT_INLINE Doubles short_value(const Digits& digits, const std::int64_t* places) {
+  return (digits.upper * Doubles(1e8) + digits.lower) / look_up(powers.high, places);
 }
 
 // Multiplies to about 100 bits. It is a fault if an error of 2^-90 could change how the product rounds.
-KERNFIT_INLINE Doubles long_value(Digits& digits, Words exponents) {
+KERNFIT_INLINE Doubles long_value(Digits& digits, const std::int64_t* exponents) {
   using simd::fused;
   const Doubles high = fused(digits.upper, Doubles(1e8), digits.lower);
   const Doubles low = fused(digits.upper, Doubles(1e8), -high) + digits.lower;
-  const Doubles power = look_up(powers.high, exponents - digits.places);
-  const Doubles power_low = look_up(powers.low, exponents - digits.places);
+  const Doubles power = look_up(powers.high, exponents);
   // A plain product could be fused into the sums below, which would then count its error twice.
   const Doubles product = fused(high, power, Doubles(0.0));
-  const Doubles rest = fused(high, power_low, fused(low, power, fused(high, power, -product)));
+  const Doubles rest = fused(high, look_up(powers.low, exponents), fused(low, power, fused(high, power, -product)));
   const Doubles above = product + fused(product, Doubles(0x1p-90), rest);
   const Doubles below = product + fused(product, Doubles(-0x1p-90), rest);
   digits.faults |= as<Words>(above.data != below.data) | as<Words>(digits.upper.data >= 0x1p53);
   return above;
 }
 
+// In two loops, as one would be too long for the processor to overlap its turns.
 template <int Groups, bool IsShort>
-std::uint64_t parse(const Stripped& cells, std::size_t rows, char decimal, double* values) {
+std::uint64_t parse(Stripped& cells, std::size_t rows, char decimal, double* values) {
+  Digits digits[ColumnCells::most_rows / lanes];
+  for (std::size_t row = 0; row < rows; row += lanes) {
+    Words places;
+    digits[row / lanes] = read_digits<Groups>(cells.ends + row, load(cells.lengths + row), decimal, places);
+    store(cells.exponents + row, IsShort ? places : load(cells.exponents + row) - places);
+  }
   Words unread{};
   Words bits{};
   for (int lane = 0; lane < lanes; ++lane) bits[lane] = 1U << lane;
   for (std::size_t row = 0; row < rows; row += lanes, bits <<= lanes) {
-    Digits digits = read_digits<Groups>(cells.ends + row, load(cells.lengths + row), decimal);
-    const Doubles sizes = IsShort ? short_value(digits) : long_value(digits, load(cells.exponents + row));
-    const Words numbers = as<Words>(sizes.data) | load(cells.signs + row);
-    std::memcpy(values + row, &numbers, sizeof numbers);
-    unread |= as<Words>(digits.faults != 0) & bits;
+    Digits own = digits[row / lanes];
+    const Doubles sizes = IsShort ? short_value(own, cells.exponents + row) : long_value(own, cells.exponents + row);
+    store(values + row, as<Words>(sizes.data) | load(cells.signs + row));
+    unread |= as<Words>(own.faults != 0) & bits;
   }
   std::uint64_t all = 0;
   for (int lane = 0; lane < lanes; ++lane) all |= unread[lane];
