@@ -24,7 +24,8 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 // Removes whichever of `spellings` is at the front of `text`, and returns it.
 std::string_view take_front(std::string_view& text, Spellings spellings) {
   for (const std::string_view spelling : spellings) {
-    if (!text.starts_with(spelling)) continue;
+    // The first letter nearly always settles it, and saves a call.
+    if (!text.starts_with(spelling.front()) || !text.starts_with(spelling)) continue;
     text.remove_prefix(spelling.size());
     return spelling;
   }
@@ -135,7 +136,6 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal) {
 void DecimalVotes::add(std::string_view cell) {
   if (cell.find_first_of(".,") == std::string_view::npos) return;
   const bool with_point = parse_number(cell, '.').has_value();
-
   const bool with_comma = parse_number(cell, ',').has_value();
   const bool has_comma = cell.find(',') != std::string_view::npos;
   if (with_point && !with_comma) ++point;

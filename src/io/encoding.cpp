@@ -177,4 +177,10 @@ std::string decode_text(std::string bytes, Table& table) {
   return bytes;
 }
 
+std::size_t count_line_ends(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
+  return count;
+}
+
 }  // namespace kernfit::io

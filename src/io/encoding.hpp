@@ -19,4 +19,6 @@ bool decode_plain_text(std::string& bytes);
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
+std::size_t count_line_ends(std::string_view text);
+
 }  // namespace kernfit::io

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/encoding.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -83,7 +84,7 @@ void refuse_other_text(std::string_view text, std::string_view source) {
   }
   if (zero != std::string_view::npos) {
     throw InputError(formatted("{}, line {}: a zero byte, so the file is damaged or is not text. Export it as CSV.",
-                               source, std::ranges::count(text.substr(0, zero), '\n') + 1));
+                               source, count_line_ends(text.substr(0, zero)) + 1));
   }
 }
 

@@ -32,7 +32,7 @@ std::unique_ptr<Pieces> Pieces::open(const std::filesystem::path& path) {
     file->read_at(0, bytes, file->head_);
     file->head_.resize(file->head_.rfind('\n') + 1);
     // Of long lines, the layout is found from a few.
-    const std::size_t lines = std::ranges::count(file->head_, '\n');
+    const std::size_t lines = count_line_ends(file->head_);
     if (lines >= (bytes < least_file_bytes / 2 ? head_lines : least_piece_lines)) return file;
   }
   return nullptr;
@@ -45,7 +45,7 @@ void Pieces::cut_after(std::size_t lines) {
   for (std::size_t line = 0; line < lines; ++line) first = head_.find('\n', first) + 1;
   // The layout must have been found from rows that are all in the head.
   if (first > head_.size() / 4) throw NeedsWholeText();
-  const std::size_t line_bytes = head_.size() / std::ranges::count(head_, '\n');
+  const std::size_t line_bytes = head_.size() / count_line_ends(head_);
   const std::size_t bytes = std::max(usual_piece_bytes, least_piece_lines * line_bytes);
   bounds_ = {first};
   while (bounds_.back() < size_) {

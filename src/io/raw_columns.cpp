@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/encoding.hpp"
 #include "io/huge_pages.hpp"
 #include "io/pieces.hpp"
 #include "io/row_reader.hpp"
@@ -16,11 +17,7 @@ namespace {
 using State = RawColumn::State;
 
 std::size_t most_rows(const Layout& layout) {
-  std::size_t lines = 1;
-  for (std::size_t at = layout.body.find('\n'); at != std::string_view::npos; at = layout.body.find('\n', at + 1)) {
-    ++lines;
-  }
-  return std::min(lines, layout.body.size() / layout.least_width + 1);
+  return std::min(count_line_ends(layout.body), layout.body.size() / layout.least_width) + 1;
 }
 
 void reserve(RawTable& table, std::size_t rows) {

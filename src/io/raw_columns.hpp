@@ -21,7 +21,8 @@ class Spellings {
   bool has_too_many() const { return too_many_; }
 
   bool wants(double value) const {
-    return !too_many_ && !std::isnan(value) && (seen_.empty() || (seen_[0].first != value && seen_.back().first != value));
+    return !too_many_ && !std::isnan(value) &&
+           (seen_.empty() || (seen_[0].first != value && seen_.back().first != value));
   }
 
   void add(double value, std::string_view text) {

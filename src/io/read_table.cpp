@@ -75,7 +75,7 @@ void check_line_lengths(std::string_view text, const std::string& source) {
     const std::size_t next = text.rfind('\n', start + io::most_line_bytes) + 1;
     if (next <= start) {
       throw InputError(formatted("{}, line {} is longer than the {} MiB that a line may have. Is it a table?", source,
-                                 1 + std::ranges::count(text.substr(0, start), '\n'), io::most_line_bytes >> 20));
+                                 1 + io::count_line_ends(text.substr(0, start)), io::most_line_bytes >> 20));
     }
     start = next;
   }
@@ -90,8 +90,8 @@ std::optional<Table> read_in_pieces(const std::filesystem::path& path, const Rea
   const std::unique_ptr<io::Pieces> pieces = io::Pieces::open(path);
   if (!pieces) return std::nullopt;
   std::string head = pieces->head();
-  const auto lines = std::ranges::count(head, '\n');
-  if (!io::decode_plain_text(head) || std::ranges::count(head, '\n') != lines) return std::nullopt;
+  const std::size_t lines = io::count_line_ends(head);
+  if (!io::decode_plain_text(head) || io::count_line_ends(head) != lines) return std::nullopt;
   if (head.starts_with(io::byte_order_mark)) head.erase(0, io::byte_order_mark.size());
   if (io::starts_like_other_format(head)) return std::nullopt;
   Table table = empty_table(io::source_name(path), options);

@@ -100,7 +100,8 @@ KERNFIT_INLINE void strip(const ColumnCells cells, Stripped& stripped) {
     const auto length = static_cast<std::uint64_t>(end - first);
     stripped.ends[row] = end;
     stripped.lengths[row] = 0;
-    if (length - 1 >= longest) [[unlikely]] continue;
+    if (length - 1 >= longest) [[unlikely]]
+      continue;
     stripped.lengths[row] = length * each_byte;
     length_bits |= length - 1;
   }
