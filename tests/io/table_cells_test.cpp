@@ -64,6 +64,40 @@ TEST(TableCells, RoundsEveryNumberCorrectly) {
   }
 }
 
+TEST(TableCells, AreTheSameInRegularAndIrregularRows) {
+  std::mt19937 random(2);
+  const std::array<std::string, 9> odd{"", "NA", " 7 ", "\"8\"", "1e300", "-inf", "$5", "None", "\"1,234.5\""};
+  for (int trial = 0; trial < 40; ++trial) {
+    std::array<std::string, 3> texts;
+    texts.fill("x,flag,y,name\n");
+    const std::size_t kinds = 1 + trial % odd.size();
+    for (int row = 0; row < 300; ++row) {
+      const std::string y = random() % 50 == 0 ? odd[random() % kinds] : std::to_string(random() % 1000);
+      const std::string start = formatted("{},{},{},", row * -0.37, row > trial * 7 ? "+1.0" : "00", y);
+      // A blank before a quote takes a row off the SIMD path.
+      const std::array<bool, 3> is_irregular{true, false, random() % 20 == 0};
+      for (std::size_t at = 0; at < texts.size(); ++at) {
+        texts[at] += formatted("{}{}\"a,{}\"\n{}", start, is_irregular[at] ? " " : "", row % 5, row == 99 ? "\n" : "");
+      }
+    }
+    const Table expected = read_text(texts[0]);
+    for (const Table& table : {read_text(texts[1]), read_text(texts[2])}) {
+      ASSERT_EQ(spelled(table), spelled(expected));
+      ASSERT_EQ(table.lines, expected.lines);
+      ASSERT_EQ(table.column("flag").spellings, expected.column("flag").spellings);
+    }
+  }
+}
+
+TEST(TableCells, KeepTheirRowsRoundTheGapsOfOneColumn) {
+  const Table table = read_text("x\n" + counting_lines(50) + "\n" + counting_lines(50));
+  const std::vector<double>& numbers = table.column("x").numbers;
+  ASSERT_EQ(numbers.size(), 101);
+  EXPECT_EQ(numbers[49], 49);
+  EXPECT_TRUE(table.column("x").is_missing(50));
+  EXPECT_EQ(numbers[52], 1);
+}
+
 TEST(TableCells, ReportsAMistypedNumber) {
   expect_errors({
       {"x,y\n" + counting_lines(1000, ",1") + "12..5,1\n",
