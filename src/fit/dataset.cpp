@@ -46,6 +46,7 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   for (const Column* column : needed) io::numeric_column(table, column->name, "in the formula");
   if (!options.sigma.empty()) needed.push_back(&io::numeric_column(table, options.sigma, "sigma"));
 
+  const std::size_t first_where_note = notes.size();
   const std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
   std::size_t first_dropped = 0;
   for (std::size_t row = 0; row < picks.size(); ++row) {
@@ -58,7 +59,8 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
     }
   }
   if (rows.empty()) {
-    const std::string hint = notes.empty() || !notes.back().starts_with("--where") ? "" : " " + notes.back();
+    std::string hint;
+    for (std::size_t at = first_where_note; at < notes.size(); ++at) hint += " " + notes[at];
     throw InputError(table.source +
                      (picks.empty()      ? " has no rows."
                       : dropped_rows > 0 ? " has no row to fit: each lacks a value that the fit needs."

@@ -111,6 +111,7 @@ def test_where_reads_dates_text_and_truth_as_the_table_does(kernfit, where, rows
         ("day > 2024-01-20", 2, "a date goes in quotes"),
         ('day > "01/02/2024"', 1, "write a date as"),
         ('town == "Olso"', 1, 'Did you mean "Oslo"?'),
+        ('town == "Olso" or town == "Paris"', 1, 'Did you mean "Oslo"?'),
         ('town != "Olso"', 0, 'no row has "Olso"'),
         ("x == 9007199254740993", 1, "16 digits"),
     ],
