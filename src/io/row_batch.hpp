@@ -13,8 +13,8 @@ namespace kernfit::io {
 
 class RowBatch {
  public:
-  RowBatch(std::string_view text, char delimiter, std::size_t width)
-      : text_(text),
+  RowBatch(std::size_t text_bytes, char delimiter, std::size_t width)
+      : text_bytes_(text_bytes),
         delimiter_(delimiter),
         stride_(width + 1),
         capacity_(std::clamp(usual_fences / stride_ / least_rows * least_rows, least_rows, ColumnCells::most_rows)),
@@ -30,12 +30,13 @@ class RowBatch {
   bool is_full() const { return rows_ == capacity_; }
   void clear() { rows_ = 0; }
 
-  // Returns the start of the next row, or null if this one is not regular and was not added.
-  const char* add(const char* row) {
-    if (static_cast<std::size_t>(row - text_.data()) < ColumnCells::reach) return nullptr;
+  // Adds the first row in the `rest` of the text, and returns the start of the next. Null if it is not regular.
+  const char* add(std::string_view rest) {
+    if (text_bytes_ - rest.size() < ColumnCells::reach) return nullptr;
+    const char* const row = rest.data();
     const char** fences = &fences_[rows_ * stride_];
     fences[0] = row - 1;
-    const char* next = split_(row, text_.data() + text_.size(), delimiter_, stride_ - 1, fences + 1);
+    const char* next = split_(row, row + rest.size(), delimiter_, stride_ - 1, fences + 1);
     rows_ += next != nullptr ? 1 : 0;
     return next;
   }
@@ -57,7 +58,7 @@ class RowBatch {
   // Fills the widest register.
   static constexpr std::size_t least_rows = 8;
 
-  std::string_view text_;
+  std::size_t text_bytes_;
   char delimiter_;
   std::size_t stride_;
   std::size_t capacity_;

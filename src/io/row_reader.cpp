@@ -27,7 +27,7 @@ class RowReader {
         decimal_(decimal),
         source_(source),
         cursor_(start),
-        batch_(start.rest(), layout.delimiter, layout.width),
+        batch_(start.rest().size(), layout.delimiter, layout.width),
         table_(table) {}
 
   std::size_t read() {
@@ -35,7 +35,7 @@ class RowReader {
     while (find_row()) {
       last_rows[table_.lines.size() % last_rows.size()] = cursor_.rest();
       table_.lines.push_back(cursor_.line());
-      const char* next_row = batch_.add(cursor_.rest().data());
+      const char* next_row = batch_.add(cursor_.rest());
       if (next_row == nullptr || batch_.is_full()) read_batch();
       if (next_row == nullptr) {
         read_irregular_row();
