@@ -38,8 +38,10 @@ def test_dates_follow_the_training_file(kernfit):
 
 def test_the_decimal_mark_follows_the_training_file_unless_the_new_one_shows_its_own(kernfit):
     train_line(kernfit, "x;y", [f"1.{row:03},50;{1000 + row},5" for row in range(0, 900, 10)])
-    assert predict(kernfit, "x;z\n1.250;a\n")[0] == pytest.approx([1250], abs=0.5)
-    assert predict(kernfit, "x;z\n1250.5;a\n")[0] == pytest.approx([1250.5], abs=0.5)
+    whole, with_half = predict(kernfit, "x;z\n1250;a\n1250,5;a\n")[0]
+    assert whole == pytest.approx(1250, rel=0.01)
+    assert predict(kernfit, "x;z\n1.250;a\n")[0] == pytest.approx([whole], abs=0.01)
+    assert predict(kernfit, "x;z\n1250.5;a\n")[0] == pytest.approx([with_half], abs=0.01)
 
 
 def test_numbers_in_another_unit_get_a_note(kernfit):
