@@ -27,7 +27,8 @@ class Dot : public BackEndTest {
       return std::ldexp(fraction(random), static_cast<int>(random() % (2 * widest_exponent)) - widest_exponent);
     };
     std::vector<std::pair<T, T>> pairs{{3, 0.125}, {0x1p-20, 1}};
-    while (pairs.size() < 600'000) {
+    // Enough that a GPU's blocks each take several rounds.
+    while (pairs.size() < 2'000'000) {
       const auto [x, y] = pairs.emplace_back(draw(), draw());
       pairs.emplace_back(y, -x);
     }

@@ -21,6 +21,18 @@ std::optional<gpu::TiledPlan> choose_method(const Product& product, const GpuInf
   return answer = suits_digits ? std::nullopt : std::optional(plan);
 }
 
+i64 blocks_for_dot(i64 length, const gpu::KernelKey& key, const gpu::Session& session) {
+  constexpr i64 least_per_block = 4096;
+  const i64 wanted = std::max<i64>(divide_up(length, least_per_block), 1);
+  const int multiprocessors = session.gpu().multiprocessors;
+  // Many waves, so a part-filled last one costs little. The count sets the sum's bits, so strides must not sway it.
+  if (key.kind == gpu::KernelKey::Kind::dot) return std::min<i64>(wanted, 24 * multiprocessors);
+  if (wanted <= multiprocessors) return wanted;
+  // An exact sum's block is slow to end, so there is one wave, unless a block's limbs could then overflow.
+  constexpr i64 most_per_block = 1 << 26;
+  return std::min(wanted, std::max(session.blocks_in_a_wave(key), divide_up(length, most_per_block)));
+}
+
 }  // namespace
 
 void multiply_on_gpu(const Product& given, GpuQueue queue) {
@@ -37,22 +49,21 @@ void multiply_on_gpu(const Product& given, GpuQueue queue) {
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
   using namespace gpu;
-  constexpr i64 least_per_block = 4096;
   const Session session(queue);
   const Matrix b = product.b.transposed();
   const auto is_dense = [](const Matrix& vector) {
     return vector.column == 1 && reinterpret_cast<std::uintptr_t>(vector.data) % 16 == 0;
   };
-  const i64 blocks = std::clamp<i64>(divide_up(product.depth, least_per_block), 1, 8 * session.gpu().multiprocessors);
-  // The count of finished blocks comes first.
-  constexpr std::size_t zeroed_bytes = sizeof(exact::Limb) * (1 + exact::limb_count);
-  const Workspace workspace = session.borrow(zeroed_bytes + sizeof(double) * blocks);
-  session.stream().clear(workspace.get(), zeroed_bytes);
   const KernelKey key{exact ? KernelKey::Kind::exact_dot : KernelKey::Kind::dot,
                       Element::of(product.a),
                       Element::of(b),
                       Element::of(product.c),
                       {is_dense(product.a) && is_dense(b)}};
+  const i64 blocks = blocks_for_dot(product.depth, key, session);
+  // The count of finished blocks comes first.
+  constexpr std::size_t zeroed_bytes = sizeof(exact::Limb) * (1 + exact::limb_count);
+  const Workspace workspace = session.borrow(zeroed_bytes + sizeof(double) * blocks);
+  session.stream().clear(workspace.get(), zeroed_bytes);
   session.run(key, blocks,
               DotArguments{strided(product.a), strided(b), product.depth, product.c.data,
                            reinterpret_cast<u32*>(workspace.get()), workspace.get() + sizeof(exact::Limb)});

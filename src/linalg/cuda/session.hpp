@@ -41,6 +41,9 @@ class Session {
     stream_.run(kernel(key, blocks), arguments);
   }
 
+  // How many blocks the whole GPU runs at once.
+  i64 blocks_in_a_wave(const KernelKey& key) const { return gpu().multiprocessors * kernel(key, 1).resident_blocks(); }
+
   // Throws DeviceError, with the size, if the GPU has no room.
   Workspace borrow(std::size_t bytes) const;
 

@@ -33,6 +33,13 @@ Kernel Module::kernel(const char* name, const Launch& launch) const {
   return {function, launch};
 }
 
+int Kernel::resident_blocks() const {
+  int blocks = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, launch.threads, launch.shared_bytes),
+        "ask how many blocks fit");
+  return blocks;
+}
+
 Stream::Stream() : stream_(nullptr, [](CUstream_st* stream) { drop_error(cudaStreamDestroy(stream)); }) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");

@@ -54,6 +54,9 @@ struct Launch {
 struct Kernel {
   const void* function = nullptr;
   Launch launch;
+
+  // How many of its blocks one multiprocessor of the current GPU runs at once.
+  int resident_blocks() const;
 };
 
 class Module {
