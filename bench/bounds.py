@@ -21,12 +21,22 @@ HUGE_AXES = {
     "alpha": (0, 0.999),
 }
 HUGE_COUNT = 1000
-# Each is fitted to the chirp's data. COUNT sets the grid's size.
+# Each is fitted to the chirp's data. COUNT sets the grid's size, and is given for each device.
 HOPELESS = {
-    "Phases that turn many times a step": ("y ~ sin(w*t + c*t^2 + p)", "w=0:9999:COUNT c=0:9999:1000 p=0:6:30"),
+    "Phases that turn many times a step": (
+        "y ~ sin(w*t + c*t^2 + p)",
+        "w=0:9999:COUNT c=0:9999:1000 p=0:6:30",
+        {"cpu": "5000", "cuda": "1e6"},
+    ),
+    "The same, with no fine axis": (
+        "y ~ sin(w*t + c*t^2 + d*t^3 + p)",
+        "w=1.2:9991.2:1000 c=0:9990:1000 d=0:9990:COUNT p=0:6:30",
+        {"cpu": "5", "cuda": "1000"},
+    ),
     "Terms that cancel": (
         "y ~ (a + 1e3*b*t - 999*sin(b)*t)*sin(c*t + 1e3*a - 999*a)",
         "a=0:6:COUNT b=0:0.1:100 c=0:99:300",
+        {"cpu": "5000", "cuda": "1e6"},
     ),
 }
 
@@ -72,8 +82,8 @@ def time_hopeless(build: Path, device: str) -> bool:
     print("\n| Where bounds do not bite | kernfit, s | The plain sweep, s | Ratio | Bar | Evaluated |")
     print("|---" * 6 + "|")
     are_met = True
-    for name, (formula, axes) in HOPELESS.items():
-        words = [SWEEPS["chirp"].data, formula, *axes.replace("COUNT", "5000" if device == "cpu" else "1e6").split()]
+    for name, (formula, axes, counts) in HOPELESS.items():
+        words = [SWEEPS["chirp"].data, formula, *axes.replace("COUNT", counts[device]).split()]
         # In turns, so that a change in the machine's load meets both alike.
         turns = [
             [json_output(build / "bench_sweep", device, way, 1, *words) for way in ("fit", "screen")] for _ in "123"

@@ -10,6 +10,8 @@ namespace {
 
 // A shorter sweep is over before a forecast could pay.
 constexpr double shortest_job = 0.1;
+// A GPU can be several times faster than guessed, so a shorter job is timed before a share of it is spent.
+constexpr double shortest_untimed_gpu_job = 1;
 // These are parts of the plain sweep's time for the job.
 constexpr double head_start_share = 0.015;
 constexpr double looking_share = 0.04;
@@ -39,15 +41,17 @@ Bounding::Bounding(const Problem& ordered, const Grid& grid, const Device& devic
 std::optional<Pruning> Bounding::try_box(const grid::Box& box, u64 job_points) {
   job_points_ = job_points;
   seconds_per_point_ = pace_.seconds_for(grid::whole(grid_)) / static_cast<double>(grid_.size());
-  is_close_call_ = false;
+  wants_timing_ = false;
   if (plain_seconds(job_points_) < shortest_job || has_lost_too_much(0)) return std::nullopt;
+  wants_timing_ = device_.gpu && !pace_.is_measured() && plain_seconds(job_points_) < shortest_untimed_gpu_job;
+  if (wants_timing_) return std::nullopt;
   look_ahead();
   if (!forecast_) return std::nullopt;
   const auto [leaf_depth, seconds] = best_leaf_depth();
   const double ratio = seconds / plain_seconds(grid_.size());
   // The guess at the plain sweep's pace can be off by a few times.
   if (leaf_depth == 0 || ratio > (pace_.is_measured() ? 0.75 : 0.25)) {
-    is_close_call_ = !pace_.is_measured();
+    wants_timing_ = !pace_.is_measured();
     return std::nullopt;
   }
 

@@ -21,8 +21,8 @@ class Bounding {
   // The search of `box`, unless the plain sweep should be faster. The one before must have ended. `job_points` is all
   // that this process has been given, which sets what it may spend on finding out.
   std::optional<Pruning> try_box(const grid::Box& box, u64 job_points);
-  // Whether only a guess at the plain sweep's pace stood in the way.
-  bool is_close_call() const { return is_close_call_; }
+  // Whether it should be asked again as soon as the plain sweep's pace has been measured.
+  bool wants_timing() const { return wants_timing_; }
 
   // For the time that searches take, with their leaves, and the points that they settle.
   void charge(double seconds) { lost_seconds_ += seconds; }
@@ -59,7 +59,7 @@ class Bounding {
   double looking_seconds_ = 0;
   double lost_seconds_ = 0;
   double compile_seconds_ = 0;
-  bool is_close_call_ = false;
+  bool wants_timing_ = false;
 };
 
 }  // namespace kernfit::fitting

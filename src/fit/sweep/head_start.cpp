@@ -78,6 +78,8 @@ void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders,
   const Stopwatch clock;
   const auto has_time = [&] { return clock.seconds() < seconds; };
   Team team(threads, has_time);
+  // The survey's size is a guess at what fits, and on a slow host it would take several times as long.
+  Team surveyors(threads, has_time, seconds / 16);
   const Space space(problem, grid.axes());
   const double share = std::min(1.0, seconds * threads / survey_seconds / 4);
   const Problem sample = problem.sample(std::max<std::size_t>(64, static_cast<std::size_t>(share * survey_rows)));
@@ -85,7 +87,7 @@ void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders,
   std::vector<Solution> minima;
   if (!leaders.best().empty()) minima.push_back({leaders.best()[0].values});
   const auto starts = static_cast<std::size_t>(4 + 60 * share);
-  for (const Cell& cell : survey(sample, space, measure_variation(sample, space), team, share)) {
+  for (const Cell& cell : survey(sample, space, measure_variation(sample, space), surveyors, share)) {
     if (cell.is_hollow && minima.size() < starts) minima.push_back({cell.best.values});
   }
   advance(minima, sample, space, team, polish_iterations);

@@ -77,8 +77,8 @@ void Sweeper::take_step(double seconds) {
   const double job_seconds = screening_.pace().seconds_for(grid::whole(grid_)) * static_cast<double>(job_points_) /
                              static_cast<double>(grid_.size());
   // Within a block the order is scattered, which finds a low threshold early. So blocks are cut no more than need be.
-  const double wanted = bounding_.is_close_call() ? job_seconds / pieces_in_a_job / 4
-                                                  : std::max(job_seconds / pieces_in_a_job, shortest_piece_seconds);
+  const double wanted = bounding_.wants_timing() ? job_seconds / pieces_in_a_job / 4
+                                                 : std::max(job_seconds / pieces_in_a_job, shortest_piece_seconds);
   screen_piece(waiting_, std::min(seconds, wanted));
 }
 
