@@ -112,6 +112,8 @@ bool Screening::screen_block(const Block& block) {
   Tier* tier = &ready(may_use_f32 ? single_ : double_, block);
   const Scatter order = scatter(workload_.items);
   const double item_points = static_cast<double>(block.lines()) * block.positions() / order.items;
+  // A stretch keeps its points, not its turns: a long one would run to its end on a threshold that it has outdated.
+  turns_ *= std::min(std::exchange(item_points_, item_points) / item_points, fastest_growth);
   turns_ = std::max<double>(turns_, workload_.width);
 
   if (screened_.empty() && workload_.scouted > 0) scout(*tier, block, order);

@@ -85,6 +85,8 @@ class Screening {
   std::vector<Hit> hits_;
   // The length of the next stretch.
   double turns_ = 1;
+  // In each turn of the latest block.
+  double item_points_ = 0;
 
   Stopwatch clock_;
   grid::Box piece_;
