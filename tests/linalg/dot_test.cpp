@@ -27,7 +27,7 @@ class Dot : public BackEndTest {
       return std::ldexp(fraction(random), static_cast<int>(random() % (2 * widest_exponent)) - widest_exponent);
     };
     std::vector<std::pair<T, T>> pairs{{3, 0.125}, {0x1p-20, 1}};
-    // Enough that a GPU's blocks each take several rounds.
+    // Enough to fill a large GPU with blocks.
     while (pairs.size() < 2'000'000) {
       const auto [x, y] = pairs.emplace_back(draw(), draw());
       pairs.emplace_back(y, -x);
@@ -66,7 +66,8 @@ TEST_P(Dot, WrapsALongSum) {
 }
 
 TEST_P(Dot, GivesTheSameBitsOnAnyThreadsAndStrides) {
-  constexpr std::int64_t length = 1'000'003;
+  // Long enough to reach a large GPU's most blocks.
+  constexpr std::int64_t length = 14'000'003;
   std::mt19937 random(1);
   std::normal_distribution<float> normal;
   std::vector<float> spaced(2 * length);
