@@ -141,7 +141,7 @@ void DecimalVotes::add(std::string_view cell) {
   if (with_point && !with_comma) ++point;
   // Points alone never speak for a decimal comma: 192.168.100.200 is an address.
   if (with_comma && !with_point && has_comma) ++comma;
-  if (with_comma && with_point && !has_comma) ++doubtful_point;
+  if (with_comma && with_point) ++(has_comma ? doubtful_comma : doubtful_point);
 }
 
 bool is_missing_mark(std::string_view cell) {

@@ -23,8 +23,9 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal);
 struct DecimalVotes {
   std::size_t point = 0;
   std::size_t comma = 0;
-  // Cells such as 1.234, which are numbers under both.
+  // Cells such as 1.234 and 1,234, which are numbers under both.
   std::size_t doubtful_point = 0;
+  std::size_t doubtful_comma = 0;
 
   void add(std::string_view cell);
 };

@@ -26,13 +26,45 @@ DecimalMark choose_decimal(const DecimalVotes& votes, char delimiter, const Read
 }
 
 // Columns of text get no vote: a remark such as "1,5" among words says nothing about the numbers.
-void add_votes(const RawColumn& column, DecimalVotes& votes) {
+bool may_vote(const RawColumn& column) {
   constexpr std::size_t labels_tried = 20;
   std::size_t numbers = 0;
   const std::size_t tried = std::min(column.labels.size(), labels_tried);
   for (std::size_t code = 0; code < tried; ++code) numbers += resembles_number(column.labels[code]) ? 1 : 0;
-  if (numbers * 2 < tried) return;
+  return numbers * 2 >= tried;
+}
+
+void add_votes(const RawColumn& column, DecimalVotes& votes) {
   for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
+}
+
+// The body, read with the mark that it shows. The first number to show one may lie below the layout's sample.
+std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const std::vector<bool>& as_text,
+                                                    const ReadOptions& options, std::string_view source) {
+  const auto read = [&](char mark) { return read_raw_columns(layout, mark, as_text, RawColumn::State::plain, source); };
+  DecimalVotes votes = layout.votes;
+  DecimalMark decimal = choose_decimal(votes, layout.delimiter, options);
+  RawTable raw = read(decimal.mark);
+  if (decimal.is_certain) return {std::move(raw), decimal};
+
+  for (const RawColumn& column : raw.columns) {
+    if (may_vote(column)) add_votes(column, votes);
+  }
+  // A comma between commas would have needed quotes.
+  const bool has_usual = options.like.decimal && options.like.decimal != layout.delimiter;
+  const DecimalMark usual{has_usual ? *options.like.decimal : '.', has_usual};
+  RawTable with_commas;
+  if (votes.comma + votes.doubtful_comma > 0 || usual.mark == ',') {
+    with_commas = read(',');
+    // Plain numbers left no text to vote with. Now those that hold a point have.
+    for (std::size_t at = 0; at < layout.width; ++at) {
+      if (raw.columns[at].state == RawColumn::State::plain) add_votes(with_commas.columns[at], votes);
+    }
+  }
+  decimal = choose_decimal(votes, layout.delimiter, options);
+  // Only a file that shows no mark of its own takes another's.
+  if (!decimal.is_certain) decimal = usual;
+  return {std::move(decimal.mark == ',' ? with_commas : raw), decimal};
 }
 
 std::vector<bool> marked(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
@@ -65,21 +97,7 @@ struct LastRows {
 LastRows read_columns(const Layout& layout, const std::vector<std::string>& names, const ReadOptions& options,
                       Table& table) {
   const std::vector<bool> as_text = marked(options.text_columns, names);
-  DecimalVotes votes = layout.votes;
-  DecimalMark decimal = choose_decimal(votes, layout.delimiter, options);
-  const auto read = [&] {
-    return read_raw_columns(layout, decimal.mark, as_text, RawColumn::State::plain, table.source);
-  };
-  RawTable raw = read();
-  if (!decimal.is_certain) {
-    // The first number that shows the mark may lie below the sample.
-    for (const RawColumn& column : raw.columns) add_votes(column, votes);
-    decimal = choose_decimal(votes, layout.delimiter, options);
-    // Only a file that shows no mark of its own takes another's. A comma between commas would have needed quotes.
-    const std::optional<char> usual = options.like.decimal;
-    if (!decimal.is_certain && usual && usual != layout.delimiter) decimal = {*usual, true};
-    if (decimal.mark == ',') raw = read();
-  }
+  auto [raw, decimal] = read_with_its_mark(layout, as_text, options, table.source);
   if (raw.lines.empty()) {
     throw InputError(formatted("{} has a header but no rows. If line {} is data, give --header no.", table.source,
                                layout.first_line));

@@ -11,6 +11,7 @@
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
 #include "io/encoding.hpp"
+#include "io/pieces.hpp"
 #include "io/plain_number.hpp"
 #include "io/row_batch.hpp"
 #include "kernfit/error.hpp"
@@ -60,6 +61,7 @@ class RowReader {
         table_.comments.add(cursor_.line());
       } else if (at_header()) {
         table_.headers.add(cursor_.line());
+        for (std::size_t breaks = count_line_ends(layout_.header_text); breaks > 0; --breaks) cursor_.skip_line();
       } else {
         if (empty.count > 0) pass_gap(empty);
         return true;
@@ -84,7 +86,10 @@ class RowReader {
     if (is_remark(rest)) return true;
     if (!rest.starts_with('#')) return false;
     // Otherwise it could be a row that starts with #N/A or a colour.
-    const Record record = Cursor(cursor_).take_record();
+    Cursor ahead = cursor_;
+    const Record record = ahead.take_record();
+    // It may be a row that the piece's end has cut short.
+    if (layout_.pieces != nullptr && ahead.broken_quote_line() != 0) throw NeedsWholeText();
     if (is_missing_number(record.cells.front())) return false;
     return !has_width(record.cells.size()) || (layout_.starts_with_values && record.cells.front().back() != '#');
   }

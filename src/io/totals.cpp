@@ -1,25 +1,32 @@
 #include "io/totals.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
-#include "core/text.hpp"
-
 #include "core/format.hpp"
+#include "core/text.hpp"
 #include "io/header.hpp"
 
 namespace kernfit::io {
 namespace {
 
-bool is_summary_label(std::string_view cell) {
-  static const std::vector<std::string> labels = split(
-      "total,totals,grand total,subtotal,sum,mean,average,avg,median,min,max,std,count,summe,gesamt,mittelwert,totaal,"
-      "totale,somme,moyenne,suma",
-      ',');
+// What a label says that its row holds.
+enum class Claim { sums, means, other };
+
+std::optional<Claim> claim_of(std::string_view cell) {
+  static const std::array<std::pair<Claim, std::vector<std::string>>, 3> labels{{
+      {Claim::sums, split("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale,somme,suma", ',')},
+      {Claim::means, split("mean,average,avg,mittelwert,moyenne", ',')},
+      {Claim::other, split("median,min,max,std,count", ',')},
+  }};
   if (cell.ends_with(':')) cell.remove_suffix(1);
   const std::string label = lower_case(cell);
-  return label.starts_with("total ") || std::ranges::find(labels, label) != labels.end();
+  for (const auto& [claim, words] : labels) {
+    if (std::ranges::find(words, label) != words.end()) return claim;
+  }
+  return label.starts_with("total ") ? std::optional(Claim::sums) : std::nullopt;
 }
 
 // A sentence that a spreadsheet has padded with delimiters.
@@ -28,12 +35,18 @@ bool is_footnote(const Record& record) {
   return record.cells.size() > 1 && record.filled() == 1 && cell.find(' ') != std::string::npos && is_word(cell);
 }
 
-// The column of the record's first cell that is not empty, if that is a footnote or says "Total" or the like.
-std::optional<std::size_t> label_column(const Record& record) {
-  if (is_footnote(record)) return 0;
+struct Label {
+  std::size_t column;
+  Claim claim;
+};
+
+// The record's first cell that is not empty, if that is a footnote or says "Total" or the like.
+std::optional<Label> label_of(const Record& record) {
+  if (is_footnote(record)) return Label{0, Claim::other};
   const auto cell = std::ranges::find_if_not(record.cells, &std::string::empty);
-  if (cell == record.cells.end() || !is_summary_label(*cell)) return std::nullopt;
-  return cell - record.cells.begin();
+  const std::optional<Claim> claim = cell == record.cells.end() ? std::nullopt : claim_of(*cell);
+  if (!claim) return std::nullopt;
+  return Label{static_cast<std::size_t>(cell - record.cells.begin()), *claim};
 }
 
 struct Agreement {
@@ -63,30 +76,33 @@ Agreement agreement_of(const Table& table, std::size_t row, std::size_t data_row
   return agreement;
 }
 
-bool is_summary(const Table& table, const Column& labelled, std::size_t row, std::size_t data_rows) {
+bool is_summary(const Table& table, const Label& label, std::size_t row, std::size_t data_rows) {
   // No row of data has such a label in a column of numbers.
-  const std::size_t words = std::ranges::count_if(labelled.labels, is_word);
+  const std::size_t words = std::ranges::count_if(table.columns[label.column].labels, is_word);
   if (words <= table.rows() - data_rows) return true;
+  // Only what the label claims counts: any row is near the mean of a column that hardly varies, and Max is a name.
   const Agreement agreement = agreement_of(table, row, data_rows);
-  return agreement.sums + agreement.means > 0;
+  return (label.claim == Claim::sums && agreement.sums > 0) || (label.claim == Claim::means && agreement.means > 0);
 }
 
 }  // namespace
 
 std::size_t count_summary_rows(std::span<const Record> last_rows, Table& table) {
   const std::size_t rows = table.rows();
-  std::vector<const Column*> labelled;
+  std::vector<Label> labelled;
   while (labelled.size() < std::min(last_rows.size(), rows - 1)) {
-    const auto index = label_column(last_rows[last_rows.size() - 1 - labelled.size()]);
-    if (!index) break;
-    const Column& column = table.columns[*index];
+    const std::optional<Label> label = label_of(last_rows[last_rows.size() - 1 - labelled.size()]);
+    if (!label) break;
+    const Column& column = table.columns[label->column];
     // A label that recurs is a category.
     if (column.is_text && std::ranges::count(column.codes, column.codes[rows - 1 - labelled.size()]) > 1) break;
-    labelled.push_back(&column);
+    labelled.push_back(*label);
   }
-  const std::size_t data_rows = rows - labelled.size();
-  for (std::size_t i = 0; i < labelled.size(); ++i) {
-    if (is_summary(table, *labelled[i], rows - 1 - i, data_rows)) return labelled.size();
+  // The upper ones may be data that a total below them includes.
+  for (std::size_t count = labelled.size(); count > 0; --count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (is_summary(table, labelled[i], rows - 1 - i, rows - count)) return count;
+    }
   }
 
   bool doubtful = !labelled.empty();

@@ -53,9 +53,12 @@ TEST(Pieces, KeepTheValuesAndLines) {
       file_of("\xEF\xBB\xBF"
               "A title\r\n\r\nx;y\r\n",
               [](int row) { return formatted("{},5;\"é{}\"\r\n", row, row / 999); }));
-  expect_as_whole(file_of("", [](int row) { return row < 30'000 ? "+1\t\n" : "-1\t2.0\n"; }, "1\t3"), {.threads = 1});
+  expect_as_whole(file_of(
+                      "", [](int row) { return row < 30'000 ? "+1\t\n" : "-1\t2.0\n"; }, "1\t3"),
+                  {.threads = 1});
   expect_as_whole(file_of("x,y\n", plain), {.text_columns = {"y"}, .verbatim_columns = {"x"}});
-  expect_as_whole(file_of("x\n", [](int row) { return row % 5000 == 9 ? "\n" : formatted("{}.5\n", row); }, "\n\n"));
+  expect_as_whole(file_of(
+      "x\n", [](int row) { return row % 5000 == 9 ? "\n" : formatted("{}.5\n", row); }, "\n\n"));
 }
 
 TEST(Pieces, SeeWhatComesLate) {
@@ -69,6 +72,16 @@ TEST(Pieces, SeeWhatComesLate) {
 TEST(Pieces, DoNotCutAQuotedCellOrAGap) {
   expect_as_whole(file_of("x,y\n", [](int row) { return formatted("{},\"a\n{},b\n\"\n", row, row % 3); }));
   expect_as_whole(file_of("x\n", [](int row) { return formatted("{}\n\n\n", row); }));
+}
+
+TEST(Pieces, DoNotTakeHalfARowForAComment) {
+  const auto order = [](int row) {
+    return formatted("#{},\"{} Mill Lane\nLeeds, UK\",{}\n", row, std::string(50, 'a'), row);
+  };
+  const Table table = read_text(file_of("order,address,amount\n", order));
+  EXPECT_EQ(table.rows(), rows);
+  EXPECT_EQ(table.column("address").labels.size(), 1U);
+  EXPECT_TRUE(table.notes.empty());
 }
 
 TEST(Pieces, NameTheLineOfAFault) {

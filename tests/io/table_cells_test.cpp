@@ -145,6 +145,19 @@ TEST(TableCells, DoesNotGuessAtAnAmbiguousNumber) {
   });
 }
 
+TEST(TableCells, FindsADecimalPointFarDownTheFile) {
+  const ReadOptions like_commas{.like = {.decimal = ','}};
+  const auto last_x = [](const std::string& text, const ReadOptions& options = {}) {
+    return read_text(text, options).column("x").numbers.back();
+  };
+  for (const int above : {30, 500}) {
+    EXPECT_EQ(last_x("x;z\n" + counting_lines(above, ";0") + "1.250;0.5\n", like_commas), 1.25);
+    EXPECT_EQ(last_x("x;z\n" + counting_lines(above, ";0") + "1.250;5\n", like_commas), 1250);
+    EXPECT_EQ(last_x("x,z,tags\n" + counting_lines(above, ",0,7") + "1.250,0.5,\"1,5\"\n"), 1.25);
+    EXPECT_EQ(last_x("x\tz\n" + counting_lines(above, "\t0") + "1,250\t0.5\n"), 1250);
+  }
+}
+
 TEST(TableCells, FindsADecimalCommaFarDownTheFile) {
   const Table table = read_text("x;y\n" + counting_lines(1000, ";1.234") + "0,5;7\n");
   EXPECT_EQ(table.column("x").numbers.back(), 0.5);

@@ -159,12 +159,23 @@ TEST(TableLayout, DropsTotalsOnlyWhereTheyAreCertain) {
   const Table summed = read_text("k,x\na,1\nb,2\nTotal,3\n");
   EXPECT_EQ(spelled(summed), "k: 'a' 'b' | x: 1 2");
   EXPECT_TRUE(has_note(summed, "line 4"));
-  for (const char* text : {"firm,x\na,1\nb,2\nc,4\nTotal,9\n", "k,x\na,1\nb,2\nc,4\n,7\n"}) {
+  for (const char* text : {"firm,x\na,1\nb,2\nc,4\nTotal,9\n", "k,x\na,1\nb,2\nc,4\n,7\n",
+                           "name,year,x\nAnn,2024,1\nBob,2024,7\nCy,2024,3\nMax,2024,9\n",
+                           "firm,year,x\na,2023,1\nb,2024,7\nc,2025,3\nTotal Oil,2025,9\n"}) {
     const Table doubtful = read_text(text);
     EXPECT_EQ(doubtful.rows(), 4U);
     EXPECT_TRUE(has_note(doubtful, "was read as data"));
   }
-  expect_tables({{"pool,x\nmean,1\nmax,1\nmean,1\n", "pool: 'mean' 'max' 'mean' | x: 1 1 1"}});
+  expect_tables({{"pool,x\nmean,1\nmax,1\nmean,1\n", "pool: 'mean' 'max' 'mean' | x: 1 1 1"},
+                 {"k,x\na,1\nb,3\nMean,2\nMax,3\n", "k: 'a' 'b' | x: 1 3"},
+                 {"k,x\nAnn,1\nBob,3\nMax,5\nTotal,9\n", "k: 'Ann' 'Bob' 'Max' | x: 1 3 5"}});
+}
+
+TEST(TableLayout, PassesOverAllTheLinesOfARepeatedHeader) {
+  const std::string part = "\"mass\nkg\",y\n1,2\n3,4\n";
+  const Table table = read_text(part + part);
+  EXPECT_EQ(table.columns[0].numbers, (std::vector<double>{1, 3, 1, 3}));
+  EXPECT_EQ(table.lines, (std::vector<std::size_t>{3, 4, 7, 8}));
 }
 
 }  // namespace
