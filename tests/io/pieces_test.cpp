@@ -53,12 +53,9 @@ TEST(Pieces, KeepTheValuesAndLines) {
       file_of("\xEF\xBB\xBF"
               "A title\r\n\r\nx;y\r\n",
               [](int row) { return formatted("{},5;\"é{}\"\r\n", row, row / 999); }));
-  expect_as_whole(file_of(
-                      "", [](int row) { return row < 30'000 ? "+1\t\n" : "-1\t2.0\n"; }, "1\t3"),
-                  {.threads = 1});
+  expect_as_whole(file_of("", [](int row) { return row < 30'000 ? "+1\t\n" : "-1\t2.0\n"; }, "1\t3"), {.threads = 1});
   expect_as_whole(file_of("x,y\n", plain), {.text_columns = {"y"}, .verbatim_columns = {"x"}});
-  expect_as_whole(file_of(
-      "x\n", [](int row) { return row % 5000 == 9 ? "\n" : formatted("{}.5\n", row); }, "\n\n"));
+  expect_as_whole(file_of("x\n", [](int row) { return row % 5000 == 9 ? "\n" : formatted("{}.5\n", row); }, "\n\n"));
 }
 
 TEST(Pieces, SeeWhatComesLate) {
