@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(kernfit VERSION 0.1.0 LANGUAGES CXX)
+project(kernfit VERSION 0.2.0 LANGUAGES CXX)
 
 set(KERNFIT_CUDA AUTO CACHE STRING "Build the GPU back end: AUTO, ON or OFF")
 option(KERNFIT_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
@@ -25,12 +25,14 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
-include(cmake/instruction_sets.cmake)
+include(cmake/unity.cmake)
 
 # Designated initialisers that leave fields at their defaults are how options are meant to be written.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition)
 # GCC 12 sees overlapping copies in ordinary std::string code.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC takes the files of a unity build for headers, in which an unnamed namespace would be a mistake.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(KERNFIT_WERROR)
   add_compile_options(-Werror)
 endif()

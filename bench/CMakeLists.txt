@@ -12,10 +12,13 @@ kernfit_benchmark(steps)
 kernfit_benchmark(sweep)
 
 # The peers get every advantage that a compiler flag can give.
-kernfit_benchmark(products_cpu)
-target_compile_options(bench_products_cpu PRIVATE -O3 -march=native)
-target_include_directories(bench_products_cpu SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUDE})
-target_link_libraries(bench_products_cpu PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX openblas)
+find_path(KERNFIT_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas)
+if(KERNFIT_CBLAS_INCLUDE)
+  kernfit_benchmark(products_cpu)
+  target_compile_options(bench_products_cpu PRIVATE -O3 -march=native)
+  target_include_directories(bench_products_cpu SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUDE})
+  target_link_libraries(bench_products_cpu PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX openblas)
+endif()
 
 if(KERNFIT_HAS_CUDA)
   kernfit_benchmark(methods)

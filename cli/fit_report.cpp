@@ -10,8 +10,6 @@
 namespace kernfit::cli {
 namespace {
 
-using Cells = std::vector<std::vector<std::string>>;
-
 constexpr std::array sigma_names{"residuals", "absolute", "relative", "poisson"};
 
 Json named(const FitResult& result, const std::vector<double>& values) {
@@ -33,26 +31,6 @@ Json grid_json(const GridSearch& grid) {
           {"ruled_out", grid.ruled_out},
           {"precision", precision_name(grid.precision)},
           {"best", best}};
-}
-
-// Each column as wide as its widest cell.
-std::string aligned(const Cells& rows) {
-  const auto width_of = [](const std::string& cell) {
-    return static_cast<std::size_t>(std::ranges::count_if(cell, [](char byte) { return (byte & 0xC0) != 0x80; }));
-  };
-  std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], width_of(row[at]));
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    std::string line = "  ";
-    for (std::size_t at = 0; at < row.size(); ++at)
-      line += row[at] + std::string(widths[at] + 2 - width_of(row[at]), ' ');
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
 }
 
 // With enough digits to show where the error begins, as for a time near 1.7e9.
@@ -78,7 +56,7 @@ std::string parameter_lines(const FitResult& result, const FitOptions& options) 
     }
     if (parameter.at_bound) row.emplace_back("at its bound");
   }
-  return aligned(rows);
+  return aligned(rows, "  ");
 }
 
 std::string correlation_lines(const FitResult& result) {
@@ -95,7 +73,7 @@ std::string correlation_lines(const FitResult& result) {
       rows.back().push_back(formatted("{: .3f}", result.correlations[known[row]][known[column]]));
     }
   }
-  return "\nCorrelations\n" + aligned(rows);
+  return "\nCorrelations\n" + aligned(rows, "  ");
 }
 
 std::string measure_lines(const FitResult& result, const FitOptions& options) {
@@ -123,7 +101,7 @@ std::string best_point_lines(const FitResult& result) {
     rows.push_back({std::to_string(point.index), formatted("{:.8g}", point.cost)});
     for (const double value : point.values) rows.back().push_back(formatted("{:.12g}", value));
   }
-  return "\nBest grid points\n" + aligned(rows);
+  return "\nBest grid points\n" + aligned(rows, "  ");
 }
 
 std::string sweep_sentence(const GridSearch& grid, const std::string& device) {

@@ -51,22 +51,6 @@ std::string remark(const Trial& trial) {
   return trial.scores.empty() ? status : formatted("{} after {}", status, count_of(trial.epochs, "epoch"));
 }
 
-std::string aligned(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const auto& row : rows) {
-    std::ranges::transform(row, widths, widths.begin(),
-                           [](const auto& cell, std::size_t most) { return std::max(most, cell.size()); });
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      text += formatted("{:<{}}", row[column], widths[column] + 2);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
-
 std::string leaderboard(const TuneResult& result, std::size_t top) {
   const auto figure = [](double value) { return std::isnan(value) ? "-" : formatted("{:.4f}", value); };
   std::vector<std::vector<std::string>> rows{{"rank", metric_name(result.task), "spread"}};

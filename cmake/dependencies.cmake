@@ -1,21 +1,27 @@
 # Installed packages are used where they exist; a missing header-only one is downloaded at a pinned tag.
 include(FetchContent)
 
-function(kernfit_dependency package repository tag)
-  FetchContent_Declare(${package} GIT_REPOSITORY https://${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
-                       FIND_PACKAGE_ARGS CONFIG GLOBAL)
-  FetchContent_MakeAvailable(${package})
+# A download's own CMake files are never run: they would add their tests and install rules to ours.
+function(kernfit_header_library package target repository tag include_folder)
+  find_package(${package} CONFIG QUIET GLOBAL)
+  if(TARGET ${target})
+    return()
+  endif()
+  string(TOLOWER ${package} name)
+  FetchContent_Declare(${name} GIT_REPOSITORY https://${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
+                       SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(${name})
+  add_library(${target} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${target} INTERFACE ${${name}_SOURCE_DIR}/${include_folder})
 endfunction()
 
-kernfit_dependency(fmt github.com/fmtlib/fmt 10.2.1)
-kernfit_dependency(nlohmann_json github.com/nlohmann/json v3.11.3)
-kernfit_dependency(FastFloat github.com/fastfloat/fast_float v6.1.6)
-kernfit_dependency(xsimd github.com/xtensor-stack/xsimd 13.2.0)
-kernfit_dependency(CLI11 github.com/CLIUtils/CLI11 v2.4.2)
-kernfit_dependency(Eigen3 gitlab.com/libeigen/eigen 3.4.0)
+kernfit_header_library(fmt fmt::fmt-header-only github.com/fmtlib/fmt 10.2.1 include)
+kernfit_header_library(nlohmann_json nlohmann_json::nlohmann_json github.com/nlohmann/json v3.11.3 include)
+kernfit_header_library(FastFloat FastFloat::fast_float github.com/fastfloat/fast_float v6.1.6 include)
+kernfit_header_library(xsimd xsimd github.com/xtensor-stack/xsimd 13.2.0 include)
+kernfit_header_library(CLI11 CLI11::CLI11 github.com/CLIUtils/CLI11 v2.4.2 include)
+kernfit_header_library(Eigen3 Eigen3::Eigen gitlab.com/libeigen/eigen 3.4.0 .)
 find_package(ZLIB REQUIRED)
-# OpenBLAS itself is loaded on first use.
-find_path(KERNFIT_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 

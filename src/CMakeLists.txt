@@ -8,17 +8,31 @@ target_include_directories(kernfit_internal SYSTEM INTERFACE
 add_library(kernfit_library STATIC)
 add_library(kernfit::kernfit ALIAS kernfit_library)
 set_target_properties(kernfit_library PROPERTIES OUTPUT_NAME kernfit EXPORT_NAME kernfit)
-# The SIMD kernels, which are built apart, keep -O3.
-target_compile_options(kernfit_library PRIVATE $<$<CONFIG:Release>:-O2>)
-# A formula's cost must have the same bits on every processor.
-target_compile_options(kernfit_library PRIVATE -ffp-contract=off -fno-math-errno)
 target_compile_features(kernfit_library PUBLIC cxx_std_20)
 target_include_directories(kernfit_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-# Users of the installed library need none of these headers.
-foreach(headers IN ITEMS kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float Eigen3::Eigen)
-  target_link_libraries(kernfit_library PRIVATE $<BUILD_INTERFACE:${headers}>)
+
+# The library is built in parts that differ in how hard they are optimised.
+# - kernfit_cold: stored files, plots and messages, which take longer to compile than they ever run.
+# - kernfit_vectorized: plain loops that matter, which GCC 12 leaves scalar at -O2.
+# - kernfit_avx2 and the like: the SIMD kernels, at -O3.
+add_library(kernfit_cold OBJECT)
+add_library(kernfit_vectorized OBJECT)
+target_compile_options(kernfit_cold PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(kernfit_library PRIVATE $<$<CONFIG:Release>:-O2>)
+# Unoptimised, these make a fit a hundred times slower.
+target_compile_options(kernfit_vectorized PRIVATE $<$<CONFIG:Debug>:-O1>)
+target_sources(kernfit_library PRIVATE $<TARGET_OBJECTS:kernfit_cold> $<TARGET_OBJECTS:kernfit_vectorized>)
+include(${PROJECT_SOURCE_DIR}/cmake/instruction_sets.cmake)
+
+foreach(part IN ITEMS kernfit_library kernfit_cold kernfit_vectorized)
+  # A formula's cost must have the same bits on every processor.
+  target_compile_options(${part} PRIVATE -ffp-contract=off -fno-math-errno)
+  # Users of the installed library need none of these headers.
+  foreach(headers IN ITEMS kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float Eigen3::Eigen)
+    target_link_libraries(${part} PRIVATE $<BUILD_INTERFACE:${headers}>)
+  endforeach()
+  target_link_libraries(${part} PRIVATE ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 endforeach()
-target_link_libraries(kernfit_library PRIVATE ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 
 add_subdirectory(core)
 add_subdirectory(io)

@@ -1,11 +1,14 @@
 set(INSTALL_GTEST OFF)
-kernfit_dependency(GTest github.com/google/googletest v1.14.0)
+FetchContent_Declare(GTest GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.14.0 GIT_SHALLOW ON
+                     FIND_PACKAGE_ARGS CONFIG GLOBAL)
+FetchContent_MakeAvailable(GTest)
 
-add_executable(kernfit_tests EXCLUDE_FROM_ALL core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
+add_executable(kernfit_tests EXCLUDE_FROM_ALL)
+kernfit_sources(kernfit_tests core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
                formula/derivative_test.cpp formula/language_test.cpp grid/grid_test.cpp plot/line_chart_test.cpp
                runtime/devices_test.cpp runtime/disk_cache_test.cpp surface/calls_test.cpp surface/types_test.cpp)
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_tests PRIVATE runtime/compiler_test.cpp)
+  kernfit_sources(kernfit_tests runtime/compiler_test.cpp)
 endif()
 add_subdirectory(fit)
 add_subdirectory(fuzz)

@@ -1,1 +1,1 @@
-target_sources(kernfit_library PRIVATE mpi.cpp peers.cpp)
+kernfit_sources(kernfit_cold UNIT reports mpi.cpp peers.cpp)

@@ -1,1 +1,1 @@
-target_sources(kernfit_library PRIVATE atomic_file.cpp format.cpp option_values.cpp text.cpp)
+kernfit_sources(kernfit_library UNIT core atomic_file.cpp format.cpp option_values.cpp text.cpp)

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "fit/curve_data.hpp"
 #include "formula/binding.hpp"
 #include "io/conventions_json.hpp"
@@ -17,10 +18,6 @@ using Json = nlohmann::json;
 
 constexpr const char* format_name = "kernfit-fit";
 constexpr int format_version = 1;
-
-void require(bool holds, const char* problem) {
-  if (!holds) throw InputError(formatted("it is damaged: {}.", problem));
-}
 
 template <class Value>
 Value field(const Json& object, const char* key) try {
@@ -57,11 +54,12 @@ CurveData read_fields(const Json& file) {
     return rows.size() == curve.names.size() &&
            std::ranges::all_of(rows, [&](const auto& row) { return row.size() == rows[0].size(); });
   };
-  require(factor.empty() || (is_whole(factor) && is_whole(curve.free_directions)),
-          "the covariance does not match the parameters");
-  require(factor.empty() || curve.degrees_of_freedom > 0, "the degrees of freedom are not above zero");
+  require<InputError>(factor.empty() || (is_whole(factor) && is_whole(curve.free_directions)),
+                      "it is damaged: the covariance does not match the parameters.");
+  require<InputError>(factor.empty() || curve.degrees_of_freedom > 0,
+                      "it is damaged: the degrees of freedom are not above zero.");
   const formula::Syntax& syntax = formula::Syntax::of(curve.formula);
-  require(syntax.response != formula::no_node, "the formula has no response");
+  require<InputError>(syntax.response != formula::no_node, "it is damaged: the formula has no response.");
   formula::check_parameters(syntax, curve.names, true);
   Table columns;
   for (const std::string& name : curve.columns) columns.columns.push_back(Column::of_numbers(name, {}));

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "fit/curve_data.hpp"
 #include "formula/binding.hpp"
@@ -17,23 +18,19 @@ namespace {
 
 constexpr int most_top = 100000;
 
-void require(bool holds, const std::string& problem) {
-  if (!holds) throw OptionError(problem);
-}
-
 void check_start(const Axis& axis, const FitOptions& options) {
   const auto start = options.start.find(axis.name);
   const std::string name = in_quotes(axis.name);
   if (start == options.start.end()) {
-    require(grid::least(axis) == grid::most(axis),
-            formatted("--start has no value for {}. Give it one, or fix it.", name));
+    require<OptionError>(grid::least(axis) == grid::most(axis), "--start has no value for {}. Give it one, or fix it.",
+                         name);
     return;
   }
   const double value = start->second;
   const bool is_allowed = axis.values.empty() ? value >= grid::least(axis) && value <= grid::most(axis)
                                               : std::ranges::count(axis.values, value) > 0;
-  require(std::isfinite(value) && is_allowed,
-          formatted("--start puts {} at {}, which its --param rules out.", name, value));
+  require<OptionError>(std::isfinite(value) && is_allowed, "--start puts {} at {}, which its --param rules out.", name,
+                       value);
 }
 
 }  // namespace
@@ -70,29 +67,33 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   const formula::Syntax& syntax = formula::Syntax::of(formula);
   const std::vector<Axis> all = fitting::all_axes(axes, options);
   grid::check_axes(all);
-  require(syntax.response != formula::no_node,
-          "the formula has no response. Write it as response ~ model, as in y ~ a*x.");
-  require(!all.empty(), "there is nothing to fit. Give each parameter a range, as in --param a=0:10.");
+  require<OptionError>(syntax.response != formula::no_node,
+                       "the formula has no response. Write it as response ~ model, as in y ~ a*x.");
+  require<OptionError>(!all.empty(), "there is nothing to fit. Give each parameter a range, as in --param a=0:10.");
   formula::check_parameters(syntax, fitting::names_of(all), false);
   std::vector<Axis> counted = all;
   for (Axis& axis : counted) {
     if (!options.start.empty()) check_start(axis, options);
-    require(
+    require<OptionError>(
         !options.start.empty() || (std::isfinite(grid::least(axis)) && std::isfinite(grid::most(axis))),
-        formatted("the axis {} needs finite ends to be searched. Give them, or use --start.", in_quotes(axis.name)));
+        "the axis {} needs finite ends to be searched. Give them, or use --start.", in_quotes(axis.name));
   }
   std::erase_if(counted, [](const Axis& axis) { return axis.size() == 0; });
   if (options.start.empty()) static_cast<void>(Grid(counted));  // Throws if it is too large.
 
   if (!options.where.empty()) formula::parse(options.where, formula::Dialect::condition);
-  require(options.start.empty() || options.checkpoint.empty(), "--start has no sweep to save. Drop --checkpoint.");
-  require(options.checkpoint != "-", "--checkpoint needs a file, which it also reads.");
-  require(options.top >= 1 && options.top <= most_top, formatted("--top must be from 1 to {}.", most_top));
-  require(options.huber_delta > 0 && std::isfinite(options.huber_delta), "--huber-delta must be above zero.");
+  require<OptionError>(options.start.empty() || options.checkpoint.empty(),
+                       "--start has no sweep to save. Drop --checkpoint.");
+  require<OptionError>(options.checkpoint != "-", "--checkpoint needs a file, which it also reads.");
+  require<OptionError>(options.top >= 1 && options.top <= most_top, "--top must be from 1 to {}.", most_top);
+  require<OptionError>(options.huber_delta > 0 && std::isfinite(options.huber_delta),
+                       "--huber-delta must be above zero.");
   const bool is_poisson = options.loss == FitLoss::poisson;
-  require(!is_poisson || options.sigma.empty(), "--loss poisson takes the scatter from the counts. Drop --sigma.");
-  require(!options.relative_sigma || is_poisson || !options.sigma.empty(), "--relative-sigma needs --sigma.");
-  require(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");
+  require<OptionError>(!is_poisson || options.sigma.empty(),
+                       "--loss poisson takes the scatter from the counts. Drop --sigma.");
+  require<OptionError>(!options.relative_sigma || is_poisson || !options.sigma.empty(),
+                       "--relative-sigma needs --sigma.");
+  require<OptionError>(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");
   fitting::check_confidence(options.confidence);
   check_compute(options.compute);
 }

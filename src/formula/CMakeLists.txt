@@ -1,3 +1,3 @@
-target_sources(kernfit_library PRIVATE binding.cpp derivative.cpp evaluator.cpp formula.cpp graph.cpp inverse.cpp
+kernfit_sources(kernfit_library binding.cpp derivative.cpp formula.cpp graph.cpp inverse.cpp
                lexer.cpp parser.cpp ranges.cpp row_filter.cpp)
-kernfit_vectorize(evaluator.cpp)
+kernfit_sources(kernfit_vectorized UNIT loops evaluator.cpp)

@@ -16,7 +16,7 @@ struct Spelling {
 };
 
 // The longer ones first. Those beyond ASCII come with a formula pasted from a paper; a space means a blank.
-constexpr std::array<Spelling, 37> symbols{
+constexpr std::array<Spelling, 37> symbol_spellings{
     {{"**", "^"},          {"<=", "<="},         {">=", ">="},    {"==", "=="},    {"!=", "!="},     {"&&", "&"},
      {"||", "|"},          {"+", "+"},           {"-", "-"},      {"*", "*"},      {"/", "/"},       {"^", "^"},
      {"(", "("},           {")", ")"},           {",", ","},      {"<", "<"},      {">", ">"},       {"=", "="},
@@ -64,8 +64,8 @@ class Lexer {
 
   const Spelling* symbol_here() const {
     const auto* found = std::ranges::find_if(
-        symbols, [&](const Spelling& symbol) { return text_.substr(at_).starts_with(symbol.written); });
-    return found == symbols.end() ? nullptr : found;
+        symbol_spellings, [&](const Spelling& symbol) { return text_.substr(at_).starts_with(symbol.written); });
+    return found == symbol_spellings.end() ? nullptr : found;
   }
 
   [[noreturn]] void fail(const std::string& problem) const {

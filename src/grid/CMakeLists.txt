@@ -1,1 +1,1 @@
-target_sources(kernfit_library PRIVATE axis.cpp box.cpp grid.cpp)
+kernfit_sources(kernfit_library UNIT core axis.cpp box.cpp grid.cpp)

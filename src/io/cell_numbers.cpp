@@ -12,17 +12,17 @@
 namespace kernfit::io {
 namespace {
 
-using Spellings = std::initializer_list<std::string_view>;
+using Alternatives = std::initializer_list<std::string_view>;
 
-const Spellings minus_signs{"-", "\u2212", "\u2013", "\uFF0D"};
-const Spellings currency_signs{"$", "US$", "R$", "\u20AC", "\u00A3", "\u00A5", "\u20B9", "\u20A9", "\u20BD"};
-const Spellings spaces{" ", "\u00A0", "\u202F", "\u2009"};
-const Spellings apostrophes{"'", "\u2019"};
+const Alternatives minus_signs{"-", "\u2212", "\u2013", "\uFF0D"};
+const Alternatives currency_signs{"$", "US$", "R$", "\u20AC", "\u00A3", "\u00A5", "\u20B9", "\u20A9", "\u20BD"};
+const Alternatives spaces{" ", "\u00A0", "\u202F", "\u2009"};
+const Alternatives apostrophes{"'", "\u2019"};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 // Removes whichever of `spellings` is at the front of `text`, and returns it.
-std::string_view take_front(std::string_view& text, Spellings spellings) {
+std::string_view take_front(std::string_view& text, Alternatives spellings) {
   for (const std::string_view spelling : spellings) {
     // The first letter nearly always settles it, and saves a call.
     if (!text.starts_with(spelling.front()) || !text.starts_with(spelling)) continue;
@@ -32,7 +32,7 @@ std::string_view take_front(std::string_view& text, Spellings spellings) {
   return {};
 }
 
-bool take(std::string_view& text, Spellings spellings) { return !take_front(text, spellings).empty(); }
+bool take(std::string_view& text, Alternatives spellings) { return !take_front(text, spellings).empty(); }
 
 // A number respelled for `parse_plain_number`, without allocating.
 class PlainSpelling {
@@ -98,7 +98,7 @@ bool take_magnitude(std::string_view& text, char decimal, CellNumber& number) {
   return !plain.text().empty() && parse_plain_number(plain.text(), '.', number.value) == plain.text().size();
 }
 
-bool is_one_of(std::string_view cell, Spellings spellings) {
+bool is_one_of(std::string_view cell, Alternatives spellings) {
   return std::ranges::find(spellings, cell) != spellings.end();
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::linalg {
@@ -14,20 +15,19 @@ constexpr std::int64_t most_elements = std::int64_t{1} << 59;
 }  // namespace
 
 void check_view(const ConstView& view, const char* name) {
-  const auto require = [&](bool holds, const char* problem) {
-    if (!holds) throw OptionError(formatted("the view of {} {}.", name, problem));
-  };
-  require(view.type >= DType::int8 && view.type <= DType::float64, "has no known type");
-  require(view.gpu >= on_host, "names no GPU");
-  require(view.strides.empty() || view.strides.size() == view.shape.size(),
-          "needs a stride for each dimension, or none");
-  require(std::ranges::all_of(view.shape, [](std::int64_t size) { return size >= 0; }), "has a negative size");
-  require(view.data != nullptr || element_count(view.shape) == 0, "has no data");
+  require<OptionError>(view.type >= DType::int8 && view.type <= DType::float64, "the view of {} has no known type.",
+                       name);
+  require<OptionError>(view.gpu >= on_host, "the view of {} names no GPU.", name);
+  require<OptionError>(view.strides.empty() || view.strides.size() == view.shape.size(),
+                       "the view of {} needs a stride for each dimension, or none.", name);
+  require<OptionError>(std::ranges::all_of(view.shape, [](std::int64_t size) { return size >= 0; }),
+                       "the view of {} has a negative size.", name);
+  require<OptionError>(view.data != nullptr || element_count(view.shape) == 0, "the view of {} has no data.", name);
   double reach = static_cast<double>(element_count(view.shape));
   for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
     reach += std::abs(static_cast<double>(view.strides[axis]) * static_cast<double>(view.shape[axis] - 1));
   }
-  require(reach <= 2.0 * most_elements, "has strides that reach past any memory");
+  require<OptionError>(reach <= 2.0 * most_elements, "the view of {} has strides that reach past any memory.", name);
 }
 
 std::int64_t element_count(const Shape& shape) {

@@ -8,6 +8,7 @@
 
 #include "core/checksum.hpp"
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "io/conventions_json.hpp"
 #include "io/json_depth.hpp"
@@ -21,21 +22,17 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* format_name = "kernfit-mlp";
-constexpr int format_version = 2;
+constexpr const char* model_format_name = "kernfit-mlp";
+constexpr int model_format_version = 2;
 constexpr std::size_t numbers_per_rule = 5;
 
 // In the order of its enumeration.
 constexpr std::array objective_names{"squared", "absolute", "huber", "poisson", "logistic", "softmax"};
 
-void require(bool holds, std::string_view what) {
-  if (!holds) throw InputError(formatted("it is damaged: {}.", what));
-}
-
 template <class Enum, class Names>
 Enum from_name(const Names& names, const json& name) {
   const auto found = std::ranges::find(names, name.get<std::string>());
-  require(found != names.end(), "it names an unknown activation or loss");
+  require<InputError>(found != names.end(), "it is damaged: it names an unknown activation or loss.");
   return static_cast<Enum>(found - names.begin());
 }
 
@@ -78,33 +75,6 @@ Feature read_feature(const json& entry) {
   return feature;
 }
 
-// Version 1 held one net, whose inputs followed from its features. This makes its description that of version 2, and
-// returns what version 2 keeps in tensors.
-Coding upgrade_version_1(json& description) {
-  Coding coding;
-  int column = 0;
-  for (json& feature : description.at("features")) {
-    if (feature.contains("categories")) {
-      for (std::size_t category = 0; category < feature.at("categories").size(); ++category) {
-        coding.inputs.push_back({column, {.offset = static_cast<double>(category), .limit = -1}});
-      }
-    } else {
-      coding.inputs.push_back(
-          {column, {0, 1, INFINITY, read_scaling(feature).apply(feature.at("fill").get<double>())}});
-    }
-    const bool marks_missing = feature.at("marks_missing").get<bool>();
-    if (marks_missing) coding.inputs.push_back({column, {.if_missing = 1}});
-    feature["has_gaps"] = marks_missing;
-    ++column;
-  }
-  for (json& target : description.at("targets")) {
-    if (description.at("classes").empty()) coding.targets.push_back(read_scaling(target));
-    target = target.at("name").get<std::string>();
-  }
-  description["nets"] = 1;
-  return coding;
-}
-
 ModelData read_description(const json& description) {
   ModelData model{.net = {description.at("sizes").get<std::vector<int>>(),
                           from_name<Activation>(activation_names, description.at("activation")),
@@ -117,15 +87,17 @@ ModelData read_description(const json& description) {
   for (const json& entry : description.at("features")) encoding.features.push_back(read_feature(entry));
 
   const Architecture& net = model.net;
-  require(net.layers() >= 1 && net.layers() <= max_layers && std::ranges::min(net.sizes) > 0 &&
-              std::cmp_less_equal(std::ranges::max(net.sizes), max_parameters) && net.parameters() <= max_parameters,
-          "its layer sizes are impossible");
+  require<InputError>(net.layers() >= 1 && net.layers() <= max_layers && std::ranges::min(net.sizes) > 0 &&
+                          std::cmp_less_equal(std::ranges::max(net.sizes), max_parameters) &&
+                          net.parameters() <= max_parameters,
+                      "it is damaged: its layer sizes are impossible.");
   const std::size_t classes = encoding.classes.size();
   const bool objective_fits = net.objective == Objective::logistic  ? classes == 2
                               : net.objective == Objective::softmax ? classes > 2
                                                                     : classes == 0;
-  require(objective_fits && (classes == 0 || encoding.targets.size() == 1) && net.outputs() == encoding.outputs(),
-          "its encoding does not fit its net");
+  require<InputError>(
+      objective_fits && (classes == 0 || encoding.targets.size() == 1) && net.outputs() == encoding.outputs(),
+      "it is damaged: its encoding does not fit its net.");
   return model;
 }
 
@@ -185,7 +157,8 @@ class MemberReader {
       const Numbers numbers = model_.is_double ? take<double>(name, shape) : take<float>(name, shape);
       all.insert(all.end(), numbers.begin(), numbers.end());
     });
-    require(std::ranges::all_of(all, [](double weight) { return std::isfinite(weight); }), "a weight is not finite");
+    require<InputError>(std::ranges::all_of(all, [](double weight) { return std::isfinite(weight); }),
+                        "it is damaged: a weight is not finite.");
     return all;
   }
 
@@ -193,8 +166,8 @@ class MemberReader {
     Coding coding;
     const Numbers rules = take<double>("inputs", {static_cast<std::size_t>(model_.net.inputs()), numbers_per_rule});
     for (std::size_t at = 0; at < rules.size(); at += numbers_per_rule) {
-      require(rules[at] >= 0 && rules[at] < static_cast<double>(model_.encoding.features.size()),
-              "an input has no feature");
+      require<InputError>(rules[at] >= 0 && rules[at] < static_cast<double>(model_.encoding.features.size()),
+                          "it is damaged: an input has no feature.");
       coding.inputs.push_back(
           {static_cast<int>(rules[at]), {rules[at + 1], rules[at + 2], rules[at + 3], rules[at + 4]}});
     }
@@ -208,13 +181,15 @@ class MemberReader {
   template <class Real>
   Numbers take(const std::string& name, const Shape& shape) {
     const auto found = file_.tensors.extract(formatted("nets.{}.{}", number_, name));
-    require(found && found.mapped().shape == shape && found.mapped().dtype == (sizeof(Real) == 8 ? "F64" : "F32"),
-            "its tensors do not fit its net");
+    require<InputError>(
+        found && found.mapped().shape == shape && found.mapped().dtype == (sizeof(Real) == 8 ? "F64" : "F32"),
+        "it is damaged: its tensors do not fit its net.");
     const std::string& bytes = found.mapped().bytes;
-    require(bytes.size() == size_of(shape) * sizeof(Real), "a tensor has the wrong length");
+    require<InputError>(bytes.size() == size_of(shape) * sizeof(Real), "it is damaged: a tensor has the wrong length.");
     std::vector<Real> stored(size_of(shape));
     std::memcpy(stored.data(), bytes.data(), bytes.size());
-    require(std::ranges::none_of(stored, [](Real number) { return std::isnan(number); }), "a tensor holds a NaN");
+    require<InputError>(std::ranges::none_of(stored, [](Real number) { return std::isnan(number); }),
+                        "it is damaged: a tensor holds a NaN.");
     return {stored.begin(), stored.end()};
   }
 
@@ -223,18 +198,18 @@ class MemberReader {
   std::size_t number_;
 };
 
-ModelData read_model(json description, io::Safetensors& file, bool is_version_1) {
-  const Coding only_coding = is_version_1 ? upgrade_version_1(description) : Coding();
+ModelData read_model(const json& description, io::Safetensors& file) {
   ModelData model = read_description(description);
   const auto first = file.tensors.find("nets.0.layers.0.bias");
   model.is_double = first != file.tensors.end() && first->second.dtype == "F64";
   for (std::size_t number = 0; number < description.at("nets").get<std::size_t>(); ++number) {
     MemberReader reader(file, model, number);
-    model.members.push_back({is_version_1 ? only_coding : reader.coding(), reader.weights()});
+    model.members.push_back({reader.coding(), reader.weights()});
   }
-  require(file.tensors.empty() && !model.members.empty(), "it has the wrong number of tensors");
-  require(std::cmp_equal(model.members[0].coding.inputs.size(), model.net.inputs()),
-          "its encoding does not fit its net");
+  require<InputError>(file.tensors.empty() && !model.members.empty(),
+                      "it is damaged: it has the wrong number of tensors.");
+  require<InputError>(std::cmp_equal(model.members[0].coding.inputs.size(), model.net.inputs()),
+                      "it is damaged: its encoding does not fit its net.");
   return model;
 }
 
@@ -256,8 +231,8 @@ std::string encode_model(const ModelData& model) {
   } catch (const json::type_error&) {
     throw InputError("the model cannot be saved: a column's name or a label is not valid UTF-8.");
   }
-  file.metadata = {{"format", format_name},
-                   {"format_version", std::to_string(format_version)},
+  file.metadata = {{"format", model_format_name},
+                   {"format_version", std::to_string(model_format_version)},
                    {"checksum", checksum_of(description, file)},
                    {"model", description}};
   return io::encode_safetensors(file);
@@ -265,18 +240,19 @@ std::string encode_model(const ModelData& model) {
 
 ModelData decode_model(std::string_view bytes) {
   io::Safetensors file = io::decode_safetensors(bytes);
-  if (file.metadata["format"] != format_name) throw InputError("it was not written by kernfit train.");
+  if (file.metadata["format"] != model_format_name) throw InputError("it was not written by kernfit train.");
   const std::optional<double> version = text_number(file.metadata["format_version"]);
-  if (version > format_version) {
+  if (version > model_format_version) {
     throw InputError(formatted("it has format version {}, and this kernfit reads up to {}. Use a newer kernfit.",
-                               version.value_or(0), format_version));
+                               version.value_or(0), model_format_version));
   }
-  require(version == 1 || version == format_version, "its format version cannot be read");
+  require<InputError>(version == model_format_version, "it is damaged: its format version cannot be read.");
   const std::string& description = file.metadata["model"];
-  require(file.metadata["checksum"] == checksum_of(description, file), "its checksum is wrong");
-  require(!io::is_too_deep(description), "its description cannot be read");
+  require<InputError>(file.metadata["checksum"] == checksum_of(description, file),
+                      "it is damaged: its checksum is wrong.");
+  require<InputError>(!io::is_too_deep(description), "it is damaged: its description cannot be read.");
   try {
-    return read_model(json::parse(description), file, version == 1);
+    return read_model(json::parse(description), file);
   } catch (const json::exception&) {
     throw InputError("it is damaged: its description cannot be read.");
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
 #include "mlp/recipes.hpp"
@@ -14,12 +15,8 @@ namespace {
 constexpr int most_nets = 1000;
 constexpr int most_bins = 256;
 
-void require(bool holds, const std::string& message) {
-  if (!holds) throw OptionError(message);
-}
-
 void require_value(bool holds, std::string_view flag, std::string_view rule, double value) {
-  require(holds && std::isfinite(value), formatted("{} must be {}, not {}.", flag, rule, value));
+  require<OptionError>(holds && std::isfinite(value), "{} must be {}, not {}.", flag, rule, value);
 }
 
 void require_fraction(std::string_view flag, double value) {
@@ -31,7 +28,7 @@ void require_count(std::string_view flag, int count, int least, int most) {
 }
 
 void check(const Settings& settings) {
-  require(settings.hidden.size() < max_layers, formatted("--hidden may list at most {} layers.", max_layers - 1));
+  require<OptionError>(settings.hidden.size() < max_layers, "--hidden may list at most {} layers.", max_layers - 1);
   for (const int size : settings.hidden) require_value(size > 0, "each size in --hidden", "1 or more", size);
   require_value(settings.rate > 0, "--rate", "above 0", settings.rate);
   require_value(settings.batch > 0, "--batch", "1 or more", settings.batch);
@@ -45,22 +42,22 @@ void check(const Settings& settings) {
   require_fraction("--momentum", settings.momentum);
   require_fraction("--validation", settings.preparation.validation);
   require_fraction("--dropout", settings.dropout);
-  require(!settings.nesterov || (settings.optimizer == Optimizer::sgd && settings.momentum > 0),
-          "--nesterov needs --optimizer sgd and a --momentum above 0.");
-  require(settings.optimizer != Optimizer::lbfgs || settings.dropout == 0,
-          "--dropout makes the loss random, so it does not go with --optimizer lbfgs.");
-  require(settings.schedule != Schedule::plateau || settings.patience > 0,
-          "--schedule plateau needs a --patience above 0, which tells it what a plateau is.");
+  require<OptionError>(!settings.nesterov || (settings.optimizer == Optimizer::sgd && settings.momentum > 0),
+                       "--nesterov needs --optimizer sgd and a --momentum above 0.");
+  require<OptionError>(settings.optimizer != Optimizer::lbfgs || settings.dropout == 0,
+                       "--dropout makes the loss random, so it does not go with --optimizer lbfgs.");
+  require<OptionError>(settings.schedule != Schedule::plateau || settings.patience > 0,
+                       "--schedule plateau needs a --patience above 0, which tells it what a plateau is.");
 }
 
 }  // namespace
 
 Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
-  require(!options.target.empty(), "name the column to predict with --target.");
+  require<OptionError>(!options.target.empty(), "name the column to predict with --target.");
   Settings settings = apply_recipe(options, size);
   check(settings);
-  require(options.loss != Loss::poisson || settings.preparation.output_activation == Activation::identity,
-          "--loss poisson has its own output, the exponential. Leave out --output-activation.");
+  require<OptionError>(options.loss != Loss::poisson || settings.preparation.output_activation == Activation::identity,
+                       "--loss poisson has its own output, the exponential. Leave out --output-activation.");
   for (const auto& [label, weight] : options.class_weights) {
     require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
   }
@@ -80,9 +77,8 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
   std::string_view stated_by;
   const auto imply = [&](bool applies, Task implied, std::string_view flag) {
     if (!applies) return;
-    require(task.value_or(implied) == implied,
-            formatted("{} is for {}, so it does not go with the {} given.", flag,
-                      implied == Task::regression ? "regression" : "classification", stated_by));
+    require<OptionError>(task.value_or(implied) == implied, "{} is for {}, so it does not go with the {} given.", flag,
+                         implied == Task::regression ? "regression" : "classification", stated_by);
     task = implied;
     stated_by = flag;
   };
@@ -98,9 +94,9 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
 Method make_method(const Settings& settings, Architecture net, std::size_t rows, int net_number) {
   double parameters = 0;  // In floating point, which absurd sizes cannot overflow.
   for (int layer = 0; layer < net.layers(); ++layer) parameters += (net.sizes[layer] + 1.0) * net.sizes[layer + 1];
-  require(parameters <= max_parameters,
-          formatted("this net would have {:.0f} weights, and the most allowed is {}. Use smaller --hidden layers.",
-                    parameters, max_parameters));
+  require<OptionError>(parameters <= max_parameters,
+                       "this net would have {:.0f} weights, and the most allowed is {}. Use smaller --hidden layers.",
+                       parameters, max_parameters);
 
   const bool decays = settings.optimizer == Optimizer::adamw;
   const Rule sgd_rule = settings.nesterov ? Rule::nesterov : settings.momentum > 0 ? Rule::momentum : Rule::sgd;

@@ -7,7 +7,7 @@
 
 namespace kernfit::plot {
 
-Axis::Axis(double least, double most, double first_pixel, double last_pixel, bool logarithmic)
+ChartAxis::ChartAxis(double least, double most, double first_pixel, double last_pixel, bool logarithmic)
     : first_pixel_(first_pixel), last_pixel_(last_pixel) {
   if (least > most) return;
   // Within a factor of ten there would be too few round values to label.
@@ -21,13 +21,15 @@ Axis::Axis(double least, double most, double first_pixel, double last_pixel, boo
   high_ = warp(most) + margin;
 }
 
-double Axis::warp(double value) const { return log_sign_ == 0 ? value : log_sign_ * std::log10(log_sign_ * value); }
+double ChartAxis::warp(double value) const {
+  return log_sign_ == 0 ? value : log_sign_ * std::log10(log_sign_ * value);
+}
 
-double Axis::pixel(double value) const {
+double ChartAxis::pixel(double value) const {
   return std::lerp(first_pixel_, last_pixel_, (warp(value) - low_) / (high_ - low_));
 }
 
-std::vector<Tick> Axis::ticks(double spacing, double least_step) const {
+std::vector<Tick> ChartAxis::ticks(double spacing, double least_step) const {
   const double most_ticks = std::abs(last_pixel_ - first_pixel_) / spacing;
   if (log_sign_ != 0) return logarithmic_ticks(most_ticks);
   const double size = std::max(std::abs(low_), std::abs(high_));
@@ -44,7 +46,7 @@ std::vector<Tick> Axis::ticks(double spacing, double least_step) const {
   return ticks;
 }
 
-std::vector<Tick> Axis::logarithmic_ticks(double most_ticks) const {
+std::vector<Tick> ChartAxis::logarithmic_ticks(double most_ticks) const {
   const auto decades_apart = static_cast<int>(std::ceil((high_ - low_) / most_ticks));
   const double ticks_per_decade = most_ticks / (high_ - low_);
   const std::vector<double> digits = ticks_per_decade >= 3   ? std::vector{1.0, 2.0, 5.0}

@@ -11,10 +11,10 @@ struct Tick {
 };
 
 // Maps values to pixels, and picks round values to label.
-class Axis {
+class ChartAxis {
  public:
   // With `least` above `most`, as for no data, the axis runs from 0 to 1. A logarithmic one may be all negative.
-  Axis(double least, double most, double first_pixel, double last_pixel, bool logarithmic);
+  ChartAxis(double least, double most, double first_pixel, double last_pixel, bool logarithmic);
 
   double pixel(double value) const;
   // At least `spacing` pixels apart, and more for long labels.

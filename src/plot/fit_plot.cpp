@@ -15,7 +15,7 @@ namespace {
 
 using namespace plot;
 
-constexpr double width = 900;
+constexpr double figure_width = 900;
 constexpr double data_height = 420;
 constexpr double residual_height = 190;
 constexpr double cost_height = 220;
@@ -42,7 +42,7 @@ std::optional<double> log_axis_start(std::vector<double> x) {
 void add_curve(LineChart& chart, const fitting::CurveData& curve, const std::vector<double>& x) {
   constexpr double confidence = 0.95;
   constexpr std::uint64_t places = 900;
-  const kernfit::Axis axis{curve.columns[0], std::ranges::min(x), std::ranges::max(x), places, chart.is_x_logarithmic};
+  const Axis axis{curve.columns[0], std::ranges::min(x), std::ranges::max(x), places, chart.is_x_logarithmic};
   Table fine{{Column::of_numbers(axis.name, {})}};
   fine.columns[0].is_date = true;  // These are known to be in the fitted column's own units.
   std::vector<double>& across = fine.columns[0].numbers;
@@ -92,7 +92,8 @@ std::string draw_data_and_residuals(const FitResult& result) {
                          .may_y_be_logarithmic = false,
                          .lines = {{"", {{least, 0}, {most, 0}}, Style::line, fit_colour},
                                    {"", paired(x.numbers, residuals), Style::dots, data_colour}}};
-  return draw(data, {0, 0, width, data_height}) + draw(misses, {0, data_height - 30, width, residual_height});
+  return draw(data, {0, 0, figure_width, data_height}) +
+         draw(misses, {0, data_height - 30, figure_width, residual_height});
 }
 
 LineChart cost_chart(const FitResult& result, std::size_t at) {
@@ -126,13 +127,13 @@ void write_fit_plot(const FitResult& result, const std::filesystem::path& path) 
   const auto top_of = [](std::size_t row) {
     return data_height + residual_height - 20 + cost_height * static_cast<double>(row);
   };
-  const double cost_width = width / static_cast<double>(across);
+  const double cost_width = figure_width / static_cast<double>(across);
   for (std::size_t at = 0; at < costs.size(); ++at) {
     elements +=
         draw(costs[at], {cost_width * static_cast<double>(at % across), top_of(at / across), cost_width, cost_height});
   }
-  write_file(path,
-             document(static_cast<int>(width), static_cast<int>(top_of(divide_up(costs.size(), across))), elements));
+  write_file(path, document(static_cast<int>(figure_width), static_cast<int>(top_of(divide_up(costs.size(), across))),
+                            elements));
 }
 
 }  // namespace kernfit

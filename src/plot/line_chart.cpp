@@ -70,7 +70,7 @@ class Painter {
   }
 
  private:
-  Axis make_axis(double Point::* coordinate, double first_pixel, double last_pixel) const {
+  ChartAxis make_axis(double Point::* coordinate, double first_pixel, double last_pixel) const {
     constexpr double wide_ratio = 10;
     if (coordinate == &Point::x && !chart_.x_names.empty()) {
       return {-0.5, static_cast<double>(chart_.x_names.size()) - 0.5, first_pixel, last_pixel, false};
@@ -170,8 +170,8 @@ class Painter {
   double right_;
   double top_;
   double bottom_;
-  Axis x_;
-  Axis y_;
+  ChartAxis x_;
+  ChartAxis y_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
-target_sources(kernfit_library PRIVATE devices.cpp disk_cache.cpp isa.cpp python_packages.cpp shared_library.cpp threads.cpp)
+kernfit_sources(kernfit_library UNIT core devices.cpp disk_cache.cpp isa.cpp python_packages.cpp shared_library.cpp threads.cpp)
 target_link_libraries(kernfit_library PRIVATE ${CMAKE_DL_LIBS})
 
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_library PRIVATE cuda/compiler.cpp cuda/find_gpus.cpp cuda/gpu.cpp cuda/toolkit.cpp)
+  kernfit_sources(kernfit_library UNIT core cuda/compiler.cpp cuda/find_gpus.cpp cuda/gpu.cpp cuda/toolkit.cpp)
   target_link_libraries(kernfit_library PRIVATE CUDA::cudart_static)
   target_compile_definitions(kernfit_library PRIVATE KERNFIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 else()
-  target_sources(kernfit_library PRIVATE no_cuda.cpp)
+  kernfit_sources(kernfit_library UNIT core no_cuda.cpp)
 endif()

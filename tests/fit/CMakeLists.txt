@@ -1,5 +1,5 @@
-target_sources(kernfit_tests PRIVATE bounds_test.cpp curve_test.cpp intervals_test.cpp job_test.cpp many_test.cpp
+kernfit_sources(kernfit_tests bounds_test.cpp curve_test.cpp intervals_test.cpp job_test.cpp many_test.cpp
                polish_test.cpp random_fit.cpp report_test.cpp screen_test.cpp sweep_test.cpp)
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_tests PRIVATE program_test.cpp)
+  kernfit_sources(kernfit_tests program_test.cpp)
 endif()

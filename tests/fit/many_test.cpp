@@ -80,13 +80,13 @@ struct Decays {
   Numbers rates;
 };
 
-const char* const decay = "y ~ a*exp(-k*x) + b";
+const char* const decay_formula = "y ~ a*exp(-k*x) + b";
 std::vector<Axis> decay_axes() { return axes_of({"k=0.05:20:log", "a=0:1000", "b=-50:50"}); }
 
 class Many : public BackEndTest {
  protected:
   static FitMaps fit_stack(const Table& table, const Stack& stack, FitOptions options = {},
-                           const std::vector<Axis>& axes = decay_axes(), const char* formula = decay) {
+                           const std::vector<Axis>& axes = decay_axes(), const char* formula = decay_formula) {
     options.compute = compute();
     return StackFitter(table, Formula(formula), axes, options).fit(stack);
   }
@@ -109,7 +109,7 @@ class Many : public BackEndTest {
   static FitResult fit_single(const Table& table, FitOptions options, const std::vector<Axis>& axes = decay_axes()) {
     options.precision = Precision::mixed;
     options.start = {{"k", 1}, {"a", 100}, {"b", 10}};
-    return fit(table, Formula(decay), axes, options);
+    return fit(table, Formula(decay_formula), axes, options);
   }
 };
 
@@ -246,7 +246,7 @@ TEST_P(Many, WithoutThePolishGivesTheGridsBestPoint) {
   const std::vector<Axis> axes = axes_of({"k=0.5:1.5:11", "a=100:300:9", "b=5,10,15"});
   const FitMaps maps = fit_stack(decays.table, decays.stack(), {.polish = false}, axes);
   for (int curve = 0; curve < 3; ++curve)
-    expect_like_single(maps, curve, fit(decays.curve(curve), Formula(decay), axes, {.polish = false}));
+    expect_like_single(maps, curve, fit(decays.curve(curve), Formula(decay_formula), axes, {.polish = false}));
   EXPECT_EQ(statuses_of(maps)[2], Status::not_polished);
 }
 
@@ -293,7 +293,7 @@ TEST_P(Many, ResultsDependOnNeitherChunksNorTypesNorStridesNorMemory) {
   const Decays decays(6 * 55, 13, true);
   const std::vector<std::uint16_t> pixels(decays.values.begin(), decays.values.end());
   const FitOptions options{.where = "x != 0", .precision = Precision::f32, .compute = compute()};
-  StackFitter fitter(decays.table, Formula(decay), decay_axes(), options);
+  StackFitter fitter(decays.table, Formula(decay_formula), decay_axes(), options);
   const FitMaps whole = fitter.fit({view_of(pixels.data(), {6, 55, 13})});
   EXPECT_EQ(whole.cost.shape, (Shape{6, 55}));
   for (const std::size_t chunk : {1, 37, 100})
@@ -340,7 +340,8 @@ TEST_P(Many, GroupsHaveTheirOwnRowsInAnyOrder) {
     for (Column& column : table.columns) column.numbers.push_back(NAN);
     table.columns.push_back(Column::of_text("well", names));
 
-    const FitMaps maps = fit_groups(table, "well", Formula(decay), decay_axes(), {.sigma = "s", .compute = compute()});
+    const FitMaps maps =
+        fit_groups(table, "well", Formula(decay_formula), decay_axes(), {.sigma = "s", .compute = compute()});
     for (std::size_t group = 0; group < 11; ++group)
       expect_like_single(maps, group, fit_single(groups[group], {.sigma = "s"}));
     EXPECT_EQ(statuses_of(maps).at(11), Status::too_few_samples);
@@ -358,8 +359,8 @@ TEST(ManyPrecision, IsF32OnlyWhereThatHoldsTheDataAndTheModel) {
         .fit({curves})
         .cost.type;
   };
-  EXPECT_EQ(type_for(decay, view_of(narrow.data(), decays.shape)), DType::float32);
-  EXPECT_EQ(type_for(decay, decays.stack().curves), DType::float64);
+  EXPECT_EQ(type_for(decay_formula, view_of(narrow.data(), decays.shape)), DType::float32);
+  EXPECT_EQ(type_for(decay_formula, decays.stack().curves), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-(x + 1.7e9 - k*1.7e9)) + b", view_of(narrow.data(), decays.shape)), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-k*x) + b*exp(-1.1*x)", view_of(narrow.data(), decays.shape)), DType::float64);
 }
@@ -369,7 +370,7 @@ TEST(ManyGrid, IsFinerForAModelWithAKink) {
   const auto points_for = [&](const char* formula) {
     return StackFitter(decays.table, Formula(formula), decay_axes()).fit(decays.stack()).searched.at(0).size();
   };
-  EXPECT_GT(points_for("y ~ a*abs(exp(-k*x)) + b"), 2 * points_for(decay));
+  EXPECT_GT(points_for("y ~ a*abs(exp(-k*x)) + b"), 2 * points_for(decay_formula));
 }
 
 TEST(ManyInput, GroupsThatLookAlikeGetANote) {
@@ -378,7 +379,7 @@ TEST(ManyInput, GroupsThatLookAlikeGetANote) {
     std::vector<std::string> names(12, "well a");
     names[5] = twin;
     table.columns.push_back(Column::of_text("well", names));
-    const FitMaps maps = fit_groups(table, "well", Formula(decay), decay_axes());
+    const FitMaps maps = fit_groups(table, "well", Formula(decay_formula), decay_axes());
     EXPECT_EQ(maps.cost.shape, Shape{2});
     EXPECT_EQ(has_note(maps.notes, "count as different"), std::string_view(twin) != "well b") << twin;
   }
@@ -391,9 +392,9 @@ TEST(ManyInput, MistakesAreRefusedWithTheirCause) {
   };
   const ConstView curves = decays.stack().curves;
   const ConstView turned = view_of(decays.values.data(), {12, 4});
-  EXPECT_TRUE(fails_with("numpy.moveaxis", [&] { fit_with(decay, {turned}); }));
-  EXPECT_TRUE(fails_with("the sigmas are 12×4", [&] { fit_with(decay, {curves, turned}); }));
-  EXPECT_TRUE(fails_with("the mask is 12×4", [&] { fit_with(decay, {.curves = curves, .mask = turned}); }));
+  EXPECT_TRUE(fails_with("numpy.moveaxis", [&] { fit_with(decay_formula, {turned}); }));
+  EXPECT_TRUE(fails_with("the sigmas are 12×4", [&] { fit_with(decay_formula, {curves, turned}); }));
+  EXPECT_TRUE(fails_with("the mask is 12×4", [&] { fit_with(decay_formula, {.curves = curves, .mask = turned}); }));
   EXPECT_TRUE(fails_with<OptionError>("a plain name", [&] { fit_with("log(y) ~ a*exp(-k*x) + b", {curves}); }));
   EXPECT_TRUE(fails_with<OptionError>("nothing else may use", [&] { fit_with("x ~ a*exp(-k*x) + b", {curves}); }));
 }

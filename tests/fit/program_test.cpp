@@ -46,10 +46,13 @@ TEST(ManyProgram, CompilesEveryOperationForStacksAndForGroups) {
   const fitting::Problem problem =
       make_problem(every_operation() + " + c", axes, make_curve(40, 0, 1, [](double x) { return x; }), {});
   const DiskCache cache(DiskCache::user_folder());
-  EXPECT_FALSE(compile(gpu::fit_program(Plan(problem, axes, {}, {}), Sigmas::stack, 4), 75, cache).empty());
   EXPECT_FALSE(
-      compile(gpu::fit_program(Plan(problem, axes, {.loss = FitLoss::poisson}, {0, 40}), Sigmas::none, 8), 90, cache)
+      compile(fitting::many::gpu::fit_program(fitting::many::Plan(problem, axes, {}, {}), Sigmas::stack, 4), 75, cache)
           .empty());
+  EXPECT_FALSE(compile(fitting::many::gpu::fit_program(
+                           fitting::many::Plan(problem, axes, {.loss = FitLoss::poisson}, {0, 40}), Sigmas::none, 8),
+                       90, cache)
+                   .empty());
 }
 
 TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {

@@ -9,7 +9,7 @@ namespace {
 
 void check(const Table& table) try {
   io::check_shape(table);
-  require(table.lines.empty() || table.lines.size() == table.rows(), "a row has no line");
+  require<std::logic_error>(table.lines.empty() || table.lines.size() == table.rows(), "a row has no line");
 } catch (const Error& error) {
   throw std::logic_error(error.what());
 }

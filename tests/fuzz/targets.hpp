@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/require.hpp"
 #include "kernfit/kernfit.hpp"
 
 namespace kernfit::fuzz {
@@ -26,10 +27,6 @@ inline bool run(const std::string& target, const std::string& bytes) try {
   return true;
 } catch (const Error&) {
   return false;
-}
-
-inline void require(bool holds, const char* what) {
-  if (!holds) throw std::logic_error(what);
 }
 
 inline Compute one_thread() { return {"cpu", 1}; }

@@ -32,7 +32,7 @@ void axis(const std::string& bytes) {
       axis.values.empty() ? std::ranges::minmax({axis.low, axis.high}) : std::ranges::minmax(axis.values);
   for (const std::uint64_t index : {std::uint64_t{0}, grid.size() / 3, grid.size() - 1}) {
     const double value = grid.point(index)[0];
-    require(value >= least && value <= most, "a value lies outside its axis");
+    require<std::logic_error>(value >= least && value <= most, "a value lies outside its axis");
   }
 }
 

@@ -1,4 +1,4 @@
-target_sources(kernfit_tests PRIVATE array_test.cpp dot_test.cpp matmul_test.cpp operands.cpp)
+kernfit_sources(kernfit_tests array_test.cpp dot_test.cpp matmul_test.cpp operands.cpp)
 if(KERNFIT_HAS_CUDA)
-  target_sources(kernfit_tests PRIVATE gpu_methods_test.cpp)
+  kernfit_sources(kernfit_tests gpu_methods_test.cpp)
 endif()

@@ -10,17 +10,17 @@ namespace kernfit::plot {
 namespace {
 
 // With room for eight.
-std::vector<double> tick_values(const Axis& axis, double least_step = 0) {
+std::vector<double> tick_values(const ChartAxis& axis, double least_step = 0) {
   std::vector<double> values;
   for (const Tick& tick : axis.ticks(100.0 / 8, least_step)) values.push_back(tick.value);
   return values;
 }
 
-TEST(Axis, LabelsRoundValues) {
-  EXPECT_EQ(tick_values(Axis(1, 200, 0, 100, false), 1), (std::vector<double>{0, 50, 100, 150, 200}));
-  EXPECT_EQ(tick_values(Axis(1, 3, 0, 100, false), 1), (std::vector<double>{1, 2, 3}));
-  EXPECT_EQ(tick_values(Axis(3, 60, 0, 100, true)), (std::vector<double>{5, 10, 20, 50}));
-  EXPECT_NEAR(Axis(1, 100, 0, 100, true).pixel(10), 50, 1e-9);
+TEST(ChartAxis, LabelsRoundValues) {
+  EXPECT_EQ(tick_values(ChartAxis(1, 200, 0, 100, false), 1), (std::vector<double>{0, 50, 100, 150, 200}));
+  EXPECT_EQ(tick_values(ChartAxis(1, 3, 0, 100, false), 1), (std::vector<double>{1, 2, 3}));
+  EXPECT_EQ(tick_values(ChartAxis(3, 60, 0, 100, true)), (std::vector<double>{5, 10, 20, 50}));
+  EXPECT_NEAR(ChartAxis(1, 100, 0, 100, true).pixel(10), 50, 1e-9);
 }
 
 TEST(LineChart, DrawsAnyDataWithFiniteCoordinates) {

@@ -49,10 +49,10 @@ def test_model_files_pass_both_ways(shop, command, target):
 
 
 @pytest.mark.filterwarnings("ignore:.*never saw")
-def test_a_file_of_version_1_opens():
+def test_a_released_file_opens():
     fixtures = Path(__file__).parents[1] / "fixtures"
-    model = kernfit.load(fixtures / "houses-v1.safetensors")
-    assert_allclose(model.predict(pd.read_csv(fixtures / "houses-v1.csv")), model.predict(fixtures / "houses-v1.csv"))
+    model = kernfit.load(fixtures / "houses-v2.safetensors")
+    assert_allclose(model.predict(pd.read_csv(fixtures / "houses-v2.csv")), model.predict(fixtures / "houses-v2.csv"))
 
 
 @pytest.mark.parametrize("labels", [[10, 9, -1], ["b", "B", "10"], ["10", "9", "007"], [2.5, 1.0, 0.1]])

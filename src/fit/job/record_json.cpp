@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "fit/fit_options.hpp"
 #include "fit/job/record.hpp"
 #include "kernfit/error.hpp"
@@ -14,14 +15,10 @@ using nlohmann::json;
 
 constexpr std::array precision_names{"mixed", "f32", "f64"};
 
-void require(bool holds) {
-  if (!holds) throw InputError("it is damaged");
-}
-
 template <class Choice, std::size_t Count>
 Choice read_choice(const json& name, const std::array<const char*, Count>& names) {
   const auto found = std::ranges::find(names, name.get<std::string>());
-  require(found != names.end());
+  require<InputError>(found != names.end(), "it is damaged");
   return static_cast<Choice>(found - names.begin());
 }
 
@@ -47,18 +44,24 @@ Axis read_axis(const json& entry) {
 std::string as_stored(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 void check(const SweepRecord& record) {
-  require(record.counts.size() == record.job.axes.size() && !record.counts.empty() && record.job.top > 0);
-  require(record.shard.number >= 1 && record.shard.number <= record.shard.count && record.shard.count <= most_shards);
+  require<InputError>(record.counts.size() == record.job.axes.size() && !record.counts.empty() && record.job.top > 0,
+                      "it is damaged");
+  require<InputError>(
+      record.shard.number >= 1 && record.shard.number <= record.shard.count && record.shard.count <= most_shards,
+      "it is damaged");
   const Grid grid = record.grid();
   const grid::Box whole = grid::whole(grid);
-  require(whole.counts == record.counts && record.evaluated <= grid.size());
+  require<InputError>(whole.counts == record.counts && record.evaluated <= grid.size(), "it is damaged");
   u64 unaccounted = grid.size() - record.evaluated;
   for (const grid::Box& box : record.remaining) {
-    require(box.firsts.size() == whole.counts.size() && box.counts.size() == whole.counts.size());
-    require(overlap(box, whole) == box && box.points() > 0 && box.points() <= unaccounted);
+    require<InputError>(box.firsts.size() == whole.counts.size() && box.counts.size() == whole.counts.size(),
+                        "it is damaged");
+    require<InputError>(overlap(box, whole) == box && box.points() > 0 && box.points() <= unaccounted, "it is damaged");
     unaccounted -= box.points();
   }
-  require(std::ranges::all_of(record.best, [&](const GridPoint& point) { return point.index < grid.size(); }));
+  require<InputError>(
+      std::ranges::all_of(record.best, [&](const GridPoint& point) { return point.index < grid.size(); }),
+      "it is damaged");
 }
 
 }  // namespace

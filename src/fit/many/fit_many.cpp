@@ -107,7 +107,7 @@ class StackFitter::State {
       : source_(table.source),
         length_(table.rows()),
         rows_(data.rows),
-        runner_(Plan(problem_of(data, axes.size(), options), axes, options, {}), options, data.notes) {}
+        runner_(many::Plan(problem_of(data, axes.size(), options), axes, options, {}), options, data.notes) {}
 
   FitMaps fit(const Stack& stack) {
     check(stack);
@@ -199,8 +199,8 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Runner runner(Plan(problem_of(data, all.size(), options).with_rows(order), all, options, std::move(starts)), options,
-                std::move(notes));
+  Runner runner(many::Plan(problem_of(data, all.size(), options).with_rows(order), all, options, std::move(starts)),
+                options, std::move(notes));
   FitMaps maps = runner.run({.count = labels.labels.size()}, {{std::ssize(labels.labels)}}, false);
   maps.groups = Column::of_text(labels.name, labels.labels);
   maps.seconds.total = clock.seconds();

@@ -1,5 +1,3 @@
-target_sources(kernfit_library PRIVATE basins.cpp descent.cpp least_squares.cpp linearizer.cpp minima.cpp profile.cpp
+kernfit_sources(kernfit_library basins.cpp descent.cpp minima.cpp profile.cpp
                rescan.cpp resolution.cpp space.cpp)
-# Unoptimised, these make a fit a hundred times slower.
-set_property(SOURCE least_squares.cpp linearizer.cpp ../../formula/evaluator.cpp TARGET_DIRECTORY kernfit_library
-             APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
+kernfit_sources(kernfit_vectorized UNIT loops least_squares.cpp linearizer.cpp)

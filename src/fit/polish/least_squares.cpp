@@ -1,9 +1,8 @@
-// The one file that includes Eigen.
 #include "fit/polish/least_squares.hpp"
 
-#include <Eigen/QR>
 #include <Eigen/SVD>
 #include <algorithm>
+#include <array>
 #include <numbers>
 #include <numeric>
 #include <unsupported/Eigen/SpecialFunctions>
@@ -36,14 +35,69 @@ VectorXd normalise(MatrixXd& matrix) {
   return lengths;
 }
 
+double dot(const double* a, const double* b, Index count) {
+  double sum = 0;
+  // The sum has eight parts on every processor, which lets it be vectorised and keeps its bits.
+  std::array<double, 8> parts{};
+  Index at = 0;
+  for (; at + 8 <= count; at += 8) {
+    for (Index part = 0; part < 8; ++part) parts[part] += a[at + part] * b[at + part];
+  }
+  for (; at < count; ++at) sum += a[at] * b[at];
+  return std::accumulate(parts.begin(), parts.end(), sum);
+}
+
+// Householder reflections leave R of a matrix, stored by columns, in its first rows.
+void triangularise(double* matrix, Index rows, Index columns, Index pitch) {
+  for (Index column = 0; column < std::min(rows, columns); ++column) {
+    double* const normal = matrix + column * pitch + column;
+    const Index length = rows - column;
+    const double below = dot(normal + 1, normal + 1, length - 1);
+    if (below <= std::numeric_limits<double>::min()) {
+      std::fill_n(normal + 1, length - 1, 0);
+      continue;
+    }
+    const double diagonal = -std::copysign(std::sqrt(below + normal[0] * normal[0]), normal[0]);
+    normal[0] -= diagonal;
+    for (Index other = 1; other < columns - column; ++other) {
+      double* const target = normal + other * pitch;
+      const double weight = dot(normal, target, length) / diagonal / normal[0];
+      for (Index at = 0; at < length; ++at) target[at] += weight * normal[at];
+    }
+    std::fill_n(normal, length, 0);
+    normal[0] = diagonal;
+  }
+}
+
+using Svd = Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner>;
+
 // The best change to the `free` unknowns alone, and the shortest of those if there are many.
 VectorXd best_change(const MatrixXd& matrix, const VectorXd& residual, const std::vector<Index>& free) {
+  const Index count = std::ssize(free);
+  MatrixXd system(matrix.rows(), count + 1);
+  for (Index at = 0; at < count; ++at) system.col(at) = matrix.col(free[at]);
+  system.col(count) = residual;
+  triangularise(system.data(), system.rows(), count + 1, system.rows());
+
+  VectorXd solution = VectorXd::Zero(count);
+  // The columns have unit length, so a small pivot is a sign of lost rank.
+  bool is_regular = true;
+  for (Index at = count - 1; at >= 0 && is_regular; --at) {
+    double rest = system(at, count);
+    for (Index later = at + 1; later < count; ++later) rest -= system(at, later) * solution[later];
+    solution[at] = rest / system(at, at);
+    is_regular = std::abs(system(at, at)) > 1e3 * noise_ratio;
+  }
+  if (!is_regular) {
+    Svd svd(MatrixXd(system.topLeftCorner(count, count)), Eigen::ComputeFullU | Eigen::ComputeFullV);
+    solution.setZero();
+    for (Index at = svd.setThreshold(noise_ratio).rank(); at-- > 0;) {
+      const double reach = dot(&svd.matrixU()(0, at), &system(0, count), count);
+      solution += svd.matrixV().col(at) * (reach / svd.singularValues()[at]);
+    }
+  }
   VectorXd change = VectorXd::Zero(matrix.cols());
-  if (free.empty()) return change;
-  Eigen::CompleteOrthogonalDecomposition<MatrixXd> factors;
-  factors.setThreshold(noise_ratio).compute(MatrixXd(matrix(Eigen::all, free)));
-  const VectorXd solution = factors.solve(residual);
-  change(free) = -solution;
+  for (Index at = 0; at < count; ++at) change[free[at]] = -solution[at];
   return change;
 }
 
@@ -117,18 +171,7 @@ void LeastSquares::clear() {
 double* LeastSquares::chunk_column(std::size_t unknown) { return &stack_[unknown * pitch_ + side_]; }
 
 void LeastSquares::add_chunk(std::size_t rows) {
-  Eigen::Map<MatrixXd, 0, Stride> stack(stack_.data(), Index(side_ + rows), Index(side_), Stride(Index(pitch_)));
-  VectorXd scratch(side_);
-  for (Index column = 0; column < stack.cols(); ++column) {
-    const Index below = stack.rows() - column;
-    double weight = 0;
-    double diagonal = 0;
-    stack.col(column).tail(below).makeHouseholderInPlace(weight, diagonal);
-    stack.bottomRightCorner(below, stack.cols() - column - 1)
-        .applyHouseholderOnTheLeft(stack.col(column).tail(below - 1), weight, scratch.data());
-    stack(column, column) = diagonal;
-    stack.col(column).segment(column + 1, stack.cols() - column - 1).setZero();
-  }
+  triangularise(stack_.data(), Index(side_ + rows), Index(side_), Index(pitch_));
 }
 
 bool LeastSquares::is_finite() const { return triangle_of(stack_, side_, pitch_).allFinite(); }
@@ -173,7 +216,7 @@ Covariance LeastSquares::covariance() const {
   if (count == 0) return {};
   MatrixXd matrix = triangle_of(stack_, side_, pitch_).topLeftCorner(count, count);
   const VectorXd lengths = normalise(matrix);
-  Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner> svd(matrix, Eigen::ComputeFullV);
+  Svd svd(matrix, Eigen::ComputeFullV);
   const Index rank = svd.setThreshold(noise_ratio).rank();
   Covariance covariance{.rank = static_cast<std::size_t>(rank),
                         .tangles = tangles_of(svd.matrixV().rightCols(count - rank))};

@@ -1,7 +1,5 @@
 #include "linalg/cpu/openblas.hpp"
 
-#include <cblas.h>
-
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -13,17 +11,23 @@
 namespace kernfit::linalg::cpu {
 namespace {
 
+// The CBLAS standard fixes these numbers and prototypes, so building needs no header of it.
+enum Layout : int { column_major = 102 };
+enum Transpose : int { plain = 111, transposed = 112 };
+
 template <class Real>
 struct Routines {
-  using Gemm = std::conditional_t<sizeof(Real) == 4, decltype(cblas_sgemm), decltype(cblas_dgemm)>;
-  using Gemv = std::conditional_t<sizeof(Real) == 4, decltype(cblas_sgemv), decltype(cblas_dgemv)>;
+  using Gemm = void(Layout, Transpose, Transpose, int rows, int columns, int depth, Real alpha, const Real* a, int lda,
+                    const Real* b, int ldb, Real beta, Real* c, int ldc);
+  using Gemv = void(Layout, Transpose, int rows, int columns, Real alpha, const Real* a, int lda, const Real* x,
+                    int x_step, Real beta, Real* y, int y_step);
 
   Routines(const SharedLibrary& library, const std::string& prefix)
       : gemm(library.find<Gemm>((prefix + (sizeof(Real) == 4 ? "cblas_sgemm" : "cblas_dgemm")).c_str())),
         gemv(library.find<Gemv>((prefix + (sizeof(Real) == 4 ? "cblas_sgemv" : "cblas_dgemv")).c_str())) {}
 
   void multiply(const BlasCall& call, i64 batch) const {
-    const auto order_of = [](bool is_transposed) { return is_transposed ? CblasTrans : CblasNoTrans; };
+    const auto order_of = [](bool is_transposed) { return is_transposed ? transposed : plain; };
     const Product one = call.product.only(batch);
     const auto [rows, depth, columns] =
         std::array{static_cast<int>(one.rows), static_cast<int>(one.depth), static_cast<int>(one.columns)};
@@ -31,13 +35,13 @@ struct Routines {
     const auto* b = reinterpret_cast<const Real*>(one.b.data);
     auto* c = reinterpret_cast<Real*>(one.c.data);
     if (columns > 1) {
-      gemm(CblasColMajor, order_of(call.a.is_transposed), order_of(call.b.is_transposed), rows, columns, depth, 1, a,
+      gemm(column_major, order_of(call.a.is_transposed), order_of(call.b.is_transposed), rows, columns, depth, 1, a,
            call.a.leading, b, call.b.leading, 0, c, call.c.leading);
       return;
     }
     // Some versions multiply what is there by the zero, which would keep a NaN.
     std::fill_n(c, rows, 0);
-    gemv(CblasColMajor, order_of(call.a.is_transposed), call.a.is_transposed ? depth : rows,
+    gemv(column_major, order_of(call.a.is_transposed), call.a.is_transposed ? depth : rows,
          call.a.is_transposed ? rows : depth, 1, a, call.a.leading, b, call.b.is_transposed ? call.b.leading : 1, 0, c,
          1);
   }

@@ -3,14 +3,11 @@
 #include <numeric>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "mlp/half_range.hpp"
 
 namespace kernfit::mlp::bare {
 namespace {
-
-void require(bool holds, const char* message) {
-  if (!holds) throw InputError(message);
-}
 
 bool is_possible(double target, const Architecture& net) {
   switch (net.objective) {
@@ -30,15 +27,16 @@ Examples<Real>::Examples(const NetData& data, const Architecture& net, const Dev
       training_(data.training_rows),
       held_out_(data.held_out_rows),
       samples_{.rows = rows_of(data.inputs, net), .width = net.answers(), .lent = inputs_.lent()} {
-  require(held_out_.empty() == training_.empty(), "list both the training rows and the held-out ones, or neither.");
+  require<InputError>(held_out_.empty() == training_.empty(),
+                      "list both the training rows and the held-out ones, or neither.");
   if (training_.empty()) {
     training_.resize(samples_.rows);
     std::iota(training_.begin(), training_.end(), 0);
   }
   const auto is_row = [&](u32 row) { return row < samples_.rows; };
-  require(std::ranges::all_of(training_, is_row) && std::ranges::all_of(held_out_, is_row) &&
-              training_.size() + held_out_.size() <= samples_.rows,
-          "the lists of rows name some that the inputs do not have, or name some twice.");
+  require<InputError>(std::ranges::all_of(training_, is_row) && std::ranges::all_of(held_out_, is_row) &&
+                          training_.size() + held_out_.size() <= samples_.rows,
+                      "the lists of rows name some that the inputs do not have, or name some twice.");
   add_answers(data, net);
   feed_.inputs = rounded<Real>(plain_rules(net.inputs()));
   feed_.answers = rounded<Real>(plain_rules(net.answers()));
@@ -51,17 +49,19 @@ void Examples<Real>::add_answers(const NetData& data, const Architecture& net) {
   const std::size_t rows = samples_.rows;
   const std::size_t width = net.answers() - 1;
   const std::vector<Real> targets = finite_values<Real>(data.targets, "the targets");
-  require(targets.size() == rows * width && std::cmp_equal(data.targets.shape.at(0), rows),
-          "the targets need a row for each row of the inputs, and a column for each output.");
-  require(std::ranges::all_of(targets, [&](Real target) { return is_possible(target, net); }),
-          "a target lies outside the range of the loss: counts are 0 or more, and classes are numbered from 0.");
+  require<InputError>(targets.size() == rows * width && std::cmp_equal(data.targets.shape.at(0), rows),
+                      "the targets need a row for each row of the inputs, and a column for each output.");
+  require<InputError>(
+      std::ranges::all_of(targets, [&](Real target) { return is_possible(target, net); }),
+      "a target lies outside the range of the loss: counts are 0 or more, and classes are numbered from 0.");
   const std::vector<double> weights =
       data.weights ? finite_values<double>(*data.weights, "the rows' weights") : std::vector(rows, 1.0);
-  require(weights.size() == rows && std::ranges::min(weights) >= 0, "each row needs a weight of 0 or more.");
+  require<InputError>(weights.size() == rows && std::ranges::min(weights) >= 0,
+                      "each row needs a weight of 0 or more.");
   if (data.weights) {
     mean_weight_ = 0;
     for (const u32 row : training_) mean_weight_ += weights[row] / static_cast<double>(training_.size());
-    require(mean_weight_ > 0, "the weights of the training rows are all zero.");
+    require<InputError>(mean_weight_ > 0, "the weights of the training rows are all zero.");
     for (const u32 row : training_) weights_.push_back(weights[row] / mean_weight_);
   }
   samples_.values.resize(rows * (width + 1));

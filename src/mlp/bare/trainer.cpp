@@ -1,6 +1,7 @@
 #include <variant>
 
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "mlp/bare/examples.hpp"
 #include "mlp/lbfgs_engine.hpp"
 #include "mlp/time_estimate.hpp"
@@ -12,18 +13,16 @@ namespace {
 using namespace mlp;
 
 void check(const NetOptions& options, const Moments& moments, std::size_t parameters) {
-  const auto require = [](bool holds, const char* rule) {
-    if (!holds) throw OptionError(rule);
-  };
   const bool is_adam = options.optimizer == Optimizer::adam;
-  require(options.optimizer != Optimizer::adamw, "a NetTrainer's optimiser is adam, sgd or lbfgs.");
-  require(options.momentum >= 0 && (is_adam ? options.momentum < 1 : options.momentum <= 1) &&
-              options.square_momentum >= 0 && options.square_momentum < 1,
-          "a momentum must lie between 0 and 1.");
-  require(options.epsilon > 0 && options.batch > 0, "epsilon and the batch size must be above 0.");
-  require(options.l2 >= 0 && options.tolerance >= 0, "l2 and the tolerance must be 0 or more.");
+  require<OptionError>(options.optimizer != Optimizer::adamw, "a NetTrainer's optimiser is adam, sgd or lbfgs.");
+  require<OptionError>(options.momentum >= 0 && (is_adam ? options.momentum < 1 : options.momentum <= 1) &&
+                           options.square_momentum >= 0 && options.square_momentum < 1,
+                       "a momentum must lie between 0 and 1.");
+  require<OptionError>(options.epsilon > 0 && options.batch > 0, "epsilon and the batch size must be above 0.");
+  require<OptionError>(options.l2 >= 0 && options.tolerance >= 0, "l2 and the tolerance must be 0 or more.");
   for (const std::size_t size : {moments.first.size(), moments.second.size()}) {
-    require(size == 0 || size == parameters, "the optimiser's moments are those of a net of another shape.");
+    require<OptionError>(size == 0 || size == parameters,
+                         "the optimiser's moments are those of a net of another shape.");
   }
 }
 

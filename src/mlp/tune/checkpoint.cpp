@@ -5,6 +5,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/checksum.hpp"
+#include "core/require.hpp"
 #include "io/input_bytes.hpp"
 #include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
@@ -15,8 +16,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* format_name = "kernfit-tune";
-constexpr int format_version = 1;
+constexpr const char* checkpoint_format_name = "kernfit-tune";
+constexpr int checkpoint_format_version = 1;
 
 std::string as_text(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
@@ -84,27 +85,27 @@ Checkpoint::Checkpoint(std::filesystem::path path, const Problem& problem, int f
 }
 
 void Checkpoint::load() {
-  const auto require = [&](bool holds, const std::string& cause) {
-    if (!holds)
-      throw InputError(
-          formatted("{} cannot be resumed: {}. Name another --checkpoint.", io::source_name(path_), cause));
-  };
   const std::string text = io::read_bytes(path_);
   const json file = io::is_too_deep(text) ? json() : json::parse(text, nullptr, false);
-  require(file.is_object() && file.value("format", json()) == format_name,
-          "it is damaged, or not a checkpoint of kernfit tune");
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(formatted("{} cannot be resumed: {}. Name another --checkpoint.", io::source_name(path_), cause));
+  };
   try {
-    require(file.at("format_version") == format_version, "a newer kernfit wrote it");
-    require(file.at("data") == data_checksum_, "it is for other data, or for other columns of it");
-    require(file.at("folds") == folds_ && file.at("seed") == seed_,
-            formatted("it is for --folds {} and --seed {}", as_text(file.at("folds")), as_text(file.at("seed"))));
+    require<InputError>(file.is_object() && file.value("format", json()) == checkpoint_format_name,
+                        "it is damaged, or not a checkpoint of kernfit tune");
+    require<InputError>(file.at("format_version") == checkpoint_format_version, "a newer kernfit wrote it");
+    require<InputError>(file.at("data") == data_checksum_, "it is for other data, or for other columns of it");
+    require<InputError>(file.at("folds") == folds_ && file.at("seed") == seed_, "it is for --folds {} and --seed {}",
+                        as_text(file.at("folds")), as_text(file.at("seed")));
     read_results(file.at("results"));
     for (const auto& [key, marks] : results_) {
-      require(marks.scores.empty() || std::cmp_equal(marks.scores.size(), folds_), "it is damaged");
+      require<InputError>(marks.scores.empty() || std::cmp_equal(marks.scores.size(), folds_), "it is damaged");
       news_.push_back(key);
     }
   } catch (const json::exception&) {
-    require(false, "it is damaged");
+    throw refusal("it is damaged");
+  } catch (const InputError& error) {
+    throw refusal(error.what());
   }
 }
 
@@ -155,7 +156,7 @@ void Checkpoint::save() {
   if (path_.empty()) return;
   std::string text =
       formatted(R"({{"format": "{}", "format_version": {}, "data": "{}", "folds": {}, "seed": {}, "results": [)",
-                format_name, format_version, data_checksum_, folds_, seed_);
+                checkpoint_format_name, checkpoint_format_version, data_checksum_, folds_, seed_);
   const char* separator = "\n";
   for (const auto& [settings, marks] : results_) {
     text += separator + text_of(settings);
