@@ -8,6 +8,7 @@ endfunction()
 
 kernfit_benchmark(reading)
 kernfit_benchmark(spots)
+kernfit_benchmark(stack)
 kernfit_benchmark(steps)
 kernfit_benchmark(sweep)
 

@@ -1,6 +1,6 @@
-"""Fits NIST's certified problems from their search boxes alone, and prints a Markdown table of digits and times.
+"""Fits NIST's certified problems with no start and no ranges, and prints a Markdown table of digits and times.
 
-It reads $KERNFIT_DATA/nist: each problem's .dat file, and problems.json with its formula, box and certified results.
+It reads $KERNFIT_DATA/nist: each problem's .dat file, and problems.json with its formula and certified results.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from speed import json_output
 
 COST_DIGITS = 6
 VALUE_DIGITS = 4
-MOST_SECONDS = 10
+MOST_SECONDS = 1
 CERTIFIED_DIGITS = 11
 
 
@@ -38,11 +38,10 @@ def main() -> int:
     print("|---" * 7 + "|")
     failures = 0
     for name, problem in json.loads((folder / "problems.json").read_text()).items():
-        axes = [f"--param={key}={low}:{high}:log" for key, (low, high) in problem["box"].items()]
         table = [folder / f"{name}.dat", "--skip", 60, "--columns", ",".join(problem["columns"])]
         start = time.perf_counter()
         report = json_output(
-            build / "kernfit", "fit", *table, "--model", problem["formula"], *axes, "--device=cpu", "--json", "--quiet"
+            build / "kernfit", "fit", *table, "--model", problem["formula"], "--device=cpu", "--json", "--quiet"
         )
         seconds = time.perf_counter() - start
         fitted = report["params"].values()

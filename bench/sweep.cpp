@@ -7,9 +7,9 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
-#include "fit/dataset.hpp"
-#include "fit/fit_options.hpp"
-#include "fit/sweep/screening.hpp"
+#include "fit/problem/dataset.hpp"
+#include "fit/problem/fit_options.hpp"
+#include "fit/search/grid/screen/screening.hpp"
 #include "kernfit/kernfit.hpp"
 
 namespace {

@@ -133,7 +133,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   arguments.integer("--top", "How many of the best grid points to report [10]", options.top);
   arguments.flag("--no-prune", "Work out every point on every row, with no bounds; the result is the same",
                  job.no_prune);
-  arguments.option("--start", "a=1,b=2", "Polish from here, with no search; a range is then optional",
+  arguments.option("--start", "a=1,b=2", "Polish from here, with no search",
                    [&](const std::string& text) { add_starts(text, options.start); });
   arguments.choice("--precision", "Of one curve's screen, or all the work for many [auto: f32 where it is safe]",
                    options.precision, {{"auto", Precision::mixed}, {"f32", Precision::f32}, {"f64", Precision::f64}});
@@ -148,17 +148,17 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
 }  // namespace
 
 Command fit_command() {
-  return {"fit", "Fit a formula to a table, with no starting guess", [](Arguments& arguments) {
+  return {"fit", "Fit a formula to a table, with no starting guess and no ranges", [](Arguments& arguments) {
             const auto job = std::make_shared<FitJob>();
             arguments.positional("DATA", "Delimited text or .npy, perhaps gzipped; - is standard input",
                                  job->data_path);
             job->flags.add_to(arguments, "response ~ model, after any definitions; @FILE reads it",
-                              "name=lo:hi[:count][:log], name=3 or name=1,2,5; once for each parameter");
+                              "A bound: name=lo:hi[:count][:log], name=0:inf, name=3, name=1,2,5, or just name [none]");
             add_fitting_flags(arguments, *job);
             job->many.add_flags(arguments);
             add_data_flags(arguments, job->reading, job->options.compute, job->console);
             arguments.example(
-                "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --param a=0:10 --param b=1e-3:10:log --plot fit.svg");
+                "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --plot fit.svg");
             return [job] {
               return run_on_ranks(job->data_path, job->console, [&](Cluster* cluster) { return job->run(cluster); });
             };

@@ -5,7 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "fit/fit_options.hpp"
+#include "fit/problem/fit_options.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -113,12 +113,19 @@ std::string sweep_sentence(const GridSearch& grid, const std::string& device) {
                        : formatted(": evaluated {}, and bounds ruled out the rest", with_commas(grid.evaluated)));
 }
 
+std::string search_sentences(const FitResult& result) {
+  std::vector<std::string> sentences;
+  if (result.starts > 0) sentences.push_back(formatted("{} of {} starts reached this minimum.", with_commas(result.starts_at_best), with_commas(result.starts)));
+  if (result.grid.points > 0) sentences.push_back(sweep_sentence(result.grid, result.device));
+  return sentences.empty() ? "No search." : joined(sentences, " ");
+}
+
 std::string headline(const FitResult& result) {
   constexpr std::array verdicts{"Converged", "STALLED", "NOT CONVERGED (out of iterations)", "Not polished",
                                 "PARTIAL (interrupted)"};
   return formatted("{}: {}, {} of freedom, {:.2f} s. {}\n\n", verdicts.at(static_cast<std::size_t>(result.status)),
                    count_of(result.rows, "row"), count_of(result.degrees_of_freedom, "degree"), result.seconds.total,
-                   result.grid.points == 0 ? "No search." : sweep_sentence(result.grid, result.device));
+                   search_sentences(result));
 }
 
 }  // namespace
@@ -155,7 +162,9 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
       {"aic", result.aic},
       {"sigma", sigma_names.at(static_cast<std::size_t>(result.sigma))},
       {"rivals", rivals},
-      {"grid", grid_json(result.grid)},
+      {"starts", result.starts},
+      {"starts_at_best", result.starts_at_best},
+      {"grid", result.grid.points == 0 ? Json() : grid_json(result.grid)},
       {"warnings", result.warnings},
       {"notes", result.notes},
       {"device", result.device},

@@ -53,7 +53,7 @@ Json maps_json(const FitMaps& maps, bool with_columns) {
       {"statuses", statuses},
       {"partial", maps.was_interrupted},
       {"params", params},
-      {"grid", {{"axes", axes_json(maps.searched)}}},
+      {"grid", maps.searched.empty() ? Json() : Json{{"axes", axes_json(maps.searched)}}},
       {"precision", precision_of(maps)},
       {"device", maps.device},
       {"notes", maps.notes},

@@ -8,6 +8,12 @@ else()
   message(FATAL_ERROR "kernfit needs an x86-64 or 64-bit Arm processor, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
+# The sanitizers take minutes to compile each set, and the sets differ only in the width of their vectors.
+if(KERNFIT_SANITIZE AND avx2 IN_LIST kernfit_instruction_sets)
+  set(kernfit_instruction_sets avx2)
+  target_compile_definitions(kernfit_internal INTERFACE KERNFIT_ONLY_AVX2)
+endif()
+
 set(flags_avx2 -mavx2 -mfma -mprfchw)
 # GCC 12 warns about the undefined registers inside its own AVX-512 headers.
 set(flags_avx512 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma -mprfchw

@@ -107,7 +107,7 @@ struct GridPoint {
 };
 
 struct GridSearch {
-  /// As searched, with their counts. There are none after `FitOptions::start`.
+  /// As searched, with their counts. There are none if no grid was swept.
   std::vector<Axis> axes;
   std::uint64_t points = 0;
   /// The points that were visited, and those that bounds proved too costly without a visit. They add up to `points`
@@ -124,7 +124,7 @@ struct FitResult {
   Curve curve;
   FitStatus status = FitStatus::converged;
   double cost = 0;
-  /// In the order of the axes, then those named only in `FitOptions::start`.
+  /// In the order of the axes, then those named only in `FitOptions::start`, then the rest as the formula has them.
   std::vector<FittedParameter> parameters;
   /// NaN where either parameter has no standard error.
   std::vector<std::vector<double>> correlations;
@@ -149,23 +149,28 @@ struct FitResult {
   std::vector<std::string> warnings;
   /// What was left out or assumed.
   std::vector<std::string> notes;
-  /// Where the sweep ran: "cpu" or "cuda:N".
+  /// Where the sweep or the search ran: "cpu" or "cuda:N".
   std::string device;
   struct Seconds {
     double total = 0;
     /// Starting the GPU, and compiling and loading its kernels.
     double compile = 0;
     double sweep = 0;
+    /// The search and the polish.
     double polish = 0;
   } seconds;
+  /// The search's independent starts, and how many of them ended at the best minimum. 0 if there was no search.
+  int starts = 0;
+  int starts_at_best = 0;
 };
 
 /// Throws OptionError or DeviceError for what no table could make right. `fit` makes the same check.
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
 
-/// The result does not depend on the device, the threads, the ranks or `prune`. Throws InputError if the model has no
-/// finite cost anywhere.
-FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+/// A name of the model that is no column and has no axis is a parameter without bounds. The result does not depend on
+/// the threads, the ranks or `prune`, and on the device only by rounding. Throws InputError if a name looks mistyped, or
+/// the model has no finite cost anywhere.
+FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes = {},
               const FitOptions& options = {});
 
 /// The data, the fit, the residuals and any cost curves, as an SVG figure.

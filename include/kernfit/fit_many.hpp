@@ -6,7 +6,7 @@
 
 namespace kernfit {
 
-/// The numbers are those of the `status` map. From `too_few_samples` on, a curve has no values.
+/// The numbers are those of the `status` map. From `too_few_samples` to `interrupted`, a curve has no values.
 enum class CurveStatus : std::uint8_t {
   converged = 0,
   /// Converged, with a parameter at an end of its range.
@@ -24,6 +24,8 @@ enum class CurveStatus : std::uint8_t {
   not_finite = 8,
   masked = 9,
   interrupted = 10,
+  /// Converged, but perhaps not to the best minimum: no two starts agreed, or the cost is far above the other curves'.
+  uncertain = 11,
 };
 
 std::string_view name_of(CurveStatus status);
@@ -50,7 +52,7 @@ struct FitMaps {
     ConstView value;
     ConstView standard_error;
   };
-  /// In the order of the axes, then those named only in `FitOptions::start`.
+  /// In the order of the axes, then those named only in `FitOptions::start`, then the rest as the formula has them.
   std::vector<Parameter> parameters;
   ConstView cost;
   /// uint8, from `CurveStatus`.
@@ -60,7 +62,8 @@ struct FitMaps {
   /// From `fit_groups`, each group's name.
   std::optional<Column> groups;
 
-  /// The axes that were searched, with their counts. Those of linear parameters are solved for instead.
+  /// The axes of the grid whose points were among the starts. Linear parameters have none, as they are solved for. It is
+  /// empty without finite ranges.
   std::vector<Axis> searched;
   bool was_interrupted = false;
   std::vector<std::string> notes;
@@ -68,7 +71,7 @@ struct FitMaps {
   std::string device;
   struct Seconds {
     double total = 0;
-    /// Starting the device, compiling, and working out the grid's curves. A `StackFitter` does that once.
+    /// Starting the device and compiling. A `StackFitter` does that once.
     double compile = 0;
     double fit = 0;
   } seconds;
@@ -83,7 +86,7 @@ struct FitMaps {
 class StackFitter {
  public:
   /// The formula's response is a plain name, and stands for the stack's numbers. The table need not outlive the call.
-  StackFitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+  StackFitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes = {},
               const FitOptions& options = {});
 
   FitMaps fit(const Stack& stack);
@@ -94,7 +97,7 @@ class StackFitter {
 };
 
 /// Fits the rows that share each value of the column `by`, in the order in which the groups first appear.
-FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula, const std::vector<Axis>& axes,
+FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula, const std::vector<Axis>& axes = {},
                    const FitOptions& options = {});
 
 /// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status` and `iterations`.

@@ -17,7 +17,7 @@ namespace kernfit {
 /// The values that a parameter may take: a range, or a list.
 struct Axis {
   std::string name;
-  /// The first value and the last. Either may be the greater.
+  /// The first value and the last. Either may be the greater. For a fit, either may be infinite.
   double low = 0;
   double high = 0;
   /// With 0, `fit` chooses.
@@ -27,7 +27,7 @@ struct Axis {
   /// If it is not empty, the parameter takes these values only, and the range is ignored.
   std::vector<double> values;
 
-  /// Reads `name=lo:hi[:count][:log]`, `name=3` or `name=1,2,5`. Throws OptionError.
+  /// Reads `name=lo:hi[:count][:log]`, `name=3`, `name=1,2,5`, or `name` for one without bounds. Throws OptionError.
   static Axis parse(std::string_view text);
 
   std::uint64_t size() const { return values.empty() ? count : values.size(); }

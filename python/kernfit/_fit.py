@@ -143,7 +143,8 @@ def fit(
 ) -> FitResult:
     """Fits a formula such as "y ~ a*exp(-b*x)" to a data frame, a dict of columns or a file, with no starting guess.
 
-    `params` gives each parameter a range, (low, high[, count][, "log"]), or a fixed number, or a list of values.
+    Every name that is no column is a parameter. `params` may give one a range, (low, high[, count][, "log"]), whose
+    ends may be infinite, or a fixed number, or a list of values, or None to say only that it is a parameter.
     `sigma` is a column's name or its values. `cost_curves` adds the cost along each parameter to the plot. The other
     options are those of `kernfit fit`.
     """

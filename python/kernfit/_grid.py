@@ -27,6 +27,8 @@ def check_formula(formula: Any) -> None:
 
 
 def _as_axis(name: str, span: Any) -> _native.Axis:
+    if span is None:
+        return _native.Axis(name, -np.inf, np.inf, 0, False)
     if isinstance(span, str):
         return _native.Axis.parse(f"{name}={span}")
     if isinstance(span, tuple) or (isinstance(span, list) and span[-1:] == ["log"]):

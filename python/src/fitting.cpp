@@ -1,5 +1,5 @@
 // Fits of one curve and of many, and grids. Reports are the command line's JSON.
-#include "fit/fit_options.hpp"
+#include "fit/problem/fit_options.hpp"
 #include "fit/many/maps.hpp"
 #include "fit_report.hpp"
 #include "options.hpp"
@@ -117,7 +117,7 @@ void bind_fitting(nb::module_& module) {
            [](const FitMaps& maps) { return maps.groups ? std::optional(Table{{*maps.groups}}) : std::nullopt; });
 
   std::vector<std::string> statuses;
-  for (int code = 0; code <= static_cast<int>(CurveStatus::interrupted); ++code)
+  for (int code = 0; code <= static_cast<int>(CurveStatus::uncertain); ++code)
     statuses.emplace_back(name_of(static_cast<CurveStatus>(code)));
   module.attr("curve_statuses") = statuses;
   module.def("fit", fit_curve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());

@@ -11,22 +11,6 @@
 namespace kernfit {
 namespace {
 
-// Swapping two neighbours is one slip, like dropping, adding or changing a letter.
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::vector<std::size_t>> cost(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
-  std::iota(cost[0].begin(), cost[0].end(), 0);
-  for (std::size_t i = 1; i <= from.size(); ++i) {
-    cost[i][0] = i;
-    for (std::size_t j = 1; j <= to.size(); ++j) {
-      cost[i][j] =
-          std::min({cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1), cost[i - 1][j] + 1, cost[i][j - 1] + 1});
-      const bool is_swap = i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1];
-      if (is_swap) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
-    }
-  }
-  return cost.back().back();
-}
-
 // The Latin, Greek and Cyrillic letters beyond ASCII take two bytes of UTF-8.
 void lower_two_bytes(char& lead, char& tail) {
   if ((lead & 0xE0) != 0xC0 || (tail & 0xC0) != 0x80) return;
@@ -94,6 +78,21 @@ std::string in_quotes(std::string_view text) {
   std::string shown(text.substr(0, length));
   std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
   return '"' + shown + (length < text.size() ? "...\"" : "\"");
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::vector<std::size_t>> cost(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    cost[i][0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      cost[i][j] =
+          std::min({cost[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1), cost[i - 1][j] + 1, cost[i][j - 1] + 1});
+      const bool is_swap = i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1];
+      if (is_swap) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+    }
+  }
+  return cost.back().back();
 }
 
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates) {

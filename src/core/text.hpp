@@ -23,6 +23,8 @@ std::optional<double> text_number(std::string_view text);
 std::string count_of(std::size_t count, std::string_view noun);
 // Users' text in double quotes, cut short and without control characters, for a message.
 std::string in_quotes(std::string_view text);
+// In slips. Swapping two neighbours is one, like dropping, adding or changing a letter.
+std::size_t edit_distance(std::string_view from, std::string_view to);
 // ` Did you mean "x"?` for the candidate nearest to `name`, or nothing if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 

@@ -5,13 +5,14 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
-#include "fit/curve_data.hpp"
-#include "fit/doubts.hpp"
-#include "fit/fit_options.hpp"
-#include "fit/polish/minima.hpp"
-#include "fit/polish/profile.hpp"
-#include "fit/polish/rescan.hpp"
-#include "fit/polish/resolution.hpp"
+#include "fit/report/curve_data.hpp"
+#include "fit/report/warnings.hpp"
+#include "fit/problem/fit_options.hpp"
+#include "fit/infer/profile.hpp"
+#include "fit/problem/parameters.hpp"
+#include "fit/report/overflow.hpp"
+#include "grid/axis.hpp"
+#include "fit/search/grid/resolution.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
@@ -37,11 +38,17 @@ Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axi
       problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, data_.response, data_.sigma,
                options.loss, options.huber_delta),
       space_(problem_, axes),
-      hints_(offset_hints(data_, axes.size())),
       team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
       result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
   // After the names are bound, so that a misspelt one is reported as that.
   formula::check_parameters(syntax_, names_, true);
+}
+
+bool Fitter::has_grid() const {
+  const auto is_bounded = [&](int at) { return space_.is_bounded(at); };
+  if (!options_.start.empty() || !std::ranges::all_of(space_.free, is_bounded)) return false;
+  const bool has_count = std::ranges::any_of(space_.free, [&](int at) { return space_.axes[at].count > 0; });
+  return asks_for_grid(options_) || has_count || space_.free.empty() || is_quick_to_sweep(problem_, space_);
 }
 
 SweepResult Fitter::sweep_shard(Shard shard, std::vector<std::string>& notes) {
@@ -61,23 +68,20 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
     result_.grid = summarise(*swept);
     result_.warnings = swept->record.warnings;
     was_interrupted_ = !swept->record.remaining.empty();
-  } else {
-    variation_.resize(space_.axes.size());
   }
   const Stopwatch clock;
-  const Problem sample = problem_.sample(survey_rows);
-  std::vector<Cell> cells;
-  if (options_.start.empty() && !was_interrupted_ && (options_.polish || options_.cost_curves)) {
-    cells = survey(sample, space_, variation(), team_);
-  }
-  std::vector<Solution> minima = options_.start.empty() ? search(sample, cells) : polish_start();
+  Minima found = options_.start.empty() ? search() : Minima{polish_start()};
+  std::vector<Solution>& minima = found.solutions;
+  result_.starts = found.starts;
+  result_.starts_at_best = found.hits;
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
   report(minima);
   if (options_.cost_curves && result_.status != FitStatus::interrupted) {
-    trace_cost_curves(sample, space_, cells, minima, variation(), team_, result_.parameters);
+    trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_, result_.parameters);
   }
   if (team_.has_stopped()) result_.status = FitStatus::interrupted;
-  result_.seconds.polish = clock.seconds();
+  result_.seconds.compile += found.compile_seconds;
+  result_.seconds.polish = clock.seconds() - found.compile_seconds;
   return std::move(result_);
 }
 
@@ -86,65 +90,72 @@ const std::vector<double>& Fitter::variation() {
   return variation_;
 }
 
-std::vector<Solution> Fitter::search(const Problem& sample, const std::vector<Cell>& cells) {
+Minima Fitter::search() {
+  constexpr std::size_t most_from_grid = 3;
   const std::vector<GridPoint>& best = result_.grid.best;
-  std::vector<Solution> minima;
+  Minima found;
   if (options_.polish && !was_interrupted_) {
-    minima = find_minima(problem_, sample, space_, cells, best, team_);
-    if (!minima.empty()) rescan(problem_, space_, variation(), team_, minima);
+    std::vector<Values> given;
+    for (const GridPoint& point : best | std::views::take(most_from_grid)) given.push_back(point.values);
+    found = find_minima(problem_, space_, given, options_.compute, team_, result_.notes);
+    if (found.device != "cpu" && result_.device == "cpu") result_.device = found.device;
   } else if (!best.empty()) {
-    minima = {{best[0].values, best[0].cost}};
+    found.solutions = {{best[0].values, best[0].cost}};
   }
-  if (minima.empty() && (was_interrupted_ || team_.has_stopped()))
-    throw Error("interrupted before any finite cost was found.");
-  if (minima.empty())
-    fail_not_finite("at every point of the grid", Grid(result_.grid.axes).point(result_.grid.points / 2));
-  return minima;
+  if (!found.solutions.empty()) return found;
+  if (was_interrupted_ || team_.has_stopped()) throw Error("interrupted before any finite cost was found.");
+  if (result_.grid.points == 0) fail_not_finite("at every start", found.example);
+  fail_not_finite("at every point of the grid", Grid(result_.grid.axes).point(result_.grid.points / 2));
 }
 
 std::vector<Solution> Fitter::polish_start() {
   const Values start = start_values(space_.axes, options_);
-  Descent descent(problem_, space_, team_);
+  Descent descent(problem_, space_, team_, team_.threads);
   const double cost = descent.cost(start);
   if (std::isinf(cost)) fail_not_finite("at the start", start);
   return {options_.polish ? descent.finish(start) : Solution{start, cost}};
 }
 
-std::vector<double> Fitter::on_rows(NodeId node, const Values& values) const {
-  formula::Evaluator evaluator(problem_.graph, node, problem_.parameters);
-  evaluator.set_parameters(values);
-  return evaluator.on_all_rows(problem_.columns, problem_.rows());
-}
-
 void Fitter::fail_not_finite(const char* where, const Values& example) const {
   std::string message = formatted("the cost is NaN or infinite {}.", where);
-  const std::vector<double> terms = on_rows(problem_.term, example);
+  formula::Evaluator evaluator(problem_.graph, problem_.term, problem_.parameters);
+  evaluator.set_parameters(example);
+  const std::vector<double> terms = evaluator.on_all_rows(problem_.columns, problem_.rows());
   const auto row = std::ranges::find_if(terms, [](double term) { return !std::isfinite(term); }) - terms.begin();
   if (row < std::ssize(terms)) {
-    const double model = on_rows(problem_.model, example)[row];
+    const double model = Model(problem_).curve(example)[row];
     message +=
         formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                   std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));
   }
   message += options_.loss == FitLoss::poisson ? " Under --loss poisson the model must stay above zero."
-                                               : " Check the ranges, or leave rows out with --where.";
-  for (const std::string& hint : hints_) message += " " + hint;
+                                               : " Check the formula and any ranges, or leave rows out with --where.";
+  for (const std::string& hint : offset_hints(data_, names_.size())) message += " " + hint;
   throw InputError(message);
+}
+
+// A good fit needs no advice, as where log(x) or a*x is meant.
+void Fitter::warn_of_offsets(const Solution& best, bool overflows) {
+  const auto is_extreme = [&](int at) { return best.values[at] != 0 && std::abs(std::log10(std::abs(best.values[at]))) > 100; };
+  const bool is_strained = overflows || std::ranges::any_of(space_.linear, is_extreme);
+  if (!is_strained && result_.warnings.empty() && result_.r2 > 0.5) return;
+  std::ranges::move(offset_hints(data_, names_.size(), is_strained ? 1 : 1000), std::back_inserter(result_.warnings));
 }
 
 void Fitter::report(const std::vector<Solution>& minima) {
   const Solution& best = minima[0];
-  std::vector<double> model = on_rows(problem_.model, best.values);
+  std::vector<double> model = Model(problem_).curve(best.values, team_.threads);
   const Uncertainty uncertainty = fitting::summarise(problem_, space_, best, model, options_, result_);
   result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
-  std::ranges::move(find_doubts(problem_, space_, result_, uncertainty, options_),
+  const bool is_unfinished = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit;
+  const std::optional<Op> overflow = is_unfinished ? overflow_beside(problem_, space_, best.values) : std::nullopt;
+  std::ranges::move(find_warnings(problem_, space_, result_, uncertainty, options_, overflow),
                     std::back_inserter(result_.warnings));
   if (std::ranges::count(data_.binding.column_names | std::views::take(data_.binding.model_columns),
                          syntax_.response_name) > 0) {
     result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
   }
-  // A good fit needs no advice, as where log(x) or a*x is meant.
-  if (!result_.warnings.empty() || !(result_.r2 > 0.5)) std::ranges::copy(hints_, std::back_inserter(result_.warnings));
+  warn_of_offsets(best, overflow.has_value());
   if (options_.profile && uncertainty.unit_rise > 0) {
     const double rise =
         uncertainty.unit_rise * std::pow(two_sided_quantile(options_.confidence, uncertainty.degrees_of_freedom), 2);
@@ -199,9 +210,9 @@ FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis
   const Stopwatch clock;
   check_options(formula, axes, options);
   io::check_shape(table);
-  fitting::Fitter fitter(table, formula, fitting::all_axes(axes, options), options);
+  fitting::Fitter fitter(table, formula, fitting::find_parameters(table, formula, axes, options), options);
   std::vector<std::string> notes = fitter.data().notes;
-  const auto swept = options.start.empty() ? std::optional(fitter.sweep_shard({}, notes)) : std::nullopt;
+  const auto swept = fitter.has_grid() ? std::optional(fitter.sweep_shard({}, notes)) : std::nullopt;
   FitResult result = fitter.finish(swept, std::move(notes));
   result.seconds.total = clock.seconds();
   return result;

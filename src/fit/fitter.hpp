@@ -1,9 +1,9 @@
-// A fit from end to end: sweep, survey, polish, report.
+// A fit from end to end: sweep, search, report.
 #pragma once
 
-#include "fit/job/sweep.hpp"
-#include "fit/polish/basins.hpp"
-#include "fit/statistics.hpp"
+#include "fit/search/grid/job/sweep.hpp"
+#include "fit/search/single.hpp"
+#include "fit/infer/statistics.hpp"
 
 namespace kernfit::fitting {
 
@@ -15,18 +15,20 @@ class Fitter {
   Fitter& operator=(const Fitter&) = delete;
 
   const Dataset& data() const { return data_; }
+  // Whether it was asked for, or the ranges give one that takes no time to speak of.
+  bool has_grid() const;
   SweepResult sweep_shard(Shard shard, std::vector<std::string>& notes);
   GridSearch summarise(const SweepResult& swept) const { return summarise_sweep(problem_, swept, team_.threads); }
-  // Polishes and reports, once. There is no sweep after `FitOptions::start`.
+  // Searches and reports, once.
   FitResult finish(const std::optional<SweepResult>& swept, std::vector<std::string> notes);
 
  private:
   bool may_go_on() const { return !options_.on_progress || options_.on_progress({1, result_.seconds.sweep}); }
   const std::vector<double>& variation();
-  std::vector<Solution> search(const Problem& sample, const std::vector<Cell>& cells);
+  Minima search();
   std::vector<Solution> polish_start();
-  std::vector<double> on_rows(NodeId node, const Values& values) const;
   [[noreturn]] void fail_not_finite(const char* where, const Values& example) const;
+  void warn_of_offsets(const Solution& best, bool overflows);
   void report(const std::vector<Solution>& minima);
   Curve make_curve(const Uncertainty& uncertainty) const;
   Table residual_table(std::vector<double> model) const;
@@ -40,7 +42,6 @@ class Fitter {
   Dataset data_;
   Problem problem_;
   Space space_;
-  std::vector<std::string> hints_;
   // Measured when it is first needed.
   std::vector<double> variation_;
   Team team_;

@@ -1,3 +1,4 @@
-kernfit_sources(kernfit_library binding.cpp derivative.cpp formula.cpp graph.cpp inverse.cpp
-               lexer.cpp parser.cpp ranges.cpp row_filter.cpp)
-kernfit_sources(kernfit_vectorized UNIT loops evaluator.cpp)
+kernfit_sources(kernfit_library derivative.cpp formula.cpp graph.cpp stable.cpp tape.cpp ops/ops.cpp ops/ranges.cpp
+                run/emitter.cpp syntax/binding.cpp syntax/inverse.cpp syntax/lexer.cpp syntax/parser.cpp
+                syntax/row_filter.cpp)
+kernfit_sources(kernfit_vectorized UNIT loops run/evaluator.cpp)

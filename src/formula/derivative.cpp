@@ -1,135 +1,145 @@
 #include "formula/derivative.hpp"
 
 #include <algorithm>
-#include <numbers>
+
+#include "core/text.hpp"
+#include "formula/syntax/parser.hpp"
 
 namespace kernfit::formula {
 namespace {
 
-// A node that can be written with operators, so that the rules below read as they do in a textbook.
-struct Term {
-  Graph& graph;
-  NodeId id;
+// Each operation's slopes, as the table writes them.
+const std::vector<Syntax>& slope_rules(Op op) {
+  static const auto all = [] {
+    std::array<std::vector<Syntax>, op_count> parsed;
+    for (const OpRow& facts : op_rows) {
+      if (facts.arity == 0) continue;
+      for (const std::string& text : split(facts.slopes, ';'))
+        parsed[static_cast<int>(facts.op)].push_back(parse(text, Dialect::formula));
+    }
+    return parsed;
+  }();
+  return all[static_cast<int>(op)];
+}
 
-  Term number(double value) const { return {graph, graph.constant(value)}; }
-  Term of(Op op) const { return {graph, graph.make(op, id)}; }
-  Term with(Op op, Term other) const { return {graph, graph.make(op, id, other.id)}; }
-  bool is(double value) const { return graph.is_constant(id, value); }
+// A sign that is kept apart costs no operation until the end.
+struct Signed {
+  NodeId id = no_node;
+  bool is_negative = false;
 };
 
-Term operator-(Term a) { return a.is(0) ? a : a.of(Op::negate); }
-Term operator+(Term a, Term b) { return a.is(0) ? b : b.is(0) ? a : a.with(Op::add, b); }
-Term operator-(Term a, Term b) { return a.is(0) ? -b : b.is(0) ? a : a.with(Op::subtract, b); }
-Term operator*(Term a, Term b) { return a.with(Op::multiply, b); }
-Term operator/(Term a, Term b) { return a.with(Op::divide, b); }
-
 // sqrt(a*x) has a slope of 0 in a where x is 0, though the square root's own slope is infinite there.
-Term chain(Term a, Term b) { return a.is(0) || b.is(1) ? a : b.is(0) || a.is(1) ? b : a.with(Op::chain, b); }
-
-Term choose(Term test, Term yes, Term no) {
-  return yes.id == no.id ? yes : Term{test.graph, test.graph.make(Op::where, test.id, yes.id, no.id)};
+NodeId chained(Graph& graph, NodeId a, NodeId b) {
+  if (graph.is_constant(a, 0) || graph.is_constant(b, 0)) return graph.constant(0);
+  const auto is_plain = [&](NodeId id) { return graph[id].op == Op::constant && std::isfinite(graph[id].value); };
+  return graph.make(is_plain(a) || is_plain(b) ? Op::multiply : Op::chain, a, b);
 }
 
-Term unary_slope(Op op, Term x, Term value) {
-  const Term one = x.number(1);
-  const auto bell = [&] { return x.number(2 * std::numbers::inv_sqrtpi) * (-(x * x)).of(Op::exp); };
-  switch (op) {
-    case Op::abs: return choose(x.with(Op::less, x.number(0)), -one, one);
-    case Op::sqrt: return x.number(0.5) / value;
-    case Op::exp: return value;
-    case Op::expm1: return x.of(Op::exp);
-    case Op::log: return one / x;
-    case Op::log1p: return one / (one + x);
-    case Op::log10: return x.number(std::numbers::log10e) / x;
-    case Op::sin: return x.of(Op::cos);
-    case Op::cos: return -x.of(Op::sin);
-    case Op::tan: return one + value * value;
-    case Op::asin: return one / ((one - x) * (one + x)).of(Op::sqrt);
-    case Op::acos: return -one / ((one - x) * (one + x)).of(Op::sqrt);
-    case Op::atan: return one / (one + x * x);
-    case Op::sinh: return x.of(Op::cosh);
-    case Op::cosh: return x.of(Op::sinh);
-    case Op::tanh: return one / (x.of(Op::cosh) * x.of(Op::cosh));
-    case Op::asinh: return one / (x * x + one).of(Op::sqrt);
-    case Op::acosh: return one / ((x - one) * (x + one)).of(Op::sqrt);
-    case Op::atanh: return one / ((one - x) * (one + x));
-    case Op::erf: return bell();
-    case Op::erfc: return -bell();
-    default: return -one;
-  }
-}
-
-// `da` and `db` are the slopes of the operands `a` and `b`.
-Term binary_slope(Op op, Term a, Term b, Term da, Term db, Term value) {
-  const Term one = a.number(1);
-  switch (op) {
-    case Op::add: return da + db;
-    case Op::subtract: return da - db;
-    case Op::multiply:
-    case Op::chain: return chain(da, b) + chain(a, db);
-    case Op::divide: return chain(da - chain(value, db), one / b);
-    case Op::power: return chain(chain(b, a.with(Op::power, b - one)), da) + chain(chain(value, a.of(Op::log)), db);
-    case Op::min: return choose(a.with(Op::less, b), da, db);
-    case Op::max: return choose(b.with(Op::less, a), da, db);
-    case Op::atan2: return chain(chain(b, da) - chain(a, db), one / (a * a + b * b));
-    default: return a.number(0);
-  }
-}
-
-bool is_linear_in(const Graph& graph, NodeId root, const std::vector<int>& inputs) {
-  constexpr int curved = 2;
-  std::vector<int> degrees(graph.size());
-  for (const NodeId id : graph.needed_by(root)) {
-    const Node& node = graph[id];
-    const auto of = [&](int slot) { return slot < arity(node.op) ? degrees[node.slots[slot]] : 0; };
-    switch (node.op) {
-      case Op::input: degrees[id] = static_cast<int>(std::ranges::count(inputs, node.input)); break;
-      case Op::negate:
-      case Op::add:
-      case Op::subtract: degrees[id] = std::max(of(0), of(1)); break;
-      case Op::multiply: degrees[id] = std::min(of(0) + of(1), curved); break;
-      case Op::divide: degrees[id] = of(1) > 0 ? curved : of(0); break;
-      case Op::where: degrees[id] = of(0) > 0 ? curved : std::max(of(1), of(2)); break;
-      default: degrees[id] = of(0) + of(1) + of(2) > 0 ? curved : 0;
+// The slope of one node in one of its operands.
+Signed local_slope(Graph& graph, NodeId id, int slot) {
+  const Node node = graph[id];
+  const Syntax& rule = slope_rules(node.op).at(slot);
+  std::vector<NodeId> built(rule.graph.size());
+  const Node& top = rule.graph[rule.model];
+  const NodeId root = top.op == Op::negate ? top.slots[0] : rule.model;
+  for (const NodeId part : rule.graph.needed_by(root)) {
+    const Node& step = rule.graph[part];
+    const auto operand = [&](int at) { return at < arity(step.op) ? built[step.slots[at]] : no_node; };
+    if (step.op == Op::input) {
+      const char name = rule.symbols[step.input].name[0];
+      built[part] = name == 'y' ? id : node.slots.at(name - 'a');
+    } else {
+      built[part] = step.op == Op::constant   ? graph.constant(step.value)
+                    : step.op == Op::multiply ? chained(graph, operand(0), operand(1))
+                                              : graph.make(step.op, operand(0), operand(1), operand(2));
     }
   }
-  return degrees[root] < curved;
+  if (graph.is_constant(built[root], -1)) return {graph.constant(1), root == rule.model};
+  return {built[root], root != rule.model};
+}
+
+Signed added(Graph& graph, Signed a, Signed b) {
+  if (a.id == no_node) return b;
+  return {graph.make(a.is_negative == b.is_negative ? Op::add : Op::subtract, a.id, b.id), a.is_negative};
+}
+
+constexpr int curved = 2;
+
+// The least and the greatest degree of the terms of `root` in `inputs`. Anything but 0 and 1 counts as `curved`.
+std::pair<int, int> degrees_in(const Graph& graph, NodeId root, const std::vector<int>& inputs) {
+  std::vector<std::pair<int, int>> degrees(graph.size());
+  for (const NodeId id : graph.needed_by(root)) {
+    const Node& node = graph[id];
+    const auto of = [&](int slot) { return degrees[node.slots[std::min(slot, arity(node.op) - 1)]]; };
+    const auto either = [&](int a, int b) {
+      return std::pair(std::min(of(a).first, of(b).first), std::max(of(a).second, of(b).second));
+    };
+    const auto both = [](int degree) { return std::pair(degree, degree); };
+    switch (node.op) {
+      case Op::constant: break;
+      case Op::input: degrees[id] = both(static_cast<int>(std::ranges::count(inputs, node.input))); break;
+      case Op::negate:
+      case Op::add:
+      case Op::subtract: degrees[id] = either(0, 1); break;
+      case Op::multiply:
+        degrees[id] = {std::min(of(0).first + of(1).first, curved), std::min(of(0).second + of(1).second, curved)};
+        break;
+      case Op::divide: degrees[id] = of(1).second > 0 ? both(curved) : of(0); break;
+      case Op::where: degrees[id] = of(0).second > 0 ? both(curved) : either(1, 2); break;
+      default: degrees[id] = both(of(0).second + of(1).second + of(2).second > 0 ? curved : 0);
+    }
+  }
+  return degrees[root];
 }
 
 }  // namespace
 
-NodeId differentiate(Graph& graph, NodeId root, int input) {
-  const NodeId zero = graph.constant(0);
-  std::vector<NodeId> slopes(graph.size(), zero);
-  for (const NodeId id : graph.needed_by(root)) {
+std::vector<NodeId> differentiate(Graph& graph, NodeId root, const std::vector<int>& inputs) {
+  const std::vector<bool> matters = graph.depends_on([&](int input) { return std::ranges::count(inputs, input) > 0; });
+  // From the root down, so that the inputs share the slope of each node above them.
+  std::vector<Signed> slopes(graph.size());
+  slopes[root] = {graph.constant(1)};
+  std::vector<NodeId> results(inputs.size(), graph.constant(0));
+  for (NodeId id = root; id >= 0; --id) {
     const Node node = graph[id];
-    if (node.op == Op::input && node.input == input) slopes[id] = graph.constant(1);
-    if (std::ranges::all_of(node.operands(), [&](NodeId operand) { return slopes[operand] == zero; })) continue;
-    const auto operand = [&](int slot) { return Term{graph, node.slots[slot]}; };
-    const auto slope = [&](int slot) { return Term{graph, slopes[node.slots[slot]]}; };
-    const Term value{graph, id};
-    slopes[id] = arity(node.op) == 1   ? chain(unary_slope(node.op, operand(0), value), slope(0)).id
-                 : arity(node.op) == 2 ? binary_slope(node.op, operand(0), operand(1), slope(0), slope(1), value).id
-                                       : choose(operand(0), slope(1), slope(2)).id;
+    const Signed own = slopes[id];
+    if (own.id == no_node || !matters[id]) continue;
+    if (node.op == Op::input) {
+      results[std::ranges::find(inputs, node.input) - inputs.begin()] =
+          own.is_negative ? graph.make(Op::negate, own.id) : own.id;
+    }
+    for (int slot = 0; slot < arity(node.op); ++slot) {
+      if (!matters[node.slots[slot]]) continue;
+      const Signed local = local_slope(graph, id, slot);
+      const Signed part{chained(graph, own.id, local.id), own.is_negative != local.is_negative};
+      if (!graph.is_constant(part.id, 0)) slopes[node.slots[slot]] = added(graph, slopes[node.slots[slot]], part);
+    }
   }
-  return slopes[root];
+  return results;
 }
 
 std::vector<int> linear_inputs(const Graph& graph, NodeId root, const std::vector<int>& inputs) {
+  const auto is_linear = [&](const std::vector<int>& set) { return degrees_in(graph, root, set).second < curved; };
+  // Of two sets of one size, that which scales the whole model takes more out of a search.
+  const auto merit = [&](const std::vector<int>& set) { return std::pair(set.size(), degrees_in(graph, root, set).first); };
   std::vector<int> best;
   // In a*(b + c*x), taking a first would shut out both others, so each gets a turn at being first.
   for (const int first : inputs) {
     std::vector<int> chosen{first};
-    if (std::ranges::count(best, first) > 0 || !is_linear_in(graph, root, chosen)) continue;
+    if (std::ranges::count(best, first) > 0 || !is_linear(chosen)) continue;
     for (const int input : inputs) {
       if (input == first) continue;
       chosen.push_back(input);
-      if (!is_linear_in(graph, root, chosen)) chosen.pop_back();
+      if (!is_linear(chosen)) chosen.pop_back();
     }
-    if (chosen.size() > best.size()) best = chosen;
+    if (merit(chosen) > merit(best)) best = chosen;
   }
   std::ranges::sort(best);
   return best;
+}
+
+bool vanishes_with(const Graph& graph, NodeId root, const std::vector<int>& linear) {
+  return degrees_in(graph, root, linear).first > 0;
 }
 
 }  // namespace kernfit::formula

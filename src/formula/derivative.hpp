@@ -7,10 +7,12 @@
 
 namespace kernfit::formula {
 
-// The slope of `root` in one input. A jump counts as flat, and a kink takes the slope of one side.
-NodeId differentiate(Graph& graph, NodeId root, int input);
+// The slope of `root` in each of `inputs`. A jump counts as flat, and a kink takes the slope of one side.
+std::vector<NodeId> differentiate(Graph& graph, NodeId root, const std::vector<int>& inputs);
 
 // A large subset of `inputs` in which `root` is linear all at once: a and c, or b and c, for a*b*x + c.
 std::vector<int> linear_inputs(const Graph& graph, NodeId root, const std::vector<int>& inputs);
+// Whether every term of `root` holds one of those.
+bool vanishes_with(const Graph& graph, NodeId root, const std::vector<int>& linear);
 
 }  // namespace kernfit::formula

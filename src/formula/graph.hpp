@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formula/ops.hpp"
+#include "formula/ops/ops.hpp"
 
 namespace kernfit::formula {
 

@@ -5,7 +5,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
-#include "fit/curve_data.hpp"
+#include "fit/report/curve_data.hpp"
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
 #include "mlp/ensemble.hpp"

@@ -6,7 +6,7 @@
 #include "core/format.hpp"
 #include "core/portable.hpp"
 #include "core/text.hpp"
-#include "fit/curve_data.hpp"
+#include "fit/report/curve_data.hpp"
 #include "kernfit/fit.hpp"
 #include "plot/line_chart.hpp"
 

@@ -72,7 +72,7 @@ std::string panel(const std::string& name, const ConstView& map, plot::Point cor
   const Thinned thinned(map);
   // The rare statuses are the ones to see.
   const auto [least, most] =
-      map.type == DType::uint8 ? std::pair(0.0, static_cast<double>(CurveStatus::interrupted)) : thinned.usual_range();
+      map.type == DType::uint8 ? std::pair(0.0, static_cast<double>(CurveStatus::uncertain)) : thinned.usual_range();
   const plot::ChartAxis scale(least, most, corner.y + size.y, corner.y, false);
   std::vector<Colour> pixels(thinned.values.size());
   std::ranges::transform(thinned.values, pixels.begin(),

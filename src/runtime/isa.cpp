@@ -24,6 +24,9 @@ void set_float_mode(unsigned long mode) { _mm_setcsr(static_cast<unsigned>(mode)
 void relax_core() { _mm_pause(); }
 
 std::vector<Isa> supported_isas() {
+#ifdef KERNFIT_ONLY_AVX2
+  return {Isa::avx2};
+#endif
   std::vector<Isa> isas{Isa::sse2};
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return isas;
   isas.push_back(Isa::avx2);

@@ -19,7 +19,9 @@ Isa chosen_isa();
 // Calls `action.template operator()<isa>()`, instantiating it only for the sets built for this processor family.
 template <class Action>
 auto dispatch_isa([[maybe_unused]] Isa isa, const Action& action) {
-#ifdef __x86_64__
+#ifdef KERNFIT_ONLY_AVX2
+  return action.template operator()<Isa::avx2>();
+#elif defined(__x86_64__)
   if (isa == Isa::avx512) return action.template operator()<Isa::avx512>();
   if (isa == Isa::avx2) return action.template operator()<Isa::avx2>();
   return action.template operator()<Isa::sse2>();

@@ -1,8 +1,8 @@
 // Branch and bound never loses a point that the plain sweep would keep.
 #include <set>
 
-#include "fit/bounds/forecast.hpp"
-#include "fit/bounds/pruning.hpp"
+#include "fit/search/grid/bounds/forecast.hpp"
+#include "fit/search/grid/bounds/pruning.hpp"
 #include "fit/curves.hpp"
 #include "fit/problems.hpp"
 #include "fit/random_fit.hpp"

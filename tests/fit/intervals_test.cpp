@@ -1,10 +1,10 @@
 // Each interval rule, on each of the processor's instruction sets, against the scorer's own operation.
-#include "formula/intervals.hpp"
+#include "formula/ops/intervals.hpp"
 
 #include <numbers>
 #include <random>
 
-#include "fit/bounds/cpu/rules.hpp"
+#include "fit/search/grid/bounds/cpu/rules.hpp"
 #include "fit/curves.hpp"
 #include "fit/problems.hpp"
 #include "grid/box.hpp"
@@ -64,7 +64,7 @@ class Draws {
 
 class IntervalRules : public ::testing::TestWithParam<Isa> {
  protected:
-  static Range run(Op op, const std::array<Range, 3>& operands, BoundStep::Rule rule = BoundStep::Rule::plain) {
+  static Range run(Op op, const std::array<Range, 3>& operands, BoundRule rule = BoundRule::plain) {
     std::array<cpu::Ranges, 4> ranges{};
     for (std::size_t at = 0; at < operands.size(); ++at) {
       std::ranges::fill(ranges[at].low, operands[at].low);
@@ -104,7 +104,7 @@ TEST_P(IntervalRules, ContainEverySampledValue) {
 TEST_P(IntervalRules, ContainASquareAndNothingBelowZero) {
   for (int trial = 0; trial < 3000; ++trial) {
     const Range operand = draws.range();
-    const Range result = run(Op::multiply, {operand}, BoundStep::Rule::square);
+    const Range result = run(Op::multiply, {operand}, BoundRule::square);
     const double x = draws.within(operand);
     ASSERT_TRUE(contains(result, x * x) && result.low >= 0) << text_of(operand);
   }

@@ -1,8 +1,8 @@
 // Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
-#include "fit/bounds/cuda/halve.cuh"
-#include "fit/many/cuda/fit.cuh"
-#include "fit/many/cuda/gather.cuh"
-#include "fit/sweep/cuda/screen.cuh"
+#include "fit/search/grid/bounds/cuda/halve.cuh"
+#include "fit/solve/cuda/fit.cuh"
+#include "fit/solve/cuda/gather.cuh"
+#include "fit/search/grid/screen/cuda/screen.cuh"
 
 namespace kernfit::fitting::gpu {
 
@@ -30,7 +30,7 @@ struct Example : Shape<Real, AcrossRows> {
     return {{tables.by_position(2, at)}};
   }
   __device__ static Real result(const Source& tables, const Line&, const Line&, const Line&, Position at, u32 row) {
-    return op::min(tables.by_position(3, at, row), tables.by_row(4, row));
+    return formula::gpu::apply<formula::Op::min>(tables.by_position(3, at, row), tables.by_row(4, row));
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fit/dataset.hpp"
-#include "fit/fit_options.hpp"
+#include "fit/problem/dataset.hpp"
+#include "fit/problem/fit_options.hpp"
 
 namespace kernfit::testing {
 

@@ -1,9 +1,9 @@
 // The generated CUDA. These need the toolkit, but no GPU.
-#include "fit/sweep/cuda/program.hpp"
+#include "fit/search/grid/screen/cuda/program.hpp"
 
-#include "fit/bounds/cuda/program.hpp"
+#include "fit/search/grid/bounds/cuda/program.hpp"
 #include "fit/curves.hpp"
-#include "fit/many/cuda/program.hpp"
+#include "fit/solve/cuda/program.hpp"
 #include "fit/problems.hpp"
 
 namespace kernfit::testing {
@@ -18,7 +18,7 @@ cuda::Program program_for(const std::string& text, const std::vector<std::string
 
 std::string every_operation() {
   std::string text = "u = a*b + x; y ~ where(u < 1 | u >= 2 | u == 3 | u != 4, u^b, -atan2(u, b)) / min(u, 2)";
-  for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::erfc); ++op) {
+  for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::erfcx); ++op) {
     text += " - " + std::string(name_of(static_cast<formula::Op>(op))) + "(u)";
   }
   return text;

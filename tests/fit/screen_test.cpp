@@ -1,11 +1,11 @@
 // Each back end's own costs, before the scorer has a chance to mend them.
-#include "fit/sweep/screen.hpp"
+#include "fit/search/grid/screen/screen.hpp"
 
 #include "fit/curves.hpp"
 #include "fit/problems.hpp"
 #include "fit/random_fit.hpp"
-#include "fit/sweep/margin.hpp"
-#include "formula/ranges.hpp"
+#include "fit/search/grid/screen/margin.hpp"
+#include "formula/ops/ranges.hpp"
 #include "support/back_ends.hpp"
 
 namespace kernfit::testing {
@@ -93,8 +93,8 @@ void Screens::check_function(Op op, Precision precision) {
     if (is_single && !(formula::fits_f32({a, a}) && tame_range(op, {{{a, a}, {b, b}}}))) continue;
     const double result = apply(op, a, b);
     const double allowed = std::isinf(result) ? 0
-                           : is_single        ? 0x1p-23 * fitting::error_of(op, a, result) + 1e-37
-                                              : 0x1p-52 * fitting::error_of(op, a, result) + 1e-307;
+                           : is_single        ? 0x1p-23 * formula::error_of(op, a, result) + 1e-37
+                                              : 0x1p-52 * formula::error_of(op, a, result) + 1e-307;
     if (std::isnan(result)) {
       ASSERT_TRUE(std::isnan(costs[index])) << name << " of " << a << ", " << b;
     } else {
@@ -108,7 +108,7 @@ void Screens::check_function(Op op, Precision precision) {
 TEST_P(Screens, KeepEachFunctionWithinItsStatedError) {
   for (const Precision precision : {Precision::f32, Precision::f64}) {
     SCOPED_TRACE(precision == Precision::f32 ? "f32" : "f64");
-    for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfc); ++op)
+    for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfcx); ++op)
       check_function(static_cast<Op>(op), precision);
     for (const Op op : {Op::power, Op::atan2, Op::min, Op::max}) check_function(op, precision);
   }

@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "formula/binding.hpp"
-#include "formula/evaluator.hpp"
-#include "formula/ranges.hpp"
+#include "formula/syntax/binding.hpp"
+#include "formula/run/evaluator.hpp"
+#include "formula/ops/ranges.hpp"
 
 namespace kernfit::formula {
 namespace {
@@ -24,7 +24,7 @@ double value_at(const Graph& graph, NodeId root, const std::vector<double>& valu
 
 double slope_at(const std::string& text, int input, const std::vector<double>& values) {
   Binding binding = bound(text);
-  return value_at(binding.graph, differentiate(binding.graph, binding.model, input), values);
+  return value_at(binding.graph, differentiate(binding.graph, binding.model, {input})[0], values);
 }
 
 TEST(Derivative, MatchesFiniteDifferences) {
@@ -36,7 +36,7 @@ TEST(Derivative, MatchesFiniteDifferences) {
                                  "abs(a - 1) - b",
                                  "where(a < b, a*b, b)",
                                  "acosh(1 + a*b)"};
-  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfc); ++op) {
+  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfcx); ++op) {
     if (static_cast<Op>(op) != Op::acosh) texts.push_back(std::string(name_of(static_cast<Op>(op))) + "(a*b)");
   }
   for (const std::string& text : texts) {

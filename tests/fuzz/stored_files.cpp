@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/checksum.hpp"
-#include "fit/curve_data.hpp"
+#include "fit/report/curve_data.hpp"
 #include "fuzz/targets.hpp"
 #include "io/safetensors.hpp"
 #include "support/scratch.hpp"

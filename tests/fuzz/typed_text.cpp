@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "formula/row_filter.hpp"
+#include "formula/syntax/row_filter.hpp"
 #include "fuzz/targets.hpp"
 
 namespace kernfit::fuzz {

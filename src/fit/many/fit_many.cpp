@@ -7,22 +7,33 @@
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "fit/dataset.hpp"
-#include "fit/fit_options.hpp"
+#include "fit/problem/dataset.hpp"
+#include "fit/problem/fit_options.hpp"
 #include "fit/many/runner.hpp"
 #include "io/columns.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
+#include "fit/problem/parameters.hpp"
 
 namespace kernfit {
 namespace fitting::many {
 namespace {
 
+using batch::Curves;
+using batch::Mark;
+using batch::StackReader;
 using formula::Syntax;
 
+// These play no part, so they ask for no grid.
+FitOptions without_sweep(FitOptions options) {
+  options.top = FitOptions().top;
+  options.prune = true;
+  return options;
+}
+
 void check_many_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
-  check_options(formula, axes, options);
   if (!options.checkpoint.empty()) throw OptionError("--checkpoint is for a single curve.");
+  check_options(formula, axes, without_sweep(options));
   if (options.cluster != nullptr)
     throw OptionError("only a single curve's sweep is shared among ranks. Run this without mpirun.");
   if (options.profile) throw OptionError("--profile is for a single curve.");
@@ -82,7 +93,7 @@ StackReader reader_of(const ConstView& view, const char* name, const std::vector
   return {view, rows};
 }
 
-std::vector<unsigned char> read_mask(const ConstView& mask, const Shape& shape) {
+std::vector<Mark> read_mask(const ConstView& mask, const Shape& shape) {
   linalg::check_view(mask, "the mask");
   if (mask.shape != shape) {
     throw InputError(formatted("the mask is {}, and the curves are laid out as {}.", linalg::shape_text(mask.shape),
@@ -90,8 +101,8 @@ std::vector<unsigned char> read_mask(const ConstView& mask, const Shape& shape) 
   }
   const Array dense(mask);
   const ConstView view = dense;
-  std::vector<unsigned char> flags(linalg::element_count(shape));
-  for (std::size_t curve = 0; curve < flags.size(); ++curve) flags[curve] = std::abs(entry_of(view, curve)) > 0 ? 1 : 0;
+  std::vector<Mark> flags(linalg::element_count(shape));
+  for (std::size_t curve = 0; curve < flags.size(); ++curve) flags[curve] = std::abs(entry_of(view, curve)) > 0 ? Mark::plain : Mark::masked;
   return flags;
 }
 
@@ -107,7 +118,7 @@ class StackFitter::State {
       : source_(table.source),
         length_(table.rows()),
         rows_(data.rows),
-        runner_(many::Plan(problem_of(data, axes.size(), options), axes, options, {}), options, data.notes) {}
+        runner_(problem_of(data, axes.size(), options), axes, {}, options, data.notes) {}
 
   FitMaps fit(const Stack& stack) {
     check(stack);
@@ -117,12 +128,12 @@ class StackFitter::State {
     const StackReader responses = reader_of(view, "the stack", rows_, copies);
     const std::optional<StackReader> sigmas =
         stack.sigma ? std::optional(reader_of(*stack.sigma, "the sigmas", rows_, copies)) : std::nullopt;
-    const std::vector<unsigned char> mask =
-        stack.mask ? read_mask(*stack.mask, place.shape) : std::vector<unsigned char>();
+    const std::vector<Mark> mask =
+        stack.mask ? read_mask(*stack.mask, place.shape) : std::vector<Mark>();
     const Curves curves{.count = static_cast<std::size_t>(linalg::element_count(place.shape)),
                         .responses = &responses,
                         .sigmas = sigmas ? &*sigmas : nullptr,
-                        .mask = stack.mask ? mask.data() : nullptr,
+                        .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
     return runner_.run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2);
   }
@@ -164,8 +175,8 @@ StackFitter::StackFitter(const Table& table, const Formula& formula, const std::
   FitOptions checked = options;
   checked.relative_sigma = false;
   check_many_options(formula, axes, checked);
-  const std::vector<Axis> all = all_axes(axes, options);
   const Table blank = with_blank_response(table, formula, options);
+  const std::vector<Axis> all = find_parameters(blank, formula, axes, without_sweep(options));
   state_ = std::make_shared<State>(table, read_rows(blank, formula, all, options), all, options);
 }
 
@@ -180,7 +191,7 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
                    const FitOptions& options) {
   const Stopwatch clock;
   check_many_options(formula, axes, options);
-  const std::vector<Axis> all = all_axes(axes, options);
+  const std::vector<Axis> all = find_parameters(table, formula, axes, without_sweep(options), by);
   const Dataset data = read_rows(table, formula, all, options);
   const Column labels = io::as_text(*io::kept_columns(table, table.column(by).name)[0]);
 
@@ -199,8 +210,7 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Runner runner(many::Plan(problem_of(data, all.size(), options).with_rows(order), all, options, std::move(starts)),
-                options, std::move(notes));
+  Runner runner(problem_of(data, all.size(), options).with_rows(order), all, std::move(starts), options, std::move(notes));
   FitMaps maps = runner.run({.count = labels.labels.size()}, {{std::ssize(labels.labels)}}, false);
   maps.groups = Column::of_text(labels.name, labels.labels);
   maps.seconds.total = clock.seconds();

@@ -36,17 +36,17 @@ std::shared_ptr<void> MapsMemory::take(std::size_t bytes, const MapsPlace& place
 }
 
 template <class Real>
-Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place, MapsMemory& memory) {
+batch::Results<Real> allocate_maps(FitMaps& maps, const batch::Plan& plan, const MapsPlace& place, MapsMemory& memory) {
   const std::size_t count = linalg::element_count(place.shape);
   const int parameters = plan.form().parameters;
-  const int columns = result_columns(parameters);
-  maps.memory = memory.take(Results<Real>::bytes(columns, count), place);
-  const auto results = Results<Real>::in(maps.memory.get(), columns, count);
+  const int columns = batch::result_columns(parameters);
+  maps.memory = memory.take(batch::Results<Real>::bytes(columns, count), place);
+  const auto results = batch::Results<Real>::in(maps.memory.get(), columns, count);
   const auto column = [&](int number) { return view_of(results.numbers + number * count, place.shape, {}, place.gpu); };
   maps.parameters.resize(parameters);
   for (int slot = 0; slot < parameters; ++slot) {
     const int axis = plan.order()[slot];
-    maps.parameters[axis] = {plan.axes()[axis].name, column(slot), column(parameters + slot)};
+    maps.parameters[axis] = {plan.space().axes[axis].name, column(slot), column(parameters + slot)};
   }
   maps.cost = column(columns - 1);
   maps.iterations = view_of(results.iterations, place.shape, {}, place.gpu);
@@ -55,19 +55,19 @@ Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& pl
 }
 
 template <class Real>
-void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_t first, int gpu) {
-  const Results<Real> rest = results.from(first);
-  for (int column = 0; column < result_columns(plan.form().parameters); ++column) {
+void mark_interrupted(const batch::Results<Real>& results, const batch::Plan& plan, std::size_t first, int gpu) {
+  const batch::Results<Real> rest = results.from(first);
+  for (int column = 0; column < batch::result_columns(plan.form().parameters); ++column) {
     fill<Real>(rest.numbers + column * rest.pitch, rest.pitch - first, NAN, gpu);
   }
   fill(rest.iterations, rest.pitch - first, 0, gpu);
-  fill(rest.verdicts, rest.pitch - first, Verdict::interrupted, gpu);
+  fill(rest.verdicts, rest.pitch - first, batch::Verdict::interrupted, gpu);
 }
 
-template Results<float> allocate_maps(FitMaps&, const Plan&, const MapsPlace&, MapsMemory&);
-template Results<double> allocate_maps(FitMaps&, const Plan&, const MapsPlace&, MapsMemory&);
-template void mark_interrupted(const Results<float>&, const Plan&, std::size_t, int);
-template void mark_interrupted(const Results<double>&, const Plan&, std::size_t, int);
+template batch::Results<float> allocate_maps(FitMaps&, const batch::Plan&, const MapsPlace&, MapsMemory&);
+template batch::Results<double> allocate_maps(FitMaps&, const batch::Plan&, const MapsPlace&, MapsMemory&);
+template void mark_interrupted(const batch::Results<float>&, const batch::Plan&, std::size_t, int);
+template void mark_interrupted(const batch::Results<double>&, const batch::Plan&, std::size_t, int);
 
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps) {
   std::vector<std::pair<std::string, ConstView>> named;

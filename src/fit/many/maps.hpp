@@ -1,7 +1,7 @@
 // The memory of a fit's maps.
 #pragma once
 
-#include "fit/many/plan.hpp"
+#include "fit/solve/plan.hpp"
 #include "kernfit/fit_many.hpp"
 
 namespace kernfit::fitting::many {
@@ -28,11 +28,11 @@ class MapsMemory {
 
 // Gives `maps` its arrays, and returns them as the kernels see them.
 template <class Real>
-Results<Real> allocate_maps(FitMaps& maps, const Plan& plan, const MapsPlace& place, MapsMemory& memory);
+batch::Results<Real> allocate_maps(FitMaps& maps, const batch::Plan& plan, const MapsPlace& place, MapsMemory& memory);
 
 // For the curves from `first` on, which no kernel has reached.
 template <class Real>
-void mark_interrupted(const Results<Real>& results, const Plan& plan, std::size_t first, int gpu);
+void mark_interrupted(const batch::Results<Real>& results, const batch::Plan& plan, std::size_t first, int gpu);
 
 // Each array under its name in a file, in the order of a table's columns.
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps);

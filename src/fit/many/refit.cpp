@@ -1,11 +1,9 @@
-// The work goes through the host, a slab of the stack at a time, so the memory that it needs is bounded.
+// The results go through the host, a slab of the stack at a time, so the memory that it needs is bounded.
 #include "fit/many/refit.hpp"
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
-#include "core/dtype.hpp"
 #include "linalg/product.hpp"
 #include "runtime/threads.hpp"
 
@@ -35,53 +33,14 @@ void scatter(int gpu, const From* values, const Picks& picks, T* map) {
   linalg::copy_with_gpu(gpu, map + picks.front(), part.data(), part.size() * sizeof(T));
 }
 
-// Some of a stack's curves, as a dense stack on the host.
-class PickedCurves {
- public:
-  PickedCurves(const StackReader& stack, const Picks& picks)
-      : samples_(stack.kept().size()),
-        numbers_(picks.size() * samples_.size()),
-        reader_(view_of(numbers_.data(), {std::ssize(picks), std::ssize(samples_)}), samples_) {
-    std::iota(samples_.begin(), samples_.end(), 0);
-    const ConstView& view = stack.view();
-    if (view.gpu == on_host) {
-      read(stack, picks, 0);
-      return;
-    }
-    const std::int64_t length = view.shape.back();
-    const Array part(ConstView{static_cast<const char*>(view.data) + picks.front() * length * size_of(view.type),
-                               view.type,
-                               {static_cast<std::int64_t>(picks.back() + 1 - picks.front()), length},
-                               {},
-                               view.gpu});
-    read({part.view(), stack.kept()}, picks, picks.front());
-  }
-  PickedCurves(const PickedCurves&) = delete;
-  PickedCurves& operator=(const PickedCurves&) = delete;
-
-  const StackReader* reader() const { return &reader_; }
-
- private:
-  void read(const StackReader& stack, const Picks& picks, std::size_t first) {
-    for (std::size_t at = 0; at < picks.size(); ++at)
-      stack.read(picks[at] - first, 1, numbers_.data() + at * samples_.size());
-  }
-
-  std::vector<std::size_t> samples_;
-  std::vector<double> numbers_;
-  StackReader reader_;
-};
-
-bool refit(const Curves& curves, Picks picks, const Results<float>& results, int columns, const FitInF64& fit) {
-  const PickedCurves responses(*curves.responses, picks);
-  std::optional<PickedCurves> sigmas;
-  if (curves.sigmas != nullptr) sigmas.emplace(*curves.sigmas, picks);
+bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>& results, int columns, const FitInF64& fit) {
   const std::size_t count = picks.size();
-  std::vector<double> memory(divide_up<std::size_t>(Results<double>::bytes(columns, count), sizeof(double)));
-  const auto wide = Results<double>::in(memory.data(), columns, count);
+  std::vector<double> memory(divide_up<std::size_t>(batch::Results<double>::bytes(columns, count), sizeof(double)));
+  const auto wide = batch::Results<double>::in(memory.data(), columns, count);
   picks.resize(fit({.count = count,
-                    .responses = responses.reader(),
-                    .sigmas = sigmas ? sigmas->reader() : nullptr,
+                    .responses = curves.responses,
+                    .sigmas = curves.sigmas,
+.picks = picks.data(),
                     .knows_scale = curves.knows_scale},
                    wide));
   if (picks.empty()) return false;
@@ -96,18 +55,18 @@ bool refit(const Curves& curves, Picks picks, const Results<float>& results, int
 
 }  // namespace
 
-bool refit_deferred(const Curves& curves, const Results<float>& results, const Form& form, const FitInF64& fit) {
+bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit) {
   constexpr std::size_t slab_numbers = 1 << 24;
   const ConstView& view = curves.responses->view();
-  const int columns = result_columns(form.parameters);
-  const std::size_t slab = 1 + slab_numbers / (view.shape.back() + columns);
+  const int columns = batch::result_columns(form.parameters);
+  const std::size_t slab = 1 + slab_numbers / columns;
   for (std::size_t first = 0; first < curves.count; first += slab) {
     const std::vector verdicts = download(view.gpu, results.verdicts, first, std::min(curves.count, first + slab));
     // Nearly always there are none, and this finds that out many times faster than a loop.
-    if (std::memchr(verdicts.data(), static_cast<int>(Verdict::deferred), verdicts.size()) == nullptr) continue;
+    if (std::memchr(verdicts.data(), static_cast<int>(batch::Verdict::deferred), verdicts.size()) == nullptr) continue;
     Picks picks;
     for (std::size_t at = 0; at < verdicts.size(); ++at) {
-      if (verdicts[at] == Verdict::deferred) picks.push_back(first + at);
+      if (verdicts[at] == batch::Verdict::deferred) picks.push_back(first + at);
     }
     if (!refit(curves, std::move(picks), results, columns, fit)) return false;
   }

@@ -1,14 +1,14 @@
 // Fitting in f64 those of a stack's curves that f32 has deferred.
 #pragma once
 
-#include "fit/many/engine.hpp"
+#include "fit/solve/engine.hpp"
 
 namespace kernfit::fitting::many {
 
 // Given curves on the host, it returns how many it has done.
-using FitInF64 = std::function<std::size_t(const Curves&, const Results<double>&)>;
+using FitInF64 = std::function<std::size_t(const batch::Curves&, const batch::Results<double>&)>;
 
 // `results` lie where the responses do, and are mended in place. Returns false if `fit` stopped early.
-bool refit_deferred(const Curves& curves, const Results<float>& results, const Form& form, const FitInF64& fit);
+bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit);
 
 }  // namespace kernfit::fitting::many

@@ -4,36 +4,42 @@
 #include <map>
 #include <variant>
 
-#include "fit/many/engine.hpp"
+#include "fit/many/curve_search.hpp"
 #include "fit/many/maps.hpp"
 
 namespace kernfit::fitting::many {
 
 class Runner {
  public:
-  Runner(Plan plan, FitOptions options, std::vector<std::string> notes);
+  // `groups` is as for a plan. Throws OptionError for too many parameters.
+  Runner(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, FitOptions options,
+         std::vector<std::string> notes);
 
-  const Plan& plan() const { return plan_; }
   const FitOptions& options() const { return options_; }
   // `is_narrow` says that f32 holds all that the responses know.
-  FitMaps run(Curves curves, const MapsPlace& place, bool is_narrow);
+  FitMaps run(batch::Curves curves, const MapsPlace& place, bool is_narrow);
 
  private:
-  bool wants_f32(bool is_narrow);
+  bool may_take_f32(bool is_narrow);
   TimeEstimate estimate(std::size_t curves, bool is_f32) const;
   template <class Real>
-  Engine<Real>& engine_for(const Device& device, const Curves& curves, FitMaps& maps);
+  batch::Engine<Real>& engine_for(const Device& device, const batch::Curves& curves, FitMaps& maps);
   template <class Real>
-  void run_on(const Device& device, const Curves& curves, const MapsPlace& place, FitMaps& maps);
+  batch::ChunkSearch<Real> search_of(const batch::Curves& curves);
+  // Returns false, with nothing fitted, if the pilots show that f32 will not do.
+  template <class Real>
+  bool run_on(const Device& device, batch::Curves curves, const MapsPlace& place, FitMaps& maps);
 
-  Plan plan_;
   FitOptions options_;
+  batch::Plan plan_;
   std::vector<std::string> notes_;
   MapsMemory memory_;
-  std::optional<bool> suits_f32_;
+  // Unset after `FitOptions::start`.
+  std::optional<CurveSearch> search_;
+  std::optional<bool> plan_suits_f32_;
   // By device, size of number, and source of sigmas.
-  std::map<std::tuple<std::string, std::size_t, Sigmas>,
-           std::variant<std::unique_ptr<Engine<float>>, std::unique_ptr<Engine<double>>>>
+  std::map<std::tuple<std::string, std::size_t, batch::Sigmas>,
+           std::variant<std::unique_ptr<batch::Engine<float>>, std::unique_ptr<batch::Engine<double>>>>
       engines_;
 };
 

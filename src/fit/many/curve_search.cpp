@@ -1,0 +1,195 @@
+#include "fit/many/curve_search.hpp"
+
+#include "core/random.hpp"
+
+namespace kernfit::fitting::many {
+namespace {
+
+using batch::Finding;
+using batch::Findings;
+using batch::Mark;
+
+// Spread over the curves that are wanted, and jittered so as not to follow a column of an image.
+std::vector<std::size_t> pick_pilots(const batch::Curves& curves) {
+  const auto is_wanted = [&](std::size_t curve) { return curves.marks == nullptr || curves.marks[curve] != Mark::masked; };
+  const std::size_t wanted =
+      curves.count - (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
+  const std::size_t count = std::min(wanted, std::clamp<std::size_t>(wanted / 128, 16, 512));
+  std::vector<std::size_t> pilots;
+  for (std::size_t part = 0, curve = 0, passed = 0; part < count; ++part) {
+    const std::size_t first = wanted * part / count;
+    const std::size_t place = first + random_bits(0, part) % (wanted * (part + 1) / count - first);
+    for (; curves.marks != nullptr && (passed < place || !is_wanted(curve)); ++curve) passed += is_wanted(curve) ? 1 : 0;
+    pilots.push_back(curves.marks == nullptr ? place : curve);
+  }
+  return pilots;
+}
+
+double median_of(std::vector<double> values, double otherwise) {
+  std::erase_if(values, [](double value) { return !(value > 0) || std::isinf(value); });
+  std::ranges::sort(values);
+  return values.empty() ? otherwise : values[values.size() / 2];
+}
+
+}  // namespace
+
+CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
+    : plan_(plan),
+      threads_(threads),
+      structure_(plan.problem(), plan.space()),
+      pool_maker_(plan, structure_),
+      multi_(plan, structure_, threads),
+      proposals_(plan.form().parameters) {
+  multi_.is_suspect = [this](const Finding& finding) { return stands_out(finding, false); };
+}
+
+// A few curves share the effort of a single fit.
+SearchEffort CurveSearch::effort_for(std::size_t curves) const {
+  if (structure_.drawn.empty()) return {.wanted_hits = 0};
+  const double each = MultiStart::start_effort(plan_, structure_) * static_cast<double>(curves);
+  const int first = static_cast<int>(std::clamp(3e8 / each, 3.0, 96.0));
+  const int most = static_cast<int>(std::clamp(1e10 / each, 255.0, 16000.0));
+  return {first, most, first < 12 ? 3 : 6, first < 12 ? 25 : 50};
+}
+
+double CurveSearch::effort(std::size_t curves) const {
+  constexpr double usual_stages = 3;
+  const double each = plan_.polishes() ? usual_stages * effort_for(curves).first_starts * MultiStart::start_effort(plan_, structure_)
+                                       : plan_.effort_of(std::array{batch::Round{.draws = static_cast<int>(Grid(grid_axes()).size())}});
+  return each * static_cast<double>(curves);
+}
+
+bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold,
+                        std::function<bool()> may_go_on) {
+  multi_.may_go_on = std::move(may_go_on);
+  effort_ = effort_for(curves.count);
+  answers_.clear();
+  symmetries_.reset();
+  usual_cost_ = usual_misfit_ = INFINITY;
+  const std::vector<std::size_t> pilots = plan_.polishes() ? pick_pilots(curves) : std::vector<std::size_t>();
+  if (pilots.empty()) return pools_ = pool_maker_.make(1, threads_), true;
+
+  const bool is_stack = curves.responses != nullptr;
+  batch::Batch& batch = hold(is_stack ? batch::Curves{pilots.size(), curves.responses, curves.sigmas, pilots.data()} : curves);
+  targets_.resize(pilots.size());
+  for (u32 at = 0; at < pilots.size(); ++at)
+    targets_[at] = {is_stack ? at : static_cast<u32>(pilots[at]), pool_maker_.pool_of(pilots[at]), 1U << 30};
+  // With no rounds, a search only takes a census.
+  batch.set_pools({Values(plan_.form().parameters)});
+  batch.search({}, targets_, false, proposals_);
+  std::vector<double> heights(pilots.size());
+  for (std::size_t at = 0; at < pilots.size(); ++at) heights[at] = 2 * proposals_[at].height;
+  pools_ = pool_maker_.make(median_of(heights, 1), threads_);
+  batch.set_pools(pools_);
+  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 120, 3, 40})) return false;
+  pool_maker_.add_answers(pools_, multi_.findings(), targets_);
+  take_answers(multi_.findings());
+  return true;
+}
+
+void CurveSearch::take_answers(const Findings& pilots) {
+  constexpr std::size_t least_for_a_median = 8;
+  std::vector<std::pair<double, std::size_t>> misfits;
+  std::vector<double> costs;
+  std::vector<double> relative;
+  for (std::size_t at = 0; at < pilots.size(); ++at) {
+    if (!std::isfinite(pilots[at].cost) || !(pilots[at].height > 0)) continue;
+    costs.push_back(pilots[at].cost / std::max(pilots[at].samples - plan_.form().free, 1.0));
+    relative.push_back(costs.back() / pilots[at].height / pilots[at].height);
+    misfits.emplace_back(relative.back(), at);
+  }
+  if (costs.size() >= least_for_a_median) {
+    usual_cost_ = median_of(costs, INFINITY);
+    usual_misfit_ = median_of(relative, INFINITY);
+  }
+  std::ranges::sort(misfits);
+  for (const auto& [misfit, at] : misfits) plan_.to_axes(pilots[at].values(), answers_.emplace_back());
+  // A change that is no symmetry can pass for one at an answer whose terms are idle, so those of most starts come first.
+  std::ranges::stable_sort(misfits, std::greater(), [&](const auto& own) { return std::min(pilots[own.second].hits, 6.0); });
+  std::vector<Values> surest;
+  for (const auto& [misfit, at] : misfits) plan_.to_axes(pilots[at].values(), surest.emplace_back());
+  symmetries_.emplace(plan_.problem().sample_with_steps(1000), plan_.space(), structure_, surest);
+}
+
+// Noise may grow with a curve's height or not, so a cost stands out only if it does on both counts.
+bool CurveSearch::stands_out(const Finding& finding, bool far) const {
+  const double freedom = std::max(finding.samples - plan_.form().free, 1.0);
+  const double own = finding.cost / freedom;
+  const double factor = far ? 10 + 90 / freedom : 1 + 4 * std::sqrt(2 / freedom);
+  const bool is_rounding = finding.tolerance > 0.2 * own;
+  return !is_rounding && own > factor * std::max(usual_cost_, usual_misfit_ * finding.height * finding.height);
+}
+
+void CurveSearch::make_canonical(batch::Batch& batch, Findings& findings) {
+  std::vector<unsigned char> has_moved(findings.size());
+  const auto canonicalise = [&](const Finding& finding, Values& values) {
+    plan_.to_axes(finding.values(), values);
+    return std::isfinite(finding.cost) && symmetries_ && symmetries_->canonicalise(values);
+  };
+  in_parts(threads_, findings.size(), [&](IndexRange own) {
+    Values values;
+    for (std::size_t at = own.begin; at < own.end; ++at) has_moved[at] = canonicalise(findings[at], values) ? 1 : 0;
+  });
+  std::vector<u32> moved;
+  for (u32 at = 0; at < findings.size(); ++at) {
+    if (has_moved[at] != 0) moved.push_back(at);
+  }
+  moved_.resize(moved.size());
+  proposals_.resize(moved.size());
+  in_parts(threads_, moved.size(), [&](IndexRange own) {
+    Values values;
+    for (std::size_t at = own.begin; at < own.end; ++at) {
+      moved_[at] = targets_[moved[at]];
+      canonicalise(findings[moved[at]], values);
+      plan_.to_slots(values, proposals_[at].values());
+    }
+  });
+  batch.search(Schedule(plan_, structure_, effort_.steps).descent(), moved_, true, proposals_);
+  in_parts(threads_, moved.size(), [&](IndexRange own) {
+    for (std::size_t at = own.begin; at < own.end; ++at) {
+      Finding& known = findings[moved[at]];
+      if (proposals_[at].cost <= known.cost + 2 * known.tolerance)
+        std::copy_n(proposals_[at].values(), plan_.form().parameters, known.values());
+    }
+  });
+}
+
+template <class Real>
+bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, IndexRange chunk, batch::Starts<Real>& starts) {
+  const std::size_t count = chunk.end - chunk.begin;
+  const int width = plan_.form().parameters;
+  starts.values.resize(count * width);
+  starts.marks.assign(count, Mark::masked);
+  targets_.clear();
+  for (u32 at = 0; at < count; ++at) {
+    if (curves.marks == nullptr || curves.marks[chunk.begin + at] != Mark::masked)
+      targets_.push_back({at, pool_maker_.pool_of(chunk.begin + at), 0});
+  }
+  batch.set_pools(pools_);
+  Findings& findings = multi_.findings();
+  if (plan_.polishes()) {
+    if (!multi_.run(batch, targets_, effort_)) return false;
+    make_canonical(batch, findings);
+  } else {
+    batch.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(pools_.size), 0, true}}, targets_, false, findings);
+  }
+  in_parts(threads_, targets_.size(), [&](IndexRange own) {
+    for (std::size_t at = own.begin; at < own.end; ++at) {
+      const Finding& found = findings[at];
+      const bool is_uncertain = plan_.polishes() && ((effort_.wanted_hits > 0 && found.hits < 2) || stands_out(found, true));
+      starts.marks[targets_[at].curve] = is_uncertain ? Mark::uncertain : Mark::plain;
+      Real* const start = &starts.values[std::size_t{targets_[at].curve} * width];
+      for (int slot = 0; slot < width; ++slot) {
+        const double value = found.values()[slot];
+        const double inside = plan_.polishes() ? plan_.space().wrapped(plan_.order()[slot], value) : value;
+        start[slot] = static_cast<Real>(std::isfinite(found.cost) ? inside : NAN);
+      }
+    }
+  });
+  return true;
+}
+
+template bool CurveSearch::search(batch::Batch&, const batch::Curves&, IndexRange, batch::Starts<float>&);
+template bool CurveSearch::search(batch::Batch&, const batch::Curves&, IndexRange, batch::Starts<double>&);
+
+}  // namespace kernfit::fitting::many

@@ -1,0 +1,57 @@
+// The search of many curves. A fixed sample of them, the pilots, is searched in depth first. Their answers give starts
+// for the rest, the model's symmetries, and the cost that is usual.
+#pragma once
+
+#include "fit/many/pools.hpp"
+#include "fit/search/multi_start.hpp"
+#include "fit/search/symmetry.hpp"
+#include "fit/solve/engine.hpp"
+
+namespace kernfit::fitting::many {
+
+class CurveSearch {
+ public:
+  // The plan must outlive it.
+  CurveSearch(const batch::Plan& plan, int threads);
+  CurveSearch(const CurveSearch&) = delete;
+
+  const std::vector<Axis>& grid_axes() const { return pool_maker_.grid_axes(); }
+  // Rough time for so many curves, in additions.
+  double effort(std::size_t curves) const;
+
+  // `hold` gives a batch that holds some of the curves. `may_go_on` is kept, for `search` too. Both return false if
+  // they were interrupted.
+  bool learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold,
+             std::function<bool()> may_go_on);
+  template <class Real>
+  bool search(batch::Batch& batch, const batch::Curves& curves, IndexRange chunk, batch::Starts<Real>& starts);
+
+  // The pilots', the best fitted first.
+  const std::vector<Values>& answers() const { return answers_; }
+
+ private:
+  SearchEffort effort_for(std::size_t curves) const;
+  void take_answers(const batch::Findings& pilots);
+  bool stands_out(const batch::Finding& finding, bool far) const;
+  void make_canonical(batch::Batch& batch, batch::Findings& findings);
+
+  const batch::Plan& plan_;
+  int threads_;
+  Structure structure_;
+  PoolMaker pool_maker_;
+  MultiStart multi_;
+
+  batch::Pools pools_;
+  SearchEffort effort_;
+  std::vector<Values> answers_;
+  std::optional<Symmetries> symmetries_;
+  // The pilots' median cost for a degree of freedom, as it is and over the square of a curve's height.
+  double usual_cost_ = INFINITY;
+  double usual_misfit_ = INFINITY;
+
+  std::vector<batch::Job> targets_;
+  std::vector<batch::Job> moved_;
+  batch::Findings proposals_;
+};
+
+}  // namespace kernfit::fitting::many

@@ -1,0 +1,133 @@
+#include "fit/many/pools.hpp"
+
+#include <map>
+
+#include "core/random.hpp"
+#include "core/require.hpp"
+#include "fit/search/grid/resolution.hpp"
+#include "fit/search/multi_start.hpp"
+
+namespace kernfit::fitting::many {
+namespace {
+
+constexpr std::size_t rows_for_scales = 1000;
+
+double height_of(std::span<const double> values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  return least == 0 && most == 0 ? 1 : std::max(-least, most);
+}
+
+}  // namespace
+
+PoolMaker::PoolMaker(const batch::Plan& plan, const Structure& structure)
+    : plan_(plan), structure_(structure), scales_(plan.problem(), plan.space(), structure) {
+  if (plan.polishes() && !plan.groups().empty()) classify_groups();
+  if (plan.polishes() && plan.groups().empty()) class_rows_ = {plan.problem().spread_rows(rows_for_scales)};
+  lay_grid();
+}
+
+void PoolMaker::classify_groups() {
+  const formula::Columns& columns = plan_.problem().columns;
+  const std::vector<u64>& starts = plan_.groups();
+  std::map<std::vector<double>, u32> numbers;
+  std::vector<double> key;
+  for (std::size_t group = 0; group + 1 < starts.size(); ++group) {
+    const auto own = [&](std::size_t column) {
+      return std::span(columns[column]).subspan(starts[group], starts[group + 1] - starts[group]);
+    };
+    if (own(0).empty()) {
+      classes_.push_back(0);
+      continue;
+    }
+    // The response to two decades, and each column's span to a factor of 2 and its place to a span.
+    key = {std::round(std::log10(height_of(own(batch::response_column))) / 2)};
+    for (std::size_t column = batch::sigma_column + 1; column < columns.size(); ++column) {
+      const auto [least, most] = std::ranges::minmax(own(column));
+      const double octave = std::round(std::log2(most > least ? most - least : std::abs(most)));
+      for (const double part : {octave, std::round(least / std::exp2(octave))}) key.push_back(std::isfinite(part) ? part : 0);
+    }
+    const auto [entry, is_new] = numbers.try_emplace(key, static_cast<u32>(numbers.size()));
+    classes_.push_back(entry->second);
+    if (is_new) class_rows_.emplace_back();
+    std::vector<std::size_t>& rows = class_rows_[entry->second];
+    const std::size_t stride = divide_up(own(0).size(), rows_for_scales);
+    for (std::size_t row = starts[group]; row < starts[group + 1] && (is_new || rows.size() < rows_for_scales); row += stride)
+      rows.push_back(row);
+  }
+  size_ = static_cast<u32>(std::clamp<std::size_t>((1 << 21) / class_rows_.size(), 64, size_));
+}
+
+void PoolMaker::lay_grid() {
+  // About five to the width of a basin.
+  constexpr double points_per_change = 1.5;
+  constexpr double most_numbers = 1 << 27;
+  const Space& space = plan_.space();
+  const auto axes = std::span(plan_.order()).subspan(plan_.form().linear);
+  if (!std::ranges::all_of(axes, [&](int at) { return space.is_bounded(at); })) return;
+  const std::vector<double> variation = measure_variation(plan_.problem(), space);
+  std::vector<double> wishes;
+  for (const int at : axes) {
+    grid_axes_.push_back(space.axes[at]);
+    wishes.push_back(points_per_change * variation[at]);
+  }
+  grid_axes_ = with_counts(std::move(grid_axes_), wishes, plan_.polishes() ? size_ / 8 : 20'000);
+  if (plan_.polishes()) return;
+  const auto points = static_cast<double>(Grid(grid_axes_).size());
+  const double most_points = most_numbers / plan_.form().parameters;
+  require<OptionError>(points <= most_points,
+                       "each curve would be matched against {:.3g} grid points, and the most for these is {:.3g}. Give "
+                       "smaller counts, or none.",
+                       points, most_points);
+  size_ = static_cast<u32>(points);
+}
+
+void PoolMaker::fill_with_grid(double* points, u32 count) const {
+  const Grid grid(grid_axes_);
+  for (u32 at = 0; at < std::min<u64>(count, grid.size()); ++at) {
+    const Values point = grid.point(grid.size() <= count ? at : random_bits(0, at) % grid.size());
+    std::ranges::copy(point, points + static_cast<std::size_t>(at) * plan_.form().parameters + plan_.form().linear);
+  }
+}
+
+batch::Pools PoolMaker::make(double height, int threads) const {
+  const std::size_t width = plan_.form().parameters;
+  batch::Pools pools{.size = size_, .is_in_order = !plan_.polishes()};
+  pools.points.resize(std::max<std::size_t>(class_rows_.size(), 1) * size_ * width);
+  if (!plan_.polishes()) fill_with_grid(pools.points.data(), size_);
+  // A few large pools are shared out in pieces.
+  const std::size_t pieces = divide_up<std::size_t>(size_, 1024);
+  parallel_for(threads, class_rows_.size() * pieces, [&](std::size_t job, int) {
+    const Problem sample = plan_.problem().with_rows(class_rows_[job / pieces]);
+    const DataFacts facts{plan_.groups().empty() ? height : height_of(sample.response()),
+                          static_cast<std::size_t>(plan_.mean_samples()) + 1};
+    Prior prior(sample, plan_.space(), structure_, scales_, facts);
+    if (job == 0) pools.bounds = search_bounds(plan_, prior);
+    double* const pool = &pools.points[job / pieces * size_ * width];
+    for (std::size_t at = job % pieces * size_ / pieces; at < (job % pieces + 1) * size_ / pieces; ++at)
+      plan_.to_slots(prior.draw(at), pool + at * width);
+    if (job % pieces == 0 && !grid_axes_.empty()) fill_with_grid(pool, size_ / 8);
+  });
+  return pools;
+}
+
+void PoolMaker::add_answers(batch::Pools& pools, const batch::Findings& answers, std::span<const batch::Job> curves) const {
+  constexpr std::size_t most_copies = 32;
+  const batch::Form& form = plan_.form();
+  std::map<u32, std::vector<const double*>> by_pool;
+  for (std::size_t at = 0; at < answers.size(); ++at) {
+    if (std::isfinite(answers[at].cost)) by_pool[curves[at].pool].push_back(answers[at].values());
+  }
+  for (const auto& [pool, own] : by_pool) {
+    for (std::size_t copy = 0; copy < std::min<std::size_t>(size_ / 3, most_copies * own.size()); ++copy) {
+      double* const point = &pools.points[(pool + size_ - 1 - copy) * form.parameters];
+      std::copy_n(own[copy % own.size()], form.parameters, point);
+      for (int slot = 0; slot < form.free; ++slot) {
+        const batch::Bounds<double>& bounds = pools.bounds[slot];
+        const double reach = structure_.roles[plan_.order()[slot]] == Role::location ? bounds.span / 8 : std::abs(point[slot]);
+        point[slot] = std::clamp(point[slot] + reach * (random_fraction(copy, slot) - 0.5) / 2, bounds.low, bounds.high);
+      }
+    }
+  }
+}
+
+}  // namespace kernfit::fitting::many

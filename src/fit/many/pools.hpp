@@ -1,0 +1,41 @@
+// The points that many curves draw their starts from.
+#pragma once
+
+#include "fit/search/prior.hpp"
+#include "fit/solve/batch.hpp"
+#include "fit/solve/plan.hpp"
+
+namespace kernfit::fitting::many {
+
+// Curves whose columns have like scales share a pool. In a stack they all do.
+class PoolMaker {
+ public:
+  // The plan and the structure must outlive it. Throws OptionError for a grid of too many points.
+  PoolMaker(const batch::Plan& plan, const Structure& structure);
+
+  // The axes of the grid whose points are in the pools. There are none without finite ranges.
+  const std::vector<Axis>& grid_axes() const { return grid_axes_; }
+  // Where a curve's pool begins.
+  u32 pool_of(std::size_t curve) const { return classes_.empty() ? 0 : classes_[curve] * size_; }
+
+  // For a stack, `height` is the size of its numbers. Without the polish, the one pool is the whole grid.
+  batch::Pools make(double height, int threads) const;
+  // What fits some curves is a good start for others. This puts points near it in their pools.
+  void add_answers(batch::Pools& pools, const batch::Findings& answers, std::span<const batch::Job> curves) const;
+
+ private:
+  void lay_grid();
+  void classify_groups();
+  void fill_with_grid(double* points, u32 count) const;
+
+  const batch::Plan& plan_;
+  const Structure& structure_;
+  Scales scales_;
+  std::vector<Axis> grid_axes_;
+  // For groups: each one's class, and some rows of each class.
+  std::vector<u32> classes_;
+  std::vector<std::vector<std::size_t>> class_rows_;
+  u32 size_ = 8192;
+};
+
+}  // namespace kernfit::fitting::many

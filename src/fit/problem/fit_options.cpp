@@ -1,0 +1,118 @@
+#include "fit/problem/fit_options.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "core/require.hpp"
+#include "core/text.hpp"
+#include "fit/report/curve_data.hpp"
+#include "formula/syntax/binding.hpp"
+#include "formula/syntax/parser.hpp"
+#include "grid/axis.hpp"
+#include "kernfit/error.hpp"
+#include "runtime/devices.hpp"
+#include "fit/solve/maths/task.hpp"
+
+namespace kernfit {
+namespace {
+
+constexpr int most_top = 100000;
+constexpr int most_searched = 60;
+
+void check_start(const Axis& axis, const FitOptions& options) {
+  const auto start = options.start.find(axis.name);
+  const std::string name = in_quotes(axis.name);
+  if (start == options.start.end()) {
+    require<OptionError>(grid::least(axis) == grid::most(axis), "--start has no value for {}. Give it one, or fix it.",
+                         name);
+    return;
+  }
+  const double value = start->second;
+  const bool is_allowed = axis.values.empty() ? value >= grid::least(axis) && value <= grid::most(axis)
+                                              : std::ranges::count(axis.values, value) > 0;
+  require<OptionError>(std::isfinite(value) && is_allowed, "--start puts {} at {}, which its --param rules out.", name,
+                       value);
+}
+
+}  // namespace
+
+std::vector<Axis> fitting::with_started(std::vector<Axis> axes, const FitOptions& options) {
+  for (const auto& [name, value] : options.start) {
+    if (std::ranges::count(axes, name, &Axis::name) == 0) axes.push_back({name, -INFINITY, INFINITY});
+  }
+  return axes;
+}
+
+std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
+  std::vector<std::string> names(axes.size());
+  std::ranges::transform(axes, names.begin(), &Axis::name);
+  return names;
+}
+
+std::vector<double> fitting::start_values(const std::vector<Axis>& axes, const FitOptions& options) {
+  std::vector<double> values(axes.size());
+  std::ranges::transform(axes, values.begin(), [&](const Axis& axis) {
+    return options.start.contains(axis.name) ? options.start.at(axis.name) : grid::least(axis);
+  });
+  return values;
+}
+
+std::string fitting::point_text(const std::vector<Axis>& axes, const std::vector<double>& values) {
+  std::string text;
+  for (std::size_t at = 0; at < axes.size(); ++at)
+    text += formatted("{}{} = {:.6g}", at > 0 ? ", " : "", axes[at].name, values[at]);
+  return text;
+}
+
+bool fitting::asks_for_grid(const FitOptions& options) {
+  return options.start.empty() && (!options.polish || !options.prune || options.top != FitOptions().top || !options.checkpoint.empty());
+}
+
+void fitting::check_axes_with(const std::vector<Axis>& axes, const FitOptions& options) {
+  grid::check_axes(axes);
+  std::vector<Axis> counted;
+  int free = 0;
+  int varied = 0;
+  for (const Axis& axis : axes) {
+    if (!options.start.empty()) check_start(axis, options);
+    const bool is_finite = std::isfinite(grid::least(axis)) && std::isfinite(grid::most(axis));
+    require<OptionError>(is_finite || !options.start.empty() || (axis.count == 0 && !asks_for_grid(options)),
+                         "{} needs a range with finite ends, as in --param {}=0:10: a count, --no-polish, --top, "
+                         "--no-prune and --checkpoint each ask for a grid.",
+                         in_quotes(axis.name), axis.name);
+    if (axis.size() > 0) counted.push_back(axis);
+    free += grid::is_discrete(axis) ? 0 : 1;
+    varied += grid::least(axis) < grid::most(axis) ? 1 : 0;
+  }
+  if (!options.start.empty()) return;
+  static_cast<void>(Grid(counted));  // Throws if it is too large.
+  require<OptionError>(!options.polish || (free <= most_searched && varied <= batch::most_parameters),
+                       "there are {} parameters to find, and a search takes at most {}. Fix some, or give --start.", varied, most_searched);
+}
+
+void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
+  const formula::Syntax& syntax = formula::Syntax::of(formula);
+  const std::vector<Axis> all = fitting::with_started(axes, options);
+  fitting::check_axes_with(all, options);
+  require<OptionError>(syntax.response != formula::no_node,
+                       "the formula has no response. Write it as response ~ model, as in y ~ a*x.");
+  formula::check_parameters(syntax, fitting::names_of(all), false);
+  if (!options.where.empty()) formula::parse(options.where, formula::Dialect::condition);
+  require<OptionError>(options.start.empty() || options.checkpoint.empty(),
+                       "--start has no sweep to save. Drop --checkpoint.");
+  require<OptionError>(options.checkpoint != "-", "--checkpoint needs a file, which it also reads.");
+  require<OptionError>(options.top >= 1 && options.top <= most_top, "--top must be from 1 to {}.", most_top);
+  require<OptionError>(options.huber_delta > 0 && std::isfinite(options.huber_delta),
+                       "--huber-delta must be above zero.");
+  const bool is_poisson = options.loss == FitLoss::poisson;
+  require<OptionError>(!is_poisson || options.sigma.empty(),
+                       "--loss poisson takes the scatter from the counts. Drop --sigma.");
+  require<OptionError>(!options.relative_sigma || is_poisson || !options.sigma.empty(),
+                       "--relative-sigma needs --sigma.");
+  require<OptionError>(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");
+  fitting::check_confidence(options.confidence);
+  check_compute(options.compute);
+}
+
+}  // namespace kernfit

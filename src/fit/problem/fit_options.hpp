@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernfit/fit.hpp"
+
+namespace kernfit::fitting {
+
+// `axes`, then an endless one for each parameter that has only a start.
+std::vector<Axis> with_started(std::vector<Axis> axes, const FitOptions& options);
+// The checks of `check_options` that concern the axes.
+void check_axes_with(const std::vector<Axis>& axes, const FitOptions& options);
+// Whether an option has a meaning only for a grid.
+bool asks_for_grid(const FitOptions& options);
+std::vector<std::string> names_of(const std::vector<Axis>& axes);
+// `FitOptions::start`, with the one value of each axis that it does not name.
+std::vector<double> start_values(const std::vector<Axis>& axes, const FitOptions& options);
+// "a = 1, b = 2.5", for a message.
+std::string point_text(const std::vector<Axis>& axes, const std::vector<double>& values);
+
+// As in reports and stored files.
+inline constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
+constexpr const char* status_name(FitStatus status) {
+  constexpr std::array names{"converged", "stalled", "iteration_limit", "not_polished", "interrupted"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,141 @@
+#include "fit/problem/parameters.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/require.hpp"
+#include "core/text.hpp"
+#include "fit/problem/fit_options.hpp"
+#include "formula/syntax/binding.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+using formula::Symbol;
+using formula::Syntax;
+
+std::vector<Symbol> symbols_under(const Syntax& syntax, formula::NodeId root) {
+  std::vector<Symbol> symbols;
+  for (const formula::NodeId id : syntax.graph.needed_by(root)) {
+    if (syntax.graph[id].op == formula::Op::input) symbols.push_back(syntax.symbols[syntax.graph[id].input]);
+  }
+  return symbols;
+}
+
+// Short names are all a letter apart, and numbered ones a digit apart, so neither counts.
+bool is_slip_for(const std::string& typed, const std::string& meant) {
+  const std::string name = lower_case(typed);
+  const std::string other = lower_case(meant);
+  if (name == other) return true;
+  const auto is_digit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
+  // As "time" for "time (s)".
+  if (name.size() > 1 && other.starts_with(name) && std::string_view(" _([/").find(other[name.size()]) != std::string_view::npos)
+    return true;
+  std::string name_stem = name;
+  std::string other_stem = other;
+  std::erase_if(name_stem, is_digit);
+  std::erase_if(other_stem, is_digit);
+  const std::size_t shorter = std::min(name.size(), other.size());
+  if (shorter < 3 || std::max(name.size(), other.size()) > 200 || name_stem == other_stem) return false;
+  return edit_distance(name, other) <= (shorter < 7 ? 1U : 2U);
+}
+
+class ParameterFinder {
+ public:
+  ParameterFinder(const Table& table, const Syntax& syntax, const std::vector<Axis>& declared, std::vector<std::string> set_aside)
+      : table_(table), syntax_(syntax), declared_(names_of(declared)), set_aside_(std::move(set_aside)) {}
+
+  std::vector<Axis> run() const {
+    const std::vector<Symbol> in_response = symbols_under(syntax_, syntax_.response);
+    std::vector<Symbol> unknown;
+    bool reads_column = false;
+    for (const Symbol& symbol : symbols_under(syntax_, syntax_.model)) {
+      if (std::ranges::count(declared_, symbol.name) > 0) continue;
+      reads_column |= column_for(symbol) != nullptr;
+      if (column_for(symbol) == nullptr && !formula::is_pi(symbol) && std::ranges::count(in_response, symbol.name, &Symbol::name) == 0)
+        unknown.push_back(symbol);
+    }
+    const std::vector<std::string> unused = unused_names();
+    std::vector<Axis> found;
+    for (const Symbol& symbol : unknown) {
+      check_spelling(symbol, unused);
+      found.push_back({symbol.name, -INFINITY, INFINITY});
+    }
+    // A constant needs one parameter at most, so one of these is meant for a column.
+    if (!reads_column && !found.empty() && found.size() + declared_.size() > 1) {
+      throw InputError(formatted("the model reads no column of {}: it has none called {}.{}", table_.source,
+                                 joined(quoted(names_of(found)), " or "), formula::columns_text(table_)));
+    }
+    return found;
+  }
+
+ private:
+  static std::vector<std::string> quoted(std::vector<std::string> names) {
+    for (std::string& name : names) name = in_quotes(name);
+    return names;
+  }
+
+  // A column that an option names is the model's only if it is spelled exactly so.
+  const Column* column_for(const Symbol& symbol) const {
+    const Column* column = formula::column_for(syntax_, symbol, table_);
+    return column != nullptr && column->name != symbol.name && is_set_aside(*column) ? nullptr : column;
+  }
+  bool is_set_aside(const Column& column) const {
+    return std::ranges::any_of(set_aside_, [&](const std::string& name) { return !name.empty() && table_.find(name) == &column; });
+  }
+
+  std::vector<std::string> unused_names() const {
+    std::vector<std::string> names = declared_;
+    std::erase_if(names, [&](const std::string& name) { return std::ranges::count(syntax_.symbols, name, &Symbol::name) > 0; });
+    std::vector<const Column*> used;
+    for (const Symbol& symbol : syntax_.symbols) used.push_back(column_for(symbol));
+    for (const Column& column : table_.columns) {
+      if (std::ranges::count(used, &column) == 0 && !is_set_aside(column)) names.push_back(column.name);
+    }
+    const std::vector<formula::NodeId> needed = syntax_.graph.needed_by(std::array{syntax_.model, syntax_.response});
+    for (std::size_t at = 0; at < syntax_.definitions.size(); ++at) {
+      if (!std::ranges::binary_search(needed, syntax_.defined_nodes[at])) names.push_back(syntax_.definitions[at].name);
+    }
+    return names;
+  }
+
+  bool is_base_of_power(const Symbol& symbol) const {
+    return std::ranges::any_of(syntax_.graph.needed_by(syntax_.model), [&](formula::NodeId id) {
+      if (syntax_.graph[id].op != formula::Op::power) return false;
+      const formula::Node& base = syntax_.graph[syntax_.graph[id].slots[0]];
+      return base.op == formula::Op::input && syntax_.symbols[base.input].name == symbol.name;
+    });
+  }
+
+  void check_spelling(const Symbol& symbol, const std::vector<std::string>& unused) const {
+    const auto meant = std::ranges::find_if(unused, [&](const std::string& name) { return is_slip_for(symbol.name, name); });
+    const std::string advice = meant != unused.end()                            ? "Did you mean " + in_quotes(*meant) + "?"
+                               : lower_case(symbol.name) == "pi"                ? "Did you mean \"pi\"?"
+                               : symbol.name == "np.pi" || symbol.name == "math.pi" ? "Did you mean \"pi\"?"
+                               : symbol.name == "e" && is_base_of_power(symbol) ? "For e^x, write exp(x)."
+                                                                                : "";
+    require<InputError>(advice.empty(),
+                        "the formula uses {}, which is neither a column nor a parameter. {}{}\nIf it is to be fitted, "
+                        "name it with --param.",
+                        in_quotes(symbol.name), advice, pointer_to(syntax_.text, symbol.span));
+  }
+
+  const Table& table_;
+  const Syntax& syntax_;
+  std::vector<std::string> declared_;
+  std::vector<std::string> set_aside_;
+};
+
+}  // namespace
+
+std::vector<Axis> find_parameters(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+                                  const FitOptions& options, const std::string& group_column) {
+  std::vector<Axis> all = with_started(axes, options);
+  const std::vector<Axis> found = ParameterFinder(table, Syntax::of(formula), all, {options.sigma, group_column}).run();
+  all.insert(all.end(), found.begin(), found.end());
+  require<OptionError>(!all.empty(), "there is nothing to fit: every name in the model is a column. To fit one all the same, name it with --param.");
+  check_axes_with(all, options);
+  return all;
+}
+
+}  // namespace kernfit::fitting

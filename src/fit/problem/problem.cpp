@@ -1,0 +1,118 @@
+#include "fit/problem/problem.hpp"
+
+#include <algorithm>
+
+#include "core/random.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+using formula::Graph;
+
+// 2 (f - y - y log(f/y)), which is 2f where y is 0, and NaN where f is negative.
+NodeId deviance(Graph& graph, NodeId model, NodeId count) {
+  const NodeId is_zero = graph.make(Op::equal, count, graph.constant(0));
+  const NodeId ratio = graph.make(Op::divide, model, graph.make(Op::add, count, is_zero));
+  const NodeId logarithm = graph.make(Op::log, graph.make(Op::add, ratio, is_zero));
+  const NodeId half =
+      graph.make(Op::subtract, graph.make(Op::subtract, model, count), graph.make(Op::multiply, count, logarithm));
+  const NodeId domain = graph.make(Op::multiply, graph.constant(0), graph.make(Op::sqrt, model));
+  return graph.make(Op::add, graph.make(Op::multiply, graph.constant(2), graph.make(Op::abs, half)), domain);
+}
+
+NodeId huber(Graph& graph, NodeId residual, double delta) {
+  const NodeId size = graph.make(Op::abs, residual);
+  const NodeId capped = graph.make(Op::min, size, graph.constant(delta));
+  return graph.make(Op::multiply, capped,
+                    graph.make(Op::subtract, graph.make(Op::multiply, graph.constant(2), size), capped));
+}
+
+}  // namespace
+
+Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter_count, const formula::Columns& inputs,
+                 std::vector<double> responses, const std::vector<double>& sigmas, FitLoss cost_loss, double delta)
+    : parameters(parameter_count), loss(cost_loss), huber_delta(delta) {
+  const auto add_column = [&](std::vector<double> values) {
+    columns.push_back(std::move(values));
+    return graph.input(static_cast<int>(parameters + columns.size() - 1));
+  };
+  const NodeId measured = add_column(std::move(responses));
+  const NodeId spread = add_column(sigmas.empty() ? std::vector<double>(rows(), 1) : sigmas);
+  const auto in_sigmas = [&](NodeId value) { return sigmas.empty() ? value : graph.make(Op::divide, value, spread); };
+
+  const std::vector<bool> has_parameter = source.depends_on([&](std::size_t input) { return input < parameters; });
+  model = graph.copy(source, source_model, [&](NodeId id) {
+    if (has_parameter[id] || source[id].op == Op::constant) return formula::no_node;
+    return add_column(formula::Evaluator(source, id, parameters).on_all_rows(inputs, rows()));
+  });
+
+  const NodeId residual = in_sigmas(graph.make(Op::subtract, model, measured));
+  switch (loss) {
+    case FitLoss::squares: term = graph.make(Op::multiply, residual, residual); break;
+    case FitLoss::absolute: term = graph.make(Op::abs, residual); break;
+    case FitLoss::huber: term = huber(graph, residual, huber_delta); break;
+    case FitLoss::poisson: term = deviance(graph, model, measured); break;
+  }
+  // Dividing each side lets sigma join the model's own factors, outside the innermost loop.
+  const NodeId scaled_model = in_sigmas(model);
+  screened = loss == FitLoss::squares ? graph.make(Op::subtract, scaled_model, in_sigmas(measured)) : term;
+}
+
+std::vector<std::size_t> Problem::spread_rows(std::size_t most_rows) const {
+  const std::size_t count = std::min(most_rows, rows());
+  std::vector<std::size_t> kept;
+  for (std::size_t part = 0; part < count; ++part) {
+    const std::size_t first = rows() * part / count;
+    kept.push_back(first + random_bits(0, part) % (rows() * (part + 1) / count - first));
+  }
+  return kept;
+}
+
+Problem::Problem(const Problem& other, Rowless)
+    : parameters(other.parameters),
+      loss(other.loss),
+      huber_delta(other.huber_delta),
+      graph(other.graph),
+      model(other.model),
+      term(other.term),
+      screened(other.screened) {}
+
+Problem Problem::sample_with_steps(std::size_t most_rows) const {
+  std::vector<std::size_t> kept = spread_rows(most_rows);
+  for (std::size_t row = 0; row < 16 && most_rows < rows(); ++row) kept.push_back(row);
+  return with_rows(kept);
+}
+
+Problem Problem::with_rows(const std::vector<std::size_t>& kept) const {
+  Problem part(*this, Rowless());
+  for (const std::vector<double>& column : columns) {
+    std::ranges::transform(kept, part.columns.emplace_back(kept.size()).begin(), [&](std::size_t row) { return column[row]; });
+  }
+  return part;
+}
+
+double Problem::response_squares() const {
+  double sum = 0;
+  for (std::size_t row = 0; row < rows(); ++row) sum += std::pow(response()[row] / sigma()[row], 2);
+  return sum;
+}
+
+double Problem::effort() const {
+  double sum = 0;
+  for (const NodeId id : graph.needed_by(term)) sum += formula::effort(graph[id].op);
+  return sum * static_cast<double>(rows());
+}
+
+double Scorer::cost(std::span<const double> values) {
+  terms_.set_parameters(values);
+  double sum = 0;
+  for (std::size_t first = 0; first < problem_.rows(); first += terms_.chunk_rows) {
+    const std::size_t count = std::min(terms_.chunk_rows, problem_.rows() - first);
+    terms_.run(problem_.columns, first, count);
+    for (const double term : std::span(terms_.result(), count)) sum += term;
+    if (!std::isfinite(sum)) return INFINITY;
+  }
+  return sum;
+}
+
+}  // namespace kernfit::fitting

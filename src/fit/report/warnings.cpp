@@ -1,0 +1,169 @@
+#include "fit/report/warnings.hpp"
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "fit/problem/fit_options.hpp"
+#include "fit/search/schedule.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+std::string names_of(const std::vector<int>& members, const FitResult& result) {
+  std::string text;
+  for (const int& member : members) {
+    text += (text.empty() ? "" : &member == &members.back() ? " and " : ", ") + result.parameters[member].name;
+  }
+  return text;
+}
+
+void warn_of_status(const FitResult& result, std::optional<Op> overflow, Warnings& warnings) {
+  if (overflow) {
+    warnings.push_back(formatted("the fit stopped where {} overflows a double, and the best one may lie beyond. The errors are not reliable.", name_of(*overflow)));
+  } else if (result.status == FitStatus::stalled) {
+    warnings.emplace_back(
+        "the polish stalled: no step lowers the cost, yet its slope is not zero. The best point may lie on a kink, or "
+        "on the edge of the model's domain. The errors are not reliable.");
+  } else if (result.status == FitStatus::iteration_limit) {
+    warnings.emplace_back("the polish was still gaining when it ran out of iterations. Some parameter may be running off without limit: bound it, or simplify the model.");
+  }
+  if (result.starts > Schedule::kinds && result.starts_at_best < 2 && result.status == FitStatus::converged) {
+    warnings.push_back(formatted("no two of {} starts reached this minimum, so a better one may have been missed. Narrow ranges would help the search.", result.starts));
+  }
+  if (result.status == FitStatus::interrupted)
+    warnings.emplace_back("interrupted: this partial result is the best so far.");
+}
+
+void warn_of_lists(const Space& space, const FitResult& result, Warnings& warnings) {
+  for (const Axis& axis : space.axes) {
+    if (axis.values.size() < 2 || result.status == FitStatus::not_polished) continue;
+    warnings.push_back(
+        formatted("{} takes only its listed values, and the errors take the best of them as certain.{}", axis.name,
+                  axis.values.size() > 2
+                      ? ""
+                      : formatted(" For a range, write {}={}:{}.", axis.name, axis.values[0], axis.values[1])));
+  }
+}
+
+void warn_of_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, bool has_profile,
+                      Warnings& warnings) {
+  for (const int at : space.free) {
+    const FittedParameter& parameter = result.parameters[at];
+    if (!parameter.at_bound) continue;
+    warnings.push_back(formatted("{} is at its {} bound, {}. The best value may lie beyond: widen its range.",
+                                 parameter.name, parameter.value == space.low[at] ? "lower" : "upper",
+                                 number_text(parameter.value)));
+  }
+  for (const std::vector<int>& group : uncertainty.null_space_groups) {
+    const std::string names = names_of(group, result);
+    if (group.size() > 1) {
+      warnings.push_back(names +
+                         " cannot be told apart: other values fit just as well, so they have no errors. Fix one, or "
+                         "merge them.");
+    } else if (std::ranges::count(space.jumpy, group[0]) > 0) {
+      warnings.push_back(names + " only moves a jump, so it has no standard error." +
+                         (has_profile ? "" : " --profile gives it an interval."));
+    } else {
+      warnings.push_back(names + " has no effect on the model here, so the data does not determine it.");
+    }
+  }
+  // At this correlation, fixing either would shrink the other's error a hundredfold.
+  constexpr double tight = 0.99995;
+  std::vector<int> linked;
+  std::vector<int> loose;
+  for (const int at : space.free) {
+    const auto is_tight = [&](int other) { return other != at && std::abs(result.correlations[at][other]) > tight; };
+    if (std::ranges::any_of(space.free, is_tight)) linked.push_back(at);
+    if (result.parameters[at].standard_error.value_or(0) > space.high[at] - space.low[at]) loose.push_back(at);
+  }
+  if (!linked.empty())
+    warnings.push_back(names_of(linked, result) + " can hardly be told apart: their correlation is nearly ±1.");
+  if (!loose.empty())
+    warnings.push_back("the data hardly determines " + names_of(loose, result) +
+                       ": the error is wider than the range.");
+}
+
+void warn_of_errors(const Problem& problem, const FitResult& result, const Uncertainty& uncertainty, Warnings& warnings) {
+  if (result.status == FitStatus::not_polished || result.status == FitStatus::interrupted) return;
+  const auto freedom = static_cast<double>(result.degrees_of_freedom);
+  if (!uncertainty.has_finite_slopes) {
+    warnings.emplace_back("the model's slope is not finite at the best point, so there are no standard errors.");
+  } else if (uncertainty.factor.empty()) {
+    warnings.emplace_back("there are too few rows for the parameters, so there are no standard errors.");
+  }
+  // Four standard deviations of chi-square, and enough to change an error by 40%.
+  const double excess = result.reduced_chi_square - 1;
+  if (std::isinf(uncertainty.degrees_of_freedom) && excess > std::max(1.0, 4 * std::sqrt(2 / freedom))) {
+    warnings.push_back(
+        formatted("the reduced chi-square is {:.3g}, so the model or the stated scatter is off and the errors "
+                  "are too small. --relative-sigma scales them up.",
+                  result.reduced_chi_square));
+  }
+  if (problem.loss == FitLoss::huber && result.cost > 0 &&
+      result.reduced_chi_square * freedom <= result.cost * (1 + 1e-12)) {
+    warnings.push_back(
+        formatted("every residual is within --huber-delta ({}), so this is a plain least-squares fit. Set it "
+                  "near the size of the noise.",
+                  problem.huber_delta));
+  }
+}
+
+}  // namespace
+
+std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solution>& minima, const FitResult& result,
+                                 const Uncertainty& uncertainty) {
+  // Three standard errors, squared.
+  constexpr double about_as_good = 9;
+  const double rounding = 1e-24 * problem.response_squares();
+  const double highest =
+      result.cost * (1 + 1e-9) + rounding + (uncertainty.unit_rise > 0 ? about_as_good * uncertainty.unit_rise : 0);
+
+  Model model(problem);
+  const auto are_distinct = [&](const Minimum& known, const Solution& other) {
+    bool differs = false;
+    Values between = known.values;
+    for (std::size_t at = 0; at < between.size(); ++at) {
+      const FittedParameter& parameter = result.parameters[at];
+      const double distance = std::abs(other.values[at] - known.values[at]);
+      if (parameter.held && distance > 0) return true;
+      const double error = parameter.standard_error.value_or(uncertainty.factor.empty() ? 0 : INFINITY);
+      differs |= distance > std::max(error, 1e-6 * std::abs(known.values[at]));
+      between[at] = std::lerp(known.values[at], other.values[at], 0.4);
+    }
+    return differs && cost_of(problem, model, between, 1) > std::max(known.cost, other.cost) * (1 + 1e-9) + rounding;
+  };
+  std::vector<Minimum> kept{{minima[0].cost, minima[0].values}};
+  for (const Solution& other : std::span(minima).subspan(1)) {
+    const bool is_minimum = other.status == FitStatus::converged || other.status == FitStatus::stalled;
+    if (!is_minimum || other.cost > highest) continue;
+    if (std::ranges::all_of(kept, [&](const Minimum& known) { return are_distinct(known, other); })) {
+      kept.push_back({other.cost, other.values});
+    }
+  }
+  kept.erase(kept.begin());
+  return kept;
+}
+
+Warnings find_warnings(const Problem& problem, const Space& space, const FitResult& result,
+                     const Uncertainty& uncertainty, const FitOptions& options, std::optional<Op> overflow) {
+  Warnings warnings;
+  warn_of_status(result, overflow, warnings);
+  warn_of_lists(space, result, warnings);
+  warn_of_parameters(space, result, uncertainty, options.profile, warnings);
+  warn_of_errors(problem, result, uncertainty, warnings);
+  if (result.status != FitStatus::interrupted && problem.loss == FitLoss::squares && result.r2 < -1e-9) {
+    warnings.emplace_back("the model fits worse than a constant would. Check the formula and any ranges.");
+  }
+  if (result.rivals.empty()) return warnings;
+  const std::size_t others = result.rivals.size() - 1;
+  warnings.push_back(
+      formatted("another minimum fits about as well, with a cost of {:.6g}: {}.{} A range can choose between them.",
+                result.rivals[0].cost, point_text(space.axes, result.rivals[0].values),
+                others == 0 ? "" : formatted(" So {} {} more.", others == 1 ? "does" : "do", others)));
+  return warnings;
+}
+
+}  // namespace kernfit::fitting

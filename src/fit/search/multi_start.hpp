@@ -1,0 +1,69 @@
+// The search of one curve or many. Every curve gets a few starts, and those that stay in doubt get more, in stages.
+#pragma once
+
+#include <functional>
+
+#include "fit/search/prior.hpp"
+#include "fit/search/schedule.hpp"
+#include "fit/solve/batch.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::fitting {
+
+struct SearchEffort {
+  // For a curve, at first and in all. A stage has four times the starts of the last.
+  int first_starts = Schedule::kinds;
+  int most_starts = Schedule::kinds;
+  // How many must reach the best minimum.
+  int wanted_hits = 3;
+  // Of a descent.
+  int steps = 25;
+};
+
+class MultiStart {
+ public:
+  // The plan and the structure must outlive it.
+  MultiStart(const batch::Plan& plan, const Structure& structure, int threads);
+
+  // Optional: whether to go on, whether a curve's cost calls for more starts, and a look at where each start ended.
+  std::function<bool()> may_go_on;
+  std::function<bool(const batch::Finding&)> is_suspect;
+  std::function<void(const batch::Finding&)> on_start;
+
+  // Searches the curves that `targets` name. Returns false if it was interrupted.
+  bool run(batch::Batch& batch, std::span<const batch::Job> targets, const SearchEffort& effort);
+  // For each target.
+  batch::Findings& findings() { return best_; }
+  // What the last curve in doubt was given.
+  int starts() const { return starts_; }
+
+  // Rough time for a start on one curve, in additions.
+  static double start_effort(const batch::Plan& plan, const Structure& structure);
+
+ private:
+  // `fan` jobs for each curve in doubt.
+  void launch(batch::Batch& batch, std::span<const batch::Job> targets, const std::vector<batch::Round>& rounds,
+              std::size_t fan, bool resumes);
+  void merge(std::size_t target, const batch::Finding& found, bool counts);
+  bool is_settled(std::size_t target, const SearchEffort& effort, bool is_first) const;
+
+  const batch::Plan& plan_;
+  const Structure& structure_;
+  int threads_;
+  batch::Findings best_;
+  batch::Findings found_;
+  std::vector<batch::Job> jobs_;
+  std::vector<u32> in_doubt_;
+  // Whether the last stage lowered a target's cost.
+  std::vector<unsigned char> has_gained_;
+  int starts_ = 0;
+  u32 draws_ = 0;
+};
+
+// The bounds of a search, in which a phase may go round.
+std::vector<batch::Bounds<double>> search_bounds(const batch::Plan& plan, const Prior& prior);
+
+// Calls `work(range)` for parts of `count` items, on as many threads as pay for so little work on each.
+void in_parts(int threads, std::size_t count, const std::function<void(IndexRange)>& work);
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,31 @@
+// The search for a single curve's best minimum.
+#pragma once
+
+#include "fit/solve/descent.hpp"
+
+namespace kernfit::fitting {
+
+struct Minima {
+  // Each is polished on all the rows, and is the canonical one of its ties. The lowest is first. Empty if no start had
+  // a finite cost.
+  std::vector<Solution> solutions;
+  // Where the starts ended, the lowest first, and the rows that they saw.
+  std::vector<Minimum> ends;
+  int starts = 0;
+  // How many of them reached the first solution.
+  int hits = 0;
+  // A start, for a message if none had a finite cost.
+  Values example;
+  std::string device;
+  double compile_seconds = 0;
+};
+
+// Enough to rank basins. The last steps of a polish use every row.
+Problem search_sample(const Problem& problem, const Space& space);
+
+// The first solution costs no more than any of `given`, which are more starts. With a `share` of the usual
+// effort below 1, the solutions are only rough.
+Minima find_minima(const Problem& problem, const Space& space, const std::vector<Values>& given, const Compute& compute,
+                   Team& team, std::vector<std::string>& notes, double share = 1);
+
+}  // namespace kernfit::fitting

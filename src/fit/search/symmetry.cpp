@@ -1,0 +1,92 @@
+#include "fit/search/symmetry.hpp"
+
+#include <algorithm>
+
+namespace kernfit::fitting {
+
+// Wraps a phase into its range.
+bool Symmetries::fits(Values& values, int parameter) const {
+  double& value = values[parameter];
+  const double period = space_->periods[parameter];
+  if (space_->goes_round(parameter)) {
+    value = space_->wrapped(parameter, value);
+  } else if (period > 0) {
+    value -= period * std::floor((value - space_->low[parameter]) / period);
+  }
+  return value >= space_->low[parameter] && value <= space_->high[parameter];
+}
+
+bool Symmetries::apply(const Flip& flip, Values& values) const {
+  if (!(values[flip.key] < 0)) return false;
+  std::array<double, 16> before{};
+  bool is_allowed = true;
+  for (std::size_t at = 0; at < flip.changes.size(); ++at) {
+    const auto [parameter, factor, shift] = flip.changes[at];
+    before.at(at) = values[parameter];
+    values[parameter] = factor * values[parameter] + shift;
+    is_allowed &= fits(values, parameter);
+  }
+  for (std::size_t at = 0; !is_allowed && at < flip.changes.size(); ++at) values[flip.changes[at].parameter] = before[at];
+  return is_allowed;
+}
+
+bool Symmetries::apply(const Alias& alias, Values& values) const {
+  const auto turned = [&](double value) { return alias.is_period ? 1 / value : value; };
+  const double now = turned(values[alias.frequency]);
+  if (!(std::abs(now) > alias.step / 2) || std::isinf(now)) return false;
+  const double low = space_->low[alias.frequency];
+  const double high = space_->high[alias.frequency];
+  const double slowest = alias.is_period ? 1 / std::max(-low, high) : std::max({low, -high, 0.0});
+  const auto mirror = std::ranges::find(flips_, alias.frequency, &Flip::key);
+  // The lowest alias that is allowed lies within a step of the slowest frequency, on one side of zero or the other.
+  Values best;
+  double lowest = std::abs(now) * (1 - 1e-9);
+  for (const double side : {1, -1}) {
+    for (const double further : {0, 1}) {
+      const double steps = side * (std::ceil((slowest - side * now) / alias.step) + further);
+      Values other = values;
+      other[alias.frequency] = turned(now + steps * alias.step);
+      if (alias.phase >= 0) other[alias.phase] += steps * alias.phase_step;
+      if (mirror != flips_.end()) apply(*mirror, other);
+      const bool is_allowed = fits(other, alias.frequency) && (alias.phase < 0 || fits(other, alias.phase));
+      if (!is_allowed || !(std::abs(now + steps * alias.step) < lowest)) continue;
+      lowest = std::abs(now + steps * alias.step);
+      best = std::move(other);
+    }
+  }
+  if (!best.empty()) values = best;
+  return !best.empty();
+}
+
+bool Symmetries::apply(const Exchange& exchange, Values& values) const {
+  const auto swap = [&](const std::vector<int>& first, const std::vector<int>& second) {
+    bool is_allowed = true;
+    for (std::size_t at = 0; at < first.size(); ++at) {
+      std::swap(values[first[at]], values[second[at]]);
+      is_allowed &= fits(values, first[at]) && fits(values, second[at]);
+    }
+    if (exchange.complement < 0) return is_allowed;
+    values[exchange.complement] = 1 - values[exchange.complement];
+    return is_allowed && fits(values, exchange.complement);
+  };
+  bool has_changed = false;
+  for (auto first = exchange.terms.begin(); first != exchange.terms.end(); ++first) {
+    for (auto second = first + 1; second != exchange.terms.end(); ++second) {
+      if (!(values[second->front()] < values[first->front()])) continue;
+      const bool is_allowed = swap(*first, *second);
+      if (!is_allowed) swap(*first, *second);
+      has_changed |= is_allowed;
+    }
+  }
+  return has_changed;
+}
+
+bool Symmetries::canonicalise(Values& values) const {
+  bool has_changed = false;
+  for (const Alias& alias : aliases_) has_changed |= apply(alias, values);
+  for (const Flip& flip : flips_) has_changed |= apply(flip, values);
+  for (const Exchange& exchange : exchanges_) has_changed |= apply(exchange, values);
+  return has_changed;
+}
+
+}  // namespace kernfit::fitting

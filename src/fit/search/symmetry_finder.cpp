@@ -1,0 +1,277 @@
+// Finding a model's symmetries: the graph suggests a change, and the model's curve shows whether it holds.
+#include <algorithm>
+#include <numbers>
+#include <optional>
+
+#include "core/random.hpp"
+#include "fit/search/symmetry.hpp"
+#include "fit/solve/linearizer.hpp"
+#include "formula/derivative.hpp"
+
+namespace kernfit::fitting {
+namespace {
+
+// A point near an answer at which every term matters, and its curve.
+class TestPoint {
+ public:
+  TestPoint(const Problem& sample, const Space& space, const Structure& structure, Values answer, u64 seed)
+      : space_(space), exact_(sample), linear_(exact_, space.linear), values_(std::move(answer)) {
+    std::ranges::fill(exact_.columns[1], 1);
+    for (const int at : structure.drawn) {
+      // A location may be far from zero, and is told apart from others as it is.
+      const bool stays = structure.roles[at] == Role::location && values_[at] != 0;
+      if (!stays) values_[at] = (values_[at] == 0 ? 0.3 : values_[at]) * (0.9 + 0.08 * random_fraction(seed, at));
+    }
+    const LeastSquares* system = linear_.at(values_, FitLoss::squares);
+    for (std::size_t at = 0; system != nullptr && at < space.linear.size(); ++at) {
+      const bool has_rest = !formula::vanishes_with(sample.graph, sample.model, space.linear);
+      double& value = values_[space.linear[at]];
+      const double usual = has_rest && value != 0 ? std::abs(value) : 1 / system->column_norm(at);
+      value = (1 + random_fraction(seed + 1, at)) * usual;
+    }
+    exact_.columns[0] = Model(exact_).curve(values_);
+    size_ = exact_.response_squares();
+  }
+  TestPoint(const TestPoint&) = delete;
+
+  bool is_usable() const { return size_ > 0 && std::isfinite(size_); }
+
+  // The linear parameters that change sign to make up for `change`. Unset if no values of them do.
+  std::optional<std::vector<int>> signs_after(const std::function<void(Values&)>& change, double tolerance) {
+    Values moved = values_;
+    change(moved);
+    const LeastSquares* system = linear_.at(moved, FitLoss::squares);
+    if (system == nullptr) return std::nullopt;
+    const std::size_t count = space_.linear.size();
+    const Values step = count == 0 ? Values() : system->solve(Values(count), Values(count, -INFINITY), Values(count, INFINITY)).step;
+    if (!(system->cost_after(step) <= tolerance * tolerance * size_)) return std::nullopt;
+    std::vector<int> flipped;
+    for (std::size_t at = 0; at < count; ++at) {
+      if (values_[space_.linear[at]] + step[at] < 0) flipped.push_back(space_.linear[at]);
+    }
+    return flipped;
+  }
+  const Values& values() const { return values_; }
+
+ private:
+  const Space& space_;
+  Problem exact_;
+  Linearizer linear_;
+  Values values_;
+  double size_ = 0;
+};
+
+// The step between the numbers, if they all lie whole steps apart. Otherwise 0.
+double lattice_step(std::vector<double> numbers) {
+  std::ranges::sort(numbers);
+  const double span = numbers.back() - numbers.front();
+  double step = span;
+  for (std::size_t at = 1; at < numbers.size(); ++at) {
+    if (numbers[at] - numbers[at - 1] > 1e-9 * span) step = std::min(step, numbers[at] - numbers[at - 1]);
+  }
+  if (!(step > 0) || std::isinf(step)) return 0;
+  step = span / std::round(span / step);
+  // Files hold only so many digits.
+  const auto is_on_it = [&](double number) { return std::abs(std::remainder(number - numbers[0], step)) < 1e-3 * step; };
+  return std::ranges::all_of(numbers, is_on_it) ? step : 0;
+}
+
+}  // namespace
+
+class SymmetryFinder {
+  using Change = Symmetries::Change;
+
+ public:
+  SymmetryFinder(const Problem& sample, const Space& space, const Structure& structure, Symmetries& found)
+      : sample_(sample), space_(space), structure_(structure), found_(found), moving_(structure.drawn) {
+    std::erase_if(moving_, [&](int at) { return std::ranges::count(space.free, at) == 0; });
+  }
+
+  void run(const std::vector<Values>& answers) {
+    constexpr std::size_t most_points = 2;
+    for (const Values& answer : answers) {
+      if (points_.size() == most_points) break;
+      auto point = std::make_unique<TestPoint>(sample_, space_, structure_, answer, points_.size() * 2);
+      if (point->is_usable()) points_.push_back(std::move(point));
+    }
+    if (points_.empty()) return;
+    std::vector<int> keys = moving_;
+    std::ranges::stable_partition(keys, [&](int at) { return structure_.roles[at] != Role::location; });
+    for (const int key : keys) {
+      if (structure_.roles[key] == Role::frequency) find_alias(key);
+      if (structure_.roles[key] != Role::phase) find_flip(key);
+    }
+    for (const int phase : moving_) {
+      if (structure_.roles[phase] == Role::phase) find_half_turn(phase);
+    }
+    find_exchanges();
+  }
+
+ private:
+  std::optional<std::vector<int>> holds(const std::function<void(Values&)>& change, double tolerance = 1e-8) {
+    std::optional<std::vector<int>> flipped;
+    for (const auto& point : points_) {
+      if (flipped = point->signs_after(change, tolerance); !flipped) break;
+    }
+    return flipped;
+  }
+  std::optional<std::vector<int>> holds(const std::vector<Change>& changes) {
+    return holds([&](Values& values) {
+      for (const auto& [at, factor, shift] : changes) values[at] = factor * values[at] + shift;
+    });
+  }
+
+  // The others in the terms that hold `key`, but for those whose sign is settled.
+  std::vector<int> companions_of(int key) const {
+    constexpr std::size_t most = 5;
+    std::vector<int> others = moving_;
+    const auto has_key = [&](const std::vector<int>& term) { return std::ranges::count(term, key) > 0; };
+    std::erase_if(others, [&](int other) {
+      const auto has_both = [&](const std::vector<int>& term) { return has_key(term) && std::ranges::count(term, other) > 0; };
+      const bool is_apart = std::ranges::any_of(structure_.terms, has_key) && std::ranges::none_of(structure_.terms, has_both);
+      return other == key || is_apart || std::ranges::count(found_.flips_, other, &Symmetries::Flip::key) > 0;
+    });
+    others.resize(std::min(most, others.size()));
+    return others;
+  }
+
+  // Tries every way for the companions to follow a change of sign. The best turns the fewest others round.
+  void find_flip(int key) {
+    const std::vector<int> companions = companions_of(key);
+    const auto ways_of = [&](int at) { return space_.periods[at] > 0 ? 4U : 2U; };
+    unsigned ways = 1;
+    for (const int other : companions) ways *= ways_of(other);
+    std::pair<std::size_t, std::size_t> least{SIZE_MAX, 0};
+    std::vector<Change> best;
+    for (unsigned way = 0; way < ways && least != std::pair<std::size_t, std::size_t>(0, 1); ++way) {
+      std::vector<Change> changes{{key, -1, 0}};
+      for (unsigned rest = way; const int other : companions) {
+        const unsigned own = rest % ways_of(other);
+        rest /= ways_of(other);
+        if (own > 0) changes.push_back({other, own % 2 == 1 ? -1.0 : 1.0, own >= 2 ? space_.periods[other] / 2 : 0});
+      }
+      const auto flipped = holds(changes);
+      if (!flipped || std::pair(flipped->size(), changes.size()) >= least) continue;
+      least = {flipped->size(), changes.size()};
+      best = std::move(changes);
+    }
+    if (!best.empty()) found_.flips_.push_back({key, std::move(best)});
+  }
+
+  // Half a turn of a phase may make up for the sign of an amplitude.
+  void find_half_turn(int phase) {
+    const std::vector<Change> changes{{phase, 1, space_.periods[phase] / 2}};
+    const auto flipped = holds(changes);
+    if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes});
+  }
+
+  void find_alias(int frequency) {
+    formula::Graph graph = sample_.graph;
+    for (const NodeId angle : structure_.angles) {
+      const std::vector<NodeId> slopes = differentiate(graph, angle, moving_);
+      const NodeId own = slopes[std::ranges::find(moving_, frequency) - moving_.begin()];
+      if (graph.is_constant(own, 0)) continue;
+      Values values = points_[0]->values();
+      formula::Evaluator evaluator(graph, own, sample_.parameters);
+      const auto rates_at = [&](double value) {
+        values[frequency] = value;
+        evaluator.set_parameters(values);
+        return evaluator.on_all_rows(sample_.columns, sample_.rows());
+      };
+      // The slope in 1/T is minus that in T, at T = 1.
+      std::vector<double> rates = rates_at(1);
+      Symmetries::Alias alias{frequency, rates != rates_at(2)};
+      if (!std::ranges::all_of(rates, [](double rate) { return std::isfinite(rate); })) return;
+      alias.step = 2 * std::numbers::pi / lattice_step(rates);
+      for (std::size_t at = 0; at < moving_.size(); ++at) {
+        if (structure_.roles[moving_[at]] != Role::phase || graph.is_constant(slopes[at], 0)) continue;
+        alias.phase = moving_[at];
+        alias.phase_step = (alias.is_period ? 1 : -1) * alias.step * rates[0] / graph[slopes[at]].value;
+      }
+      const auto step_up = [&](Values& moved) {
+        moved[frequency] = alias.is_period ? 1 / (1 / moved[frequency] + alias.step) : moved[frequency] + alias.step;
+        if (alias.phase >= 0) moved[alias.phase] += alias.phase_step;
+      };
+      if (std::isfinite(alias.step) && holds(step_up, 1e-2)) found_.aliases_.push_back(alias);
+      return;
+    }
+  }
+
+  // Parameters that lie in just the same terms, with the one that names them best first.
+  std::vector<std::vector<int>> blocks() const {
+    std::vector<std::vector<int>> all;
+    for (const int parameter : moving_) {
+      const auto goes_with = [&](const std::vector<int>& block) {
+        return std::ranges::all_of(structure_.terms, [&](const std::vector<int>& term) {
+          return std::ranges::count(term, parameter) == std::ranges::count(term, block[0]);
+        });
+      };
+      const auto block = std::ranges::find_if(all, goes_with);
+      (block == all.end() ? all.emplace_back() : *block).push_back(parameter);
+    }
+    for (std::vector<int>& block : all) std::ranges::stable_sort(block, {}, [&](int at) { return structure_.roles[at]; });
+    return all;
+  }
+
+  bool can_swap(const std::vector<int>& first, const std::vector<int>& second, int complement) {
+    return first.size() == second.size() && holds([&](Values& values) {
+             for (std::size_t at = 0; at < first.size(); ++at) std::swap(values[first[at]], values[second[at]]);
+             if (complement >= 0) values[complement] = 1 - values[complement];
+           });
+  }
+
+  // Sorts blocks into classes that can change places. Returns the parameters of the others.
+  std::vector<int> classify(std::vector<std::vector<int>> rest) {
+    constexpr std::size_t most_for_complements = 8;
+    std::vector<int> unmatched;
+    while (!rest.empty()) {
+      Symmetries::Exchange exchange{{rest.front()}};
+      const std::vector<int> first = rest.front();
+      rest.erase(rest.begin());
+      std::erase_if(rest, [&](const std::vector<int>& other) {
+        return can_swap(first, other, -1) && (exchange.terms.push_back(other), true);
+      });
+      for (const int complement : moving_.size() <= most_for_complements ? moving_ : std::vector<int>()) {
+        if (exchange.terms.size() > 1 || std::ranges::count(first, complement) > 0) continue;
+        const auto partner = std::ranges::find_if(rest, [&](const std::vector<int>& other) {
+          return std::ranges::count(other, complement) == 0 && can_swap(first, other, complement);
+        });
+        if (partner == rest.end()) continue;
+        exchange = {{first, *partner}, complement};
+        rest.erase(partner);
+      }
+      if (exchange.terms.size() > 1) found_.exchanges_.push_back(std::move(exchange));
+      else unmatched.insert(unmatched.end(), first.begin(), first.end());
+    }
+    return unmatched;
+  }
+
+  // Whole terms first, then single parameters, as the two rates of a dose's rise and fall.
+  void find_exchanges() {
+    constexpr std::size_t most_singles = 10;
+    const std::vector<std::vector<int>> whole = blocks();
+    const std::vector<int> unmatched = classify(whole);
+    if (whole.size() == moving_.size() || unmatched.size() > most_singles) return;
+    std::vector<std::vector<int>> singles;
+    for (const int parameter : moving_) {
+      if (std::ranges::count(unmatched, parameter) > 0) singles.push_back({parameter});
+    }
+    classify(std::move(singles));
+  }
+
+  const Problem& sample_;
+  const Space& space_;
+  const Structure& structure_;
+  Symmetries& found_;
+  // The drawn parameters that are free.
+  std::vector<int> moving_;
+  std::vector<std::unique_ptr<TestPoint>> points_;
+};
+
+Symmetries::Symmetries(const Problem& sample, const Space& space, const Structure& structure,
+                       const std::vector<Values>& answers)
+    : space_(&space) {
+  SymmetryFinder(sample, space, structure, *this).run(answers);
+}
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,38 @@
+// The boundary between the CPU engine, which owns memory and threads, and the kernels, which are compiled once for each
+// instruction set. Only plain structs cross it.
+#pragma once
+
+#include <cstddef>
+
+#include "fit/solve/maths/task.hpp"
+#include "formula/tape.hpp"
+#include "runtime/isa.hpp"
+
+namespace kernfit::fitting::batch::cpu {
+
+// An instruction works through this many samples at a time, with a vector of curves at each.
+constexpr int tile_samples = 24;
+
+struct Program {
+  Form form;
+  int columns;
+  // As `Plan` has them.
+  formula::TapeView shapes;
+  formula::TapeView slopes;
+  std::size_t longest_curve;
+};
+
+template <class Real>
+struct Kernels {
+  int lanes;
+  // How many numbers a thread needs to work in.
+  std::size_t (*scratch_size)(const Program&);
+  // `scratch` starts on a cache line.
+  void (*search)(const Program&, const Task<Real>&, const Chunk<Real>&, const SearchCall<Real>&, Real* scratch);
+  void (*finish)(const Program&, const Task<Real>&, const Chunk<Real>&, const FinishCall<Real>&, Real* scratch);
+};
+
+template <class Real, Isa Set>
+Kernels<Real> kernels_for();
+
+}  // namespace kernfit::fitting::batch::cpu

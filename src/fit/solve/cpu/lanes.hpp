@@ -1,0 +1,53 @@
+// SIMD vectors as the batch's maths and the interpreter need them.
+#pragma once
+
+#include "fit/solve/cpu/kernels.hpp"
+#include "fit/solve/maths/lanes.hpp"
+#include "formula/ops/simd.hpp"
+#include "formula/run/interpreter.hpp"
+
+namespace kernfit::fitting::batch {
+
+template <class T, class Arch>
+struct Lanes<xsimd::batch<T, Arch>> {
+  using Real = T;
+  using Value = xsimd::batch<T, Arch>;
+  using Mask = xsimd::batch_bool<T, Arch>;
+
+  KERNFIT_INLINE static Value of(double constant) { return Value(static_cast<T>(constant)); }
+  KERNFIT_INLINE static Value select(Mask test, Value yes, Value no) { return xsimd::select(test, yes, no); }
+  KERNFIT_INLINE static bool any(Mask test) { return xsimd::any(test); }
+  KERNFIT_INLINE static Value abs(Value x) { return xsimd::abs(x); }
+  KERNFIT_INLINE static Value sqrt(Value x) { return xsimd::sqrt(x); }
+  KERNFIT_INLINE static Value reciprocal(Value x) { return of(1) / x; }
+  // Only ever of a positive number, or of one that is not finite.
+  KERNFIT_INLINE static Value log(Value x) { return xsimd::log(x); }
+};
+
+namespace cpu::KERNFIT_ISA {
+
+template <class Real>
+struct Vectors {
+  using Value = simd::Vector<Real>;
+  using Tile = formula::Tile<Value>;
+  static constexpr std::size_t tile_rows = tile_samples;
+
+  KERNFIT_INLINE static Value of(double number) { return Value(static_cast<Real>(number)); }
+
+  template <formula::Op Operation>
+  [[gnu::flatten]] static void apply(Tile a, Tile b, Tile c, Value* results, std::size_t count) {
+    namespace ops = formula::KERNFIT_ISA;
+    for (std::size_t at = 0; at < count; ++at) {
+      if constexpr (Operation == formula::Op::power) {
+        // A descent does not need a whole power to be exact, as the scorer does.
+        results[at] = ops::with_rare_lanes<Operation, Real>(
+            a[at], b[at], [](Value base, Value power) { return ops::exponential<Real>(power * xsimd::log(base)); });
+      } else {
+        results[at] = ops::apply<Operation, Real>(a[at], b[at], c[at]);
+      }
+    }
+  }
+};
+
+}  // namespace cpu::KERNFIT_ISA
+}  // namespace kernfit::fitting::batch

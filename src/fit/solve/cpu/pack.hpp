@@ -1,0 +1,173 @@
+// The sums over a curve's samples, for a vector of curves at a time.
+#pragma once
+
+#include "fit/solve/cpu/lanes.hpp"
+#include "fit/solve/maths/losses.hpp"
+#include "fit/solve/maths/normal.hpp"
+
+namespace kernfit::fitting::batch::cpu::KERNFIT_ISA {
+
+// A curve in each lane. Its samples are laid out as the task's columns are, but with weights in place of sigmas, and a
+// weight of 0 for a sample that it lacks.
+template <class Real>
+class Pack {
+  using Interpreter = formula::Interpreter<Vectors<Real>>;
+
+ public:
+  using Value = simd::Vector<Real>;
+  using L = Lanes<Value>;
+  static constexpr int capacity = most_parameters;
+  using Equations = Normal<Value, capacity>;
+
+  static std::size_t scratch_size(const Program& program) {
+    return simd::lanes<Real> * (program.columns * program.longest_curve + own_vectors(program) +
+                                Interpreter::memory_for(program.shapes) + Interpreter::memory_for(program.slopes));
+  }
+
+  Pack(const Program& program, const Task<Real>& task, Real* scratch)
+      : program_(program),
+        task_(task),
+        pitch_(program.longest_curve),
+        columns_(reinterpret_cast<Value*>(scratch)),
+        tiles_(columns_ + program.columns * pitch_),
+        shapes_(program.shapes, tiles_ + own_vectors(program)),
+        slopes_(program.slopes, tiles_ + own_vectors(program) + Interpreter::memory_for(program.shapes)) {
+    if (task.starts != nullptr) return;
+    for (std::size_t at = 0; at < program.columns * pitch_; ++at) columns_[at] = Value(task.columns[at]);
+  }
+
+  // `curves` has one of the chunk's for each lane.
+  void load(const Chunk<Real>& chunk, const u32* curves) {
+    samples_ = task_.starts == nullptr ? task_.rows : 0;
+    for (int lane = 0; task_.starts != nullptr && lane < simd::lanes<Real>; ++lane) {
+      const u64* const ends = task_.starts + chunk.first + curves[lane];
+      samples_ = greater<std::size_t>(samples_, ends[1] - ends[0]);
+    }
+    for (int lane = 0; lane < simd::lanes<Real>; ++lane)
+      task_.starts == nullptr ? load_curve(chunk, curves[lane], lane) : load_group(chunk.first + curves[lane], lane);
+    for (std::size_t sample = 0; sample < samples_; ++sample) {
+      const Value sigma = chunk.sigmas != nullptr || task_.starts != nullptr
+                              ? weights()[sample]
+                              : Value(task_.columns[sigma_column * task_.rows + sample]);
+      weights()[sample] =
+          L::select(xsimd::isnan(sigma) || xsimd::isnan(responses()[sample]), L::of(0), L::of(1) / sigma);
+    }
+  }
+
+  Form form() const { return program_.form; }
+
+  Census<Value> census() const {
+    Census<Value> census{L::of(0), L::of(0), L::of(0), L::of(0)};
+    for (std::size_t sample = 0; sample < samples_; ++sample)
+      census.add(program_.form.loss, responses()[sample], weights()[sample]);
+    return census;
+  }
+
+  void sum_shapes(const Value* values, Equations& normal) {
+    sum(shapes_, values, program_.form.solved(), program_.form.solved() > 0, normal);
+  }
+  void sum_slopes(const Value* values, Equations& normal) { sum(slopes_, values, program_.form.free, false, normal); }
+
+ private:
+  // The pulls, the curvatures, a weighted slope, and each slope.
+  static std::size_t own_vectors(const Program& program) { return (program.form.free + 4UL) * tile_samples; }
+  Value* tile(int number) const { return tiles_ + static_cast<std::size_t>(number) * tile_samples; }
+  Value* responses() const { return columns_ + response_column * pitch_; }
+  Value* weights() const { return columns_ + sigma_column * pitch_; }
+
+  void load_curve(const Chunk<Real>& chunk, u64 curve, int lane) {
+    for (std::size_t sample = 0; sample < samples_; ++sample) {
+      responses()[sample].data[lane] = chunk.responses[curve * samples_ + sample];
+      if (chunk.sigmas != nullptr) weights()[sample].data[lane] = chunk.sigmas[curve * samples_ + sample];
+    }
+  }
+
+  // A short group is padded with missing samples at a harmless place: its own first, or any if it has none.
+  void load_group(u64 group, int lane) {
+    const u64 start = lesser(task_.starts[group], task_.rows - 1);
+    const u64 length = task_.starts[group + 1] - task_.starts[group];
+    for (int column = 0; column < program_.columns; ++column) {
+      for (std::size_t sample = 0; sample < samples_; ++sample) {
+        const Real value = task_.columns[column * task_.rows + start + (sample < length ? sample : 0)];
+        columns_[column * pitch_ + sample].data[lane] = column == response_column && sample >= length ? NAN : value;
+      }
+    }
+  }
+
+  [[gnu::noinline]] void sum(Interpreter& tape, const Value* values, int unknowns, bool is_solved, Equations& normal) {
+    tape.set_parameters(values);
+    normal.with_each(normal, unknowns, [](Value& sum, const Value&) { sum = L::of(0); });
+    for (std::size_t first = 0; first < samples_; first += tile_samples) {
+      const auto column = [&](int number) -> const Value* { return columns_ + number * pitch_ + first; };
+      const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
+      tape.run(column, count);
+      normal.cost += find_terms(tape.result(0, column), first, count, is_solved);
+      for (int j = 0; j < unknowns; ++j) add_slope(j, tape.result(1 + j, column), first, count, normal);
+    }
+  }
+
+  // Fills the tiles of pulls and curvatures, and returns the cost.
+  KERNFIT_INLINE Value find_terms(formula::Tile<Value> model, std::size_t first, int count, bool is_solved) {
+    const Value* const weight = weights() + first;
+    const Value* const response = responses() + first;
+    Value* const pulls = tile(0);
+    Value* const curvatures = tile(1);
+    const Value zero = L::of(0);
+    const Loss loss = program_.form.loss;
+    const Value corner(task_.corner);
+    Value cost = zero;
+    for (int i = 0; i < count; ++i) {
+      const Term<Value> term = term_of(loss, is_solved, corner, model[i], response[i], weight[i]);
+      cost += L::select(weight[i] > zero, term.cost, zero);
+      pulls[i] = L::select(weight[i] > zero, term.pull, zero);
+      curvatures[i] = L::select(weight[i] > zero, term.curvature, zero);
+    }
+    return cost;
+  }
+
+  // Adds row `j` of the normal equations.
+  KERNFIT_INLINE void add_slope(int j, formula::Tile<Value> given, std::size_t first, int count, Equations& normal) {
+    const Value* const weight = weights() + first;
+    const Value* const pulls = tile(0);
+    const Value* const curvatures = tile(1);
+    Value* const weighted = tile(2);
+    Value* const slopes = tile(3 + j);
+    const Value zero = L::of(0);
+    Value pull = zero;
+    Value square = zero;
+    for (int i = 0; i < count; ++i) {
+      const Value slope = slopes[i] = L::select(weight[i] > zero, given[i], zero);
+      const Value scaled = weighted[i] = slope * curvatures[i];
+      pull += slope * pulls[i];
+      square += slope * scaled;
+    }
+    normal.slope[j] += pull;
+    normal.matrix[entry(j, j)] += square;
+    int k = 0;
+    for (; k + 4 <= j; k += 4) add_products<4>(weighted, tile(3 + k), count, normal.matrix + entry(j, k));
+    for (; k + 2 <= j; k += 2) add_products<2>(weighted, tile(3 + k), count, normal.matrix + entry(j, k));
+    if (k < j) add_products<1>(weighted, tile(3 + k), count, normal.matrix + entry(j, k));
+  }
+
+  // Several sums at once share their loads, and hide the wait for each addition.
+  template <int Width>
+  KERNFIT_INLINE static void add_products(const Value* left, const Value* tiles, int count, Value* totals) {
+    Value sums[Width];
+    for (Value& sum : sums) sum = L::of(0);
+    for (int i = 0; i < count; ++i) {
+      for (int k = 0; k < Width; ++k) sums[k] += left[i] * tiles[k * tile_samples + i];
+    }
+    for (int k = 0; k < Width; ++k) totals[k] += sums[k];
+  }
+
+  const Program& program_;
+  const Task<Real>& task_;
+  std::size_t pitch_;
+  Value* columns_;
+  Value* tiles_;
+  Interpreter shapes_;
+  Interpreter slopes_;
+  std::size_t samples_ = 0;
+};
+
+}  // namespace kernfit::fitting::batch::cpu::KERNFIT_ISA

@@ -1,0 +1,38 @@
+// What the host passes to the kernels.
+#pragma once
+
+#include "fit/solve/maths/task.hpp"
+
+namespace kernfit::fitting::batch::gpu {
+
+constexpr int block_threads = 64;
+
+// `Call` is a SearchCall or a FinishCall.
+template <class Real, class Call>
+struct KernelArguments {
+  Task<Real> task;
+  Chunk<Real> chunk;
+  Call call;
+};
+
+// Of the curves in shared memory. It puts the samples that a warp reads at once on different banks.
+KERNFIT_INLINE constexpr u32 shared_pitch(u64 samples, u32 lanes) {
+  return (divide_up(static_cast<u32>(samples), lanes) | 1U) * lanes;
+}
+
+// From dense curves on the GPU, of any type, to the samples that are fitted.
+template <class Real>
+struct GatherArguments {
+  const void* from;
+  // As `DType` numbers it.
+  int type;
+  u64 length;
+  const u64* kept;
+  u64 samples;
+  // Null for the first `curves`.
+  const u64* picks;
+  u64 curves;
+  Real* to;
+};
+
+}  // namespace kernfit::fitting::batch::gpu

@@ -1,0 +1,106 @@
+// The sums over a curve's samples on the GPU, with the normal equations in registers.
+//
+// The host generates a Model, with the type Real and:
+//   form()                      a Form
+//   lanes                       how many threads share a curve: a power of two, up to a warp
+//   is_grouped, is_on_chip, has_sigma, has_own_sigmas
+//   shapes(values, row, out)    as `Plan::shapes`; `row(n)` reads column n
+//   slopes(values, row, out)    as `Plan::slopes`
+#pragma once
+
+#include "fit/solve/cuda/arguments.hpp"
+#include "fit/solve/maths/losses.hpp"
+#include "fit/solve/maths/normal.hpp"
+#include "formula/ops/device.cuh"
+#include "runtime/cuda/device/threads.cuh"
+
+namespace kernfit::fitting::batch {
+
+template <class T>
+struct Lanes {
+  using Real = T;
+  using Mask = bool;
+
+  __device__ static T of(double constant) { return static_cast<T>(constant); }
+  __device__ static T select(bool test, T yes, T no) { return test ? yes : no; }
+  __device__ static bool any(bool test) { return test; }
+  __device__ static T abs(T x) { return formula::gpu::apply<formula::Op::abs>(x); }
+  __device__ static T sqrt(T x) { return formula::gpu::apply<formula::Op::sqrt>(x); }
+  __device__ static T log(T x) { return formula::gpu::apply<formula::Op::log>(x); }
+  __device__ static T reciprocal(T x) { return formula::gpu::apply<formula::Op::divide>(T(1), x); }
+};
+
+namespace gpu {
+
+// The lanes that share a curve get the same sums, and so take the same path.
+template <class Model>
+class Curve {
+ public:
+  using Value = typename Model::Real;
+  static constexpr int capacity = Model::form().parameters;
+  using Equations = Normal<Value, capacity>;
+
+  // `columns` is at the curve's first row.
+  __device__ Curve(const Task<Value>& task, const Value* columns, const Value* responses, const Value* sigmas,
+                   u64 samples)
+      : task_(task), columns_(columns), responses_(responses), sigmas_(sigmas), samples_(samples) {}
+
+  __device__ static constexpr Form form() { return Model::form(); }
+
+  __device__ __forceinline__ Census<Value> census() const {
+    Census<Value> census{};
+    for_each_sample([&](u32, Value response, Value weight) { census.add(form().loss, response, weight); });
+    return {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes)};
+  }
+
+  __device__ __forceinline__ void sum_shapes(const Value* values, Equations& normal) const {
+    sum<form().solved()>(form().solved() > 0, normal,
+                         [&](u32 sample, Value* out) { Model::shapes(values, row(sample), out); });
+  }
+
+  __device__ __forceinline__ void sum_slopes(const Value* values, Equations& normal) const {
+    sum<form().free>(false, normal, [&](u32 sample, Value* out) { Model::slopes(values, row(sample), out); });
+  }
+
+ private:
+  __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
+  __device__ auto row(u32 sample) const {
+    return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
+  }
+
+  // Calls `visit(sample, response, weight)` for this lane's share of those that are not missing.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_sample(const Visit& visit) const {
+#pragma unroll 2
+    for (u32 sample = threadIdx.x % Model::lanes; sample < samples_; sample += Model::lanes) {
+      const Value response = responses_[sample];
+      const Value weight = Model::has_sigma ? Lanes<Value>::reciprocal(sigmas_[sample]) : 1;
+      if (!isnan(response) && !isnan(weight) && weight != 0) visit(sample, response, weight);
+    }
+  }
+
+  template <int Unknowns, class Evaluate>
+  __device__ __forceinline__ void sum(bool is_solved, Equations& normal, const Evaluate& evaluate) const {
+    normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
+    for_each_sample([&](u32 sample, Value response, Value weight) {
+      Value out[Unknowns + 1];
+      evaluate(sample, out);
+      const Term<Value> term = term_of(form().loss, is_solved, task_.corner, out[0], response, weight);
+      normal.cost += term.cost;
+      KERNFIT_EACH(j, Unknowns) {
+        normal.slope[j] += out[j + 1] * term.pull;
+        KERNFIT_EACH(k, j + 1) normal.matrix[entry(j, k)] += out[j + 1] * term.curvature * out[k + 1];
+      }
+    });
+    normal.with_each(normal, Unknowns, [](Value& own, Value) { own = total(own); });
+  }
+
+  const Task<Value>& task_;
+  const Value* columns_;
+  const Value* responses_;
+  const Value* sigmas_;
+  u32 samples_;
+};
+
+}  // namespace gpu
+}  // namespace kernfit::fitting::batch

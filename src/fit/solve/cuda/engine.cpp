@@ -1,0 +1,272 @@
+// The batch on the GPU. Chunks take a few channels in turn, so that while one is fitted, the next is on its way there
+// and the last on its way back.
+#include "fit/solve/engine.hpp"
+
+#include <array>
+#include <optional>
+
+#include "core/dtype.hpp"
+#include "fit/solve/cuda/arguments.hpp"
+#include "fit/solve/cuda/mirror.hpp"
+#include "fit/solve/cuda/program.hpp"
+
+namespace kernfit::fitting::batch {
+namespace gpu {
+namespace {
+
+struct Channel {
+  cuda::Stream stream;
+  Mirror picks;
+  Mirror responses;
+  Mirror sigmas;
+  Mirror starts;
+  Mirror marks;
+  Mirror results;
+  // The curves that it is working on.
+  IndexRange curves;
+};
+
+template <class Real>
+class CudaEngine final : public Engine<Real>, Batch {
+ public:
+  CudaEngine(const Plan& plan, Sigmas sigmas, const GpuInfo& gpu, int threads)
+      : plan_(plan),
+        gpu_(gpu.index),
+        threads_(threads),
+        samples_(plan.groups().empty() ? plan.problem().rows() : 0),
+        columns_(result_columns(plan.form().parameters)),
+        layout_(plan, sigmas, sizeof(Real)),
+        task_(plan.task<Real>()) {
+    // A single fit is finished on the host.
+    const std::array is_needed{plan.start().empty(), plan.is_finished_by_batch()};
+    std::array<std::string, 2> cubins;
+    parallel_for(threads, 2, [&](std::size_t phase, int) {
+      if (is_needed[phase]) cubins[phase] = cuda::compile_for(gpu, batch_program(plan, sigmas, sizeof(Real), Phase(phase)));
+    });
+    const cuda::Launch launch{1, block_threads, layout_.shared_bytes};
+    if (is_needed[0]) search_ = modules_.emplace_back(cubins[0]).kernel("search", launch);
+    if (is_needed[1]) finish_ = modules_.emplace_back(cubins[1]).kernel("finish", launch);
+    gather_ = modules_[0].kernel("gather", {.threads = gather_threads});
+    task_.columns = keep(plan.columns<Real>());
+    task_.starts = keep(plan.groups());
+    start_ = keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
+  }
+
+  Batch& hold(const Curves& curves) override {
+    const cuda::DeviceScope scope(gpu_);
+    take(channels_[0], curves, {0, curves.count});
+    return *this;
+  }
+
+  std::size_t run(const Curves& curves, const ChunkSearch<Real>& search, const Results<Real>& results,
+                  const std::function<bool(std::size_t)>& may_go_on) override {
+    const cuda::DeviceScope scope(gpu_);
+    const bool is_resident = curves.results_gpu() != on_host;
+    for (Channel& channel : channels_) channel.curves = {};
+    const std::size_t chunk = chunk_for(curves, static_cast<bool>(search));
+    std::size_t sent = 0;
+    for (std::size_t turn = 0; sent < curves.count; ++turn) {
+      Channel& channel = channels_.at(turn % channels_.size());
+      const std::size_t done = search ? sent : channel.curves.end;
+      collect(channel, is_resident ? nullptr : &results);
+      if (!may_go_on(done)) break;
+      const IndexRange range{sent, sent + std::min(curves.count - sent, chunk)};
+      take(channel, curves, range);
+      if (search && !search(*this, range, starts_)) break;
+      channel.curves = range;
+      finish(channel, curves, static_cast<bool>(search), is_resident ? &results : nullptr);
+      sent = range.end;
+    }
+    for (Channel& channel : channels_) collect(channel, is_resident ? nullptr : &results);
+    return sent;
+  }
+
+ private:
+  static constexpr int gather_threads = 256;
+
+  void set_pools(const Pools& pools) override {
+    const cuda::DeviceScope scope(gpu_);
+    const std::vector<Real> points(pools.points.begin(), pools.points.end());
+    call_ = {.pools = points_.upload<Real>(holder_->stream, points), .pool_size = pools.size, .is_in_order = pools.is_in_order};
+    search_task_ = with_pools(task_, pools);
+    holder_->stream.wait();
+  }
+
+  void search(std::span<const Round> rounds, std::span<const Job> jobs, bool resumes, Findings& findings) override {
+    findings.resize(jobs.size());
+    if (jobs.empty()) return;
+    const cuda::DeviceScope scope(gpu_);
+    const cuda::Stream& stream = holder_->stream;
+    const std::span<double> numbers = findings.numbers();
+    const auto copy = [&](const double* from, double* to) {
+      in_parallel(numbers.size(), sizeof(double), [&](IndexRange own) { std::copy(from + own.begin, from + own.end, to + own.begin); });
+    };
+    findings_.reserve(stream, numbers.size_bytes());
+    if (resumes) {
+      copy(numbers.data(), findings_.host<double>());
+      stream.copy(findings_.device<void>(), findings_.host<void>(), numbers.size_bytes());
+    }
+    call_.rounds = rounds.empty() ? nullptr : rounds_.upload(stream, rounds);
+    call_.round_count = static_cast<int>(rounds.size());
+    call_.resumes = resumes;
+    call_.jobs = jobs_.upload(stream, jobs);
+    call_.job_count = static_cast<u32>(jobs.size());
+    call_.findings = findings_.device<double>();
+    launch(stream, search_, jobs.size(), KernelArguments<Real, SearchCall<Real>>{search_task_, chunk_, call_});
+    stream.copy(findings_.host<void>(), findings_.device<void>(), numbers.size_bytes());
+    stream.wait();
+    copy(findings_.host<double>(), numbers.data());
+  }
+
+  template <class T>
+  const T* keep(const std::vector<T>& items) {
+    if (items.empty()) return nullptr;
+    const cuda::Stream& stream = channels_[0].stream;
+    const T* const kept = cuda::as<T>(owned_.emplace_back(stream.upload<T>(items)));
+    stream.wait();
+    return kept;
+  }
+
+  template <class Arguments>
+  void launch(const cuda::Stream& stream, cuda::Kernel kernel, std::size_t items, const Arguments& arguments) const {
+    kernel.launch.blocks = static_cast<int>(divide_up<std::size_t>(items * layout_.lanes, block_threads));
+    stream.run(kernel, arguments);
+  }
+
+  // Large enough to repay waking the host's threads, and small enough for a launch to take tens of milliseconds at
+  // most. A search needs more curves, so that the few in doubt still fill the chip.
+  std::size_t chunk_for(const Curves& curves, bool searches) const {
+    constexpr double launch_effort = 1e11;
+    constexpr std::size_t most_curves = 1 << 24;
+    const bool is_in_place = curves.results_gpu() != on_host && curves.responses->in_place<Real>(0) != nullptr;
+    const std::size_t bytes = std::size_t{is_in_place ? 64U : 16U} << (searches ? 22 : 20);
+    const std::size_t usual = std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 19 : most_curves,
+                                        static_cast<std::size_t>(launch_effort / plan_.descent_effort())});
+    return std::min(curves.chunk > 0 ? curves.chunk : std::max<std::size_t>(usual, 256), most_curves);
+  }
+
+  // Shares `count` items of `bytes` each among as many threads as pay.
+  template <class Work>
+  void in_parallel(std::size_t count, std::size_t bytes, const Work& work) const {
+    constexpr std::size_t bytes_per_thread = 256 << 10;
+    run_team(static_cast<int>(std::min<std::size_t>(threads_, 1 + count * bytes / bytes_per_thread)),
+             [&](const TeamMember& member) { work(member.share(count, 64)); });
+  }
+
+  // Makes these curves the chunk that the batch holds.
+  void take(Channel& channel, const Curves& curves, IndexRange range) {
+    holder_ = &channel;
+    channel.stream.wait();
+    const bool gathers_picks = curves.picks != nullptr && curves.responses->view().gpu != on_host;
+    if (gathers_picks) channel.picks.upload(channel.stream, std::span(curves.picks + range.begin, curves.picks + range.end));
+    chunk_ = {range.begin, static_cast<u32>(range.end - range.begin),
+              bring(channel, curves, range, curves.responses, channel.responses),
+              bring(channel, curves, range, curves.sigmas, channel.sigmas)};
+  }
+
+  const Real* bring(Channel& channel, const Curves& curves, IndexRange range, const StackReader* stack, Mirror& room) {
+    if (stack == nullptr) return nullptr;
+    const ConstView& view = stack->view();
+    const Real* const in_place = stack->in_place<Real>(range.begin);
+    if (in_place != nullptr && curves.results_gpu() != on_host) return in_place;
+    const std::size_t count = range.end - range.begin;
+    room.reserve(channel.stream, count * samples_ * sizeof(Real));
+    if (view.gpu == on_host) {
+      in_parallel(count, samples_ * sizeof(Real), [&](IndexRange own) {
+        read_curves(curves, *stack, {range.begin + own.begin, range.begin + own.end}, room.host<Real>() + own.begin * samples_);
+      });
+      channel.stream.copy(room.device<Real>(), room.host<Real>(), count * samples_ * sizeof(Real));
+      return room.device<Real>();
+    }
+    if (kept_ == nullptr) kept_ = keep(std::vector<u64>(stack->kept().begin(), stack->kept().end()));
+    const auto length = static_cast<u64>(view.shape.back());
+    const bool has_picks = curves.picks != nullptr;
+    cuda::Kernel gather = gather_;
+    gather.launch.blocks = static_cast<int>(divide_up<std::size_t>(count * samples_, gather_threads));
+    channel.stream.run(gather, GatherArguments<Real>{
+                                   static_cast<const char*>(view.data) + (has_picks ? 0 : range.begin) * length * size_of(view.type),
+                                   static_cast<int>(view.type), length, kept_, samples_,
+                                   has_picks ? channel.picks.device<u64>() : nullptr, count, room.device<Real>()});
+    return room.device<Real>();
+  }
+
+  // The results go straight to `resident`, unless that is null.
+  void finish(Channel& channel, const Curves& curves, bool was_searched, const Results<Real>* resident) {
+    const std::size_t first = channel.curves.begin;
+    const std::size_t count = channel.curves.end - first;
+    FinishCall<Real> call{start_, 0, nullptr, plan_.polishes(), curves.knows_scale, curves.may_defer};
+    if (was_searched) {
+      call.starts = channel.starts.upload<Real>(channel.stream, starts_.values);
+      call.start_pitch = plan_.form().parameters;
+      call.marks = channel.marks.upload<Mark>(channel.stream, starts_.marks);
+    } else if (curves.marks != nullptr) {
+      call.marks = channel.marks.upload(channel.stream, std::span(curves.marks + first, count));
+    }
+    const std::size_t bytes = Results<Real>::bytes(columns_, count);
+    if (resident == nullptr) channel.results.reserve(channel.stream, bytes);
+    call.results = resident != nullptr ? resident->from(first) : Results<Real>::in(channel.results.device<void>(), columns_, count);
+    launch(channel.stream, finish_, count, KernelArguments<Real, FinishCall<Real>>{task_, chunk_, call});
+    if (resident == nullptr) channel.stream.copy(channel.results.host<void>(), channel.results.device<void>(), bytes);
+  }
+
+  // Waits for the channel's chunk, and copies its results to `on_host` unless that is null.
+  void collect(Channel& channel, const Results<Real>* on_host) const {
+    channel.stream.wait();
+    const IndexRange curves = std::exchange(channel.curves, {});
+    const std::size_t count = curves.end - curves.begin;
+    if (on_host == nullptr || count == 0) return;
+    in_parallel(count, columns_ * sizeof(Real), [&](IndexRange own) {
+      const Results<Real> from = Results<Real>::in(channel.results.host<void>(), columns_, count).from(own.begin);
+      const Results<Real> to = on_host->from(curves.begin + own.begin);
+      const std::size_t length = own.end - own.begin;
+      for (std::size_t column = 0; column < columns_; ++column) {
+        std::copy_n(from.numbers + column * from.pitch, length, to.numbers + column * to.pitch);
+      }
+      std::copy_n(from.iterations, length, to.iterations);
+      std::copy_n(from.verdicts, length, to.verdicts);
+    });
+  }
+
+  const Plan& plan_;
+  int gpu_;
+  int threads_;
+  // 0 for groups.
+  std::size_t samples_;
+  // Of numbers in the results.
+  std::size_t columns_;
+  Layout layout_;
+  Task<Real> task_;
+  std::vector<cuda::Module> modules_;
+  cuda::Kernel gather_;
+  cuda::Kernel search_;
+  cuda::Kernel finish_;
+  std::array<Channel, 3> channels_;
+  std::vector<cuda::Memory> owned_;
+  const Real* start_ = nullptr;
+  const u64* kept_ = nullptr;
+
+  // Of a search.
+  Channel* holder_ = nullptr;
+  Chunk<Real> chunk_{};
+  Task<Real> search_task_{};
+  SearchCall<Real> call_{};
+  Mirror points_;
+  Mirror rounds_;
+  Mirror jobs_;
+  Mirror findings_;
+  Starts<Real> starts_;
+};
+
+}  // namespace
+}  // namespace gpu
+
+template <class Real>
+std::unique_ptr<Engine<Real>> make_gpu_engine(const Plan& plan, Sigmas sigmas, const GpuInfo& gpu, int threads) {
+  const cuda::DeviceScope scope(gpu.index);
+  return std::make_unique<gpu::CudaEngine<Real>>(plan, sigmas, gpu, threads);
+}
+
+template std::unique_ptr<Engine<float>> make_gpu_engine(const Plan&, Sigmas, const GpuInfo&, int);
+template std::unique_ptr<Engine<double>> make_gpu_engine(const Plan&, Sigmas, const GpuInfo&, int);
+
+}  // namespace kernfit::fitting::batch

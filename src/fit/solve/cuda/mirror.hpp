@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/cuda/gpu.hpp"
+
+namespace kernfit::fitting::batch::gpu {
+
+// Room on the GPU, and its twin in pinned memory.
+class Mirror {
+ public:
+  void reserve(const cuda::Stream& stream, std::size_t bytes) {
+    if (bytes <= capacity_) return;
+    // Pinning memory is slow, so it is not done for each small rise.
+    const std::size_t wanted = std::max(bytes, 2 * std::exchange(capacity_, 0));
+    device_ = stream.allocate(wanted);
+    host_ = cuda::Stream::allocate_mapped(wanted);
+    capacity_ = wanted;
+  }
+  // The stream must be done with what was there.
+  template <class T>
+  T* upload(const cuda::Stream& stream, std::span<const T> items) {
+    reserve(stream, items.size_bytes());
+    std::ranges::copy(items, host<T>());
+    stream.copy(device<T>(), host<T>(), items.size_bytes());
+    return device<T>();
+  }
+  template <class T>
+  T* device() const {
+    return cuda::as<T>(device_);
+  }
+  template <class T>
+  T* host() const {
+    return cuda::as<T>(host_);
+  }
+
+ private:
+  std::size_t capacity_ = 0;
+  cuda::Memory device_;
+  cuda::Memory host_;
+};
+
+}  // namespace kernfit::fitting::batch::gpu

@@ -1,0 +1,87 @@
+#include "fit/solve/cuda/program.hpp"
+
+#include "core/format.hpp"
+#include "fit/solve/cuda/arguments.hpp"
+#include "formula/run/emitter.hpp"
+
+namespace kernfit::cuda {
+std::span<const SourceFile> batch_kernel_sources();
+}
+
+namespace kernfit::fitting::batch::gpu {
+namespace {
+
+// The compiler lifts what does not depend on the row out of the loop over the samples.
+std::string function_of(std::string_view name, const formula::Tape& tape) {
+  const auto [once, per_row] = formula::emit_cuda(
+      tape, {.type = "Real",
+             .constant = "Real({})",
+             .parameter = "values[{}]",
+             .column = "row({})",
+             .call = [&](int at, const std::vector<std::string>& operands) {
+               return formula::call_text("formula::gpu::apply", tape.instructions[at].op, operands);
+             }});
+  std::string text = formatted(
+      "  template <class Row>\n  static __forceinline__ void {}(const Real* values, const Row& row, Real* out) {{\n{}{}",
+      name, once, per_row);
+  for (std::size_t at = 0; at < tape.results.size(); ++at) text += formatted("    out[{}] = v{};\n", at, tape.results[at]);
+  return text + "  }\n";
+}
+
+}  // namespace
+
+Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
+  // With more of shared memory for each thread, too few would fit a multiprocessor.
+  constexpr double most_bytes_per_thread = 416;
+  // Groups are read from global memory, and are seldom enough to fill the chip with a thread each.
+  constexpr double group_samples_per_thread = 16;
+  constexpr int warp = 32;
+  const std::size_t sample_bytes = real_bytes * (sigmas == Sigmas::stack ? 2 : 1);
+  const bool is_stack = plan.groups().empty();
+  const double threads = is_stack ? plan.mean_samples() * static_cast<double>(sample_bytes) / most_bytes_per_thread
+                                  : plan.mean_samples() / group_samples_per_thread;
+  while (lanes < threads && lanes < warp) lanes *= 2;
+  if (is_stack && threads <= warp)
+    shared_bytes = static_cast<int>(block_threads / lanes * shared_pitch(plan.problem().rows(), lanes) * sample_bytes);
+}
+
+cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
+  constexpr int most_unrolled = 16;
+  const Form& form = plan.form();
+  const Layout layout(plan, sigmas, real_bytes);
+  const bool searches = phase == Phase::search;
+  return {formatted(R"({0}#include "fit/solve/cuda/gather.cuh"
+#include "fit/solve/cuda/kernels.cuh"
+
+namespace kernfit::fitting::batch::gpu {{
+
+using Real = {1};
+
+struct Model {{
+  using Real = gpu::Real;
+  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7})}}; }}
+  static constexpr int lanes = {8};
+  static constexpr bool is_grouped = {9};
+  static constexpr bool is_on_chip = {10};
+  static constexpr bool has_sigma = {11};
+  static constexpr bool has_own_sigmas = {12};
+{13}{14}}};
+
+extern "C" __global__ void __launch_bounds__(block_threads)
+    {15}(const __grid_constant__ KernelArguments<Real, {16}<Real>> arguments) {{
+  {15}_curves<Model>(arguments);
+}}
+extern "C" __global__ void gather(const __grid_constant__ GatherArguments<Real> arguments) {{ gather_samples(arguments); }}
+
+}}
+)",
+                    form.free > most_unrolled ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
+                    real_bytes == 4 ? "float" : "double", form.baseline, form.linear, form.free, form.parameters,
+                    form.scaling, static_cast<int>(form.loss), layout.lanes, !plan.groups().empty(),
+                    layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
+                    function_of("shapes", plan.shapes()), function_of("slopes", plan.slopes()),
+                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall"),
+          cuda::batch_kernel_sources()};
+}
+
+}  // namespace kernfit::fitting::batch::gpu

@@ -1,0 +1,32 @@
+// The cost near a point, as a linear least-squares problem in some of the parameters.
+#pragma once
+
+#include "fit/model/model.hpp"
+#include "fit/solve/least_squares.hpp"
+
+namespace kernfit::fitting {
+
+// Each thread needs its own copy. The threads that it is given share a long curve.
+class Linearizer {
+ public:
+  Linearizer(const Problem& problem, const std::vector<int>& unknowns, int threads = 1);
+
+  // Under `loss`, whose slope it matches. `smoothing` rounds the corner of the absolute loss. Returns null if the model
+  // or a slope is not finite there. The result is valid until the next call.
+  const LeastSquares* at(std::span<const double> values, FitLoss loss, double smoothing = 0);
+
+ private:
+  void add_block(Model::Block& block, FitLoss loss, double corner, LeastSquares& system) const;
+
+  const Problem& problem_;
+  std::vector<int> unknowns_;
+  int threads_;
+  Model model_;
+  // One for each part of the rows. The first ends as that of them all.
+  std::vector<LeastSquares> systems_;
+};
+
+// The cost of a point, or infinity where it is NaN. `smoothing` is as above.
+double cost_of(const Problem& problem, Model& model, std::span<const double> values, int threads, double smoothing = 0);
+
+}  // namespace kernfit::fitting

@@ -1,0 +1,154 @@
+// Bounded Levenberg-Marquardt on one curve, or on one in each lane.
+#pragma once
+
+#include "fit/solve/maths/projection.hpp"
+
+namespace kernfit::fitting::batch {
+
+template <class Curve>
+class Descent {
+  using Value = typename Curve::Value;
+  using L = Lanes<Value>;
+  using Real = typename L::Real;
+  using Mask = typename L::Mask;
+  using Equations = Normal<Value, Curve::capacity>;
+  using Solver = Factors<Value, Curve::capacity>;
+
+ public:
+  struct Goal {
+    int most_steps;
+    // The part of the cost that may be left to gain.
+    Value tolerance;
+    // A minimum far above this need be found only roughly.
+    Value cost_to_beat;
+  };
+
+  KERNFIT_INLINE Descent(Curve& curve, const Task<Real>& task, const Census<Value>& census)
+      : curve_(curve), task_(task), census_(census) {}
+
+  // Goes down from `values`, in the lanes that are wanted. With a projection, the linear parameters are solved for
+  // after each step.
+  KERNFIT_INLINE void run(Mask is_wanted, const Goal& goal, Projection<Curve>* projection) {
+    is_running_ = is_wanted;
+    verdict = code(Verdict::masked);
+    steps = now.cost = L::of(0);
+    Mask lacks_point = !never<Value>();
+    Value damping = L::of(1e-3);
+    Value promised = L::of(0);
+    Value noise = L::of(0);
+    Value trial[Curve::capacity];
+    KERNFIT_EACH(j, form().parameters) trial[j] = values[j];
+    // The start is taken as the first trial, so that the sums appear once in a kernel's code.
+    for (int step = 0;; ++step) {
+      if (projection != nullptr && step > 0) projection->solve(trial);
+      Equations next;
+      curve_.sum_slopes(trial, next);
+      const Value gained = now.cost - next.cost;
+      // A gain smaller than the cost's rounding cannot be checked, and the slope is trusted.
+      const Mask is_faint = promised > L::of(0) && promised < noise && gained > -noise;
+      const Mask is_usable = next.is_usable(form().free);
+      const Mask is_taken = is_running_ && (lacks_point || (is_usable && (gained > L::of(0) || is_faint)));
+      KERNFIT_EACH(j, form().free) values[j] = L::select(is_taken, trial[j], values[j]);
+      now.with_each(next, form().free, [&](Value& own, Value other) {
+        own = step == 0 ? other : L::select(is_taken, other, own);
+      });
+      if (goal.most_steps == 0) return stop_unpolished();
+
+      const Value after_gain = L::select(is_faint || gained + gained > promised, L::of(0.1), L::of(2));
+      const Value factor = L::select(lacks_point, L::of(1), L::select(is_taken, after_gain, L::of(10)));
+      damping = at_least(damping * factor, L::of(1e-12));
+      lacks_point = lacks_point && !is_usable;
+      if (step > 0) stop(lacks_point, Verdict::not_finite);
+      const Value blur = rounding_of_residuals();
+      stop_if_done(!lacks_point, goal, damping, blur);
+      if (step == goal.most_steps) stop(!never<Value>(), Verdict::iteration_limit);
+      if (!L::any(is_running_)) return;
+
+      promised = propose(damping, projection != nullptr, lacks_point, trial);
+      noise = blur * L::sqrt(now.cost);
+      steps = steps + L::select(is_running_, L::of(1), L::of(0));
+    }
+  }
+
+  KERNFIT_INLINE Value rounding_of_residuals() const {
+    Value size = L::sqrt(census_.squares);
+    KERNFIT_EACH(j, form().free) size = size + L::sqrt(now.matrix[entry(j, j)]) * L::abs(values[j]);
+    return size * L::of(rounding<Real>);
+  }
+
+  KERNFIT_INLINE static Value code(Verdict which) { return L::of(static_cast<int>(which)); }
+
+  Value values[Curve::capacity];
+  // The normal equations there.
+  Equations now;
+  Value steps;
+  // A Verdict.
+  Value verdict;
+
+ private:
+  // Counts are never stored: on a GPU they must be seen to be constants, or no array would stay in registers.
+  KERNFIT_INLINE Form form() const { return curve_.form(); }
+  KERNFIT_INLINE Value low(int j) const { return Value(task_.bounds[j].low); }
+  KERNFIT_INLINE Value high(int j) const { return Value(task_.bounds[j].high); }
+
+  KERNFIT_INLINE Value span(int j) const {
+    const Value size = Value(task_.bounds[j].span) + Value(task_.bounds[j].span_per_value) * L::abs(values[j]);
+    return L::select(size > L::of(0), size, L::of(1));
+  }
+
+  KERNFIT_INLINE void stop(Mask where, Verdict why) {
+    verdict = L::select(is_running_ && where, code(why), verdict);
+    is_running_ = is_running_ && !where;
+  }
+
+  KERNFIT_INLINE void stop_unpolished() {
+    stop(!is_finite(now.cost), Verdict::not_finite);
+    stop(!never<Value>(), Verdict::not_polished);
+  }
+
+  KERNFIT_INLINE void stop_if_done(Mask has_point, const Goal& goal, Value damping, Value blur) {
+    Value unused[Curve::capacity];
+    const Value in_reach = solver_with(L::of(0), false).solve(now.slope, unused, form().free);
+    const Value negligible = at_least(goal.tolerance * now.cost, L::of(0.01) * (now.cost - goal.cost_to_beat));
+    stop(has_point && in_reach <= negligible + blur * blur, Verdict::converged);
+    const Mask is_stuck = damping > L::of(1e8);
+    stop(is_stuck && in_reach * census_.samples <= L::of(1e-2) * now.cost, Verdict::converged);
+    stop(is_stuck, Verdict::stalled);
+  }
+
+  // A parameter that hardly matters here is damped by the size of its range, or it would leap from end to end.
+  KERNFIT_INLINE Solver solver_with(Value damping, bool projects) const {
+    const Value zero = L::of(0);
+    const auto added = [&](int j) {
+      if (projects && j < form().linear) return zero;
+      const Value per_span = L::reciprocal(span(j));
+      const Value by_range = now.cost * per_span * per_span;
+      return L::select(damping > zero, damping * at_least(now.matrix[entry(j, j)], by_range), zero);
+    };
+    const auto is_held_back = [&](int j) {
+      return (values[j] <= low(j) && now.slope[j] > zero) || (values[j] >= high(j) && now.slope[j] < zero);
+    };
+    return Solver(now, form().free, added, is_held_back);
+  }
+
+  // Sets the next trial, and returns the gain that it promises. A slope may be infinite on a bound, as that of sqrt(a)
+  // is at 0, so a lane that lacks a usable point tries one just inside.
+  KERNFIT_INLINE Value propose(Value damping, bool projects, Mask lacks_point, Value* trial) const {
+    Value step[Curve::capacity];
+    solver_with(damping, projects).solve(now.slope, step, form().free);
+    KERNFIT_EACH(j, form().free) {
+      const Value nudge = span(j) * L::select(values[j] < high(j), L::of(1e-4), L::of(-1e-4));
+      const Value moved = clamped(values[j] + L::select(lacks_point, nudge, step[j]), low(j), high(j));
+      trial[j] = L::select(is_running_, moved, values[j]);
+      step[j] = trial[j] - values[j];
+    }
+    return now.gain_of(step, form().free);
+  }
+
+  Curve& curve_;
+  const Task<Real>& task_;
+  const Census<Value>& census_;
+  Mask is_running_;
+};
+
+}  // namespace kernfit::fitting::batch

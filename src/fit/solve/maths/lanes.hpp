@@ -1,0 +1,51 @@
+// A Value is a number on the GPU, and on the CPU a vector with a curve in each lane.
+#pragma once
+
+#include "fit/solve/maths/task.hpp"
+
+// Unrolled, a GPU keeps small arrays in registers. Large ones would not fit, and would take minutes to compile.
+#if defined(__CUDACC__) && defined(KERNFIT_MANY_PARAMETERS)
+#define KERNFIT_EACH(index, count) _Pragma("unroll 1") for (int index = 0; (index) < (count); ++(index))
+#elif defined(__CUDACC__)
+#define KERNFIT_EACH(index, count) _Pragma("unroll") for (int index = 0; (index) < (count); ++(index))
+#else
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes none
+#define KERNFIT_EACH(index, count) for (int index = 0; (index) < (count); ++(index))
+#endif
+
+namespace kernfit::fitting::batch {
+
+// Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log
+// and reciprocal.
+template <class Value>
+struct Lanes;
+
+template <class Value>
+KERNFIT_INLINE Value at_least(Value value, Value low) {
+  return Lanes<Value>::select(value > low, value, low);
+}
+
+template <class Value>
+KERNFIT_INLINE Value clamped(Value value, Value low, Value high) {
+  return Lanes<Value>::select(value < low, low, Lanes<Value>::select(value > high, high, value));
+}
+
+template <class Value>
+KERNFIT_INLINE auto is_finite(Value value) {
+  return Lanes<Value>::abs(value) <= Lanes<Value>::of(sizeof(typename Lanes<Value>::Real) == 4 ? 3.4e38 : 1.79e308);
+}
+
+template <class Real>
+constexpr double rounding = sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52;
+
+template <class Value>
+KERNFIT_INLINE Value infinity() {
+  return Lanes<Value>::of(1) / Lanes<Value>::of(0);
+}
+
+template <class Value>
+KERNFIT_INLINE auto never() {
+  return Lanes<Value>::of(0) > Lanes<Value>::of(1);
+}
+
+}  // namespace kernfit::fitting::batch

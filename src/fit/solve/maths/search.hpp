@@ -1,0 +1,131 @@
+// One job of a search: rounds that each draw some parameters afresh and descend, and keep what is better.
+#pragma once
+
+#include "core/random.hpp"
+#include "fit/solve/maths/descent.hpp"
+
+namespace kernfit::fitting::batch {
+
+// Where a job's draw begins in the pools.
+template <class Real>
+KERNFIT_INLINE const Real* draw_of(const SearchCall<Real>& call, const Job& job, u32 turn, int parameters) {
+  const u32 number = job.first_draw + turn;
+  const u64 place = call.is_in_order ? number : static_cast<u64>(scramble(number + 1)) * call.pool_size >> 32;
+  return call.pools + (job.pool + place) * parameters;
+}
+
+// `Jobs` has `draw(turn, values)`, and `resume(values)` for the values of the findings.
+template <class Curve, class Jobs>
+class Search {
+  using Value = typename Curve::Value;
+  using L = Lanes<Value>;
+  using Real = typename L::Real;
+  using Mask = typename L::Mask;
+
+ public:
+  KERNFIT_INLINE Search(Curve& curve, const Task<Real>& task, const SearchCall<Real>& call, const Jobs& jobs)
+      : curve_(curve), jobs_(jobs), census_(curve.census()), projection_(curve, task), descent_(curve, task, census_) {
+    is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
+    per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
+    best_cost_ = rival_cost_ = own_cost_ = infinity<Value>();
+    hits_ = L::of(0);
+    KERNFIT_EACH(j, form().parameters) own_[j] = L::of(1);
+    if (call.resumes) jobs.resume(own_);
+    KERNFIT_EACH(j, form().parameters) best_[j] = own_[j];
+    if (!L::any(is_fittable_) || call.round_count == 0) return;
+    projection_.centre();
+    for (int at = 0; at < call.round_count; ++at) {
+      const Round round = call.rounds[at];
+      screen(round);
+      descend(round);
+      if (round.ends_start) end_start();
+    }
+  }
+
+  // `lane_of(value)` picks one job's number.
+  template <class Pick>
+  KERNFIT_INLINE void store(Finding& to, const Pick& lane_of) const {
+    to = {lane_of(best_cost_),
+          lane_of(rival_cost_),
+          lane_of(tolerance_at(best_cost_)),
+          lane_of(hits_),
+          lane_of(L::select(is_fittable_, census_.samples, L::of(0))),
+          lane_of(census_.magnitudes / census_.samples)};
+    KERNFIT_EACH(j, form().parameters) to.values()[j] = lane_of(best_[j]);
+  }
+
+ private:
+  KERNFIT_INLINE Form form() const { return curve_.form(); }
+
+  // A tenth of the rise at one standard error, or what rounding does to the cost.
+  KERNFIT_INLINE Value tolerance_at(Value cost) const {
+    const Value blur = L::sqrt(census_.squares) * L::of(sizeof(Real) == 4 ? 4 * rounding<Real> : 1e4 * rounding<Real>);
+    const Value own = L::of(0.1) * cost * per_freedom_ + blur * (blur + L::sqrt(cost * per_freedom_));
+    return L::select(is_finite(own), own, L::of(0));
+  }
+
+  // Leaves the best of the round's draws as the descent's start. Of equal costs the first wins, and NaN never does.
+  KERNFIT_INLINE void screen(const Round& round) {
+    Value least = infinity<Value>();
+    for (int draw = 0; draw < round.draws; ++draw) {
+      Value trial[Curve::capacity];
+      jobs_.draw(turn_++, trial);
+      KERNFIT_EACH(j, form().parameters) {
+        const Value partway = own_[j] + (trial[j] - own_[j]) * L::of(round.reach);
+        trial[j] = (round.drawn >> j & 1) == 0 ? own_[j] : round.reach < 1 ? partway : trial[j];
+      }
+      const Value cost = projection_.solve(trial);
+      const Mask wins = cost < least;
+      least = L::select(wins, cost, least);
+      KERNFIT_EACH(j, form().parameters) descent_.values[j] = draw == 0 ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
+    }
+  }
+
+  KERNFIT_INLINE void descend(const Round& round) {
+    const bool projects = form().linear > 0 && form().linear < form().free && form().loss == Loss::squares;
+    const Value to_beat = L::select(own_cost_ < best_cost_, own_cost_, best_cost_);
+    const Value tolerance = at_least(L::of(3e-3) * per_freedom_, L::of(rounding<Real>));
+    descent_.run(is_fittable_, {round.steps, tolerance, to_beat}, projects ? &projection_ : nullptr);
+    const Mask is_sound = descent_.verdict < descent_.code(Verdict::too_few_samples);
+    const Value cost = L::select(is_sound, descent_.now.cost, infinity<Value>());
+    const Mask wins = cost < own_cost_;
+    KERNFIT_EACH(j, form().parameters) own_[j] = L::select(wins || !is_finite(own_cost_), descent_.values[j], own_[j]);
+    note_rival(L::select(wins, own_cost_, cost), L::select(wins, cost, own_cost_));
+    own_cost_ = L::select(wins, cost, own_cost_);
+  }
+
+  KERNFIT_INLINE void note_rival(Value higher, Value lower) {
+    rival_cost_ = L::select(higher > lower + tolerance_at(lower) && higher < rival_cost_, higher, rival_cost_);
+  }
+
+  KERNFIT_INLINE void end_start() {
+    const Mask wins = own_cost_ < best_cost_;
+    const Value lower = L::select(wins, own_cost_, best_cost_);
+    const Value higher = L::select(wins, best_cost_, own_cost_);
+    const Mask ties = higher <= lower + tolerance_at(lower) && is_finite(lower);
+    hits_ = L::select(ties, hits_ + L::of(1), L::select(wins, L::of(1), hits_));
+    note_rival(higher, lower);
+    KERNFIT_EACH(j, form().parameters) best_[j] = L::select(wins, own_[j], best_[j]);
+    best_cost_ = lower;
+    own_cost_ = infinity<Value>();
+  }
+
+  Curve& curve_;
+  const Jobs& jobs_;
+  const Census<Value> census_;
+  Projection<Curve> projection_;
+  Descent<Curve> descent_;
+  Mask is_fittable_;
+  Value per_freedom_;
+  u32 turn_ = 0;
+  // Where the present start has got to.
+  Value own_[Curve::capacity];
+  Value own_cost_;
+  // Over all the job's starts.
+  Value best_[Curve::capacity];
+  Value best_cost_;
+  Value rival_cost_;
+  Value hits_;
+};
+
+}  // namespace kernfit::fitting::batch

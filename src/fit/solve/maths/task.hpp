@@ -1,0 +1,181 @@
+// What the batch's kernels are given, on both devices. NVRTC reads this too.
+#pragma once
+
+#include "core/portable.hpp"
+
+namespace kernfit::fitting::batch {
+
+// A set of parameters is a bit mask.
+constexpr int most_parameters = 64;
+
+// As `CurveStatus` numbers them.
+enum class Verdict : unsigned char {
+  converged,
+  at_bound,
+  undetermined,
+  stalled,
+  iteration_limit,
+  not_polished,
+  too_few_samples,
+  bad_data,
+  not_finite,
+  masked,
+  interrupted,
+  uncertain,
+  // Left for f64. It stays so only if the run is interrupted.
+  deferred = interrupted
+};
+
+// As `FitLoss` numbers them.
+enum class Loss { squares, absolute, huber, poisson };
+
+// The kernels order the parameters so: the baseline's, the other linear ones, the other free ones, the held ones. Each
+// count includes those before it.
+struct Form {
+  // Linear parameters whose curves depend on no other parameter.
+  int baseline = 0;
+  int linear = 0;
+  int free = 0;
+  int parameters = 0;
+  // Without linear parameters: those that scale the model if they are scaled together, as in abs(a - b*x).
+  u64 scaling = 0;
+  Loss loss = Loss::squares;
+
+  // The unknowns of a projection.
+  KERNFIT_INLINE constexpr int solved() const { return scaling != 0 ? 1 : linear; }
+};
+
+template <class Real>
+struct Bounds {
+  Real low;
+  Real high;
+  // How far the parameter could move is `span + span_per_value × |value|`.
+  Real span;
+  Real span_per_value;
+};
+
+// The columns of the data: the response, sigma, then each part of the model that holds no parameter.
+constexpr int response_column = 0;
+constexpr int sigma_column = 1;
+
+// What all the curves share.
+template <class Real>
+struct Task {
+  Bounds<Real> bounds[most_parameters];
+  // Where Huber's loss turns straight, or how far the corner of the absolute loss is rounded.
+  Real corner;
+  const Real* columns;
+  u64 rows;
+  // Where each curve's rows begin, and the last one's end. Null if every curve has all the rows.
+  const u64* starts;
+};
+
+// Some of the curves.
+template <class Real>
+struct Chunk {
+  // Among `Task::starts`.
+  u64 first;
+  u32 count;
+  // `Task::rows` numbers for each curve. Where either is null, the task's column serves.
+  const Real* responses;
+  const Real* sigmas;
+};
+
+// One turn of a search: take the best of some draws, and descend from it.
+struct Round {
+  // The parameters that are drawn. The others stay where the start has got to.
+  u64 drawn;
+  // The part of the way to a draw that they go.
+  float reach;
+  int draws;
+  int steps;
+  // Whether the start ends here. The next round then begins another.
+  bool ends_start;
+};
+
+struct Job {
+  // In the chunk.
+  u32 curve;
+  // Where its pool of draws begins, and the number of its first draw.
+  u32 pool;
+  u32 first_draw;
+};
+
+// What a search has found of a curve. The values of the best minimum follow it in memory.
+struct Finding {
+  double cost;
+  // Of the next lowest minimum.
+  double rival_cost;
+  // Costs that differ by less are of one minimum.
+  double tolerance;
+  // How many starts reached the best.
+  double hits;
+  // 0 if the curve cannot be fitted.
+  double samples;
+  // The mean magnitude of the responses.
+  double height;
+
+  KERNFIT_INLINE static constexpr int doubles(int parameters) { return sizeof(Finding) / sizeof(double) + parameters; }
+  KERNFIT_INLINE double* values() { return reinterpret_cast<double*>(this + 1); }
+  KERNFIT_INLINE const double* values() const { return reinterpret_cast<const double*>(this + 1); }
+};
+
+template <class Real>
+struct SearchCall {
+  const Round* rounds;
+  int round_count;
+  // Points, each with a value for every parameter.
+  const Real* pools;
+  u32 pool_size;
+  // Whether a pool is gone through in order, and not at random.
+  bool is_in_order;
+  // Whether a job begins at the values of its finding.
+  bool resumes;
+  const Job* jobs;
+  u32 job_count;
+  // A Finding for each job.
+  double* findings;
+};
+
+KERNFIT_INLINE constexpr int result_columns(int parameters) { return 2 * parameters + 1; }
+
+// A column of `pitch` entries for each value, each standard error and the cost.
+template <class Real>
+struct Results {
+  Real* numbers;
+  u64 pitch;
+  int* iterations;
+  Verdict* verdicts;
+
+  // All of them in one piece of memory.
+  KERNFIT_INLINE static u64 bytes(u64 columns, u64 count) {
+    return count * (columns * sizeof(Real) + sizeof(int) + sizeof(Verdict));
+  }
+  KERNFIT_INLINE static Results in(void* memory, u64 columns, u64 count) {
+    auto* const iterations = reinterpret_cast<int*>(static_cast<Real*>(memory) + columns * count);
+    return {static_cast<Real*>(memory), count, iterations, reinterpret_cast<Verdict*>(iterations + count)};
+  }
+  KERNFIT_INLINE Results from(u64 curve) const {
+    return {numbers + curve, pitch, iterations + curve, verdicts + curve};
+  }
+};
+
+// What is known of a curve before its last descent.
+enum class Mark : unsigned char { masked, plain, uncertain };
+
+template <class Real>
+struct FinishCall {
+  // The values for each curve, or with a pitch of 0, for all.
+  const Real* starts;
+  u32 start_pitch;
+  // Null if all are plain.
+  const Mark* marks;
+  bool polishes;
+  // Whether the errors take their scale from sigma or the counts, and not from the cost.
+  bool knows_scale;
+  // Whether f64 will take up the curves that are too fine for f32.
+  bool may_defer;
+  Results<Real> results;
+};
+
+}  // namespace kernfit::fitting::batch

@@ -1,0 +1,142 @@
+#include "fit/solve/plan.hpp"
+
+#include "formula/derivative.hpp"
+#include "formula/stable.hpp"
+
+namespace kernfit::fitting::batch {
+
+Plan::Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes)
+    : problem_(std::move(problem)),
+      space_(std::move(space)),
+      groups_(std::move(groups)),
+      polishes_(polishes),
+      form_(arrange(start.empty() && polishes)),
+      start_(start.empty() ? 0 : order_.size()),
+      shapes_(lower(form_.linear, form_.scaling != 0)),
+      slopes_(lower(form_.free, false)) {
+  if (!start.empty()) to_slots(start, start_.data());
+}
+
+Form Plan::arrange(bool solves) {
+  const auto append = [&](const std::vector<int>& axes) {
+    for (const int axis : axes) {
+      if (std::ranges::count(order_, axis) == 0 && std::ssize(order_) < most_parameters) order_.push_back(axis);
+    }
+    return static_cast<int>(order_.size());
+  };
+  std::vector<int> listed;
+  std::vector<int> fixed;
+  for (int axis = 0; axis < std::ssize(space_.axes); ++axis)
+    (space_.low[axis] < space_.high[axis] ? listed : fixed).push_back(axis);
+  Form form{.loss = static_cast<Loss>(problem_.loss)};
+  if (solves) {
+    form.baseline = append(baseline_of(problem_, space_));
+    form.linear = append(space_.linear);
+  }
+  form.free = append(space_.free);
+  append(listed);
+  form.parameters = append(fixed);
+  if (solves && form.linear == 0) form.scaling = mask_of(scaling_of(problem_, space_));
+  return form;
+}
+
+formula::Tape Plan::lower(int unknowns, bool is_scale) const {
+  formula::Graph source = problem_.graph;
+  const NodeId stable = formula::stabilise(source, problem_.model);
+  const auto parameters = static_cast<int>(problem_.parameters);
+  const std::vector<bool> by_row = source.depends_on([&](int input) { return input >= parameters; });
+
+  formula::Graph graph;
+  std::vector<NodeId> copies(source.size(), formula::no_node);
+  for (const NodeId id : source.needed_by(stable)) {
+    const formula::Node& node = source[id];
+    const auto operand = [&](int slot) { return slot < arity(node.op) ? copies[node.slots[slot]] : formula::no_node; };
+    const auto slot = static_cast<int>(std::ranges::find(order_, node.input) - order_.begin());
+    if (node.op == Op::constant) {
+      copies[id] = graph.constant(node.value);
+    } else if (node.op == Op::input) {
+      copies[id] = by_row[id]                ? graph.input(node.input - parameters + form_.parameters)
+                   : slot < form_.parameters ? graph.input(slot)
+                                             : graph.constant(space_.low[node.input]);
+    } else if (node.op == Op::divide && by_row[id] && !by_row[node.slots[1]]) {
+      // One division then serves all the rows.
+      copies[id] = graph.make(Op::multiply, operand(0), graph.make(Op::divide, graph.constant(1), operand(1)));
+    } else {
+      copies[id] = graph.make(node.op, operand(0), operand(1), operand(2));
+    }
+  }
+  std::vector<int> inputs(unknowns);
+  for (int slot = 0; slot < unknowns; ++slot) inputs[slot] = slot;
+  std::vector<NodeId> roots = differentiate(graph, copies[stable], inputs);
+  roots.insert(roots.begin(), copies[stable]);
+  // At a scale of 0 the model is 0, and its slope in the scale is the model.
+  if (is_scale) roots.insert(roots.begin(), graph.constant(0));
+  return {graph, roots, order_.size()};
+}
+
+u64 Plan::mask_of(const std::vector<int>& axes) const {
+  u64 mask = 0;
+  for (std::size_t slot = 0; slot < order_.size(); ++slot) mask |= u64{std::ranges::count(axes, order_[slot]) > 0} << slot;
+  return mask;
+}
+
+void Plan::to_slots(const Values& values, double* slots) const {
+  for (std::size_t slot = 0; slot < order_.size(); ++slot) slots[slot] = values[order_[slot]];
+}
+
+void Plan::to_axes(const double* slots, Values& values) const {
+  if (values.size() != space_.low.size()) values = space_.low;
+  for (std::size_t slot = 0; slot < order_.size(); ++slot) values[order_[slot]] = slots[slot];
+}
+
+template <class Real>
+Task<Real> Plan::task() const {
+  Task<Real> made{.corner = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
+  for (int slot = 0; slot < form_.free; ++slot) {
+    const int axis = order_[slot];
+    const bool is_relative = space_.axes[axis].log || !space_.is_bounded(axis);
+    const double span = space_.span_at(axis, 1);
+    made.bounds[slot] = narrowed<Real>({space_.low[axis], space_.high[axis], is_relative ? 0 : span, is_relative ? span : 0});
+  }
+  return made;
+}
+
+template <class Real>
+std::vector<Real> Plan::columns() const {
+  std::vector<Real> all;
+  for (const std::vector<double>& column : problem_.columns) all.insert(all.end(), column.begin(), column.end());
+  return all;
+}
+
+double Plan::mean_samples() const {
+  return static_cast<double>(problem_.rows()) / static_cast<double>(groups_.empty() ? 1 : groups_.size() - 1);
+}
+
+std::size_t Plan::longest_curve() const {
+  std::size_t longest = groups_.empty() ? problem_.rows() : 0;
+  for (std::size_t end = 1; end < groups_.size(); ++end)
+    longest = std::max<std::size_t>(longest, groups_[end] - groups_[end - 1]);
+  return longest;
+}
+
+double Plan::descent_effort() const { return effort_of(std::array{Round{.steps = 8}}); }
+
+double Plan::effort_of(std::span<const Round> rounds) const {
+  constexpr int usual_steps = 10;
+  const auto pass = [&](const formula::Tape& tape, double unknowns) {
+    const double sums = (unknowns + 3) * (unknowns + 4) / 2 + (form_.loss == Loss::squares ? 0 : 16);
+    return mean_samples() * (tape.effort() + sums) + 100 + 40 * unknowns + unknowns * unknowns * unknowns / 3;
+  };
+  const double draw = pass(shapes_, form_.solved());
+  const double step = pass(slopes_, form_.free) + (form_.linear > 0 ? draw : 0);
+  double sum = 0;
+  for (const Round& round : rounds) sum += round.draws * draw + (1 + std::min(round.steps, usual_steps)) * step;
+  return sum;
+}
+
+template Task<float> Plan::task() const;
+template Task<double> Plan::task() const;
+template std::vector<float> Plan::columns() const;
+template std::vector<double> Plan::columns() const;
+
+}  // namespace kernfit::fitting::batch

@@ -1,0 +1,155 @@
+#include "formula/syntax/row_filter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "formula/run/evaluator.hpp"
+#include "formula/syntax/lexer.hpp"
+#include "formula/syntax/parser.hpp"
+#include "io/cell_dates.hpp"
+#include "io/columns.hpp"
+#include "kernfit/error.hpp"
+
+namespace kernfit::formula {
+namespace {
+
+// Without quotes, 2024-02-01 is a subtraction.
+void refuse_bare_dates(const Syntax& syntax) {
+  const std::vector<Token> tokens = tokenize(syntax.text);
+  for (std::size_t at = 0; at + 4 < tokens.size(); ++at) {
+    const Span span{tokens[at].span.begin, tokens[at + 4].span.end};
+    const std::string written = syntax.text.substr(span.begin, span.end - span.begin);
+    if (written.find_first_not_of("0123456789-/") != std::string::npos || !io::parse_date(written)) continue;
+    throw OptionError(R"(in --where, a date goes in quotes, as in day > "2024-01-31".)" +
+                      pointer_to(syntax.text, span));
+  }
+}
+
+// A number for each row and each symbol. Equal texts get equal numbers.
+class Operands {
+ public:
+  Operands(const Syntax& syntax, const Table& table, std::vector<std::string>& notes)
+      : syntax_(syntax), table_(table), notes_(notes), partners_(syntax.symbols.size()) {
+    for (const NodeId id : syntax.graph.needed_by(syntax.model)) {
+      const Node& node = syntax.graph[id];
+      if (is_comparison(node.op)) note_comparison(node);
+    }
+    for (std::size_t at = 0; at < syntax.symbols.size(); ++at) add(syntax.symbols[at], partners_[at]);
+    check_text_use();
+  }
+
+  const Columns& columns() const { return columns_; }
+
+ private:
+  void note_comparison(const Node& node) {
+    for (const int side : {0, 1}) {
+      const Node& own = syntax_.graph[node.slots[side]];
+      const Node& other = syntax_.graph[node.slots[1 - side]];
+      if (own.op == Op::input && other.op == Op::input) partners_[own.input] = &syntax_.symbols[other.input];
+      const bool is_exact = node.op == Op::equal || node.op == Op::not_equal;
+      if (!is_exact || own.op != Op::constant || std::abs(own.value) < 0x1p53 || std::abs(own.value) > 0x1p64) continue;
+      throw InputError("--where cannot tell whole numbers of 16 digits or more apart. To fit each ID, use --by.");
+    }
+  }
+
+  // `partner` is a symbol that it is compared with, or null.
+  void add(const Symbol& symbol, const Symbol* partner) {
+    if (symbol.is_text)
+      return add_quoted(symbol, partner == nullptr || partner->is_text ? nullptr : table_.find(partner->name));
+    if (table_.find(symbol.name) == nullptr) {
+      const std::optional<double> constant = symbol.name == "pi" ? std::numbers::pi : io::truth_value(symbol.name);
+      if (constant) return add_constant(*constant, false);
+    }
+    const Column& column = table_.column(symbol.name);
+    // Truth values count as numbers, unless they are compared with text.
+    is_text_.push_back(column.is_text && (column.numbers.empty() || (partner != nullptr && partner->is_text)));
+    std::vector<double>& values = columns_.emplace_back(is_text_.back() ? std::vector<double>() : column.numbers);
+    if (!is_text_.back()) return;
+    io::note_look_alikes(column.name, column.labels, notes_);
+    for (const std::int32_t code : column.codes) values.push_back(code < 0 ? NAN : code_of(column.labels[code]));
+  }
+
+  void add_quoted(const Symbol& symbol, const Column* column) {
+    if (column != nullptr && column->is_date) {
+      const std::optional<io::CellDate> date = io::parse_date(symbol.name);
+      if (date && date->day_first == date->month_first) return add_constant(date->day_first, false);
+      throw InputError(R"(in --where, write a date as "2024-01-31" or "2024-01-31 12:00".)" +
+                       pointer_to(syntax_.text, symbol.span));
+    }
+    std::string label = symbol.name;
+    if (column != nullptr && column->is_text) {
+      if (const std::optional<int> known = io::LabelIndex(column->labels).find(label)) {
+        label = column->labels[*known];
+      } else {
+        notes_.push_back(formatted("--where: no row has {} in {}.{}", in_quotes(label), in_quotes(column->name),
+                                   suggestion(label, column->labels)));
+      }
+    }
+    add_constant(code_of(label), true);
+  }
+
+  void add_constant(double value, bool is_text) {
+    columns_.emplace_back(table_.rows(), value);
+    is_text_.push_back(is_text);
+  }
+
+  double code_of(const std::string& text) { return codes_.try_emplace(text, codes_.size()).first->second; }
+
+  // Text must be an operand of == or != whose other operand is text too, and of nothing else.
+  void check_text_use() const {
+    const auto text_symbol = [&](NodeId id) -> const Symbol* {
+      const Node& node = syntax_.graph[id];
+      return node.op == Op::input && is_text_[node.input] ? &syntax_.symbols[node.input] : nullptr;
+    };
+    if (const Symbol* symbol = text_symbol(syntax_.model)) reject(*symbol);
+    for (const NodeId id : syntax_.graph.needed_by(syntax_.model)) {
+      const Node& node = syntax_.graph[id];
+      if ((node.op == Op::equal || node.op == Op::not_equal) && std::ranges::all_of(node.operands(), text_symbol))
+        continue;
+      for (const NodeId operand : node.operands()) {
+        if (const Symbol* symbol = text_symbol(operand)) reject(*symbol);
+      }
+    }
+  }
+
+  [[noreturn]] void reject(const Symbol& symbol) const {
+    if (!symbol.is_text && std::ranges::none_of(syntax_.symbols, &Symbol::is_text)) {
+      io::numeric_column(table_, symbol.name, "compared with a number in --where");  // Throws, naming the cell.
+    }
+    throw InputError(
+        "in --where, text can only be compared with text, by == or !=. A column's name goes in backticks." +
+        pointer_to(syntax_.text, symbol.span));
+  }
+
+  const Syntax& syntax_;
+  const Table& table_;
+  std::vector<std::string>& notes_;
+  std::vector<const Symbol*> partners_;
+  std::map<std::string, double> codes_;
+  Columns columns_;
+  std::vector<bool> is_text_;
+};
+
+}  // namespace
+
+std::vector<Pick> pick_rows(const Table& table, const std::string& condition, std::vector<std::string>& notes) {
+  std::vector<Pick> picks(table.rows(), Pick::yes);
+  if (condition.empty()) return picks;
+  const Syntax syntax = parse(condition, Dialect::condition);
+  refuse_bare_dates(syntax);
+  const Operands operands(syntax, table, notes);
+  const Columns& inputs = operands.columns();
+  const std::vector<double> verdicts = Evaluator(syntax.graph, syntax.model, 0).on_all_rows(inputs, table.rows());
+  for (std::size_t row = 0; row < picks.size(); ++row) {
+    const bool has_gap = std::ranges::any_of(inputs, [&](const auto& values) { return std::isnan(values[row]); });
+    if (verdicts[row] == 0 || std::isnan(verdicts[row])) picks[row] = Pick::no;
+    if (has_gap) picks[row] = Pick::lacks_value;
+  }
+  return picks;
+}
+
+}  // namespace kernfit::formula
