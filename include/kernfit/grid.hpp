@@ -27,8 +27,10 @@ struct Axis {
   /// If it is not empty, the parameter takes these values only, and the range is ignored.
   std::vector<double> values;
 
-  /// Reads `name=lo:hi[:count][:log]`, `name=3`, `name=1,2,5`, or `name` for one without bounds. Throws OptionError.
+  /// Reads `name=lo:hi[:count][:log]`, `name=3` or `name=1,2,5`. Throws OptionError.
   static Axis parse(std::string_view text);
+  /// For a fit: says that the name is a parameter, and no more.
+  static Axis unbounded(std::string name);
 
   std::uint64_t size() const { return values.empty() ? count : values.size(); }
   /// Where the ends are short decimals, a value is the double nearest to the exact one: 0.3, not 0.30000000000000004.

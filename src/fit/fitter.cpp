@@ -52,9 +52,11 @@ bool Fitter::has_grid() const {
 }
 
 SweepResult Fitter::sweep_shard(Shard shard, std::vector<std::string>& notes) {
+  // A grid that nobody asked for only gives the search a few more starts.
+  const double share = asks_for_grid(options_) || shard.count > 1 ? 1 : 1.0 / 16;
   const auto choose_counts = [&] {
     const bool lacks_count = std::ranges::any_of(space_.axes, [](const Axis& axis) { return axis.size() == 0; });
-    return grid::whole(Grid(lacks_count ? with_counts(problem_, space_, variation()) : space_.axes)).counts;
+    return grid::whole(Grid(lacks_count ? with_counts(problem_, space_, variation(), share) : space_.axes)).counts;
   };
   const SweepJob job = job_of(result_.curve.formula(), space_.axes, data_, options_);
   return sweep(problem_, job, shard, choose_counts, options_, peers_, notes);

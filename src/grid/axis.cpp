@@ -98,12 +98,12 @@ void check_axis(const Axis& axis) {
 
 Axis Axis::parse(std::string_view text) {
   const std::size_t equals = text.rfind('=');
-  if (equals == std::string_view::npos && text.find_first_of(":,") != std::string_view::npos && !text.starts_with('`'))
+  if (equals == std::string_view::npos)
     reject(text, "needs a name and values: name=lo:hi:count, name=3 or name=1,2,5.");
   std::string_view name = trim(text.substr(0, equals));
   if (name.size() > 2 && name.front() == '`' && name.back() == '`') name = name.substr(1, name.size() - 2);
   Axis axis{std::string(name)};
-  const std::vector<std::string> parts = split(equals == std::string_view::npos ? "-inf:inf" : text.substr(equals + 1), ':');
+  const std::vector<std::string> parts = split(text.substr(equals + 1), ':');
   if (parts.size() == 1) {
     for (const std::string& value : split(parts[0], ',')) axis.values.push_back(read_number(text, value));
   } else {
@@ -119,6 +119,8 @@ Axis Axis::parse(std::string_view text) {
   check_axis(axis);
   return axis;
 }
+
+Axis Axis::unbounded(std::string name) { return {std::move(name), -INFINITY, INFINITY}; }
 
 double Axis::at(std::uint64_t position) const {
   if (position >= size()) reject(name, formatted("has no position {}: its size is {}.", position, size()));

@@ -1,6 +1,6 @@
 // Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
 #include "fit/search/grid/bounds/cuda/halve.cuh"
-#include "fit/solve/cuda/fit.cuh"
+#include "fit/solve/cuda/kernels.cuh"
 #include "fit/solve/cuda/gather.cuh"
 #include "fit/search/grid/screen/cuda/screen.cuh"
 
@@ -54,14 +54,15 @@ __device__ void instantiate(const HalvingArguments& arguments) {
 
 }  // namespace kernfit::fitting::gpu
 
-namespace kernfit::fitting::many::gpu {
+namespace kernfit::fitting::batch::gpu {
 
 template <bool IsGrouped>
 struct Line {
   using Real = float;
-  static constexpr Form form{1, 1, 2, false};
+  __device__ static constexpr Form form() { return {0, 1, 1, 2}; }
   static constexpr int lanes = IsGrouped ? 32 : 1;
   static constexpr bool is_grouped = IsGrouped;
+  static constexpr bool is_on_chip = !IsGrouped;
   static constexpr bool has_sigma = true;
   static constexpr bool has_own_sigmas = !IsGrouped;
 
@@ -76,10 +77,11 @@ struct Line {
   }
 };
 
-__device__ void instantiate(const FitArguments<float>& fitting, const GatherArguments<float>& gathering) {
-  fit_curves<Line<false>>(fitting);
-  fit_curves<Line<true>>(fitting);
+__device__ void instantiate(const KernelArguments<float, SearchCall<float>>& searching,
+const KernelArguments<float, FinishCall<float>>& finishing, const GatherArguments<float>& gathering) {
+  search_curves<Line<false>>(searching);
+  finish_curves<Line<true>>(finishing);
   gather_samples(gathering);
 }
 
-}  // namespace kernfit::fitting::many::gpu
+}  // namespace kernfit::fitting::batch::gpu

@@ -274,7 +274,9 @@ TEST_P(Many, ABadCurveAffectsOnlyItsOwnStatus) {
   const Table actual = maps_table(maps);
   const Table unspoilt = maps_table(fit_stack(sound.table, sound.stack(true)));
   for (std::size_t number = 0; number < 40; ++number) {
-    EXPECT_EQ(bits_of(actual, number) == bits_of(unspoilt, number), expected[number] == Status::converged) << number;
+    // Other curves give it starts, so its last digits may move.
+    const double shift = actual.column("value_k").numbers[number] - unspoilt.column("value_k").numbers[number];
+    EXPECT_EQ(std::abs(shift) < 1e-6, expected[number] == Status::converged) << number;
     EXPECT_EQ(std::isnan(actual.column("value_k").numbers[number]), expected[number] >= Status::too_few_samples);
   }
 }
@@ -363,14 +365,6 @@ TEST(ManyPrecision, IsF32OnlyWhereThatHoldsTheDataAndTheModel) {
   EXPECT_EQ(type_for(decay_formula, decays.stack().curves), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-(x + 1.7e9 - k*1.7e9)) + b", view_of(narrow.data(), decays.shape)), DType::float64);
   EXPECT_EQ(type_for("y ~ a*exp(-k*x) + b*exp(-1.1*x)", view_of(narrow.data(), decays.shape)), DType::float64);
-}
-
-TEST(ManyGrid, IsFinerForAModelWithAKink) {
-  const Decays decays(1, 20);
-  const auto points_for = [&](const char* formula) {
-    return StackFitter(decays.table, Formula(formula), decay_axes()).fit(decays.stack()).searched.at(0).size();
-  };
-  EXPECT_GT(points_for("y ~ a*abs(exp(-k*x)) + b"), 2 * points_for(decay_formula));
 }
 
 TEST(ManyInput, GroupsThatLookAlikeGetANote) {

@@ -40,19 +40,19 @@ TEST(BoundsProgram, CompilesEveryOperation) {
   EXPECT_FALSE(compile(fitting::gpu::bounds_program({problem, Grid(axes)}), 75, cache).empty());
 }
 
-TEST(ManyProgram, CompilesEveryOperationForStacksAndForGroups) {
-  using namespace fitting::many;
+TEST(BatchProgram, CompilesEveryOperationForStacksAndForGroups) {
+  namespace batch = fitting::batch;
   const std::vector<Axis> axes = axes_of({"a=0:1:3", "b=0:1:3", "c=0:1"});
-  const fitting::Problem problem =
-      make_problem(every_operation() + " + c", axes, make_curve(40, 0, 1, [](double x) { return x; }), {});
   const DiskCache cache(DiskCache::user_folder());
-  EXPECT_FALSE(
-      compile(fitting::many::gpu::fit_program(fitting::many::Plan(problem, axes, {}, {}), Sigmas::stack, 4), 75, cache)
-          .empty());
-  EXPECT_FALSE(compile(fitting::many::gpu::fit_program(
-                           fitting::many::Plan(problem, axes, {.loss = FitLoss::poisson}, {0, 40}), Sigmas::none, 8),
-                       90, cache)
-                   .empty());
+  const auto compiles = [&](FitLoss loss, std::vector<u64> groups, batch::Sigmas sigmas, int bytes, int capability) {
+    const fitting::Problem problem =
+        make_problem(every_operation() + " + c", axes, make_curve(40, 0, 1, [](double x) { return x; }), {.loss = loss});
+    const auto phase = groups.empty() ? batch::gpu::Phase::search : batch::gpu::Phase::finish;
+    const batch::Plan plan(problem, {problem, axes}, std::move(groups), {}, true);
+    return !compile(batch::gpu::batch_program(plan, sigmas, bytes, phase), capability, cache).empty();
+  };
+  EXPECT_TRUE(compiles(FitLoss::squares, {}, batch::Sigmas::stack, 4, 75));
+  EXPECT_TRUE(compiles(FitLoss::poisson, {0, 40}, batch::Sigmas::none, 8, 90));
 }
 
 TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {

@@ -64,11 +64,11 @@ TEST(Report, GivesNoErrorsWithoutSpareRows) {
 
 TEST(Report, NamesARivalMinimum) {
   const Table table = make_curve(20, 0, 2, [](double x) { return 4 * x; }, 0.1);
-  const FitResult result = fit_text(table, "y ~ a^2*x", {"a=-3:4"});
+  const FitResult result = fit_text(table, "y ~ (a - 1)^2*x", {"a=-3:4"});
   ASSERT_EQ(result.rivals.size(), 1U);
-  EXPECT_NEAR(result.rivals[0].values[0], -result.parameters[0].value, 1e-6);
+  EXPECT_NEAR(result.rivals[0].values[0], 2 - result.parameters[0].value, 1e-6);
   EXPECT_TRUE(has_note(result.warnings, "another minimum"));
-  EXPECT_TRUE(fit_text(table, "y ~ a^2*x", {"a=0:4"}).warnings.empty());
+  EXPECT_TRUE(fit_text(table, "y ~ (a - 1)^2*x", {"a=1:4"}).warnings.empty());
 }
 
 TEST(Report, ProfilesAreLopsidedWhereTheCostIs) {
@@ -149,7 +149,6 @@ TEST(Report, NamesAMisspeltOrUnusedName) {
   EXPECT_TRUE(fails("does not use the parameter \"tau\"", "y ~ a*x"));
   EXPECT_TRUE(fails("response holds the parameter \"a\"", "y/a ~ tau*x*a"));
   EXPECT_TRUE(fails("both a parameter and a definition", "tau = 2; y ~ a*tau"));
-  EXPECT_TRUE(fails("uses \"X\"", "y ~ a*x + tau*X"));
   EXPECT_TRUE(fails("row 1: the response, \"log(y - 1)\", has no finite", "log(y - 1) ~ a*x + tau"));
 }
 

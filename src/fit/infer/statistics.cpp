@@ -17,8 +17,9 @@ double r_squared(const Problem& problem, double chi_square) {
   // Measured from the first row, so that a constant response has no spread at all.
   const auto height = [&](std::size_t row) { return problem.response()[row] - problem.response()[0]; };
   for (std::size_t row = 0; row < problem.rows(); ++row) {
-    weights += std::pow(problem.sigma()[row], -2);
-    sum += height(row) * std::pow(problem.sigma()[row], -2);
+    const double weight = 1 / (problem.sigma()[row] * problem.sigma()[row]);
+    weights += weight;
+    sum += height(row) * weight;
   }
   double spread = 0;
   for (std::size_t row = 0; row < problem.rows(); ++row)

@@ -49,6 +49,7 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   const std::size_t first_where_note = notes.size();
   const std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
   std::size_t first_dropped = 0;
+  rows.reserve(picks.size());
   for (std::size_t row = 0; row < picks.size(); ++row) {
     if (picks[row] == Pick::no) continue;
     const auto lacks_value = [&](const Column* column) { return column->is_missing(row); };

@@ -39,7 +39,7 @@ void check_start(const Axis& axis, const FitOptions& options) {
 
 std::vector<Axis> fitting::with_started(std::vector<Axis> axes, const FitOptions& options) {
   for (const auto& [name, value] : options.start) {
-    if (std::ranges::count(axes, name, &Axis::name) == 0) axes.push_back({name, -INFINITY, INFINITY});
+    if (std::ranges::count(axes, name, &Axis::name) == 0) axes.push_back(Axis::unbounded(name));
   }
   return axes;
 }

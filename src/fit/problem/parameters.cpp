@@ -59,7 +59,7 @@ class ParameterFinder {
     std::vector<Axis> found;
     for (const Symbol& symbol : unknown) {
       check_spelling(symbol, unused);
-      found.push_back({symbol.name, -INFINITY, INFINITY});
+      found.push_back(Axis::unbounded(symbol.name));
     }
     // A constant needs one parameter at most, so one of these is meant for a column.
     if (!reads_column && !found.empty() && found.size() + declared_.size() > 1) {

@@ -75,7 +75,8 @@ Solution Descent::descend(Values start, int most_iterations) {
   constexpr double least_damping = 1e-20;
   // Each raises the damping twice as much as the last, so together by 10^50.
   constexpr int most_failures = 19;
-  const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty();
+  // A long curve comes here from the minimum of a sample, where one more pass over its rows would gain nothing.
+  const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty() && problem_.rows() <= 8 * part_rows;
   const double first_cost = smoothed_cost(start);
   Solution now{std::move(start), first_cost, FitStatus::stalled};
   const auto end_as = [&](FitStatus status) { return Solution{std::move(now.values), now.cost, status}; };

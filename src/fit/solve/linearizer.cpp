@@ -15,6 +15,9 @@ Linearizer::Linearizer(const Problem& problem, const std::vector<int>& unknowns,
       systems_(part_count(problem.rows()), LeastSquares(unknowns.size(), Model::most_block_rows)) {}
 
 const LeastSquares* Linearizer::at(std::span<const double> values, FitLoss loss, double smoothing) {
+  std::vector<double> request(values.begin(), values.end());
+  request.insert(request.end(), {static_cast<double>(loss), smoothing});
+  if (std::exchange(last_request_, request) == request) return systems_[0].is_finite() ? &systems_[0] : nullptr;
   // A factor as far out as 1e-200 has a slope whose square no double holds.
   std::vector<double> units;
   for (const int unknown : unknowns_) {

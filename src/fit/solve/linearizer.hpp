@@ -24,6 +24,8 @@ class Linearizer {
   Model model_;
   // One for each part of the rows. The first ends as that of them all.
   std::vector<LeastSquares> systems_;
+  // What they were last made for. A descent often ends by asking for that again.
+  std::vector<double> last_request_;
 };
 
 // The cost of a point, or infinity where it is NaN. `smoothing` is as above.

@@ -60,8 +60,14 @@ KERNFIT_INLINE Vector<double> sine(Vector<double> x) {
   // Pi in three parts, of which the first two are short enough for their products to be exact.
   const Vector<double> rest =
       x - half_turns * of(0x1.921fb544p1) - half_turns * of(0x1.0b4611a6p-33) - half_turns * of(0x1.3198a2e037073p-68);
-  Vector<double> sum = of(1);
-  for (int power = 21; power > 1; power -= 2) sum = xsimd::fma(sum, rest * rest * of(-1.0 / (power * (power - 1))), of(1));
+  // Taylor's series, from the term in rest^21 down.
+  double coefficient = 1 / 51090942171709440000.0;
+  Vector<double> sum = of(coefficient);
+#pragma GCC unroll 10
+  for (int power = 21; power > 1; power -= 2) {
+    coefficient *= -power * (power - 1);
+    sum = xsimd::fma(sum, rest * rest, of(power == 3 ? 1 : coefficient));
+  }
   return xsimd::select(nearest_whole(whole * of(0.5)) * of(2) == whole, sum * rest, -sum * rest);
 }
 

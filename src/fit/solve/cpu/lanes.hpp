@@ -34,14 +34,25 @@ struct Vectors {
 
   KERNFIT_INLINE static Value of(double number) { return Value(static_cast<Real>(number)); }
 
+  // Random starts often have a base below or at zero, so those must be as quick as any. A descent does not need a
+  // whole power to be exact, as the scorer does.
+  KERNFIT_INLINE static Value power(Value base, Value exponent) {
+    const Value size = formula::KERNFIT_ISA::exponential<Real>(exponent * xsimd::log(xsimd::abs(base)));
+    const auto is_whole = [](Value value) { return xsimd::floor(value) == value; };
+    const Value of_negative = xsimd::select(is_whole(exponent), xsimd::select(is_whole(exponent * of(0.5)), size, -size), of(NAN));
+    const Value result = xsimd::select(base < of(0), of_negative, xsimd::select(xsimd::isnan(base), base, size));
+    return xsimd::select(exponent == of(0), of(1), result);
+  }
+
   template <formula::Op Operation>
   [[gnu::flatten]] static void apply(Tile a, Tile b, Tile c, Value* results, std::size_t count) {
     namespace ops = formula::KERNFIT_ISA;
     for (std::size_t at = 0; at < count; ++at) {
       if constexpr (Operation == formula::Op::power) {
-        // A descent does not need a whole power to be exact, as the scorer does.
-        results[at] = ops::with_rare_lanes<Operation, Real>(
-            a[at], b[at], [](Value base, Value power) { return ops::exponential<Real>(power * xsimd::log(base)); });
+        results[at] = power(a[at], b[at]);
+      } else if constexpr (Operation == formula::Op::log) {
+        // With subnormal numbers flushed, it is right for every operand.
+        results[at] = xsimd::log(a[at]);
       } else {
         results[at] = ops::apply<Operation, Real>(a[at], b[at], c[at]);
       }
