@@ -157,8 +157,7 @@ Command fit_command() {
             add_fitting_flags(arguments, *job);
             job->many.add_flags(arguments);
             add_data_flags(arguments, job->reading, job->options.compute, job->console);
-            arguments.example(
-                "kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --plot fit.svg");
+            arguments.example("kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --plot fit.svg");
             return [job] {
               return run_on_ranks(job->data_path, job->console, [&](Cluster* cluster) { return job->run(cluster); });
             };

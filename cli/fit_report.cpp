@@ -115,7 +115,9 @@ std::string sweep_sentence(const GridSearch& grid, const std::string& device) {
 
 std::string search_sentences(const FitResult& result) {
   std::vector<std::string> sentences;
-  if (result.starts > 0) sentences.push_back(formatted("{} of {} starts reached this minimum.", with_commas(result.starts_at_best), with_commas(result.starts)));
+  if (result.starts > 0)
+    sentences.push_back(formatted("{} of {} starts reached this minimum.", with_commas(result.starts_at_best),
+                                  with_commas(result.starts)));
   if (result.grid.points > 0) sentences.push_back(sweep_sentence(result.grid, result.device));
   return sentences.empty() ? "No search." : joined(sentences, " ");
 }

@@ -168,8 +168,8 @@ struct FitResult {
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
 
 /// A name of the model that is no column and has no axis is a parameter without bounds. The result does not depend on
-/// the threads, the ranks or `prune`, and on the device only by rounding. Throws InputError if a name looks mistyped, or
-/// the model has no finite cost anywhere.
+/// the threads, the ranks or `prune`, and on the device only by rounding. Throws InputError if a name looks mistyped,
+/// or the model has no finite cost anywhere.
 FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes = {},
               const FitOptions& options = {});
 

@@ -62,8 +62,8 @@ struct FitMaps {
   /// From `fit_groups`, each group's name.
   std::optional<Column> groups;
 
-  /// The axes of the grid whose points were among the starts. Linear parameters have none, as they are solved for. It is
-  /// empty without finite ranges.
+  /// The axes of the grid whose points were among the starts. Linear parameters have none, as they are solved for. It
+  /// is empty without finite ranges.
   std::vector<Axis> searched;
   bool was_interrupted = false;
   std::vector<std::string> notes;
@@ -97,8 +97,8 @@ class StackFitter {
 };
 
 /// Fits the rows that share each value of the column `by`, in the order in which the groups first appear.
-FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula, const std::vector<Axis>& axes = {},
-                   const FitOptions& options = {});
+FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula,
+                   const std::vector<Axis>& axes = {}, const FitOptions& options = {});
 
 /// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status` and `iterations`.
 Table maps_table(const FitMaps& maps);

@@ -1,6 +1,6 @@
 // Fits of one curve and of many, and grids. Reports are the command line's JSON.
-#include "fit/problem/fit_options.hpp"
 #include "fit/many/maps.hpp"
+#include "fit/problem/fit_options.hpp"
 #include "fit_report.hpp"
 #include "options.hpp"
 

@@ -1,5 +1,5 @@
 kernfit_sources(kernfit_library many/curve_search.cpp many/fit_many.cpp many/maps.cpp many/maps_output.cpp many/pools.cpp
-                many/refit.cpp many/runner.cpp model/model.cpp problem/dataset.cpp problem/problem.cpp problem/space.cpp
+                many/refit.cpp many/runner.cpp many/usual_noise.cpp model/model.cpp problem/dataset.cpp problem/problem.cpp problem/space.cpp
                 infer/statistics.cpp report/curve.cpp search/multi_start.cpp search/prior.cpp search/single.cpp
                 search/spectrum.cpp search/symmetry.cpp)
 kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/profile.cpp many/precision.cpp problem/analysis.cpp

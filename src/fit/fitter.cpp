@@ -5,14 +5,14 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
-#include "fit/report/curve_data.hpp"
-#include "fit/report/warnings.hpp"
-#include "fit/problem/fit_options.hpp"
 #include "fit/infer/profile.hpp"
+#include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
+#include "fit/report/curve_data.hpp"
 #include "fit/report/overflow.hpp"
-#include "grid/axis.hpp"
+#include "fit/report/warnings.hpp"
 #include "fit/search/grid/resolution.hpp"
+#include "grid/axis.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
@@ -79,7 +79,8 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
   report(minima);
   if (options_.cost_curves && result_.status != FitStatus::interrupted) {
-    trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_, result_.parameters);
+    trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_,
+                      result_.parameters);
   }
   if (team_.has_stopped()) result_.status = FitStatus::interrupted;
   result_.seconds.compile += found.compile_seconds;
@@ -138,7 +139,9 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
 
 // A good fit needs no advice, as where log(x) or a*x is meant.
 void Fitter::warn_of_offsets(const Solution& best, bool overflows) {
-  const auto is_extreme = [&](int at) { return best.values[at] != 0 && std::abs(std::log10(std::abs(best.values[at]))) > 100; };
+  const auto is_extreme = [&](int at) {
+    return best.values[at] != 0 && std::abs(std::log10(std::abs(best.values[at]))) > 100;
+  };
   const bool is_strained = overflows || std::ranges::any_of(space_.linear, is_extreme);
   if (!is_strained && result_.warnings.empty() && result_.r2 > 0.5) return;
   std::ranges::move(offset_hints(data_, names_.size(), is_strained ? 1 : 1000), std::back_inserter(result_.warnings));

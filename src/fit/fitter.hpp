@@ -1,9 +1,9 @@
 // A fit from end to end: sweep, search, report.
 #pragma once
 
+#include "fit/infer/statistics.hpp"
 #include "fit/search/grid/job/sweep.hpp"
 #include "fit/search/single.hpp"
-#include "fit/infer/statistics.hpp"
 
 namespace kernfit::fitting {
 

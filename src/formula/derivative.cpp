@@ -121,7 +121,9 @@ std::vector<NodeId> differentiate(Graph& graph, NodeId root, const std::vector<i
 std::vector<int> linear_inputs(const Graph& graph, NodeId root, const std::vector<int>& inputs) {
   const auto is_linear = [&](const std::vector<int>& set) { return degrees_in(graph, root, set).second < curved; };
   // Of two sets of one size, that which scales the whole model takes more out of a search.
-  const auto merit = [&](const std::vector<int>& set) { return std::pair(set.size(), degrees_in(graph, root, set).first); };
+  const auto merit = [&](const std::vector<int>& set) {
+    return std::pair(set.size(), degrees_in(graph, root, set).first);
+  };
   std::vector<int> best;
   // In a*(b + c*x), taking a first would shut out both others, so each gets a turn at being first.
   for (const int first : inputs) {

@@ -1,7 +1,7 @@
 #include "kernfit/formula.hpp"
 
-#include "formula/syntax/binding.hpp"
 #include "formula/run/evaluator.hpp"
+#include "formula/syntax/binding.hpp"
 #include "io/encoding.hpp"
 #include "io/input_bytes.hpp"
 

@@ -83,11 +83,13 @@ class Stabiliser {
       case Op::negate:
       case Op::abs: return {make(op, a.factor), a.exponent};
       case Op::sqrt: return {make(op, a.factor), make(Op::multiply, of(0.5), a.exponent)};
-      case Op::power: return a.has_exponent() ? Scaled{make(op, a.factor, y), make(Op::multiply, y, a.exponent)} : Scaled{};
+      case Op::power:
+        return a.has_exponent() ? Scaled{make(op, a.factor, y), make(Op::multiply, y, a.exponent)} : Scaled{};
       case Op::multiply:
       case Op::divide: {
         const Op joining = op == Op::multiply ? Op::add : Op::subtract;
-        return {make(op, a.factor, b.factor), b.has_exponent() ? make(joining, exponent_of(a), b.exponent) : a.exponent};
+        return {make(op, a.factor, b.factor),
+                b.has_exponent() ? make(joining, exponent_of(a), b.exponent) : a.exponent};
       }
       case Op::add:
       case Op::subtract: {

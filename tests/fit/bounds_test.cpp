@@ -1,11 +1,11 @@
 // Branch and bound never loses a point that the plain sweep would keep.
 #include <set>
 
-#include "fit/search/grid/bounds/forecast.hpp"
-#include "fit/search/grid/bounds/pruning.hpp"
 #include "fit/curves.hpp"
 #include "fit/problems.hpp"
 #include "fit/random_fit.hpp"
+#include "fit/search/grid/bounds/forecast.hpp"
+#include "fit/search/grid/bounds/pruning.hpp"
 #include "support/back_ends.hpp"
 
 namespace kernfit::testing {

@@ -4,9 +4,9 @@
 #include <numbers>
 #include <random>
 
-#include "fit/search/grid/bounds/cpu/rules.hpp"
 #include "fit/curves.hpp"
 #include "fit/problems.hpp"
+#include "fit/search/grid/bounds/cpu/rules.hpp"
 #include "grid/box.hpp"
 
 namespace kernfit::testing {

@@ -1,8 +1,8 @@
 // Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
 #include "fit/search/grid/bounds/cuda/halve.cuh"
-#include "fit/solve/cuda/kernels.cuh"
-#include "fit/solve/cuda/gather.cuh"
 #include "fit/search/grid/screen/cuda/screen.cuh"
+#include "fit/solve/cuda/gather.cuh"
+#include "fit/solve/cuda/kernels.cuh"
 
 namespace kernfit::fitting::gpu {
 
@@ -78,7 +78,8 @@ struct Line {
 };
 
 __device__ void instantiate(const KernelArguments<float, SearchCall<float>>& searching,
-const KernelArguments<float, FinishCall<float>>& finishing, const GatherArguments<float>& gathering) {
+                            const KernelArguments<float, FinishCall<float>>& finishing,
+                            const GatherArguments<float>& gathering) {
   search_curves<Line<false>>(searching);
   finish_curves<Line<true>>(finishing);
   gather_samples(gathering);

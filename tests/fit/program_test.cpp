@@ -1,10 +1,10 @@
 // The generated CUDA. These need the toolkit, but no GPU.
 #include "fit/search/grid/screen/cuda/program.hpp"
 
-#include "fit/search/grid/bounds/cuda/program.hpp"
 #include "fit/curves.hpp"
-#include "fit/solve/cuda/program.hpp"
 #include "fit/problems.hpp"
+#include "fit/search/grid/bounds/cuda/program.hpp"
+#include "fit/solve/cuda/program.hpp"
 
 namespace kernfit::testing {
 namespace {
@@ -45,8 +45,8 @@ TEST(BatchProgram, CompilesEveryOperationForStacksAndForGroups) {
   const std::vector<Axis> axes = axes_of({"a=0:1:3", "b=0:1:3", "c=0:1"});
   const DiskCache cache(DiskCache::user_folder());
   const auto compiles = [&](FitLoss loss, std::vector<u64> groups, batch::Sigmas sigmas, int bytes, int capability) {
-    const fitting::Problem problem =
-        make_problem(every_operation() + " + c", axes, make_curve(40, 0, 1, [](double x) { return x; }), {.loss = loss});
+    const fitting::Problem problem = make_problem(every_operation() + " + c", axes,
+                                                  make_curve(40, 0, 1, [](double x) { return x; }), {.loss = loss});
     const auto phase = groups.empty() ? batch::gpu::Phase::search : batch::gpu::Phase::finish;
     const batch::Plan plan(problem, {problem, axes}, std::move(groups), {}, true);
     return !compile(batch::gpu::batch_program(plan, sigmas, bytes, phase), capability, cache).empty();

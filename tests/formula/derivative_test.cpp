@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "formula/syntax/binding.hpp"
-#include "formula/run/evaluator.hpp"
 #include "formula/ops/ranges.hpp"
+#include "formula/run/evaluator.hpp"
+#include "formula/syntax/binding.hpp"
 
 namespace kernfit::formula {
 namespace {

@@ -98,12 +98,14 @@ void set_errors(const Problem& problem, const Space& space, const Uncertainty& u
   // Lengths are taken apart from directions, as the square of an error of 1e-200 is 0.
   std::vector<std::vector<double>> directions = uncertainty.factor;
   for (const int at : determined) {
-    const double length = std::accumulate(directions[at].begin(), directions[at].end(), 0.0, [](double a, double b) { return std::hypot(a, b); });
+    const double length = std::accumulate(directions[at].begin(), directions[at].end(), 0.0,
+                                          [](double a, double b) { return std::hypot(a, b); });
     result.parameters[at].standard_error = length;
     for (double& part : directions[at]) part /= length;
   }
   for (const int a : determined) {
-    for (const int b : determined) result.correlations[a][b] = a == b ? 1 : std::clamp(dot(directions[a], directions[b]), -1.0, 1.0);
+    for (const int b : determined)
+      result.correlations[a][b] = a == b ? 1 : std::clamp(dot(directions[a], directions[b]), -1.0, 1.0);
   }
 }
 

@@ -11,15 +11,19 @@ using batch::Mark;
 
 // Spread over the curves that are wanted, and jittered so as not to follow a column of an image.
 std::vector<std::size_t> pick_pilots(const batch::Curves& curves) {
-  const auto is_wanted = [&](std::size_t curve) { return curves.marks == nullptr || curves.marks[curve] != Mark::masked; };
+  const auto is_wanted = [&](std::size_t curve) {
+    return curves.marks == nullptr || curves.marks[curve] != Mark::masked;
+  };
   const std::size_t wanted =
-      curves.count - (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
+      curves.count -
+      (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
   const std::size_t count = std::min(wanted, std::clamp<std::size_t>(wanted / 128, 16, 512));
   std::vector<std::size_t> pilots;
   for (std::size_t part = 0, curve = 0, passed = 0; part < count; ++part) {
     const std::size_t first = wanted * part / count;
     const std::size_t place = first + random_bits(0, part) % (wanted * (part + 1) / count - first);
-    for (; curves.marks != nullptr && (passed < place || !is_wanted(curve)); ++curve) passed += is_wanted(curve) ? 1 : 0;
+    for (; curves.marks != nullptr && (passed < place || !is_wanted(curve)); ++curve)
+      passed += is_wanted(curve) ? 1 : 0;
     pilots.push_back(curves.marks == nullptr ? place : curve);
   }
   return pilots;
@@ -40,22 +44,23 @@ CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
       pool_maker_(plan, structure_),
       multi_(plan, structure_, threads),
       proposals_(plan.form().parameters) {
-  multi_.is_suspect = [this](const Finding& finding) { return stands_out(finding, false); };
+  multi_.is_suspect = [this](const Finding& finding) { return noise_.stands_out(finding); };
 }
 
 // A few curves share the effort of a single fit.
 SearchEffort CurveSearch::effort_for(std::size_t curves) const {
   if (structure_.drawn.empty()) return {.wanted_hits = 0};
   const double each = MultiStart::start_effort(plan_, structure_) * static_cast<double>(curves);
-  const int first = static_cast<int>(std::clamp(3e8 / each, 3.0, 96.0));
-  const int most = static_cast<int>(std::clamp(1e10 / each, 255.0, 16000.0));
-  return {first, most, first < 12 ? 3 : 6, first < 12 ? 25 : 50};
+  const int first = static_cast<int>(std::clamp(3e8 / each, 3.0, 96.0)) / Schedule::kinds * Schedule::kinds;
+  const int most = static_cast<int>(std::clamp(1e10 / each, 189.0, 16000.0));
+  return first < 12 ? SearchEffort{first, most, 3, 25, false} : SearchEffort{first, most, 6, 50, true};
 }
 
 double CurveSearch::effort(std::size_t curves) const {
   constexpr double usual_stages = 3;
-  const double each = plan_.polishes() ? usual_stages * effort_for(curves).first_starts * MultiStart::start_effort(plan_, structure_)
-                                       : plan_.effort_of(std::array{batch::Round{.draws = static_cast<int>(Grid(grid_axes()).size())}});
+  const double each =
+      plan_.polishes() ? usual_stages * effort_for(curves).first_starts * MultiStart::start_effort(plan_, structure_)
+                       : plan_.effort_of(std::array{batch::Round{.draws = static_cast<int>(Grid(grid_axes()).size())}});
   return each * static_cast<double>(curves);
 }
 
@@ -65,12 +70,13 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   effort_ = effort_for(curves.count);
   answers_.clear();
   symmetries_.reset();
-  usual_cost_ = usual_misfit_ = INFINITY;
+  noise_ = {};
   const std::vector<std::size_t> pilots = plan_.polishes() ? pick_pilots(curves) : std::vector<std::size_t>();
   if (pilots.empty()) return pools_ = pool_maker_.make(1, threads_), true;
 
   const bool is_stack = curves.responses != nullptr;
-  batch::Batch& batch = hold(is_stack ? batch::Curves{pilots.size(), curves.responses, curves.sigmas, pilots.data()} : curves);
+  batch::Batch& batch =
+      hold(is_stack ? batch::Curves{pilots.size(), curves.responses, curves.sigmas, pilots.data()} : curves);
   targets_.resize(pilots.size());
   for (u32 at = 0; at < pilots.size(); ++at)
     targets_[at] = {is_stack ? at : static_cast<u32>(pilots[at]), pool_maker_.pool_of(pilots[at]), 1U << 30};
@@ -81,43 +87,54 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   for (std::size_t at = 0; at < pilots.size(); ++at) heights[at] = 2 * proposals_[at].height;
   pools_ = pool_maker_.make(median_of(heights, 1), threads_);
   batch.set_pools(pools_);
-  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 120, 3, 40})) return false;
+  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false})) return false;
   pool_maker_.add_answers(pools_, multi_.findings(), targets_);
   take_answers(multi_.findings());
+  effort_.opens_bare = bare_starts_suffice(batch);
   return true;
 }
 
-void CurveSearch::take_answers(const Findings& pilots) {
-  constexpr std::size_t least_for_a_median = 8;
-  std::vector<std::pair<double, std::size_t>> misfits;
-  std::vector<double> costs;
-  std::vector<double> relative;
-  for (std::size_t at = 0; at < pilots.size(); ++at) {
-    if (!std::isfinite(pilots[at].cost) || !(pilots[at].height > 0)) continue;
-    costs.push_back(pilots[at].cost / std::max(pilots[at].samples - plan_.form().free, 1.0));
-    relative.push_back(costs.back() / pilots[at].height / pilots[at].height);
-    misfits.emplace_back(relative.back(), at);
+// Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, and no two in a row
+// agree on anything else that could pass for one.
+bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
+  constexpr std::size_t least_pilots = 128;
+  constexpr u32 trials = 8;
+  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds) return false;
+  const Schedule schedule(plan_, structure_, effort_.steps);
+  std::vector<batch::Round> rounds;
+  for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.push_back(schedule.bare(kind)[0]);
+  std::vector<batch::Job> jobs;
+  for (const batch::Job& pilot : targets_) {
+    for (u32 trial = 0; trial < trials; ++trial) jobs.push_back({pilot.curve, pilot.pool, trial << 16});
   }
-  if (costs.size() >= least_for_a_median) {
-    usual_cost_ = median_of(costs, INFINITY);
-    usual_misfit_ = median_of(relative, INFINITY);
+  batch.set_pools(pools_);
+  batch.search(rounds, jobs, false, proposals_);
+  std::size_t settled = 0;
+  for (std::size_t at = 0; at < jobs.size(); ++at) {
+    const Finding& answer = multi_.findings()[at / trials];
+    const Finding& found = proposals_[at];
+    if (found.hits >= 2 && found.cost > answer.cost + 5 * answer.tolerance && !noise_.stands_out(found)) return false;
+    settled += found.hits >= Schedule::kinds ? 1 : 0;
+  }
+  return 2 * settled > jobs.size();
+}
+
+void CurveSearch::take_answers(const Findings& pilots) {
+  noise_ = UsualNoise(pilots, plan_.form().free);
+  std::vector<std::pair<double, std::size_t>> misfits;
+  for (std::size_t at = 0; at < pilots.size(); ++at) {
+    const Finding& own = pilots[at];
+    if (std::isfinite(own.cost) && own.height > 0) misfits.emplace_back(own.cost / own.samples / own.height / own.height, at);
   }
   std::ranges::sort(misfits);
   for (const auto& [misfit, at] : misfits) plan_.to_axes(pilots[at].values(), answers_.emplace_back());
-  // A change that is no symmetry can pass for one at an answer whose terms are idle, so those of most starts come first.
-  std::ranges::stable_sort(misfits, std::greater(), [&](const auto& own) { return std::min(pilots[own.second].hits, 6.0); });
+  // A change that is no symmetry can pass for one at an answer whose terms are idle, so those of most starts come
+  // first.
+  std::ranges::stable_sort(misfits, std::greater(),
+                           [&](const auto& own) { return std::min(pilots[own.second].hits, 6.0); });
   std::vector<Values> surest;
   for (const auto& [misfit, at] : misfits) plan_.to_axes(pilots[at].values(), surest.emplace_back());
   symmetries_.emplace(plan_.problem().sample_with_steps(1000), plan_.space(), structure_, surest);
-}
-
-// Noise may grow with a curve's height or not, so a cost stands out only if it does on both counts.
-bool CurveSearch::stands_out(const Finding& finding, bool far) const {
-  const double freedom = std::max(finding.samples - plan_.form().free, 1.0);
-  const double own = finding.cost / freedom;
-  const double factor = far ? 10 + 90 / freedom : 1 + 4 * std::sqrt(2 / freedom);
-  const bool is_rounding = finding.tolerance > 0.2 * own;
-  return !is_rounding && own > factor * std::max(usual_cost_, usual_misfit_ * finding.height * finding.height);
 }
 
 void CurveSearch::make_canonical(batch::Batch& batch, Findings& findings) {
@@ -155,7 +172,8 @@ void CurveSearch::make_canonical(batch::Batch& batch, Findings& findings) {
 }
 
 template <class Real>
-bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, IndexRange chunk, batch::Starts<Real>& starts) {
+bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, IndexRange chunk,
+                         batch::Starts<Real>& starts) {
   const std::size_t count = chunk.end - chunk.begin;
   const int width = plan_.form().parameters;
   starts.values.resize(count * width);
@@ -171,12 +189,14 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
     if (!multi_.run(batch, targets_, effort_)) return false;
     make_canonical(batch, findings);
   } else {
-    batch.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(pools_.size), 0, true}}, targets_, false, findings);
+    batch.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(pools_.size), 0, true}}, targets_, false,
+                 findings);
   }
   in_parts(threads_, targets_.size(), [&](IndexRange own) {
     for (std::size_t at = own.begin; at < own.end; ++at) {
       const Finding& found = findings[at];
-      const bool is_uncertain = plan_.polishes() && ((effort_.wanted_hits > 0 && found.hits < 2) || stands_out(found, true));
+      const bool is_uncertain =
+          plan_.polishes() && ((effort_.wanted_hits > 0 && found.hits < 2) || noise_.is_far_out(found));
       starts.marks[targets_[at].curve] = is_uncertain ? Mark::uncertain : Mark::plain;
       Real* const start = &starts.values[std::size_t{targets_[at].curve} * width];
       for (int slot = 0; slot < width; ++slot) {

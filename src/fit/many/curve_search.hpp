@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fit/many/pools.hpp"
+#include "fit/many/usual_noise.hpp"
 #include "fit/search/multi_start.hpp"
 #include "fit/search/symmetry.hpp"
 #include "fit/solve/engine.hpp"
@@ -32,7 +33,7 @@ class CurveSearch {
  private:
   SearchEffort effort_for(std::size_t curves) const;
   void take_answers(const batch::Findings& pilots);
-  bool stands_out(const batch::Finding& finding, bool far) const;
+  bool bare_starts_suffice(batch::Batch& batch);
   void make_canonical(batch::Batch& batch, batch::Findings& findings);
 
   const batch::Plan& plan_;
@@ -45,9 +46,7 @@ class CurveSearch {
   SearchEffort effort_;
   std::vector<Values> answers_;
   std::optional<Symmetries> symmetries_;
-  // The pilots' median cost for a degree of freedom, as it is and over the square of a curve's height.
-  double usual_cost_ = INFINITY;
-  double usual_misfit_ = INFINITY;
+  UsualNoise noise_;
 
   std::vector<batch::Job> targets_;
   std::vector<batch::Job> moved_;

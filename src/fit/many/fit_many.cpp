@@ -7,13 +7,13 @@
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/many/runner.hpp"
 #include "fit/problem/dataset.hpp"
 #include "fit/problem/fit_options.hpp"
-#include "fit/many/runner.hpp"
+#include "fit/problem/parameters.hpp"
 #include "io/columns.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
-#include "fit/problem/parameters.hpp"
 
 namespace kernfit {
 namespace fitting::many {
@@ -102,7 +102,8 @@ std::vector<Mark> read_mask(const ConstView& mask, const Shape& shape) {
   const Array dense(mask);
   const ConstView view = dense;
   std::vector<Mark> flags(linalg::element_count(shape));
-  for (std::size_t curve = 0; curve < flags.size(); ++curve) flags[curve] = std::abs(entry_of(view, curve)) > 0 ? Mark::plain : Mark::masked;
+  for (std::size_t curve = 0; curve < flags.size(); ++curve)
+    flags[curve] = std::abs(entry_of(view, curve)) > 0 ? Mark::plain : Mark::masked;
   return flags;
 }
 
@@ -128,8 +129,7 @@ class StackFitter::State {
     const StackReader responses = reader_of(view, "the stack", rows_, copies);
     const std::optional<StackReader> sigmas =
         stack.sigma ? std::optional(reader_of(*stack.sigma, "the sigmas", rows_, copies)) : std::nullopt;
-    const std::vector<Mark> mask =
-        stack.mask ? read_mask(*stack.mask, place.shape) : std::vector<Mark>();
+    const std::vector<Mark> mask = stack.mask ? read_mask(*stack.mask, place.shape) : std::vector<Mark>();
     const Curves curves{.count = static_cast<std::size_t>(linalg::element_count(place.shape)),
                         .responses = &responses,
                         .sigmas = sigmas ? &*sigmas : nullptr,
@@ -210,7 +210,8 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
-  Runner runner(problem_of(data, all.size(), options).with_rows(order), all, std::move(starts), options, std::move(notes));
+  Runner runner(problem_of(data, all.size(), options).with_rows(order), all, std::move(starts), options,
+                std::move(notes));
   FitMaps maps = runner.run({.count = labels.labels.size()}, {{std::ssize(labels.labels)}}, false);
   maps.groups = Column::of_text(labels.name, labels.labels);
   maps.seconds.total = clock.seconds();

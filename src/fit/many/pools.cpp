@@ -44,14 +44,16 @@ void PoolMaker::classify_groups() {
     for (std::size_t column = batch::sigma_column + 1; column < columns.size(); ++column) {
       const auto [least, most] = std::ranges::minmax(own(column));
       const double octave = std::round(std::log2(most > least ? most - least : std::abs(most)));
-      for (const double part : {octave, std::round(least / std::exp2(octave))}) key.push_back(std::isfinite(part) ? part : 0);
+      for (const double part : {octave, std::round(least / std::exp2(octave))})
+        key.push_back(std::isfinite(part) ? part : 0);
     }
     const auto [entry, is_new] = numbers.try_emplace(key, static_cast<u32>(numbers.size()));
     classes_.push_back(entry->second);
     if (is_new) class_rows_.emplace_back();
     std::vector<std::size_t>& rows = class_rows_[entry->second];
     const std::size_t stride = divide_up(own(0).size(), rows_for_scales);
-    for (std::size_t row = starts[group]; row < starts[group + 1] && (is_new || rows.size() < rows_for_scales); row += stride)
+    for (std::size_t row = starts[group]; row < starts[group + 1] && (is_new || rows.size() < rows_for_scales);
+         row += stride)
       rows.push_back(row);
   }
   size_ = static_cast<u32>(std::clamp<std::size_t>((1 << 21) / class_rows_.size(), 64, size_));
@@ -110,7 +112,8 @@ batch::Pools PoolMaker::make(double height, int threads) const {
   return pools;
 }
 
-void PoolMaker::add_answers(batch::Pools& pools, const batch::Findings& answers, std::span<const batch::Job> curves) const {
+void PoolMaker::add_answers(batch::Pools& pools, const batch::Findings& answers,
+                            std::span<const batch::Job> curves) const {
   constexpr std::size_t most_copies = 32;
   const batch::Form& form = plan_.form();
   std::map<u32, std::vector<const double*>> by_pool;
@@ -123,8 +126,10 @@ void PoolMaker::add_answers(batch::Pools& pools, const batch::Findings& answers,
       std::copy_n(own[copy % own.size()], form.parameters, point);
       for (int slot = 0; slot < form.free; ++slot) {
         const batch::Bounds<double>& bounds = pools.bounds[slot];
-        const double reach = structure_.roles[plan_.order()[slot]] == Role::location ? bounds.span / 8 : std::abs(point[slot]);
-        point[slot] = std::clamp(point[slot] + reach * (random_fraction(copy, slot) - 0.5) / 2, bounds.low, bounds.high);
+        const double reach =
+            structure_.roles[plan_.order()[slot]] == Role::location ? bounds.span / 8 : std::abs(point[slot]);
+        point[slot] =
+            std::clamp(point[slot] + reach * (random_fraction(copy, slot) - 0.5) / 2, bounds.low, bounds.high);
       }
     }
   }

@@ -18,9 +18,12 @@ bool f32_resolves(const std::vector<double>& column) {
 
 }  // namespace
 
-bool f32_holds_columns(const Problem& problem) { return std::all_of(problem.columns.begin() + 1, problem.columns.end(), f32_resolves); }
+bool f32_holds_columns(const Problem& problem) {
+  return std::all_of(problem.columns.begin() + 1, problem.columns.end(), f32_resolves);
+}
 
-bool f32_suits_points(const Problem& problem, const Space& space, const std::vector<Values>& points, double most_inflation) {
+bool f32_suits_points(const Problem& problem, const Space& space, const std::vector<Values>& points,
+                      double most_inflation) {
   const std::size_t probes = std::min<std::size_t>(points.size(), 24);
   const Problem sample = problem.sample(Model::most_block_rows);
   Linearizer linearizer(sample, space.free);

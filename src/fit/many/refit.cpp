@@ -33,14 +33,15 @@ void scatter(int gpu, const From* values, const Picks& picks, T* map) {
   linalg::copy_with_gpu(gpu, map + picks.front(), part.data(), part.size() * sizeof(T));
 }
 
-bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>& results, int columns, const FitInF64& fit) {
+bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>& results, int columns,
+           const FitInF64& fit) {
   const std::size_t count = picks.size();
   std::vector<double> memory(divide_up<std::size_t>(batch::Results<double>::bytes(columns, count), sizeof(double)));
   const auto wide = batch::Results<double>::in(memory.data(), columns, count);
   picks.resize(fit({.count = count,
                     .responses = curves.responses,
                     .sigmas = curves.sigmas,
-.picks = picks.data(),
+                    .picks = picks.data(),
                     .knows_scale = curves.knows_scale},
                    wide));
   if (picks.empty()) return false;
@@ -55,7 +56,8 @@ bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>
 
 }  // namespace
 
-bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit) {
+bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form,
+                    const FitInF64& fit) {
   constexpr std::size_t slab_numbers = 1 << 24;
   const ConstView& view = curves.responses->view();
   const int columns = batch::result_columns(form.parameters);

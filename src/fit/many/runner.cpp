@@ -9,7 +9,8 @@
 namespace kernfit::fitting::many {
 namespace {
 
-batch::Plan plan_for(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, const FitOptions& options) {
+batch::Plan plan_for(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups,
+                     const FitOptions& options) {
   constexpr int most_free = 32;
   Space space(problem, axes);
   require<OptionError>(std::ssize(space.free) <= most_free && std::ssize(axes) <= batch::most_parameters,
@@ -114,15 +115,19 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
 
   const batch::Results<Real> results = allocate_maps<Real>(maps, plan_, place, memory_);
   if (has_learnt) {
-    done = engine.run(curves, search_of<Real>(curves), results, [&](std::size_t so_far) { return done = so_far, may_go_on(); });
+    done = engine.run(curves, search_of<Real>(curves), results,
+                      [&](std::size_t so_far) { return done = so_far, may_go_on(); });
   }
   maps.was_interrupted = done < curves.count;
   if (maps.was_interrupted) mark_interrupted(results, plan_, done, place.gpu);
   if constexpr (std::is_same_v<Real, float>) {
     const auto fit_in_f64 = [&](const batch::Curves& few, const batch::Results<double>& to) {
-      return engine_for<double>(device, few, maps).run(few, search_of<double>(few), to, [&](std::size_t) { return may_go_on(); });
+      return engine_for<double>(device, few, maps).run(few, search_of<double>(few), to, [&](std::size_t) {
+        return may_go_on();
+      });
     };
-    if (curves.may_defer && !maps.was_interrupted) maps.was_interrupted = !refit_deferred(curves, results, plan_.form(), fit_in_f64);
+    if (curves.may_defer && !maps.was_interrupted)
+      maps.was_interrupted = !refit_deferred(curves, results, plan_.form(), fit_in_f64);
   }
   return true;
 }

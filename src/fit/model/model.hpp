@@ -1,4 +1,5 @@
-// A model's whole curve, and its slopes, from the values of its parameters. The polish and the reports see no more of it.
+// A model's whole curve, and its slopes, from the values of its parameters. The polish and the reports see no more of
+// it.
 #pragma once
 
 #include <optional>

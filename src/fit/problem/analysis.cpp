@@ -18,7 +18,9 @@ double degree_under(const Problem& problem, const std::vector<NodeId>& nodes, co
     const formula::Node& node = graph[id];
     const auto of = [&](int slot) { return slot < arity(node.op) ? degrees[node.slots[slot]] : 0; };
     const auto common = [&](int a, int b) {
-      return graph.is_constant(node.slots[a], 0) ? of(b) : graph.is_constant(node.slots[b], 0) || of(a) == of(b) ? of(a) : NAN;
+      return graph.is_constant(node.slots[a], 0)                     ? of(b)
+             : graph.is_constant(node.slots[b], 0) || of(a) == of(b) ? of(a)
+                                                                     : NAN;
     };
     const bool has_fixed_power = node.op == Op::power && graph[node.slots[1]].op == Op::constant;
     switch (node.op) {
@@ -34,8 +36,8 @@ double degree_under(const Problem& problem, const std::vector<NodeId>& nodes, co
       case Op::divide: degrees[id] = of(0) - of(1); break;
       case Op::where: degrees[id] = common(1, 2); break;
       default:
-        degrees[id] = has_fixed_power          ? of(0) * graph[node.slots[1]].value
-                      : is_comparison(node.op) ? 0 * common(0, 1)
+        degrees[id] = has_fixed_power            ? of(0) * graph[node.slots[1]].value
+                      : is_comparison(node.op)   ? 0 * common(0, 1)
                       : of(0) == 0 && of(1) == 0 ? 0
                                                  : NAN;
     }
@@ -67,7 +69,8 @@ Values find_periods(const Problem& problem, const std::vector<int>& free) {
       double& rate = rates[free[at]];
       const double own = graph[slopes[at]].op == Op::constant ? std::abs(graph[slopes[at]].value) : NAN;
       if (own == 0 || std::isnan(rate)) continue;
-      const bool is_multiple = std::isinf(rate) || std::abs(std::remainder(std::max(own, rate), std::min(own, rate))) < 1e-12 * own;
+      const bool is_multiple =
+          std::isinf(rate) || std::abs(std::remainder(std::max(own, rate), std::min(own, rate))) < 1e-12 * own;
       rate = is_multiple && !std::isnan(own) ? std::min(own, rate) : NAN;
     }
   }
@@ -79,7 +82,8 @@ std::vector<int> baseline_of(const Problem& problem, const Space& space) {
   if (!formula::vanishes_with(problem.graph, problem.model, space.linear)) return {};
   Graph graph = problem.graph;
   const std::vector<NodeId> slopes = differentiate(graph, problem.model, space.linear);
-  const std::vector<bool> has_parameter = graph.depends_on([&](std::size_t input) { return input < problem.parameters; });
+  const std::vector<bool> has_parameter =
+      graph.depends_on([&](std::size_t input) { return input < problem.parameters; });
   std::vector<int> baseline;
   for (std::size_t at = 0; at < slopes.size(); ++at) {
     if (!has_parameter[slopes[at]]) baseline.push_back(space.linear[at]);

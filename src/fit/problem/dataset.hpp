@@ -26,7 +26,8 @@ struct Dataset {
   std::vector<std::string> notes;
 };
 
-// Advice on each column that lies `far_ratio` times its span from zero, as Unix times do, and that the model uses as it is.
+// Advice on each column that lies `far_ratio` times its span from zero, as Unix times do, and that the model uses as it
+// is.
 std::vector<std::string> offset_hints(const Dataset& data, std::size_t parameters, double far_ratio = 1000);
 
 }  // namespace kernfit::fitting

@@ -7,12 +7,12 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "fit/report/curve_data.hpp"
+#include "fit/solve/maths/task.hpp"
 #include "formula/syntax/binding.hpp"
 #include "formula/syntax/parser.hpp"
 #include "grid/axis.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/devices.hpp"
-#include "fit/solve/maths/task.hpp"
 
 namespace kernfit {
 namespace {
@@ -66,7 +66,8 @@ std::string fitting::point_text(const std::vector<Axis>& axes, const std::vector
 }
 
 bool fitting::asks_for_grid(const FitOptions& options) {
-  return options.start.empty() && (!options.polish || !options.prune || options.top != FitOptions().top || !options.checkpoint.empty());
+  return options.start.empty() &&
+         (!options.polish || !options.prune || options.top != FitOptions().top || !options.checkpoint.empty());
 }
 
 void fitting::check_axes_with(const std::vector<Axis>& axes, const FitOptions& options) {
@@ -88,7 +89,8 @@ void fitting::check_axes_with(const std::vector<Axis>& axes, const FitOptions& o
   if (!options.start.empty()) return;
   static_cast<void>(Grid(counted));  // Throws if it is too large.
   require<OptionError>(!options.polish || (free <= most_searched && varied <= batch::most_parameters),
-                       "there are {} parameters to find, and a search takes at most {}. Fix some, or give --start.", varied, most_searched);
+                       "there are {} parameters to find, and a search takes at most {}. Fix some, or give --start.",
+                       varied, most_searched);
 }
 
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {

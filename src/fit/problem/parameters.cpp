@@ -29,7 +29,8 @@ bool is_slip_for(const std::string& typed, const std::string& meant) {
   if (name == other) return true;
   const auto is_digit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
   // As "time" for "time (s)".
-  if (name.size() > 1 && other.starts_with(name) && std::string_view(" _([/").find(other[name.size()]) != std::string_view::npos)
+  if (name.size() > 1 && other.starts_with(name) &&
+      std::string_view(" _([/").find(other[name.size()]) != std::string_view::npos)
     return true;
   std::string name_stem = name;
   std::string other_stem = other;
@@ -42,7 +43,8 @@ bool is_slip_for(const std::string& typed, const std::string& meant) {
 
 class ParameterFinder {
  public:
-  ParameterFinder(const Table& table, const Syntax& syntax, const std::vector<Axis>& declared, std::vector<std::string> set_aside)
+  ParameterFinder(const Table& table, const Syntax& syntax, const std::vector<Axis>& declared,
+                  std::vector<std::string> set_aside)
       : table_(table), syntax_(syntax), declared_(names_of(declared)), set_aside_(std::move(set_aside)) {}
 
   std::vector<Axis> run() const {
@@ -52,7 +54,8 @@ class ParameterFinder {
     for (const Symbol& symbol : symbols_under(syntax_, syntax_.model)) {
       if (std::ranges::count(declared_, symbol.name) > 0) continue;
       reads_column |= column_for(symbol) != nullptr;
-      if (column_for(symbol) == nullptr && !formula::is_pi(symbol) && std::ranges::count(in_response, symbol.name, &Symbol::name) == 0)
+      if (column_for(symbol) == nullptr && !formula::is_pi(symbol) &&
+          std::ranges::count(in_response, symbol.name, &Symbol::name) == 0)
         unknown.push_back(symbol);
     }
     const std::vector<std::string> unused = unused_names();
@@ -81,12 +84,14 @@ class ParameterFinder {
     return column != nullptr && column->name != symbol.name && is_set_aside(*column) ? nullptr : column;
   }
   bool is_set_aside(const Column& column) const {
-    return std::ranges::any_of(set_aside_, [&](const std::string& name) { return !name.empty() && table_.find(name) == &column; });
+    return std::ranges::any_of(set_aside_,
+                               [&](const std::string& name) { return !name.empty() && table_.find(name) == &column; });
   }
 
   std::vector<std::string> unused_names() const {
     std::vector<std::string> names = declared_;
-    std::erase_if(names, [&](const std::string& name) { return std::ranges::count(syntax_.symbols, name, &Symbol::name) > 0; });
+    std::erase_if(
+        names, [&](const std::string& name) { return std::ranges::count(syntax_.symbols, name, &Symbol::name) > 0; });
     std::vector<const Column*> used;
     for (const Symbol& symbol : syntax_.symbols) used.push_back(column_for(symbol));
     for (const Column& column : table_.columns) {
@@ -108,12 +113,13 @@ class ParameterFinder {
   }
 
   void check_spelling(const Symbol& symbol, const std::vector<std::string>& unused) const {
-    const auto meant = std::ranges::find_if(unused, [&](const std::string& name) { return is_slip_for(symbol.name, name); });
-    const std::string advice = meant != unused.end()                            ? "Did you mean " + in_quotes(*meant) + "?"
-                               : lower_case(symbol.name) == "pi"                ? "Did you mean \"pi\"?"
+    const auto meant =
+        std::ranges::find_if(unused, [&](const std::string& name) { return is_slip_for(symbol.name, name); });
+    const std::string advice = meant != unused.end()             ? "Did you mean " + in_quotes(*meant) + "?"
+                               : lower_case(symbol.name) == "pi" ? "Did you mean \"pi\"?"
                                : symbol.name == "np.pi" || symbol.name == "math.pi" ? "Did you mean \"pi\"?"
-                               : symbol.name == "e" && is_base_of_power(symbol) ? "For e^x, write exp(x)."
-                                                                                : "";
+                               : symbol.name == "e" && is_base_of_power(symbol)     ? "For e^x, write exp(x)."
+                                                                                    : "";
     require<InputError>(advice.empty(),
                         "the formula uses {}, which is neither a column nor a parameter. {}{}\nIf it is to be fitted, "
                         "name it with --param.",
@@ -133,7 +139,9 @@ std::vector<Axis> find_parameters(const Table& table, const Formula& formula, co
   std::vector<Axis> all = with_started(axes, options);
   const std::vector<Axis> found = ParameterFinder(table, Syntax::of(formula), all, {options.sigma, group_column}).run();
   all.insert(all.end(), found.begin(), found.end());
-  require<OptionError>(!all.empty(), "there is nothing to fit: every name in the model is a column. To fit one all the same, name it with --param.");
+  require<OptionError>(
+      !all.empty(),
+      "there is nothing to fit: every name in the model is a column. To fit one all the same, name it with --param.");
   check_axes_with(all, options);
   return all;
 }

@@ -86,7 +86,8 @@ Problem Problem::sample_with_steps(std::size_t most_rows) const {
 Problem Problem::with_rows(const std::vector<std::size_t>& kept) const {
   Problem part(*this, Rowless());
   for (const std::vector<double>& column : columns) {
-    std::ranges::transform(kept, part.columns.emplace_back(kept.size()).begin(), [&](std::size_t row) { return column[row]; });
+    std::ranges::transform(kept, part.columns.emplace_back(kept.size()).begin(),
+                           [&](std::size_t row) { return column[row]; });
   }
   return part;
 }

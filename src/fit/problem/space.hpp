@@ -31,7 +31,9 @@ struct Space {
   Space holding(int parameter) const;
 
   // Whether the parameter is a phase whose range holds a whole turn, or as nearly as -3.14:3.14 does.
-  bool goes_round(int parameter) const { return periods[parameter] > 0 && high[parameter] - low[parameter] > 0.99 * periods[parameter]; }
+  bool goes_round(int parameter) const {
+    return periods[parameter] > 0 && high[parameter] - low[parameter] > 0.99 * periods[parameter];
+  }
   // For such a phase, the same angle in the turn of its range that is nearest to zero. Any other value stays.
   double wrapped(int parameter, double value) const;
   void wrap_phases(Values& values) const;

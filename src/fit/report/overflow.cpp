@@ -28,8 +28,11 @@ std::optional<Op> overflow_beside(const Problem& problem, const Space& space, co
       for (std::size_t row = 0; row < sample.rows(); ++row) {
         if (std::isfinite(value_of(stable, row))) continue;
         const auto overflows = [&](NodeId id) {
-          const auto is_modest = [&](NodeId operand) { return value_of(operand, row) < huge && value_of(operand, row) > 0; };
-          return arity(graph[id].op) > 0 && std::isinf(value_of(id, row)) && std::ranges::all_of(graph[id].operands(), is_modest);
+          const auto is_modest = [&](NodeId operand) {
+            return value_of(operand, row) < huge && value_of(operand, row) > 0;
+          };
+          return arity(graph[id].op) > 0 && std::isinf(value_of(id, row)) &&
+                 std::ranges::all_of(graph[id].operands(), is_modest);
         };
         if (const auto found = std::ranges::find_if(nodes, overflows); found != nodes.end()) return graph[*found].op;
       }

@@ -22,16 +22,23 @@ std::string names_of(const std::vector<int>& members, const FitResult& result) {
 
 void warn_of_status(const FitResult& result, std::optional<Op> overflow, Warnings& warnings) {
   if (overflow) {
-    warnings.push_back(formatted("the fit stopped where {} overflows a double, and the best one may lie beyond. The errors are not reliable.", name_of(*overflow)));
+    warnings.push_back(formatted(
+        "the fit stopped where {} overflows a double, and the best one may lie beyond. The errors are not reliable.",
+        name_of(*overflow)));
   } else if (result.status == FitStatus::stalled) {
     warnings.emplace_back(
         "the polish stalled: no step lowers the cost, yet its slope is not zero. The best point may lie on a kink, or "
         "on the edge of the model's domain. The errors are not reliable.");
   } else if (result.status == FitStatus::iteration_limit) {
-    warnings.emplace_back("the polish was still gaining when it ran out of iterations. Some parameter may be running off without limit: bound it, or simplify the model.");
+    warnings.emplace_back(
+        "the polish was still gaining when it ran out of iterations. Some parameter may be running off without limit: "
+        "bound it, or simplify the model.");
   }
   if (result.starts > Schedule::kinds && result.starts_at_best < 2 && result.status == FitStatus::converged) {
-    warnings.push_back(formatted("no two of {} starts reached this minimum, so a better one may have been missed. Narrow ranges would help the search.", result.starts));
+    warnings.push_back(
+        formatted("no two of {} starts reached this minimum, so a better one may have been missed. Narrow ranges would "
+                  "help the search.",
+                  result.starts));
   }
   if (result.status == FitStatus::interrupted)
     warnings.emplace_back("interrupted: this partial result is the best so far.");
@@ -49,7 +56,7 @@ void warn_of_lists(const Space& space, const FitResult& result, Warnings& warnin
 }
 
 void warn_of_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, bool has_profile,
-                      Warnings& warnings) {
+                        Warnings& warnings) {
   for (const int at : space.free) {
     const FittedParameter& parameter = result.parameters[at];
     if (!parameter.at_bound) continue;
@@ -86,7 +93,8 @@ void warn_of_parameters(const Space& space, const FitResult& result, const Uncer
                        ": the error is wider than the range.");
 }
 
-void warn_of_errors(const Problem& problem, const FitResult& result, const Uncertainty& uncertainty, Warnings& warnings) {
+void warn_of_errors(const Problem& problem, const FitResult& result, const Uncertainty& uncertainty,
+                    Warnings& warnings) {
   if (result.status == FitStatus::not_polished || result.status == FitStatus::interrupted) return;
   const auto freedom = static_cast<double>(result.degrees_of_freedom);
   if (!uncertainty.has_finite_slopes) {
@@ -148,7 +156,7 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
 }
 
 Warnings find_warnings(const Problem& problem, const Space& space, const FitResult& result,
-                     const Uncertainty& uncertainty, const FitOptions& options, std::optional<Op> overflow) {
+                       const Uncertainty& uncertainty, const FitOptions& options, std::optional<Op> overflow) {
   Warnings warnings;
   warn_of_status(result, overflow, warnings);
   warn_of_lists(space, result, warnings);

@@ -11,6 +11,7 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
 
 // `overflow` is what `overflow_beside` found.
 std::vector<std::string> find_warnings(const Problem& problem, const Space& space, const FitResult& result,
-                                     const Uncertainty& uncertainty, const FitOptions& options, std::optional<Op> overflow);
+                                       const Uncertainty& uncertainty, const FitOptions& options,
+                                       std::optional<Op> overflow);
 
 }  // namespace kernfit::fitting

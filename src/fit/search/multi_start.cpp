@@ -1,6 +1,7 @@
 #include "fit/search/multi_start.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace kernfit::fitting {
 
@@ -10,7 +11,8 @@ using batch::Round;
 void in_parts(int threads, std::size_t count, const std::function<void(IndexRange)>& work) {
   constexpr std::size_t part = 4096;
   if (count <= part) return work({0, count});
-  parallel_for(threads, divide_up(count, part), [&](std::size_t at, int) { work({at * part, std::min(count, (at + 1) * part)}); });
+  parallel_for(threads, divide_up(count, part),
+               [&](std::size_t at, int) { work({at * part, std::min(count, (at + 1) * part)}); });
 }
 
 std::vector<batch::Bounds<double>> search_bounds(const batch::Plan& plan, const Prior& prior) {
@@ -32,7 +34,11 @@ std::vector<batch::Bounds<double>> search_bounds(const batch::Plan& plan, const 
 }
 
 MultiStart::MultiStart(const batch::Plan& plan, const Structure& structure, int threads)
-    : plan_(plan), structure_(structure), threads_(threads), best_(plan.form().parameters), found_(plan.form().parameters) {}
+    : plan_(plan),
+      structure_(structure),
+      threads_(threads),
+      best_(plan.form().parameters),
+      found_(plan.form().parameters) {}
 
 double MultiStart::start_effort(const batch::Plan& plan, const Structure& structure) {
   return plan.effort_of(Schedule(plan, structure, SearchEffort().steps).fresh(1));
@@ -46,35 +52,50 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
   std::iota(in_doubt_.begin(), in_doubt_.end(), 0);
   starts_ = 0;
   draws_ = 0;
-  std::vector<Round> all_kinds;
-  for (int kind = 0; kind < Schedule::kinds; ++kind) std::ranges::copy(schedule.fresh(kind), std::back_inserter(all_kinds));
-
-  for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts; wanted *= 4) {
+  if (effort.opens_bare) {
+    if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, false)) return false;
+    drop_settled(effort, true);
+  }
+  for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts; wanted *= effort.is_thorough ? 4 : 2) {
     const bool is_first = starts_ == 0;
     const std::size_t fan = divide_up(std::min(wanted, effort.most_starts - starts_), Schedule::kinds);
-    for (const u32 target : in_doubt_) has_gained_[target] = 0;
-    // A job reports only the best of its starts, so each needs its own if they are all to be seen.
-    for (int kind = 0; kind < (on_start ? Schedule::kinds : 1); ++kind) {
-      if (may_go_on && !may_go_on()) return false;
-      launch(batch, targets, on_start ? schedule.fresh(kind) : all_kinds, fan, false);
-    }
-    starts_ += static_cast<int>(fan) * Schedule::kinds;
-    for (int kind = 0; kind < Schedule::kinds && (!is_first || fan > 1); ++kind) {
-      if (may_go_on && !may_go_on()) return false;
-      launch(batch, targets, schedule.onward(kind), divide_up<std::size_t>(fan, 2), true);
-    }
-    std::vector<unsigned char> stays(in_doubt_.size());
-    in_parts(threads_, stays.size(), [&](IndexRange own) {
-      for (std::size_t at = own.begin; at < own.end; ++at) stays[at] = is_settled(in_doubt_[at], effort, is_first) ? 0 : 1;
-    });
-    std::size_t kept = 0;
-    for (std::size_t at = 0; at < stays.size(); ++at) {
-      in_doubt_[kept] = in_doubt_[at];
-      kept += stays[at];
-    }
-    in_doubt_.resize(kept);
+    if (!run_stage(batch, targets, schedule, &Schedule::fresh, fan, effort.is_thorough)) return false;
+    drop_settled(effort, is_first);
   }
   return true;
+}
+
+bool MultiStart::run_stage(batch::Batch& batch, std::span<const batch::Job> targets, const Schedule& schedule,
+                           Opening opening, std::size_t fan, bool is_thorough) {
+  for (const u32 target : in_doubt_) has_gained_[target] = 0;
+  std::vector<Round> rounds;
+  for (int kind = 0; kind < Schedule::kinds; ++kind) {
+    std::ranges::copy((schedule.*opening)(kind), std::back_inserter(rounds));
+    // A job reports only the best of its starts, so each needs its own if they are all to be seen.
+    if (!on_start && kind + 1 < Schedule::kinds) continue;
+    if (may_go_on && !may_go_on()) return false;
+    launch(batch, targets, std::exchange(rounds, {}), fan, false);
+  }
+  starts_ += static_cast<int>(fan) * Schedule::kinds;
+  const int onward_kinds = fan == 1 ? 0 : is_thorough ? Schedule::kinds : 1;
+  for (int kind = 0; kind < onward_kinds; ++kind) {
+    if (may_go_on && !may_go_on()) return false;
+    launch(batch, targets, schedule.onward(kind, is_thorough), divide_up<std::size_t>(fan, 2), true);
+  }
+  return true;
+}
+
+void MultiStart::drop_settled(const SearchEffort& effort, bool is_first) {
+  std::vector<unsigned char> stays(in_doubt_.size());
+  in_parts(threads_, stays.size(), [&](IndexRange own) {
+    for (std::size_t at = own.begin; at < own.end; ++at) stays[at] = is_settled(in_doubt_[at], effort, is_first) ? 0 : 1;
+  });
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < stays.size(); ++at) {
+    in_doubt_[kept] = in_doubt_[at];
+    kept += stays[at];
+  }
+  in_doubt_.resize(kept);
 }
 
 void MultiStart::launch(batch::Batch& batch, std::span<const batch::Job> targets, const std::vector<Round>& rounds,
@@ -97,8 +118,10 @@ void MultiStart::launch(batch::Batch& batch, std::span<const batch::Job> targets
     batch.search(rounds, jobs_, resumes, found_);
     in_parts(threads_, own.size(), [&](IndexRange part) {
       for (std::size_t at = part.begin * fan; at < part.end * fan; ++at) {
-        if (draws_ == 0 && at % fan == 0) best_.assign(best_[own[at / fan]], found_[at]);
-        else merge(own[at / fan], found_[at], !resumes);
+        if (draws_ == 0 && at % fan == 0)
+          best_.assign(best_[own[at / fan]], found_[at]);
+        else
+          merge(own[at / fan], found_[at], !resumes);
       }
     });
     for (std::size_t at = 0; on_start && at < found_.size(); ++at) on_start(found_[at]);
@@ -128,11 +151,13 @@ bool MultiStart::is_settled(std::size_t target, const SearchEffort& effort, bool
   // In tolerances, which are a tenth of the rise at one standard error. Where one minimum is this close to another,
   // noise has made them, and may have made more.
   constexpr double near = 160;
+  constexpr int thrifty_starts = 45;
   const Finding& best = best_[target];
   if (best.samples == 0) return true;
+  if (!effort.is_thorough && starts_ >= thrifty_starts) return best.hits >= 2 && has_gained_[target] == 0;
   const bool is_crowded = best.rival_cost < best.cost + near * best.tolerance;
-  const bool needs_more = is_crowded || (is_suspect && is_suspect(best));
-  return best.hits >= effort.wanted_hits * (needs_more ? 4 : 1) && (is_first || has_gained_[target] == 0);
+  const double share = is_crowded ? 4 : is_suspect && is_suspect(best) ? 2 : 1;
+  return best.hits >= effort.wanted_hits * share && (is_first || has_gained_[target] == 0);
 }
 
 }  // namespace kernfit::fitting

@@ -11,13 +11,18 @@
 namespace kernfit::fitting {
 
 struct SearchEffort {
-  // For a curve, at first and in all. A stage has four times the starts of the last.
+  // For a curve, at first and in all.
   int first_starts = Schedule::kinds;
   int most_starts = Schedule::kinds;
   // How many must reach the best minimum.
   int wanted_hits = 3;
   // Of a descent.
   int steps = 25;
+  // A thorough search quadruples its starts from stage to stage, and goes on from its best minimum in every way. A
+  // thrifty one doubles them, goes on in one way, and in the end asks only that two starts agree.
+  bool is_thorough = true;
+  // Whether a stage of bare starts comes before the first.
+  bool opens_bare = false;
 };
 
 class MultiStart {
@@ -41,6 +46,12 @@ class MultiStart {
   static double start_effort(const batch::Plan& plan, const Structure& structure);
 
  private:
+  using Opening = std::vector<batch::Round> (Schedule::*)(int) const;
+
+  // `fan` starts of each kind for each curve in doubt. Returns false if it was interrupted.
+  bool run_stage(batch::Batch& batch, std::span<const batch::Job> targets, const Schedule& schedule, Opening opening,
+                 std::size_t fan, bool is_thorough);
+  void drop_settled(const SearchEffort& effort, bool is_first);
   // `fan` jobs for each curve in doubt.
   void launch(batch::Batch& batch, std::span<const batch::Job> targets, const std::vector<batch::Round>& rounds,
               std::size_t fan, bool resumes);

@@ -21,7 +21,8 @@ Prior::Prior(const Problem& sample, const Space& space, const Structure& structu
       log_sizes_(space.axes.size()),
       values_(space.axes.size()) {
   for (const std::vector<double>& column : sample.columns) columns_.push_back(measure(column));
-  for (const Anchor& anchor : structure.anchors) anchors_.emplace_back(structure.graph, anchor.value, sample.parameters);
+  for (const Anchor& anchor : structure.anchors)
+    anchors_.emplace_back(structure.graph, anchor.value, sample.parameters);
   for (const int parameter : structure.drawn) turns_angle_[parameter] = structure.roles[parameter] == Role::frequency;
   judge_ranges();
 }

@@ -121,7 +121,8 @@ class SizeFinder {
 
   Size raised(NodeId base, NodeId exponent) {
     const Size& size = sizes_[base];
-    if (graph_[base].op == Op::constant && graph_[base].value > 1) return exponential(exponent, std::log(graph_[base].value));
+    if (graph_[base].op == Op::constant && graph_[base].value > 1)
+      return exponential(exponent, std::log(graph_[base].value));
     if (graph_[exponent].op == Op::constant) return size ? Size(LogSize{}.plus(*size, graph_[exponent].value)) : size;
     balance(sizes_[exponent]);
     // As in (x/c)^n, or k^x.

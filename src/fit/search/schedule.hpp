@@ -14,16 +14,20 @@ class Schedule {
 
   Schedule(const batch::Plan& plan, const Structure& structure, int steps);
 
-  // From nothing: all the parameters are drawn, then each term again with the others where they are. No search of the
-  // whole space can hit five peaks at once, but a fit that has four needs only the fifth found.
+  // From nothing: all the parameters are drawn.
+  std::vector<batch::Round> bare(int kind) const;
+  // The same, then each term again with the others where they are. No search of the whole space can hit five peaks at
+  // once, but a fit that has four needs only the fifth found.
   std::vector<batch::Round> fresh(int kind) const;
-  // From a minimum: each term and each parameter is drawn again, and all are shaken.
-  std::vector<batch::Round> onward(int kind) const;
+  // From a minimum: each term is drawn again, then each parameter, and all are shaken. Only a thorough search does both
+  // of the first two.
+  std::vector<batch::Round> onward(int kind, bool is_thorough) const;
   // Only the linear parameters are solved for, before a descent.
   std::vector<batch::Round> descent() const;
 
  private:
   batch::Round redraw(const std::vector<int>& parameters, int kind) const;
+  void add_splits(std::vector<batch::Round>& rounds) const;
 
   const batch::Plan& plan_;
   const Structure& structure_;

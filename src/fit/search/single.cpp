@@ -37,7 +37,8 @@ DataFacts facts_of(const Problem& problem, const Problem& sample, const Scales& 
   DataFacts facts{std::max(-least, most), problem.rows(), std::vector<Values>(problem.columns.size())};
   if (facts.height == 0) facts.height = 1;
   for (const Balance& balance : scales.balances) {
-    if (balance.kind != Balance::Kind::angle || balance.columns.empty() || problem.rows() < least_spectrum_rows) continue;
+    if (balance.kind != Balance::Kind::angle || balance.columns.empty() || problem.rows() < least_spectrum_rows)
+      continue;
     const int column = balance.columns[0].number;
     if (facts.turns[column].empty()) facts.turns[column] = strongest_turns(problem.columns[column], problem.response());
   }
@@ -89,10 +90,16 @@ class SingleSearch {
 
   batch::Pools pools_for(const batch::Plan& plan, double share) {
     Prior prior(plan.problem(), space_, structure_, scales_, facts_);
-    const bool has_needles = std::ranges::any_of(structure_.drawn, [&](int at) { return structure_.roles[at] <= Role::location; });
-    batch::Pools pools{.size = structure_.drawn.empty() ? 1U : share < 1 ? 2048U : has_needles ? 16384U : 4096U, .bounds = search_bounds(plan, prior)};
-    pools.corner = problem_.loss == FitLoss::huber ? problem_.huber_delta
-                                                   : 1e-5 * std::sqrt(sample_.response_squares() / static_cast<double>(sample_.rows()));
+    const bool has_needles =
+        std::ranges::any_of(structure_.drawn, [&](int at) { return structure_.roles[at] <= Role::location; });
+    batch::Pools pools{.size = structure_.drawn.empty() ? 1U
+                               : share < 1              ? 2048U
+                               : has_needles            ? 16384U
+                                                        : 4096U,
+                       .bounds = search_bounds(plan, prior)};
+    pools.corner = problem_.loss == FitLoss::huber
+                       ? problem_.huber_delta
+                       : 1e-5 * std::sqrt(sample_.response_squares() / static_cast<double>(sample_.rows()));
     const std::size_t width = plan.order().size();
     pools.points.resize(pools.size * width);
     in_parts(team_.threads, pools.size, [&](IndexRange part) {
@@ -139,7 +146,9 @@ class SingleSearch {
   Solutions lowest_of(const std::vector<Minimum>& ends) {
     constexpr std::size_t most = 8;
     if (ends.empty()) return {};
-    if (share_ >= 1) symmetries_.emplace(problem_.sample_with_steps(sample_.rows()), space_, structure_, std::vector{ends[0].values, ends[0].values});
+    if (share_ >= 1)
+      symmetries_.emplace(problem_.sample_with_steps(sample_.rows()), space_, structure_,
+                          std::vector{ends[0].values, ends[0].values});
     const bool is_exact = sample_.rows() == problem_.rows() && problem_.loss == FitLoss::squares;
     const double highest = std::max(ends[0].cost + 200 * tolerance_, (is_exact ? 1 : 1.5) * ends[0].cost);
     Solutions kept;
@@ -233,7 +242,8 @@ class SingleSearch {
   bool offer(Solutions offered) {
     finish_all(offered);
     Solutions& known = found_.solutions;
-    if (offered.empty() || (!known.empty() && !(offered[0].cost < known[0].cost * (1 - 1e-7) - rounding_))) return false;
+    if (offered.empty() || (!known.empty() && !(offered[0].cost < known[0].cost * (1 - 1e-7) - rounding_)))
+      return false;
     Descent descent(problem_, space_, team_, team_.threads);
     make_canonical(descent, offered[0]);
     known.insert(known.begin(), std::move(offered[0]));

@@ -21,7 +21,8 @@ std::vector<double> strongest_turns(const std::vector<double>& x, const std::vec
   const double mean = std::accumulate(y.begin(), y.end(), 0.0) / static_cast<double>(y.size());
   std::vector<double> sums(padding * bins);
   const double per_unit = static_cast<double>(bins) / (most - least);
-  for (std::size_t row = 0; row < x.size(); ++row) sums[static_cast<std::size_t>((x[row] - least) * per_unit)] += y[row] - mean;
+  for (std::size_t row = 0; row < x.size(); ++row)
+    sums[static_cast<std::size_t>((x[row] - least) * per_unit)] += y[row] - mean;
 
   std::vector<std::complex<double>> waves;
   Eigen::FFT<double>().fwd(waves, sums);
@@ -34,7 +35,8 @@ std::vector<double> strongest_turns(const std::vector<double>& x, const std::vec
   std::vector<std::size_t> strongest(std::min(most_peaks, peaks.size()));
   std::ranges::partial_sort_copy(peaks, strongest, std::greater(), power, power);
   std::vector<double> turns(strongest.size());
-  std::ranges::transform(strongest, turns.begin(), [](std::size_t at) { return 2 * std::numbers::pi * static_cast<double>(at) / padding; });
+  std::ranges::transform(strongest, turns.begin(),
+                         [](std::size_t at) { return 2 * std::numbers::pi * static_cast<double>(at) / padding; });
   return turns;
 }
 

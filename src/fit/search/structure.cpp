@@ -40,7 +40,8 @@ class StructureFinder {
   bool is_column(int input) const { return std::cmp_greater_equal(input, problem_.parameters); }
   std::vector<int> drawn_under(NodeId root) const {
     std::vector<int> inputs = inputs_under(root);
-    std::erase_if(inputs, [&](int at) { return is_column(at) || space_.is_linear(at) || space_.low[at] == space_.high[at]; });
+    std::erase_if(inputs,
+                  [&](int at) { return is_column(at) || space_.is_linear(at) || space_.low[at] == space_.high[at]; });
     return inputs;
   }
 
@@ -53,8 +54,9 @@ class StructureFinder {
       const formula::Node& node = problem_.graph[*id];
       const bool is_product = node.op == Op::multiply && node.slots[0] != node.slots[1];
       for (int slot = 0; slot < arity(node.op); ++slot) {
-        const bool is_edge = node.op == Op::divide ? slot == 1
-                                                   : slot == 0 && (node.op == Op::power || facts_of(node.op).domain.low == 0);
+        const bool is_edge = node.op == Op::divide
+                                 ? slot == 1
+                                 : slot == 0 && (node.op == Op::power || facts_of(node.op).domain.low == 0);
         const bool passes_on = is_sum(node.op) || node.op == Op::negate ||
                                ((is_product || node.op == Op::divide) && uses[*id] == Use::singular);
         if (is_edge || passes_on) uses[node.slots[slot]] = is_edge ? Use::singular : uses[*id];

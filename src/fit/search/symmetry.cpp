@@ -26,7 +26,8 @@ bool Symmetries::apply(const Flip& flip, Values& values) const {
     values[parameter] = factor * values[parameter] + shift;
     is_allowed &= fits(values, parameter);
   }
-  for (std::size_t at = 0; !is_allowed && at < flip.changes.size(); ++at) values[flip.changes[at].parameter] = before[at];
+  for (std::size_t at = 0; !is_allowed && at < flip.changes.size(); ++at)
+    values[flip.changes[at].parameter] = before[at];
   return is_allowed;
 }
 

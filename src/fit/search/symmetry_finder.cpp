@@ -43,7 +43,8 @@ class TestPoint {
     const LeastSquares* system = linear_.at(moved, FitLoss::squares);
     if (system == nullptr) return std::nullopt;
     const std::size_t count = space_.linear.size();
-    const Values step = count == 0 ? Values() : system->solve(Values(count), Values(count, -INFINITY), Values(count, INFINITY)).step;
+    const Values step =
+        count == 0 ? Values() : system->solve(Values(count), Values(count, -INFINITY), Values(count, INFINITY)).step;
     if (!(system->cost_after(step) <= tolerance * tolerance * size_)) return std::nullopt;
     std::vector<int> flipped;
     for (std::size_t at = 0; at < count; ++at) {
@@ -72,7 +73,9 @@ double lattice_step(std::vector<double> numbers) {
   if (!(step > 0) || std::isinf(step)) return 0;
   step = span / std::round(span / step);
   // Files hold only so many digits.
-  const auto is_on_it = [&](double number) { return std::abs(std::remainder(number - numbers[0], step)) < 1e-3 * step; };
+  const auto is_on_it = [&](double number) {
+    return std::abs(std::remainder(number - numbers[0], step)) < 1e-3 * step;
+  };
   return std::ranges::all_of(numbers, is_on_it) ? step : 0;
 }
 
@@ -127,8 +130,11 @@ class SymmetryFinder {
     std::vector<int> others = moving_;
     const auto has_key = [&](const std::vector<int>& term) { return std::ranges::count(term, key) > 0; };
     std::erase_if(others, [&](int other) {
-      const auto has_both = [&](const std::vector<int>& term) { return has_key(term) && std::ranges::count(term, other) > 0; };
-      const bool is_apart = std::ranges::any_of(structure_.terms, has_key) && std::ranges::none_of(structure_.terms, has_both);
+      const auto has_both = [&](const std::vector<int>& term) {
+        return has_key(term) && std::ranges::count(term, other) > 0;
+      };
+      const bool is_apart =
+          std::ranges::any_of(structure_.terms, has_key) && std::ranges::none_of(structure_.terms, has_both);
       return other == key || is_apart || std::ranges::count(found_.flips_, other, &Symmetries::Flip::key) > 0;
     });
     others.resize(std::min(most, others.size()));
@@ -209,7 +215,8 @@ class SymmetryFinder {
       const auto block = std::ranges::find_if(all, goes_with);
       (block == all.end() ? all.emplace_back() : *block).push_back(parameter);
     }
-    for (std::vector<int>& block : all) std::ranges::stable_sort(block, {}, [&](int at) { return structure_.roles[at]; });
+    for (std::vector<int>& block : all)
+      std::ranges::stable_sort(block, {}, [&](int at) { return structure_.roles[at]; });
     return all;
   }
 
@@ -240,8 +247,10 @@ class SymmetryFinder {
         exchange = {{first, *partner}, complement};
         rest.erase(partner);
       }
-      if (exchange.terms.size() > 1) found_.exchanges_.push_back(std::move(exchange));
-      else unmatched.insert(unmatched.end(), first.begin(), first.end());
+      if (exchange.terms.size() > 1)
+        found_.exchanges_.push_back(std::move(exchange));
+      else
+        unmatched.insert(unmatched.end(), first.begin(), first.end());
     }
     return unmatched;
   }

@@ -1,8 +1,8 @@
 // Bounded Levenberg-Marquardt, with the linear parameters solved for after each step.
 #pragma once
 
-#include "fit/solve/linearizer.hpp"
 #include "fit/problem/space.hpp"
+#include "fit/solve/linearizer.hpp"
 #include "fit/solve/team.hpp"
 
 namespace kernfit::fitting {

@@ -176,7 +176,8 @@ void LeastSquares::add_chunk(std::size_t rows) {
 }
 
 void LeastSquares::add(const LeastSquares& other) {
-  for (std::size_t column = 0; column < side_; ++column) std::copy_n(&other.stack_[column * pitch_], side_, chunk_column(column));
+  for (std::size_t column = 0; column < side_; ++column)
+    std::copy_n(&other.stack_[column * pitch_], side_, chunk_column(column));
   add_chunk(side_);
 }
 

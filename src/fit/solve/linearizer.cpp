@@ -70,7 +70,8 @@ double cost_of(const Problem& problem, Model& model, std::span<const double> val
     if (problem.loss != FitLoss::poisson)
       return residual_cost(problem.loss, (value - response) / problem.sigma()[block.first + row], corner);
     const bool is_faint = response > 0 && value < faintest_mean;
-    return deviance_of(value, response, is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+    return deviance_of(value, response,
+                       is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
   };
   std::vector<double> sums(part_count(problem.rows()));
   for_each_part(model, problem.rows(), threads, [&](Model& own, std::size_t part, IndexRange rows) {

@@ -76,7 +76,8 @@ formula::Tape Plan::lower(int unknowns, bool is_scale) const {
 
 u64 Plan::mask_of(const std::vector<int>& axes) const {
   u64 mask = 0;
-  for (std::size_t slot = 0; slot < order_.size(); ++slot) mask |= u64{std::ranges::count(axes, order_[slot]) > 0} << slot;
+  for (std::size_t slot = 0; slot < order_.size(); ++slot)
+    mask |= u64{std::ranges::count(axes, order_[slot]) > 0} << slot;
   return mask;
 }
 
@@ -96,7 +97,8 @@ Task<Real> Plan::task() const {
     const int axis = order_[slot];
     const bool is_relative = space_.axes[axis].log || !space_.is_bounded(axis);
     const double span = space_.span_at(axis, 1);
-    made.bounds[slot] = narrowed<Real>({space_.low[axis], space_.high[axis], is_relative ? 0 : span, is_relative ? span : 0});
+    made.bounds[slot] =
+        narrowed<Real>({space_.low[axis], space_.high[axis], is_relative ? 0 : span, is_relative ? span : 0});
   }
   return made;
 }

@@ -12,8 +12,8 @@ namespace kernfit::fitting::batch {
 
 class Plan {
  public:
-  // For many curves. `groups` is as `Task::starts`, or empty for a stack. `start` has a value for each axis, or is empty
-  // for a search. Without `polishes`, no parameter is solved for.
+  // For many curves. `groups` is as `Task::starts`, or empty for a stack. `start` has a value for each axis, or is
+  // empty for a search. Without `polishes`, no parameter is solved for.
   Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes);
   // For the search of a single curve.
   Plan(const Problem& problem, Space space) : Plan(problem, std::move(space), {0, problem.rows()}, {}, true) {

@@ -7,11 +7,11 @@
 
 namespace kernfit::formula::gpu {
 
-#define KERNFIT_SHORTCUT(name, instruction)                            \
-  __device__ __forceinline__ float name(float a) {                     \
-    float result = 0;                                                  \
+#define KERNFIT_SHORTCUT(name, instruction)                             \
+  __device__ __forceinline__ float name(float a) {                      \
+    float result = 0;                                                   \
     asm(instruction ".approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(a)); \
-    return result;                                                     \
+    return result;                                                      \
   }
 
 KERNFIT_SHORTCUT(quick_sqrt, "sqrt")

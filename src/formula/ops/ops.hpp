@@ -30,7 +30,8 @@ constexpr bool is_sensitive(Op op, int operand) { return (facts_of(op).sensitive
 // The value that defines an operation. It is out of line, so code for any instruction set may call it.
 double apply(Op op, double a, double b = 0, double c = 0);
 
-// How far a kernel's result may be from that, in units in the last place of 1. `operand` is the first, or an fma's last.
+// How far a kernel's result may be from that, in units in the last place of 1. `operand` is the first, or an fma's
+// last.
 double error_of(Op op, double operand, double result);
 
 }  // namespace kernfit::formula

@@ -48,8 +48,8 @@ struct OpRow {
 
   // There are no defaults: a fact that is left out does not compile.
   constexpr OpRow(Op which, const char* its_name, Notation written, int operands, const char* its_slopes,
-                                 Span defined_on, Trend runs, bool never_negative, Exactly fixed, int sensitive,
-                                 Error its_error, double additions)
+                  Span defined_on, Trend runs, bool never_negative, Exactly fixed, int sensitive, Error its_error,
+                  double additions)
       : op(which),
         name(its_name),
         notation(written),

@@ -6,7 +6,9 @@
 
 namespace kernfit::formula {
 
-std::string constant_text(double value) { return formatted("__longlong_as_double({:#x}ULL)", std::bit_cast<u64>(value)); }
+std::string constant_text(double value) {
+  return formatted("__longlong_as_double({:#x}ULL)", std::bit_cast<u64>(value));
+}
 
 std::string call_text(std::string_view function, Op op, const std::vector<std::string>& operands) {
   return formatted("{}<formula::Op::{}>({})", function, name_of(op), joined(operands, ", "));
@@ -25,7 +27,8 @@ CudaStatements emit_cuda(const Tape& tape, const CudaDialect& dialect) {
                               : step.op != Op::input  ? dialect.call(at, operands)
                               : step.by_row           ? filled(dialect.column, step.input - tape.parameters)
                                                       : filled(dialect.parameter, step.input);
-    (step.by_row ? statements.per_row : statements.once) += formatted("    const {} v{} = {};\n", dialect.type, at, value);
+    (step.by_row ? statements.per_row : statements.once) +=
+        formatted("    const {} v{} = {};\n", dialect.type, at, value);
   }
   return statements;
 }

@@ -26,7 +26,9 @@ class Interpreter {
   static constexpr std::size_t tile_rows = Arithmetic::tile_rows;
 
   // In values.
-  KERNFIT_INLINE static std::size_t memory_for(const TapeView& tape) { return tape.slots * tile_rows + tape.first_by_row; }
+  KERNFIT_INLINE static std::size_t memory_for(const TapeView& tape) {
+    return tape.slots * tile_rows + tape.first_by_row;
+  }
 
   KERNFIT_INLINE Interpreter(const TapeView& tape, Value* memory)
       : tape_(tape), slots_(memory), uniforms_(memory + tape.slots * tile_rows) {}

@@ -86,7 +86,8 @@ bool is_quick_to_sweep(const Problem& problem, const Space& space) {
   return std::max(std::pow(3.0, open), least_points) <= std::min(quick_points(problem), most_points);
 }
 
-std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation, double share) {
+std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation,
+                              double share) {
   const double budget = std::max(share * std::min(quick_points(problem), most_points), least_points);
   constexpr double points_per_change = 50;
   std::vector<double> wishes = variation;

@@ -19,7 +19,8 @@ std::vector<std::uint64_t> share_out(const std::vector<double>& wishes, double b
 bool is_quick_to_sweep(const Problem& problem, const Space& space);
 
 // The axes, with a count for each that lacks one. With a `share` of 1 their grid takes about a tenth of a second.
-std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation, double share);
+std::vector<Axis> with_counts(const Problem& problem, const Space& space, const std::vector<double>& variation,
+                              double share);
 // The same, for a grid of about `budget` points at most, and no count above its wish.
 std::vector<Axis> with_counts(std::vector<Axis> axes, const std::vector<double>& all_wishes, double budget);
 

@@ -62,7 +62,8 @@ void finish(const Program& program, const Task<Real>& task, const Chunk<Real>& c
     };
     pack.load(chunk, curves);
     const Finish fit(
-        pack, task, call, [&](int j) { return gather([&](u64 curve) { return call.starts[curve * call.start_pitch + j]; }); },
+        pack, task, call,
+        [&](int j) { return gather([&](u64 curve) { return call.starts[curve * call.start_pitch + j]; }); },
         gather([&](u32 curve) { return static_cast<int>(call.marks == nullptr ? Mark::plain : call.marks[curve]); }));
     for (int lane = 0; lane < lanes && first + lane < chunk.count; ++lane)
       fit.store(call.results.from(first + lane), [&](simd::Vector<Real> value) { return value.data[lane]; });
@@ -74,7 +75,8 @@ void finish(const Program& program, const Task<Real>& task, const Chunk<Real>& c
 
 template <class Real, Isa Set>
 Kernels<Real> kernels_for() {
-  return {simd::lanes<Real>, KERNFIT_ISA::Pack<Real>::scratch_size, KERNFIT_ISA::search<Real>, KERNFIT_ISA::finish<Real>};
+  return {simd::lanes<Real>, KERNFIT_ISA::Pack<Real>::scratch_size, KERNFIT_ISA::search<Real>,
+          KERNFIT_ISA::finish<Real>};
 }
 
 template Kernels<float> kernels_for<float, Isa::KERNFIT_ISA>();

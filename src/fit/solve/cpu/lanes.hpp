@@ -39,7 +39,8 @@ struct Vectors {
   KERNFIT_INLINE static Value power(Value base, Value exponent) {
     const Value size = formula::KERNFIT_ISA::exponential<Real>(exponent * xsimd::log(xsimd::abs(base)));
     const auto is_whole = [](Value value) { return xsimd::floor(value) == value; };
-    const Value of_negative = xsimd::select(is_whole(exponent), xsimd::select(is_whole(exponent * of(0.5)), size, -size), of(NAN));
+    const Value of_negative =
+        xsimd::select(is_whole(exponent), xsimd::select(is_whole(exponent * of(0.5)), size, -size), of(NAN));
     const Value result = xsimd::select(base < of(0), of_negative, xsimd::select(xsimd::isnan(base), base, size));
     return xsimd::select(exponent == of(0), of(1), result);
   }

@@ -47,10 +47,12 @@ class Curve {
 
   __device__ static constexpr Form form() { return Model::form(); }
 
-  __device__ __forceinline__ Census<Value> census() const {
+  __device__ __forceinline__ Census<Value> census() {
     Census<Value> census{};
-    for_each_sample([&](u32, Value response, Value weight) { census.add(form().loss, response, weight); });
-    return {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes)};
+    for_each_present([&](u32, Value response, Value weight) { census.add(form().loss, response, weight); });
+    census = {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes)};
+    is_whole_ = census.samples == static_cast<Value>(samples_) && samples_ < 1 << 23;
+    return census;
   }
 
   __device__ __forceinline__ void sum_shapes(const Value* values, Equations& normal) const {
@@ -68,15 +70,28 @@ class Curve {
     return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
   }
 
+  __device__ Value weight_of(u32 sample) const {
+    return Model::has_sigma ? Lanes<Value>::reciprocal(sigmas_[sample]) : 1;
+  }
+
   // Calls `visit(sample, response, weight)` for this lane's share of those that are not missing.
   template <class Visit>
-  __device__ __forceinline__ void for_each_sample(const Visit& visit) const {
-#pragma unroll 2
+  __device__ __forceinline__ void for_each_present(const Visit& visit) const {
+#pragma unroll 1
     for (u32 sample = threadIdx.x % Model::lanes; sample < samples_; sample += Model::lanes) {
       const Value response = responses_[sample];
-      const Value weight = Model::has_sigma ? Lanes<Value>::reciprocal(sigmas_[sample]) : 1;
+      const Value weight = weight_of(sample);
       if (!isnan(response) && !isnan(weight) && weight != 0) visit(sample, response, weight);
     }
+  }
+
+  // The same. With no test between them, the samples of a whole curve hide one another's latency.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_sample(const Visit& visit) const {
+    if (!is_whole_) return for_each_present(visit);
+#pragma unroll(capacity <= 10 ? 4 : 1)
+    for (u32 sample = threadIdx.x % Model::lanes; sample < samples_; sample += Model::lanes)
+      visit(sample, responses_[sample], weight_of(sample));
   }
 
   template <int Unknowns, class Evaluate>
@@ -100,6 +115,8 @@ class Curve {
   const Value* responses_;
   const Value* sigmas_;
   u32 samples_;
+  // Whether the census found no sample missing.
+  bool is_whole_ = false;
 };
 
 }  // namespace gpu

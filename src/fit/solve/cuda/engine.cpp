@@ -41,7 +41,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     const std::array is_needed{plan.start().empty(), plan.is_finished_by_batch()};
     std::array<std::string, 2> cubins;
     parallel_for(threads, 2, [&](std::size_t phase, int) {
-      if (is_needed[phase]) cubins[phase] = cuda::compile_for(gpu, batch_program(plan, sigmas, sizeof(Real), Phase(phase)));
+      if (is_needed[phase])
+        cubins[phase] = cuda::compile_for(gpu, batch_program(plan, sigmas, sizeof(Real), Phase(phase)));
     });
     const cuda::Launch launch{1, block_threads, layout_.shared_bytes};
     if (is_needed[0]) search_ = modules_.emplace_back(cubins[0]).kernel("search", launch);
@@ -66,7 +67,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     const std::size_t chunk = chunk_for(curves, static_cast<bool>(search));
     std::size_t sent = 0;
     for (std::size_t turn = 0; sent < curves.count; ++turn) {
-      Channel& channel = channels_.at(turn % channels_.size());
+      // A search of curves that are on the GPU has no copies to overlap, and needs its memory for larger chunks.
+      Channel& channel = channels_.at(search && is_resident ? 0 : turn % channels_.size());
       const std::size_t done = search ? sent : channel.curves.end;
       collect(channel, is_resident ? nullptr : &results);
       if (!may_go_on(done)) break;
@@ -87,7 +89,9 @@ class CudaEngine final : public Engine<Real>, Batch {
   void set_pools(const Pools& pools) override {
     const cuda::DeviceScope scope(gpu_);
     const std::vector<Real> points(pools.points.begin(), pools.points.end());
-    call_ = {.pools = points_.upload<Real>(holder_->stream, points), .pool_size = pools.size, .is_in_order = pools.is_in_order};
+    call_ = {.pools = points_.upload<Real>(holder_->stream, points),
+             .pool_size = pools.size,
+             .is_in_order = pools.is_in_order};
     search_task_ = with_pools(task_, pools);
     holder_->stream.wait();
   }
@@ -99,7 +103,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     const cuda::Stream& stream = holder_->stream;
     const std::span<double> numbers = findings.numbers();
     const auto copy = [&](const double* from, double* to) {
-      in_parallel(numbers.size(), sizeof(double), [&](IndexRange own) { std::copy(from + own.begin, from + own.end, to + own.begin); });
+      in_parallel(numbers.size(), sizeof(double),
+                  [&](IndexRange own) { std::copy(from + own.begin, from + own.end, to + own.begin); });
     };
     findings_.reserve(stream, numbers.size_bytes());
     if (resumes) {
@@ -136,12 +141,15 @@ class CudaEngine final : public Engine<Real>, Batch {
   // Large enough to repay waking the host's threads, and small enough for a launch to take tens of milliseconds at
   // most. A search needs more curves, so that the few in doubt still fill the chip.
   std::size_t chunk_for(const Curves& curves, bool searches) const {
-    constexpr double launch_effort = 1e11;
+    constexpr double launch_effort = 2e11;
     constexpr std::size_t most_curves = 1 << 24;
-    const bool is_in_place = curves.results_gpu() != on_host && curves.responses->in_place<Real>(0) != nullptr;
-    const std::size_t bytes = std::size_t{is_in_place ? 64U : 16U} << (searches ? 22 : 20);
-    const std::size_t usual = std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 19 : most_curves,
-                                        static_cast<std::size_t>(launch_effort / plan_.descent_effort())});
+    const bool is_resident = curves.results_gpu() != on_host;
+    const bool is_in_place = is_resident && curves.responses->in_place<Real>(0) != nullptr;
+    const std::size_t mebibytes = searches ? (is_resident ? 576 : 64) : (is_in_place ? 64 : 16);
+    const std::size_t bytes = mebibytes << 20;
+    const std::size_t usual =
+        std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 19 : most_curves,
+                  static_cast<std::size_t>(launch_effort / plan_.descent_effort())});
     return std::min(curves.chunk > 0 ? curves.chunk : std::max<std::size_t>(usual, 256), most_curves);
   }
 
@@ -158,7 +166,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     holder_ = &channel;
     channel.stream.wait();
     const bool gathers_picks = curves.picks != nullptr && curves.responses->view().gpu != on_host;
-    if (gathers_picks) channel.picks.upload(channel.stream, std::span(curves.picks + range.begin, curves.picks + range.end));
+    if (gathers_picks)
+      channel.picks.upload(channel.stream, std::span(curves.picks + range.begin, curves.picks + range.end));
     chunk_ = {range.begin, static_cast<u32>(range.end - range.begin),
               bring(channel, curves, range, curves.responses, channel.responses),
               bring(channel, curves, range, curves.sigmas, channel.sigmas)};
@@ -170,23 +179,26 @@ class CudaEngine final : public Engine<Real>, Batch {
     const Real* const in_place = stack->in_place<Real>(range.begin);
     if (in_place != nullptr && curves.results_gpu() != on_host) return in_place;
     const std::size_t count = range.end - range.begin;
-    room.reserve(channel.stream, count * samples_ * sizeof(Real));
     if (view.gpu == on_host) {
+      room.reserve(channel.stream, count * samples_ * sizeof(Real));
       in_parallel(count, samples_ * sizeof(Real), [&](IndexRange own) {
-        read_curves(curves, *stack, {range.begin + own.begin, range.begin + own.end}, room.host<Real>() + own.begin * samples_);
+        read_curves(curves, *stack, {range.begin + own.begin, range.begin + own.end},
+                    room.host<Real>() + own.begin * samples_);
       });
       channel.stream.copy(room.device<Real>(), room.host<Real>(), count * samples_ * sizeof(Real));
       return room.device<Real>();
     }
+    room.reserve_on_gpu(channel.stream, count * samples_ * sizeof(Real));
     if (kept_ == nullptr) kept_ = keep(std::vector<u64>(stack->kept().begin(), stack->kept().end()));
     const auto length = static_cast<u64>(view.shape.back());
     const bool has_picks = curves.picks != nullptr;
     cuda::Kernel gather = gather_;
     gather.launch.blocks = static_cast<int>(divide_up<std::size_t>(count * samples_, gather_threads));
-    channel.stream.run(gather, GatherArguments<Real>{
-                                   static_cast<const char*>(view.data) + (has_picks ? 0 : range.begin) * length * size_of(view.type),
-                                   static_cast<int>(view.type), length, kept_, samples_,
-                                   has_picks ? channel.picks.device<u64>() : nullptr, count, room.device<Real>()});
+    channel.stream.run(
+        gather, GatherArguments<Real>{
+                    static_cast<const char*>(view.data) + (has_picks ? 0 : range.begin) * length * size_of(view.type),
+                    static_cast<int>(view.type), length, kept_, samples_,
+                    has_picks ? channel.picks.device<u64>() : nullptr, count, room.device<Real>()});
     return room.device<Real>();
   }
 
@@ -204,7 +216,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     }
     const std::size_t bytes = Results<Real>::bytes(columns_, count);
     if (resident == nullptr) channel.results.reserve(channel.stream, bytes);
-    call.results = resident != nullptr ? resident->from(first) : Results<Real>::in(channel.results.device<void>(), columns_, count);
+    call.results = resident != nullptr ? resident->from(first)
+                                       : Results<Real>::in(channel.results.device<void>(), columns_, count);
     launch(channel.stream, finish_, count, KernelArguments<Real, FinishCall<Real>>{task_, chunk_, call});
     if (resident == nullptr) channel.stream.copy(channel.results.host<void>(), channel.results.device<void>(), bytes);
   }

@@ -20,8 +20,7 @@ __device__ void gather_samples(const GatherArguments<Real>& arguments) {
   const u64 curve = arguments.picks == nullptr ? at / arguments.samples : arguments.picks[at / arguments.samples];
   arguments.to[at] =
       read_as<Real, signed char, short, int, long long, unsigned char, unsigned short, u32, u64, float, double>(
-          arguments.from, arguments.type,
-          curve * arguments.length + arguments.kept[at % arguments.samples]);
+          arguments.from, arguments.type, curve * arguments.length + arguments.kept[at % arguments.samples]);
 }
 
 }  // namespace kernfit::fitting::batch::gpu

@@ -41,10 +41,12 @@ __device__ __forceinline__ Curve<Model> own_curve(const Task<Real>& task, const 
   if constexpr (Model::is_grouped) {
     const u64* const ends = task.starts + chunk.first + curve;
     const Real* const columns = task.columns + ends[0];
-    return {task, columns, columns + response_column * task.rows, columns + sigma_column * task.rows, ends[1] - ends[0]};
+    return {task, columns, columns + response_column * task.rows, columns + sigma_column * task.rows,
+            ends[1] - ends[0]};
   } else {
     const auto own = [&](const Real* all, int buffer) {
-      return Model::is_on_chip ? bring_on_chip<Model>(all, task.rows, items, curve_of, buffer) : all + curve * task.rows;
+      return Model::is_on_chip ? bring_on_chip<Model>(all, task.rows, items, curve_of, buffer)
+                               : all + curve * task.rows;
     };
     const Real* const responses = own(chunk.responses, 0);
     const Real* const sigmas = Model::has_own_sigmas ? own(chunk.sigmas, 1) : task.columns + sigma_column * task.rows;
@@ -90,7 +92,8 @@ __device__ __forceinline__ void finish_curves(const KernelArguments<Real, Finish
   if (number >= arguments.chunk.count) return;
   const Mark mark = call.marks == nullptr ? Mark::plain : call.marks[number];
   const Real* const start = call.starts + static_cast<u64>(number) * call.start_pitch;
-  const Finish fit(curve, arguments.task, call, [&](int j) { return start[j]; }, static_cast<Real>(static_cast<int>(mark)));
+  const Finish fit(
+      curve, arguments.task, call, [&](int j) { return start[j]; }, static_cast<Real>(static_cast<int>(mark)));
   if (threadIdx.x % Model::lanes == 0) fit.store(call.results.from(number), [](Real value) { return value; });
 }
 

@@ -7,16 +7,22 @@
 
 namespace kernfit::fitting::batch::gpu {
 
-// Room on the GPU, and its twin in pinned memory.
+// Room on the GPU, and its twin in pinned memory if that is asked for.
 class Mirror {
  public:
+  void reserve_on_gpu(const cuda::Stream& stream, std::size_t bytes) {
+    if (bytes <= device_bytes_) return;
+    device_bytes_ = 0;
+    device_ = stream.allocate(bytes);
+    device_bytes_ = bytes;
+  }
   void reserve(const cuda::Stream& stream, std::size_t bytes) {
-    if (bytes <= capacity_) return;
+    if (bytes <= host_bytes_) return;
     // Pinning memory is slow, so it is not done for each small rise.
-    const std::size_t wanted = std::max(bytes, 2 * std::exchange(capacity_, 0));
-    device_ = stream.allocate(wanted);
+    const std::size_t wanted = std::max(bytes, 2 * std::exchange(host_bytes_, 0));
+    reserve_on_gpu(stream, wanted);
     host_ = cuda::Stream::allocate_mapped(wanted);
-    capacity_ = wanted;
+    host_bytes_ = wanted;
   }
   // The stream must be done with what was there.
   template <class T>
@@ -36,7 +42,8 @@ class Mirror {
   }
 
  private:
-  std::size_t capacity_ = 0;
+  std::size_t device_bytes_ = 0;
+  std::size_t host_bytes_ = 0;
   cuda::Memory device_;
   cuda::Memory host_;
 };

@@ -13,18 +13,20 @@ namespace {
 
 // The compiler lifts what does not depend on the row out of the loop over the samples.
 std::string function_of(std::string_view name, const formula::Tape& tape) {
-  const auto [once, per_row] = formula::emit_cuda(
-      tape, {.type = "Real",
-             .constant = "Real({})",
-             .parameter = "values[{}]",
-             .column = "row({})",
-             .call = [&](int at, const std::vector<std::string>& operands) {
-               return formula::call_text("formula::gpu::apply", tape.instructions[at].op, operands);
-             }});
+  const auto [once, per_row] =
+      formula::emit_cuda(tape, {.type = "Real",
+                                .constant = "Real({})",
+                                .parameter = "values[{}]",
+                                .column = "row({})",
+                                .call = [&](int at, const std::vector<std::string>& operands) {
+                                  return formula::call_text("formula::gpu::apply", tape.instructions[at].op, operands);
+                                }});
   std::string text = formatted(
-      "  template <class Row>\n  static __forceinline__ void {}(const Real* values, const Row& row, Real* out) {{\n{}{}",
+      "  template <class Row>\n  static __forceinline__ void {}(const Real* values, const Row& row, Real* out) "
+      "{{\n{}{}",
       name, once, per_row);
-  for (std::size_t at = 0; at < tape.results.size(); ++at) text += formatted("    out[{}] = v{};\n", at, tape.results[at]);
+  for (std::size_t at = 0; at < tape.results.size(); ++at)
+    text += formatted("    out[{}] = v{};\n", at, tape.results[at]);
   return text + "  }\n";
 }
 

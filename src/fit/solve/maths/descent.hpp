@@ -36,6 +36,7 @@ class Descent {
     Value damping = L::of(1e-3);
     Value promised = L::of(0);
     Value noise = L::of(0);
+    Value in_reach = L::of(0);
     Value trial[Curve::capacity];
     KERNFIT_EACH(j, form().parameters) trial[j] = values[j];
     // The start is taken as the first trial, so that the sums appear once in a kernel's code.
@@ -49,18 +50,21 @@ class Descent {
       const Mask is_usable = next.is_usable(form().free);
       const Mask is_taken = is_running_ && (lacks_point || (is_usable && (gained > L::of(0) || is_faint)));
       KERNFIT_EACH(j, form().free) values[j] = L::select(is_taken, trial[j], values[j]);
-      now.with_each(next, form().free, [&](Value& own, Value other) {
-        own = step == 0 ? other : L::select(is_taken, other, own);
-      });
+      now.with_each(next, form().free,
+                    [&](Value& own, Value other) { own = step == 0 ? other : L::select(is_taken, other, own); });
       if (goal.most_steps == 0) return stop_unpolished();
 
-      const Value after_gain = L::select(is_faint || gained + gained > promised, L::of(0.1), L::of(2));
+      // Unchecked steps can circle a minimum for ever, so their damping falls only while they close in on it.
+      const Value left = gain_in_reach();
+      const Mask is_good = (is_faint && left + left < in_reach) || (!is_faint && gained + gained > promised);
+      const Value after_gain = L::select(is_good, L::of(0.1), L::select(is_faint, L::of(5), L::of(2)));
+      in_reach = left;
       const Value factor = L::select(lacks_point, L::of(1), L::select(is_taken, after_gain, L::of(10)));
       damping = at_least(damping * factor, L::of(1e-12));
       lacks_point = lacks_point && !is_usable;
       if (step > 0) stop(lacks_point, Verdict::not_finite);
       const Value blur = rounding_of_residuals();
-      stop_if_done(!lacks_point, goal, damping, blur);
+      stop_if_done(!lacks_point, goal, in_reach, damping, blur);
       if (step == goal.most_steps) stop(!never<Value>(), Verdict::iteration_limit);
       if (!L::any(is_running_)) return;
 
@@ -106,9 +110,13 @@ class Descent {
     stop(!never<Value>(), Verdict::not_polished);
   }
 
-  KERNFIT_INLINE void stop_if_done(Mask has_point, const Goal& goal, Value damping, Value blur) {
+  // Of an undamped step.
+  KERNFIT_INLINE Value gain_in_reach() const {
     Value unused[Curve::capacity];
-    const Value in_reach = solver_with(L::of(0), false).solve(now.slope, unused, form().free);
+    return solver_with(L::of(0), false).solve(now.slope, unused, form().free);
+  }
+
+  KERNFIT_INLINE void stop_if_done(Mask has_point, const Goal& goal, Value in_reach, Value damping, Value blur) {
     const Value negligible = at_least(goal.tolerance * now.cost, L::of(0.01) * (now.cost - goal.cost_to_beat));
     stop(has_point && in_reach <= negligible + blur * blur, Verdict::converged);
     const Mask is_stuck = damping > L::of(1e8);

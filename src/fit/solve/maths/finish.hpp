@@ -20,7 +20,8 @@ class Finish {
  public:
   // `start(j)` gives a parameter's first value, and `mark` holds a Mark.
   template <class Start>
-  KERNFIT_INLINE Finish(Curve& curve, const Task<Real>& task, const FinishCall<Real>& call, const Start& start, Value mark)
+  KERNFIT_INLINE Finish(Curve& curve, const Task<Real>& task, const FinishCall<Real>& call, const Start& start,
+                        Value mark)
       : curve_(curve), task_(task), call_(call), census_(curve.census()), descent_(curve, task, census_) {
     const Mask is_masked = mark == L::of(static_cast<int>(Mark::masked));
     const Mask is_bad = census_.bad_samples > L::of(0);

@@ -35,7 +35,8 @@ class Projection {
     Equations normal;
     curve_.sum_shapes(values, normal);
     Value step[Curve::capacity];
-    Solver(normal, form().baseline, [](int) { return L::of(0); }, [](int) { return never<Value>(); })
+    Solver(
+        normal, form().baseline, [](int) { return L::of(0); }, [](int) { return never<Value>(); })
         .solve(normal.slope, step, form().baseline);
     KERNFIT_EACH(j, form().baseline) origin_[j] = L::select(is_finite(step[j]), step[j], L::of(0));
   }
@@ -82,7 +83,9 @@ class Projection {
         KERNFIT_EACH(k, count) slope[j] = slope[j] + normal.matrix[entry(greater(j, k), lesser(j, k))] * step[k];
       }
       Value change[Curve::capacity];
-      Solver(normal, count, [](int) { return L::of(0); }, [&](int j) { return is_held[j]; }).solve(slope, change, count);
+      Solver(
+          normal, count, [](int) { return L::of(0); }, [&](int j) { return is_held[j]; })
+          .solve(slope, change, count);
       Mask has_left = never<Value>();
       KERNFIT_EACH(j, count) {
         const Value wanted = step[j] + change[j];

@@ -24,10 +24,10 @@ class Search {
 
  public:
   KERNFIT_INLINE Search(Curve& curve, const Task<Real>& task, const SearchCall<Real>& call, const Jobs& jobs)
-      : curve_(curve), jobs_(jobs), census_(curve.census()), projection_(curve, task), descent_(curve, task, census_) {
+      : curve_(curve), task_(task), jobs_(jobs), census_(curve.census()), projection_(curve, task), descent_(curve, task, census_) {
     is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
     per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
-    best_cost_ = rival_cost_ = own_cost_ = infinity<Value>();
+    best_cost_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();
     hits_ = L::of(0);
     KERNFIT_EACH(j, form().parameters) own_[j] = L::of(1);
     if (call.resumes) jobs.resume(own_);
@@ -56,6 +56,8 @@ class Search {
 
  private:
   KERNFIT_INLINE Form form() const { return curve_.form(); }
+  KERNFIT_INLINE Value low(int j) const { return Value(task_.bounds[j].low); }
+  KERNFIT_INLINE Value high(int j) const { return Value(task_.bounds[j].high); }
 
   // A tenth of the rise at one standard error, or what rounding does to the cost.
   KERNFIT_INLINE Value tolerance_at(Value cost) const {
@@ -67,6 +69,7 @@ class Search {
   // Leaves the best of the round's draws as the descent's start. Of equal costs the first wins, and NaN never does.
   KERNFIT_INLINE void screen(const Round& round) {
     Value least = infinity<Value>();
+    int neighbour = static_cast<int>(turn_ % form().parameters);
     for (int draw = 0; draw < round.draws; ++draw) {
       Value trial[Curve::capacity];
       jobs_.draw(turn_++, trial);
@@ -74,10 +77,18 @@ class Search {
         const Value partway = own_[j] + (trial[j] - own_[j]) * L::of(round.reach);
         trial[j] = (round.drawn >> j & 1) == 0 ? own_[j] : round.reach < 1 ? partway : trial[j];
       }
+      if (round.beside != 0) {
+        do neighbour = (neighbour + 1) % form().parameters;
+        while ((round.beside >> neighbour & 1) == 0);
+        Value place = own_[0];
+        KERNFIT_EACH(j, form().parameters) place = j == neighbour ? own_[j] : place;
+        KERNFIT_EACH(j, form().parameters) trial[j] = j == round.moved ? clamped(place, low(j), high(j)) : trial[j];
+      }
       const Value cost = projection_.solve(trial);
       const Mask wins = cost < least;
       least = L::select(wins, cost, least);
-      KERNFIT_EACH(j, form().parameters) descent_.values[j] = draw == 0 ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
+      KERNFIT_EACH(j, form().parameters)
+      descent_.values[j] = draw == 0 ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
     }
   }
 
@@ -90,8 +101,10 @@ class Search {
     const Value cost = L::select(is_sound, descent_.now.cost, infinity<Value>());
     const Mask wins = cost < own_cost_;
     KERNFIT_EACH(j, form().parameters) own_[j] = L::select(wins || !is_finite(own_cost_), descent_.values[j], own_[j]);
-    note_rival(L::select(wins, own_cost_, cost), L::select(wins, cost, own_cost_));
+    const Value floor = L::select(descent_.verdict == descent_.code(Verdict::iteration_limit), infinity<Value>(), cost);
     own_cost_ = L::select(wins, cost, own_cost_);
+    note_rival(L::select(wins, own_floor_, floor), own_cost_);
+    own_floor_ = L::select(wins, floor, own_floor_);
   }
 
   KERNFIT_INLINE void note_rival(Value higher, Value lower) {
@@ -104,13 +117,14 @@ class Search {
     const Value higher = L::select(wins, best_cost_, own_cost_);
     const Mask ties = higher <= lower + tolerance_at(lower) && is_finite(lower);
     hits_ = L::select(ties, hits_ + L::of(1), L::select(wins, L::of(1), hits_));
-    note_rival(higher, lower);
+    note_rival(L::select(wins, best_cost_, own_floor_), lower);
     KERNFIT_EACH(j, form().parameters) best_[j] = L::select(wins, own_[j], best_[j]);
     best_cost_ = lower;
-    own_cost_ = infinity<Value>();
+    own_cost_ = own_floor_ = infinity<Value>();
   }
 
   Curve& curve_;
+  const Task<Real>& task_;
   const Jobs& jobs_;
   const Census<Value> census_;
   Projection<Curve> projection_;
@@ -121,6 +135,8 @@ class Search {
   // Where the present start has got to.
   Value own_[Curve::capacity];
   Value own_cost_;
+  // The same, or infinite if the descent ran out of steps. Such a point is no minimum, and so no rival.
+  Value own_floor_;
   // Over all the job's starts.
   Value best_[Curve::capacity];
   Value best_cost_;

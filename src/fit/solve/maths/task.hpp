@@ -91,6 +91,9 @@ struct Round {
   int steps;
   // Whether the start ends here. The next round then begins another.
   bool ends_start;
+  // If there are any, the draws take the value of each of these in turn for the parameter `moved`.
+  u64 beside;
+  int moved;
 };
 
 struct Job {

@@ -40,8 +40,8 @@ formula::Tape tape_with_nearest(const Problem& problem) {
   formula::Graph graph;
   const NodeId model = graph.copy(problem.graph, problem.model, [](NodeId) { return formula::no_node; });
   const NodeId nearest = graph.make(Op::chain, model, graph.input(static_cast<int>(problem.parameters)));
-  const NodeId term =
-      graph.copy(problem.graph, problem.term, [&](NodeId id) { return id == problem.model ? nearest : formula::no_node; });
+  const NodeId term = graph.copy(problem.graph, problem.term,
+                                 [&](NodeId id) { return id == problem.model ? nearest : formula::no_node; });
   return {graph, std::array{term, model, nearest}, problem.parameters};
 }
 

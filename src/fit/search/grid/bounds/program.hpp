@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "fit/search/grid/bounds/cells.hpp"
 #include "fit/problem/problem.hpp"
+#include "fit/search/grid/bounds/cells.hpp"
 #include "formula/tape.hpp"
 
 namespace kernfit::fitting {

@@ -5,17 +5,17 @@
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "fit/problem/fit_options.hpp"
 #include "fit/fitter.hpp"
+#include "fit/problem/fit_options.hpp"
+#include "fit/problem/parameters.hpp"
 #include "fit/search/grid/job/shard_file.hpp"
+#include "grid/axis.hpp"
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
 #include "kernfit/error.hpp"
-#include "fit/problem/parameters.hpp"
-#include "core/require.hpp"
-#include "grid/axis.hpp"
 
 namespace kernfit {
 namespace {

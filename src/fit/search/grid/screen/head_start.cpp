@@ -82,7 +82,8 @@ void give_head_start(const Problem& problem, const Grid& grid, Leaders& leaders,
   std::vector<Values> given;
   if (!leaders.best().empty()) given.push_back(leaders.best()[0].values);
   std::vector<std::string> notes;
-  const std::vector<Solution> minima = find_minima(sample, space, given, {"cpu", threads}, team, notes, std::min(share, 0.5)).solutions;
+  const std::vector<Solution> minima =
+      find_minima(sample, space, given, {"cpu", threads}, team, notes, std::min(share, 0.5)).solutions;
 
   std::vector<u64> points;
   for (const Solution& minimum : minima) {

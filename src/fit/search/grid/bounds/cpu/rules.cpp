@@ -1,7 +1,7 @@
 #include "fit/search/grid/bounds/cpu/rules.hpp"
 
-#include "formula/ops/simd.hpp"
 #include "formula/ops/intervals.hpp"
+#include "formula/ops/simd.hpp"
 
 namespace kernfit::fitting::cpu {
 namespace KERNFIT_ISA {

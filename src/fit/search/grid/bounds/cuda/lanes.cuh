@@ -1,8 +1,8 @@
 // One double at a time, as the interval rules need it.
 #pragma once
 
-#include "formula/ops/intervals.hpp"
 #include "formula/ops/device.cuh"
+#include "formula/ops/intervals.hpp"
 
 namespace kernfit::fitting::gpu {
 

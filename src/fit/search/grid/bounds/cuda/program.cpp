@@ -18,7 +18,8 @@ cuda::Program bounds_program(const BoundProgram& program) {
                      .call = [&](int at, const std::vector<std::string>& operands) {
                        const BoundRule rule = program.rule_of(at);
                        if (rule == BoundRule::square) return formatted("Intervals::square({})", operands[0]);
-                       if (rule == BoundRule::nearest) return formatted("Intervals::nearest({})", joined(operands, ", "));
+                       if (rule == BoundRule::nearest)
+                         return formatted("Intervals::nearest({})", joined(operands, ", "));
                        return formula::call_text("Intervals::apply", program.tape.instructions[at].op, operands);
                      }});
   return {formatted(R"(#include "fit/search/grid/bounds/cuda/halve.cuh"

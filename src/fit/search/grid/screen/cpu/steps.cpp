@@ -43,7 +43,7 @@ constexpr int operand_count = Operation == Op::input ? 1 : arity(Operation);
 template <Op Operation, class Real, int Pattern>
 KERNFIT_INLINE Vector<Real> value_at(const Sources<Real, Pattern>& sources, u32 lane) {
   return formula::KERNFIT_ISA::apply<Operation, Real>(sources.template at<0>(lane), sources.template at<1>(lane),
-                                sources.template at<2>(lane));
+                                                      sources.template at<2>(lane));
 }
 
 template <class Real, Op Operation, int Pattern>

@@ -1,8 +1,8 @@
 // The GPU's screen. A generated `Model` has a function for each stage of the plan, and these loops call them.
 #pragma once
 
-#include "formula/ops/device.cuh"
 #include "fit/search/grid/screen/cuda/tables.cuh"
+#include "formula/ops/device.cuh"
 #include "runtime/cuda/device/threads.cuh"
 
 namespace kernfit::fitting::gpu {
