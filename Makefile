@@ -31,7 +31,6 @@ demo: configure
 	head -n 5 build/demo/prices.csv
 	build/make_ringdown > build/demo/ringdown.csv
 	cd build/demo && ../kernfit fit ringdown.csv --model 'volts ~ a*exp(-t/tau)*cos(2*pi*f*t + phase) + offset' \
-	  --param a=0:10 --param tau=0.01:100:log --param f=0:40 --param phase=-3.15:3.15 --param offset=-5:5 \
 	  -o ringdown.json --plot ringdown.svg
 
 test: configure

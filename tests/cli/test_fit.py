@@ -46,6 +46,16 @@ def test_the_json_keeps_its_contract(kernfit, device):
     )
 
 
+def test_a_fit_needs_no_ranges(kernfit, device):
+    ranged = kernfit.json(*DECAY)
+    for axes in ([], ["--param", "b"], ["--param", "b=0:inf", "--param", "a=0:10"]):
+        report = kernfit.json(*DECAY[:4], *axes, "--device", device)
+        assert report["grid"] is None
+        assert 2 <= report["starts_at_best"] <= report["starts"]
+        for name, expected in ranged["params"].items():
+            assert report["params"][name]["value"] == pytest.approx(expected["value"], rel=1e-7)
+
+
 def test_the_summary_says_how_sigma_was_taken(kernfit):
     assert "estimated from the residuals" in kernfit(*DECAY).stdout
     assert "taken as absolute" in kernfit(*DECAY, "--sigma", "sigma").stdout

@@ -1,4 +1,4 @@
-// What is worked out from a graph: slopes, linear parameters and ranges.
+// What is worked out from a graph: slopes, stable forms, linear parameters and ranges.
 #include "formula/derivative.hpp"
 
 #include <gtest/gtest.h>
@@ -7,6 +7,7 @@
 
 #include "formula/ops/ranges.hpp"
 #include "formula/run/evaluator.hpp"
+#include "formula/stable.hpp"
 #include "formula/syntax/binding.hpp"
 
 namespace kernfit::formula {
@@ -25,6 +26,25 @@ double value_at(const Graph& graph, NodeId root, const std::vector<double>& valu
 double slope_at(const std::string& text, int input, const std::vector<double>& values) {
   Binding binding = bound(text);
   return value_at(binding.graph, differentiate(binding.graph, binding.model, {input})[0], values);
+}
+
+TEST(StableForm, EqualsTheFormulaAndGoesOnWhereThatOverflows) {
+  // With each, its value at a = 900 and b = 30. The third is erfcx(30), from its asymptotic series.
+  const std::vector<std::pair<std::string, double>> cases{
+      {"cosh(a)/sinh(a)", 1},       {"b*exp(a)/(1 + exp(a))", 30},         {"exp(a)*erfc(b)", 0.018795888861416751},
+      {"log(1 + exp(a)) - b", 870}, {"sinh(a - 1)/cosh(a)", std::exp(-1)}, {"sqrt(exp(a))*exp(-15*b)", 1}};
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> uniform(-4, 4);
+  for (const auto& [text, far_value] : cases) {
+    Binding binding = bound(text);
+    const NodeId stable = stabilise(binding.graph, binding.model);
+    EXPECT_NEAR(value_at(binding.graph, stable, {900, 30, 0}), far_value, 1e-12 * far_value) << text;
+    for (int trial = 0; trial < 50; ++trial) {
+      const std::vector values{uniform(random), uniform(random), 0.0};
+      const double plain = value_at(binding.graph, binding.model, values);
+      EXPECT_NEAR(value_at(binding.graph, stable, values), plain, 1e-12 * std::abs(plain)) << text;
+    }
+  }
 }
 
 TEST(Derivative, MatchesFiniteDifferences) {

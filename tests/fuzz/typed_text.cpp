@@ -16,7 +16,10 @@ void formula(const std::string& bytes) {
     kernfit::formula::pick_rows(table, bytes, notes);
     return;
   }
-  fit(small_table(), Formula(bytes), {{"a", -1, 10, 5}, {"b", 0, 1, 3}}, {.compute = one_thread()});
+  // After "#free", the parameters are left to be found.
+  const std::vector<Axis> axes{{"a", -1, 10, 5}, {"b", 0, 1, 3}};
+  fit(small_table(), Formula(bytes), bytes.starts_with("#free") ? std::vector<Axis>() : axes,
+      {.compute = one_thread()});
 }
 
 // After a "T", it is an axis of `tune`.

@@ -17,6 +17,14 @@ DECAY = "y ~ a*exp(-b*x)"
 RANGES = {"a": (0, 10), "b": (1e-3, 10, "log")}
 
 
+@pytest.mark.parametrize("params", [None, {"b": None}, {"b": (0, np.inf), "a": (0, 10)}])
+def test_ranges_are_optional(device, params):
+    expected = kernfit.fit(DECAY, DATA, params=RANGES).params
+    assert kernfit.fit(DECAY, DATA, params, device=device).params == pytest.approx(expected, rel=1e-7)
+    maps = kernfit.fit_curves(DECAY, {"x": X}, np.outer([1, -50], DATA["y"]), params={"b": (0, np.inf)}, device=device)
+    assert_allclose(maps.params["a"], [expected["a"], -50 * expected["a"]], rtol=1e-6)
+
+
 def test_a_fit_agrees_with_scipy_and_the_command(command, device):
     sigma = 0.01 + X / 100
     result = kernfit.fit(DECAY, DATA, params=RANGES, sigma=sigma, device=device)

@@ -280,6 +280,7 @@ static_assert(count_from_zero(CurveStatus::converged, CurveStatus::at_bound, Cur
                               CurveStatus::stalled, CurveStatus::iteration_limit, CurveStatus::not_polished,
                               CurveStatus::too_few_samples, CurveStatus::bad_data, CurveStatus::not_finite,
                               CurveStatus::masked, CurveStatus::interrupted));
+static_assert(static_cast<int>(CurveStatus::uncertain) == 11);
 static_assert(count_from_zero(Task::regression, Task::classification));
 static_assert(count_from_zero(Link::identity, Link::exp, Link::logistic, Link::softmax));
 static_assert(count_from_zero(Recipe::plain, Recipe::tuned));

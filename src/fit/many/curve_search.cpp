@@ -87,7 +87,8 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   for (std::size_t at = 0; at < pilots.size(); ++at) heights[at] = 2 * proposals_[at].height;
   pools_ = pool_maker_.make(median_of(heights, 1), threads_);
   batch.set_pools(pools_);
-  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false})) return false;
+  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false}))
+    return false;
   pool_maker_.add_answers(pools_, multi_.findings(), targets_);
   take_answers(multi_.findings());
   effort_.opens_bare = bare_starts_suffice(batch);
@@ -99,7 +100,8 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
 bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
   constexpr std::size_t least_pilots = 128;
   constexpr u32 trials = 8;
-  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds) return false;
+  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds)
+    return false;
   const Schedule schedule(plan_, structure_, effort_.steps);
   std::vector<batch::Round> rounds;
   for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.push_back(schedule.bare(kind)[0]);
@@ -124,7 +126,8 @@ void CurveSearch::take_answers(const Findings& pilots) {
   std::vector<std::pair<double, std::size_t>> misfits;
   for (std::size_t at = 0; at < pilots.size(); ++at) {
     const Finding& own = pilots[at];
-    if (std::isfinite(own.cost) && own.height > 0) misfits.emplace_back(own.cost / own.samples / own.height / own.height, at);
+    if (std::isfinite(own.cost) && own.height > 0)
+      misfits.emplace_back(own.cost / own.samples / own.height / own.height, at);
   }
   std::ranges::sort(misfits);
   for (const auto& [misfit, at] : misfits) plan_.to_axes(pilots[at].values(), answers_.emplace_back());

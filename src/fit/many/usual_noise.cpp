@@ -43,7 +43,8 @@ bool UsualNoise::stands_out(const batch::Finding& finding) const {
 
 bool UsualNoise::is_far_out(const batch::Finding& finding) const {
   const double factor = 10 + 90 / freedom_of(finding);
-  return !is_rounding(finding) && variance_of(finding, 0) > factor * medians_[0] && variance_of(finding, 2) > factor * medians_[2];
+  return !is_rounding(finding) && variance_of(finding, 0) > factor * medians_[0] &&
+         variance_of(finding, 2) > factor * medians_[2];
 }
 
 }  // namespace kernfit::fitting::many

@@ -56,7 +56,8 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
     if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, false)) return false;
     drop_settled(effort, true);
   }
-  for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts; wanted *= effort.is_thorough ? 4 : 2) {
+  for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts;
+       wanted *= effort.is_thorough ? 4 : 2) {
     const bool is_first = starts_ == 0;
     const std::size_t fan = divide_up(std::min(wanted, effort.most_starts - starts_), Schedule::kinds);
     if (!run_stage(batch, targets, schedule, &Schedule::fresh, fan, effort.is_thorough)) return false;
@@ -88,7 +89,8 @@ bool MultiStart::run_stage(batch::Batch& batch, std::span<const batch::Job> targ
 void MultiStart::drop_settled(const SearchEffort& effort, bool is_first) {
   std::vector<unsigned char> stays(in_doubt_.size());
   in_parts(threads_, stays.size(), [&](IndexRange own) {
-    for (std::size_t at = own.begin; at < own.end; ++at) stays[at] = is_settled(in_doubt_[at], effort, is_first) ? 0 : 1;
+    for (std::size_t at = own.begin; at < own.end; ++at)
+      stays[at] = is_settled(in_doubt_[at], effort, is_first) ? 0 : 1;
   });
   std::size_t kept = 0;
   for (std::size_t at = 0; at < stays.size(); ++at) {

@@ -51,8 +51,12 @@ void Schedule::add_splits(std::vector<Round>& rounds) const {
   for (std::size_t at = 0; places.size() > 1 && at < places.size(); ++at) {
     const u64 own = plan_.mask_of({places[at]});
     const int others = static_cast<int>(places.size()) - 1;
-    rounds.push_back({.drawn = plan_.mask_of(*placed[at]), .reach = 1, .draws = draws * others, .steps = steps_,
-                      .beside = plan_.mask_of(places) & ~own, .moved = std::countr_zero(own)});
+    rounds.push_back({.drawn = plan_.mask_of(*placed[at]),
+                      .reach = 1,
+                      .draws = draws * others,
+                      .steps = steps_,
+                      .beside = plan_.mask_of(places) & ~own,
+                      .moved = std::countr_zero(own)});
   }
 }
 

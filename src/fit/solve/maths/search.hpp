@@ -24,7 +24,12 @@ class Search {
 
  public:
   KERNFIT_INLINE Search(Curve& curve, const Task<Real>& task, const SearchCall<Real>& call, const Jobs& jobs)
-      : curve_(curve), task_(task), jobs_(jobs), census_(curve.census()), projection_(curve, task), descent_(curve, task, census_) {
+      : curve_(curve),
+        task_(task),
+        jobs_(jobs),
+        census_(curve.census()),
+        projection_(curve, task),
+        descent_(curve, task, census_) {
     is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
     per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
     best_cost_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();

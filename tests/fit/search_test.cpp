@@ -1,0 +1,125 @@
+// A single fit finds the best minimum without ranges, and gives one answer where several tie.
+#include <numbers>
+
+#include "core/format.hpp"
+#include "fit/curves.hpp"
+#include "support/back_ends.hpp"
+
+namespace kernfit::testing {
+namespace {
+
+using Truth = std::map<std::string, double>;
+
+double value_of(const FitResult& result, const std::string& name) {
+  return std::ranges::find(result.parameters, name, &FittedParameter::name)->value;
+}
+
+void expect_truth(const FitResult& result, const Truth& truth, double tolerance = 1e-6) {
+  EXPECT_EQ(result.status, FitStatus::converged);
+  EXPECT_EQ(result.parameters.size(), truth.size());
+  for (const auto& [name, value] : truth)
+    EXPECT_NEAR(value_of(result, name), value, tolerance * std::abs(value)) << name;
+}
+
+double bell(double x, double centre, double width) { return std::exp(-std::pow((x - centre) / width, 2) / 2); }
+
+class Search : public BackEndTest {
+ protected:
+  static FitResult search(const Table& table, const std::string& formula, const std::vector<std::string>& axes = {}) {
+    return fit_text(table, formula, axes, {.compute = compute()});
+  }
+};
+
+TEST_P(Search, NeedsNoRangesAtAnyScale) {
+  for (const auto& [time, height] : {std::pair{1.0, 1.0}, {1e-9, 1e12}, {3e7, -1e-20}}) {
+    const auto decay = [time = time, height = height](double x) {
+      return height * (3 * std::exp(-0.7 * x / time) + 1);
+    };
+    const FitResult result = search(make_curve(31, 0, 5 * time, decay), "y ~ a*exp(-b*x) + c");
+    expect_truth(result, {{"a", 3 * height}, {"b", 0.7 / time}, {"c", height}});
+    EXPECT_EQ(result.grid.points, 0);
+    EXPECT_GE(result.starts_at_best, 6);
+    EXPECT_GE(result.starts, result.starts_at_best);
+  }
+}
+
+TEST_P(Search, TakesAnyMixOfBounds) {
+  const Table table = make_curve(37, 100, 200, [](double x) { return 8 / (1 + std::exp(-(x - 163) / 4)) - 2; });
+  for (const auto& axes : std::vector<std::vector<std::string>>{
+           {"a=0:inf", "w", "d=-inf:0"}, {"a=-1e6:1e6", "m=-1e6:1e6", "w=0:1e6", "d=-1e6:1e6"}, {"w=1,4,9", "d=-2"}}) {
+    expect_truth(search(table, "y ~ a/(1 + exp(-(x - m)/w)) + d", axes), {{"a", 8}, {"m", 163}, {"w", 4}, {"d", -2}});
+  }
+}
+
+TEST_P(Search, ReportsPeaksInRisingOrderWithPositiveWidths) {
+  const auto peaks = [](double x) { return 1 + 2 * bell(x, 71, 3) + 5 * bell(x, 12, 2) + 3 * bell(x, 40, 6); };
+  const FitResult result = search(make_curve(101, 0, 100, peaks),
+                                  "y ~ b + a1*exp(-(x-c1)^2/(2*w1^2)) + a2*exp(-(x-c2)^2/(2*w2^2)) + "
+                                  "a3*exp(-(x-c3)^2/(2*w3^2))");
+  expect_truth(
+      result,
+      {{"b", 1}, {"a1", 5}, {"c1", 12}, {"w1", 2}, {"a2", 3}, {"c2", 40}, {"w2", 6}, {"a3", 2}, {"c3", 71}, {"w3", 3}});
+  EXPECT_TRUE(result.rivals.empty());
+}
+
+TEST_P(Search, ReportsTheLowestAliasAndAWrappedPhase) {
+  const Table table = make_curve(64, 0, 6.3, [](double x) { return -2 * std::sin(7 * x + 0.5); });
+  const double phase = 0.5 - std::numbers::pi;
+  expect_truth(search(table, "y ~ a*sin(w*x + p)"), {{"a", 2}, {"w", 7}, {"p", phase}});
+  expect_truth(search(table, "y ~ a*sin(w*x + p)", {"w=0:1000", "p=0:6.2832"}),
+               {{"a", 2}, {"w", 7}, {"p", phase + 2 * std::numbers::pi}});
+}
+
+TEST_P(Search, LosesNoRangeToAnOverflowOnTheWay) {
+  const Table table = make_curve(40, 1e-3, 2, [](double x) { return 3 / std::tanh(900 * x); });
+  expect_truth(search(table, "y ~ a*cosh(k*x)/sinh(k*x)", {"k=1:1e4"}), {{"a", 3}, {"k", 900}});
+}
+
+KERNFIT_ON_EACH_BACK_END(Search);
+
+TEST(SearchLimits, TakesSixtyParametersAndNoMore) {
+  constexpr int terms = 30;
+  const auto steps = [](double x) {
+    return std::exp(-0.1 * (1 + std::floor(x)) * (x - std::floor(x))) * (2 + std::floor(x));
+  };
+  const Table table = make_curve(4 * terms, 0.125, terms - 0.125, steps);
+  std::string formula = "y ~ 0";
+  Truth truth;
+  for (int term = 0; term < terms; ++term) {
+    formula += formatted(" + where({0} < x < {0} + 1, a{0}*exp(-k{0}*(x - {0})), 0)", term);
+    truth[formatted("a{}", term)] = 2 + term;
+    truth[formatted("k{}", term)] = 0.1 * (1 + term);
+  }
+  expect_truth(fit_text(table, formula, {}), truth);
+  EXPECT_TRUE(fails_with<OptionError>("at most 60", [&] { fit_text(table, formula + " + extra", {}); }));
+}
+
+TEST(SearchNames, ASlipIsRefusedUnlessItIsDeclared) {
+  Table table = make_curve(20, 0, 5, [](double x) { return 3 * std::exp(-x); });
+  table.columns[1].name = "depth";
+  EXPECT_TRUE(fails_with("Did you mean \"depth\"", [&] { fit_text(table, "y ~ a*exp(-x*dpeth)", {}); }));
+  EXPECT_TRUE(fails_with("Did you mean \"tau\"", [&] { fit_text(table, "y ~ a*exp(-x/tua)", {"tau=0:9"}); }));
+  EXPECT_TRUE(fails_with("reads no column", [&] { fit_text(table, "y ~ a*exp(-b*t)", {}); }));
+  EXPECT_TRUE(fails_with("write exp(x)", [&] { fit_text(table, "y ~ a*e^(-b*x)", {}); }));
+  expect_truth(fit_text(table, "y ~ a*exp(-x*dpeth)", {"dpeth"}), {{"a", 3}, {"dpeth", 1}});
+}
+
+TEST(SearchNames, AGridNeedsFiniteRanges) {
+  const Table table = make_curve(20, 0, 5, [](double x) { return x; });
+  EXPECT_TRUE(fails_with<OptionError>("\"b\" needs a range",
+                                      [&] { fit_text(table, "y ~ a*x^b", {"a=0:9"}, {.polish = false}); }));
+}
+
+TEST(SearchWarnings, AFactorBeyondADoubleGetsTheHintToSubtractTheOffset) {
+  const Table table = make_curve(21, 2000, 2020, [](double x) { return 5 * std::exp(0.45 * (x - 2000)); }, 1);
+  const FitResult result = fit_text(table, "y ~ a*exp(b*x)", {});
+  const auto mentions = [&](const char* words) {
+    return std::ranges::any_of(result.warnings,
+                               [&](const std::string& text) { return text.find(words) != std::string::npos; });
+  };
+  EXPECT_TRUE(mentions("write (x - 2000)"));
+  EXPECT_FALSE(mentions("kink"));
+}
+
+}  // namespace
+}  // namespace kernfit::testing
