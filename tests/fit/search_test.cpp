@@ -45,8 +45,9 @@ TEST_P(Search, NeedsNoRangesAtAnyScale) {
 
 TEST_P(Search, TakesAnyMixOfBounds) {
   const Table table = make_curve(37, 100, 200, [](double x) { return 8 / (1 + std::exp(-(x - 163) / 4)) - 2; });
-  for (const auto& axes : std::vector<std::vector<std::string>>{
-           {"a=0:inf", "w", "d=-inf:0"}, {"a=-1e6:1e6", "m=-1e6:1e6", "w=0:1e6", "d=-1e6:1e6"}, {"w=1,4,9", "d=-2"}}) {
+  for (const auto& axes : std::vector<std::vector<std::string>>{{"a=0:inf", "w=-inf:inf", "d=-inf:0"},
+                                                                {"a=-1e6:1e6", "m=-1e6:1e6", "w=0:1e6", "d=-1e6:1e6"},
+                                                                {"w=1,4,9", "d=-2"}}) {
     expect_truth(search(table, "y ~ a/(1 + exp(-(x - m)/w)) + d", axes), {{"a", 8}, {"m", 163}, {"w", 4}, {"d", -2}});
   }
 }
@@ -68,6 +69,18 @@ TEST_P(Search, ReportsTheLowestAliasAndAWrappedPhase) {
   expect_truth(search(table, "y ~ a*sin(w*x + p)"), {{"a", 2}, {"w", 7}, {"p", phase}});
   expect_truth(search(table, "y ~ a*sin(w*x + p)", {"w=0:1000", "p=0:6.2832"}),
                {{"a", 2}, {"w", 7}, {"p", phase + 2 * std::numbers::pi}});
+}
+
+TEST_P(Search, PutsRatesInOrderWhereAnotherParameterMustFollow) {
+  for (const double fast : {1.0, 2.0, 3.0}) {
+    const Table dose = make_curve(
+        25, 0, 12, [&](double x) { return fast / (0.5 * (fast - 0.2)) * (std::exp(-0.2 * x) - std::exp(-fast * x)); });
+    expect_truth(search(dose, "y ~ ka/(v*(ka - ke))*(exp(-ke*x) - exp(-ka*x))"),
+                 {{"ke", 0.2}, {"ka", fast}, {"v", 0.5}});
+    const Table decay =
+        make_curve(25, 0, 12, [&](double x) { return 2 * (std::exp(-0.2 * x) + 4 * std::exp(-fast * x)); });
+    expect_truth(search(decay, "y ~ a*(exp(-k1*x) + r*exp(-k2*x))"), {{"a", 2}, {"k1", 0.2}, {"k2", fast}, {"r", 4}});
+  }
 }
 
 TEST_P(Search, LosesNoRangeToAnOverflowOnTheWay) {
@@ -101,7 +114,7 @@ TEST(SearchNames, ASlipIsRefusedUnlessItIsDeclared) {
   EXPECT_TRUE(fails_with("Did you mean \"tau\"", [&] { fit_text(table, "y ~ a*exp(-x/tua)", {"tau=0:9"}); }));
   EXPECT_TRUE(fails_with("reads no column", [&] { fit_text(table, "y ~ a*exp(-b*t)", {}); }));
   EXPECT_TRUE(fails_with("write exp(x)", [&] { fit_text(table, "y ~ a*e^(-b*x)", {}); }));
-  expect_truth(fit_text(table, "y ~ a*exp(-x*dpeth)", {"dpeth"}), {{"a", 3}, {"dpeth", 1}});
+  expect_truth(fit_text(table, "y ~ a*exp(-x*dpeth)", {"dpeth=-inf:inf"}), {{"a", 3}, {"dpeth", 1}});
 }
 
 TEST(SearchNames, AGridNeedsFiniteRanges) {

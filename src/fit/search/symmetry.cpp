@@ -59,24 +59,40 @@ bool Symmetries::apply(const Alias& alias, Values& values) const {
   return !best.empty();
 }
 
+void Symmetries::Follower::follow(Values& values, int first, int second) const {
+  if (parameter < 0) return;
+  if (is_reversed) std::swap(first, second);
+  double& value = values[parameter];
+  switch (rule) {
+    case Rule::complement: value = 1 - value; break;
+    case Rule::reciprocal: value = 1 / value; break;
+    case Rule::ratio: value *= values[first] / values[second]; break;
+    case Rule::difference: value += values[first] - values[second]; break;
+  }
+}
+
+void Symmetries::swap(Values& values, const std::vector<int>& first, const std::vector<int>& second,
+                      const Follower& follower) {
+  for (std::size_t at = 0; at < first.size(); ++at) std::swap(values[first[at]], values[second[at]]);
+  follower.follow(values, first[0], second[0]);
+}
+
 bool Symmetries::apply(const Exchange& exchange, Values& values) const {
-  const auto swap = [&](const std::vector<int>& first, const std::vector<int>& second) {
-    bool is_allowed = true;
-    for (std::size_t at = 0; at < first.size(); ++at) {
-      std::swap(values[first[at]], values[second[at]]);
-      is_allowed &= fits(values, first[at]) && fits(values, second[at]);
-    }
-    if (exchange.complement < 0) return is_allowed;
-    values[exchange.complement] = 1 - values[exchange.complement];
-    return is_allowed && fits(values, exchange.complement);
-  };
+  const int follower = exchange.follower.parameter;
+  const auto is_allowed = [&](int at) { return fits(values, at); };
   bool has_changed = false;
   for (auto first = exchange.terms.begin(); first != exchange.terms.end(); ++first) {
     for (auto second = first + 1; second != exchange.terms.end(); ++second) {
       if (!(values[second->front()] < values[first->front()])) continue;
-      const bool is_allowed = swap(*first, *second);
-      if (!is_allowed) swap(*first, *second);
-      has_changed |= is_allowed;
+      const double followed = follower < 0 ? 0 : values[follower];
+      swap(values, *first, *second, exchange.follower);
+      if (std::ranges::all_of(*first, is_allowed) && std::ranges::all_of(*second, is_allowed) &&
+          (follower < 0 || is_allowed(follower))) {
+        has_changed = true;
+        continue;
+      }
+      swap(values, *first, *second, {});
+      if (follower >= 0) values[follower] = followed;
     }
   }
   return has_changed;

@@ -37,13 +37,25 @@ class Symmetries {
     int phase = -1;
     double phase_step = 0;
   };
+  // A parameter that must change when two terms change places.
+  struct Follower {
+    // As the f of f*u + (1 - f)*v, the r of a*(u + r*v), and the volume of a dose's rise and fall, or its logarithm.
+    enum class Rule { complement, reciprocal, ratio, difference };
+    int parameter = -1;
+    Rule rule = Rule::complement;
+    // Whether a ratio or a difference is of the second term's key over the first's.
+    bool is_reversed = false;
+
+    void follow(Values& values, int first, int second) const;
+  };
   // Terms that can change places, each as its parameters in a matching order. The first of each is what rises.
   struct Exchange {
     std::vector<std::vector<int>> terms;
-    // Becomes 1 minus itself when two terms do, as the f in f*a + (1 - f)*b. -1 for none.
-    int complement = -1;
+    Follower follower;
   };
 
+  static void swap(Values& values, const std::vector<int>& first, const std::vector<int>& second,
+                   const Follower& follower);
   bool fits(Values& values, int parameter) const;
   bool apply(const Flip& flip, Values& values) const;
   bool apply(const Alias& alias, Values& values) const;

@@ -83,6 +83,7 @@ double lattice_step(std::vector<double> numbers) {
 
 class SymmetryFinder {
   using Change = Symmetries::Change;
+  using Follower = Symmetries::Follower;
 
  public:
   SymmetryFinder(const Problem& sample, const Space& space, const Structure& structure, Symmetries& found)
@@ -220,31 +221,57 @@ class SymmetryFinder {
     return all;
   }
 
-  bool can_swap(const std::vector<int>& first, const std::vector<int>& second, int complement) {
-    return first.size() == second.size() && holds([&](Values& values) {
-             for (std::size_t at = 0; at < first.size(); ++at) std::swap(values[first[at]], values[second[at]]);
-             if (complement >= 0) values[complement] = 1 - values[complement];
-           });
+  bool can_swap(const std::vector<int>& first, const std::vector<int>& second, const Follower& follower) {
+    const bool is_swapped =
+        std::ranges::count(first, follower.parameter) + std::ranges::count(second, follower.parameter) > 0;
+    return first.size() == second.size() && !is_swapped &&
+           holds([&](Values& values) { Symmetries::swap(values, first, second, follower); });
+  }
+
+  std::vector<Follower> possible_followers() const {
+    using enum Follower::Rule;
+    constexpr std::size_t most_parameters = 8;
+    std::vector<Follower> all;
+    for (const int at : moving_.size() <= most_parameters ? moving_ : std::vector<int>()) {
+      all.insert(all.end(), {{at, complement},
+                             {at, reciprocal},
+                             {at, ratio},
+                             {at, ratio, true},
+                             {at, difference},
+                             {at, difference, true}});
+    }
+    return all;
+  }
+
+  // The first function that has the parameter in its argument. That is where a rate's own term is, though a factor
+  // may name the rate earlier.
+  NodeId first_function_of(int parameter) const {
+    const formula::Graph& graph = sample_.graph;
+    const std::vector<bool> depends = graph.depends_on([&](int input) { return input == parameter; });
+    const std::vector<bool> by_row = graph.depends_on([&](std::size_t input) { return input >= sample_.parameters; });
+    for (const NodeId id : graph.needed_by(sample_.model)) {
+      if (depends[id] && by_row[id] && formula::row_of(graph[id].op).notation == formula::Notation::function) return id;
+    }
+    return sample_.model;
   }
 
   // Sorts blocks into classes that can change places. Returns the parameters of the others.
   std::vector<int> classify(std::vector<std::vector<int>> rest) {
-    constexpr std::size_t most_for_complements = 8;
+    std::ranges::stable_sort(rest, {}, [&](const std::vector<int>& block) { return first_function_of(block[0]); });
     std::vector<int> unmatched;
     while (!rest.empty()) {
       Symmetries::Exchange exchange{{rest.front()}};
       const std::vector<int> first = rest.front();
       rest.erase(rest.begin());
       std::erase_if(rest, [&](const std::vector<int>& other) {
-        return can_swap(first, other, -1) && (exchange.terms.push_back(other), true);
+        return can_swap(first, other, {}) && (exchange.terms.push_back(other), true);
       });
-      for (const int complement : moving_.size() <= most_for_complements ? moving_ : std::vector<int>()) {
-        if (exchange.terms.size() > 1 || std::ranges::count(first, complement) > 0) continue;
-        const auto partner = std::ranges::find_if(rest, [&](const std::vector<int>& other) {
-          return std::ranges::count(other, complement) == 0 && can_swap(first, other, complement);
-        });
+      for (const Follower& follower : possible_followers()) {
+        if (exchange.terms.size() > 1) break;
+        const auto partner =
+            std::ranges::find_if(rest, [&](const std::vector<int>& other) { return can_swap(first, other, follower); });
         if (partner == rest.end()) continue;
-        exchange = {{first, *partner}, complement};
+        exchange = {{first, *partner}, follower};
         rest.erase(partner);
       }
       if (exchange.terms.size() > 1)
