@@ -35,8 +35,8 @@ Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axi
       options_(with_compute(options, peers_.share_of(options.compute))),
       names_(names_of(axes)),
       data_(table, syntax_, names_, options),
-      problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, data_.response, data_.sigma,
-               options.loss, options.huber_delta),
+      problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, std::move(data_.response),
+               data_.sigma, options.loss, options.huber_delta),
       space_(problem_, axes),
       team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
       result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
@@ -77,12 +77,14 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   result_.starts = found.starts;
   result_.starts_at_best = found.hits;
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
-  report(minima);
+  std::vector<double> model = Model(problem_).curve(minima[0].values, team_.threads);
+  report(minima, model);
   if (options_.cost_curves && result_.status != FitStatus::interrupted) {
     trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_,
                       result_.parameters);
   }
   if (team_.has_stopped()) result_.status = FitStatus::interrupted;
+  result_.residuals = take_residuals(std::move(model));
   result_.seconds.compile += found.compile_seconds;
   result_.seconds.polish = clock.seconds() - found.compile_seconds;
   return std::move(result_);
@@ -147,9 +149,8 @@ void Fitter::warn_of_offsets(const Solution& best, bool overflows) {
   std::ranges::move(offset_hints(data_, names_.size(), is_strained ? 1 : 1000), std::back_inserter(result_.warnings));
 }
 
-void Fitter::report(const std::vector<Solution>& minima) {
+void Fitter::report(const std::vector<Solution>& minima, const std::vector<double>& model) {
   const Solution& best = minima[0];
-  std::vector<double> model = Model(problem_).curve(best.values, team_.threads);
   const Uncertainty uncertainty = fitting::summarise(problem_, space_, best, model, options_, result_);
   result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
   const bool is_unfinished = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit;
@@ -169,7 +170,6 @@ void Fitter::report(const std::vector<Solution>& minima) {
     }
   }
   result_.curve = make_curve(uncertainty);
-  result_.residuals = residual_table(std::move(model));
 }
 
 Curve Fitter::make_curve(const Uncertainty& uncertainty) const {
@@ -193,19 +193,20 @@ Curve Fitter::make_curve(const Uncertainty& uncertainty) const {
   return std::move(curve).into_curve();
 }
 
-Table Fitter::residual_table(std::vector<double> model) const {
+// It takes the data's columns, which nothing needs afterwards.
+Table Fitter::take_residuals(std::vector<double> model) {
   Table table{.source = "the residuals"};
   const auto add = [&](const std::string& name, std::vector<double> values) {
     table.columns.push_back(Column::of_numbers(io::unused_name(name, table), std::move(values)));
   };
   std::vector<double> residuals(model.size());
-  std::ranges::transform(data_.response, model, residuals.begin(), std::minus());
+  std::ranges::transform(problem_.response(), model, residuals.begin(), std::minus());
   for (std::size_t at = 0; at < data_.binding.model_columns; ++at)
-    add(data_.binding.column_names[at], data_.columns[at]);
-  add(syntax_.response_name, data_.response);
+    add(data_.binding.column_names[at], std::move(data_.columns[at]));
+  add(syntax_.response_name, std::move(problem_.columns[0]));
   add("model", std::move(model));
   add("residual", std::move(residuals));
-  if (!data_.sigma.empty()) add(options_.sigma, data_.sigma);
+  if (!data_.sigma.empty()) add(options_.sigma, std::move(data_.sigma));
   return table;
 }
 

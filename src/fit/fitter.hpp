@@ -29,9 +29,9 @@ class Fitter {
   std::vector<Solution> polish_start();
   [[noreturn]] void fail_not_finite(const char* where, const Values& example) const;
   void warn_of_offsets(const Solution& best, bool overflows);
-  void report(const std::vector<Solution>& minima);
+  void report(const std::vector<Solution>& minima, const std::vector<double>& model);
   Curve make_curve(const Uncertainty& uncertainty) const;
-  Table residual_table(std::vector<double> model) const;
+  Table take_residuals(std::vector<double> model);
 
   const Table& table_;
   const formula::Syntax& syntax_;
@@ -39,6 +39,7 @@ class Fitter {
   // With this rank's share of the cores.
   FitOptions options_;
   std::vector<std::string> names_;
+  // Its response has gone to the problem.
   Dataset data_;
   Problem problem_;
   Space space_;

@@ -79,10 +79,11 @@ struct Line {
 
 __device__ void instantiate(const KernelArguments<float, SearchCall<float>>& searching,
                             const KernelArguments<float, FinishCall<float>>& finishing,
-                            const GatherArguments<float>& gathering) {
+                            const GatherArguments<float>& gathering, const ScatterArguments<float>& scattering) {
   search_curves<Line<false>>(searching);
   finish_curves<Line<true>>(finishing);
   gather_samples(gathering);
+  scatter_results(scattering);
 }
 
 }  // namespace kernfit::fitting::batch::gpu

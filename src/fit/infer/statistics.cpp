@@ -135,10 +135,14 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   }
   if (covariance) fitted -= space.free.size() - covariance->rank;
 
-  std::vector<double> residuals(problem.rows());
-  for (std::size_t row = 0; row < problem.rows(); ++row)
-    residuals[row] = (problem.response()[row] - model[row]) / problem.sigma()[row];
-  const double chi_square = dot(residuals, residuals);
+  const bool is_robust = problem.loss == FitLoss::huber || problem.loss == FitLoss::absolute;
+  std::vector<double> residuals;
+  double chi_square = 0;
+  for (std::size_t row = 0; row < problem.rows(); ++row) {
+    const double residual = (problem.response()[row] - model[row]) / problem.sigma()[row];
+    chi_square += residual * residual;
+    if (is_robust) residuals.push_back(residual);
+  }
   result.status = best.status;
   result.cost = best.cost;
   result.rows = problem.rows();

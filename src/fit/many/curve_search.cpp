@@ -44,7 +44,10 @@ CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
       pool_maker_(plan, structure_),
       multi_(plan, structure_, threads),
       proposals_(plan.form().parameters) {
-  multi_.is_suspect = [this](const Finding& finding) { return noise_.stands_out(finding); };
+  multi_.suspicion = [this](const Finding& finding) {
+    const double excess = noise_.excess(finding);
+    return excess > 1.25 ? 8 : excess > 1 ? 2 : 1;
+  };
 }
 
 // A few curves share the effort of a single fit.
@@ -53,7 +56,13 @@ SearchEffort CurveSearch::effort_for(std::size_t curves) const {
   const double each = MultiStart::start_effort(plan_, structure_) * static_cast<double>(curves);
   const int first = static_cast<int>(std::clamp(3e8 / each, 3.0, 96.0)) / Schedule::kinds * Schedule::kinds;
   const int most = static_cast<int>(std::clamp(1e10 / each, 189.0, 16000.0));
-  return first < 12 ? SearchEffort{first, most, 3, 25, false} : SearchEffort{first, most, 6, 50, true};
+  if (first >= 12) return {first, most, 6, 50, true};
+  // Where starts cost next to nothing, as on a few samples, three would too often agree by chance.
+  const int depth = static_cast<int>(std::clamp(5e4 / MultiStart::start_effort(plan_, structure_), 1.0, 4.0));
+  return {.first_starts = std::max(first, depth * Schedule::kinds),
+          .most_starts = most,
+          .is_thorough = false,
+          .depth = depth};
 }
 
 double CurveSearch::effort(std::size_t curves) const {
@@ -115,7 +124,7 @@ bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     const Finding& answer = multi_.findings()[at / trials];
     const Finding& found = proposals_[at];
-    if (found.hits >= 2 && found.cost > answer.cost + 5 * answer.tolerance && !noise_.stands_out(found)) return false;
+    if (found.hits >= 2 && found.cost > answer.cost + 5 * answer.tolerance && noise_.excess(found) <= 1) return false;
     settled += found.hits >= Schedule::kinds ? 1 : 0;
   }
   return 2 * settled > jobs.size();

@@ -64,12 +64,14 @@ void PoolMaker::lay_grid() {
   constexpr double points_per_change = 1.5;
   constexpr double most_numbers = 1 << 27;
   const Space& space = plan_.space();
-  const auto axes = std::span(plan_.order()).subspan(plan_.form().linear);
+  std::vector<int> axes(plan_.order().begin() + plan_.form().linear, plan_.order().end());
+  std::sort(axes.begin(), axes.begin() + plan_.form().free - plan_.form().linear);
   if (!std::ranges::all_of(axes, [&](int at) { return space.is_bounded(at); })) return;
   const std::vector<double> variation = measure_variation(plan_.problem(), space);
   std::vector<double> wishes;
   for (const int at : axes) {
     grid_axes_.push_back(space.axes[at]);
+    grid_slots_.push_back(std::ranges::find(plan_.order(), at) - plan_.order().begin());
     wishes.push_back(points_per_change * variation[at]);
   }
   grid_axes_ = with_counts(std::move(grid_axes_), wishes, plan_.polishes() ? size_ / 8 : 20'000);
@@ -87,7 +89,8 @@ void PoolMaker::fill_with_grid(double* points, u32 count) const {
   const Grid grid(grid_axes_);
   for (u32 at = 0; at < std::min<u64>(count, grid.size()); ++at) {
     const Values point = grid.point(grid.size() <= count ? at : random_bits(0, at) % grid.size());
-    std::ranges::copy(point, points + static_cast<std::size_t>(at) * plan_.form().parameters + plan_.form().linear);
+    for (std::size_t axis = 0; axis < point.size(); ++axis)
+      points[std::size_t{at} * plan_.form().parameters + grid_slots_[axis]] = point[axis];
   }
 }
 

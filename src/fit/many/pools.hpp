@@ -32,6 +32,7 @@ class PoolMaker {
   const Structure& structure_;
   Scales scales_;
   std::vector<Axis> grid_axes_;
+  std::vector<std::size_t> grid_slots_;
   // For groups: each one's class, and some rows of each class.
   std::vector<u32> classes_;
   std::vector<std::vector<std::size_t>> class_rows_;

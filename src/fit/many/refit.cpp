@@ -13,28 +13,16 @@ namespace {
 // Numbers of curves, rising.
 using Picks = std::vector<std::size_t>;
 
-// A part of a map, on the host.
-template <class T>
-std::vector<T> download(int gpu, const T* map, std::size_t first, std::size_t end) {
+// Those of some curves, on the host.
+std::vector<batch::Verdict> download(int gpu, const batch::Verdict* map, std::size_t first, std::size_t end) {
   if (gpu == on_host) return {map + first, map + end};
-  std::vector<T> part(end - first);
-  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size() * sizeof(T));
+  std::vector<batch::Verdict> part(end - first);
+  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size());
   return part;
 }
 
-template <class T, class From>
-void scatter(int gpu, const From* values, const Picks& picks, T* map) {
-  const auto place = [&](T* to, std::size_t first) {
-    for (std::size_t at = 0; at < picks.size(); ++at) to[picks[at] - first] = static_cast<T>(values[at]);
-  };
-  if (gpu == on_host) return place(map, 0);
-  std::vector<T> part = download(gpu, map, picks.front(), picks.back() + 1);
-  place(part.data(), picks.front());
-  linalg::copy_with_gpu(gpu, map + picks.front(), part.data(), part.size() * sizeof(T));
-}
-
-bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>& results, int columns,
-           const FitInF64& fit) {
+bool refit(batch::Engine<float>& engine, const batch::Curves& curves, Picks picks, const batch::Results<float>& results,
+           int columns, const FitInF64& fit) {
   const std::size_t count = picks.size();
   std::vector<double> memory(divide_up<std::size_t>(batch::Results<double>::bytes(columns, count), sizeof(double)));
   const auto wide = batch::Results<double>::in(memory.data(), columns, count);
@@ -46,18 +34,14 @@ bool refit(const batch::Curves& curves, Picks picks, const batch::Results<float>
                    wide));
   if (picks.empty()) return false;
 
-  const int gpu = curves.responses->view().gpu;
-  for (int column = 0; column < columns; ++column)
-    scatter(gpu, wide.numbers + column * wide.pitch, picks, results.numbers + column * results.pitch);
-  scatter(gpu, wide.iterations, picks, results.iterations);
-  scatter(gpu, wide.verdicts, picks, results.verdicts);
+  engine.scatter(wide, picks, results, curves.responses->view().gpu);
   return picks.size() == count;
 }
 
 }  // namespace
 
-bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form,
-                    const FitInF64& fit) {
+bool refit_deferred(batch::Engine<float>& engine, const batch::Curves& curves, const batch::Results<float>& results,
+                    const batch::Form& form, const FitInF64& fit) {
   constexpr std::size_t slab_numbers = 1 << 24;
   const ConstView& view = curves.responses->view();
   const int columns = batch::result_columns(form.parameters);
@@ -70,7 +54,7 @@ bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& re
     for (std::size_t at = 0; at < verdicts.size(); ++at) {
       if (verdicts[at] == batch::Verdict::deferred) picks.push_back(first + at);
     }
-    if (!refit(curves, std::move(picks), results, columns, fit)) return false;
+    if (!refit(engine, curves, std::move(picks), results, columns, fit)) return false;
   }
   return true;
 }

@@ -9,7 +9,7 @@ namespace kernfit::fitting::many {
 using FitInF64 = std::function<std::size_t(const batch::Curves&, const batch::Results<double>&)>;
 
 // `results` lie where the responses do, and are mended in place. Returns false if `fit` stopped early.
-bool refit_deferred(const batch::Curves& curves, const batch::Results<float>& results, const batch::Form& form,
-                    const FitInF64& fit);
+bool refit_deferred(batch::Engine<float>& engine, const batch::Curves& curves, const batch::Results<float>& results,
+                    const batch::Form& form, const FitInF64& fit);
 
 }  // namespace kernfit::fitting::many

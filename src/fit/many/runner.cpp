@@ -127,7 +127,7 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
       });
     };
     if (curves.may_defer && !maps.was_interrupted)
-      maps.was_interrupted = !refit_deferred(curves, results, plan_.form(), fit_in_f64);
+      maps.was_interrupted = !refit_deferred(engine, curves, results, plan_.form(), fit_in_f64);
   }
   return true;
 }

@@ -37,8 +37,8 @@ bool UsualNoise::is_rounding(const batch::Finding& finding) const {
   return finding.tolerance > 0.2 * variance_of(finding, 0);
 }
 
-bool UsualNoise::stands_out(const batch::Finding& finding) const {
-  return !is_rounding(finding) && variance_of(finding, power_) > high_;
+double UsualNoise::excess(const batch::Finding& finding) const {
+  return is_rounding(finding) ? 0 : variance_of(finding, power_) / high_;
 }
 
 bool UsualNoise::is_far_out(const batch::Finding& finding) const {

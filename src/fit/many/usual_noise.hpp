@@ -15,8 +15,8 @@ class UsualNoise {
   // From the fits of a sample of the curves, with `free` parameters.
   UsualNoise(const batch::Findings& sample, int free);
 
-  // Whether the cost is high enough to call for more starts. That of about one right fit in fifty is.
-  bool stands_out(const batch::Finding& finding) const;
+  // The cost over one that about one right fit in fifty exceeds.
+  double excess(const batch::Finding& finding) const;
   // Whether it is too high for noise, however that may grow with the signal.
   bool is_far_out(const batch::Finding& finding) const;
 

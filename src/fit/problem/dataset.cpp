@@ -47,17 +47,17 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   if (!options.sigma.empty()) needed.push_back(&io::numeric_column(table, options.sigma, "sigma"));
 
   const std::size_t first_where_note = notes.size();
-  const std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
-  std::size_t first_dropped = 0;
+  std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
+  for (const Column* column : needed) {
+    for (std::size_t row = 0; row < picks.size(); ++row) {
+      if (picks[row] == Pick::yes && std::isnan(column->numbers[row])) picks[row] = Pick::lacks_value;
+    }
+  }
+  dropped_rows = std::ranges::count(picks, Pick::lacks_value);
+  const std::size_t first_dropped = std::ranges::find(picks, Pick::lacks_value) - picks.begin();
   rows.reserve(picks.size());
   for (std::size_t row = 0; row < picks.size(); ++row) {
-    if (picks[row] == Pick::no) continue;
-    const auto lacks_value = [&](const Column* column) { return column->is_missing(row); };
-    if (picks[row] == Pick::yes && std::ranges::none_of(needed, lacks_value)) {
-      rows.push_back(row);
-    } else if (dropped_rows++ == 0) {
-      first_dropped = row;
-    }
+    if (picks[row] == Pick::yes) rows.push_back(row);
   }
   if (rows.empty()) {
     std::string hint;

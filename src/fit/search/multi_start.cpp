@@ -53,35 +53,36 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
   starts_ = 0;
   draws_ = 0;
   if (effort.opens_bare) {
-    if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, false)) return false;
+    if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, effort)) return false;
     drop_settled(effort, true);
   }
   for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts;
        wanted *= effort.is_thorough ? 4 : 2) {
     const bool is_first = starts_ == 0;
-    const std::size_t fan = divide_up(std::min(wanted, effort.most_starts - starts_), Schedule::kinds);
-    if (!run_stage(batch, targets, schedule, &Schedule::fresh, fan, effort.is_thorough)) return false;
+    const std::size_t fan = divide_up(std::min(wanted, effort.most_starts - starts_), Schedule::kinds * effort.depth);
+    if (!run_stage(batch, targets, schedule, &Schedule::fresh, fan, effort)) return false;
     drop_settled(effort, is_first);
   }
   return true;
 }
 
 bool MultiStart::run_stage(batch::Batch& batch, std::span<const batch::Job> targets, const Schedule& schedule,
-                           Opening opening, std::size_t fan, bool is_thorough) {
+                           Opening opening, std::size_t fan, const SearchEffort& effort) {
   for (const u32 target : in_doubt_) has_gained_[target] = 0;
   std::vector<Round> rounds;
   for (int kind = 0; kind < Schedule::kinds; ++kind) {
-    std::ranges::copy((schedule.*opening)(kind), std::back_inserter(rounds));
+    for (int start = 0; start < effort.depth; ++start)
+      std::ranges::copy((schedule.*opening)(kind), std::back_inserter(rounds));
     // A job reports only the best of its starts, so each needs its own if they are all to be seen.
     if (!on_start && kind + 1 < Schedule::kinds) continue;
     if (may_go_on && !may_go_on()) return false;
     launch(batch, targets, std::exchange(rounds, {}), fan, false);
   }
-  starts_ += static_cast<int>(fan) * Schedule::kinds;
-  const int onward_kinds = fan == 1 ? 0 : is_thorough ? Schedule::kinds : 1;
+  starts_ += static_cast<int>(fan) * Schedule::kinds * effort.depth;
+  const int onward_kinds = fan == 1 ? 0 : effort.is_thorough ? Schedule::kinds : 1;
   for (int kind = 0; kind < onward_kinds; ++kind) {
     if (may_go_on && !may_go_on()) return false;
-    launch(batch, targets, schedule.onward(kind, is_thorough), divide_up<std::size_t>(fan, 2), true);
+    launch(batch, targets, schedule.onward(kind, effort.is_thorough), divide_up<std::size_t>(fan, 2), true);
   }
   return true;
 }
@@ -158,7 +159,7 @@ bool MultiStart::is_settled(std::size_t target, const SearchEffort& effort, bool
   if (best.samples == 0) return true;
   if (!effort.is_thorough && starts_ >= thrifty_starts) return best.hits >= 2 && has_gained_[target] == 0;
   const bool is_crowded = best.rival_cost < best.cost + near * best.tolerance;
-  const double share = is_crowded ? 4 : is_suspect && is_suspect(best) ? 2 : 1;
+  const double share = std::max(is_crowded ? 4.0 : 1.0, suspicion ? suspicion(best) : 1);
   return best.hits >= effort.wanted_hits * share && (is_first || has_gained_[target] == 0);
 }
 

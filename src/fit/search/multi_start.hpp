@@ -23,6 +23,8 @@ struct SearchEffort {
   bool is_thorough = true;
   // Whether a stage of bare starts comes before the first.
   bool opens_bare = false;
+  // The starts of each kind in one job. A job has a fixed cost on the host, which cheap starts should share.
+  int depth = 1;
 };
 
 class MultiStart {
@@ -30,9 +32,10 @@ class MultiStart {
   // The plan and the structure must outlive it.
   MultiStart(const batch::Plan& plan, const Structure& structure, int threads);
 
-  // Optional: whether to go on, whether a curve's cost calls for more starts, and a look at where each start ended.
+  // Optional: whether to go on, how many times the usual hits a curve's cost calls for, and a look at where each start
+  // ended.
   std::function<bool()> may_go_on;
-  std::function<bool(const batch::Finding&)> is_suspect;
+  std::function<double(const batch::Finding&)> suspicion;
   std::function<void(const batch::Finding&)> on_start;
 
   // Searches the curves that `targets` name. Returns false if it was interrupted.
@@ -48,9 +51,9 @@ class MultiStart {
  private:
   using Opening = std::vector<batch::Round> (Schedule::*)(int) const;
 
-  // `fan` starts of each kind for each curve in doubt. Returns false if it was interrupted.
+  // `fan` jobs for each curve in doubt. Returns false if it was interrupted.
   bool run_stage(batch::Batch& batch, std::span<const batch::Job> targets, const Schedule& schedule, Opening opening,
-                 std::size_t fan, bool is_thorough);
+                 std::size_t fan, const SearchEffort& effort);
   void drop_settled(const SearchEffort& effort, bool is_first);
   // `fan` jobs for each curve in doubt.
   void launch(batch::Batch& batch, std::span<const batch::Job> targets, const std::vector<batch::Round>& rounds,

@@ -132,6 +132,19 @@ double Prior::brought_within(int parameter, double value) {
   return end + (std::isfinite(low) ? 1 : -1) * std::max(std::abs(value), std::abs(end) * std::exp(2 * normal()));
 }
 
+// The best width is often the least allowed, and so narrow a term is found only by a draw that is as narrow.
+double Prior::draw_from_range(int parameter) {
+  const Axis& axis = space_.axes[parameter];
+  const auto has_place = [&](const std::vector<int>& term) {
+    return std::ranges::count(term, parameter) > 0 &&
+           std::ranges::any_of(term, [&](int at) { return structure_.roles[at] == Role::location; });
+  };
+  const bool is_width = structure_.roles[parameter] == Role::scale && !grid::is_discrete(axis) &&
+                        std::ranges::any_of(structure_.terms, has_place);
+  const double margin = is_width ? 0.2 : 0;
+  return grid::value_along(axis, std::clamp(uniform() * (1 + 2 * margin) - margin, 0.0, 1.0));
+}
+
 const Values& Prior::draw(u64 number) {
   key_ = random_bits(0, number);
   counter_ = 0;
@@ -139,8 +152,7 @@ const Values& Prior::draw(u64 number) {
   u64 from_range = 0;
   for (int parameter = 0; parameter < std::ssize(values_); ++parameter) {
     const bool is_ranged = grid::is_discrete(space_.axes[parameter]) || uniform() < range_shares_[parameter];
-    values_[parameter] = is_ranged ? grid::value_along(space_.axes[parameter], uniform())
-                                   : brought_within(parameter, draw_from_size(parameter));
+    values_[parameter] = is_ranged ? draw_from_range(parameter) : brought_within(parameter, draw_from_size(parameter));
     for (std::size_t at = 0; is_ranged && at < anchors_.size(); ++at)
       from_range |= u64{structure_.anchors[at].parameter == parameter} << at;
   }

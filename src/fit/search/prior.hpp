@@ -43,6 +43,7 @@ class Prior {
   double draw_size(int column, bool is_shifted);
   double draw_turn(int column);
   void solve_balances();
+  double draw_from_range(int parameter);
   double draw_from_size(int parameter);
   void place(std::size_t anchor);
   double brought_within(int parameter, double value);

@@ -33,30 +33,39 @@ Round Schedule::redraw(const std::vector<int>& parameters, int kind) const {
   return {plan_.mask_of(parameters), 1, std::max(draws, 1), steps_};
 }
 
-// Two peaks at one place pass for one, and no draw of either alone looks better than what the noise offers.
+// Two peaks at one place pass for one, and no draw of either alone looks better than what the noise offers. So each
+// term that has a place is also tried as a half of each other of its form.
 void Schedule::add_splits(std::vector<Round>& rounds) const {
-  constexpr int draws = 4;
-  std::vector<int> places;
-  std::vector<const std::vector<int>*> placed;
-  for (const std::vector<int>& term : structure_.terms) {
-    const auto is_own_place = [&](int at) {
+  constexpr int draws = 8;
+  struct Placed {
+    int place;
+    u64 parameters;
+  };
+  std::vector<Placed> all;
+  for (std::vector<int> term : structure_.terms) {
+    std::erase_if(term, [&](int at) {
       const auto holds = [&](const std::vector<int>& other) { return std::ranges::count(other, at) > 0; };
-      return structure_.roles[at] == Role::location && std::ranges::count_if(structure_.terms, holds) == 1;
-    };
-    if (const auto place = std::ranges::find_if(term, is_own_place); place != term.end() && term.size() > 1) {
-      places.push_back(*place);
-      placed.push_back(&term);
-    }
+      return std::ranges::count_if(structure_.terms, holds) > 1 || std::ranges::count(plan_.space().free, at) == 0;
+    });
+    const auto place = std::ranges::find(term, Role::location, [&](int at) { return structure_.roles[at]; });
+    if (place != term.end()) all.push_back({std::countr_zero(plan_.mask_of({*place})), plan_.mask_of(term)});
   }
-  for (std::size_t at = 0; places.size() > 1 && at < places.size(); ++at) {
-    const u64 own = plan_.mask_of({places[at]});
-    const int others = static_cast<int>(places.size()) - 1;
-    rounds.push_back({.drawn = plan_.mask_of(*placed[at]),
-                      .reach = 1,
-                      .draws = draws * others,
+  std::ranges::sort(all, {}, &Placed::place);
+  while (!all.empty()) {
+    const Placed first = all[0];
+    u64 places = 0;
+    std::erase_if(all, [&](const Placed& other) {
+      const bool is_alike = std::rotl(first.parameters, other.place - first.place) == other.parameters;
+      places |= u64{is_alike} << other.place;
+      return is_alike;
+    });
+    const int terms = std::popcount(places);
+    if (terms < 2) continue;
+    rounds.push_back({.drawn = first.parameters,
+                      .draws = draws * terms * (terms - 1),
                       .steps = steps_,
-                      .beside = plan_.mask_of(places) & ~own,
-                      .moved = std::countr_zero(own)});
+                      .terms = terms,
+                      .places = places});
   }
 }
 
@@ -71,6 +80,7 @@ std::vector<Round> Schedule::fresh(int kind) const {
   rounds[0].ends_start = false;
   for (const std::vector<int>& term : structure_.terms) rounds.push_back(redraw(term, std::min(kind, 1)));
   if (kind == kinds - 1) add_splits(rounds);
+  rounds.back().weighs_terms = kind == 0 && structure_.terms.size() > 1;
   return as_one_start(std::move(rounds));
 }
 

@@ -57,6 +57,10 @@ class Engine {
   // curves done. Returns that number: they are the first ones.
   virtual std::size_t run(const Curves& curves, const ChunkSearch<Real>& search, const Results<Real>& results,
                           const std::function<bool(std::size_t)>& may_go_on) = 0;
+  // Copies results in one piece of the host's memory to `places` of `to`, which lies on the host or on this engine's
+  // GPU.
+  virtual void scatter(const Results<double>& from, std::span<const std::size_t> places, const Results<Real>& to,
+                       int gpu) = 0;
 };
 
 // The plan must outlive the engine.
@@ -77,6 +81,12 @@ void read_curves(const Curves& curves, const StackReader& stack, IndexRange rang
   if (curves.picks == nullptr) return stack.read(range.begin, range.end - range.begin, to);
   for (std::size_t at = range.begin; at < range.end; ++at)
     stack.read(curves.picks[at], 1, to + (at - range.begin) * stack.kept().size());
+}
+
+template <class Real>
+void scatter_on_host(const Results<double>& from, std::span<const std::size_t> places, const Results<Real>& to,
+                     u64 columns) {
+  for (std::size_t at = 0; at < places.size(); ++at) to.from(places[at]).assign(from.from(at), columns);
 }
 
 // The task of a search, which has the pools' bounds.

@@ -33,6 +33,11 @@ Form Plan::arrange(bool solves) {
     form.baseline = append(baseline_of(problem_, space_));
     form.linear = append(space_.linear);
   }
+  // As the formula has them, so that terms of one form have their parameters in one pattern.
+  for (const NodeId id : problem_.graph.needed_by(problem_.model)) {
+    const formula::Node& node = problem_.graph[id];
+    if (solves && node.op == Op::input && std::ranges::count(space_.free, node.input) > 0) append({node.input});
+  }
   form.free = append(space_.free);
   append(listed);
   form.parameters = append(fixed);

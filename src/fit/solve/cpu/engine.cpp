@@ -36,7 +36,7 @@ class CpuEngine final : public Engine<Real>, Batch {
                   const std::function<bool(std::size_t)>& may_go_on) override {
     const std::size_t piece = piece_for(plan_.descent_effort());
     // About a twentieth of a second. A search is some tens of descents.
-    const std::size_t usual = threads_ * (search ? std::max<std::size_t>(2 * piece, 128) : 48 * piece);
+    const std::size_t usual = threads_ * (search ? std::max<std::size_t>(4 * piece, 512) : 48 * piece);
     const std::size_t chunk = curves.chunk > 0 ? curves.chunk : usual;
     std::size_t done = 0;
     while (done < curves.count && may_go_on(done)) {
@@ -59,6 +59,11 @@ class CpuEngine final : public Engine<Real>, Batch {
       done = range.end;
     }
     return done;
+  }
+
+  void scatter(const Results<double>& from, std::span<const std::size_t> places, const Results<Real>& to,
+               int) override {
+    scatter_on_host(from, places, to, result_columns(plan_.form().parameters));
   }
 
  private:

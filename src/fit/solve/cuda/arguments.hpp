@@ -35,4 +35,14 @@ struct GatherArguments {
   Real* to;
 };
 
+// From the results of a few curves to their places among all.
+template <class Real>
+struct ScatterArguments {
+  Results<double> from;
+  const u64* places;
+  u64 curves;
+  u64 columns;
+  Results<Real> to;
+};
+
 }  // namespace kernfit::fitting::batch::gpu

@@ -48,6 +48,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     if (is_needed[0]) search_ = modules_.emplace_back(cubins[0]).kernel("search", launch);
     if (is_needed[1]) finish_ = modules_.emplace_back(cubins[1]).kernel("finish", launch);
     gather_ = modules_[0].kernel("gather", {.threads = gather_threads});
+    scatter_ = modules_[0].kernel("scatter", {.threads = gather_threads});
     task_.columns = keep(plan.columns<Real>());
     task_.starts = keep(plan.groups());
     start_ = keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
@@ -81,6 +82,21 @@ class CudaEngine final : public Engine<Real>, Batch {
     }
     for (Channel& channel : channels_) collect(channel, is_resident ? nullptr : &results);
     return sent;
+  }
+
+  void scatter(const Results<double>& from, std::span<const std::size_t> places, const Results<Real>& to,
+               int gpu) override {
+    if (gpu == on_host) return scatter_on_host(from, places, to, columns_);
+    const cuda::DeviceScope scope(gpu_);
+    Channel& channel = channels_[0];
+    const std::span bytes(reinterpret_cast<const char*>(from.numbers), Results<double>::bytes(columns_, from.pitch));
+    cuda::Kernel kernel = scatter_;
+    kernel.launch.blocks = static_cast<int>(divide_up<std::size_t>(places.size(), gather_threads));
+    channel.picks.upload(channel.stream, places);
+    channel.stream.run(kernel, ScatterArguments<Real>{Results<double>::in(channel.results.upload(channel.stream, bytes),
+                                                                          columns_, from.pitch),
+                                                      channel.picks.device<u64>(), places.size(), columns_, to});
+    channel.stream.wait();
   }
 
  private:
@@ -148,7 +164,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     const std::size_t mebibytes = searches ? (is_resident ? 576 : 64) : (is_in_place ? 64 : 16);
     const std::size_t bytes = mebibytes << 20;
     const std::size_t usual =
-        std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 19 : most_curves,
+        std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 20 : most_curves,
                   static_cast<std::size_t>(launch_effort / plan_.descent_effort())});
     return std::min(curves.chunk > 0 ? curves.chunk : std::max<std::size_t>(usual, 256), most_curves);
   }
@@ -251,6 +267,7 @@ class CudaEngine final : public Engine<Real>, Batch {
   Task<Real> task_;
   std::vector<cuda::Module> modules_;
   cuda::Kernel gather_;
+  cuda::Kernel scatter_;
   cuda::Kernel search_;
   cuda::Kernel finish_;
   std::array<Channel, 3> channels_;

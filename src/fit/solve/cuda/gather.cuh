@@ -23,4 +23,10 @@ __device__ void gather_samples(const GatherArguments<Real>& arguments) {
           arguments.from, arguments.type, curve * arguments.length + arguments.kept[at % arguments.samples]);
 }
 
+template <class Real>
+__device__ void scatter_results(const ScatterArguments<Real>& arguments) {
+  const u64 at = static_cast<u64>(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (at < arguments.curves) arguments.to.from(arguments.places[at]).assign(arguments.from.from(at), arguments.columns);
+}
+
 }  // namespace kernfit::fitting::batch::gpu

@@ -74,6 +74,7 @@ extern "C" __global__ void __launch_bounds__(block_threads)
   {15}_curves<Model>(arguments);
 }}
 extern "C" __global__ void gather(const __grid_constant__ GatherArguments<Real> arguments) {{ gather_samples(arguments); }}
+extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real> arguments) {{ scatter_results(arguments); }}
 
 }}
 )",

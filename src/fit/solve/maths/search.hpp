@@ -74,20 +74,16 @@ class Search {
   // Leaves the best of the round's draws as the descent's start. Of equal costs the first wins, and NaN never does.
   KERNFIT_INLINE void screen(const Round& round) {
     Value least = infinity<Value>();
-    int neighbour = static_cast<int>(turn_ % form().parameters);
     for (int draw = 0; draw < round.draws; ++draw) {
       Value trial[Curve::capacity];
       jobs_.draw(turn_++, trial);
-      KERNFIT_EACH(j, form().parameters) {
-        const Value partway = own_[j] + (trial[j] - own_[j]) * L::of(round.reach);
-        trial[j] = (round.drawn >> j & 1) == 0 ? own_[j] : round.reach < 1 ? partway : trial[j];
-      }
-      if (round.beside != 0) {
-        do neighbour = (neighbour + 1) % form().parameters;
-        while ((round.beside >> neighbour & 1) == 0);
-        Value place = own_[0];
-        KERNFIT_EACH(j, form().parameters) place = j == neighbour ? own_[j] : place;
-        KERNFIT_EACH(j, form().parameters) trial[j] = j == round.moved ? clamped(place, low(j), high(j)) : trial[j];
+      if (round.terms == 0) {
+        KERNFIT_EACH(j, form().parameters) {
+          const Value partway = own_[j] + (trial[j] - own_[j]) * L::of(round.reach);
+          trial[j] = (round.drawn >> j & 1) == 0 ? own_[j] : round.reach < 1 ? partway : trial[j];
+        }
+      } else {
+        split(round, draw, trial);
       }
       const Value cost = projection_.solve(trial);
       const Mask wins = cost < least;
@@ -95,6 +91,42 @@ class Search {
       KERNFIT_EACH(j, form().parameters)
       descent_.values[j] = draw == 0 ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
     }
+  }
+
+  // The set bit of this rank, counting round and round.
+  KERNFIT_INLINE static int nth_of(u64 mask, int rank) {
+    for (int at = 0;; at = (at + 1) % most_parameters) {
+      if ((mask >> at & 1) != 0 && rank-- == 0) return at;
+    }
+  }
+
+  // Gives up one term and makes two halves of another, which lean toward the draw and away from it. Slots are compared,
+  // not indexed, so that a GPU keeps the arrays in registers.
+  KERNFIT_INLINE void split(const Round& round, int draw, Value* trial) const {
+    const int place = nth_of(round.places, 0);
+    const int first = nth_of(round.places, draw % round.terms) - place;
+    const int second = nth_of(round.places, draw % round.terms + 1 + draw / round.terms % (round.terms - 1)) - place;
+    const auto get = [&](const Value* values, int slot) {
+      Value value = values[0];
+      KERNFIT_EACH(k, form().free) value = k == slot ? values[k] : value;
+      return value;
+    };
+    Value moved[Curve::capacity];
+    KERNFIT_EACH(j, form().parameters) moved[j] = own_[j];
+    for (int slot = 0; slot < form().free; ++slot) {
+      if ((round.drawn >> slot & 1) == 0) continue;
+      const Value whole = get(own_, slot + second);
+      const Value toward = get(trial, slot + first) - whole;
+      // A place moves by a small part of the data's span, and anything else by under half of itself.
+      const Value lean =
+          toward *
+          (slot == place ? L::of(0.05) : L::abs(whole) * L::reciprocal(L::abs(whole) + L::abs(toward + toward)));
+      KERNFIT_EACH(k, form().free)
+      moved[k] = k == slot + first    ? whole + lean
+                 : k == slot + second ? whole - lean
+                                      : moved[k];
+    }
+    KERNFIT_EACH(j, form().parameters) trial[j] = j < form().free ? clamped(moved[j], low(j), high(j)) : moved[j];
   }
 
   KERNFIT_INLINE void descend(const Round& round) {
@@ -110,6 +142,20 @@ class Search {
     own_cost_ = L::select(wins, cost, own_cost_);
     note_rival(L::select(wins, own_floor_, floor), own_cost_);
     own_floor_ = L::select(wins, floor, own_floor_);
+    if (round.weighs_terms) note_rival(cost + at_least(least_term_gain(), L::of(2) * tolerance_at(cost)), own_cost_);
+  }
+
+  // About how far the cost would rise without the term that matters least, once the others had made up for it.
+  KERNFIT_INLINE Value least_term_gain() const {
+    const Factors<Value, Curve::capacity> solver(
+        descent_.now, form().free, [](int) { return L::of(0); }, [](int) { return never<Value>(); });
+    Value least = infinity<Value>();
+    KERNFIT_EACH(j, form().linear) {
+      if (j < form().baseline) continue;
+      const Value gain = descent_.values[j] * descent_.values[j] * L::reciprocal(solver.variance(j, form().free));
+      least = L::select(gain < least, gain, least);
+    }
+    return least;
   }
 
   KERNFIT_INLINE void note_rival(Value higher, Value lower) {

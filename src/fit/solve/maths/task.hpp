@@ -91,9 +91,12 @@ struct Round {
   int steps;
   // Whether the start ends here. The next round then begins another.
   bool ends_start;
-  // If there are any, the draws take the value of each of these in turn for the parameter `moved`.
-  u64 beside;
-  int moved;
+  // Not 0 if the round splits a term instead: how many are of one form, and the place of each. `drawn` is then all of
+  // the first. The draws go through the pairs in turn.
+  int terms;
+  u64 places;
+  // Whether a term that the fit could nearly do without counts as a rival minimum.
+  bool weighs_terms;
 };
 
 struct Job {
@@ -160,6 +163,14 @@ struct Results {
   }
   KERNFIT_INLINE Results from(u64 curve) const {
     return {numbers + curve, pitch, iterations + curve, verdicts + curve};
+  }
+  // Of the first curve.
+  template <class Other>
+  KERNFIT_INLINE void assign(const Results<Other>& other, u64 columns) const {
+    for (u64 column = 0; column < columns; ++column)
+      numbers[column * pitch] = static_cast<Real>(other.numbers[column * other.pitch]);
+    *iterations = *other.iterations;
+    *verdicts = *other.verdicts;
   }
 };
 
