@@ -1,7 +1,8 @@
 """Counts how often a single fit reaches the best minimum, and prints Markdown tables with each bar.
 
 The seeded problems are fitted with fair ranges, with ranges of ±1e6, and with none. The best is the lowest cost that
-any of those, or SciPy started at the truth, finds. With $KERNFIT_DATA, the `search` problems of its problems.json run too.
+any of those, or SciPy started at the truth, finds.
+With $KERNFIT_DATA, the `search` problems of its problems.json run too.
 """
 
 import argparse
@@ -81,7 +82,9 @@ def run_known(program: Path, folder: Path, device: str) -> int:
         report = json_output(program, "fit", *words, "--json", "--quiet")
         ratio = (report["columns"]["cost"][0] if "columns" in report else report["cost"]) / problem["cost"]
         values = problem.get("values", {}).items()
-        is_met = ratio <= 1 + 1e-4 and all(abs(report["params"][key]["value"] / want - 1) < 1e-3 for key, want in values)
+        is_met = ratio <= 1 + 1e-4 and all(
+            abs(report["params"][key]["value"] / want - 1) < 1e-3 for key, want in values
+        )
         failures += not is_met
         print(f"| {name} | {ratio:.6f} | {report['seconds']['total']:.2f} | {'met' if is_met else 'MISSED'} |")
     print()

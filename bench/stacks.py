@@ -1,4 +1,4 @@
-"""Times the search of stacks with no start, counts the curves that it misses, and prints a Markdown table with each bar.
+"""Times the search of stacks with no start, counts the curves that it misses, and prints a table with each bar.
 
 A curve is missed if its chi-square is over 1 above the best of the single fit and of SciPy started at the truth.
 """

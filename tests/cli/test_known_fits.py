@@ -65,7 +65,9 @@ def test_problems_with_many_minima(kernfit, device, tables):
     for name, problem in json.loads((tables.parent / "problems.json").read_text())["search"].items():
         words = [tables.parent / problem["data"], "--model", problem["model"], *problem["flags"], "--device", device]
         report = kernfit.json("fit", *words)
-        assert (report["columns"]["cost"][0] if "columns" in report else report["cost"]) <= problem["cost"] * 1.0001, name
+        assert (report["columns"]["cost"][0] if "columns" in report else report["cost"]) <= problem["cost"] * 1.0001, (
+            name
+        )
         for key, value in problem.get("values", {}).items():
             assert report["params"][key]["value"] == pytest.approx(value, rel=1e-3), name
 

@@ -112,8 +112,8 @@ bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
   if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds)
     return false;
   const Schedule schedule(plan_, structure_, effort_.steps);
-  std::vector<batch::Round> rounds;
-  for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.push_back(schedule.bare(kind)[0]);
+  std::array<batch::Round, Schedule::kinds> rounds{};
+  for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.at(kind) = schedule.bare(kind)[0];
   std::vector<batch::Job> jobs;
   for (const batch::Job& pilot : targets_) {
     for (u32 trial = 0; trial < trials; ++trial) jobs.push_back({pilot.curve, pilot.pool, trial << 16});

@@ -92,8 +92,8 @@ class ParameterFinder {
     std::vector<std::string> names = declared_;
     std::erase_if(
         names, [&](const std::string& name) { return std::ranges::count(syntax_.symbols, name, &Symbol::name) > 0; });
-    std::vector<const Column*> used;
-    for (const Symbol& symbol : syntax_.symbols) used.push_back(column_for(symbol));
+    std::vector<const Column*> used(syntax_.symbols.size());
+    std::ranges::transform(syntax_.symbols, used.begin(), [&](const Symbol& symbol) { return column_for(symbol); });
     for (const Column& column : table_.columns) {
       if (std::ranges::count(used, &column) == 0 && !is_set_aside(column)) names.push_back(column.name);
     }

@@ -100,9 +100,9 @@ class SizeFinder {
     balance(a->plus(*b, -1));
     const auto anchor = std::ranges::find(structure_.anchors, id, &Anchor::sum);
     if (anchor == structure_.anchors.end() || anchor->is_singular) return count_of(b, true) < count_of(a, true) ? b : a;
-    LogSize shifted{.constant = (count_of(a, false) > 0 ? a : b)->constant};
-    for (const auto& [key, power] : (count_of(a, false) > 0 ? a : b)->powers)
-      shifted.powers[{key.first, !is_parameter(key.first)}] += power;
+    const LogSize& of_column = count_of(a, false) > 0 ? *a : *b;
+    LogSize shifted{.constant = of_column.constant};
+    for (const auto& [key, power] : of_column.powers) shifted.powers[{key.first, !is_parameter(key.first)}] += power;
     return shifted;
   }
 

@@ -122,9 +122,7 @@ class Search {
           toward *
           (slot == place ? L::of(0.05) : L::abs(whole) * L::reciprocal(L::abs(whole) + L::abs(toward + toward)));
       KERNFIT_EACH(k, form().free)
-      moved[k] = k == slot + first    ? whole + lean
-                 : k == slot + second ? whole - lean
-                                      : moved[k];
+      moved[k] = k == slot + first ? whole + lean : k == slot + second ? whole - lean : moved[k];
     }
     KERNFIT_EACH(j, form().parameters) trial[j] = j < form().free ? clamped(moved[j], low(j), high(j)) : moved[j];
   }
