@@ -71,6 +71,22 @@ TEST_P(Search, ReportsTheLowestAliasAndAWrappedPhase) {
                {{"a", 2}, {"w", 7}, {"p", phase + 2 * std::numbers::pi}});
 }
 
+TEST_P(Search, FindsAFrequencyAmongThousands) {
+  const Table tone = make_curve(5001, 0, 10, [](double x) { return 2 * std::sin(1234.5 * x + 0.5); });
+  expect_truth(search(tone, "y ~ a*sin(w*x + p)"), {{"a", 2}, {"w", 1234.5}, {"p", 0.5}});
+  expect_truth(search(tone, "y ~ a*sin(x/T + p + 0.25)"), {{"a", 2}, {"T", 1 / 1234.5}, {"p", 0.25}});
+  expect_truth(search(tone, "y ~ a*sin(w*x) + b*cos(w*x)"),
+               {{"a", 2 * std::cos(0.5)}, {"w", 1234.5}, {"b", 2 * std::sin(0.5)}});
+}
+
+TEST_P(Search, ReportsTheFirstEpochAndTheLowestAliasOfASquare) {
+  const Table wave =
+      make_curve(81, 100, 120, [](double x) { return 3 * std::sin(2 * std::numbers::pi * (x - 102) / 3.3); });
+  expect_truth(search(wave, "y ~ a*sin(2*pi*(x - t0)/P)"), {{"a", 3}, {"t0", 102}, {"P", 3.3}});
+  const Table square = make_curve(64, 0, 6.3, [](double x) { return 2 * std::pow(std::cos(4 * x + 0.5), 2); });
+  expect_truth(search(square, "y ~ a*cos(w*x + p)^2"), {{"a", 2}, {"w", 4}, {"p", 0.5}});
+}
+
 TEST_P(Search, PutsRatesInOrderWhereAnotherParameterMustFollow) {
   for (const double fast : {1.0, 2.0, 3.0}) {
     const Table dose = make_curve(
@@ -89,6 +105,12 @@ TEST_P(Search, LosesNoRangeToAnOverflowOnTheWay) {
 }
 
 KERNFIT_ON_EACH_BACK_END(Search);
+
+TEST(SearchLimits, FindsAFastToneInALongRecording) {
+  KERNFIT_NEEDS_OPTIMISED_BUILD();
+  const Table tone = make_curve(300'001, 0, 10, [](double x) { return 2 * std::sin(80'000 * x + 0.5); });
+  expect_truth(fit_text(tone, "y ~ a*sin(w*x + p)", {}), {{"a", 2}, {"w", 80'000}, {"p", 0.5}});
+}
 
 TEST(SearchLimits, TakesSixtyParametersAndNoMore) {
   constexpr int terms = 30;

@@ -94,14 +94,35 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   batch.search({}, targets_, false, proposals_);
   std::vector<double> heights(pilots.size());
   for (std::size_t at = 0; at < pilots.size(); ++at) heights[at] = 2 * proposals_[at].height;
-  pools_ = pool_maker_.make(median_of(heights, 1), threads_);
-  batch.set_pools(pools_);
-  if (!multi_.run(batch, targets_, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false}))
-    return false;
+  height_ = median_of(heights, 1);
+  pools_ = pool_maker_.make(height_, threads_);
+  if (!search_targets(batch, 0, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false})) return false;
   pool_maker_.add_answers(pools_, multi_.findings(), targets_);
   take_answers(multi_.findings());
   effort_.opens_bare = bare_starts_suffice(batch);
   return true;
+}
+
+bool CurveSearch::search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort) {
+  constexpr std::size_t most_samples = 1 << 23;
+  const bool needs_spectra = pool_maker_.needs_spectra();
+  Findings& findings = multi_.findings();
+  findings.resize(targets_.size());
+  // A slice at a time bounds the memory for the samples and the pools.
+  for (auto first = targets_.begin(); needs_spectra && first != targets_.end();) {
+    const std::size_t past = first->curve + 1 + std::min<std::size_t>(most_samples / plan_.longest_curve(), 8192);
+    std::vector<batch::Job> slice(first, std::ranges::lower_bound(first, targets_.end(), past, {}, &batch::Job::curve));
+    batch::Pools pools = pool_maker_.make_from_spectra(batch, first_group, slice, height_, threads_);
+    pools.bounds = pools_.bounds;
+    batch.set_pools(pools);
+    MultiStart own(plan_, structure_, threads_);
+    own.may_go_on = multi_.may_go_on;
+    if (!own.run(batch, slice, {3, 21, 2, effort.steps, false})) return false;
+    for (std::size_t at = 0; at < slice.size(); ++at, ++first)
+      findings.assign(findings[first - targets_.begin()], own.findings()[at]);
+  }
+  batch.set_pools(pools_);
+  return multi_.run(batch, targets_, effort, needs_spectra);
 }
 
 // Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, and no two in a row
@@ -195,12 +216,12 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
     if (curves.marks == nullptr || curves.marks[chunk.begin + at] != Mark::masked)
       targets_.push_back({at, pool_maker_.pool_of(chunk.begin + at), 0});
   }
-  batch.set_pools(pools_);
   Findings& findings = multi_.findings();
   if (plan_.polishes()) {
-    if (!multi_.run(batch, targets_, effort_)) return false;
+    if (!search_targets(batch, chunk.begin, effort_)) return false;
     make_canonical(batch, findings);
   } else {
+    batch.set_pools(pools_);
     batch.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(pools_.size), 0, true}}, targets_, false,
                  findings);
   }

@@ -32,6 +32,7 @@ class CurveSearch {
 
  private:
   SearchEffort effort_for(std::size_t curves) const;
+  bool search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort);
   void take_answers(const batch::Findings& pilots);
   bool bare_starts_suffice(batch::Batch& batch);
   void make_canonical(batch::Batch& batch, batch::Findings& findings);
@@ -42,6 +43,8 @@ class CurveSearch {
   PoolMaker pool_maker_;
   MultiStart multi_;
 
+  // The size of a stack's numbers.
+  double height_ = 1;
   batch::Pools pools_;
   SearchEffort effort_;
   std::vector<Values> answers_;

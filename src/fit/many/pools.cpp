@@ -1,6 +1,7 @@
 #include "fit/many/pools.hpp"
 
 #include <map>
+#include <optional>
 
 #include "core/random.hpp"
 #include "core/require.hpp"
@@ -94,6 +95,12 @@ void PoolMaker::fill_with_grid(double* points, u32 count) const {
   }
 }
 
+Prior PoolMaker::prior_of(const Problem& sample, double height) const {
+  const DataFacts facts{plan_.groups().empty() ? height : height_of(sample.response()),
+                        static_cast<std::size_t>(plan_.mean_samples()) + 1};
+  return {sample, plan_.space(), structure_, scales_, facts};
+}
+
 batch::Pools PoolMaker::make(double height, int threads) const {
   const std::size_t width = plan_.form().parameters;
   batch::Pools pools{.size = size_, .is_in_order = !plan_.polishes()};
@@ -103,14 +110,58 @@ batch::Pools PoolMaker::make(double height, int threads) const {
   const std::size_t pieces = divide_up<std::size_t>(size_, 1024);
   parallel_for(threads, class_rows_.size() * pieces, [&](std::size_t job, int) {
     const Problem sample = plan_.problem().with_rows(class_rows_[job / pieces]);
-    const DataFacts facts{plan_.groups().empty() ? height : height_of(sample.response()),
-                          static_cast<std::size_t>(plan_.mean_samples()) + 1};
-    Prior prior(sample, plan_.space(), structure_, scales_, facts);
+    Prior prior = prior_of(sample, height);
     if (job == 0) pools.bounds = search_bounds(plan_, prior);
     double* const pool = &pools.points[job / pieces * size_ * width];
     for (std::size_t at = job % pieces * size_ / pieces; at < (job % pieces + 1) * size_ / pieces; ++at)
       plan_.to_slots(prior.draw(at), pool + at * width);
     if (job % pieces == 0 && !grid_axes_.empty()) fill_with_grid(pool, size_ / 8);
+  });
+  return pools;
+}
+
+bool PoolMaker::needs_spectra() const {
+  constexpr std::size_t least_samples = 300;
+  const auto is_frequency = [&](int at) { return structure_.roles[at] == Role::frequency; };
+  return plan_.longest_curve() >= least_samples && std::ranges::any_of(structure_.drawn, is_frequency);
+}
+
+batch::Pools PoolMaker::make_from_spectra(batch::Batch& batch, std::size_t first_group, std::span<batch::Job> curves,
+                                          double height, int threads) const {
+  constexpr std::size_t piece = 16;
+  const formula::Columns& columns = plan_.problem().columns;
+  const std::vector<u64>& groups = plan_.groups();
+  const std::size_t rows = plan_.problem().rows();
+  const u32 first = curves.front().curve;
+  const std::vector<double> stack = groups.empty() ? batch.responses(first, curves.back().curve + 1 - first) : Values();
+  const auto spectra_of = [&](std::size_t curve) {
+    const std::size_t begin = groups.empty() ? 0 : groups[first_group + curve];
+    const std::size_t count = groups.empty() ? rows : groups[first_group + curve + 1] - begin;
+    const double* const y =
+        groups.empty() ? &stack[(curve - first) * rows] : columns[batch::response_column].data() + begin;
+    std::vector<Spectrum> spectra(count > 0 ? columns.size() : 0);
+    for (const int at : count > 0 ? scales_.angle_columns() : std::vector<int>())
+      spectra[at] = {std::span(columns[at]).subspan(begin, count), std::span(y, count)};
+    return spectra;
+  };
+
+  const std::size_t width = plan_.form().parameters;
+  batch::Pools pools{.size = 128};
+  pools.points.resize(curves.size() * pools.size * width);
+  parallel_for(threads, divide_up(curves.size(), piece), [&](std::size_t job, int) {
+    std::optional<Problem> sample;
+    std::optional<Prior> prior;
+    u32 shared_pool = 0;
+    for (std::size_t at = job * piece; at < std::min(curves.size(), (job + 1) * piece); ++at) {
+      if (!prior || curves[at].pool != shared_pool) {
+        shared_pool = curves[at].pool;
+        prior.emplace(prior_of(sample.emplace(plan_.problem().with_rows(class_rows_[shared_pool / size_])), height));
+      }
+      prior->use_only(spectra_of(curves[at].curve));
+      curves[at].pool = static_cast<u32>(at) * pools.size;
+      for (std::size_t draw = 0; draw < pools.size; ++draw)
+        plan_.to_slots(prior->draw(draw), &pools.points[(curves[at].pool + draw) * width]);
+    }
   });
   return pools;
 }

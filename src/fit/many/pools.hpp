@@ -23,7 +23,15 @@ class PoolMaker {
   // What fits some curves is a good start for others. This puts points near it in their pools.
   void add_answers(batch::Pools& pools, const batch::Findings& answers, std::span<const batch::Job> curves) const;
 
+  // Whether the curves can have so many frequencies that each needs a pool of its own too, drawn from its spectrum.
+  bool needs_spectra() const;
+  // Those pools, for some curves of the batch, in rising order. Its curve 0 is `first_group` of the groups. Points the
+  // jobs at them.
+  batch::Pools make_from_spectra(batch::Batch& batch, std::size_t first_group, std::span<batch::Job> curves,
+                                 double height, int threads) const;
+
  private:
+  Prior prior_of(const Problem& sample, double height) const;
   void lay_grid();
   void classify_groups();
   void fill_with_grid(double* points, u32 count) const;

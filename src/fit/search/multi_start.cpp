@@ -44,14 +44,15 @@ double MultiStart::start_effort(const batch::Plan& plan, const Structure& struct
   return plan.effort_of(Schedule(plan, structure, SearchEffort().steps).fresh(1));
 }
 
-bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, const SearchEffort& effort) {
+bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, const SearchEffort& effort,
+                     bool goes_on) {
   const Schedule schedule(plan_, structure_, effort.steps);
   best_.resize(targets.size());
   has_gained_.resize(targets.size());
   in_doubt_.resize(targets.size());
   std::iota(in_doubt_.begin(), in_doubt_.end(), 0);
   starts_ = 0;
-  draws_ = 0;
+  draws_ = goes_on ? 1 : 0;
   if (effort.opens_bare) {
     if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, effort)) return false;
     drop_settled(effort, true);

@@ -38,8 +38,9 @@ class MultiStart {
   std::function<double(const batch::Finding&)> suspicion;
   std::function<void(const batch::Finding&)> on_start;
 
-  // Searches the curves that `targets` name. Returns false if it was interrupted.
-  bool run(batch::Batch& batch, std::span<const batch::Job> targets, const SearchEffort& effort);
+  // Searches the curves that `targets` name. With `goes_on`, their findings are filled already, and are added to.
+  // Returns false if it was interrupted.
+  bool run(batch::Batch& batch, std::span<const batch::Job> targets, const SearchEffort& effort, bool goes_on = false);
   // For each target.
   batch::Findings& findings() { return best_; }
   // What the last curve in doubt was given.
@@ -71,6 +72,7 @@ class MultiStart {
   // Whether the last stage lowered a target's cost.
   std::vector<unsigned char> has_gained_;
   int starts_ = 0;
+  // Used so far. While it is 0, nothing is known of any target.
   u32 draws_ = 0;
 };
 

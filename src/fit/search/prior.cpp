@@ -27,6 +27,11 @@ Prior::Prior(const Problem& sample, const Space& space, const Structure& structu
   judge_ranges();
 }
 
+void Prior::use_only(std::vector<Spectrum> spectra) {
+  facts_.spectra = std::move(spectra);
+  spectrum_share_ = 1;
+}
+
 double Prior::uniform() { return random_fraction(key_, counter_++); }
 double Prior::normal() { return 2 * (uniform() + uniform() + uniform() - 1.5); }
 std::size_t Prior::below(std::size_t count) { return static_cast<std::size_t>(uniform() * static_cast<double>(count)); }
@@ -62,9 +67,13 @@ double Prior::draw_size(int column, bool is_shifted) {
 double Prior::draw_turn(int column) {
   const double most = std::numbers::pi * std::max(columns_[column].levels - 1, 2.0);
   const double choice = uniform();
-  if (choice < 0.3 && column < std::ssize(facts_.turns) && !facts_.turns[column].empty()) {
-    const std::vector<double>& turns = facts_.turns[column];
-    return std::log(turns[below(1 + below(turns.size()))] + 0.3 * normal() + 1e-3);
+  if (choice < spectrum_share_ && column < std::ssize(facts_.spectra) && !facts_.spectra[column].turns.empty()) {
+    const auto& [span, turns] = facts_.spectra[column];
+    // The square or the magnitude of a sine shows twice its frequency.
+    const double harmonic = uniform() < 0.15 ? 2 : 1;
+    const double turn = (turns[below(1 + below(turns.size()))] + 0.3 * normal() + 1e-3) / harmonic;
+    // The sample spans a little less than the curve, which over many cycles matters.
+    return std::log(turn / span) + columns_[column].span;
   }
   return choice < 0.6 ? uniform() * std::log(most) : std::log(most * (1 - uniform()));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/search/scales.hpp"
+#include "fit/search/spectrum.hpp"
 
 namespace kernfit::fitting {
 
@@ -11,8 +12,8 @@ struct DataFacts {
   double height = 1;
   // Of a whole curve.
   std::size_t rows = 0;
-  // For each column, what `strongest_turns` found. May be empty.
-  std::vector<std::vector<double>> turns;
+  // For each column, or none.
+  std::vector<Spectrum> spectra;
 };
 
 // Each thread needs its own. All that it is given must outlive it.
@@ -22,6 +23,8 @@ class Prior {
 
   // Within the bounds. It is a function of the number alone.
   const Values& draw(u64 number);
+  // From now on, every angle is drawn from these.
+  void use_only(std::vector<Spectrum> spectra);
   // How far a parameter's draws lie apart if it is a location, and otherwise 0.
   double reach_of(int parameter) const { return reaches_[parameter]; }
 
@@ -54,6 +57,7 @@ class Prior {
   const Structure& structure_;
   const Scales& scales_;
   DataFacts facts_;
+  double spectrum_share_ = 0.3;
   std::vector<ColumnSizes> columns_;
   std::vector<formula::Evaluator> anchors_;
   // For each parameter: how often it is drawn from its range, whether an angle sets its size, and its reach.

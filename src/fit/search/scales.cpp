@@ -39,7 +39,11 @@ class SizeFinder {
         space_(space),
         structure_(structure),
         uses_(graph_.uses_under(problem.model)),
+        is_in_angle_(graph_.size()),
         sizes_(graph_.size()) {
+    for (const NodeId angle : structure.angles) {
+      for (const NodeId id : graph_.needed_by(angle)) is_in_angle_[id] = true;
+    }
     for (const NodeId id : graph_.needed_by(problem.model)) sizes_[id] = size_of(id);
     balance(sizes_[problem.model], 1, Balance::Kind::response);
   }
@@ -59,6 +63,14 @@ class SizeFinder {
   void balance(const Size& size, double weight = 1, Balance::Kind kind = Balance::Kind::plain) {
     if (size && count_of(size, true) > 0) equations.push_back({*size, kind, weight});
   }
+  // Harmonics share the equation of the lowest, as the mean of several draws would be none of the spectrum's.
+  void balance_angle(const Size& size) {
+    const auto harmonic = std::ranges::find_if(equations, [&](const Equation& other) {
+      return size && other.kind == Balance::Kind::angle && other.size.powers == size->powers;
+    });
+    if (harmonic == equations.end()) return balance(size, 3, Balance::Kind::angle);
+    if (size) harmonic->size.constant = std::min(harmonic->size.constant, size->constant);
+  }
   static Size of_number(double value) {
     return std::isnormal(value) ? Size(LogSize{.constant = std::log(std::abs(value))}) : std::nullopt;
   }
@@ -73,7 +85,7 @@ class SizeFinder {
     const Size& a = sizes_[node.slots[0]];
     const Size& b = sizes_[node.slots[arity(node.op) > 1 ? 1 : 0]];
     if (is_comparison(node.op)) return meet(id, node.slots[0], node.slots[1]), LogSize{};
-    if (is_periodic(node.op)) return balance(a, 3, Balance::Kind::angle), LogSize{};
+    if (is_periodic(node.op)) return balance_angle(a), LogSize{};
     switch (node.op) {
       case Op::negate:
       case Op::abs: return a;
@@ -97,6 +109,12 @@ class SizeFinder {
     const Size& a = sizes_[first];
     const Size& b = sizes_[second];
     if (!a || !b) return a ? a : b;
+    // A phase says nothing of how far an angle turns.
+    for (const auto& [turning, phase] : {std::pair(a, b), std::pair(b, a)}) {
+      if (is_in_angle_[id] && count_of(turning, false) > 0 && count_of(turning, true) > 0 &&
+          count_of(phase, false) == 0)
+        return turning;
+    }
     balance(a->plus(*b, -1));
     const auto anchor = std::ranges::find(structure_.anchors, id, &Anchor::sum);
     if (anchor == structure_.anchors.end() || anchor->is_singular) return count_of(b, true) < count_of(a, true) ? b : a;
@@ -134,6 +152,7 @@ class SizeFinder {
   const Space& space_;
   const Structure& structure_;
   std::vector<int> uses_;
+  std::vector<bool> is_in_angle_;
   std::vector<Size> sizes_;
 };
 
@@ -176,6 +195,15 @@ Scales::Scales(const Problem& problem, const Space& space, const Structure& stru
       balances[equation].shares.push_back(share * finder.equations[equation].weight);
     }
   }
+}
+
+std::vector<int> Scales::angle_columns() const {
+  std::vector<int> columns;
+  for (const Balance& balance : balances) {
+    if (balance.kind != Balance::Kind::angle || balance.columns.empty()) continue;
+    if (std::ranges::count(columns, balance.columns[0].number) == 0) columns.push_back(balance.columns[0].number);
+  }
+  return columns;
 }
 
 }  // namespace kernfit::fitting

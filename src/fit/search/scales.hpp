@@ -29,6 +29,9 @@ struct Balance {
 struct Scales {
   Scales(const Problem& problem, const Space& space, const Structure& structure);
 
+  // Those that an angle turns with, each once.
+  std::vector<int> angle_columns() const;
+
   std::vector<Balance> balances;
   // Not 0 for a parameter p that appears only as exp(rate × p), or 10^p. The size found is then that of the power.
   Values rates;

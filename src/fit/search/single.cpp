@@ -3,7 +3,6 @@
 #include <queue>
 
 #include "fit/search/multi_start.hpp"
-#include "fit/search/spectrum.hpp"
 #include "fit/search/symmetry.hpp"
 #include "fit/solve/engine.hpp"
 
@@ -34,14 +33,10 @@ DataFacts facts_of(const Problem& problem, const Problem& sample, const Scales& 
   // With fewer, the draws try every frequency.
   constexpr std::size_t least_spectrum_rows = 200;
   const auto [least, most] = std::ranges::minmax(sample.response());
-  DataFacts facts{std::max(-least, most), problem.rows(), std::vector<Values>(problem.columns.size())};
+  DataFacts facts{std::max(-least, most), problem.rows(), std::vector<Spectrum>(problem.columns.size())};
   if (facts.height == 0) facts.height = 1;
-  for (const Balance& balance : scales.balances) {
-    if (balance.kind != Balance::Kind::angle || balance.columns.empty() || problem.rows() < least_spectrum_rows)
-      continue;
-    const int column = balance.columns[0].number;
-    if (facts.turns[column].empty()) facts.turns[column] = strongest_turns(problem.columns[column], problem.response());
-  }
+  if (problem.rows() < least_spectrum_rows) return facts;
+  for (const int column : scales.angle_columns()) facts.spectra[column] = {problem.columns[column], problem.response()};
   return facts;
 }
 
@@ -167,13 +162,16 @@ class SingleSearch {
     return kept;
   }
 
-  void make_canonical(Descent& descent, Solution& solution) const {
+  // Returns whether it moved.
+  bool make_canonical(Descent& descent, Solution& solution) const {
     Values values = solution.values;
-    if (!symmetries_ || !symmetries_->canonicalise(values)) return;
+    if (!symmetries_ || !symmetries_->canonicalise(values)) return false;
     descent.solve_linear(values);
     Solution other = descent.run(std::move(values), 100);
     // An alias ties only to the digits that the file gives its columns.
-    if (other.cost <= solution.cost * (1 + 5e-5) + rounding_) solution = std::move(other);
+    if (!(other.cost <= solution.cost * (1 + 5e-5) + rounding_)) return false;
+    solution = std::move(other);
+    return true;
   }
 
   // A phase that presses on one end of a whole turn goes on from the other.
@@ -229,6 +227,8 @@ class SingleSearch {
   void finish_all(Solutions& solutions) const {
     for_each(solutions, problem_, [&](Descent& descent, Solution& solution) {
       if (share_ >= 1) solution = finish(descent, std::move(solution.values));
+      // A long descent may have gone on to another copy of the best minimum.
+      if (make_canonical(descent, solution)) solution = finish(descent, std::move(solution.values));
       space_.wrap_phases(solution.values);
     });
     // Of costs that differ by rounding, one that is known to be a minimum goes first.
@@ -244,8 +244,6 @@ class SingleSearch {
     Solutions& known = found_.solutions;
     if (offered.empty() || (!known.empty() && !(offered[0].cost < known[0].cost * (1 - 1e-7) - rounding_)))
       return false;
-    Descent descent(problem_, space_, team_, team_.threads);
-    make_canonical(descent, offered[0]);
     known.insert(known.begin(), std::move(offered[0]));
     return true;
   }

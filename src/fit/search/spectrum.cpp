@@ -9,35 +9,75 @@
 #include <unsupported/Eigen/FFT>
 
 namespace kernfit::fitting {
+namespace {
 
-std::vector<double> strongest_turns(const std::vector<double>& x, const std::vector<double>& y) {
-  constexpr std::size_t most_bins = 1 << 17;
-  constexpr std::size_t most_peaks = 16;
-  // Padding with zeros places a peak to a quarter of a cycle.
-  constexpr std::size_t padding = 2;
+// Padding with zeros places a peak to a quarter of a cycle.
+constexpr std::size_t padding = 2;
+
+// At each multiple of half a cycle over the span, up to where evenly spaced rows would have aliases.
+std::vector<double> amplitudes_of(std::span<const double> x, std::span<const double> y, std::size_t bins) {
   const auto [least, most] = std::ranges::minmax(x);
-  if (!std::isfinite(most - least) || least == most) return {};
-  const std::size_t bins = std::min(2 * std::bit_ceil(x.size()), most_bins);
-  const double mean = std::accumulate(y.begin(), y.end(), 0.0) / static_cast<double>(y.size());
-  std::vector<double> sums(padding * bins);
-  const double per_unit = static_cast<double>(bins) / (most - least);
-  for (std::size_t row = 0; row < x.size(); ++row)
-    sums[static_cast<std::size_t>((x[row] - least) * per_unit)] += y[row] - mean;
-
-  std::vector<std::complex<double>> waves;
-  Eigen::FFT<double>().fwd(waves, sums);
-  const auto power = [&](std::size_t at) { return std::norm(waves[at]); };
-  std::vector<std::size_t> peaks;
-  // Higher ones are aliases, if the rows are evenly spaced.
-  for (std::size_t at = 1; at < padding * std::min(x.size(), bins) / 2; ++at) {
-    if (power(at) > power(at - 1) && power(at) >= power(at + 1)) peaks.push_back(at);
+  if (!std::isnormal(most - least)) return {};
+  double total = 0;
+  double count = 0;
+  for (const double value : y) {
+    total += std::isfinite(value) ? value : 0;
+    count += std::isfinite(value) ? 1 : 0;
   }
-  std::vector<std::size_t> strongest(std::min(most_peaks, peaks.size()));
-  std::ranges::partial_sort_copy(peaks, strongest, std::greater(), power, power);
-  std::vector<double> turns(strongest.size());
-  std::ranges::transform(strongest, turns.begin(),
-                         [](std::size_t at) { return 2 * std::numbers::pi * static_cast<double>(at) / padding; });
-  return turns;
+  const double mean = total / count;
+  const double per_span = 1 / (most - least);
+  std::vector<double> sums(padding * bins);
+  for (std::size_t row = 0; row < x.size(); ++row) {
+    const double place = (x[row] - least) * per_span * static_cast<double>(bins);
+    if (std::isfinite(y[row]) && place >= 0) sums[static_cast<std::size_t>(place)] += y[row] - mean;
+  }
+  std::vector<std::complex<double>> waves;
+  Eigen::FFT<double>({}, Eigen::FFT<double>::HalfSpectrum).fwd(waves, sums);
+  std::vector<double> amplitudes(padding * std::min(x.size(), bins) / 2 + 1);
+  for (std::size_t at = 0; at < amplitudes.size(); ++at) amplitudes[at] = std::sqrt(std::norm(waves[at]));
+  return amplitudes;
+}
+
+// Whether the first rows show an oscillation of over so many cycles to a unit of x. Differences take away any trend.
+bool oscillates_above(std::span<const double> x, std::span<const double> y, double frequency) {
+  constexpr std::size_t rows = 4096;
+  std::vector<double> steps(rows + 1);
+  std::adjacent_difference(y.begin(), y.begin() + rows + 1, steps.begin());
+  std::vector<double> amplitudes = amplitudes_of(x.first(rows), std::span(steps).subspan(1), 2 * rows);
+  const auto [least, most] = std::ranges::minmax(x.first(rows));
+  const double lowest = frequency * (most - least) * padding;
+  if (!(lowest < static_cast<double>(amplitudes.size()))) return false;
+  const double highest = std::ranges::max(std::span(amplitudes).subspan(static_cast<std::size_t>(lowest)));
+  const auto middle = amplitudes.begin() + std::ssize(amplitudes) / 2;
+  std::ranges::nth_element(amplitudes, middle);
+  return highest > 6 * *middle;
+}
+
+}  // namespace
+
+Spectrum::Spectrum(std::span<const double> x, std::span<const double> y) {
+  constexpr std::size_t usual_bins = 1 << 17;
+  constexpr std::size_t most_peaks = 16;
+  const auto [least, most] = std::ranges::minmax(x);
+  span = most - least;
+  // The transform of millions of bins would take longer than the rest of the fit.
+  std::size_t bins = 2 * std::bit_ceil(x.size());
+  if (bins > usual_bins && !oscillates_above(x, y, usual_bins / (4 * span))) bins = usual_bins;
+  const std::vector<double> amplitudes = amplitudes_of(x, y, bins);
+
+  std::vector<std::size_t> peaks;
+  for (std::size_t at = 1; at + 1 < amplitudes.size(); ++at) {
+    if (amplitudes[at] > amplitudes[at - 1] && amplitudes[at] >= amplitudes[at + 1]) peaks.push_back(at);
+  }
+  while (!peaks.empty() && turns.size() < most_peaks) {
+    const std::size_t best = std::ranges::max(peaks, {}, [&](std::size_t at) { return amplitudes[at]; });
+    turns.push_back(2 * std::numbers::pi * static_cast<double>(best) / padding);
+    // Its side lobes would crowd out the weaker oscillations.
+    std::erase_if(peaks, [&](std::size_t at) {
+      const double cycles = std::abs(static_cast<double>(at) - static_cast<double>(best)) / padding;
+      return amplitudes[at] * cycles <= 0.4 * amplitudes[best];
+    });
+  }
 }
 
 }  // namespace kernfit::fitting

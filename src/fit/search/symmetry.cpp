@@ -1,6 +1,7 @@
 #include "fit/search/symmetry.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 namespace kernfit::fitting {
 
@@ -18,7 +19,7 @@ bool Symmetries::fits(Values& values, int parameter) const {
 
 bool Symmetries::apply(const Flip& flip, Values& values) const {
   if (!(values[flip.key] < 0)) return false;
-  std::array<double, 16> before{};
+  std::array<double, most_changes> before{};
   bool is_allowed = true;
   for (std::size_t at = 0; at < flip.changes.size(); ++at) {
     const auto [parameter, factor, shift] = flip.changes[at];
@@ -48,8 +49,14 @@ bool Symmetries::apply(const Alias& alias, Values& values) const {
       Values other = values;
       other[alias.frequency] = turned(now + steps * alias.step);
       if (alias.phase >= 0) other[alias.phase] += steps * alias.phase_step;
+      const Cycle* const epoch = alias.epoch < 0 ? nullptr : &cycles_[alias.epoch];
+      // The angle on the first row stays as it is.
+      if (epoch != nullptr)
+        other[epoch->parameter] = std::lerp(epoch->first, other[epoch->parameter], now / (now + steps * alias.step));
       if (mirror != flips_.end()) apply(*mirror, other);
-      const bool is_allowed = fits(other, alias.frequency) && (alias.phase < 0 || fits(other, alias.phase));
+      if (epoch != nullptr) apply(*epoch, other);
+      const bool is_allowed = fits(other, alias.frequency) && (alias.phase < 0 || fits(other, alias.phase)) &&
+                              (epoch == nullptr || fits(other, epoch->parameter));
       if (!is_allowed || !(std::abs(now + steps * alias.step) < lowest)) continue;
       lowest = std::abs(now + steps * alias.step);
       best = std::move(other);
@@ -57,6 +64,23 @@ bool Symmetries::apply(const Alias& alias, Values& values) const {
   }
   if (!best.empty()) values = best;
   return !best.empty();
+}
+
+bool Symmetries::apply(const Cycle& cycle, Values& values) const {
+  const double size = cycle.frequency < 0 ? 1 : std::abs(values[cycle.frequency]);
+  const double length = cycle.is_period ? cycle.length * size : cycle.length / size;
+  const double low = space_->low[cycle.parameter];
+  const double high = space_->high[cycle.parameter];
+  const double first = std::max(low, std::min(cycle.first, high - length));
+  const bool turns =
+      cycle.amplitude >= 0 && values[cycle.amplitude] < 0 && -values[cycle.amplitude] <= space_->high[cycle.amplitude];
+  const double shifted = values[cycle.parameter] + (turns ? length / 2 : 0);
+  const double cycles = std::floor((shifted - first) / length);
+  const double wrapped = shifted - cycles * length;
+  if ((cycles == 0 && !turns) || !(wrapped >= low && wrapped <= high)) return false;
+  values[cycle.parameter] = wrapped;
+  if (turns) values[cycle.amplitude] *= -1;
+  return true;
 }
 
 void Symmetries::Follower::follow(Values& values, int first, int second) const {
@@ -68,6 +92,7 @@ void Symmetries::Follower::follow(Values& values, int first, int second) const {
     case Rule::reciprocal: value = 1 / value; break;
     case Rule::ratio: value *= values[first] / values[second]; break;
     case Rule::difference: value += values[first] - values[second]; break;
+    case Rule::right_angle: value += std::numbers::pi / 2; break;
   }
 }
 
@@ -103,6 +128,7 @@ bool Symmetries::canonicalise(Values& values) const {
   for (const Alias& alias : aliases_) has_changed |= apply(alias, values);
   for (const Flip& flip : flips_) has_changed |= apply(flip, values);
   for (const Exchange& exchange : exchanges_) has_changed |= apply(exchange, values);
+  for (const Cycle& cycle : cycles_) has_changed |= apply(cycle, values);
   return has_changed;
 }
 

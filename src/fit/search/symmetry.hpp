@@ -5,7 +5,7 @@
 
 namespace kernfit::fitting {
 
-// All but the linear parameters are changed. Those are to be solved for again, and a change is to be kept only if the
+// The linear parameters are to be solved for again after a change, and a change is to be kept only if the
 // cost then ties.
 class Symmetries {
  public:
@@ -24,6 +24,7 @@ class Symmetries {
     double factor;
     double shift;
   };
+  static constexpr std::size_t most_changes = 16;
   // Made where `key` is negative.
   struct Flip {
     int key;
@@ -36,11 +37,27 @@ class Symmetries {
     double step;
     int phase = -1;
     double phase_step = 0;
+    // In place of a phase, an index into `cycles_`.
+    int epoch = -1;
+  };
+  // A parameter in which the model repeats, other than by a phase's whole turn: the t0 of sin(w*(x - t0)), or the angle
+  // of an ellipse.
+  struct Cycle {
+    int parameter;
+    // Where the reported cycle begins, and how long it is. That is over the frequency, or times the period, if there is
+    // one.
+    double first;
+    double length;
+    int frequency = -1;
+    bool is_period = false;
+    // The amplitude whose sign half a cycle changes. -1 for none.
+    int amplitude = -1;
   };
   // A parameter that must change when two terms change places.
   struct Follower {
-    // As the f of f*u + (1 - f)*v, the r of a*(u + r*v), and the volume of a dose's rise and fall, or its logarithm.
-    enum class Rule { complement, reciprocal, ratio, difference };
+    // As the f of f*u + (1 - f)*v, the r of a*(u + r*v), the volume of a dose's rise and fall, or its logarithm, and
+    // the angle of an ellipse.
+    enum class Rule { complement, reciprocal, ratio, difference, right_angle };
     int parameter = -1;
     Rule rule = Rule::complement;
     // Whether a ratio or a difference is of the second term's key over the first's.
@@ -59,12 +76,14 @@ class Symmetries {
   bool fits(Values& values, int parameter) const;
   bool apply(const Flip& flip, Values& values) const;
   bool apply(const Alias& alias, Values& values) const;
+  bool apply(const Cycle& cycle, Values& values) const;
   bool apply(const Exchange& exchange, Values& values) const;
 
   const Space* space_;
   std::vector<Alias> aliases_;
   std::vector<Flip> flips_;
   std::vector<Exchange> exchanges_;
+  std::vector<Cycle> cycles_;
 };
 
 }  // namespace kernfit::fitting

@@ -99,6 +99,7 @@ class SymmetryFinder {
       if (point->is_usable()) points_.push_back(std::move(point));
     }
     if (points_.empty()) return;
+    for (const Anchor& anchor : structure_.anchors) find_epoch(anchor);
     std::vector<int> keys = moving_;
     std::ranges::stable_partition(keys, [&](int at) { return structure_.roles[at] != Role::location; });
     for (const int key : keys) {
@@ -161,6 +162,13 @@ class SymmetryFinder {
       if (!flipped || std::pair(flipped->size(), changes.size()) >= least) continue;
       least = {flipped->size(), changes.size()};
       best = std::move(changes);
+      // An epoch makes up for its amplitude's sign afterwards.
+      for (const Symmetries::Cycle& cycle : found_.cycles_) {
+        const bool is_free =
+            cycle.amplitude >= 0 && space_.low[cycle.amplitude] < 0 && space_.high[cycle.amplitude] > 0;
+        if (is_free && std::ranges::count(*flipped, cycle.amplitude) > 0 && best.size() < Symmetries::most_changes)
+          best.push_back({cycle.amplitude, -1, 0});
+      }
     }
     if (!best.empty()) found_.flips_.push_back({key, std::move(best)});
   }
@@ -170,24 +178,59 @@ class SymmetryFinder {
     const std::vector<Change> changes{{phase, 1, space_.periods[phase] / 2}};
     const auto flipped = holds(changes);
     if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes});
+    if (flipped && flipped->empty())
+      found_.cycles_.push_back({phase, -space_.periods[phase] / 4, space_.periods[phase] / 2});
+  }
+
+  // The slope of a node in one parameter, on each row, at a test point with another parameter set to `value`.
+  std::vector<double> slopes_of(NodeId node, int parameter, int other, double value) const {
+    formula::Graph graph = sample_.graph;
+    const NodeId slope = differentiate(graph, node, {parameter})[0];
+    formula::Evaluator evaluator(graph, slope, sample_.parameters);
+    Values values = points_[0]->values();
+    values[other] = value;
+    evaluator.set_parameters(values);
+    return evaluator.on_all_rows(sample_.columns, sample_.rows());
+  }
+
+  // A location inside a sine. The cycle that is reported begins with the data, where the location is best known.
+  void find_epoch(const Anchor& anchor) {
+    const int at = anchor.parameter;
+    if (structure_.roles[at] != Role::location || std::ranges::count(moving_, at) == 0) return;
+    for (const NodeId angle : structure_.angles) {
+      for (const int frequency : moving_) {
+        if (structure_.roles[frequency] != Role::frequency) continue;
+        const double rate = std::abs(slopes_of(angle, at, frequency, 1)[0]);
+        const double doubled = std::abs(slopes_of(angle, at, frequency, 2)[0]);
+        if (rate == 0 || rate == doubled) continue;
+        formula::Evaluator places(structure_.graph, anchor.value, sample_.parameters);
+        places.set_parameters(points_[0]->values());
+        Symmetries::Cycle cycle{at, std::ranges::min(places.on_all_rows(sample_.columns, sample_.rows())),
+                                2 * std::numbers::pi / rate, frequency, doubled < rate};
+        const auto after = [&](double turns) {
+          return holds(
+              [&](Values& values) {
+                values[at] += turns * cycle.length * std::pow(values[frequency], cycle.is_period ? 1 : -1);
+              },
+              1e-6);
+        };
+        if (!after(1)) continue;
+        const auto flipped = after(0.5);
+        if (flipped && flipped->empty()) cycle.length /= 2;
+        if (flipped && flipped->size() == 1) cycle.amplitude = flipped->front();
+        return found_.cycles_.push_back(cycle);
+      }
+    }
   }
 
   void find_alias(int frequency) {
     formula::Graph graph = sample_.graph;
     for (const NodeId angle : structure_.angles) {
       const std::vector<NodeId> slopes = differentiate(graph, angle, moving_);
-      const NodeId own = slopes[std::ranges::find(moving_, frequency) - moving_.begin()];
-      if (graph.is_constant(own, 0)) continue;
-      Values values = points_[0]->values();
-      formula::Evaluator evaluator(graph, own, sample_.parameters);
-      const auto rates_at = [&](double value) {
-        values[frequency] = value;
-        evaluator.set_parameters(values);
-        return evaluator.on_all_rows(sample_.columns, sample_.rows());
-      };
+      if (graph.is_constant(slopes[std::ranges::find(moving_, frequency) - moving_.begin()], 0)) continue;
       // The slope in 1/T is minus that in T, at T = 1.
-      std::vector<double> rates = rates_at(1);
-      Symmetries::Alias alias{frequency, rates != rates_at(2)};
+      const std::vector<double> rates = slopes_of(angle, frequency, frequency, 1);
+      Symmetries::Alias alias{frequency, rates != slopes_of(angle, frequency, frequency, 2)};
       if (!std::ranges::all_of(rates, [](double rate) { return std::isfinite(rate); })) return;
       alias.step = 2 * std::numbers::pi / lattice_step(rates);
       for (std::size_t at = 0; at < moving_.size(); ++at) {
@@ -195,11 +238,23 @@ class SymmetryFinder {
         alias.phase = moving_[at];
         alias.phase_step = (alias.is_period ? 1 : -1) * alias.step * rates[0] / graph[slopes[at]].value;
       }
-      const auto step_up = [&](Values& moved) {
-        moved[frequency] = alias.is_period ? 1 / (1 / moved[frequency] + alias.step) : moved[frequency] + alias.step;
-        if (alias.phase >= 0) moved[alias.phase] += alias.phase_step;
-      };
-      if (std::isfinite(alias.step) && holds(step_up, 1e-2)) found_.aliases_.push_back(alias);
+      const auto epoch = std::ranges::find(found_.cycles_, frequency, &Symmetries::Cycle::frequency);
+      if (alias.phase < 0 && epoch != found_.cycles_.end())
+        alias.epoch = static_cast<int>(epoch - found_.cycles_.begin());
+      // The square of a sine repeats after half a turn.
+      for (const double part : {0.5, 1.0}) {
+        Symmetries::Alias own = alias;
+        own.step *= part;
+        own.phase_step *= part;
+        const auto step_up = [&](Values& moved) {
+          const double before = own.is_period ? 1 / moved[frequency] : moved[frequency];
+          moved[frequency] = own.is_period ? 1 / (before + own.step) : before + own.step;
+          if (own.phase >= 0) moved[own.phase] += own.phase_step;
+          if (own.epoch >= 0)
+            moved[epoch->parameter] = std::lerp(epoch->first, moved[epoch->parameter], before / (before + own.step));
+        };
+        if (std::isfinite(own.step) && holds(step_up, 1e-2)) return found_.aliases_.push_back(own);
+      }
       return;
     }
   }
@@ -238,7 +293,8 @@ class SymmetryFinder {
                              {at, ratio},
                              {at, ratio, true},
                              {at, difference},
-                             {at, difference, true}});
+                             {at, difference, true},
+                             {at, right_angle}});
     }
     return all;
   }

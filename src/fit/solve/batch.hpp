@@ -46,6 +46,8 @@ class Batch {
  public:
   virtual ~Batch() = default;
 
+  // Of some curves of a stack, one after another.
+  virtual std::vector<double> responses(u32 first, u32 count) = 0;
   virtual void set_pools(const Pools& pools) = 0;
   // Each job goes through the rounds, and fills its finding. With `resumes`, it begins at the values that are there.
   virtual void search(std::span<const Round> rounds, std::span<const Job> jobs, bool resumes, Findings& findings) = 0;

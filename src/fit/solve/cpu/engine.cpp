@@ -76,6 +76,10 @@ class CpuEngine final : public Engine<Real>, Batch {
     Samples samples;
   };
 
+  std::vector<double> responses(u32 first, u32 count) override {
+    return {chunk_.responses + first * task_.rows, chunk_.responses + (first + count) * task_.rows};
+  }
+
   void set_pools(const Pools& pools) override {
     points_.assign(pools.points.begin(), pools.points.end());
     call_ = {.pools = points_.data(), .pool_size = pools.size, .is_in_order = pools.is_in_order};

@@ -102,6 +102,14 @@ class CudaEngine final : public Engine<Real>, Batch {
  private:
   static constexpr int gather_threads = 256;
 
+  std::vector<double> responses(u32 first, u32 count) override {
+    const cuda::DeviceScope scope(gpu_);
+    std::vector<Real> own(count * samples_);
+    holder_->stream.copy(own.data(), chunk_.responses + first * samples_, own.size() * sizeof(Real));
+    holder_->stream.wait();
+    return {own.begin(), own.end()};
+  }
+
   void set_pools(const Pools& pools) override {
     const cuda::DeviceScope scope(gpu_);
     const std::vector<Real> points(pools.points.begin(), pools.points.end());

@@ -37,7 +37,8 @@ class Finish {
     defer(verdict_ <= code(Verdict::not_polished) && is_blurred());
     defer(is(Verdict::undetermined) || is(Verdict::stalled) || is(Verdict::not_finite));
     is_empty_ = verdict_ >= code(Verdict::too_few_samples);
-    set(mark == L::of(static_cast<int>(Mark::uncertain)) && verdict_ <= code(Verdict::at_bound), Verdict::uncertain);
+    set(mark == L::of(static_cast<int>(Mark::uncertain)) && verdict_ <= code(Verdict::undetermined),
+        Verdict::uncertain);
   }
 
   // `lane_of(value)` picks one curve's number.
