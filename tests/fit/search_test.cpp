@@ -83,8 +83,21 @@ TEST_P(Search, ReportsTheFirstEpochAndTheLowestAliasOfASquare) {
   const Table wave =
       make_curve(81, 100, 120, [](double x) { return 3 * std::sin(2 * std::numbers::pi * (x - 102) / 3.3); });
   expect_truth(search(wave, "y ~ a*sin(2*pi*(x - t0)/P)"), {{"a", 3}, {"t0", 102}, {"P", 3.3}});
-  const Table square = make_curve(64, 0, 6.3, [](double x) { return 2 * std::pow(std::cos(4 * x + 0.5), 2); });
-  expect_truth(search(square, "y ~ a*cos(w*x + p)^2"), {{"a", 2}, {"w", 4}, {"p", 0.5}});
+  const Table square = make_curve(64, 0, 6.3, [](double x) { return 1 + 2 * std::pow(std::cos(4 * x + 0.5), 2); });
+  expect_truth(search(square, "y ~ a*cos(w*x + p)^2 + c"), {{"a", 2}, {"w", 4}, {"p", 0.5}, {"c", 1}});
+}
+
+TEST_P(Search, TurnsTheTermsOfOneAngleRoundTogether) {
+  for (const double rate : {0.3, -0.1, 0.2}) {
+    const Table chirp = make_curve(61, 0, 6, [&](double x) { return 3 * std::sin(2 * x + rate * x * x + 1); });
+    expect_truth(search(chirp, "y ~ a*sin(w*x + k*x^2 + p)"), {{"a", 3}, {"w", 2}, {"k", rate}, {"p", 1}});
+  }
+}
+
+TEST_P(Search, GoesOnWhileTheResidualsShowAPattern) {
+  KERNFIT_NEEDS_OPTIMISED_BUILD();
+  const Table table = make_curve(120, 0, 10, [](double x) { return 3 * std::sin(12.5 * x + 2 * std::sin(1.9 * x)); });
+  expect_truth(search(table, "y ~ a*sin(w*x + b*sin(v*x))"), {{"a", 3}, {"w", 12.5}, {"b", 2}, {"v", 1.9}});
 }
 
 TEST_P(Search, PutsRatesInOrderWhereAnotherParameterMustFollow) {

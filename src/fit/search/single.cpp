@@ -1,5 +1,6 @@
 #include "fit/search/single.hpp"
 
+#include <numeric>
 #include <queue>
 
 #include "fit/search/multi_start.hpp"
@@ -38,6 +39,19 @@ DataFacts facts_of(const Problem& problem, const Problem& sample, const Scales& 
   if (problem.rows() < least_spectrum_rows) return facts;
   for (const int column : scales.angle_columns()) facts.spectra[column] = {problem.columns[column], problem.response()};
   return facts;
+}
+
+// Whether the residuals of near rows are alike, as those of noise are not.
+bool has_pattern(const Problem& problem, const Values& values, double rounding) {
+  std::vector<double> residuals = Model(problem).curve(values);
+  for (std::size_t row = 0; row < residuals.size(); ++row)
+    residuals[row] = (residuals[row] - problem.response()[row]) / problem.sigma()[row];
+  const auto product_at = [&](std::size_t lag) {
+    return std::inner_product(residuals.begin() + std::min(lag, residuals.size()), residuals.end(), residuals.begin(),
+                              0.0);
+  };
+  const double correlation = std::max(std::abs(product_at(1)), std::abs(product_at(2))) / product_at(0);
+  return product_at(0) > rounding && correlation > 0.1 + 3 / std::sqrt(static_cast<double>(residuals.size()));
 }
 
 class SingleSearch {
@@ -119,6 +133,12 @@ class SingleSearch {
       if (!std::isfinite(end.cost)) return;
       plan.to_axes(end.values(), ends.emplace_back(Minimum{end.cost}).values);
       space_.wrap_phases(ends.back().values);
+    };
+    // Many starts can agree on a broad minimum that misses part of the signal.
+    multi.suspicion = [&](const batch::Finding& best) {
+      Values values;
+      plan.to_axes(best.values(), values);
+      return share >= 1 && has_pattern(plan.problem(), values, 1e10 * rounding_) ? 10 : 1;
     };
     multi.run(batch, std::array{batch::Job{}}, effort_for(plan, share));
     starts = multi.starts();

@@ -126,7 +126,17 @@ class SymmetryFinder {
     });
   }
 
-  // The others in the terms that hold `key`, but for those whose sign is settled.
+  bool share_an_angle(int first, int second) const {
+    return std::ranges::any_of(structure_.angles, [&](NodeId angle) {
+      const auto is_either = [&](NodeId id) {
+        const formula::Node& node = sample_.graph[id];
+        return node.op == Op::input && (node.input == first || node.input == second);
+      };
+      return std::ranges::count_if(sample_.graph.needed_by(angle), is_either) == 2;
+    });
+  }
+
+  // The others in the terms and angles that hold `key`, but for those whose sign is settled.
   std::vector<int> companions_of(int key) const {
     constexpr std::size_t most = 5;
     std::vector<int> others = moving_;
@@ -135,8 +145,8 @@ class SymmetryFinder {
       const auto has_both = [&](const std::vector<int>& term) {
         return has_key(term) && std::ranges::count(term, other) > 0;
       };
-      const bool is_apart =
-          std::ranges::any_of(structure_.terms, has_key) && std::ranges::none_of(structure_.terms, has_both);
+      const bool is_apart = std::ranges::any_of(structure_.terms, has_key) &&
+                            std::ranges::none_of(structure_.terms, has_both) && !share_an_angle(key, other);
       return other == key || is_apart || std::ranges::count(found_.flips_, other, &Symmetries::Flip::key) > 0;
     });
     others.resize(std::min(most, others.size()));
@@ -173,13 +183,16 @@ class SymmetryFinder {
     if (!best.empty()) found_.flips_.push_back({key, std::move(best)});
   }
 
-  // Half a turn of a phase may make up for the sign of an amplitude.
+  // Half a cycle of a phase may make up for the sign of an amplitude. The cycle of a square is half a turn.
   void find_half_turn(int phase) {
-    const std::vector<Change> changes{{phase, 1, space_.periods[phase] / 2}};
-    const auto flipped = holds(changes);
-    if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes});
-    if (flipped && flipped->empty())
-      found_.cycles_.push_back({phase, -space_.periods[phase] / 4, space_.periods[phase] / 2});
+    for (const double part : {0.5, 0.25}) {
+      const double shift = part * space_.periods[phase];
+      const std::vector<Change> changes{{phase, 1, shift}};
+      const auto flipped = holds(changes);
+      if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes});
+      if (!flipped || !flipped->empty()) return;
+      found_.cycles_.push_back({phase, -shift / 2, shift});
+    }
   }
 
   // The slope of a node in one parameter, on each row, at a test point with another parameter set to `value`.
