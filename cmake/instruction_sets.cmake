@@ -26,6 +26,7 @@ foreach(isa IN LISTS kernfit_instruction_sets)
   add_library(kernfit_${isa} OBJECT)
   target_link_libraries(kernfit_${isa} PRIVATE kernfit_internal xsimd)
   target_compile_options(kernfit_${isa} PRIVATE ${flags_${isa}} -ffp-contract=fast -fno-math-errno)
+  # Marking the scope of every vector temporary costs more than the arithmetic.
   if(KERNFIT_SANITIZE)
     target_compile_options(kernfit_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
   endif()

@@ -95,6 +95,13 @@ TEST_P(CurveSearch, FindsEachLongCurvesOwnFrequency) {
   EXPECT_EQ(stack.count_missed(search(stack, "y ~ a*sin(w*x + p)", {}, 0, 8)), 0);
 }
 
+TEST_P(CurveSearch, PutsBothEdgesOfADipBetweenTheRightSamples) {
+  const RandomStack stack(37, samples(151, 0, 10), [](const Uniform& uniform) -> Rule {
+    return [m = uniform(2, 8), w = uniform(0.3, 1.5)](double x) { return std::abs(x - m) < w ? 10 : 20; };
+  });
+  EXPECT_EQ(stack.count_missed(search(stack, "y ~ c - a*(abs(x - m) < w)")), 0);
+}
+
 TEST_P(CurveSearch, DependsOnNeitherThreadsNorChunks) {
   const RandomStack stack = two_peaks(37);
   const Table whole = search(stack, peaks_formula);

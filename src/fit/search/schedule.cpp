@@ -69,6 +69,13 @@ void Schedule::add_splits(std::vector<Round>& rounds) const {
   }
 }
 
+// A descent cannot move a jump, so ever nearer draws do.
+void Schedule::add_nudges(std::vector<Round>& rounds) const {
+  const std::vector<int>& jumpy = plan_.space().jumpy;
+  if (jumpy.empty()) return;
+  for (const float reach : {0.1F, 0.03F, 0.01F, 0.003F}) rounds.push_back({plan_.mask_of(jumpy), reach, 16, steps_});
+}
+
 std::vector<Round> Schedule::bare(int kind) const {
   Round round = redraw(structure_.drawn, kind);
   round.drawn = ~u64{0};
@@ -80,6 +87,7 @@ std::vector<Round> Schedule::fresh(int kind) const {
   rounds[0].ends_start = false;
   for (const std::vector<int>& term : structure_.terms) rounds.push_back(redraw(term, std::min(kind, 1)));
   if (kind == kinds - 1) add_splits(rounds);
+  add_nudges(rounds);
   rounds.back().weighs_terms = kind == 0 && structure_.terms.size() > 1;
   return as_one_start(std::move(rounds));
 }
@@ -94,6 +102,7 @@ std::vector<Round> Schedule::onward(int kind, bool is_thorough) const {
     if (has_singles && std::ranges::count(structure_.terms, std::vector{parameter}) == 0)
       rounds.push_back(redraw({parameter}, kind));
   }
+  add_nudges(rounds);
   // Part of the way to a listed value would be no value of the list.
   rounds.push_back({plan_.mask_of(plan_.space().free), 0.03F * static_cast<float>(1 << 2 * kind), 1, steps_});
   return as_one_start(std::move(rounds));

@@ -28,6 +28,7 @@ class Schedule {
  private:
   batch::Round redraw(const std::vector<int>& parameters, int kind) const;
   void add_splits(std::vector<batch::Round>& rounds) const;
+  void add_nudges(std::vector<batch::Round>& rounds) const;
 
   const batch::Plan& plan_;
   const Structure& structure_;
