@@ -14,6 +14,7 @@
 #include "fit/search/grid/resolution.hpp"
 #include "grid/axis.hpp"
 #include "io/columns.hpp"
+#include "io/huge_pages.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
 
@@ -199,7 +200,7 @@ Table Fitter::take_residuals(std::vector<double> model) {
   const auto add = [&](const std::string& name, std::vector<double> values) {
     table.columns.push_back(Column::of_numbers(io::unused_name(name, table), std::move(values)));
   };
-  std::vector<double> residuals(model.size());
+  std::vector<double> residuals = io::long_vector(model.size());
   std::ranges::transform(problem_.response(), model, residuals.begin(), std::minus());
   for (std::size_t at = 0; at < data_.binding.model_columns; ++at)
     add(data_.binding.column_names[at], std::move(data_.columns[at]));

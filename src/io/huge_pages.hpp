@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace kernfit::io {
 
@@ -24,6 +25,13 @@ void reserve_in_huge_pages(Container& items, std::size_t count) {
     ::madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);
   }
 #endif
+}
+
+inline std::vector<double> long_vector(std::size_t count, double value = 0) {
+  std::vector<double> values;
+  reserve_in_huge_pages(values, count);
+  values.resize(count, value);
+  return values;
 }
 
 // Room that a container has reserved and will soon fill.

@@ -4,6 +4,7 @@
 
 #include "formula/derivative.hpp"
 #include "formula/stable.hpp"
+#include "io/huge_pages.hpp"
 
 namespace kernfit::fitting {
 
@@ -36,7 +37,7 @@ const formula::Evaluator& Model::Block::logarithms() {
 }
 
 std::vector<double> Model::curve(std::span<const double> parameters, int threads) const {
-  std::vector<double> values(problem_.rows());
+  std::vector<double> values = io::long_vector(problem_.rows());
   Model own = *this;
   for_each_part(own, values.size(), threads, [&](Model& model, std::size_t, IndexRange rows) {
     model.for_each_block(parameters, rows,

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "formula/syntax/row_filter.hpp"
 #include "io/columns.hpp"
+#include "io/huge_pages.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::fitting {
@@ -14,7 +15,7 @@ namespace {
 using formula::Pick;
 
 std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows) {
-  std::vector<double> values(rows.size());
+  std::vector<double> values = io::long_vector(rows.size());
   std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return column.numbers[row]; });
   return values;
 }
@@ -55,7 +56,7 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   }
   dropped_rows = std::ranges::count(picks, Pick::lacks_value);
   const std::size_t first_dropped = std::ranges::find(picks, Pick::lacks_value) - picks.begin();
-  rows.reserve(picks.size());
+  io::reserve_in_huge_pages(rows, picks.size());
   for (std::size_t row = 0; row < picks.size(); ++row) {
     if (picks[row] == Pick::yes) rows.push_back(row);
   }

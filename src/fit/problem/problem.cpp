@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/random.hpp"
+#include "io/huge_pages.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -37,7 +38,7 @@ Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter
     return graph.input(static_cast<int>(parameters + columns.size() - 1));
   };
   const NodeId measured = add_column(std::move(responses));
-  const NodeId spread = add_column(sigmas.empty() ? std::vector<double>(rows(), 1) : sigmas);
+  const NodeId spread = add_column(sigmas.empty() ? io::long_vector(rows(), 1) : sigmas);
   const auto in_sigmas = [&](NodeId value) { return sigmas.empty() ? value : graph.make(Op::divide, value, spread); };
 
   const std::vector<bool> has_parameter = source.depends_on([&](std::size_t input) { return input < parameters; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formula/run/interpreter.hpp"
+#include "io/huge_pages.hpp"
 
 namespace kernfit::formula {
 namespace {
@@ -60,7 +61,7 @@ void Evaluator::run(const Columns& columns, std::size_t first_row, std::size_t c
 }
 
 std::vector<double> Evaluator::on_all_rows(const Columns& columns, std::size_t rows) {
-  std::vector<double> results(rows);
+  std::vector<double> results = io::long_vector(rows);
   for (std::size_t first = 0; first < rows; first += chunk_rows) {
     const std::size_t count = std::min(chunk_rows, rows - first);
     run(columns, first, count);
