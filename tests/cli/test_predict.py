@@ -8,8 +8,9 @@ import pytest
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def train(kernfit, target, *flags):
-    kernfit("train", "shop.csv", "--target", target, "--features", "size,colour", "--rate", 0.02, "-o", "model", *flags)
+def train(kernfit, target, *flags, hidden=24):
+    small = ["--hidden", hidden, "--nets", 2, "--rate", 0.02]
+    kernfit("train", "shop.csv", "--target", target, "--features", "size,colour", *small, "-o", "model", *flags)
 
 
 def test_predicts_in_the_targets_units_whatever_the_column_order(kernfit, device):
@@ -49,7 +50,7 @@ def test_output_goes_to_a_file_whole_or_not_at_all(kernfit):
 
 def test_the_file_alone_is_enough_to_predict(kernfit):
     """Follows docs/stored-files.md, with no code of kernfit's."""
-    train(kernfit, "price", "--hidden", 5, "--nets", 2, "--recipe", "tuned")
+    train(kernfit, "price", "--recipe", "tuned", hidden=5)
     data = Path("model").read_bytes()
     (length,) = struct.unpack_from("<Q", data)
     header = json.loads(data[8 : 8 + length])

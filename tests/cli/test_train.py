@@ -66,7 +66,7 @@ def test_an_npy_array_trains(kernfit):
     numbers = struct.pack("<100d", *(row * factor for row in range(50) for factor in (1, 3)))
     Path("line.npy").write_bytes(b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + numbers)
     assert kernfit.json("train", "line.npy", "--target", "c2")["score"] > 0.99
-    assert kernfit.json("train", "line.npy", "--columns", "x,y", "--target", "y")["rows"] == 50
+    assert kernfit.json("train", "line.npy", "--columns", "x,y", "--target", "y", "--epochs", 3)["rows"] == 50
 
 
 def test_log_and_plot(kernfit):

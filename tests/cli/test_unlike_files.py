@@ -57,10 +57,10 @@ def test_a_column_that_is_constant_but_for_rounding_plays_no_part(kernfit):
 
 def test_columns_without_names_must_be_laid_out_alike(kernfit):
     Path("data.csv").write_text("".join(f"{3 * row},{row},{row % 7}\n" for row in range(60)))
-    kernfit("train", "data.csv", "--target", "c1", "--features", "c2", "--rate", 0.02, "-o", "model")
+    kernfit("train", "data.csv", "--target", "c1", "--features", "c2", "--hidden", 24, "--rate", 0.02, "-o", "model")
     assert "--columns" in kernfit("predict", "model", "-", input="20,5\n30,6\n", status=1).stderr
     assert predict(kernfit, "20,5\n30,6\n", "--columns", "c2,c3")[0] == pytest.approx([60, 90], abs=5)
-    kernfit("train", "data.csv", "--target", "c3", "-o", "model")
+    kernfit("train", "data.csv", "--target", "c3", "--epochs", 3, "-o", "model")
     assert predict(kernfit, "60,20\n90,30\n")[1] == ""
 
 
