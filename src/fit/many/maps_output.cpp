@@ -1,6 +1,7 @@
 // Maps as a table, and as a file.
 #include "core/format.hpp"
 #include "fit/many/maps.hpp"
+#include "fit/solve/maths/task.hpp"
 #include "io/columns.hpp"
 #include "io/npz.hpp"
 #include "linalg/views.hpp"

@@ -1,5 +1,6 @@
 #include "formula/syntax/inverse.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace kernfit::formula {
