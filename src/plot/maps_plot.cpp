@@ -19,11 +19,11 @@ using plot::Colour;
 constexpr int side = 300;
 constexpr int panel_width = side + 130;
 constexpr std::size_t most_pixels_across = 600;
+constexpr Colour grey{200, 200, 200};
 
 // From dark purple through teal to yellow, always growing lighter, so that it reads the same in grey.
 Colour colour_at(double fraction) {
   constexpr std::array<Colour, 5> stops{{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
-  if (std::isnan(fraction)) return {200, 200, 200};
   const double place = std::clamp(fraction, 0.0, 1.0) * (stops.size() - 1);
   const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
   Colour colour{};
@@ -67,22 +67,41 @@ std::string image(plot::Point corner, plot::Point size, const std::vector<Colour
       corner.x, corner.y, size.x, size.y, plot::png_url(pixels, width));
 }
 
-std::string panel(const std::string& name, const ConstView& map, plot::Point corner, plot::Point size) {
-  constexpr int bar_steps = 128;
-  const Thinned thinned(map);
-  // The rare statuses are the ones to see.
-  const auto [least, most] =
-      map.type == DType::uint8 ? std::pair(0.0, static_cast<double>(CurveStatus::uncertain)) : thinned.usual_range();
-  const plot::ChartAxis scale(least, most, corner.y + size.y, corner.y, false);
+// With a key to the statuses that occur.
+std::string status_picture(const Thinned& thinned, plot::Point corner, plot::Point size) {
+  constexpr std::array colours{
+      Colour{214, 234, 248}, Colour{0, 114, 178},  Colour{230, 159, 0}, Colour{213, 94, 0},  Colour{204, 121, 167},
+      Colour{0, 158, 115},   Colour{240, 228, 66}, Colour{0, 0, 0},     Colour{120, 70, 30}, grey,
+      Colour{110, 110, 110}, Colour{136, 34, 200}};
+  static_assert(colours.size() == static_cast<std::size_t>(CurveStatus::uncertain) + 1);
   std::vector<Colour> pixels(thinned.values.size());
   std::ranges::transform(thinned.values, pixels.begin(),
-                         [&](double value) { return colour_at((corner.y + size.y - scale.pixel(value)) / size.y); });
+                         [&](double code) { return colours.at(static_cast<std::size_t>(code)); });
+  std::string svg = image(corner, size, pixels, thinned.width);
+  plot::Point key{corner.x + size.x + 8, corner.y};
+  for (std::size_t code = 0; code < colours.size(); ++code) {
+    if (std::ranges::count(pixels, colours.at(code)) == 0) continue;
+    svg += image(key, {10, 10}, {colours.at(code)}, 1);
+    svg += plot::text(key.x + 14, key.y + 9, "start", name_of(static_cast<CurveStatus>(code)), " font-size=\"11\"");
+    key.y += 13;
+  }
+  return svg;
+}
+
+// With a colour bar.
+std::string number_picture(const Thinned& thinned, plot::Point corner, plot::Point size) {
+  constexpr int bar_steps = 128;
+  const auto [least, most] = thinned.usual_range();
+  const plot::ChartAxis scale(least, most, corner.y + size.y, corner.y, false);
+  std::vector<Colour> pixels(thinned.values.size());
+  std::ranges::transform(thinned.values, pixels.begin(), [&](double value) {
+    return std::isnan(value) ? grey : colour_at((corner.y + size.y - scale.pixel(value)) / size.y);
+  });
   std::vector<Colour> bar(bar_steps);
   for (int step = 0; step < bar_steps; ++step) bar[step] = colour_at(1 - (step + 0.5) / bar_steps);
 
   const double bar_left = corner.x + size.x + 12;
-  std::string svg = plot::text(corner.x, corner.y - 10, "start", name, " font-size=\"15\"") +
-                    image(corner, size, pixels, thinned.width) + image({bar_left, corner.y}, {14, size.y}, bar, 1);
+  std::string svg = image(corner, size, pixels, thinned.width) + image({bar_left, corner.y}, {14, size.y}, bar, 1);
   for (const auto& [value, label] : scale.ticks(34)) {
     svg += plot::segment({bar_left + 14, scale.pixel(value)}, {bar_left + 18, scale.pixel(value)}, "#555");
     svg += plot::text(bar_left + 21, scale.pixel(value) + 4, "start", label);
@@ -111,8 +130,10 @@ void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) {
   std::string elements;
   for (int at = 0; at < std::ssize(named); ++at) {
     const int row = at / 2;
-    elements +=
-        panel(named[at].first, named[at].second, {20.0 + at % 2 * panel_width, 40.0 + row * panel_height}, size);
+    const plot::Point corner{20.0 + at % 2 * panel_width, 40.0 + row * panel_height};
+    const auto& [name, map] = named[at];
+    elements += plot::text(corner.x, corner.y - 10, "start", name, " font-size=\"15\"");
+    elements += (map.type == DType::uint8 ? status_picture : number_picture)(Thinned(map), corner, size);
   }
   write_file(path,
              plot::document(2 * panel_width + 10, static_cast<int>(named.size() / 2) * panel_height + 10, elements));

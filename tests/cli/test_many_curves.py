@@ -84,9 +84,25 @@ def test_the_plot_has_a_picture_and_a_bar_for_each_map(kernfit):
     figure = ElementTree.parse("maps.svg")
     assert {"value_<a>", "stderr_k", "cost"} <= {text.text for text in figure.findall("{*}text")}
     pictures = [base64.b64decode(image.get("href").split(",")[1]) for image in figure.findall("{*}image")]
-    assert [struct.unpack(">II", picture[16:24]) for picture in pictures] == [(3, 2), (1, 128)] * 6
+    assert [struct.unpack(">II", picture[16:24]) for picture in pictures] == [(3, 2), (1, 128)] * 5 + [(3, 2), (1, 1)]
     rows = zlib.decompress(pictures[0][41:-16])
     assert sum(rows[1:4]) < sum(rows[11:14])
+
+
+def test_the_plot_shows_pixels_without_a_value_in_grey_and_names_the_statuses(kernfit):
+    curves = [[pixel(0, column, x) for x in range(8)] for column in range(3)]
+    save("stack.npy", "<f8", (1, 4, 8), [*curves[0], *curves[1], *curves[2], *[math.nan] * 8])
+    save("mask.npy", "|u1", (1, 4), [1, 1, 0, 1])
+    kernfit(*FIT, "--mask", "mask.npy", "--plot", "maps.svg")
+    figure = ElementTree.parse("maps.svg")
+    pictures = [base64.b64decode(image.get("href").split(",")[1]) for image in figure.findall("{*}image")]
+    rows = [zlib.decompress(picture[41:-16])[1:] for picture in pictures[:11:2]]
+    *maps, statuses = [[tuple(row[at : at + 3]) for at in range(0, 12, 3)] for row in rows]
+    for colours in maps:
+        assert [len(set(colour)) == 1 for colour in colours] == [False, False, True, True]
+    assert statuses[0] == statuses[1]
+    assert len(set(statuses)) == 3
+    assert {"converged", "masked", "too_few_samples"} <= {text.text for text in figure.findall("{*}text")}
 
 
 def test_by_writes_a_row_for_each_group(kernfit, device):

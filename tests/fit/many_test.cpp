@@ -146,6 +146,19 @@ TEST_P(Many, TakesASigmaColumnPickedRowsBoundsAndHeldParameters) {
   EXPECT_EQ(numbers_of(maps.parameters[1].value)[0], 100);
 }
 
+// The mean of n counts then has the error of any mean. The deviance would make it 40% smaller.
+TEST_P(Many, ScalesTheErrorsOfSparseCountsByPearsonsChiSquare) {
+  Table table = make_curve(201, 1, 201, [](double x) { return std::lround(x) % 20 == 0 ? 1 : 0; });
+  Numbers& counts = table.columns[2].numbers;
+  counts.back() = NAN;
+  const double expected = std::sqrt(0.05 * 0.95 / 199);
+  const FitOptions options{.relative_sigma = true, .loss = FitLoss::poisson};
+  const FitResult single = fit_text(table, "y ~ a", {"a=0:1"}, options);
+  EXPECT_NEAR(single.parameters[0].standard_error.value_or(0), expected, 1e-8);
+  const FitMaps maps = fit_stack(table, {view_of(counts.data(), {1, 201})}, options, axes_of({"a=0:1"}), "y ~ a");
+  EXPECT_NEAR(numbers_of(maps.parameters[0].standard_error)[0], expected, 1e-7);
+}
+
 TEST_P(Many, StandardErrorsCoverTheTruthTwoTimesInThree) {
   for (const FitLoss loss : {FitLoss::squares, FitLoss::poisson}) {
     const Decays decays(4000, 30, loss == FitLoss::poisson);

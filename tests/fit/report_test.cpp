@@ -40,6 +40,19 @@ TEST(Report, TakesSigmaAsAbsoluteUnlessTold) {
   EXPECT_NEAR(error_of(fit_line(five_points(), {.sigma = "s", .relative_sigma = true}), 1), std::sqrt(0.12), 1e-12);
 }
 
+TEST(Report, WarnsOfSigmasThatMisstateTheScatterEitherWay) {
+  const auto warns = [](double factor, bool is_relative) {
+    Table table = make_curve(20, 1, 20, [](double x) { return x + (std::lround(x) % 2 == 0 ? 1 : -1); });
+    table.columns[3].numbers.assign(20, 1 / std::sqrt(factor));
+    return has_note(fit_line(table, {.sigma = "s", .relative_sigma = is_relative}).warnings, "--relative-sigma");
+  };
+  for (const double factor : {0.03, 30.0}) {
+    EXPECT_TRUE(warns(factor, false));
+    EXPECT_FALSE(warns(factor, true));
+  }
+  for (const double factor : {0.4, 1.0, 1.6}) EXPECT_FALSE(warns(factor, false));
+}
+
 TEST(Report, GivesErrorsForAValueOfZero) {
   const Table table = make_curve(20, -1, 1, [](double x) { return 1 + 0.01 * x * x * x; });
   const FitResult result = fit_text(table, "y ~ a + b*x^2", {"a=0:5", "b=-1:1"});
@@ -136,9 +149,30 @@ TEST(Report, PicksRowsByNumbersAndByText) {
   EXPECT_EQ(fit_line(table, {.where = "1 < x <= 4"}).residuals.column("x").numbers, (std::vector<double>{2, 3, 4}));
   const FitResult result = fit_line(table, {.where = "`kind of row` == 'A' and not x == 3 or y == 3"});
   EXPECT_EQ(result.residuals.column("x").numbers, (std::vector<double>{1, 2, 5}));
-  EXPECT_EQ(result.dropped_rows, 1U);
+  EXPECT_EQ(result.dropped_rows, 0U);
   EXPECT_TRUE(fails_with("no row for which --where holds", [&] { fit_line(table, {.where = "x > 9"}); }));
   EXPECT_TRUE(fails_with("only be compared with text", [&] { fit_line(table, {.where = "`kind of row` < 'B'"}); }));
+}
+
+TEST(Report, KeepsRowsThatPassTheConditionDespiteAGap) {
+  Table table = five_points();
+  table.columns.push_back(Column::of_text("flag", {"", "bad", "", "A", ""}));
+  table.columns.push_back(Column::of_numbers("t", {1, 9, NAN, NAN, 0}));
+  table.columns.push_back(Column::of_numbers("blank", Numbers(5, NAN)));
+  const auto rows_of = [&](const char* where) {
+    const FitResult result = fit_line(table, {.where = where});
+    EXPECT_EQ(result.dropped_rows, 0U) << where;
+    EXPECT_FALSE(has_note(result.notes, "no row has")) << where;
+    return result.residuals.column("x").numbers;
+  };
+  EXPECT_EQ(rows_of("flag != 'bad'"), (Numbers{1, 3, 4, 5}));
+  EXPECT_EQ(rows_of("flag == ''"), (Numbers{1, 3, 5}));
+  EXPECT_EQ(rows_of("flag == 'A' | t > 5"), (Numbers{2, 4}));
+  EXPECT_EQ(rows_of("t != 9"), (Numbers{1, 3, 4, 5}));
+  EXPECT_EQ(rows_of("t"), (Numbers{1, 2}));
+  EXPECT_EQ(rows_of("t == t"), (Numbers{1, 2, 5}));
+  EXPECT_EQ(rows_of("t & x > 0"), (Numbers{1, 2}));
+  EXPECT_EQ(rows_of("blank != 'bad'"), (Numbers{1, 2, 3, 4, 5}));
 }
 
 TEST(Report, NamesAMisspeltOrUnusedName) {

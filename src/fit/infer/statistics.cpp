@@ -62,13 +62,23 @@ Scale huber_scale(const std::vector<double>& residuals, double delta, std::size_
   return {median.variance, 2 * delta * median.unit_rise};
 }
 
-Scale scale_of(const Problem& problem, const std::vector<double>& residuals, const FitResult& result) {
+// The deviance is no measure of scatter where counts are few: its mean is then far from the degrees of freedom.
+double pearson_chi_square(const std::vector<double>& counts, const std::vector<double>& model) {
+  double sum = 0;
+  for (std::size_t row = 0; row < counts.size(); ++row)
+    sum += counts[row] == 0 ? model[row] : std::pow(counts[row] - model[row], 2) / model[row];
+  return sum;
+}
+
+Scale scale_of(const Problem& problem, const std::vector<double>& model, const std::vector<double>& residuals,
+               const FitResult& result) {
   if (result.sigma == SigmaUse::absolute || result.sigma == SigmaUse::poisson) return {1, 1};
   if (result.degrees_of_freedom == 0) return {NAN, NAN};
   const auto freedom = static_cast<double>(result.degrees_of_freedom);
   if (problem.loss == FitLoss::huber) return huber_scale(residuals, problem.huber_delta, result.degrees_of_freedom);
   if (problem.loss == FitLoss::absolute) return median_scale(residuals, result.degrees_of_freedom);
-  return {result.cost / freedom, result.cost / freedom};
+  const double scatter = problem.loss == FitLoss::poisson ? pearson_chi_square(problem.response(), model) : result.cost;
+  return {scatter / freedom, scatter / freedom};
 }
 
 SigmaUse sigma_use(const FitOptions& options) {
@@ -154,7 +164,7 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   result.sigma = sigma_use(options);
   result.aic = akaike(problem, result, static_cast<double>(fitted));
 
-  const Scale scale = scale_of(problem, residuals, result);
+  const Scale scale = scale_of(problem, model, residuals, result);
   if (result.sigma == SigmaUse::residuals || result.sigma == SigmaUse::relative)
     uncertainty.degrees_of_freedom = freedom;
   if (covariance) {

@@ -12,8 +12,6 @@
 namespace kernfit::fitting {
 namespace {
 
-using formula::Pick;
-
 std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows) {
   std::vector<double> values = io::long_vector(rows.size());
   std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return column.numbers[row]; });
@@ -48,17 +46,15 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   if (!options.sigma.empty()) needed.push_back(&io::numeric_column(table, options.sigma, "sigma"));
 
   const std::size_t first_where_note = notes.size();
-  std::vector<Pick> picks = formula::pick_rows(table, options.where, notes);
-  for (const Column* column : needed) {
-    for (std::size_t row = 0; row < picks.size(); ++row) {
-      if (picks[row] == Pick::yes && std::isnan(column->numbers[row])) picks[row] = Pick::lacks_value;
-    }
-  }
-  dropped_rows = std::ranges::count(picks, Pick::lacks_value);
-  const std::size_t first_dropped = std::ranges::find(picks, Pick::lacks_value) - picks.begin();
+  const std::vector<bool> picks = formula::pick_rows(table, options.where, notes);
+  std::size_t first_dropped = 0;
   io::reserve_in_huge_pages(rows, picks.size());
   for (std::size_t row = 0; row < picks.size(); ++row) {
-    if (picks[row] == Pick::yes) rows.push_back(row);
+    if (!picks[row]) continue;
+    if (std::ranges::none_of(needed, [&](const Column* column) { return std::isnan(column->numbers[row]); }))
+      rows.push_back(row);
+    else if (dropped_rows++ == 0)
+      first_dropped = row;
   }
   if (rows.empty()) {
     std::string hint;
@@ -74,8 +70,8 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
                               io::row_place(table, first_dropped)));
   }
   if (!options.where.empty()) {
-    notes.push_back(
-        formatted("--where left out {} of {}.", std::ranges::count(picks, Pick::no), count_of(picks.size(), "row")));
+    notes.push_back(formatted("--where left out {} of {}.", picks.size() - rows.size() - dropped_rows,
+                              count_of(picks.size(), "row")));
   }
 
   for (const Column* column : binding.columns) {

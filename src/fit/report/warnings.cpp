@@ -110,6 +110,15 @@ void warn_of_errors(const Problem& problem, const FitResult& result, const Uncer
                   "are too small. --relative-sigma scales them up.",
                   result.reduced_chi_square));
   }
+  // The cube root of a reduced chi-square is nearly normal (Wilson and Hilferty), even with few degrees of freedom.
+  const double variance = 2 / (9 * freedom);
+  const double least_usual = std::pow(1 - variance - 3 * std::sqrt(variance), 3);
+  if (result.sigma == SigmaUse::absolute && result.reduced_chi_square < std::min(0.5, least_usual)) {
+    warnings.push_back(
+        formatted("the reduced chi-square is {:.3g}, so the sigmas overstate the scatter and the errors are too large. "
+                  "--relative-sigma scales them down.",
+                  result.reduced_chi_square));
+  }
   if (problem.loss == FitLoss::huber && result.cost > 0 &&
       result.reduced_chi_square * freedom <= result.cost * (1 + 1e-12)) {
     warnings.push_back(

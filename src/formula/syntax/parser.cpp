@@ -97,7 +97,11 @@ class Parser {
   }
 
   NodeId truth(NodeId value) {
-    return is_comparison(syntax_.graph[value].op) ? value : make(Op::not_equal, value, syntax_.graph.constant(0));
+    if (is_comparison(syntax_.graph[value].op)) return value;
+    const NodeId zero = syntax_.graph.constant(0);
+    // In a condition on rows, a gap is not true.
+    return dialect_ == Dialect::condition ? make(Op::less, zero, make(Op::abs, value))
+                                          : make(Op::not_equal, value, zero);
   }
 
   [[noreturn]] void fail_at_stray_token() {

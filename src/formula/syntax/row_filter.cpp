@@ -65,12 +65,16 @@ class Operands {
       if (constant) return add_constant(*constant, false);
     }
     const Column& column = table_.column(symbol.name);
+    const bool meets_text = partner != nullptr && partner->is_text;
+    // The reader takes a column with no values for numbers.
+    if (meets_text && !column.is_text && std::ranges::all_of(column.numbers, [](double x) { return std::isnan(x); }))
+      return add_constant(code_of(""), true);
     // Truth values count as numbers, unless they are compared with text.
-    is_text_.push_back(column.is_text && (column.numbers.empty() || (partner != nullptr && partner->is_text)));
+    is_text_.push_back(column.is_text && (column.numbers.empty() || meets_text));
     std::vector<double>& values = columns_.emplace_back(is_text_.back() ? std::vector<double>() : column.numbers);
     if (!is_text_.back()) return;
     io::note_look_alikes(column.name, column.labels, notes_);
-    for (const std::int32_t code : column.codes) values.push_back(code < 0 ? NAN : code_of(column.labels[code]));
+    for (const std::int32_t code : column.codes) values.push_back(code_of(code < 0 ? "" : column.labels[code]));
   }
 
   void add_quoted(const Symbol& symbol, const Column* column) {
@@ -81,7 +85,7 @@ class Operands {
                        pointer_to(syntax_.text, symbol.span));
     }
     std::string label = symbol.name;
-    if (column != nullptr && column->is_text) {
+    if (column != nullptr && column->is_text && !label.empty()) {
       if (const std::optional<int> known = io::LabelIndex(column->labels).find(label)) {
         label = column->labels[*known];
       } else {
@@ -136,19 +140,15 @@ class Operands {
 
 }  // namespace
 
-std::vector<Pick> pick_rows(const Table& table, const std::string& condition, std::vector<std::string>& notes) {
-  std::vector<Pick> picks(table.rows(), Pick::yes);
+std::vector<bool> pick_rows(const Table& table, const std::string& condition, std::vector<std::string>& notes) {
+  std::vector<bool> picks(table.rows(), true);
   if (condition.empty()) return picks;
   const Syntax syntax = parse(condition, Dialect::condition);
   refuse_bare_dates(syntax);
   const Operands operands(syntax, table, notes);
-  const Columns& inputs = operands.columns();
-  const std::vector<double> verdicts = Evaluator(syntax.graph, syntax.model, 0).on_all_rows(inputs, table.rows());
-  for (std::size_t row = 0; row < picks.size(); ++row) {
-    const bool has_gap = std::ranges::any_of(inputs, [&](const auto& values) { return std::isnan(values[row]); });
-    if (verdicts[row] == 0 || std::isnan(verdicts[row])) picks[row] = Pick::no;
-    if (has_gap) picks[row] = Pick::lacks_value;
-  }
+  const std::vector<double> verdicts =
+      Evaluator(syntax.graph, syntax.model, 0).on_all_rows(operands.columns(), table.rows());
+  for (std::size_t row = 0; row < picks.size(); ++row) picks[row] = std::abs(verdicts[row]) > 0;
   return picks;
 }
 

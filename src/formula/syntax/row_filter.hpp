@@ -8,9 +8,8 @@
 
 namespace kernfit::formula {
 
-enum class Pick : char { no, yes, lacks_value };
-
-// A verdict for each row. An empty condition picks all. Text columns may only be tested with == and !=.
-std::vector<Pick> pick_rows(const Table& table, const std::string& condition, std::vector<std::string>& notes);
+// Whether each row passes. An empty condition passes all. Text columns may only be tested with == and !=. A gap in
+// one is the empty text, and a gap among numbers compares as NaN does.
+std::vector<bool> pick_rows(const Table& table, const std::string& condition, std::vector<std::string>& notes);
 
 }  // namespace kernfit::formula

@@ -68,6 +68,20 @@ class Pack {
   }
   void sum_slopes(const Value* values, Equations& normal) { sum(slopes_, values, program_.form.free, false, normal); }
 
+  [[gnu::noinline]] Value pearson_chi_square(const Value* values) {
+    slopes_.set_parameters(values);
+    Value sum = L::of(0);
+    for (std::size_t first = 0; first < samples_; first += tile_samples) {
+      const auto column = [&](int number) -> const Value* { return columns_ + number * pitch_ + first; };
+      const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
+      slopes_.run(column, count);
+      const formula::Tile<Value> model = slopes_.result(0, column);
+      for (int i = 0; i < count; ++i)
+        sum += L::select(weights()[first + i] > L::of(0), pearson_term(model[i], responses()[first + i]), L::of(0));
+    }
+    return sum;
+  }
+
  private:
   // The pulls, the curvatures, a weighted slope, and each slope.
   static std::size_t own_vectors(const Program& program) { return (program.form.free + 4UL) * tile_samples; }

@@ -64,6 +64,16 @@ class Curve {
     sum<form().free>(false, normal, [&](u32 sample, Value* out) { Model::slopes(values, row(sample), out); });
   }
 
+  __device__ __forceinline__ Value pearson_chi_square(const Value* values) const {
+    Value sum = 0;
+    for_each_present([&](u32 sample, Value response, Value) {
+      Value out[form().free + 1];
+      Model::slopes(values, row(sample), out);
+      sum += pearson_term(out[0], response);
+    });
+    return total(sum);
+  }
+
  private:
   __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
   __device__ auto row(u32 sample) const {

@@ -61,13 +61,17 @@ class Finish {
   KERNFIT_INLINE Mask is(Verdict which) const { return verdict_ == code(which); }
   KERNFIT_INLINE void set(Mask where, Verdict which) { verdict_ = L::select(where, code(which), verdict_); }
 
+  KERNFIT_INLINE Value estimate_scale() {
+    const Value freedom = census_.samples - L::of(form().free);
+    const Value scatter = form().loss == Loss::poisson ? curve_.pearson_chi_square(descent_.values) : descent_.now.cost;
+    return L::select(freedom > L::of(0), scatter / freedom, nan());
+  }
+
   // As for a single fit, an error is worked out as if no bound were there, and counts have none at a bound.
   KERNFIT_INLINE void find_errors() {
     // Beyond this, the ridge would shrink an error by more than a few parts in a hundred.
     constexpr double most_inflation = 0.02 / Solver::ridge;
-    const Value freedom = census_.samples - L::of(form().free);
-    const Value scale =
-        call_.knows_scale ? L::of(1) : L::select(freedom > L::of(0), descent_.now.cost / freedom, nan());
+    const Value scale = call_.knows_scale ? L::of(1) : estimate_scale();
     const Solver solver(descent_.now, form().free, [](int) { return L::of(0); }, [](int) { return never<Value>(); });
     Mask has_gap = never<Value>();
     Mask touches_bound = never<Value>();

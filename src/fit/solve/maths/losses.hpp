@@ -34,6 +34,12 @@ KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count) {
   return {half + half + beyond, (model - count) * curvature, curvature};
 }
 
+// A sample's part of Pearson's chi-square.
+template <class Value>
+KERNFIT_INLINE Value pearson_term(Value model, Value count) {
+  return (model - count) * poisson_term(model, count).pull;
+}
+
 // These two reweight the squares by the parabola that touches the loss from above.
 template <class Value>
 KERNFIT_INLINE Term<Value> huber_term(Value residual, Value weight, Value corner) {

@@ -5,6 +5,7 @@
 //   census()                          a Census
 //   sum_shapes(values, normal)        the normal equations in the `Form::solved` unknowns
 //   sum_slopes(values, normal)        the normal equations in all the free parameters
+//   pearson_chi_square(values)        for counts
 // No lane's result depends on another's: one that has finished only waits.
 #pragma once
 

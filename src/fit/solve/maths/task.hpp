@@ -185,7 +185,7 @@ struct FinishCall {
   // Null if all are plain.
   const Mark* marks;
   bool polishes;
-  // Whether the errors take their scale from sigma or the counts, and not from the cost.
+  // Whether the errors take their scale from sigma or the counts, and not from the residuals.
   bool knows_scale;
   // Whether f64 will take up the curves that are too fine for f32.
   bool may_defer;
