@@ -11,6 +11,7 @@ from typing import Any
 from peers import median_seconds
 
 # Ours, the peer's, and the least ratio of their times.
+CHECK = ("checked int32 4096", "int32 4096 by wrapping", 0.87)
 BARS = {
     "cuda": [
         ("uint32 4096", "uint32 4096 by CuPy", 5.5),
@@ -21,8 +22,9 @@ BARS = {
         ("small as one batch", "small by shared_tiles", 20),
         ("dot", "dot by cuBLAS", 0.95),
         ("exact dot", "dot by cuBLAS", 0.5),
+        CHECK,
     ],
-    "cpu": [("int32 1024", "int32 1024 by Eigen", 1), ("dot", "dot by OpenBLAS", 0.95)],
+    "cpu": [("int32 1024", "int32 1024 by Eigen", 1), ("dot", "dot by OpenBLAS", 0.95), CHECK],
 }
 
 

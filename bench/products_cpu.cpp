@@ -20,11 +20,23 @@ void square() {
   Array ours(DType::int32, {side, side});
   Array theirs(DType::int32, {side, side});
   const auto matrix = [](Array& array) { return Matrix(static_cast<int*>(array.view().data), side, side); };
-  const std::vector<double> times = median_seconds(
-      41, {[&] { matmul(a, b, ours, {{"cpu"}}); }, [&] { matrix(theirs).noalias() = matrix(a) * matrix(b); }});
+  const std::vector<double> times = median_seconds(41, {[&] { matmul(a, b, ours, {.compute = {"cpu"}, .wrap = true}); },
+                                                        [&] { matrix(theirs).noalias() = matrix(a) * matrix(b); }});
   require_equal(ours, theirs);
   print_result("int32 1024", times[0]);
   print_result("int32 1024 by Eigen", times[1]);
+}
+
+// The values are too large for a bound to settle it, and the product fits.
+void checked() {
+  constexpr int side = 4096;
+  const Array a = random_array(DType::int32, {side, side}, on_host, 10);
+  const Array b = random_array(DType::int32, {side, side}, on_host, 10);
+  Array c(DType::int32, {side, side});
+  const std::vector<double> times = median_seconds(
+      7, {[&] { matmul(a, b, c, {{"cpu"}}); }, [&] { matmul(a, b, c, {.compute = {"cpu"}, .wrap = true}); }});
+  print_result("checked int32 4096", times[0]);
+  print_result("int32 4096 by wrapping", times[1]);
 }
 
 void long_dot() {
@@ -47,6 +59,7 @@ void long_dot() {
 
 int main() try {
   square();
+  checked();
   long_dot();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "bench_products_cpu: %s\n", error.what());

@@ -23,7 +23,7 @@ class Bench {
     const Array b = random_array(type, {side, side}, 0, bits);
     Array c(type, {side, side}, 0);
     Array other(type, {side, side}, 0);
-    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle()}); });
+    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = true}); });
     time(name + " in register tiles", 1, [&] {
       linalg::for_each_product(a, b, other, [&](const linalg::Product& product) {
         multiply_tiled(product, linalg::gpu::plan_tiled(product, session_.gpu()), session_);
@@ -31,6 +31,16 @@ class Bench {
     });
     require_equal(c, other);
     if (type == DType::uint32 && bits == 32) textbook(name, 1, a, b, c);
+  }
+
+  void checked() const {
+    const Array a = random_array(DType::int32, {4096, 4096}, 0, 10);
+    const Array b = random_array(DType::int32, {4096, 4096}, 0, 10);
+    Array c(DType::int32, {4096, 4096}, 0);
+    for (const bool wrap : {false, true}) {
+      time(wrap ? "int32 4096 by wrapping" : "checked int32 4096", 1,
+           [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = wrap}); });
+    }
   }
 
   void small() const {
@@ -46,8 +56,8 @@ class Bench {
     const ConstView one_a = last(a);
     const ConstView one_b = last(b);
     Array one_c(DType::int32, {100, 100}, 0);
-    time("small as one batch", 1, [&] { matmul(a, b, c, {.stream = stream_.handle()}); });
-    time("small", calls, [&] { matmul(one_a, one_b, one_c, {.stream = stream_.handle()}); });
+    time("small as one batch", 1, [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = true}); });
+    time("small", calls, [&] { matmul(one_a, one_b, one_c, {.stream = stream_.handle(), .wrap = true}); });
     require_equal(last(c), one_c);
     const cuda::Kernel nothing = textbook_.kernel("nothing", {.starts_early = session_.gpu().compute_capability >= 90});
     time("small by an empty kernel", calls, [&] { stream_.run(nothing, TextbookProduct()); });
@@ -105,6 +115,7 @@ int main(int argc, char** argv) try {
   bench.square("uint32 4096", DType::uint32, 4096, 32);
   bench.square("uint32 8192 below 8", DType::uint32, 8192, 3);
   bench.square("uint64 4096", DType::uint64, 4096, 64);
+  bench.checked();
   bench.small();
   bench.long_dot();
 } catch (const std::exception& error) {

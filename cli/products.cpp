@@ -46,6 +46,7 @@ struct ProductJob {
   std::optional<DType> text_type;
   std::optional<DType> result_type;
   bool exact = false;
+  bool wrap = false;
   ReadOptions reading;
   Compute compute;
   Console console;
@@ -54,18 +55,6 @@ struct ProductJob {
     ArrayFile file = read_array(path, text_type, reading);
     console.notes(file.notes);
     return std::move(file.array);
-  }
-
-  // Returns whether it warned.
-  bool warn_of_wrapping(const ConstView& a, const ConstView& b, DType type) const {
-    if (!may_wrap(a, b, type)) return false;
-    const DType wider = !may_wrap(a, b, DType::int64)    ? DType::int64
-                        : !may_wrap(a, b, DType::uint64) ? DType::uint64
-                                                         : DType::float64;
-    Console{.quiet = console.quiet && console.json}.note(
-        formatted("warning: the inputs are large enough that the {} result may have wrapped around. --out-dtype {} {}.",
-                  name_of(type), name_of(wider), is_float(wider) ? "would round it instead" : "would hold it"));
-    return true;
   }
 
   int run() {
@@ -82,9 +71,10 @@ struct ProductJob {
                  is_dot ? Shape() : product_shape(a.shape, b.shape));
 
     const Stopwatch clock;
-    const std::string device = is_dot ? dot(a, b, result, {exact, compute}) : matmul(a, b, result, {compute});
+    const std::string device = is_dot ? dot(a, b, result, {.exact = exact, .compute = compute, .wrap = wrap})
+                                      : matmul(a, b, result, {.compute = compute, .wrap = wrap});
     Json report{{"dtype", name_of(result.type())}, {"device", device}, {"seconds", {{"total", clock.seconds()}}}};
-    report["may_have_wrapped"] = warn_of_wrapping(a, b, result.type());
+    report["may_have_wrapped"] = wrap && may_wrap(a, b, result.type());
     report["notes"] = console.all_notes;
 
     const bool to_file = !output_path.empty() && output_path != "-";
@@ -115,6 +105,7 @@ std::function<int()> define(Arguments& arguments, bool is_dot) {
   if (!is_dot) arguments.text("-o,--output", "FILE", ".npy, CSV or .tsv [standard output]", job->output_path);
   arguments.choice("--dtype", "The type of text inputs [int64 for whole numbers, else float64]", job->text_type, types);
   arguments.choice("--out-dtype", "The type that the product is worked out in [as NumPy's]", job->result_type, types);
+  arguments.flag("--wrap", "Let integers wrap as in NumPy, where a result that does not fit is an error", job->wrap);
   add_data_flags(arguments, job->reading, job->compute, job->console);
   arguments.example(is_dot ? "kernfit dot a.npy b.npy --exact"
                            : "kernfit matmul a.npy b.npy --out-dtype int64 -o c.npy");

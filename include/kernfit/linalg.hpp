@@ -1,8 +1,8 @@
 // Matrix and dot products, exact for integers. docs/linear-algebra.md gives the methods.
 //
-// The result's type decides the arithmetic: the inputs are converted to it, and integers wrap as NumPy's do. Arrays on
-// a GPU must all be on the same one, and the work is then only queued there. For host arrays, `Compute` picks the
-// device.
+// An integer result is the true one, or InputError is thrown and the result's values are unspecified. For a float
+// result the inputs are converted to its type. Arrays on a GPU must all be on the same one, and the work is then only
+// queued there, unless an integer result has to be checked. For host arrays, `Compute` picks the device.
 #pragma once
 
 #include <string>
@@ -17,6 +17,8 @@ struct ProductOptions {
   Compute compute;
   /// A `cudaStream_t` for arrays on a GPU; null is the default stream.
   void* stream = nullptr;
+  /// Integers wrap as NumPy's do, with no check and no wait for it.
+  bool wrap = false;
 };
 
 struct DotOptions {
@@ -24,6 +26,8 @@ struct DotOptions {
   bool exact = false;
   Compute compute;
   void* stream = nullptr;
+  /// Integers wrap as NumPy's do, with no check and no wait for it.
+  bool wrap = false;
 };
 
 /// NumPy's type for a product of these. Throws InputError for uint64 with a signed integer, which no integer holds.

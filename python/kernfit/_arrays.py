@@ -18,7 +18,11 @@ _DEFAULT_STREAM = 1
 def gpu_of(array: Any) -> int:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return HOST
-    kind, number = array.__dlpack_device__()
+    try:
+        kind, number = array.__dlpack_device__()
+    except (BufferError, TypeError):
+        # Arrow's strings and JAX's sharded arrays lie in no one buffer. NumPy can gather them.
+        return HOST
     return int(number) if kind in (_CUDA, _MANAGED) else HOST
 
 
@@ -32,7 +36,7 @@ def library_of(array: Any) -> str:
 def borrow(array: Any, stream: int = 0) -> _native.Array:
     """Work that is queued on `stream` from now on comes after the work that fills the array."""
     library = library_of(array)
-    if library == "numpy":
+    if library == "numpy" or (library == "jax" and len(array.devices()) > 1):
         return _native.Array(_plain(array))
     if library == "torch":
         array = array.detach().resolve_neg()
@@ -83,7 +87,12 @@ def give(array: _native.Array, like: Any) -> Any:
         # The buffer protocol would make "long long" of int64.
         return array.numpy().view(array.dtype)
     namespace = sys.modules[library] if library in ("torch", "cupy") else like.__array_namespace__()
-    return namespace.from_dlpack(_Finished(array))
+    given = namespace.from_dlpack(_Finished(array))
+    if library == "jax" and given.dtype != array.dtype and given.dtype.kind in "iu":
+        raise _native.OptionError(
+            f"JAX would narrow the {array.dtype} result to {given.dtype}. Turn on jax_enable_x64, or pass NumPy arrays."
+        )
+    return given
 
 
 def current_stream(array: Any) -> int | None:

@@ -17,27 +17,42 @@ _Product = Callable[[_native.Array, _native.Array, _native.Array, int], None]
 
 
 def matmul(
-    a: Any, b: Any, *, out: Any = None, dtype: DTypeLike | None = None, device: str = "auto", threads: int = 0
+    a: Any,
+    b: Any,
+    *,
+    out: Any = None,
+    dtype: DTypeLike | None = None,
+    wrap: bool = False,
+    device: str = "auto",
+    threads: int = 0,
 ) -> Any:
     """`a @ b` by NumPy's rules, exact for integers, in the library and on the device of the inputs.
 
-    The arithmetic is that of `dtype`, or of `out`, which must not overlap an input.
+    The arithmetic is that of `dtype`, or of `out`, which must not overlap an input. An integer result that does not
+    fit raises InputError, unless `wrap` asks for NumPy's wrapping.
     """
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
         for some_left, some_result in _parts(left, right, result, device):
-            _native.matmul(some_left, right, some_result, device, threads, stream)
+            _native.matmul(some_left, right, some_result, device, threads, stream, bool(wrap))
 
     return _run(multiply, a, b, out, dtype)
 
 
 def dot(
-    a: Any, b: Any, *, exact: bool = False, dtype: DTypeLike | None = None, device: str = "auto", threads: int = 0
+    a: Any,
+    b: Any,
+    *,
+    exact: bool = False,
+    dtype: DTypeLike | None = None,
+    wrap: bool = False,
+    device: str = "auto",
+    threads: int = 0,
 ) -> Any:
     """The dot product of two vectors. With `exact`, a float result is rounded once, from the exact sum."""
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
-        _native.dot(left, right, result, device, threads, stream, exact)
+        _native.dot(left, right, result, device, threads, stream, bool(wrap), bool(exact))
 
     return _run(multiply, a, b, None, dtype)
 

@@ -117,13 +117,14 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "matmul",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
-         std::uintptr_t stream) { matmul(a.view, b.view, writable(c), {{device, threads}, as_stream(stream)}); },
+         std::uintptr_t stream,
+         bool wrap) { matmul(a.view, b.view, writable(c), {{device, threads}, as_stream(stream), wrap}); },
       Released());
   module.def(
       "dot",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
-         std::uintptr_t stream,
-         bool exact) { dot(a.view, b.view, writable(c), {exact, {device, threads}, as_stream(stream)}); },
+         std::uintptr_t stream, bool wrap,
+         bool exact) { dot(a.view, b.view, writable(c), {exact, {device, threads}, as_stream(stream), wrap}); },
       Released());
 }
 

@@ -8,7 +8,8 @@ namespace kernfit::python {
 namespace {
 
 constexpr std::pair<std::string_view, std::string_view> unlike_arguments[] = {
-    {"type with out_dtype", "type with dtype"},
+    {"out_dtype", "dtype"},
+    {"or wrap to", "or wrap=True to"},
     {"as in param a=0:10", R"(as in params={"a": (0, 10)})"},
     {"as in param a=0:1:11", R"(as in {"a": (0, 1, 11)})"}};
 

@@ -1,5 +1,5 @@
 kernfit_sources(kernfit_library array.cpp blas_call.cpp linalg.cpp read_array.cpp shapes.cpp text_matrix.cpp
-               views.cpp write_array.cpp cpu/dot.cpp cpu/openblas.cpp cpu/product.cpp)
+               views.cpp write_array.cpp cpu/checksum.cpp cpu/dot.cpp cpu/openblas.cpp cpu/product.cpp)
 kernfit_simd_sources(cpu/kernels.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops cpu/moves.cpp cpu/tiny.cpp wrapping.cpp)
 
@@ -9,7 +9,7 @@ if(KERNFIT_HAS_CUDA)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh)
   kernfit_embed_sources(linalg_kernel_sources ${kernel_files} core/portable.hpp runtime/cuda/device/numbers.cuh
                         runtime/cuda/device/async_copy.cuh runtime/cuda/device/threads.cuh
-                        linalg/exact_sum.hpp linalg/cuda/arguments.hpp)
+                        core/random.hpp linalg/checksum.hpp linalg/exact_sum.hpp linalg/cuda/arguments.hpp)
 else()
   kernfit_sources(kernfit_library no_cuda.cpp)
 endif()

@@ -4,6 +4,7 @@
 #include "core/format.hpp"
 #include "linalg/shapes.hpp"
 #include "linalg/views.hpp"
+#include "linalg/wrapping.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/threads.hpp"
 
@@ -67,11 +68,17 @@ TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c
 
 // Writes to `c`. `on_cpu` takes a product and a thread count, and `on_gpu` a product and a queue.
 template <class OnCpu, class OnGpu>
-std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const Compute& compute, void* stream,
+std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const ProductOptions& options,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
+  const Compute& compute = options.compute;
+  const bool checks = !options.wrap && !is_float(c.type);
   const auto run_on_gpu = [&](const ConstView& left, const ConstView& right, const ConstView& result, void* queue) {
     const GpuQueue where{result.gpu, queue};
-    for_each_product(left, right, result, [&](const Product& product) { on_gpu(product, where); });
+    const bool is_in_doubt = checks && !surely_fits(left, right, c.type);
+    for_each_product(left, right, result, [&](const Product& product) {
+      on_gpu(product, where);
+      if (is_in_doubt && has_wrapped_on_gpu(product, where)) refuse_wrapped(a, b, c.type);
+    });
   };
   const bool is_empty = element_count(c.shape) == 0;
   if (c.gpu != on_host) {
@@ -83,7 +90,7 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
     if (a.shape.back() > 0) check_on_gpu(c.gpu, a.data, "the first input");
     if (a.shape.back() > 0) check_on_gpu(c.gpu, b.data, "the second input");
     check_on_gpu(c.gpu, c.data, "the result");
-    run_on_gpu(a, b, c, stream);
+    run_on_gpu(a, b, c, options.stream);
     return name;
   }
   std::vector<std::string> notes;
@@ -98,7 +105,11 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
       if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
       if (!is_dense(c)) copy_on_host(Array(result.view()), output);
     } else {
-      for_each_product(a, b, c, [&](const Product& product) { on_cpu(product, device.threads); });
+      const bool is_in_doubt = checks && !surely_fits(a, b, c.type);
+      for_each_product(a, b, c, [&](const Product& product) {
+        on_cpu(product, device.threads);
+        if (is_in_doubt && has_wrapped_on_cpu(product, device.threads)) refuse_wrapped(a, b, c.type);
+      });
     }
     return device.name();
   });
@@ -113,7 +124,7 @@ std::string matmul(const ConstView& a, const ConstView& b, const View& c, const 
     throw InputError(
         formatted("the product is {}, but the result given for it is {}.", shape_text(shape), shape_text(c.shape)));
   }
-  return run(a, b, result, options.compute, options.stream, multiply_on_cpu, multiply_on_gpu);
+  return run(a, b, result, options, multiply_on_cpu, multiply_on_gpu);
 }
 
 std::string dot(const ConstView& a, const ConstView& b, const View& result, const DotOptions& options) {
@@ -126,7 +137,7 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
   const bool exact = options.exact && is_float(result.type);
   const View single{result.data, result.type, {}, {}, result.gpu};
   return run(
-      a, b, single, options.compute, options.stream,
+      a, b, single, {options.compute, options.stream, options.wrap},
       [&](const Product& product, int threads) { dot_on_cpu(product, exact, threads); },
       [&](const Product& product, GpuQueue queue) { dot_on_gpu(product, exact, queue); });
 }

@@ -31,12 +31,14 @@ def test_npy_in_and_out_with_a_wider_type(kernfit, device):
     assert Path("c.npy").read_bytes() == Path("expected.npy").read_bytes()
 
 
-def test_wrapping_is_warned_of(kernfit, device):
+def test_a_result_wraps_only_if_asked(kernfit, device):
     Path("a.csv").write_text("51307\n")
     Path("b.csv").write_text("327\n")
-    done = kernfit("matmul", "a.csv", "b.csv", "--dtype", "uint16", "--device", device, "--quiet")
-    assert done.stdout == "173\n"
-    assert "may have wrapped" in done.stderr
+    words = ["matmul", "a.csv", "b.csv", "--dtype", "uint16", "--device", device]
+    assert "--out-dtype int64 to hold it, or --wrap" in kernfit(*words, "-o", "c.npy", status=1).stderr
+    assert not Path("c.npy").exists()
+    report = kernfit.json(*words, "--wrap")
+    assert (report["values"], report["may_have_wrapped"]) == ([[173]], True)
     report = kernfit.json("dot", "a.csv", "b.csv", "--device", device)
     assert (report["value"], report["may_have_wrapped"]) == (51307 * 327, False)
 

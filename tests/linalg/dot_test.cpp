@@ -43,7 +43,7 @@ class Dot : public BackEndTest {
 TEST_P(Dot, MatchesAPlainLoop) {
   const auto as_dot = [](View a, View b, const View& c) {
     dot({a.data, a.type, {a.shape[1]}, {a.strides[1]}, a.gpu}, {b.data, b.type, {b.shape[0]}, {b.strides[0]}, b.gpu}, c,
-        {.compute = compute()});
+        {.compute = compute(), .wrap = true});
   };
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937_64 random(seed);
@@ -60,8 +60,8 @@ TEST_P(Dot, MatchesAPlainLoop) {
 TEST_P(Dot, WrapsALongSum) {
   std::vector<std::int64_t> numbers(8'000'000);
   std::iota(numbers.begin(), numbers.end(), 0);
-  const Scalar sum =
-      dot(view_of(numbers.data(), {4'000'000}), view_of(numbers.data(), {4'000'000}, {2}), {.compute = compute()});
+  const Scalar sum = dot(view_of(numbers.data(), {4'000'000}), view_of(numbers.data(), {4'000'000}, {2}),
+                         {.compute = compute(), .wrap = true});
   EXPECT_EQ(std::get<std::int64_t>(sum), 5773162519248896768);
 }
 

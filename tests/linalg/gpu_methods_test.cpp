@@ -109,12 +109,12 @@ TEST(GpuStreams, KeepCallsInOrderAndApart) {
     std::array<Array, 2> matrices{Array(view_of(&value, {side, side}, {0, 0}), 0),
                                   Array(DType::uint32, {side, side}, 0)};
     for (int turn = 0; turn < 4; ++turn) {
-      matmul(matrices[turn % 2], matrices[turn % 2], matrices[1 - turn % 2], {.stream = stream.handle()});
+      matmul(matrices[turn % 2], matrices[turn % 2], matrices[1 - turn % 2], {.stream = stream.handle(), .wrap = true});
       value *= value * static_cast<std::uint32_t>(side);
     }
     Array sum(DType::uint32, {}, 0);
     const ConstView flat{matrices[0].view().data, DType::uint32, {side * side}, {}, 0};
-    dot(flat, flat, sum, {.stream = stream.handle()});
+    dot(flat, flat, sum, {.stream = stream.handle(), .wrap = true});
     EXPECT_EQ(sum.values<std::uint32_t>()[0], value * value * static_cast<std::uint32_t>(side * side));
   };
   const std::jthread other(square_repeatedly, 77777, 1501);
@@ -149,7 +149,7 @@ TEST(GpuArrays, HoldMoreThanTwoToThe31Elements) {
 TEST(GpuKernels, Compile) {
   using Kind = KernelKey::Kind;
   const Scratch scratch;
-  for (const Kind kind : {Kind::tiled, Kind::split_b, Kind::join_digits, Kind::dot, Kind::exact_dot}) {
+  for (const Kind kind : {Kind::tiled, Kind::split_b, Kind::join_digits, Kind::dot, Kind::exact_dot, Kind::check}) {
     const KernelKey key{kind,
                         {DType::int64, false},
                         {DType::uint8},

@@ -1,4 +1,5 @@
 // Instantiates the products' kernels so that clang-tidy can read them. Nothing builds or runs this file.
+#include "linalg/cuda/kernels/checksum.cuh"
 #include "linalg/cuda/kernels/digits.cuh"
 #include "linalg/cuda/kernels/dot.cuh"
 #include "linalg/cuda/kernels/fused_digits.cuh"
@@ -16,8 +17,15 @@ struct Example {
   static constexpr bool a_steps_are_nearer = true, b_steps_are_nearer = false, is_dense = false;
 };
 
+struct Integers {
+  using A = Unaligned<int>;
+  using B = u64;
+  using C = short;
+};
+
 __device__ void instantiate(const TiledArguments& tiled, const SplitArguments& splitting, const JoinArguments& joining,
-                            const DotArguments& dot, const FusedArguments& fused) {
+                            const DotArguments& dot, const FusedArguments& fused, const CheckArguments& check) {
+  check_product<Integers>(check);
   FusedDigits<int>(fused).run();
   TiledProduct<Example>(tiled).run();
   split<short, u32, 3, true, true>(splitting);

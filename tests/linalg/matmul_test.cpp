@@ -8,7 +8,9 @@ namespace {
 
 class Matmul : public BackEndTest {
  protected:
-  static void multiply(const ConstView& a, const ConstView& b, const View& c) { matmul(a, b, c, {compute()}); }
+  static void multiply(const ConstView& a, const ConstView& b, const View& c) {
+    matmul(a, b, c, {.compute = compute(), .wrap = true});
+  }
 
   template <class Result>
   static std::vector<Result> product(const ConstView& a, const ConstView& b) {

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -15,18 +18,52 @@ def test_products_match_numpy(dtype, device):
     a, b = (RANDOM.integers(0, 100, shape).astype(dtype) for shape in [(3, 37, 58), (29, 41)])
     a = a[:, ::-1, ::2]
     a.flags.writeable = False
-    assert_array_equal(kernfit.matmul(a, b, device=device), a @ b, strict=True)
-    assert_array_equal(kernfit.matmul(b.T, a[0, 0], device=device), b.T @ a[0, 0], strict=True)
-    product = kernfit.dot(a[0, 0], b[:, 0], device=device)
+    assert_array_equal(kernfit.matmul(a, b, wrap=True, device=device), a @ b, strict=True)
+    assert_array_equal(kernfit.matmul(b.T, a[0, 0], wrap=True, device=device), b.T @ a[0, 0], strict=True)
+    product = kernfit.dot(a[0, 0], b[:, 0], wrap=True, device=device)
     assert (product, type(product)) == (a[0, 0] @ b[:, 0], type(a[0, 0] @ b[:, 0]))
 
 
 def test_types_outputs_and_exact_sums():
     assert kernfit.dot(np.uint8([255, 255]), np.int8([127, 127]), dtype=np.int32) == 64770
-    assert kernfit.dot([1e30, 1, -1e30], [1, 1, 1], exact=True) == 1
+    assert kernfit.dot([1e30, 1, -1e30], [1, 1, 1], exact=np.True_) == 1
     out = np.ones((3, 2), np.int64).T
     assert kernfit.matmul(np.empty((2, 0), int), np.empty((0, 3), int), out=out) is out
     assert not out.any()
+
+
+def test_a_result_that_does_not_fit_is_an_error(device):
+    small = np.uint8([200, 200])
+    with pytest.raises(kernfit.InputError, match=r"dtype int64 to hold it, or wrap=True"):
+        kernfit.dot(small, small, device=device)
+    assert kernfit.dot(small, small, dtype="int32", device=device) == 80000
+
+
+def test_jax_never_narrows_a_result(device):
+    jax = pytest.importorskip("jax")
+    large = jax.device_put(np.full((2, 2), 100_000, np.int32), jax.devices(device)[0])
+    with pytest.raises(kernfit.OptionError, match="jax_enable_x64"):
+        kernfit.matmul(large, large, dtype="int64")
+
+
+def test_a_sharded_array_is_gathered():
+    pytest.importorskip("jax")
+    script = """
+import jax, kernfit, numpy
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+rows = NamedSharding(Mesh(jax.devices(), "rows"), PartitionSpec("rows"))
+a = jax.device_put(numpy.arange(4, dtype="i4").reshape(2, 2), rows)
+print(len(a.devices()), kernfit.matmul(a, a).tolist())
+"""
+    two_devices = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=two_devices) == b"2 [[2, 3], [6, 11]]\n"
+
+
+def test_arrow_strings_are_labels():
+    arrow = pytest.importorskip("pyarrow")
+    X = np.linspace(-1, 1, 40)[:, None]
+    net = kernfit.MLPClassifier(max_iter=2).fit(X, arrow.array(["low"] * 20 + ["high"] * 20))
+    assert list(net.classes_) == ["high", "low"]
 
 
 def test_a_long_product_is_right_in_parts(monkeypatch):

@@ -86,6 +86,21 @@ struct FusedArguments {
   int columns;
 };
 
+struct CheckArguments {
+  Strided a;
+  Strided b;
+  // Its lines are its columns.
+  Strided c;
+  Index rows;
+  Index columns;
+  Index depth;
+  Index batches;
+  // The threads that share a sum: a power of two, up to a warp.
+  int lanes;
+  // Start at zero.
+  u64* limbs;
+};
+
 struct DotArguments {
   Strided a;
   Strided b;

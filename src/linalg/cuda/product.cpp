@@ -1,6 +1,8 @@
 // Which method a product gets on the GPU.
 #include <algorithm>
+#include <bit>
 
+#include "linalg/checksum.hpp"
 #include "linalg/cuda/methods.hpp"
 #include "linalg/exact_sum.hpp"
 
@@ -67,6 +69,28 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
   session.run(key, blocks,
               DotArguments{strided(product.a), strided(b), product.depth, product.c.data,
                            reinterpret_cast<u32*>(workspace.get()), workspace.get() + sizeof(exact::Limb)});
+}
+
+bool has_wrapped_on_gpu(const Product& product, GpuQueue queue) {
+  using namespace gpu;
+  constexpr i64 least_per_lane = 8;
+  constexpr i64 warp_lanes = 32;
+  const Session session(queue);
+  const KernelKey key{KernelKey::Kind::check, Element::of(product.a), Element::of(product.b), Element::of(product.c)};
+  const auto lanes = static_cast<int>(
+      std::bit_floor<u64>(std::clamp<i64>(std::max(product.rows, product.columns) / least_per_lane, 1, warp_lanes)));
+  const i64 terms = product.batches * (product.depth + product.rows);
+  const i64 blocks = std::min<i64>(divide_up<i64>(terms, block_threads / lanes), 8 * session.gpu().multiprocessors);
+  std::array<u64, checksum::Total::limb_count> limbs{};
+  const Workspace workspace = session.borrow(sizeof limbs);
+  session.stream().clear(workspace.get(), sizeof limbs);
+  session.run(
+      key, blocks,
+      CheckArguments{strided(product.a), strided(product.b.transposed()), strided(product.c.transposed()), product.rows,
+                     product.columns, product.depth, product.batches, lanes, reinterpret_cast<u64*>(workspace.get())});
+  session.stream().copy(limbs.data(), workspace.get(), sizeof limbs);
+  session.stream().wait();
+  return !checksum::is_zero(limbs.data());
 }
 
 }  // namespace kernfit::linalg

@@ -61,6 +61,7 @@ Call call_of(const KernelKey& key) {
     case Kind::join_digits: return {"digits", "JoinArguments", "join<int, Shape::Sum, Shape::C>(arguments)"};
     case Kind::join_slices: return {"digits", "JoinArguments", "join<Shape::Sum, Shape::Sum, Shape::C>(arguments)"};
     case Kind::fused_digits: return {"fused_digits", "FusedArguments", "FusedDigits<Shape::C>(arguments).run()"};
+    case Kind::check: return {"checksum", "CheckArguments", "check_product<Shape>(arguments)"};
     case Kind::dot: return {"dot", "DotArguments", "plain_dot<Shape>(arguments)"};
     default: return {"dot", "DotArguments", "exact_dot<Shape>(arguments)"};
   }

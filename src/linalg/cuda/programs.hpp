@@ -33,7 +33,7 @@ struct Tile {
 
 // What a kernel is compiled for. Each kind reads only the fields that it needs.
 struct KernelKey {
-  enum class Kind { tiled, split_a, split_b, join_digits, join_slices, fused_digits, dot, exact_dot };
+  enum class Kind { tiled, split_a, split_b, join_digits, join_slices, fused_digits, dot, exact_dot, check };
 
   Kind kind;
   Element a;

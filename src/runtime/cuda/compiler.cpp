@@ -97,7 +97,8 @@ void dump_if_asked(const Program& program, const std::string& cubin) {
 std::string compile(const Program& program, int capability, const DiskCache& cache) {
   const std::string target =
       formatted("--gpu-architecture=sm_{}{}", capability, program.is_for_one_generation ? "a" : "");
-  const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space"};
+  const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
+                                       "--device-int128"};
 
   std::string key = "NVRTC " + nvrtc().version;
   for (const char* flag : flags) key += formatted(" {}", flag);
