@@ -77,10 +77,12 @@ TEST_P(SharedFit, IsTheSameFromShards) {
       fit_shard(trial.table, Formula(trial.text), trial.axes, {number, 5}, paths.back(), trial.options);
     }
     const Shards shards(paths);
-    expect_same(shards.merge(shards.options()), run(trial));
-    FitOptions other = shards.options();
-    ++other.top;
-    EXPECT_TRUE(fails_with<OptionError>("they are for --top", [&] { shards.merge(other); }));
+    // Devices agree only to rounding, and a shard does not record its own.
+    FitOptions options = shards.options();
+    options.compute = trial.options.compute;
+    expect_same(shards.merge(options), run(trial));
+    ++options.top;
+    EXPECT_TRUE(fails_with<OptionError>("they are for --top", [&] { shards.merge(options); }));
   }
 }
 
