@@ -21,6 +21,8 @@ target_compile_options(kernfit_cold PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(kernfit_library PRIVATE $<$<CONFIG:Release>:-O2>)
 # Unoptimised, these make a fit a hundred times slower.
 target_compile_options(kernfit_vectorized PRIVATE $<$<CONFIG:Debug>:-O1>)
+# At that level GCC warns falsely of Eigen 5's inner products.
+target_compile_options(kernfit_vectorized PRIVATE $<$<AND:$<CONFIG:Debug>,$<CXX_COMPILER_ID:GNU>>:-Wno-maybe-uninitialized>)
 target_sources(kernfit_library PRIVATE $<TARGET_OBJECTS:kernfit_cold> $<TARGET_OBJECTS:kernfit_vectorized>)
 include(${PROJECT_SOURCE_DIR}/cmake/instruction_sets.cmake)
 
