@@ -29,7 +29,8 @@ def matmul(
     """`a @ b` by NumPy's rules, exact for integers, in the library and on the device of the inputs.
 
     The arithmetic is that of `dtype`, or of `out`, which must not overlap an input. An integer result that does not
-    fit raises InputError, unless `wrap` asks for NumPy's wrapping.
+    fit raises InputError, unless `wrap` asks for NumPy's wrapping. `device` picks where host arrays are multiplied,
+    and `threads` limits the CPU's threads; 0 is all of them.
     """
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
@@ -49,7 +50,10 @@ def dot(
     device: str = "auto",
     threads: int = 0,
 ) -> Any:
-    """The dot product of two vectors. With `exact`, a float result is rounded once, from the exact sum."""
+    """The dot product of two vectors. With `exact`, a float result is rounded once, from the exact sum.
+
+    `dtype`, `wrap`, `device` and `threads` are as in `matmul`: an integer result that does not fit raises InputError.
+    """
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
         _native.dot(left, right, result, device, threads, stream, bool(wrap), bool(exact))
