@@ -32,6 +32,13 @@ TEST(Report, MatchesALineWorkedByHand) {
   EXPECT_NEAR(result.residuals.column("residual").numbers[1], 0.8, 1e-12);
 }
 
+TEST(Report, GivesAnExactFitItsCorrelations) {
+  const FitResult result = fit_line(make_curve(5, 1, 5, [](double x) { return 2 * x + 1; }));
+  EXPECT_NEAR(result.cost, 0, 1e-25);
+  EXPECT_NEAR(error_of(result, 1), 0, 1e-12);
+  EXPECT_NEAR(result.correlations[0][1], -3 / std::sqrt(11), 1e-12);
+}
+
 TEST(Report, TakesSigmaAsAbsoluteUnlessTold) {
   const FitResult absolute = fit_line(five_points(), {.sigma = "s"});
   EXPECT_NEAR(absolute.cost, 0.9, 1e-12);

@@ -95,7 +95,9 @@ double akaike(const Problem& problem, const FitResult& result, double fitted) {
   return (problem.loss == FitLoss::absolute ? 2 : 1) * rows * std::log(result.cost / rows) + 2 * fitted;
 }
 
-void set_errors(const Problem& problem, const Space& space, const Uncertainty& uncertainty, FitResult& result) {
+// The factor is not yet scaled by `scatter`, so that an exact fit has correlations too.
+void set_errors(const Problem& problem, const Space& space, const Uncertainty& uncertainty, double scatter,
+                FitResult& result) {
   const std::size_t count = result.parameters.size();
   result.correlations.assign(count, std::vector<double>(count, NAN));
   if (uncertainty.factor.empty()) return;
@@ -110,7 +112,7 @@ void set_errors(const Problem& problem, const Space& space, const Uncertainty& u
   for (const int at : determined) {
     const double length = std::accumulate(directions[at].begin(), directions[at].end(), 0.0,
                                           [](double a, double b) { return std::hypot(a, b); });
-    result.parameters[at].standard_error = length;
+    result.parameters[at].standard_error = length * scatter;
     for (double& part : directions[at]) part /= length;
   }
   for (const int a : determined) {
@@ -179,11 +181,14 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
     uncertainty.free_directions.assign(space.axes.size(), std::vector<double>(space.free.size() - covariance->rank));
     for (std::size_t at = 0; at < space.free.size(); ++at) {
       uncertainty.free_directions[space.free[at]] = covariance->free_directions[at];
-      std::ranges::transform(covariance->factor[at], uncertainty.factor[space.free[at]].begin(),
-                             [&](double entry) { return entry * std::sqrt(scale.variance); });
+      uncertainty.factor[space.free[at]] = covariance->factor[at];
     }
   }
-  set_errors(problem, space, uncertainty, result);
+  const double scatter = std::sqrt(scale.variance);
+  set_errors(problem, space, uncertainty, scatter, result);
+  for (std::vector<double>& row : uncertainty.factor) {
+    for (double& entry : row) entry *= scatter;
+  }
   return uncertainty;
 }
 
