@@ -74,8 +74,6 @@ struct ProductJob {
     const std::string device = is_dot ? dot(a, b, result, {.exact = exact, .compute = compute, .wrap = wrap})
                                       : matmul(a, b, result, {.compute = compute, .wrap = wrap});
     Json report{{"dtype", name_of(result.type())}, {"device", device}, {"seconds", {{"total", clock.seconds()}}}};
-    report["may_have_wrapped"] = wrap && may_wrap(a, b, result.type());
-    report["notes"] = console.all_notes;
 
     const bool to_file = !output_path.empty() && output_path != "-";
     if (to_file) defer_interrupts();  // So that no temporary file is left behind.
@@ -86,6 +84,8 @@ struct ProductJob {
                              name_of(result.type()), device));
       return 0;
     }
+    report["may_have_wrapped"] = wrap && may_wrap(a, b, result.type());
+    report["notes"] = console.all_notes;
     if (!is_dot) report["shape"] = result.shape();
     if (!to_file) report[is_dot ? "value" : "values"] = values_json(result);
     print_json(report);
