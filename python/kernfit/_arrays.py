@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 
@@ -87,12 +87,14 @@ def give(array: _native.Array, like: Any) -> Any:
         # The buffer protocol would make "long long" of int64.
         return array.numpy().view(array.dtype)
     namespace = sys.modules[library] if library in ("torch", "cupy") else like.__array_namespace__()
-    given = namespace.from_dlpack(_Finished(array))
-    if library == "jax" and given.dtype != array.dtype and given.dtype.kind in "iu":
-        raise _native.OptionError(
-            f"JAX would narrow the {array.dtype} result to {given.dtype}. Turn on jax_enable_x64, or pass NumPy arrays."
-        )
-    return given
+    return namespace.from_dlpack(_Finished(array))
+
+
+def given_type(dtype: DTypeLike, like: Any) -> np.dtype[Any]:
+    """What `give` makes of a type. JAX narrows those of 64 bits, unless they are turned on."""
+    if library_of(like) == "jax":
+        dtype = sys.modules["jax"].dtypes.canonicalize_dtype(dtype)
+    return np.dtype(dtype)
 
 
 def current_stream(array: Any) -> int | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._arrays import HOST, borrow, current_stream, empty_like, give, gpu_of, library_of
+from ._arrays import HOST, borrow, current_stream, empty_like, give, given_type, gpu_of, library_of
 
 # About a second's multiplications on a few cores. Ctrl-C is heard between such parts.
 _LONGEST_PART = 5e10
@@ -66,6 +66,12 @@ def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None) 
     stream = current_stream(like)
     left, right = borrow(a, stream or 0), borrow(b, stream or 0)
     shape, name = _native.product_form(left, right, None if dtype is None else np.dtype(dtype).name)
+    given = given_type(name, like)
+    # A float type that nobody asked for may follow JAX's own rules.
+    if out is None and given != name and (dtype is not None or given.kind != "f"):
+        raise _native.OptionError(
+            f"JAX would narrow the {name} result to {given}. Turn on jax_enable_x64, or pass NumPy arrays."
+        )
     if out is None and stream is not None:
         out = empty_like(like, shape, name)
     if out is None:

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._arrays import HOST, borrow, give, gpu_of, prediction_device, to_host
+from ._arrays import HOST, borrow, give, given_type, gpu_of, prediction_device, to_host
 from ._nets import LINKS, Examples, Floats, Net, Trainer, make_trainer, plain_outputs
 from ._solvers import Descent, Optimizer, run_lbfgs, warn_of_limit
 
@@ -26,9 +26,11 @@ _FEW_ROWS = 64
 
 
 def beside(result: Any, X: Any) -> Any:
-    """On the GPU that X is on, if any, unless the result is text."""
-    is_movable = isinstance(result, np.ndarray) and result.dtype.kind in "biuf"
-    return give(borrow(result), X) if gpu_of(X) != HOST and is_movable else result
+    """On the GPU that X is on, if any, unless the result is text, or labels too large for X's library."""
+    if gpu_of(X) == HOST or not isinstance(result, np.ndarray) or result.dtype.kind not in "biuf":
+        return result
+    would_wrap = result.dtype.kind in "iu" and not np.array_equal(result.astype(given_type(result.dtype, X)), result)
+    return result if would_wrap else give(borrow(result), X)
 
 
 class Perceptron(BaseEstimator):

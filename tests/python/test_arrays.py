@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kernfit
+from kernfit._perceptron import beside
 
 RANDOM = np.random.default_rng(0)
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -44,6 +45,23 @@ def test_jax_never_narrows_a_result(device):
     large = jax.device_put(np.full((2, 2), 100_000, np.int32), jax.devices(device)[0])
     with pytest.raises(kernfit.OptionError, match="jax_enable_x64"):
         kernfit.matmul(large, large, dtype="int64")
+    with pytest.raises(kernfit.OptionError, match="jax_enable_x64"):
+        kernfit.matmul(large, large, dtype="float64")
+
+
+@pytest.mark.parametrize("label", [7, 2**40])
+def test_jax_gets_the_true_labels(label, device, monkeypatch):
+    jax = pytest.importorskip("jax")
+    X = np.linspace(-1, 1, 40, dtype=np.float32)[:, None]
+    net = kernfit.MLPClassifier(max_iter=2, device=device).fit(X, [label] * 20 + [label + 1] * 20)
+    expected = net.predict(X)
+    on_device = jax.device_put(X, jax.devices(device)[0])
+    assert_array_equal(net.predict(on_device), expected)
+    # Only results for a GPU are handed to JAX.
+    monkeypatch.setattr("kernfit._perceptron.gpu_of", lambda array: 0)
+    moved = beside(expected, on_device)
+    assert_array_equal(moved, expected)
+    assert isinstance(moved, jax.Array) == (label == 7)
 
 
 def test_a_sharded_array_is_gathered():
