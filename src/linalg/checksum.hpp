@@ -1,5 +1,5 @@
 // Freivalds's check, in exact integers: if c = a b, then uᵀ a b v − uᵀ c v is zero for any weights u and v. With odd
-// pseudo-random weights, one wrong element always shows, and several cancel about once in 2^30. NVRTC reads this too.
+// random weights, one wrong element always shows, and several cancel about once in 2^30. NVRTC reads this too.
 #pragma once
 
 #include "core/random.hpp"
@@ -10,8 +10,8 @@ namespace kernfit::linalg::checksum {
 using Sum = __int128;
 using Half = unsigned __int128;
 
-// The rows of all the batches count on from one another. The columns have a key of their own.
-constexpr u64 column_key = 1ULL << 63;
+// The rows of all the batches count on from a random seed, and the columns from this far beyond it.
+constexpr u64 column_offset = 1ULL << 63;
 KERNFIT_INLINE u32 weight(u64 index) { return static_cast<u32>(random_bits(0, index) >> 32) | 1; }
 
 // A number modulo 2^256, which no product that memory can hold reaches.

@@ -1,6 +1,8 @@
 // Checking a call, and sending it to a device.
 #include "kernfit/linalg.hpp"
 
+#include <random>
+
 #include "core/format.hpp"
 #include "linalg/shapes.hpp"
 #include "linalg/views.hpp"
@@ -66,18 +68,27 @@ TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c
   return {work / (core_rate * threads), work / gpu_rate + bytes / bus_rate};
 }
 
+// Drawn anew by each process, so that no input can be made to pass the check.
+u64 check_seed() {
+  static const u64 seed = [] {
+    std::random_device source;
+    return std::uniform_int_distribution<u64>()(source);
+  }();
+  return seed;
+}
+
 // Writes to `c`. `on_cpu` takes a product and a thread count, and `on_gpu` a product and a queue.
 template <class OnCpu, class OnGpu>
 std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const ProductOptions& options,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
   const Compute& compute = options.compute;
   const bool checks = !options.wrap && !is_float(c.type);
-  const auto run_on_gpu = [&](const ConstView& left, const ConstView& right, const ConstView& result, void* queue) {
-    const GpuQueue where{result.gpu, queue};
+  const auto run_checked = [&](const ConstView& left, const ConstView& right, const ConstView& result, auto where,
+                               const auto& multiply, const auto& has_wrapped) {
     const bool is_in_doubt = checks && !surely_fits(left, right, c.type);
     for_each_product(left, right, result, [&](const Product& product) {
-      on_gpu(product, where);
-      if (is_in_doubt && has_wrapped_on_gpu(product, where)) refuse_wrapped(a, b, c.type);
+      multiply(product, where);
+      if (is_in_doubt && has_wrapped(product, check_seed(), where)) refuse_wrapped(a, b, c.type);
     });
   };
   const bool is_empty = element_count(c.shape) == 0;
@@ -90,7 +101,7 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
     if (a.shape.back() > 0) check_on_gpu(c.gpu, a.data, "the first input");
     if (a.shape.back() > 0) check_on_gpu(c.gpu, b.data, "the second input");
     check_on_gpu(c.gpu, c.data, "the result");
-    run_on_gpu(a, b, c, options.stream);
+    run_checked(a, b, c, GpuQueue{c.gpu, options.stream}, on_gpu, has_wrapped_on_gpu);
     return name;
   }
   std::vector<std::string> notes;
@@ -101,15 +112,12 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
       Array result(c.type, c.shape, device.gpu->index);
       const Upload left = upload(a, device.gpu->index);
       const Upload right = upload(b, device.gpu->index);
-      run_on_gpu(left.view, right.view, result.view(), nullptr);
+      run_checked(left.view, right.view, result.view(), GpuQueue{device.gpu->index, nullptr}, on_gpu,
+                  has_wrapped_on_gpu);
       if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
       if (!is_dense(c)) copy_on_host(Array(result.view()), output);
     } else {
-      const bool is_in_doubt = checks && !surely_fits(a, b, c.type);
-      for_each_product(a, b, c, [&](const Product& product) {
-        on_cpu(product, device.threads);
-        if (is_in_doubt && has_wrapped_on_cpu(product, device.threads)) refuse_wrapped(a, b, c.type);
-      });
+      run_checked(a, b, c, device.threads, on_cpu, has_wrapped_on_cpu);
     }
     return device.name();
   });
@@ -148,7 +156,7 @@ Scalar dot(const ConstView& a, const ConstView& b, const DotOptions& options) {
   dot(a, b, result, options);
   return with_type(result.type(), [&]<class T>() -> Scalar {
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
-                                    std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>;
+                                    std::conditional_t<std::is_signed_v<T>, std::int64_t, u64>>;
     return Wide{result.values<T>()[0]};
   });
 }

@@ -11,7 +11,7 @@ namespace {
 
 void multiply_on_gpu(const Product&, GpuQueue) { refuse(); }
 void dot_on_gpu(const Product&, bool, GpuQueue) { refuse(); }
-bool has_wrapped_on_gpu(const Product&, GpuQueue) { refuse(); }
+bool has_wrapped_on_gpu(const Product&, u64, GpuQueue) { refuse(); }
 GpuMemory allocate_on_gpu(int, std::size_t) { refuse(); }
 void copy_with_gpu(int, void*, const void*, std::size_t) { refuse(); }
 void check_on_gpu(int, const void*, const char*) { refuse(); }

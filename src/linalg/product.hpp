@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dtype.hpp"
+#include "core/portable.hpp"
 
 namespace kernfit::linalg {
 
@@ -51,9 +52,9 @@ void multiply_on_cpu(const Product& product, int threads);
 void dot_on_cpu(const Product& product, bool exact, int threads);
 void multiply_on_gpu(const Product& product, GpuQueue queue);
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue);
-// Whether an integer `c` differs from the true product. On a GPU it waits for the queue.
-bool has_wrapped_on_cpu(const Product& product, int threads);
-bool has_wrapped_on_gpu(const Product& product, GpuQueue queue);
+// Whether an integer `c` differs from the true product, by weights drawn from `seed`. On a GPU it waits for the queue.
+bool has_wrapped_on_cpu(const Product& product, u64 seed, int threads);
+bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue);
 
 using GpuMemory = std::unique_ptr<void, void (*)(void*)>;
 // Filled with zeros.

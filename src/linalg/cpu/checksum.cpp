@@ -35,27 +35,29 @@ void sum_columns(const Matrix& matrix, i64 rows, i64 columns, u64 first_weight, 
   });
 }
 
-void add_inputs(const Product& product, i64 batch, i64 first, checksum::Total& total) {
+void add_inputs(const Product& product, u64 seed, i64 batch, i64 first, checksum::Total& total) {
   const i64 count = std::min(checked_at_once, product.depth - first);
   ColumnSums left;
   ColumnSums right;
-  sum_columns(product.a.from(0, first, batch), product.rows, count, batch * product.rows, left);
-  sum_columns(product.b.from(first, 0, batch).transposed(), product.columns, count, checksum::column_key, right);
+  sum_columns(product.a.from(0, first, batch), product.rows, count, seed + batch * product.rows, left);
+  sum_columns(product.b.from(first, 0, batch).transposed(), product.columns, count, seed + checksum::column_offset,
+              right);
   for (i64 at = 0; at < count; ++at) total.add_product(left[at], right[at]);
 }
 
-void subtract_result(const Product& product, i64 batch, i64 first, checksum::Total& total) {
+void subtract_result(const Product& product, u64 seed, i64 batch, i64 first, checksum::Total& total) {
   const i64 count = std::min(checked_at_once, product.rows - first);
   ColumnSums sums;
-  sum_columns(product.c.from(first, 0, batch).transposed(), product.columns, count, checksum::column_key, sums);
+  sum_columns(product.c.from(first, 0, batch).transposed(), product.columns, count, seed + checksum::column_offset,
+              sums);
   for (i64 at = 0; at < count; ++at) {
-    total.add_product(-i64{checksum::weight(batch * product.rows + first + at)}, sums[at]);
+    total.add_product(-i64{checksum::weight(seed + batch * product.rows + first + at)}, sums[at]);
   }
 }
 
 }  // namespace
 
-bool has_wrapped_on_cpu(const Product& product, int threads) {
+bool has_wrapped_on_cpu(const Product& product, u64 seed, int threads) {
   constexpr i64 elements_per_task = 1 << 17;
   const i64 input_parts = divide_up(product.depth, checked_at_once);
   const i64 parts = input_parts + divide_up(product.rows, checked_at_once);
@@ -66,8 +68,8 @@ bool has_wrapped_on_cpu(const Product& product, int threads) {
     checksum::Total total = totals[rank];
     for (i64 at = task * per_task; at < std::min((task + 1) * per_task, product.batches * parts); ++at) {
       const i64 part = at % parts;
-      part < input_parts ? add_inputs(product, at / parts, part * checked_at_once, total)
-                         : subtract_result(product, at / parts, (part - input_parts) * checked_at_once, total);
+      part < input_parts ? add_inputs(product, seed, at / parts, part * checked_at_once, total)
+                         : subtract_result(product, seed, at / parts, (part - input_parts) * checked_at_once, total);
     }
     totals[rank] = total;
   });

@@ -95,6 +95,7 @@ struct CheckArguments {
   Index columns;
   Index depth;
   Index batches;
+  u64 seed;
   // The threads that share a sum: a power of two, up to a warp.
   int lanes;
   // Start at zero.

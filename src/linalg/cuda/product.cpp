@@ -71,7 +71,7 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
                            reinterpret_cast<u32*>(workspace.get()), workspace.get() + sizeof(exact::Limb)});
 }
 
-bool has_wrapped_on_gpu(const Product& product, GpuQueue queue) {
+bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue) {
   using namespace gpu;
   constexpr i64 least_per_lane = 8;
   constexpr i64 warp_lanes = 32;
@@ -84,10 +84,10 @@ bool has_wrapped_on_gpu(const Product& product, GpuQueue queue) {
   std::array<u64, checksum::Total::limb_count> limbs{};
   const Workspace workspace = session.borrow(sizeof limbs);
   session.stream().clear(workspace.get(), sizeof limbs);
-  session.run(
-      key, blocks,
-      CheckArguments{strided(product.a), strided(product.b.transposed()), strided(product.c.transposed()), product.rows,
-                     product.columns, product.depth, product.batches, lanes, reinterpret_cast<u64*>(workspace.get())});
+  session.run(key, blocks,
+              CheckArguments{strided(product.a), strided(product.b.transposed()), strided(product.c.transposed()),
+                             product.rows, product.columns, product.depth, product.batches, seed, lanes,
+                             reinterpret_cast<u64*>(workspace.get())});
   session.stream().copy(limbs.data(), workspace.get(), sizeof limbs);
   session.stream().wait();
   return !checksum::is_zero(limbs.data());

@@ -35,20 +35,22 @@ __device__ void check_product(const CheckArguments& given) {
   const Index batch_terms = given.depth + given.rows;
   const Index terms = given.batches * batch_terms;
   const Index block_terms = block_threads / lanes;
+  const u64 first_column = given.seed + checksum::column_offset;
   checksum::Total total;
   for (Index first = cuda::block_index() * block_terms; first < terms; first += cuda::block_count() * block_terms) {
     const Index term = first + cuda::thread_index() / lanes;
     const Index batch = term / batch_terms;
     const Index step = term % batch_terms;
+    const u64 first_row = given.seed + batch * given.rows;
     checksum::Sum left = 0;
     checksum::Sum right = 0;
     if (term < terms && step < given.depth) {
-      left = sum_lines<typename Shape::A>(given.a, given.rows, step, batch, batch * given.rows, lanes);
-      right = sum_lines<typename Shape::B>(given.b, given.columns, step, batch, checksum::column_key, lanes);
+      left = sum_lines<typename Shape::A>(given.a, given.rows, step, batch, first_row, lanes);
+      right = sum_lines<typename Shape::B>(given.b, given.columns, step, batch, first_column, lanes);
     } else if (term < terms) {
       const Index row = step - given.depth;
-      if (cuda::lane_index() % lanes == 0) left = -Index{checksum::weight(batch * given.rows + row)};
-      right = sum_lines<typename Shape::C>(given.c, given.columns, row, batch, checksum::column_key, lanes);
+      if (cuda::lane_index() % lanes == 0) left = -Index{checksum::weight(first_row + row)};
+      right = sum_lines<typename Shape::C>(given.c, given.columns, row, batch, first_column, lanes);
     }
     // The term is linear in `left`, so only one factor need be whole.
     total.add_product(left, join_lanes(right, lanes));
