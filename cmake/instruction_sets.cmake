@@ -26,10 +26,6 @@ foreach(isa IN LISTS kernfit_instruction_sets)
   add_library(kernfit_${isa} OBJECT)
   target_link_libraries(kernfit_${isa} PRIVATE kernfit_internal xsimd)
   target_compile_options(kernfit_${isa} PRIVATE ${flags_${isa}} -ffp-contract=fast -fno-math-errno)
-  # Marking the scope of every vector temporary costs more than the arithmetic.
-  if(KERNFIT_SANITIZE)
-    target_compile_options(kernfit_${isa} PRIVATE -fno-sanitize-address-use-after-scope)
-  endif()
   # Unoptimised, GCC makes macros of some intrinsics, and xsimd 8 does not compile with those.
   target_compile_options(kernfit_${isa} PRIVATE $<$<CONFIG:Debug>:-Og>)
   target_compile_definitions(kernfit_${isa} PRIVATE KERNFIT_ISA=${isa} "KERNFIT_XSIMD_ARCH=${arch_${isa}}")
