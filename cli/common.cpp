@@ -61,9 +61,13 @@ void add_host_flags(Arguments& arguments, int& threads, Console& console, ReadOp
 }
 
 void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute, Console& console) {
-  arguments.group("Reading tables (each is detected if absent)");
+  arguments.group("Reading tables (the layout is detected where it is not given)");
+  arguments.text("--encoding", "NAME", "Of the text, such as windows-1252 or utf-16 [UTF-8]", options.encoding);
   arguments.option("--skip", "N", "Lines to pass over at the top",
                    [&](const std::string& text) { options.skip = parse_count("--skip", text, SIZE_MAX); });
+  arguments.option("--skip-footer", "N", "Lines to pass over at the bottom", [&](const std::string& text) {
+    options.skip_footer = parse_count("--skip-footer", text, SIZE_MAX);
+  });
   arguments.option("--columns", "a,b,c", "Names for the columns [the header's, or c1, c2, ...]",
                    [&](const std::string& text) { options.columns = split(text, ','); });
   arguments.option("--delimiter", "CHAR", "What separates cells: a character, tab or space",
@@ -72,12 +76,20 @@ void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute
   arguments.choice("--header", "Whether the first row holds names", options.header, {{"yes", true}, {"no", false}});
   arguments.choice("--day-first", "Whether 01/02/2024 is in February", options.day_first,
                    {{"yes", true}, {"no", false}});
+  arguments.option(
+      "--na", "a,b", "More cells that mean a missing value, such as '***,-99.99'",
+      [&](const std::string& text) { std::ranges::move(split(text, ','), std::back_inserter(options.na)); });
   arguments.flag("--na-is-text", "Take NA among text as a category, not as a missing value", options.na_is_text);
   add_common_flags(arguments, compute, console, &options);
 }
 
 Table read_noisily(const std::string& path, const ReadOptions& options, Console& console) {
   Table table = read_table(path, options);
+  const auto is_one_number = [](const std::string& whole, const std::string& part) {
+    return text_number(whole + "." + part).has_value();
+  };
+  if (table.conventions.decimal == ',' && std::ranges::adjacent_find(options.na, is_one_number) != options.na.end())
+    throw OptionError("in --na a comma parts the list, so write each number with a point, as in -99.99 or 99.0.");
   console.notes(table.notes);
   return table;
 }

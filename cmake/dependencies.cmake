@@ -21,6 +21,22 @@ kernfit_header_library(FastFloat FastFloat::fast_float github.com/fastfloat/fast
 kernfit_header_library(xsimd xsimd github.com/xtensor-stack/xsimd 13.2.0 include)
 kernfit_header_library(CLI11 CLI11::CLI11 github.com/CLIUtils/CLI11 v2.4.2 include)
 kernfit_header_library(Eigen3 Eigen3::Eigen gitlab.com/libeigen/eigen 3.4.0 .)
+
+# Debian's own CMake files for these are missing or broken. Adds the library to `kernfit_system_libraries`.
+function(kernfit_system_library name package)
+  find_path(${name}_INCLUDE_DIR ${name}.h)
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "kernfit needs lib${name}. Install ${package} on Debian or Ubuntu, or lib${name} from conda-forge.")
+  endif()
+  include_directories(SYSTEM ${${name}_INCLUDE_DIR})
+  set(kernfit_system_libraries ${kernfit_system_libraries} ${${name}_LIBRARY} PARENT_SCOPE)
+endfunction()
+
+kernfit_system_library(png libpng-dev)
+kernfit_system_library(utf8proc libutf8proc-dev)
+kernfit_system_library(zip libzip-dev)
+find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)

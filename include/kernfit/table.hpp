@@ -33,6 +33,8 @@ struct Column {
   /// Why the column cannot be trusted (a mistyped number, an ambiguous date), or empty. It is thrown only when the
   /// column is used, so a fault in a column that plays no part stops nothing.
   std::string fault;
+  /// The same, but thrown only when the labels are the classes to learn.
+  std::string label_fault;
 
   static Column of_numbers(std::string name, std::vector<double> values);
   /// An empty string is a missing value.
@@ -40,6 +42,14 @@ struct Column {
 
   std::size_t size() const { return is_text ? codes.size() : numbers.size(); }
   bool is_missing(std::size_t row) const;
+};
+
+/// The sign that a column's numbers are written with: "%" or a currency's.
+struct ColumnUnit {
+  std::string column;
+  std::string sign;
+  /// The size of its largest value.
+  double largest = 0;
 };
 
 /// How a file writes what a shorter one of its kind might leave in doubt.
@@ -50,6 +60,9 @@ struct Conventions {
   bool na_is_text = false;
   /// The number of columns, if they are known only by their place as c1, c2, ...; otherwise 0.
   std::size_t unnamed_columns = 0;
+  std::vector<std::string> na;
+  /// Columns of plain numbers have no entry. Unset for a stored model that does not say.
+  std::optional<std::vector<ColumnUnit>> units = std::vector<ColumnUnit>();
 };
 
 /// Columns of one length, with distinct names.
@@ -67,7 +80,7 @@ struct Table {
 
   std::size_t rows() const { return columns.empty() ? 0 : columns.front().size(); }
   /// The column of this name, or null. Without an exact match, the only name that differs in nothing but letter case
-  /// and surrounding spaces matches.
+  /// and surrounding spaces matches. It makes no difference how an accent is encoded.
   const Column* find(std::string_view name) const;
   /// Like `find`, but throws InputError for a missing column (suggesting the nearest name) or a column's `fault`.
   const Column& column(std::string_view name) const;
@@ -75,8 +88,12 @@ struct Table {
 
 /// Whatever is left unset is detected.
 struct ReadOptions {
+  /// A name that iconv knows, such as "windows-1252" or "utf-16".
+  std::string encoding = "UTF-8";
   /// Lines to pass over at the top.
   std::optional<std::size_t> skip;
+  /// Lines to pass over at the bottom, not counting blank ones at the very end. With 0, totals are read as data too.
+  std::optional<std::size_t> skip_footer;
   /// Names for the columns. They replace a header's names; with neither, the names are c1, c2, ...
   std::vector<std::string> columns;
   /// A space stands for any run of blanks.
@@ -88,11 +105,16 @@ struct ReadOptions {
   std::optional<bool> day_first;
   /// Makes "NA" a category among text, and not a missing value.
   bool na_is_text = false;
+  /// More cells that mean a missing value. A number is written with a point, and matches by its value.
+  std::vector<std::string> na;
   /// Columns to keep as the text that the file holds, even if it looks like numbers. Names match as in `Table::find`;
   /// those that the file lacks are passed over.
   std::vector<std::string> text_columns;
   /// Columns of delimited text to copy into `Table::verbatim` too, so that they can be written out unchanged.
   std::vector<std::string> verbatim_columns;
+  /// For a file to predict on, the columns that must hold numbers. A row is then taken for a comment, units or a total
+  /// only if one of them holds a word there.
+  std::optional<std::vector<std::string>> numeric_inputs;
   /// Settles what this file leaves in doubt.
   Conventions like;
   /// The most that may share a large file. 0 is one for each core.

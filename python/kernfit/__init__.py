@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._curves import CurveMaps, fit_curves
+from ._files import TableFile
 from ._fit import Curve, FitResult, fit, load
 from ._grid import grid
 from ._linalg import dot, matmul
@@ -27,6 +28,7 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "OptionError",
+    "TableFile",
     "TabularClassifier",
     "TabularRegressor",
     "TuneResult",

@@ -9,8 +9,9 @@ import numpy as np
 from . import _native
 from ._arrays import borrow, give, gpu_of, to_host
 from ._feedback import Progress, in_python_words, watching
+from ._files import is_path, read_file
 from ._grid import as_axes, as_start, check_formula
-from ._tables import as_labels, as_table, cells_of, columns_of, is_path, name_or_add
+from ._tables import as_labels, as_table, cells_of, columns_of, name_or_add
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,7 +93,7 @@ def fit_curves(
 def _grouped(data: Any, by: str, threads: int) -> tuple[_native.Table, dict[str, Any]]:
     """The library tells groups apart by their text. This also gives the value that each text stands for."""
     if is_path(data):
-        return _native.Table.read(data, [], [by], threads), {}
+        return read_file(data, verbatim=[by], threads=threads), {}
     table = as_table(data)
     name = table.exact_name(by)
     codes, labels, originals = as_labels(cells_of(dict(columns_of(data))[name]))

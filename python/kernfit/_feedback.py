@@ -1,9 +1,11 @@
 """Progress, notes and warnings."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from . import _native
 
@@ -35,6 +37,9 @@ def in_python_words(messages: Iterable[str]) -> list[str]:
     return list(map(_native.in_python_words, messages))
 
 
-def warn_of(messages: Iterable[str], stacklevel: int = 3) -> None:
+def warn_of(messages: Iterable[str]) -> None:
+    """The warnings point at the line that called kernfit."""
+    frames = traceback.walk_stack(sys._getframe())
+    stacklevel = 1 + len(list(takewhile(lambda at: at[0].f_globals.get("__package__") == __package__, frames)))
     for message in in_python_words(messages):
         warnings.warn(message, stacklevel=stacklevel)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._feedback import Progress, in_python_words, warn_of, watching
+from ._files import FilePath
 from ._grid import as_axes, as_start, check_formula
-from ._tables import FilePath, as_dict, as_table, name_or_add
+from ._tables import as_dict, as_table, name_or_add
 
 
 class Figure:
@@ -51,8 +52,8 @@ class Curve:
         self._curve.save(path)
 
     def _columns(self, data: Any, confidence: float) -> list[NDArray[np.float64]]:
-        predicted = self._curve.predict(as_table(data, self._curve.read_table), confidence)
-        warn_of(predicted.notes, stacklevel=4)
+        predicted = self._curve.predict(as_table(data, self._curve), confidence)
+        warn_of(predicted.notes)
         return list(as_dict(predicted).values())
 
     def __repr__(self) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _native
 from ._feedback import Progress, warn_of, watching
-from ._tables import FilePath, as_dict, as_table
+from ._files import FilePath
+from ._tables import as_dict, as_table
 
 
 def as_axes(params: Mapping[str, Any] | None) -> list[_native.Axis]:

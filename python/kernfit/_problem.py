@@ -10,7 +10,8 @@ import numpy as np
 
 from . import _native
 from ._arrays import to_host
-from ._tables import add_column, cells_of, columns_of, factorize, is_path, name_or_add, named_columns, unused_name
+from ._files import is_path
+from ._tables import add_column, cells_of, columns_of, factorize, name_or_add, named_columns, unused_name
 
 
 @dataclass

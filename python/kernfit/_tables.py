@@ -1,9 +1,9 @@
 """Data frames, dicts of arrays and files, as the library's tables."""
 
-import os
 import re
+import unicodedata
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from numbers import Real
@@ -14,15 +14,10 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import to_host
-
-FilePath = str | os.PathLike[str]
+from ._files import is_path, read_file
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
 
 
 def named_columns(data: Any) -> list[tuple[str, Any]] | None:
@@ -54,19 +49,23 @@ def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str
 
 def as_table(
     data: Any,
-    read: Callable[[FilePath], _native.Table] | None = None,
+    model: _native.Model | _native.Curve | None = None,
     names: list[str] | None = None,
     labels: Sequence[str] = (),
-    threads: int = 0,
+    **reading: Any,
 ) -> _native.Table:
-    """`read` opens a file, `names` are for a matrix, and the columns in `labels` hold categories or groups."""
+    """`model` and `reading` are for a file, `names` for a matrix, and `labels` hold categories or groups."""
     if is_path(data):
-        return read(data) if read else _native.Table.read(data, labels, [], threads)
+        return read_file(data, model, texts=labels, **reading)
     table = _native.Table()
-    loose_labels = {name.strip().lower() for name in labels}
+    loose_labels = {_loosely(name) for name in labels}
     for name, values in columns_of(data, names):
-        add_column(table, name, values, name.strip().lower() in loose_labels)
+        add_column(table, name, values, _loosely(name) in loose_labels)
     return table
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 def columns_of(data: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -17,8 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native
 from ._arrays import prediction_device
 from ._feedback import Progress, in_python_words, warn_of, watching
+from ._files import FilePath, is_path
 from ._problem import Problem, as_names, warn_of_leak
-from ._tables import FilePath, as_dict, as_table, is_missing, is_path, name_or_add, named_columns
+from ._tables import as_dict, as_table, is_missing, name_or_add, named_columns
 
 # The parameters that reach the library as a flag's text would.
 _RECIPE = (
@@ -121,8 +123,9 @@ class _Tabular(BaseEstimator):
 
     def _scored_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], NDArray[Any], Any]:
         """The targets, predictions and weights of the rows that have a target."""
-        predicted = self.predict(X)
-        problem = Problem(self._read(X))
+        check_is_fitted(self)
+        problem = Problem(self._read(X, is_scored=True))
+        predicted = self.predict(problem.table)
         targets, weight = self._add_targets(problem, X, y), problem.add_weights(sample_weight)
         cells = as_dict(problem.table)
         truth = np.column_stack([np.array(cells[name], object) for name in targets])
@@ -154,16 +157,18 @@ class _Tabular(BaseEstimator):
             self.notes_ = in_python_words(problem.table.notes + report["notes"])
         return self
 
-    def _read(self, X: Any) -> _native.Table:
+    def _read(self, X: Any, is_scored: bool = False) -> _native.Table:
+        if isinstance(X, _native.Table):
+            return X
         # A matrix's columns are c1, c2, ..., so a model that was made on one finds its own among them.
         is_by_place = all(re.fullmatch(r"c\d+", name) for name in self._columns) and not hasattr(self, "report_")
         names = None if is_by_place and np.shape(X)[1:] > (len(self._columns),) else self._columns
-        return as_table(X, lambda path: self._model.read_table(path, self.threads), names, self._model.categorical)
+        return as_table(X, self._model, names, self._model.categorical, threads=self.threads, is_scored=is_scored)
 
     def _predict(self, X: Any, probabilities: bool) -> list[Any]:
         check_is_fitted(self)
         predicted = self._model.predict(self._read(X), probabilities, prediction_device(self.device), self.threads)
-        warn_of(predicted.notes, stacklevel=4)
+        warn_of(predicted.notes)
         return list(as_dict(predicted).values())
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -234,7 +239,8 @@ class TabularClassifier(ClassifierMixin, _Tabular):
 
 def _is_same_label(written: Any, label: Any) -> bool:
     """A file may write the class 1 as 1.0, and a data frame may hold it as True."""
-    one, other = ({"True": "1", "False": "0"}.get(text, text) for text in (str(written), str(label)))
+    texts = (unicodedata.normalize("NFC", str(value)) for value in (written, label))
+    one, other = ({"True": "1", "False": "0"}.get(text, text) for text in texts)
     with suppress(InvalidOperation):
         return Decimal(one) == Decimal(other) and not (
             isinstance(label, str) and isinstance(written, str) and one != other

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from . import _native
 from ._feedback import Progress, in_python_words, warn_of, watching
-from ._tables import FilePath
+from ._files import FilePath
 from ._tabular import TabularClassifier, TabularRegressor, option_text
 
 _Estimator = TabularRegressor | TabularClassifier

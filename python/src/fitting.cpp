@@ -92,10 +92,6 @@ void bind_fitting(nb::module_& module) {
       .def_prop_ro("formula", [](const Curve& curve) { return curve.formula().text(); })
       .def("save", &Curve::save, Released())
       .def(
-          "read_table",
-          [](const Curve& curve, const std::filesystem::path& path) { return read_table(path, curve.read_options()); },
-          Released())
-      .def(
           "predict",
           [](const Curve& curve, const Table& table, double confidence) { return curve.predict(table, {confidence}); },
           Released())

@@ -9,9 +9,14 @@ namespace {
 
 constexpr std::pair<std::string_view, std::string_view> unlike_arguments[] = {
     {"out_dtype", "dtype"},
+    {"header yes", "header=True"},
+    {"header no", "header=False"},
     {"or wrap to", "or wrap=True to"},
     {"as in param a=0:10", R"(as in params={"a": (0, 10)})"},
     {"as in param a=0:1:11", R"(as in {"a": (0, 1, 11)})"}};
+
+constexpr std::string_view reading_flags[] = {"--encoding", "--skip",   "--columns",   "--delimiter",
+                                              "--decimal",  "--header", "--day-first", "--na"};
 
 template <class Kind>
 nb::object add_error(nb::module_& module, const std::string& name, const char* description, const nb::tuple& bases) {
@@ -71,6 +76,8 @@ nb::str in_python_words(std::string_view message) {
   for (const auto& [flag, argument] : unlike_arguments) {
     if (const std::size_t at = text.find(flag); at != std::string::npos) text.replace(at, flag.size(), argument);
   }
+  if (std::ranges::any_of(reading_flags, [&](std::string_view flag) { return message.find(flag) < end; }))
+    text += " Options for reading go in kernfit.TableFile(path, ...).";
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

@@ -1,6 +1,7 @@
 // Tables in and out, a column at a time.
 #include "bindings.hpp"
 #include "io/columns.hpp"
+#include "options.hpp"
 
 namespace kernfit::python {
 namespace {
@@ -10,8 +11,34 @@ using Labels = std::vector<std::string>;
 
 Column text_column(const std::string& name, const Codes& codes, const Labels& labels) {
   Column column{.name = name, .is_text = true, .codes = {codes.data(), codes.data() + codes.size()}, .labels = labels};
-  io::add_truth_values(column);
+  io::finish_text(column);
   return column;
+}
+
+Table read_file(const std::filesystem::path& path, const nb::dict& given, const nb::handle& model) {
+  ReadOptions options;
+  bool is_scored = false;
+  Keywords(given)
+      .read("encoding", options.encoding)
+      .read("skip", options.skip)
+      .read("skip_footer", options.skip_footer)
+      .read("columns", options.columns)
+      .read("delimiter", options.delimiter)
+      .read("decimal", options.decimal)
+      .read("header", options.header)
+      .read("day_first", options.day_first)
+      .read("na", options.na)
+      .read("na_is_text", options.na_is_text)
+      .read("texts", options.text_columns)
+      .read("verbatim", options.verbatim_columns)
+      .read("threads", options.threads)
+      .read("is_scored", is_scored);
+  if (nb::isinstance<Model>(model)) options = nb::cast<const Model&>(model).read_options(options);
+  if (nb::isinstance<Curve>(model)) options = nb::cast<const Curve&>(model).read_options(options);
+  // Totals and comments must not count in a score.
+  if (is_scored) options.numeric_inputs.reset();
+  const nb::gil_scoped_release released;
+  return read_table(path, options);
 }
 
 nb::object cells_of(const Column& column) {
@@ -28,14 +55,7 @@ nb::object cells_of(const Column& column) {
 void bind_tables(nb::module_& module) {
   nb::class_<Table>(module, "Table")
       .def(nb::init<>())
-      .def_static(
-          "read",
-          [](const std::filesystem::path& path, std::vector<std::string> texts, std::vector<std::string> verbatim,
-             int threads) {
-            return read_table(
-                path, {.text_columns = std::move(texts), .verbatim_columns = std::move(verbatim), .threads = threads});
-          },
-          nb::call_guard<nb::gil_scoped_release>())
+      .def_static("read", read_file, nb::arg(), nb::arg(), nb::arg().none())
       .def_ro("notes", &Table::notes)
       .def_prop_ro("rows", &Table::rows)
       .def_prop_ro("names",

@@ -60,12 +60,6 @@ void bind_training(nb::module_& module) {
       .def_prop_ro("categorical", [](const Model& model) { return model.read_options().text_columns; })
       .def("save", &Model::save, Released())
       .def(
-          "read_table",
-          [](const Model& model, const std::filesystem::path& path, int threads) {
-            return read_table(path, model.read_options({.threads = threads}));
-          },
-          Released())
-      .def(
           "predict",
           [](const Model& model, const Table& table, bool probabilities, const std::string& device, int threads) {
             return model.predict(table, {.probabilities = probabilities, .compute = {device, threads}}).table;

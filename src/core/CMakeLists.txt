@@ -1,1 +1,1 @@
-kernfit_sources(kernfit_library UNIT core atomic_file.cpp format.cpp option_values.cpp text.cpp)
+kernfit_sources(kernfit_library UNIT core atomic_file.cpp format.cpp option_values.cpp text.cpp unicode.cpp)

@@ -3,24 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <clocale>
 #include <cmath>
-#include <cwctype>
 #include <numeric>
+
+#include "core/unicode.hpp"
 
 namespace kernfit {
 namespace {
-
-// The Latin, Greek and Cyrillic letters beyond ASCII take two bytes of UTF-8.
-void lower_two_bytes(char& lead, char& tail) {
-  if ((lead & 0xE0) != 0xC0 || (tail & 0xC0) != 0x80) return;
-  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (unicode == nullptr) return;
-  const wint_t lower = ::towlower_l((lead & 0x1FU) << 6U | (tail & 0x3FU), unicode);
-  if (lower < 0x80 || lower >= 0x800) return;
-  lead = static_cast<char>(0xC0U | lower >> 6U);
-  tail = static_cast<char>(0x80U | (lower & 0x3FU));
-}
 
 template <class Real>
 std::string shortest_text(Real value) {
@@ -43,7 +32,6 @@ std::string lower_case(std::string_view text) {
   for (char& letter : lower) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
-  for (std::size_t at = 0; at + 1 < lower.size(); ++at) lower_two_bytes(lower[at], lower[at + 1]);
   return lower;
 }
 
@@ -102,7 +90,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   std::size_t least = std::min(name.size(), std::max<std::size_t>(2, name.size() / 3) + 1);
   for (const std::string& candidate : candidates) {
     if (candidate.size() > longest_compared) continue;
-    const std::size_t distance = edit_distance(lower_case(name), lower_case(candidate));
+    const std::size_t distance = edit_distance(case_folded(name), case_folded(candidate));
     if (distance < least) {
       least = distance;
       nearest = &candidate;

@@ -10,6 +10,7 @@
 namespace kernfit {
 
 std::string_view trim(std::string_view text);
+// Of A to Z alone, for keywords and endings. Users' names are compared by core/unicode.hpp.
 std::string lower_case(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 

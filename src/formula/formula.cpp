@@ -1,18 +1,22 @@
 #include "kernfit/formula.hpp"
 
+#include "core/require.hpp"
+#include "core/unicode.hpp"
 #include "formula/run/evaluator.hpp"
 #include "formula/syntax/binding.hpp"
 #include "io/encoding.hpp"
 #include "io/input_bytes.hpp"
+#include "kernfit/error.hpp"
 
 namespace kernfit {
 
 Formula::Formula(std::string_view text)
-    : syntax_(std::make_shared<formula::Syntax>(formula::parse(io::valid_utf8(text), formula::Dialect::formula))) {}
+    : syntax_(std::make_shared<formula::Syntax>(formula::parse(valid_utf8(text), formula::Dialect::formula))) {
+  require<OptionError>(syntax_->text == text, "the formula is not UTF-8.");
+}
 
 Formula Formula::read(const std::filesystem::path& path) {
-  Table file{.source = io::source_name(path)};
-  return Formula(io::decode_text(io::read_bytes(path, formula::most_formula_bytes), file));
+  return Formula(io::decode_text(io::read_bytes(path, formula::most_formula_bytes), "UTF-8", io::source_name(path)));
 }
 
 const std::string& Formula::text() const { return syntax_->text; }

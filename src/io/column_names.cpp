@@ -4,21 +4,21 @@
 #include <unordered_set>
 
 #include "core/format.hpp"
-#include "io/encoding.hpp"
+#include "core/unicode.hpp"
 #include "io/limits.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
 
 void NameIndex::add(const std::string& name, std::size_t index) {
-  exact_.emplace(name, index);
-  const auto [entry, is_new] = loose_.emplace(lower_case(trim(name)), index);
+  exact_.emplace(composed(name), index);
+  const auto [entry, is_new] = loose_.emplace(case_folded(trim(name)), index);
   if (!is_new) entry->second.reset();
 }
 
 std::optional<std::size_t> NameIndex::find(const std::string& name) const {
-  if (const auto exact = exact_.find(name); exact != exact_.end()) return exact->second;
-  const auto loose = loose_.find(lower_case(trim(name)));
+  if (const auto exact = exact_.find(composed(name)); exact != exact_.end()) return exact->second;
+  const auto loose = loose_.find(case_folded(trim(name)));
   return loose == loose_.end() ? std::nullopt : loose->second;
 }
 
@@ -43,11 +43,12 @@ std::vector<std::string> column_names(std::vector<std::string> header, std::size
   names.resize(count);
 
   // A made-up name must not take one that the file gives to a later column.
-  std::unordered_set<std::string> taken(names.begin(), names.end());
+  std::unordered_set<std::string> taken;
+  for (const std::string& name : names) taken.insert(composed(name));
   std::unordered_map<std::string, std::size_t> uses;
   for (std::size_t i = 0; i < count; ++i) {
     const bool unnamed = names[i].empty();
-    const std::string stem = unnamed ? formatted("c{}", i + 1) : names[i];
+    const std::string stem = unnamed ? formatted("c{}", i + 1) : composed(names[i]);
     if (!unnamed && ++uses[stem] == 1) continue;
     names[i] = stem;
     for (std::size_t copy = std::max<std::size_t>(2, uses[stem]); !taken.insert(names[i]).second; ++copy) {

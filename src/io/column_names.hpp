@@ -10,27 +10,12 @@
 #include <vector>
 
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "kernfit/table.hpp"
 
 namespace kernfit::io {
 
-// The index of the item called `name`, by the rule of `Table::find`.
-template <class Item, class NameOf = std::identity>
-std::optional<std::size_t> find_name(std::string_view name, const std::vector<Item>& items, NameOf name_of = {}) {
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (std::invoke(name_of, items[i]) == name) return i;
-  }
-  const std::string wanted = lower_case(trim(name));
-  std::optional<std::size_t> found;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (lower_case(trim(std::invoke(name_of, items[i]))) != wanted) continue;
-    if (found) return std::nullopt;
-    found = i;
-  }
-  return found;
-}
-
-// `find_name` for many look-ups.
+// Finds names by the rule of `Table::find`.
 class NameIndex {
  public:
   template <class Item, class NameOf = std::identity>

@@ -49,6 +49,10 @@ class ColumnJudge {
     const bool has_dates = dates_.rows > numbers_.rows;
     if (has_dates ? !judge_dates() : !judge_numbers()) return std::nullopt;
     if (placeholders_.any()) note(formatted("read {} as missing", shown(placeholders_.first)));
+    if (!unit_.empty() && !has_dates) {
+      const double largest = std::min(std::max(largest_whole_, largest_fraction_), std::numeric_limits<double>::max());
+      table_.conventions.units->push_back({column_.name, std::string(unit_ == "US$" ? "$" : unit_), largest});
+    }
     Spellings spellings;
     for (std::size_t code = 0; code < values_.size(); ++code) spellings.add(values_[code], raw_.labels[code]);
     column_.spellings = spellings.list();
@@ -61,7 +65,7 @@ class ColumnJudge {
   void classify(std::size_t code) {
     const std::string_view cell = raw_.labels[code];
     const std::size_t count = counts_[code];
-    if (is_missing_mark(cell)) return;
+    if (is_missing_mark(cell) || std::ranges::count(table_.conventions.na, cell) > 0) return;
     if (const auto number = parse_number(cell, decimal_.mark)) {
       add_number(code, *number);
       not_dates_.add(code, count);
@@ -84,9 +88,14 @@ class ColumnJudge {
     numbers_.add(code, count);
     has_fractions_ = has_fractions_ || number.value != std::floor(number.value);
     if (number.has_ledger_sign) ledger_signs_.add(code, count);
-    if (number.has_thousands) {
-      const auto other = parse_number(raw_.labels[code], other_mark());
-      if (other && other->value != number.value) two_readings_.add(code, count);
+    const std::string_view cell = raw_.labels[code];
+    const auto other = number.has_thousands || !decimal_.is_certain ? parse_number(cell, other_mark()) : std::nullopt;
+    if (other && other->value != number.value) {
+      (number.has_thousands ? two_readings_ : point_or_thousands_).add(code, count);
+      has_padded_fraction_ |= cell.find_last_of('0') == cell.find('.') + 3;
+      largest_fraction_ = std::max(largest_fraction_, std::abs(number.value));
+    } else {
+      largest_whole_ = std::max(largest_whole_, std::abs(number.value));
     }
     if (number.unit.empty()) {
       if (number.value != 0) without_unit_.add(code, count);
@@ -123,6 +132,12 @@ class ColumnJudge {
     return others.rows * 10 <= numbers_.rows && others.rows < 3 * others.labels;
   }
 
+  // What writes 950 does not write 1.900 for 1.9.
+  bool points_may_part_thousands() const {
+    const bool is_mixed = has_padded_fraction_ ? largest_whole_ > 0 : largest_whole_ > 10 * largest_fraction_;
+    return point_or_thousands_.any() && (decimal_.favours_comma || (is_mixed && largest_whole_ < 1000));
+  }
+
   bool judge_numbers() {
     // On its own "None" is a category, but #DIV/0! is still a missing number.
     if (!numbers_.any() && !not_numbers_.any())
@@ -137,10 +152,14 @@ class ColumnJudge {
       fault(other_decimal_.first, formatted("is not a number where the decimal mark is \"{}\"", decimal_.mark),
             formatted("Fix the cell, give --decimal '{}'", other_mark()));
     } else if (not_numbers_.any()) {
-      fault(not_numbers_.first, "is not a number" + others_like(not_numbers_), "Fix the cell");
+      fault(not_numbers_.first, "is not a number" + others_like(not_numbers_),
+            "Fix the cell, or give it to --na if it marks a gap");
     } else if (two_readings_.any() && !decimal_.is_certain) {
       fault(two_readings_.first, "could hold a decimal comma or a thousands separator",
             "Give --decimal ',' for the first, --decimal '.' for the second");
+    } else if (points_may_part_thousands()) {
+      fault(point_or_thousands_.first, "could hold a decimal point or a thousands separator",
+            "Give --decimal '.' for the first, --decimal ',' for the second");
     } else if (other_unit_.any()) {
       fault(other_unit_.first, "is not in the unit of " + shown(with_unit_.first), "Use one unit");
     } else if (unit_ == "%" && without_unit_.any()) {
@@ -223,11 +242,14 @@ class ColumnJudge {
   std::vector<double> values_;
 
   Group placeholders_;
-  Group numbers_, two_readings_, ledger_signs_, with_unit_, without_unit_, other_unit_;
+  Group numbers_, two_readings_, point_or_thousands_, ledger_signs_, with_unit_, without_unit_, other_unit_;
   Group not_numbers_, other_decimal_, garbled_;
   Group dates_, day_first_, month_first_, either_order_, not_dates_;
   std::string_view unit_;
   bool has_fractions_ = false;
+  bool has_padded_fraction_ = false;
+  double largest_fraction_ = 0;
+  double largest_whole_ = 0;
   bool lacks_century_ = false;
 };
 
@@ -250,29 +272,40 @@ bool is_two_capitals(const std::string& label) {
   return label.size() == 2 && std::ranges::all_of(label, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
 }
 
-}  // namespace
-
-Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, const ReadOptions& options, Table& table) {
-  if (raw.state == RawColumn::State::plain) {
-    return {.name = std::move(name), .numbers = std::move(raw.numbers), .spellings = raw.spellings.list()};
-  }
-  if (std::optional<Column> numeric = ColumnJudge(raw, name, decimal, options, table).judge())
-    return std::move(*numeric);
-  return text_column(std::move(raw), std::move(name), table);
+Column text_column(RawColumn raw, std::string name, Table& table) {
+  const bool is_settled = table.conventions.na_is_text || std::ranges::count(table.conventions.na, "NA") > 0;
+  const std::size_t rows = raw.codes.size();
+  const std::size_t nas = is_settled ? 0 : std::ranges::count(raw.codes, raw.labels.code_of("NA"));
+  Column column = labelled_column(std::move(raw), std::move(name), [&](std::string_view cell) {
+    return cell == "NA" ? !table.conventions.na_is_text : is_missing_mark(cell);
+  });
+  finish_text(column);
+  if (nas == 0 || column.labels.empty() || !column.numbers.empty()) return column;
+  const std::string doubt = formatted(
+      "{}, column {}: NA, in {}, could be a category like {} or a gap. Give --na-is-text for the first, "
+      "--na NA for the second.",
+      table.source, in_quotes(column.name), count_of(nas, "row"), in_quotes(column.labels[0]));
+  const bool is_among_codes = std::ranges::all_of(column.labels, is_two_capitals);
+  if (is_among_codes) table.notes.push_back(doubt);
+  // Gaps are few, and a class is about as common as the others.
+  if (nas >= 3 && (10 * nas >= rows || (is_among_codes && 2 * nas * column.labels.size() >= rows)))
+    column.label_fault = doubt;
+  return column;
 }
 
-Column text_column(RawColumn raw, std::string name, Table& table) {
-  bool took_na = false;
-  Column column = labelled_column(std::move(raw), std::move(name), [&](std::string_view cell) {
-    if (cell != "NA") return is_missing_mark(cell);
-    return took_na = !table.conventions.na_is_text;
-  });
-  if (took_na && !column.labels.empty() && std::ranges::all_of(column.labels, is_two_capitals)) {
-    table.notes.push_back(formatted("{}, column {}: read NA as missing. If it is a code like {}, give --na-is-text.",
-                                    table.source, in_quotes(column.name), column.labels[0]));
+}  // namespace
+
+Column typed_column(RawColumn raw, std::string name, bool as_text, DecimalMark decimal, const ReadOptions& options,
+                    Table& table) {
+  std::optional<Column> column;
+  if (raw.state == RawColumn::State::plain) {
+    column = {.name = name, .numbers = std::move(raw.numbers), .spellings = raw.spellings.list()};
+  } else if (!as_text) {
+    column = ColumnJudge(raw, name, decimal, options, table).judge();
   }
-  add_truth_values(column);
-  return column;
+  if (!column) column = text_column(std::move(raw), std::move(name), table);
+  mark_gaps(*column, table.conventions.na);
+  return std::move(*column);
 }
 
 Column verbatim_column(RawColumn raw, std::string name) {

@@ -12,14 +12,14 @@ struct DecimalMark {
   char mark = '.';
   // False if neither an option nor any number in the file shows which mark it uses.
   bool is_certain = false;
+  // Cells are parted by semicolons, as they are where people write decimal commas.
+  bool favours_comma = false;
 };
 
-// The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and takes the notes
-// and the order of the dates.
-Column typed_column(RawColumn raw, std::string name, DecimalMark decimal, const ReadOptions& options, Table& table);
-
-// A labelled column as text, whatever it holds.
-Column text_column(RawColumn raw, std::string name, Table& table);
+// The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and the marks for a gap,
+// and takes the notes, the unit and the order of the dates.
+Column typed_column(RawColumn raw, std::string name, bool as_text, DecimalMark decimal, const ReadOptions& options,
+                    Table& table);
 
 // A labelled column in which only an empty cell is missing.
 Column verbatim_column(RawColumn raw, std::string name);

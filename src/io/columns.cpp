@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "io/column_names.hpp"
 #include "kernfit/error.hpp"
 
@@ -19,22 +20,35 @@ std::string loose_spelling(const std::string& label) {
   if (number) return std::abs(*number) < 0x1p53 ? number_text(*number + 0.0) : label;
   if (const std::optional<double> truth = truth_value(label)) return number_text(*truth);
   constexpr std::string_view no_break_space = "\u00A0";
-  std::string word = lower_case(trim(label));
+  std::string word = case_folded(trim(label));
   for (std::size_t at = 0; (at = word.find(no_break_space, at)) != std::string::npos;)
     word.replace(at, no_break_space.size(), " ");
   if (word.size() > 1 && word.ends_with('.')) word.pop_back();
   return word;
 }
 
+// Labels that get the same new text become one, and those that get none become gaps.
+template <class NewLabel>
+void relabel(Column& column, const NewLabel& new_label) {
+  std::unordered_map<std::string, std::int32_t> places{{"", Column::missing_code}};
+  std::vector<std::int32_t> codes;
+  for (const std::string& old : std::exchange(column.labels, {})) {
+    const auto [entry, is_new] = places.try_emplace(new_label(old), column.labels.size());
+    if (is_new) column.labels.push_back(entry->first);
+    codes.push_back(entry->second);
+  }
+  for (std::int32_t& code : column.codes) code = code < 0 ? code : codes.at(code);
+}
+
 }  // namespace
 
 void check_shape(const Table& table) {
-  std::unordered_set<std::string_view> names;
+  std::unordered_set<std::string> names;
   for (const Column& column : table.columns) {
     const auto fail = [&](std::string_view cause) {
       throw InputError(formatted("{}, column {}: {}.", table.source, in_quotes(column.name), cause));
     };
-    if (!names.insert(column.name).second) fail("another column has the same name");
+    if (!names.insert(composed(column.name)).second) fail("another column has the same name");
     if (column.size() != table.rows()) {
       fail(formatted("it has {}, but the first column has {}", count_of(column.size(), "row"), table.rows()));
     }
@@ -101,18 +115,6 @@ const Column& numeric_column(const Table& table, const Column& column, std::stri
   return column;  // NOLINT(bugprone-return-const-ref-from-parameter): it lies in a table.
 }
 
-// Seconds since 1970 may stand for dates. A spreadsheet's day numbers and 20240131 are far smaller than those.
-void check_could_be_dates(const Table& table, const Column& column) {
-  constexpr double least_likely_seconds = 1e8;
-  if (column.is_date) return;
-  const auto small =
-      std::ranges::find_if(column.numbers, [](double value) { return std::abs(value) < least_likely_seconds; });
-  if (small == column.numbers.end()) return;
-  throw InputError(
-      formatted("{}: {} is a plain number, but the model was made on dates or times. Write it like 2024-01-31.",
-                cell_place(table, column, small - column.numbers.begin()), *small));
-}
-
 std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names) {
   std::vector<const Column*> columns = select_columns(table, names);
   for (const Column*& column : columns) {
@@ -144,7 +146,11 @@ std::optional<double> truth_value(std::string_view text) {
   return word == words.end() ? std::nullopt : std::optional<double>((word - words.begin()) % 2);
 }
 
-void add_truth_values(Column& column) {
+void finish_text(Column& column) {
+  if (std::ranges::any_of(column.labels, [](const std::string& label) { return composed(label) != label; })) {
+    std::unordered_map<std::string, std::string> first;
+    relabel(column, [&](const std::string& label) { return first.try_emplace(composed(label), label).first->second; });
+  }
   std::vector<double> values;
   for (const std::string& label : column.labels) {
     const std::optional<double> value = truth_value(label);
@@ -155,6 +161,18 @@ void add_truth_values(Column& column) {
   column.numbers.resize(column.codes.size());
   std::ranges::transform(column.codes, column.numbers.begin(),
                          [&](std::int32_t code) { return code == Column::missing_code ? NAN : values.at(code); });
+}
+
+void mark_gaps(Column& column, const std::vector<std::string>& marks) {
+  for (const std::string& mark : marks) {
+    const double number = text_number(mark).value_or(NAN);
+    if (!column.is_text) std::ranges::replace(column.numbers, number, NAN);
+    std::erase_if(column.spellings, [&](const auto& spelling) { return spelling.first == number; });
+    relabel(column, [&](const std::string& label) {
+      return composed(label) == composed(mark) || text_number(label) == number ? "" : label;
+    });
+    if (column.is_text) finish_text(column);
+  }
 }
 
 Column as_text(const Column& column) {
@@ -184,7 +202,7 @@ void sort_labels(std::vector<std::string>& labels) {
 
 LabelIndex::LabelIndex(const std::vector<std::string>& labels) {
   for (int index = 0; index < std::ssize(labels); ++index) {
-    exact_.emplace(labels[index], index);
+    exact_.emplace(composed(labels[index]), index);
     const auto [entry, is_new] = loose_.emplace(loose_spelling(labels[index]), index);
     if (is_new) continue;
     if (!look_alikes_) look_alikes_ = {labels[entry->second], labels[index]};
@@ -193,7 +211,7 @@ LabelIndex::LabelIndex(const std::vector<std::string>& labels) {
 }
 
 std::optional<int> LabelIndex::find(const std::string& label) const {
-  if (const auto exact = exact_.find(label); exact != exact_.end()) return exact->second;
+  if (const auto exact = exact_.find(composed(label)); exact != exact_.end()) return exact->second;
   const auto loose = loose_.find(loose_spelling(label));
   if (loose == loose_.end() || loose->second == ambiguous) return std::nullopt;
   return loose->second;

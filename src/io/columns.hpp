@@ -28,9 +28,6 @@ const Column& numeric_column(const Table& table, const Column& column, std::stri
 // Throws the column's fault, if it has one.
 const Column& sound(const Column& column);
 
-// Throws InputError if a column that stands in for dates holds plain numbers that cannot be seconds since 1970.
-void check_could_be_dates(const Table& table, const Column& column);
-
 // The listed columns, as the file wrote them if the table has them in `verbatim`.
 std::vector<const Column*> kept_columns(const Table& table, const ColumnList& names);
 // Kept columns keep their names, so a prediction of the same name gives way.
@@ -40,8 +37,10 @@ std::string unused_name(std::string name, const Table& table);
 
 // 1 or 0, if the text says true or false.
 std::optional<double> truth_value(std::string_view text);
-// Gives a text column its numbers, if its labels are all true or false.
-void add_truth_values(Column& column);
+// Joins the labels that differ only in how their accents are written, and adds numbers if all are true or false.
+void finish_text(Column& column);
+// Makes gaps of the cells that have one of these texts, or their value.
+void mark_gaps(Column& column, const std::vector<std::string>& marks);
 
 // A text column with the same distinct values.
 Column as_text(const Column& column);

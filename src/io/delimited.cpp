@@ -8,10 +8,11 @@
 #include "io/column_names.hpp"
 #include "io/column_types.hpp"
 #include "io/cursor.hpp"
+#include "io/delimiter.hpp"
+#include "io/footer.hpp"
 #include "io/layout.hpp"
 #include "io/pieces.hpp"
 #include "io/raw_columns.hpp"
-#include "io/totals.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
 
@@ -38,6 +39,11 @@ void add_votes(const RawColumn& column, DecimalVotes& votes) {
   for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
 }
 
+// Whether 1.900 could be how it was written, with the point between thousands.
+bool could_be_thousands(double value) {
+  return std::abs(value) >= 1 && std::abs(value) < 1000 && std::round(value * 1000) / 1000 == value;
+}
+
 // The body, read with the mark that it shows. The first number to show one may lie below the layout's sample.
 std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const std::vector<bool>& as_text,
                                                     const ReadOptions& options, std::string_view source) {
@@ -49,12 +55,15 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
 
   for (const RawColumn& column : raw.columns) {
     if (may_vote(column)) add_votes(column, votes);
+    for (const double value : column.numbers) {
+      if (std::abs(value - std::trunc(value)) > 0) ++(could_be_thousands(value) ? votes.doubtful_point : votes.point);
+    }
   }
   // A comma between commas would have needed quotes.
   const bool has_usual = options.like.decimal && options.like.decimal != layout.delimiter;
   const DecimalMark usual{has_usual ? *options.like.decimal : '.', has_usual};
   RawTable with_commas;
-  if (votes.comma + votes.doubtful_comma > 0 || usual.mark == ',') {
+  if (votes.comma + votes.doubtful_comma > 0 || usual.mark == ',' || (votes.doubtful_point > 0 && votes.point == 0)) {
     with_commas = read(',');
     // Plain numbers left no text to vote with. Now those that hold a point have.
     for (std::size_t at = 0; at < layout.width; ++at) {
@@ -64,6 +73,11 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
   decimal = choose_decimal(votes, layout.delimiter, options);
   // Only a file that shows no mark of its own takes another's.
   if (!decimal.is_certain) decimal = usual;
+  // Cells such as 1.900 are then judged by their text.
+  for (std::size_t at = 0; !decimal.is_certain && at < with_commas.columns.size(); ++at) {
+    if (raw.columns[at].state == RawColumn::State::plain) raw.columns[at] = std::move(with_commas.columns[at]);
+  }
+  decimal.favours_comma = layout.delimiter == ';';
   return {std::move(decimal.mark == ',' ? with_commas : raw), decimal};
 }
 
@@ -76,15 +90,23 @@ std::vector<bool> marked(const std::vector<std::string>& wanted, const std::vect
   return marks;
 }
 
-void read_verbatim(const Layout& layout, const std::vector<std::string>& names, const ReadOptions& options,
-                   Table& table) {
-  const std::vector<bool> wanted = marked(options.verbatim_columns, names);
+void read_verbatim(const Layout& layout, const ReadOptions& options, Table& table) {
+  const std::vector<bool> wanted = marked(options.verbatim_columns, layout.names);
   if (std::ranges::count(wanted, true) == 0) return;
   RawTable raw = read_raw_columns(layout, table.conventions.decimal.value_or('.'), wanted, RawColumn::State::deferred,
                                   table.source);
   for (std::size_t i = 0; i < layout.width; ++i) {
-    if (wanted[i]) table.verbatim.push_back(verbatim_column(std::move(raw.columns[i]), names[i]));
+    if (wanted[i]) table.verbatim.push_back(verbatim_column(std::move(raw.columns[i]), layout.names[i]));
   }
+}
+
+// R quotes all text, so there a bare NA is a gap.
+bool quotes_all_but_na(const Layout& layout, std::size_t at, const Column& column) {
+  const auto is_so = [&](const Record& row) {
+    const bool is_quoted = at < row.cells.size() && row.text.find('"' + row.cells[at] + '"') != std::string_view::npos;
+    return at >= row.cells.size() || is_quoted != (row.cells[at] == "NA");
+  };
+  return !column.label_fault.empty() && std::ranges::all_of(sample_records({layout.body, 1, layout.delimiter}), is_so);
 }
 
 struct LastRows {
@@ -94,9 +116,8 @@ struct LastRows {
 };
 
 // Reads the body into the table's columns.
-LastRows read_columns(const Layout& layout, const std::vector<std::string>& names, const ReadOptions& options,
-                      Table& table) {
-  const std::vector<bool> as_text = marked(options.text_columns, names);
+LastRows read_columns(const Layout& layout, const ReadOptions& options, Table& table) {
+  const std::vector<bool> as_text = marked(options.text_columns, layout.names);
   auto [raw, decimal] = read_with_its_mark(layout, as_text, options, table.source);
   if (raw.lines.empty()) {
     throw InputError(formatted("{} has a header but no rows. If line {} is data, give --header no.", table.source,
@@ -109,13 +130,10 @@ LastRows read_columns(const Layout& layout, const std::vector<std::string>& name
   if (!options.decimal && decimal.mark == ',' && (layout.delimiter == ',' || layout.width == 1)) {
     table.notes.push_back(table.source + ": took commas for decimal marks. If not, give --decimal '.' or --delimiter.");
   }
-  if (!decimal.is_certain && layout.delimiter == ';' && layout.votes.doubtful_point > 0) {
-    table.notes.push_back(table.source +
-                          ": took points for decimal marks. If they part thousands, give --decimal ','.");
-  }
   for (std::size_t i = 0; i < layout.width; ++i) {
-    table.columns.push_back(as_text[i] ? text_column(std::move(raw.columns[i]), names[i], table)
-                                       : typed_column(std::move(raw.columns[i]), names[i], decimal, options, table));
+    table.columns.push_back(
+        typed_column(std::move(raw.columns[i]), layout.names[i], as_text[i], decimal, options, table));
+    if (quotes_all_but_na(layout, i, table.columns.back())) table.columns.back().label_fault.clear();
   }
   LastRows last_rows{.text = raw.tail};
   for (std::size_t i = 0; i < raw.last_rows.size(); ++i) {
@@ -142,19 +160,19 @@ bool could_be_row_index(const Column& column) {
 
 // Drops the empty columns that stray delimiters make, and marks a row index.
 void settle_unnamed_columns(const Layout& layout, const ReadOptions& options, Table& table) {
-  const bool has_header = !layout.names.empty();
+  const bool has_header = !layout.header.empty();
   std::vector<Column> kept;
   for (std::size_t i = 0; i < layout.width; ++i) {
     Column& column = table.columns[i];
-    const std::string_view in_header = i < layout.names.size() ? std::string_view(layout.names[i]) : "";
+    const std::string_view in_header = i < layout.header.size() ? std::string_view(layout.header[i]) : "";
     const bool unnamed = in_header.empty() && i >= options.columns.size();
     const std::size_t row = unnamed ? first_present(column) : 0;
     if (row == column.size() && column.fault.empty() && (has_header || i >= layout.least_width)) continue;
-    if (unnamed && has_header && i >= layout.names.size() && row < column.size()) {
+    if (unnamed && has_header && i >= layout.header.size() && row < column.size()) {
       throw InputError(
           formatted("{}, line {}: column {} holds a cell, but the header has only {}. Remove the cell "
                     "or name the column.",
-                    table.source, table.lines[row], i + 1, count_of(layout.names.size(), "name")));
+                    table.source, table.lines[row], i + 1, count_of(layout.header.size(), "name")));
     }
     const bool placed_as_index = (unnamed && i == 0 && has_header) || column.name.starts_with("Unnamed: 0");
     column.is_row_index = placed_as_index && layout.width > 1 && could_be_row_index(column);
@@ -177,24 +195,26 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
     layout.pieces = pieces;
     layout.threads = thread_count(options.threads);
   }
-  const std::vector<std::string> names = column_names(layout.names, layout.least_width, layout.width, options, table);
-  const std::size_t notes_so_far = table.notes.size();
-  const auto [last_rows, tail] = read_columns(layout, names, options, table);
+  const bool seeks_footer = options.skip_footer != 0U;
+  std::optional<Record> footer = seeks_footer && pieces == nullptr ? take_footer(layout) : std::nullopt;
+  const Table before = table;
+  const auto [last_rows, tail] = read_columns(layout, options, table);
 
-  if (const std::size_t summaries = count_summary_rows(last_rows, table)) {
+  if (const std::size_t summaries = seeks_footer ? count_summary_rows(last_rows, layout, table) : 0) {
     if (pieces != nullptr) throw NeedsWholeText();
     // Their labels have swayed the columns' types, so the rows above them are read afresh.
-    const Record& first = last_rows[last_rows.size() - summaries];
-    layout.body = layout.body.substr(0, first.text.data() - layout.body.data());
-    table.columns.clear();
-    table.notes.resize(notes_so_far);
-    read_columns(layout, names, options, table);
-    table.notes.push_back(formatted("{}: passed over {} below the data, from line {}: {}.", table.source,
-                                    count_of(summaries, "row"), first.line, in_quotes(first.text)));
+    footer = last_rows[last_rows.size() - summaries];
+    layout.body = layout.body.substr(0, footer->text.data() - layout.body.data());
+    table = before;
+    read_columns(layout, options, table);
   }
-  read_verbatim(layout, names, options, table);
+  if (footer) {
+    table.notes.push_back(formatted("{}: passed over the end of the file, from line {}: {}. --skip-footer 0 keeps it.",
+                                    table.source, footer->line, in_quotes(footer->text)));
+  }
+  read_verbatim(layout, options, table);
   settle_unnamed_columns(layout, options, table);
-  if (layout.names.empty() && options.columns.empty()) table.conventions.unnamed_columns = table.columns.size();
+  if (layout.header.empty() && options.columns.empty()) table.conventions.unnamed_columns = table.columns.size();
 }
 
 }  // namespace kernfit::io

@@ -95,7 +95,9 @@ std::vector<Record> sample_records(Cursor cursor) {
   std::size_t bytes = 0;
   bool follows_blank = false;
   while (!cursor.at_end() && records.size() < most_records && (bytes < most_bytes || records.size() < least_records)) {
-    if (cursor.at_empty_row() || is_remark(cursor.rest())) {
+    // At the top, "% yield" may be a name.
+    const bool is_below_cells = !follows_blank && !records.empty() && records.back().cells.size() > 1;
+    if (cursor.at_empty_row() || is_remark(cursor.rest()) || (is_below_cells && cursor.rest().starts_with("% "))) {
       follows_blank = true;
       cursor.skip_line();
       continue;

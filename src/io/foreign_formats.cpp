@@ -80,7 +80,7 @@ void refuse_other_text(std::string_view text, std::string_view source) {
   const std::size_t zero = text.find('\0');
   const auto controls = std::ranges::count_if(head, [](unsigned char byte) { return byte < '\t'; });
   if (controls > 2 && static_cast<std::size_t>(controls) * 100 > head.size()) {
-    refuse({.kind = "a binary file", .remedy = "Export the data as CSV or .npy."}, source);
+    refuse({.kind = "a binary file", .remedy = name_an_encoding}, source);
   }
   if (zero != std::string_view::npos) {
     throw InputError(formatted("{}, line {}: a zero byte, so the file is damaged or is not text. Export it as CSV.",

@@ -5,6 +5,10 @@
 
 namespace kernfit::io {
 
+constexpr std::string_view name_an_encoding =
+    "If it is text, name its --encoding. Excel's CSV is usually windows-1252 (windows-1251 for Cyrillic, gbk for "
+    "Chinese, cp932 for Japanese), and its Unicode Text is utf-16.";
+
 // Throws InputError, saying how to bring the data in, if `bytes` start like a workbook, an archive or the like.
 void refuse_binary_formats(std::string_view bytes, std::string_view source);
 

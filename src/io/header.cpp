@@ -14,13 +14,11 @@
 namespace kernfit::io {
 namespace {
 
-bool is_rule(std::string_view cell) { return cell.size() >= 3 && cell.find_first_not_of("-=:+") == cell.npos; }
-
 bool is_unit(std::string_view cell) {
   static const std::vector<std::string> units = split(
       "% s ms us ns sec min h hr d day days yr year years m km cm mm um nm in ft g kg mg lb t l ml v mv a ma w kw j kj "
       "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur $ \u20AC unit units "
-      "count counts",
+      "count counts volts amps degrees seconds minutes hours meters metres percent",
       ' ');
   const bool bracketed =
       (cell.starts_with('[') && cell.ends_with(']')) || (cell.starts_with('(') && cell.ends_with(')'));
@@ -66,6 +64,10 @@ class TopFinder {
       if (top_.first > 0 && names_all_but_first(top_.first - 1)) {
         --top_.first;
         top_.has_header = top_.lacks_first_name = true;
+      } else if (top_.first > 0 && names_one_more(records_[top_.first - 1])) {
+        --top_.first;
+        ++top_.width;
+        top_.has_header = true;
       } else {
         top_.has_header = options_.header == true || has_numbers_as_names();
       }
@@ -211,6 +213,14 @@ class TopFinder {
     return quoted || (row_names.size() >= 2 && top_.width > 2 && (counting || tabbed));
   }
 
+  // Some programs leave out a last cell that is empty. "Mass, kg" is more likely one name than two.
+  bool names_one_more(const Record& names) const {
+    const std::size_t blanks = std::ranges::count_if(split(names.text, delimiter_),
+                                                     [](const std::string& cell) { return cell.starts_with(' '); });
+    return delimiter_ != ' ' && names.filled() == top_.width + 1 && std::ranges::all_of(names.cells, is_word) &&
+           (blanks == 0 || blanks == top_.width) && !records_[top_.first].follows_blank;
+  }
+
   // pandas names columns 0, 1, 2 when they have no names, and statistics offices name them by year.
   bool has_numbers_as_names() const {
     if (top_.first + 1 >= records_.size()) return false;
@@ -221,12 +231,32 @@ class TopFinder {
       const bool index_follows = top_.first + 2 < records_.size() && records_[top_.first + 2].cells.front() == "1";
       if (index_follows || start == 0) return true;
     }
-    if (!start || counts_up_from(second)) return false;
-    const bool years = *start >= 1900 && *start <= 2100;
-    if (years || (*start == 0 && top_.width > 2 && !std::ranges::any_of(second.cells, is_whole))) {
-      fail_unsure(top_.first);
+    if (start && counts_up_from(second)) return false;
+    if (start >= 1900 && start <= 2100) fail_unsure(top_.first);
+    if (start != 0 && first.cells != std::vector<std::string>{"0"}) return false;
+    if (start && std::ranges::none_of(second.cells, is_whole)) fail_unsure(top_.first);
+    for (std::size_t i = 0; i < top_.least_width; ++i) {
+      if (is_unlike_its_column(i)) fail_unsure(top_.first);
     }
     return false;
+  }
+
+  // Whether the first row's whole number is written otherwise than those below it, or lies far under them all.
+  bool is_unlike_its_column(std::size_t column) const {
+    std::vector<double> values;
+    std::set<bool> have_marks;
+    for (const std::size_t row : rows_) {
+      const std::string& cell = records_[row].cells[column];
+      const std::optional<double> value = row > top_.first ? text_number(cell) : std::nullopt;
+      if (value) values.push_back(*value);
+      if (value && *value == std::floor(*value)) have_marks.insert(cell.ends_with(".0"));
+    }
+    if (have_marks == std::set{true}) return true;
+    if (values.size() < 3 || top_.width == 1) return false;
+    const auto [least, most] = std::ranges::minmax(values);
+    const bool restarts =
+        column == 0 && values[0] == 0 && std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+    return restarts || least - static_cast<double>(column) > most - least;
   }
 
   // Prose above a block of numbers may have a line that passes for the header by its count of words.
@@ -252,20 +282,32 @@ class TopFinder {
           std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty() || is_rule(cell); })) {
         continue;
       }
-      const Tally tally = tally_of(row);
-      if (tally.values > 0 || tally.words == 0) return;
+      if (!is_all_words(row)) return;
+      const std::size_t words = tally_of(row).words;
       std::size_t units = 0;
       for (std::size_t i = 0; i < std::min(cells.size(), top_.width); ++i) {
         units += top_.holds_values[i] && is_word(cells[i]) && is_unit(cells[i]) ? 1 : 0;
       }
-      if (units * 2 > tally.words) continue;
-      const bool names_too = tally.words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
-      if (!names_too || !has_lone_word(row) || options_.skip || options_.header) return;
+      if (units * 2 > words || is_in_logger_heading(row)) continue;
+      const bool names_too = words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
+      if (!names_too || !has_lone_word(row) || options_.header) return;
+      if (options_.skip) continue;
       throw InputError(formatted(
-          "{0}: lines {1} and {2} both look like the header. Give --skip {3} if it is line {2}, or --header yes if "
-          "line {2} is data.",
-          source_, records_[top_.first].line, records_[row].line, records_[row].line - 1));
+          "{0}: lines {1} and {2} both look like the header. Give --skip {3} if it is line {1} and line {2} holds "
+          "units, --skip {4} if it is line {2}, or --header yes if line {2} is data.",
+          source_, records_[top_.first].line, records_[row].line, records_[top_.first].line - 1,
+          records_[row].line - 1));
     }
+  }
+
+  bool is_all_words(std::size_t row) const { return tally_of(row).words > 0 && tally_of(row).values == 0; }
+
+  // Below its units, a logger says how each column was sampled. Gaps or repeats show that this line is not the names.
+  bool is_in_logger_heading(std::size_t row) const {
+    std::size_t last = row;
+    while (last + 1 < records_.size() && is_all_words(last + 1)) ++last;
+    const std::vector<std::string>& cells = records_[last].cells;
+    return last == top_.first + 2 && (std::set(cells.begin(), cells.end()).size() < cells.size() || cells[0].empty());
   }
 
   [[noreturn]] void fail_unsure(std::size_t row) const {
@@ -307,6 +349,7 @@ std::optional<std::size_t> stray_row(std::span<const Record> records, const Tabl
 
 }  // namespace
 
+bool is_rule(std::string_view cell) { return cell.size() >= 3 && cell.find_first_not_of("-=:+") == cell.npos; }
 bool is_word(std::string_view cell) { return !is_value(cell) && !is_missing_number(cell) && !resembles_number(cell); }
 
 TableTop find_top(std::span<const Record> records, char delimiter, const ReadOptions& options,

@@ -15,6 +15,7 @@ namespace kernfit::io {
 class LabelSet {
  public:
   std::size_t size() const { return ends_.size(); }
+  std::string_view letters() const { return letters_; }
 
   std::string_view operator[](std::size_t code) const {
     const std::size_t start = code == 0 ? 0 : ends_[code - 1];

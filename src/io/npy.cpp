@@ -13,7 +13,7 @@
 #include "core/format.hpp"
 #include "core/portable.hpp"
 #include "core/text.hpp"
-#include "io/encoding.hpp"
+#include "core/unicode.hpp"
 #include "io/limits.hpp"
 #include "kernfit/error.hpp"
 

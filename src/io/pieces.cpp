@@ -55,7 +55,8 @@ void Pieces::cut_after(std::size_t lines) {
 
 void Pieces::read(std::size_t piece, std::string& text) const {
   read_at(bounds_[piece], bounds_[piece + 1] - bounds_[piece], text);
-  if (!decode_plain_text(text)) throw NeedsWholeText();
+  if (text.ends_with('\x1A') || text.find('\0') != std::string::npos) throw NeedsWholeText();
+  unify_line_ends(text);
 }
 
 void Pieces::read_at(std::size_t first, std::size_t bytes, std::string& text) const {

@@ -26,7 +26,7 @@ class Pieces {
   void cut_after(std::size_t lines);
 
   std::size_t count() const { return bounds_.size() - 1; }
-  // Puts the piece's decoded text in `text`. Threads may call at once.
+  // Puts the piece in `text`, not yet known to be UTF-8. Threads may call at once.
   void read(std::size_t piece, std::string& text) const;
 
  private:

@@ -128,6 +128,8 @@ void read_pieces(const Layout& layout, char decimal, std::string_view source, Ra
   for (Piece& piece : own) piece.begin(table);
   parallel_for(static_cast<int>(own.size()), file.count() - 1,
                [&](std::size_t at, int rank) { read(at + 1, own[rank]); });
+  // iconv is slower than the reading of numbers, which are ASCII, so it is given just the other cells.
+  for (const RawColumn& column : table.columns) decode_text(column.labels.letters(), "UTF-8", source);
 }
 
 RawTable read_once(const Layout& layout, char decimal, const std::vector<State>& states, std::string_view source) {

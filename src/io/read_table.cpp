@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "io/column_names.hpp"
 #include "io/columns.hpp"
 #include "io/delimited.hpp"
@@ -62,6 +64,7 @@ void fill_from_array(const io::NpyArray& array, const ReadOptions& options, Tabl
                             std::span(table.columns[i].numbers).subspan(row, std::min(block, rows - row)));
     }
   }
+  for (Column& column : table.columns) io::mark_gaps(column, table.conventions.na);
   const io::NameIndex known(names);
   for (const std::string& name : options.text_columns) {
     const auto index = known.find(name);
@@ -82,18 +85,19 @@ void check_line_lengths(std::string_view text, const std::string& source) {
 }
 
 Table empty_table(const std::string& source, const ReadOptions& options) {
-  return {.source = source, .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text}};
+  Table table{.source = source,
+              .conventions = {.na_is_text = options.na_is_text || options.like.na_is_text, .na = options.like.na}};
+  for (const std::string& mark : options.na) table.conventions.na.push_back(valid_utf8(trim(mark)));
+  return table;
 }
 
 // Nothing if the file is small, or unusual in any way. Its whole text then gives the table, or the right message.
 std::optional<Table> read_in_pieces(const std::filesystem::path& path, const ReadOptions& options) try {
   const std::unique_ptr<io::Pieces> pieces = io::Pieces::open(path);
-  if (!pieces) return std::nullopt;
-  std::string head = pieces->head();
-  const std::size_t lines = io::count_line_ends(head);
-  if (!io::decode_plain_text(head) || io::count_line_ends(head) != lines) return std::nullopt;
-  if (head.starts_with(io::byte_order_mark)) head.erase(0, io::byte_order_mark.size());
-  if (io::starts_like_other_format(head)) return std::nullopt;
+  if (!pieces || lower_case(options.encoding) != "utf-8" || options.skip_footer > 0U) return std::nullopt;
+  const std::string head = io::decode_text(pieces->head(), options.encoding, "");
+  if (io::count_line_ends(head) != io::count_line_ends(pieces->head()) || io::starts_like_other_format(head))
+    return std::nullopt;
   Table table = empty_table(io::source_name(path), options);
   io::refuse_other_text(head, table.source);
   io::read_delimited(head, options, table, pieces.get());
@@ -120,7 +124,7 @@ Table io::parse_table(std::string bytes, const std::string& source, const ReadOp
     return table;
   }
   io::refuse_binary_formats(bytes, table.source);
-  const std::string text = io::decode_text(std::move(bytes), table);
+  const std::string text = io::decode_text(std::exchange(bytes, {}), options.encoding, table.source, name_an_encoding);
   io::refuse_other_text(text, table.source);
   check_line_lengths(text, table.source);
   io::read_delimited(text, options, table);

@@ -11,6 +11,7 @@
 #include "io/cursor.hpp"
 #include "io/delimiter.hpp"
 #include "io/encoding.hpp"
+#include "io/footer.hpp"
 #include "io/pieces.hpp"
 #include "io/plain_number.hpp"
 #include "io/row_batch.hpp"
@@ -83,15 +84,18 @@ class RowReader {
 
   bool at_comment() const {
     const std::string_view rest = cursor_.rest();
-    if (is_remark(rest)) return true;
-    if (!rest.starts_with('#')) return false;
-    // Otherwise it could be a row that starts with #N/A or a colour.
+    if (rest.front() != '#' && rest.front() != '%') return is_remark(rest);
+    if (is_remark(rest) && !layout_.inputs) return true;
+    // Otherwise it could be a row that starts with #N/A, a colour or a label such as "% yield".
     Cursor ahead = cursor_;
     const Record record = ahead.take_record();
     // It may be a row that the piece's end has cut short.
     if (layout_.pieces != nullptr && ahead.broken_quote_line() != 0) throw NeedsWholeText();
-    if (is_missing_number(record.cells.front())) return false;
-    return !has_width(record.cells.size()) || (layout_.starts_with_values && record.cells.front().back() != '#');
+    const std::string& first = record.cells.front();
+    if (is_missing_number(first) || layout_.must_answer(record)) return false;
+    return is_remark(rest) || !layout_.has_width(record.cells.size()) ||
+           (layout_.starts_with_values && first.back() != '#') ||
+           (first.starts_with("% ") && std::ranges::none_of(record.cells, is_value));
   }
 
   bool at_header() const {
@@ -105,8 +109,6 @@ class RowReader {
            (rest.size() == header.size() || rest[header.size()] == '\n');
   }
 
-  bool has_width(std::size_t cells) const { return cells == layout_.width || cells == layout_.least_width; }
-
   void read_irregular_row() {
     const std::string_view row = cursor_.rest();
     const std::size_t line = cursor_.line();
@@ -119,7 +121,7 @@ class RowReader {
       throw InputError(formatted("{}, line {}: a quote opens a cell and nothing closes it. Close it or remove it.",
                                  source_, cursor_.broken_quote_line()));
     }
-    if (more || !has_width(cells)) fail_ragged(Cursor(row, line, layout_.delimiter).take_record());
+    if (more || !layout_.has_width(cells)) fail_ragged(Cursor(row, line, layout_.delimiter).take_record());
     for (; cells < layout_.width; ++cells) add_cell(table_.columns[cells], "");
   }
 
@@ -171,8 +173,13 @@ class RowReader {
 
   [[noreturn]] void fail_ragged(const Record& record) const {
     const bool too_many = record.cells.size() > layout_.least_width;
-    std::string remedy = too_many ? "Put quotes round a cell that holds the delimiter, or remove the extra cells."
-                                  : "Complete the row, or remove it if it is a footnote.";
+    std::string remedy =
+        too_many ? "Put quotes round a cell that holds the delimiter, or remove the extra cells." : "Complete the row.";
+    constexpr std::size_t longest_footer = 50;
+    const std::size_t lines_left =
+        layout_.body_line + count_line_ends(without_last_lines(layout_.rest, 1)) + 1 - record.line;
+    if (lines_left <= longest_footer)
+      remedy += formatted(" If a footer starts here, give --skip-footer {}.", lines_left);
     if (table_.lines.size() <= 2)
       remedy += " If the table starts lower or is split otherwise, give --skip or --delimiter.";
     throw InputError(formatted("{}, line {}: {} has {}, but line {} has {}. {}", source_, record.line,

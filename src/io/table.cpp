@@ -36,7 +36,7 @@ Column Column::of_text(std::string name, const std::vector<std::string>& values)
     if (is_new) column.labels.push_back(value);
     column.codes.push_back(entry->second);
   }
-  io::add_truth_values(column);
+  io::finish_text(column);
   return column;
 }
 
@@ -45,7 +45,8 @@ bool Column::is_missing(std::size_t row) const {
 }
 
 const Column* Table::find(std::string_view name) const {
-  const std::optional<std::size_t> index = io::find_name(name, columns, &Column::name);
+  if (const auto same = std::ranges::find(columns, name, &Column::name); same != columns.end()) return &*same;
+  const std::optional<std::size_t> index = io::NameIndex(columns, &Column::name).find(std::string(name));
   return index ? &columns[*index] : nullptr;
 }
 

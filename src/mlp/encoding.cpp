@@ -23,7 +23,8 @@ FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std
   check_unnamed_columns(encoding, table, notes);
   const io::NameIndex known(table.columns, &Column::name);
   for (const Feature& feature : encoding.features) {
-    Source& source = sources_.emplace_back(Source{&feature, &match_feature(feature, table, known, notes)});
+    Source& source =
+        sources_.emplace_back(Source{&feature, &match_feature(feature, encoding.conventions, table, known, notes)});
     if (feature.is_categorical()) match_categories(source, notes);
   }
 }

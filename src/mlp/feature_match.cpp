@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
+#include "io/units.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::mlp {
@@ -63,11 +64,12 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
     notes.push_back(widths + "; took the target for the one left out. If not, give --columns.");
 }
 
-const Column& match_feature(const Feature& feature, const Table& table, const io::NameIndex& known,
-                            std::vector<std::string>& notes) {
+const Column& match_feature(const Feature& feature, const Conventions& trained, const Table& table,
+                            const io::NameIndex& known, std::vector<std::string>& notes) {
   const Column& column = find_column(feature, table, known);
   if (!feature.is_categorical()) {
     if (feature.is_date) io::check_could_be_dates(table, column);
+    io::check_same_unit(trained, table, column);
     note_far_numbers(feature, table, column, notes);
   }
   if (!feature.has_gaps) note_gaps(feature, table, column, notes);

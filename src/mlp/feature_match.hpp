@@ -10,8 +10,8 @@ namespace kernfit::mlp {
 void check_unnamed_columns(const Encoding& encoding, const Table& table, std::vector<std::string>& notes);
 
 // Throws if the column is absent or of the wrong kind. Adds notes on gaps and on numbers far out of range.
-const Column& match_feature(const Feature& feature, const Table& table, const io::NameIndex& known,
-                            std::vector<std::string>& notes);
+const Column& match_feature(const Feature& feature, const Conventions& trained, const Table& table,
+                            const io::NameIndex& known, std::vector<std::string>& notes);
 
 // "1 row has", "2 rows have".
 std::string rows_have(std::size_t count);

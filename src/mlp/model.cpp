@@ -63,8 +63,8 @@ Model open_model(const std::string& bytes, const fs::path& path) {
 Model Model::load(const fs::path& path) { return open_model(io::read_bytes(path), path); }
 
 std::variant<Model, Curve> load_model_or_curve(const fs::path& path) {
-  std::string bytes = io::read_bytes(path);
-  if (fitting::looks_like_curve(bytes)) return fitting::open_curve(std::move(bytes), path);
+  const std::string bytes = io::read_bytes(path);
+  if (fitting::looks_like_curve(bytes)) return fitting::open_curve(bytes, path);
   return open_model(bytes, path);
 }
 
@@ -103,23 +103,29 @@ std::vector<std::string> Model::features() const {
 
 ReadOptions Model::read_options(ReadOptions options) const {
   options.like = data_->encoding.conventions;
-  for (const mlp::Feature& feature : data_->encoding.features) {
-    if (feature.is_categorical()) options.text_columns.push_back(feature.name);
-  }
+  options.numeric_inputs.emplace();
+  for (const mlp::Feature& feature : data_->encoding.features)
+    (feature.is_categorical() ? options.text_columns : *options.numeric_inputs).push_back(feature.name);
   return options;
 }
 
-Prediction Model::predict(const Table& table, const PredictOptions& options) const {
+Prediction Model::predict(const Table& given, const PredictOptions& options) const {
   if (options.probabilities && task() == Task::regression) {
     throw OptionError("--proba is for classification, and this model predicts numbers.");
   }
   if (options.spread && nets() == 1) {
     throw OptionError("--spread needs an ensemble, and this model is one net. Train with --recipe tuned or --nets 8.");
   }
-  io::check_shape(table);
-  if (table.rows() > mlp::max_rows)
+  io::check_shape(given);
+  if (given.rows() > mlp::max_rows)
     throw InputError(formatted("kernfit predicts at most {} rows at once.", mlp::max_rows));
-  const std::vector<const Column*> kept = io::kept_columns(table, options.keep);
+  const std::vector<const Column*> kept = io::kept_columns(given, options.keep);
+  // A table that `read_options` did not read still holds the training file's marks for a gap.
+  const std::vector<std::string>& marks = data_->encoding.conventions.na;
+  const bool has_marks = !marks.empty() && marks != given.conventions.na;
+  Table marked = has_marks ? given : Table();
+  for (Column& column : marked.columns) io::mark_gaps(column, marks);
+  const Table& table = has_marks ? marked : given;
   mlp::RowList rows(table.rows());
   std::iota(rows.begin(), rows.end(), 0);
 

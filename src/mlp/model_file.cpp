@@ -49,6 +49,8 @@ json describe(const Feature& feature) {
 }
 
 json describe(const ModelData& model) {
+  std::vector<std::string> names;
+  for (const Feature& feature : model.encoding.features) names.push_back(feature.name);
   json description{{"nets", model.members.size()},
                    {"sizes", model.net.sizes},
                    {"activation", name_in(activation_names, model.net.activation)},
@@ -56,7 +58,7 @@ json describe(const ModelData& model) {
                    {"objective", name_in(objective_names, model.net.objective)},
                    {"classes", model.encoding.classes},
                    {"targets", model.encoding.targets},
-                   {"conventions", io::describe(model.encoding.conventions)}};
+                   {"conventions", io::describe(model.encoding.conventions, names)}};
   for (const Feature& feature : model.encoding.features) description["features"].push_back(describe(feature));
   return description;
 }

@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
+#include "io/units.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::mlp {
@@ -110,7 +111,10 @@ Encoding describe_targets(const Table& table, const TrainOptions& options) {
   const std::vector<const Column*> targets = io::select_columns(table, options.target);
   if (table.rows() == 0) throw InputError(table.source + " has no rows.");
   Encoding encoding{.conventions = table.conventions};
-  for (const Column* target : targets) encoding.targets.push_back(table.column(target->name).name);
+  for (const Column* target : targets) {
+    if (!target->label_fault.empty()) throw InputError(target->label_fault);
+    encoding.targets.push_back(table.column(target->name).name);
+  }
   if (decide_task(table, options, targets) == Task::regression) return encoding;
   if (targets.size() > 1) {
     throw InputError("classification takes one target, and several targets must all be numbers for regression.");
@@ -124,6 +128,7 @@ Outcomes read_outcomes(const Table& table, const Encoding& encoding, const std::
   if (table.rows() > max_rows) throw InputError(formatted("kernfit trains on at most {} rows.", max_rows));
   Outcomes outcomes;
   for (const std::string& target : encoding.targets) {
+    io::check_same_unit(encoding.conventions, table, table.column(target));
     outcomes.values.push_back(encoding.task() == Task::regression
                                   ? regression_values(table, target, is_poisson)
                                   : class_numbers(table.column(target), encoding.classes));

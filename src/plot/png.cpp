@@ -1,31 +1,11 @@
 #include "plot/png.hpp"
 
-#include <zlib.h>
+#include <png.h>
 
-#include "core/checksum.hpp"
+#include <new>
 
 namespace kernfit::plot {
 namespace {
-
-std::string big_endian(std::size_t number) {
-  return {static_cast<char>(number >> 24), static_cast<char>(number >> 16), static_cast<char>(number >> 8),
-          static_cast<char>(number)};
-}
-
-std::string chunk(const std::string& type, const std::string& data) {
-  return big_endian(data.size()) + type + data + big_endian(Checksum().add(type).add(data).value());
-}
-
-std::string deflated(const std::string& bytes) {
-  uLongf size = compressBound(bytes.size());
-  std::string packed(size, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(bytes.data()),
-               bytes.size()) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  packed.resize(size);
-  return packed;
-}
 
 std::string base64(const std::string& bytes) {
   constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -43,16 +23,15 @@ std::string base64(const std::string& bytes) {
 }  // namespace
 
 std::string png_url(const std::vector<Colour>& pixels, std::size_t width) {
-  std::string rows;
-  for (std::size_t at = 0; at < pixels.size(); ++at) {
-    if (at % width == 0) rows += '\0';  // The row is not filtered.
-    rows.append(pixels[at].begin(), pixels[at].end());
-  }
-  const std::string eight_bit_colour{8, 2, 0, 0, 0};
-  return "data:image/png;base64," +
-         base64("\x89PNG\r\n\x1a\n" +
-                chunk("IHDR", big_endian(width) + big_endian(pixels.size() / width) + eight_bit_colour) +
-                chunk("IDAT", deflated(rows)) + chunk("IEND", ""));
+  png_image image{.version = PNG_IMAGE_VERSION,
+                  .width = static_cast<png_uint_32>(width),
+                  .height = static_cast<png_uint_32>(pixels.size() / width),
+                  .format = PNG_FORMAT_RGB};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0) throw std::bad_alloc();
+  file.resize(size);
+  return "data:image/png;base64," + base64(file);
 }
 
 }  // namespace kernfit::plot

@@ -44,10 +44,97 @@ def test_the_decimal_mark_follows_the_training_file_unless_the_new_one_shows_its
     assert predict(kernfit, "x;z\n1250.5;a\n")[0] == pytest.approx([with_half], abs=0.01)
 
 
-def test_numbers_in_another_unit_get_a_note(kernfit):
+def fit_line(kernfit, header, rows, *flags):
+    Path("data.csv").write_text("\n".join([header, *rows]) + "\n")
+    return kernfit.json("fit", "data.csv", "--model", "y ~ a*x", "-o", "model", *flags)
+
+
+EITHER_MODEL = pytest.mark.parametrize("make", [fit_line, train_line])
+
+
+@EITHER_MODEL
+def test_predict_answers_every_row_in_order(kernfit, make):
+    make(kernfit, "x,y", [f"{row},{2 * row}" for row in range(40)])
+    for text, expected in [
+        ("id,x\n#1,1\n#2,2\n3,3\n4,4\n5,5\n", [2, 4, 6, 8, 10]),
+        ("case,x\nlow,10\nhigh,30\naverage,20\n", [20, 60, 40]),
+        ("name,x\nName,m\nBo,2\nCy,3\n", [4, 6]),
+    ]:
+        assert predict(kernfit, text)[0] == pytest.approx(expected, abs=0.5)
+    assert predict(kernfit, "name,x,size\nAnn,,m\nBo,2,40\nCy,3,42\n")[0][1:] == pytest.approx([4, 6], abs=0.5)
+
+
+@EITHER_MODEL
+@pytest.mark.parametrize(
+    ("fitted", "asked", "spellings"),
+    [("{}%", "20", ['"20"', '"39%"']), ("${}", "¥20", ['"¥20"', '"$39"']), ("{}", "20%", ['"20%"', "plain numbers"])],
+)
+def test_numbers_in_another_unit_are_refused(kernfit, make, fitted, asked, spellings):
+    make(kernfit, "x,y", [f"{fitted.format(row)},{2 * row}" for row in range(40)])
+    message = kernfit("predict", "model", "-", input=f"x\n{asked}\n", status=1).stderr
+    assert all(part in message for part in ['column "x"', *spellings])
+    assert predict(kernfit, f"x\n{fitted.format(20)}\n")[0] == pytest.approx([40], abs=0.1)
+
+
+def test_a_price_needs_no_sign_and_a_model_tells_only_of_the_columns_that_it_uses(kernfit):
+    fit_line(kernfit, "x,y,salary", [f"${row},{2 * row},$12345" for row in range(9)])
+    assert predict(kernfit, "x\n20\n")[0] == pytest.approx([40])
+    assert "salary" not in Path("model").read_text()
+
+
+def test_a_test_files_target_must_be_in_the_same_unit(kernfit):
+    Path("data.csv").write_text("x,y\n" + "".join(f"{row},{row}%\n" for row in range(40)))
+    Path("test.csv").write_text("x,y\n1,1\n2,2\n")
+    assert "not in the unit" in kernfit("train", "data.csv", "--target", "y", "--test", "test.csv", status=1).stderr
+
+
+def test_numbers_far_from_the_training_rows_get_a_note(kernfit):
     train_line(kernfit, "x,y", [f"{row}%,{row}" for row in range(100)])
     assert "far outside" not in predict(kernfit, "x\n120%\n")[1]
-    assert "50 is far outside the training rows' 0 to 0.99" in predict(kernfit, "x\n50\n")[1]
+    assert "50 is far outside the training rows' 0 to 0.99" in predict(kernfit, "x\n5000%\n")[1]
+
+
+@EITHER_MODEL
+def test_a_model_remembers_the_marks_for_a_gap(kernfit, make):
+    rows = [f"{row},{2 * row}" for row in range(40)] + ["3,***", "4,-99.99"]
+    make(kernfit, "x,y", rows, "--na", "***,-99.99")
+    value, *gaps = predict(kernfit, "x,k\n5,a\n,a\n***,a\n-99.99,a\n")[0]
+    assert value == pytest.approx(10, abs=0.1)
+    assert gaps == [gaps[0]] * 3
+
+
+def test_a_mark_with_a_decimal_comma_is_not_taken_for_two(kernfit):
+    Path("data.csv").write_text("x;y\n1;99\n2;-99,99\n3;297,0\n")
+    words = ["fit", "data.csv", "--model", "y ~ a*x", "--na"]
+    assert "with a point" in kernfit(*words, "-99,99", status=2).stderr
+    assert kernfit.json(*words, "-99.99")["params"]["a"]["value"] == pytest.approx(99)
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(kernfit):
+    one, other = "Gen\u00e8ve", "Gene\u0300ve"
+    towns = [one, other, "Bern"]
+    rows = [f"{row},{towns[row % 3]},{row * (5 if row % 3 == 2 else 2)}" for row in range(1, 31)]
+    Path("data.csv").write_text("\n".join([f"{other},town,y", *rows]), encoding="utf-8")
+    words = ["fit", "data.csv", "--model", f"y ~ a*{one}"]
+    assert [row[0] for row in kernfit.rows(*words, "--by", "town", "-o", "-")] == ["town", other, "Bern"]
+    assert kernfit.json(*words, "--where", f'town == "{one}"')["rows"] == 20
+    train_line(kernfit, "town,y", [f"{towns[row % 2 * 2]},{row % 2 * 9}" for row in range(40)], "--task", "regression")
+    assert predict(kernfit, f"town\n{other}\nBern\n") == (pytest.approx([0, 9], abs=0.1), "")
+
+
+@pytest.mark.parametrize("written", ["{}", "1700000000.{:09}", "2023-11-14T22:13:20.{:09}"])
+def test_times_that_a_double_would_blur_are_refused(kernfit, written):
+    origin = 1_700_000_000_000_000_000 if written == "{}" else 0
+    words = ["fit", "data.csv", "--model", f"y ~ a*(t - {origin or 1_700_000_000})"]
+
+    def write(step):
+        lines = [f"{written.format(origin + row * step)},{3 * row * step}" for row in range(10)]
+        Path("data.csv").write_text("\n".join(["t,y", *lines]))
+
+    write(1000)
+    assert 'column "t": numbers near 1.7e' in kernfit(*words, status=1).stderr
+    write(99_999_999)
+    assert kernfit.json(*words)["params"]["a"]["value"] == pytest.approx(3 if origin else 3e9, rel=1e-6)
 
 
 def test_a_column_that_is_constant_but_for_rounding_plays_no_part(kernfit):
@@ -65,10 +152,21 @@ def test_columns_without_names_must_be_laid_out_alike(kernfit):
 
 
 def test_na_can_be_a_class(kernfit):
-    rows = [f"{row % 3},{['EU', 'NA', 'AS'][row % 3]}" for row in range(60)]
-    assert "--na-is-text" in " ".join(train_line(kernfit, "x,y", rows)["notes"])
+    rows = [f"{row % 3},{['Europe', 'NA', 'Asia'][row % 3]}" for row in range(60)]
+    assert train_line(kernfit, "x,y", rows, "--na", "NA")["rows"] == 40
     assert train_line(kernfit, "x,y", rows, "--na-is-text", "--categorical", "x")["rows"] == 60
     assert predict(kernfit, "x\n1\n")[0] == ["NA"]
+    message = kernfit("train", "data.csv", "--target", "y", status=1).stderr
+    assert "--na-is-text" in message
+    assert "--na NA" in message
+    assert "--na-is-text" in kernfit("fit", "data.csv", "--model", "x ~ a", "--where", 'y != "NA"', status=1).stderr
+
+
+def test_na_is_a_gap_if_it_is_rare_or_alone_has_no_quotes(kernfit):
+    rare = [f"{row},{'NA' if row < 3 else ['Europe', 'Asia'][row % 2]}" for row in range(60)]
+    assert train_line(kernfit, "x,y", rare)["rows"] == 57
+    labels = ['"Europe"', "NA", '"Asia"']
+    assert train_line(kernfit, '"x","y"', [f"{row},{labels[row % 3]}" for row in range(60)])["rows"] == 40
 
 
 def test_classes_keep_their_spelling_and_match_across_files(kernfit):

@@ -102,11 +102,8 @@ TEST(Language, PointsAtTheFault) {
 TEST(Language, ReadsAFileAsEditorsSaveIt) {
   const Scratch scratch;
   EXPECT_EQ(Formula::read(scratch.write("bom", "\xEF\xBB\xBFk = 2\r\ny ~ k\r\n")).evaluate({}), 2);
-  EXPECT_EQ(Formula::read(scratch.write("utf16", std::string("\xFF\xFEy\0~\0"
-                                                             "3\0",
-                                                             8)))
-                .evaluate({}),
-            3);
+  EXPECT_TRUE(fails_with("line 2 is not UTF-8", [&] { Formula::read(scratch.write("ansi", "k = 2\ny ~ \xB5")); }));
+  EXPECT_EQ(Formula("\u00E9 = 2; y ~ e\u0301").evaluate({}), 2);
 }
 
 TEST(Language, GivesTheKnownReflectances) {

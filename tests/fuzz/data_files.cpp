@@ -14,15 +14,17 @@ void check(const Table& table) try {
   throw std::logic_error(error.what());
 }
 
-// The flags come from the first byte, a digit for none.
+// The flags come from the first byte: 0 for none, and 1 or 2 for just an encoding.
 ReadOptions options_of(unsigned char choice) {
   ReadOptions options;
-  if (choice == '0') return options;
+  if (choice >= '0' && choice <= '2') return {.encoding = std::array{"UTF-8", "windows-1252", "utf-16"}[choice - '0']};
   if ((choice & 1U) != 0) options.delimiter = ",; \t"[choice >> 6U];
   if ((choice & 2U) != 0) options.decimal = (choice & 64U) != 0 ? ',' : '.';
   if ((choice & 4U) != 0) options.header = (choice & 128U) != 0;
   if ((choice & 8U) != 0) options.text_columns = options.verbatim_columns = {"c1", "x"};
-  if ((choice & 16U) != 0) options.skip = choice >> 6U;
+  if ((choice & 16U) != 0) ((choice & 1U) == 0 ? options.skip : options.skip_footer) = choice >> 6U;
+  if ((choice & 32U) != 0) options.na = {"***", "-99.99"};
+  if ((choice & 34U) == 32) options.numeric_inputs = {"c2", "x"};
   return options;
 }
 

@@ -59,11 +59,12 @@ TEST(Pieces, KeepTheValuesAndLines) {
 }
 
 TEST(Pieces, SeeWhatComesLate) {
-  for (const char* odd : {"1,NA\n", "12..5,3\n", "1,five\n", "# a remark\n", "\n,\n", "1,caf\xE9\n", "1,2\r3,4\r"}) {
+  for (const char* odd : {"1,NA\n", "12..5,3\n", "1,five\n", "# a remark\n", "\n,\n", "1,caf\u00E9\n", "1,2\r3,4\r"}) {
     expect_as_whole(file_of("x,y\n", with_late(odd)));
   }
   expect_as_whole(file_of("x;y\n", [](int row) { return row == 29'000 ? "1,5;2\n" : "1;2\n"; }));
-  for (const char* bottom : {"Total,119995\n", "x,y\n1,2\n", "\x1A"}) expect_as_whole(file_of("x,y\n", plain, bottom));
+  for (const char* bottom : {"Total,119995\n", "x,y\n1,2\n", "\x1A", "*** end ***\n"})
+    expect_as_whole(file_of("x,y\n", plain, bottom));
 }
 
 TEST(Pieces, DoNotCutAQuotedCellOrAGap) {
@@ -83,7 +84,8 @@ TEST(Pieces, DoNotTakeHalfARowForAComment) {
 
 TEST(Pieces, NameTheLineOfAFault) {
   expect_errors({{file_of("x,y\n", with_late("1,2,3\n")), "line 29002: "},
-                 {file_of("x,y\n", with_late("1,\"2\n")), "line 29002: a quote opens"}});
+                 {file_of("x,y\n", with_late("1,\"2\n")), "line 29002: a quote opens"},
+                 {file_of("x,y\n", with_late("1,caf\xE9\n")), "line 29002 is not UTF-8"}});
 }
 
 }  // namespace

@@ -101,7 +101,7 @@ TEST(TableCells, KeepTheirRowsRoundTheGapsOfOneColumn) {
 TEST(TableCells, ReportsAMistypedNumber) {
   expect_errors({
       {"x,y\n" + counting_lines(1000, ",1") + "12..5,1\n",
-       R"(t.csv, line 1002, column "x": "12..5" is not a number. Fix the cell. (To train on the column as text, use --categorical x.))"},
+       R"(t.csv, line 1002, column "x": "12..5" is not a number. Fix the cell, or give it to --na if it marks a gap. (To train on the column as text, use --categorical x.))"},
       {"x,y\n1O,1\n" + counting_lines(1000, ",1"), "line 2, column \"x\""},
       {"x,y\n1,1\n12..5,1\n", "line 3"},
       {"x,y\n1.5,1\n<0.1,1\n<0.1,1\n2.5,1\n", "the first of 2 such cells"},
@@ -128,7 +128,7 @@ TEST(TableCells, ReadsNumbersAsPeopleWriteThem) {
       {"x,y\n50%,$5\n12.5 %,-$1.5\n", "x: 0.5 0.125 | y: 5 -1.5"},
       {"x;y\n3,5 \u20AC;\u22122\n", "x: 3.5 | y: -2"},
       {"x,y\n(5),1.5D+02\n5-,\uFF11\uFF12\n", "x: -5 -5 | y: 150 12"},
-      {"ip;y\n192.168.100.200;1.234\n10.0.0.1;2\n", "ip: '192.168.100.200' '10.0.0.1' | y: 1.234 2"},
+      {"ip\ty\n192.168.100.200\t1.234\n10.0.0.1\t2\n", "ip: '192.168.100.200' '10.0.0.1' | y: 1.234 2"},
   });
 }
 
@@ -143,6 +143,42 @@ TEST(TableCells, DoesNotGuessAtAnAmbiguousNumber) {
       {"x\ty\n1,234\t5\n", "x: 1234 | y: 5", {.decimal = '.'}},
       {"x\ty\n1,234\t5\n", "x: 1.234 | y: 5", {.decimal = ','}},
   });
+}
+
+TEST(TableCells, DoesNotGuessWhetherPointsPartThousands) {
+  for (const char* text :
+       {"x;y\n1;950\n2;1.900\n3;2.850\n", "x\ty\n1\t950\n2\t1.900\n3\t2.850\n", "x,y\n1,950\n2,1.900\n3,2.850\n"}) {
+    expect_errors(
+        {{text, R"(line 3, column "y": "1.900" could hold a decimal point or a thousands separator. Give --decimal)"}});
+    expect_tables({{text, "x: 1 2 3 | y: 950 1900 2850", {.decimal = ','}},
+                   {text, "x: 1 2 3 | y: 950 1.9 2.85", {.decimal = '.'}}});
+  }
+  expect_errors({{"x;y\n1;1.234\n2;2.345\n", "--decimal"},
+                 {"y\n951\n1.902\n", "--decimal"},
+                 {"x;y\n" + counting_lines(1000, ";1") + "1.000;1\n1.001;1\n", "line 1002"}});
+  expect_tables({{"x,y\n0,1.250\n1,2.500\n", "x: 0 1 | y: 1.25 2.5"},
+                 {"x y\n1 1.125\n2 2\n", "x: 1 2 | y: 1.125 2"},
+                 {"x;y\n0.5;950\n1;1.900\n", "x: 0.5 1 | y: 950 1.9"}});
+}
+
+TEST(TableCells, TakesTheUsersOwnMarksForGaps) {
+  const ReadOptions marks{.na = {"***", "-99.99"}};
+  expect_tables({
+      {"x,y,k\n***,***,a\n1,-99.990,***\n-99.99,2.5,b\n", "x: _ 1 _ | y: _ _ 2.5 | k: 'a' _ 'b'", marks},
+      {"1,***\n2,3\n", "c1: 1 2 | c2: _ 3", marks},
+      {"x;y\n1,5;-99,99\n-99.99;2\n", "x: 1.5 _ | y: _ 2", marks},
+      {"t,y\n2024-01-31,1\n***,2\n", "t: 1706659200 _ | y: 1 2", marks},
+      {"x,y\n1,2\n***,***\n", "x: 1 _ | y: 2 _", {.like = {.na = {"***"}}}},
+  });
+}
+
+TEST(TableCells, AnAccentIsTheSameHoweverItIsEncoded) {
+  const Table table = read_text("Ge\u0300ne,\u00C9,\u00E9\nGene\u0300ve,1,2\nGen\u00E8ve,3,4\n");
+  EXPECT_EQ(table.column("G\u00E8ne").codes, (std::vector<std::int32_t>{0, 0}));
+  EXPECT_EQ(table.column("G\u00C8NE").labels, std::vector<std::string>{"Gene\u0300ve"});
+  EXPECT_EQ(table.column("e\u0301").numbers[0], 2);
+  EXPECT_EQ(Column::of_text("k", {"\u00E9", "a", "e\u0301"}).codes, (std::vector<std::int32_t>{0, 1, 0}));
+  EXPECT_EQ(read_text("\u00E9,e\u0301\n1,2\n").columns[1].name, "\u00E9_2");
 }
 
 TEST(TableCells, FindsADecimalPointFarDownTheFile) {

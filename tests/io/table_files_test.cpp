@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "io/encoding.hpp"
+#include "core/unicode.hpp"
 #include "io/read_text.hpp"
 
 namespace kernfit::testing {
@@ -33,18 +33,30 @@ std::string utf16(std::u16string_view text, bool big_endian) {
   return bytes;
 }
 
-TEST(TableFiles, DecodesToUtf8) {
+TEST(TableFiles, DecodesTheNamedEncoding) {
   const std::string expected = "\u00B5: 1 | k: '\u20AC'";
   expect_tables({
       {"\uFEFF\u00B5,k\n1,\u20AC\n", expected},
-      {"\xB5,k\n1,\x80\n", expected},
-      {utf16(u"\uFEFF\u00B5\tk\r\n1\t\u20AC\r\n", false), expected},
-      {utf16(u"\uFEFF\u00B5,k\n1,\u20AC\n", true), expected},
-      {utf16(u"x,k\n1,\U0001F427\n2,bird\n3,another bird\n", false),
-       "x: 1 2 3 | k: '\U0001F427' 'bird' 'another bird'"},
-      {"x,k\n1,\xC0\xAF\n", "x: 1 | k: '\u00C0\u00AF'"},
+      {"\xB5,k\n1,\x80\n", expected, {.encoding = "windows-1252"}},
+      {utf16(u"\uFEFF\u00B5\tk\r\n1\t\u20AC\r\n", false), expected, {.encoding = "utf-16"}},
+      {utf16(u"\uFEFF\u00B5,k\n1,\u20AC\n", true), expected, {.encoding = "utf-16"}},
+      {utf16(u"x,k\n1,\U0001F427\n", false), "x: 1 | k: '\U0001F427'", {.encoding = "utf-16le"}},
+      {"x,k\n1,\xEC\xE8\xF0\n", "x: 1 | k: '\u043C\u0438\u0440'", {.encoding = "windows-1251"}},
+      {"x,k\n1,\xB1\xB1\xBE\xA9\n", "x: 1 | k: '\u5317\u4EAC'", {.encoding = "gbk"}},
+      {"x|k\n1|\x83\x7C\x95\x5C\n", "x: 1 | k: '\u30DD\u8868'", {.encoding = "shift-jis"}},
+      {"x,k\n1,ba", "x: 1 | k: 'ba'", {.encoding = "windows-1258"}},
   });
-  expect_errors({{utf16(u"\uFEFFx\n1\n", false) + "2", "middle of a UTF-16 character"}});
+  const Table long_text = read_text("k\n" + std::string(5000, '\x80'), {.encoding = "cp1252"});
+  EXPECT_EQ(long_text.column("k").labels.at(0).size(), 15000U);
+}
+
+TEST(TableFiles, GuessesNoEncoding) {
+  expect_errors({{"x,k\n1,a\n2,\xEC\xE8\xF0\n", "t.csv, line 3 is not UTF-8. If it is text, name its --encoding"},
+                 {"x,k\n1,\xC0\xAF\n", "windows-1252"},
+                 {utf16(u"\uFEFFx\n1\n", false), "utf-16"},
+                 {utf16(u"x,y\n1,2\n", false), "utf-16"},
+                 {utf16(u"\uFEFFx\n1\n", false) + "2", "line 3 is not utf-16", {.encoding = "utf-16"}}});
+  EXPECT_TRUE(fails_with<OptionError>("--encoding \"morse\"", [] { read_text("x\n1\n", {.encoding = "morse"}); }));
 }
 
 TEST(TableFiles, UnpacksGzip) {
@@ -93,8 +105,9 @@ TEST(TableFiles, SaysWhyAFileCannotBeRead) {
 }
 
 TEST(TableFiles, GivesAWellFormedTableOrAnErrorForAnyText) {
-  const std::vector<std::string> pieces =
-      split("1~2~0~1.5~,~,~,~;~\t~ ~|~\n~\n~\n~\r~\"~#~# ~a~b c~NA~-~%~Total~---~m~2024-01-31~\xE9~sep=~.", '~');
+  const std::vector<std::string> pieces = split(
+      "1~2~0~1.5~,~,~,~;~\t~ ~|~\n~\n~\n~\r~\"~#~# ~a~b c~NA~-~%~Total~---~m~2024-01-31~\u00E9~sep=~.~***~% ~1.900",
+      '~');
   std::mt19937 random(2);
   const Scratch scratch;
   for (int trial = 0; trial < 3000; ++trial) {
@@ -104,13 +117,16 @@ TEST(TableFiles, GivesAWellFormedTableOrAnErrorForAnyText) {
     if (random() % 4 == 0) options.header = random() % 2 == 0;
     if (random() % 4 == 0) options.skip = random() % 2;
     if (random() % 4 == 0) options.delimiter = random() % 2 == 0 ? ',' : ' ';
+    if (random() % 4 == 0) options.skip_footer = random() % 3;
+    if (random() % 4 == 0) options.na = {"a", "2"};
+    if (random() % 2 == 0) options.numeric_inputs = {random() % 2 == 0 ? "c1" : "a"};
     try {
       const Table table = read_table(scratch.write("t.csv", text), options);
       ASSERT_GT(table.rows(), 0U) << text;
       for (const Column& column : table.columns) {
         ASSERT_EQ(column.size(), table.lines.size()) << text;
         ASSERT_EQ(table.find(column.name), &column) << text;
-        ASSERT_EQ(io::valid_utf8(column.name), column.name) << text;
+        ASSERT_EQ(valid_utf8(column.name), column.name) << text;
       }
     } catch (const InputError& error) {
       ASSERT_TRUE(std::string_view(error.what()).starts_with("t.csv")) << error.what();

@@ -124,7 +124,7 @@ TEST(TableLayout, ReportsARaggedRowWithItsLine) {
   expect_errors({
       {rows + "5\n6,7\n", R"(t.csv, line 1002: "5" has 1 cell, but line 1 has 2.)"},
       {rows + "5,6,7\n", "line 1002: \"5,6,7\" has 3 cells"},
-      {rows + "Source: a survey\n", "footnote"},
+      {rows + "Source: a survey\n7,8\n", "line 1002"},
       {"a,b\n1\n", "line 2"},
       {"a,b\n1,2,3\n", "line 2"},
       {"a,b\nu,v,w\nx,y,z\n", "line 2"},
@@ -159,9 +159,9 @@ TEST(TableLayout, DropsTotalsOnlyWhereTheyAreCertain) {
   const Table summed = read_text("k,x\na,1\nb,2\nTotal,3\n");
   EXPECT_EQ(spelled(summed), "k: 'a' 'b' | x: 1 2");
   EXPECT_TRUE(has_note(summed, "line 4"));
-  for (const char* text : {"firm,x\na,1\nb,2\nc,4\nTotal,9\n", "k,x\na,1\nb,2\nc,4\n,7\n",
-                           "name,year,x\nAnn,2024,1\nBob,2024,7\nCy,2024,3\nMax,2024,9\n",
-                           "firm,year,x\na,2023,1\nb,2024,7\nc,2025,3\nTotal Oil,2025,9\n"}) {
+  for (const char* text :
+       {"firm,x\na,1\nb,2\nc,4\nTotal,9\n", "name,year,x\nAnn,2024,1\nBob,2024,7\nCy,2024,3\nMax,2024,9\n",
+        "firm,year,x\na,2023,1\nb,2024,7\nc,2025,3\nTotal Oil,2025,9\n"}) {
     const Table doubtful = read_text(text);
     EXPECT_EQ(doubtful.rows(), 4U);
     EXPECT_TRUE(has_note(doubtful, "was read as data"));

@@ -193,7 +193,9 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   check_many_options(formula, axes, options);
   const std::vector<Axis> all = find_parameters(table, formula, axes, without_sweep(options), by);
   const Dataset data = read_rows(table, formula, all, options);
-  const Column labels = io::as_text(*io::kept_columns(table, table.column(by).name)[0]);
+  Column labels = io::as_text(*io::kept_columns(table, table.column(by).name)[0]);
+  io::finish_text(labels);
+  io::mark_gaps(labels, table.conventions.na);
 
   std::vector<std::size_t> order(data.rows.size());
   std::iota(order.begin(), order.end(), 0);

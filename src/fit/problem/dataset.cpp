@@ -7,6 +7,7 @@
 #include "formula/syntax/row_filter.hpp"
 #include "io/columns.hpp"
 #include "io/huge_pages.hpp"
+#include "io/units.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::fitting {
@@ -76,6 +77,7 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
 
   for (const Column* column : binding.columns) {
     columns.push_back(values_at(*column, rows));
+    io::check_resolution(table, *column, columns.back());
     if (column->is_date) notes.push_back(in_quotes(column->name) + " holds dates or times, which count in seconds.");
   }
   if (!options.sigma.empty()) sigma = values_at(*needed.back(), rows);

@@ -5,6 +5,7 @@
 
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "formula/syntax/binding.hpp"
 
@@ -24,8 +25,8 @@ std::vector<Symbol> symbols_under(const Syntax& syntax, formula::NodeId root) {
 
 // Short names are all a letter apart, and numbered ones a digit apart, so neither counts.
 bool is_slip_for(const std::string& typed, const std::string& meant) {
-  const std::string name = lower_case(typed);
-  const std::string other = lower_case(meant);
+  const std::string name = case_folded(typed);
+  const std::string other = case_folded(meant);
   if (name == other) return true;
   const auto is_digit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
   // As "time" for "time (s)".
@@ -115,8 +116,8 @@ class ParameterFinder {
   void check_spelling(const Symbol& symbol, const std::vector<std::string>& unused) const {
     const auto meant =
         std::ranges::find_if(unused, [&](const std::string& name) { return is_slip_for(symbol.name, name); });
-    const std::string advice = meant != unused.end()             ? "Did you mean " + in_quotes(*meant) + "?"
-                               : lower_case(symbol.name) == "pi" ? "Did you mean \"pi\"?"
+    const std::string advice = meant != unused.end()              ? "Did you mean " + in_quotes(*meant) + "?"
+                               : case_folded(symbol.name) == "pi" ? "Did you mean \"pi\"?"
                                : symbol.name == "np.pi" || symbol.name == "math.pi" ? "Did you mean \"pi\"?"
                                : symbol.name == "e" && is_base_of_power(symbol)     ? "For e^x, write exp(x)."
                                                                                     : "";

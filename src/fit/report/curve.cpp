@@ -12,6 +12,7 @@
 #include "io/columns.hpp"
 #include "io/encoding.hpp"
 #include "io/input_bytes.hpp"
+#include "io/units.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit {
@@ -30,9 +31,11 @@ Table model_columns(const CurveData& curve, const Table& table) {
   }
   Table inputs;
   for (const std::string& name : curve.columns) {
-    const Column& column = io::numeric_column(table, name, "in the formula");
+    Column column = io::numeric_column(table, name, "in the formula");
+    io::mark_gaps(column, curve.conventions.na);
     if (std::ranges::count(curve.date_columns, name) > 0) io::check_could_be_dates(table, column);
-    inputs.columns.push_back(Column::of_numbers(name, column.numbers));
+    io::check_same_unit(curve.conventions, table, column);
+    inputs.columns.push_back(Column::of_numbers(name, std::move(column.numbers)));
   }
   return inputs;
 }
@@ -122,12 +125,13 @@ bool looks_like_curve(std::string_view bytes) {
   return first != std::string_view::npos && bytes[first] == '{';
 }
 
-Curve open_curve(std::string bytes, const std::filesystem::path& path) {
-  Table file{.source = io::source_name(path)};
+Curve open_curve(std::string_view bytes, const std::filesystem::path& path) {
+  const std::string source = io::source_name(path);
+  const std::string text = io::decode_text(bytes, "UTF-8", source);
   try {
-    return decode_curve(io::decode_text(std::move(bytes), file)).into_curve();
+    return decode_curve(text).into_curve();
   } catch (const InputError& error) {
-    throw InputError(formatted("{} cannot be opened as a saved fit: {}", file.source, error.what()));
+    throw InputError(formatted("{} cannot be opened as a saved fit: {}", source, error.what()));
   }
 }
 
@@ -144,6 +148,7 @@ const Formula& Curve::formula() const { return data_->formula; }
 
 ReadOptions Curve::read_options(ReadOptions options) const {
   options.like = data_->conventions;
+  options.numeric_inputs = data_->columns;
   return options;
 }
 

@@ -38,7 +38,7 @@ std::string encode_curve(const CurveData& curve);
 CurveData decode_curve(const std::string& text);
 // For a file that has been read already, as it may be a pipe.
 bool looks_like_curve(std::string_view bytes);
-Curve open_curve(std::string bytes, const std::filesystem::path& path);
+Curve open_curve(std::string_view bytes, const std::filesystem::path& path);
 
 // The model and its band, in the units of the response as the formula writes it. `table` holds the model's columns.
 struct Band {

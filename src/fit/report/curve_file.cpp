@@ -89,7 +89,7 @@ std::string encode_curve(const CurveData& curve) {
                   {"band_degrees_of_freedom", curve.degrees_of_freedom},
                   {"columns", curve.columns},
                   {"date_columns", curve.date_columns},
-                  {"conventions", io::describe(curve.conventions)},
+                  {"conventions", io::describe(curve.conventions, curve.columns)},
                   {"status", curve.status},
                   {"cost", curve.cost},
                   {"rows", curve.rows}};

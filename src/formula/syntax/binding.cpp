@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::formula {
@@ -56,7 +57,7 @@ class Binder {
     if (position == std::ssize(binding_.columns)) {
       binding_.columns.push_back(column);
       binding_.column_names.push_back(symbol.name);
-      if (column->name != symbol.name || is_pi(symbol)) {
+      if (composed(column->name) != composed(symbol.name) || is_pi(symbol)) {
         binding_.notes.push_back(
             formatted("{} is taken as the column {}.", in_quotes(symbol.name), in_quotes(column->name)));
       }
@@ -72,7 +73,7 @@ class Binder {
     // Any one letter is a slip away from any other.
     if (symbol.name.size() == 1) {
       std::erase_if(known,
-                    [&](const std::string& name) { return !lower_case(name).starts_with(lower_case(symbol.name)); });
+                    [&](const std::string& name) { return !case_folded(name).starts_with(case_folded(symbol.name)); });
     }
     std::string advice = symbol.name == "e" ? " For e^x, write exp(x)." : suggestion(symbol.name, known);
     if (advice.empty()) advice = (is_response ? "" : " A parameter needs a --param.") + columns_text(table_);
@@ -92,7 +93,7 @@ bool is_pi(const Symbol& symbol) { return symbol.name == "pi" || symbol.name == 
 
 const Column* column_for(const Syntax& syntax, const Symbol& symbol, const Table& table) {
   const Column* column = table.find(symbol.name);
-  if (column == nullptr || column->name == symbol.name) return column;
+  if (column == nullptr || composed(column->name) == composed(symbol.name)) return column;
   const bool is_taken = std::ranges::count(syntax.symbols, column->name, &Symbol::name) > 0;
   return is_taken || is_pi(symbol) ? nullptr : column;
 }

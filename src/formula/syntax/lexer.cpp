@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::formula {
@@ -52,6 +54,8 @@ class Lexer {
       // What is missing at a line's end is missing after its last token, not after its comment.
       if (token.kind == Token::Kind::line_break) token.span = {last_end, last_end};
       last_end = token.span.end;
+      // However its accents are written, a name is spelled as it first was.
+      token.spelling = spellings_.try_emplace(composed(token.spelling), token.spelling).first->second;
       tokens.push_back(std::move(token));
     }
     tokens.push_back({.span = {last_end, last_end}});
@@ -112,6 +116,7 @@ class Lexer {
   }
 
   std::string_view text_;
+  std::map<std::string, std::string> spellings_;
   std::size_t begin_ = 0;
   std::size_t at_ = 0;
 };

@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 #include "formula/run/evaluator.hpp"
 #include "formula/syntax/lexer.hpp"
 #include "formula/syntax/parser.hpp"
@@ -74,7 +75,9 @@ class Operands {
     std::vector<double>& values = columns_.emplace_back(is_text_.back() ? std::vector<double>() : column.numbers);
     if (!is_text_.back()) return;
     io::note_look_alikes(column.name, column.labels, notes_);
-    for (const std::int32_t code : column.codes) values.push_back(code_of(code < 0 ? "" : column.labels[code]));
+    std::vector<double> by_code{code_of("")};
+    for (const std::string& label : column.labels) by_code.push_back(code_of(label));
+    for (const std::int32_t code : column.codes) values.push_back(by_code[code + 1]);
   }
 
   void add_quoted(const Symbol& symbol, const Column* column) {
@@ -88,6 +91,10 @@ class Operands {
     if (column != nullptr && column->is_text && !label.empty()) {
       if (const std::optional<int> known = io::LabelIndex(column->labels).find(label)) {
         label = column->labels[*known];
+      } else if (label == "NA" && std::ranges::count(column->codes, Column::missing_code) > 0) {
+        throw InputError(R"(in --where, "NA" was read as a gap, which == "" finds. If it is a category, give )"
+                         "--na-is-text." +
+                         pointer_to(syntax_.text, symbol.span));
       } else {
         notes_.push_back(formatted("--where: no row has {} in {}.{}", in_quotes(label), in_quotes(column->name),
                                    suggestion(label, column->labels)));
@@ -101,7 +108,7 @@ class Operands {
     is_text_.push_back(is_text);
   }
 
-  double code_of(const std::string& text) { return codes_.try_emplace(text, codes_.size()).first->second; }
+  double code_of(const std::string& text) { return codes_.try_emplace(composed(text), codes_.size()).first->second; }
 
   // Text must be an operand of == or != whose other operand is text too, and of nothing else.
   void check_text_use() const {

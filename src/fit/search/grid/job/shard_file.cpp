@@ -34,7 +34,7 @@ json describe_table(const Table& table, const Dataset& data, const FitOptions& o
   return {{"source", table.source},
           {"columns", std::move(columns)},
           {"lines", lines},
-          {"conventions", io::describe(table.conventions)},
+          {"conventions", io::describe(table.conventions, data.binding.column_names)},
           {"dropped_rows", data.dropped_rows},
           {"notes", notes}};
 }

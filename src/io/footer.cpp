@@ -1,4 +1,4 @@
-#include "io/totals.hpp"
+#include "io/footer.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,10 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/delimiter.hpp"
+#include "io/encoding.hpp"
 #include "io/header.hpp"
+#include "kernfit/error.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -29,10 +32,17 @@ std::optional<Claim> claim_of(std::string_view cell) {
   return label.starts_with("total ") ? std::optional(Claim::sums) : std::nullopt;
 }
 
-// A sentence that a spreadsheet has padded with delimiters.
+// As in "*** end of export ***" or "(20 rows)".
+bool is_decorated(const Record& record) {
+  return record.text.find_first_of("*-=_[(<+") == 0 && is_word(record.cells[0]);
+}
+
+// A sentence that a spreadsheet has padded with delimiters, or that happens to split like a row.
 bool is_footnote(const Record& record) {
   const std::string& cell = record.cells.front();
-  return record.cells.size() > 1 && record.filled() == 1 && cell.find(' ') != std::string::npos && is_word(cell);
+  if (record.text.find(' ') == std::string::npos || std::ranges::any_of(record.cells, is_value)) return false;
+  return (record.cells.size() > 1 && record.filled() == 1 && cell.find(' ') != std::string::npos && is_word(cell)) ||
+         (is_decorated(record) && record.text.ends_with(record.text.front()));
 }
 
 struct Label {
@@ -53,6 +63,8 @@ struct Agreement {
   std::size_t numbers = 0;
   std::size_t sums = 0;
   std::size_t means = 0;
+  // Sums of several numbers, which are seldom a coincidence.
+  std::size_t long_sums = 0;
 };
 
 // How many numbers of `row` are the sum or the mean of the first `data_rows` rows.
@@ -62,15 +74,18 @@ Agreement agreement_of(const Table& table, std::size_t row, std::size_t data_row
     if (column.is_text || column.is_missing(row) || column.numbers[row] == 0) continue;
     double sum = 0;
     double count = 0;
+    std::size_t terms = 0;
     for (const double value : std::span(column.numbers).first(data_rows)) {
       if (std::isnan(value)) continue;
       sum += value;
       ++count;
+      terms += value != 0 ? 1 : 0;
     }
     // Totals are often rounded for show.
     const auto is_near = [&](double value) { return std::abs(column.numbers[row] / value - 1) <= 2e-3; };
     ++agreement.numbers;
     agreement.sums += is_near(sum) ? 1 : 0;
+    agreement.long_sums += is_near(sum) && terms >= 3 ? 1 : 0;
     agreement.means += is_near(sum / count) ? 1 : 0;
   }
   return agreement;
@@ -87,12 +102,41 @@ bool is_summary(const Table& table, const Label& label, std::size_t row, std::si
 
 }  // namespace
 
-std::size_t count_summary_rows(std::span<const Record> last_rows, Table& table) {
+std::string_view without_last_lines(std::string_view text, std::size_t lines) {
+  if (lines > 0) text = text.substr(0, text.find_last_not_of(" \t\n") + 1);
+  for (; lines > 0 && !text.empty(); --lines) {
+    text.remove_suffix(1);
+    text = text.substr(0, text.rfind('\n') + 1);
+  }
+  return text;
+}
+
+std::optional<Record> take_footer(Layout& layout) {
+  std::optional<Record> first;
+  for (std::string_view above = layout.body; !(above = without_last_lines(above, 1)).empty();) {
+    Cursor cursor(layout.body.substr(above.size()), 0, layout.delimiter);
+    if (cursor.at_empty_row() || is_remark(cursor.rest())) continue;
+    Record line = cursor.take_record();
+    // An odd quote closes a cell of several lines.
+    if (layout.has_width(line.cells.size()) || std::ranges::count(line.text, '"') % 2 == 1) break;
+    const bool is_prose = is_word(line.cells[0]) && std::ranges::none_of(line.cells, is_value);
+    if (!is_decorated(line) && !is_prose) break;
+    // Among names, a word alone may be a row that was cut short.
+    if (!is_decorated(line) && !layout.starts_with_values && !above.ends_with("\n\n")) continue;
+    layout.body = above;
+    first = std::move(line);
+  }
+  if (first) first->line = layout.body_line + count_line_ends(layout.body);
+  return first;
+}
+
+std::size_t count_summary_rows(std::span<const Record> last_rows, const Layout& layout, Table& table) {
   const std::size_t rows = table.rows();
   std::vector<Label> labelled;
   while (labelled.size() < std::min(last_rows.size(), rows - 1)) {
-    const std::optional<Label> label = label_of(last_rows[last_rows.size() - 1 - labelled.size()]);
-    if (!label) break;
+    const Record& record = last_rows[last_rows.size() - 1 - labelled.size()];
+    const std::optional<Label> label = label_of(record);
+    if (!label || layout.must_answer(record)) break;
     const Column& column = table.columns[label->column];
     // A label that recurs is a category.
     if (column.is_text && std::ranges::count(column.codes, column.codes[rows - 1 - labelled.size()]) > 1) break;
@@ -105,15 +149,15 @@ std::size_t count_summary_rows(std::span<const Record> last_rows, Table& table) 
     }
   }
 
-  bool doubtful = !labelled.empty();
-  // Without a label, only a gap in the row and sums in all its other cells give totals away.
-  if (!doubtful && rows > 3 && std::ranges::any_of(last_rows.back().cells, &std::string::empty)) {
+  const Record& last = last_rows.back();
+  const std::string place = formatted("{}, line {}: {}", table.source, last.line, in_quotes(last.text));
+  if (!labelled.empty()) {
+    table.notes.push_back(place + " was read as data. If it is a total or a footnote, give --skip-footer 1.");
+  } else if (!layout.inputs && rows > 3 && std::ranges::any_of(last.cells, &std::string::empty)) {
+    // Without a label, only a gap in the row and sums in all its other cells give totals away.
     const Agreement agreement = agreement_of(table, rows - 1, rows - 1);
-    doubtful = agreement.numbers > 0 && agreement.sums == agreement.numbers;
-  }
-  if (doubtful) {
-    table.notes.push_back(formatted("{}, line {}: {} was read as data. Remove it if it is a total or a footnote.",
-                                    table.source, last_rows.back().line, in_quotes(last_rows.back().text)));
+    if (agreement.long_sums > 0 && agreement.sums == agreement.numbers)
+      throw InputError(place + " sums up the rows above. Give --skip-footer 1 to leave it out, or --skip-footer 0.");
   }
   return 0;
 }

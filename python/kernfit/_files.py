@@ -1,0 +1,49 @@
+"""Tables in files."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from . import _native
+from ._feedback import warn_of
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A file's name with the options for reading it, which goes wherever the name alone does.
+
+    The options are the flags of the command line, and None leaves one to be detected. `na` lists more cells that mean
+    a missing value.
+    """
+
+    path: FilePath
+    _: KW_ONLY
+    encoding: str = "UTF-8"
+    skip: int | None = None
+    skip_footer: int | None = None
+    columns: Sequence[str] | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    day_first: bool | None = None
+    na: str | float | Sequence[str | float] = ()
+    na_is_text: bool = False
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
+    """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
+    file = path if isinstance(path, TableFile) else TableFile(path)
+    marks = [file.na] if isinstance(file.na, str | int | float) else file.na
+    table = _native.Table.read(file, vars(file) | {"na": list(map(str, marks))} | settings, model)
+    warn_of(table.notes)
+    return table
