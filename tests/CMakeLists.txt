@@ -31,7 +31,8 @@ gtest_discover_tests(kernfit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES WORK
 find_program(PYTEST NAMES pytest-3 pytest)
 add_test(NAME command_line COMMAND ${PYTEST} tests/cli -q -rs -m "$<IF:$<BOOL:${KERNFIT_SANITIZE}>,not slow,slow or not slow>"
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(command_line PROPERTIES ENVIRONMENT "KERNFIT_BUILD=${PROJECT_BINARY_DIR};${kernel_cache}" COST 100)
+set_tests_properties(command_line PROPERTIES COST 100 ENVIRONMENT
+                     "KERNFIT_BUILD=${PROJECT_BINARY_DIR};KERNFIT_SANITIZED=$<BOOL:${KERNFIT_SANITIZE}>;${kernel_cache}")
 
 if(KERNFIT_PYTHON)
   add_dependencies(kernfit_tested kernfit_python)

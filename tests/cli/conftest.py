@@ -20,6 +20,10 @@ class Kernfit:
         assert done.returncode == status, done.stderr
         return done
 
+    def if_sanitized(self, *words):
+        """Flags that make a long job shorter, where it runs about 50 times slower."""
+        return words if os.environ.get("KERNFIT_SANITIZED") == "1" else ()
+
     def json(self, *words, **options):
         return json.loads(self(*words, "--json", **options).stdout)
 

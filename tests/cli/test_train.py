@@ -65,14 +65,17 @@ def test_an_npy_array_trains(kernfit):
     header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (50, 2), }".ljust(117) + b"\n"
     numbers = struct.pack("<100d", *(row * factor for row in range(50) for factor in (1, 3)))
     Path("line.npy").write_bytes(b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + numbers)
-    assert kernfit.json("train", "line.npy", "--target", "c2")["score"] > 0.99
+    assert (
+        kernfit.json("train", "line.npy", "--target", "c2", *kernfit.if_sanitized("--nets", 2, "--hidden", 16))["score"]
+        > 0.99
+    )
     assert kernfit.json("train", "line.npy", "--columns", "x,y", "--target", "y", "--epochs", 3)["rows"] == 50
 
 
 def test_log_and_plot(kernfit):
     Path("odd.csv").write_text(Path("shop.csv").read_text().replace("price", "<b>&"))
     flags = ["--test", "odd.csv", "--validation", 0.1, "--epochs", 7, "--log", "loss.tsv", "--plot", "loss.svg"]
-    kernfit("train", "odd.csv", "--target", "<b>&", *flags)
+    kernfit("train", "odd.csv", "--target", "<b>&", *flags, *kernfit.if_sanitized("--hidden", 8))
     log = list(csv.DictReader(Path("loss.tsv").read_text().splitlines(), delimiter="\t"))
     assert list(log[0]) == ["epoch", "train_loss", "validation_loss", "test_loss", "rate"]
     assert [row["epoch"] for row in log] == list("1234567")

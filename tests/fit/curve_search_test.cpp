@@ -89,7 +89,7 @@ TEST_P(CurveSearch, FindsTheNullOfAnInversionRecoveryInWideRanges) {
 }
 
 TEST_P(CurveSearch, FindsEachLongCurvesOwnFrequency) {
-  const RandomStack stack(21, samples(3001, 0, 1), [](const Uniform& uniform) -> Rule {
+  const RandomStack stack(is_optimised ? 21 : 3, samples(3001, 0, 1), [](const Uniform& uniform) -> Rule {
     return [w = uniform(100, 9000), p = uniform(-3, 3)](double x) { return 2 * std::sin(w * x + p); };
   });
   EXPECT_EQ(stack.count_missed(search(stack, "y ~ a*sin(w*x + p)", {}, 0, 8)), 0);

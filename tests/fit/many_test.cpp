@@ -125,7 +125,7 @@ TEST_P(Many, AgreesWithTheSingleFit) {
       const Decays counts(70, length, true);
       const FitMaps poisson =
           fit_stack(counts.table, counts.stack(), {.loss = FitLoss::poisson, .precision = precision});
-      for (std::int64_t curve = 0; curve < 70; curve += 23) {
+      for (std::int64_t curve = 0; curve < 70; curve += is_optimised ? 23 : 69) {
         expect_like_single(plain, curve, fit_single(decays.curve(curve), {}));
         expect_like_single(weighted, curve, fit_single(decays.curve(curve), {.sigma = "s"}));
         expect_like_single(poisson, curve, fit_single(counts.curve(curve), {.loss = FitLoss::poisson}));

@@ -45,10 +45,11 @@ TEST(Polish, FindsEachOfFivePeaks) {
 }
 
 TEST(Polish, FindsANarrowPeakInALongTable) {
+  const int end = is_optimised ? 1000 : 150;
   const Table table =
-      make_curve(20000, 0, 1000, [](double x) { return 1 + 10 * std::exp(-std::pow((x - 127.6) / 0.15, 2)); }, 0.5);
-  expect_values(fit_text(table, "y ~ a*exp(-((x - m)/s)^2) + c", {"m=0:1000", "s=0.05:10:log", "a=0:20", "c=-5:5"}),
-                {127.6}, 1e-3);
+      make_curve(20 * end, 0, end, [](double x) { return 1 + 10 * std::exp(-std::pow((x - 127.6) / 0.15, 2)); }, 0.5);
+  const std::vector<std::string> axes{formatted("m=0:{}", end), "s=0.05:10:log", "a=0:20", "c=-5:5"};
+  expect_values(fit_text(table, "y ~ a*exp(-((x - m)/s)^2) + c", axes), {127.6}, 1e-3);
 }
 
 TEST(Polish, LeavesASaddleAndAPlateau) {

@@ -11,7 +11,12 @@ class Learning : public OnEachDevice {};
 
 TEST_P(Learning, TargetsNear200000WithNoOptions) {
   const Table table = make_table(1000, [](double a, double b) { return 200'000 + 50'000 * curved(a, b); });
-  const TrainResult result = train(table, {.target = "y", .compute = {GetParam()}});
+  TrainOptions options{.target = "y", .compute = {GetParam()}};
+  if (!is_optimised) {
+    options.nets = 2;
+    options.hidden = {32, 32};
+  }
+  const TrainResult result = train(table, options);
   EXPECT_GT(result.score, 0.99);
   EXPECT_EQ(result.precision, GetParam() == "cpu" ? Precision::f32 : Precision::mixed);
   EXPECT_NEAR(predictions(result.model, table)[0], table.columns[2].numbers[0], 10'000);

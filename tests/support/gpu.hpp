@@ -25,13 +25,17 @@ inline bool gpu_is_required() {
   static_assert(true)
 
 // For a test whose size is the point, and which would take minutes under the sanitizers.
-#ifdef NDEBUG
-#define KERNFIT_NEEDS_OPTIMISED_BUILD() static_assert(true)
-#else
-#define KERNFIT_NEEDS_OPTIMISED_BUILD() GTEST_SKIP() << "this build is not optimised"
-#endif
+#define KERNFIT_NEEDS_OPTIMISED_BUILD() \
+  if (!kernfit::testing::is_optimised) GTEST_SKIP() << "this build is not optimised"
 
 namespace kernfit::testing {
+
+// Code runs about 50 times slower under the sanitizers, so a long test takes a smaller problem there.
+#ifdef NDEBUG
+constexpr bool is_optimised = true;
+#else
+constexpr bool is_optimised = false;
+#endif
 
 // Its parameter is the name of a device.
 class DeviceTest : public ::testing::TestWithParam<std::string> {
