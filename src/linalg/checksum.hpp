@@ -11,8 +11,8 @@ using Sum = __int128;
 using Half = unsigned __int128;
 
 // The rows of all the batches count on from a random seed, and the columns from this far beyond it.
-constexpr u64 column_offset = 1ULL << 63;
-KERNFIT_INLINE u32 weight(u64 index) { return static_cast<u32>(random_bits(0, index) >> 32) | 1; }
+constexpr u64 column_offset = 1ULL << 31;
+KERNFIT_INLINE u32 weight(u64 index) { return scramble(static_cast<u32>(index)) | 1; }
 
 // A number modulo 2^256, which no product that memory can hold reaches.
 struct Total {

@@ -86,6 +86,9 @@ struct FusedArguments {
   int columns;
 };
 
+// A thread of the check sums so many neighbouring steps, which share their weights.
+constexpr int check_steps = 4;
+
 struct CheckArguments {
   Strided a;
   Strided b;
@@ -96,8 +99,10 @@ struct CheckArguments {
   Index depth;
   Index batches;
   u64 seed;
-  // The threads that share a sum: a power of two, up to a warp.
+  // The threads that share a sum: a power of two.
   int lanes;
+  Index input_strips;
+  Index result_strips;
   // Start at zero.
   u64* limbs;
 };

@@ -74,19 +74,22 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
 bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue) {
   using namespace gpu;
   constexpr i64 least_per_lane = 8;
-  constexpr i64 warp_lanes = 32;
+  // A strip is then 16 steps wide, which fills a line of the cache for int32.
+  constexpr i64 most_lanes = 64;
   const Session session(queue);
   const KernelKey key{KernelKey::Kind::check, Element::of(product.a), Element::of(product.b), Element::of(product.c)};
   const auto lanes = static_cast<int>(
-      std::bit_floor<u64>(std::clamp<i64>(std::max(product.rows, product.columns) / least_per_lane, 1, warp_lanes)));
-  const i64 terms = product.batches * (product.depth + product.rows);
-  const i64 blocks = std::min<i64>(divide_up<i64>(terms, block_threads / lanes), 8 * session.gpu().multiprocessors);
+      std::bit_floor<u64>(std::clamp<i64>(std::max(product.rows, product.columns) / least_per_lane, 1, most_lanes)));
+  const auto strips_of = [&](i64 length) {
+    return divide_up<i64>(product.batches * divide_up<i64>(length, check_steps), block_threads / lanes);
+  };
+  const i64 blocks = std::min<i64>(strips_of(product.depth) + strips_of(product.rows), 16 * session.gpu().multiprocessors);
   std::array<u64, checksum::Total::limb_count> limbs{};
   const Workspace workspace = session.borrow(sizeof limbs);
   session.stream().clear(workspace.get(), sizeof limbs);
   session.run(key, blocks,
               CheckArguments{strided(product.a), strided(product.b.transposed()), strided(product.c.transposed()),
-                             product.rows, product.columns, product.depth, product.batches, seed, lanes,
+                             product.rows, product.columns, product.depth, product.batches, seed, lanes, strips_of(product.depth), strips_of(product.rows),
                              reinterpret_cast<u64*>(workspace.get())});
   session.stream().copy(limbs.data(), workspace.get(), sizeof limbs);
   session.stream().wait();
