@@ -14,7 +14,8 @@ kernfit_benchmark(sweep)
 
 # The peers get every advantage that a compiler flag can give.
 find_path(KERNFIT_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas)
-if(KERNFIT_CBLAS_INCLUDE)
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(KERNFIT_CBLAS_INCLUDE AND OpenMP_CXX_FOUND)
   kernfit_benchmark(products_cpu)
   target_compile_options(bench_products_cpu PRIVATE -O3 -march=native)
   target_include_directories(bench_products_cpu SYSTEM PRIVATE ${KERNFIT_CBLAS_INCLUDE})

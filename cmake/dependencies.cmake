@@ -38,7 +38,6 @@ kernfit_system_library(utf8proc libutf8proc-dev)
 kernfit_system_library(zip libzip-dev)
 find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 
 # 12.8 is the first runtime that loads a cubin from memory.

@@ -33,7 +33,7 @@ foreach(part IN ITEMS kernfit_library kernfit_cold kernfit_vectorized)
   foreach(headers IN ITEMS kernfit_internal nlohmann_json::nlohmann_json FastFloat::fast_float Eigen3::Eigen)
     target_link_libraries(${part} PRIVATE $<BUILD_INTERFACE:${headers}>)
   endforeach()
-  target_link_libraries(${part} PRIVATE ${kernfit_system_libraries} Iconv::Iconv ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
+  target_link_libraries(${part} PRIVATE ${kernfit_system_libraries} Iconv::Iconv ZLIB::ZLIB Threads::Threads)
 endforeach()
 
 add_subdirectory(core)

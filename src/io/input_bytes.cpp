@@ -16,6 +16,7 @@
 #include "io/huge_pages.hpp"
 #include "io/limits.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/cgroup.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -25,10 +26,10 @@ namespace {
 }
 
 void check_size(std::size_t bytes, std::size_t most, const std::string& name) {
-  const auto memory = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  const std::size_t memory = available_memory();
   if (bytes > most) throw InputError(formatted("{} is larger than the {} bytes that it may have.", name, most));
   if (bytes > memory / 2) {
-    throw InputError(formatted("{} would take more than half of this machine's {:.1f} GB of memory. Use a part of it.",
+    throw InputError(formatted("{} would take more than half of the {:.1f} GB of memory allowed. Use a part of it.",
                                name, static_cast<double>(memory) / 1e9));
   }
 }

@@ -1,4 +1,5 @@
-kernfit_sources(kernfit_library UNIT core devices.cpp disk_cache.cpp isa.cpp python_packages.cpp shared_library.cpp threads.cpp)
+kernfit_sources(kernfit_library UNIT core cgroup.cpp devices.cpp disk_cache.cpp isa.cpp python_packages.cpp shared_library.cpp
+                thread_pool.cpp threads.cpp waiting.cpp)
 target_link_libraries(kernfit_library PRIVATE ${CMAKE_DL_LIBS})
 
 if(KERNFIT_HAS_CUDA)

@@ -1,85 +1,88 @@
 #include "runtime/threads.hpp"
 
-#include <omp.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <chrono>
+#include <cstdlib>
 #include <exception>
-#include <fstream>
-#include <sstream>
-#include <thread>
+#include <limits>
 #include <vector>
 
-#include "core/aligned_array.hpp"
-#include "core/portable.hpp"
 #include "kernfit/error.hpp"
-#include "runtime/isa.hpp"
+#include "runtime/cgroup.hpp"
+#include "runtime/thread_pool.hpp"
+#include "runtime/waiting.hpp"
 
 namespace kernfit {
-
-// OpenMP's own barrier makes a system call each time, which would be a large part of a small training step.
-class Barrier {
- public:
-  explicit Barrier(int members) : arrivals_(members) {}
-
-  // A plain store, which unlike a shared counter does not make this thread wait for a cache line.
-  void arrive(int rank) { arrivals_[rank].shown.store(++arrivals_[rank].own, std::memory_order_release); }
-
-  void wait(int rank, int members) const {
-    // Past this many spins the thread we wait for may have lost its core, so offer it ours.
-    constexpr int patient_spins = 1000;
-    for (int other = 0, spins = 0; other < members;) {
-      if (other == rank || arrivals_[other].shown.load(std::memory_order_acquire) >= arrivals_[rank].own) {
-        ++other;
-      } else if (spins < patient_spins) {
-        ++spins;
-        relax_core();
-      } else {
-        std::this_thread::yield();
-      }
-    }
-  }
-
- private:
-  struct Count {
-    alignas(cache_line_bytes) std::atomic<u64> shown = 0;
-    alignas(cache_line_bytes) u64 own = 0;
-  };
-  std::vector<Count> arrivals_;
-};
-
 namespace {
 
-// A child that loads this library after its fork may have inherited libgomp from another. Linux flags such a process.
-bool is_forked_child() {
-  constexpr unsigned long forked_and_not_replaced = 0x40;
-  std::string status;
-  std::getline(std::ifstream("/proc/self/stat"), status);
-  std::istringstream fields(status.substr(status.rfind(')') + 1));
-  std::string skipped;
-  for (int field = 0; field < 6; ++field) fields >> skipped;
-  unsigned long flags = 0;
-  return fields >> flags && (flags & forked_and_not_replaced) != 0;
+Backoff team_backoff;
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-const pid_t loading_process = is_forked_child() ? 0 : ::getpid();
+int cores_in_affinity() {
+  // Room for the 8,192 cores that Linux can have.
+  std::array<cpu_set_t, 8> cores{};
+  return ::sched_getaffinity(0, sizeof(cores), cores.data()) == 0 ? CPU_COUNT_S(sizeof(cores), cores.data()) : 1;
+}
 
 }  // namespace
 
-int available_cores() {
-  const int cores = omp_get_num_procs();
-  long quota = 0;
-  long period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
-    return static_cast<int>(std::min<long>(cores, divide_up(quota, period)));
+// Each member has a count of its own, as a shared one would make every arrival wait for a cache line.
+class Barrier {
+ public:
+  explicit Barrier(const WorkerLease& lease) : members_(lease.threads()) {
+    for (int rank = 0; rank < lease.threads(); ++rank) members_[rank].cpu_clock = lease.cpu_clock(rank);
   }
-  return cores;
-}
+
+  void arrive(int rank) { members_[rank].arrivals.set(++members_[rank].round); }
+
+  void wait(int rank) {
+    Member& own = members_[rank];
+    own.arrivals.wake();
+    double stalled = 0;
+    for (Member& other : members_) {
+      if (&other != &own) stalled += other.arrivals.wait_until(own.round, other.cpu_clock);
+    }
+    if (stalled > 0) record_stall(stalled, own.round);
+  }
+
+  bool is_over(int rank) const { return last_round_.load(std::memory_order_relaxed) <= members_[rank].round; }
+
+ private:
+  static constexpr u64 never = std::numeric_limits<u64>::max();
+
+  struct Member {
+    EventCount arrivals;
+    clockid_t cpu_clock{};
+    alignas(cache_line_bytes) u64 round = 0;
+  };
+
+  void record_stall(double seconds, u64 round) {
+    const auto size = static_cast<int>(members_.size());
+    const double now = seconds_now();
+    // All the other members report the same stall.
+    team_backoff.record_stall(seconds / (size - 1), size, now);
+    // Some may have left this round already, but none can leave the next before this member arrives.
+    if (u64 unset = never; size > team_backoff.most_threads(now)) last_round_.compare_exchange_strong(unset, round + 1);
+  }
+
+  std::vector<Member> members_;
+  std::atomic<u64> last_round_ = never;
+};
+
+int available_cores() { return std::min(cores_in_affinity(), cgroup_limits().cores.value_or(INT_MAX)); }
 
 int thread_count(int requested) {
   if (requested < 0) throw OptionError("--threads must be 0 (one for each core) or more.");
-  return std::min(requested == 0 ? omp_get_max_threads() : requested, available_cores());
+  const char* setting = std::getenv("OMP_NUM_THREADS");
+  const long wanted = requested == 0 && setting != nullptr ? std::strtol(setting, nullptr, 10) : requested;
+  return wanted > 0 ? static_cast<int>(std::min<long>(wanted, available_cores())) : available_cores();
 }
 
 void TeamMember::arrive() const {
@@ -87,13 +90,15 @@ void TeamMember::arrive() const {
 }
 
 void TeamMember::await_others() const {
-  if (size > 1) barrier->wait(rank, size);
+  if (size > 1) barrier->wait(rank);
 }
 
 void TeamMember::wait_for_all() const {
   arrive();
   await_others();
 }
+
+bool TeamMember::should_disband() const { return size > 1 && barrier->is_over(rank); }
 
 IndexRange TeamMember::share(std::size_t count, std::size_t grain) const {
   if (size == 1) return {0, count};
@@ -103,27 +108,28 @@ IndexRange TeamMember::share(std::size_t count, std::size_t grain) const {
 }
 
 void run_team(int threads, const std::function<void(const TeamMember&)>& work) {
-  if (threads <= 1 || ::getpid() != loading_process) {
-    work({});
-    return;
-  }
-  Barrier barrier(threads);
-#pragma omp parallel num_threads(threads)
-  work({omp_get_thread_num(), omp_get_num_threads(), &barrier});
+  const WorkerLease lease(threads > 1 ? std::min(threads, team_backoff.most_threads(seconds_now())) - 1 : 0);
+  if (lease.threads() == 1) return work({});
+  Barrier barrier(lease);
+  const double stalled =
+      lease.run([&](int rank) { work({rank, lease.threads(), &barrier}); }, WorkerLease::Latecomers::awaited);
+  if (stalled > 0) team_backoff.record_stall(stalled, lease.threads(), seconds_now());
 }
 
 void parallel_for(int threads, std::size_t count, const std::function<void(std::size_t, int)>& work) {
   std::atomic<std::size_t> next = 0;
   std::atomic_flag has_failed;
   std::exception_ptr failure;
-  run_team(static_cast<int>(std::min<std::size_t>(threads, count)), [&](const TeamMember& member) {
+  const auto take_items = [&](int rank) {
     try {
-      for (std::size_t index = next++; index < count; index = next++) work(index, member.rank);
+      for (std::size_t index = next++; index < count; index = next++) work(index, rank);
     } catch (...) {
       next = count;
       if (!has_failed.test_and_set()) failure = std::current_exception();
     }
-  });
+  };
+  const WorkerLease lease(static_cast<int>(std::min<std::size_t>(threads, count)) - 1);
+  lease.run(std::cref(take_items), WorkerLease::Latecomers::skipped);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -1,4 +1,4 @@
-// The one door to OpenMP.
+// Sharing work among threads.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,8 @@ namespace kernfit {
 
 // The cores this process may use, by its affinity and its container's quota.
 int available_cores();
-// The threads to use for a `Compute::threads` setting. Never more than the cores: waiting threads spin.
+// The threads to use for a `Compute::threads` setting, and never more than the cores. For 0, OMP_NUM_THREADS counts
+// too: that is how schedulers and joblib share out a machine.
 int thread_count(int requested);
 
 struct IndexRange {
@@ -29,12 +30,15 @@ struct TeamMember {
   // The same in two halves, so that other work can fill the wait.
   void arrive() const;
   void await_others() const;
+  // Whether the team should end here, because a member keeps losing its core. Between the same two barriers, all
+  // members get the same answer. A new team will be smaller.
+  bool should_disband() const;
   // This member's part of `count` items, cut at multiples of `grain`.
   IndexRange share(std::size_t count, std::size_t grain = 1) const;
 };
 
-// Runs `work`, which must not throw, on up to `threads` threads. The team may be smaller than asked: in a forked child,
-// where libgomp would hang, it is the caller alone.
+// Runs `work`, which must not throw, on up to `threads` threads. How many it gets depends on the machine's load, so no
+// result may depend on the team's size. In a forked child, or within other shared work, it is the caller alone.
 void run_team(int threads, const std::function<void(const TeamMember&)>& work);
 
 // Calls `work(index, rank)` for each index below `count`, dealing them out as threads come free. `rank` is below

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "mlp/trial.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::mlp::testing {
 namespace {
@@ -37,7 +38,12 @@ TEST_P(CpuEngine, MatchesTheReferenceAndItselfOnSeveralThreads) {
   for (int number = 0; number < trials_for_coverage; ++number) {
     const Trial trial(number, number % 4 < 2 ? many_weights : many_rows);
     ASSERT_GE(useful_cpu_threads(trial.method.net, trial.method.run.batch, 3), 2);
-    EXPECT_EQ(check<float>(trial, 3), check<float>(trial, 3));
+    // Within other shared work, as on a busy machine, one thread takes every part of a step.
+    Weights alone;
+    parallel_for(2, 2, [&](std::size_t item, int) {
+      if (item == 0) alone = check<float>(trial, 3);
+    });
+    EXPECT_EQ(check<float>(trial, 3), alone);
     check<double>(trial, 2);
   }
 }

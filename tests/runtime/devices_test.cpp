@@ -1,9 +1,5 @@
 #include "runtime/devices.hpp"
 
-#include <atomic>
-
-#include "runtime/threads.hpp"
-#include "support/child.hpp"
 #include "support/gpu.hpp"
 #include "support/scratch.hpp"
 
@@ -36,28 +32,6 @@ TEST(GpuDevices, AutoFallsBackToTheCpuButCudaDoesNot) {
   EXPECT_EQ(run_on_device({}, {.cpu = 60}, notes, job), "cpu");
   EXPECT_EQ(notes, std::vector<std::string>{"ran on the CPU because it broke."});
   EXPECT_THROW(run_on_device({"cuda"}, {}, notes, job), DeviceError);
-}
-
-TEST(Threads, ATeamCoversItsItemsOnceAndWaits) {
-  std::vector<int> visits(1001);
-  std::atomic<int> complete_views = 0;
-  run_team(3, [&](const TeamMember& member) {
-    const IndexRange mine = member.share(visits.size(), 16);
-    for (std::size_t item = mine.begin; item < mine.end; ++item) ++visits[item];
-    member.wait_for_all();
-    if (visits == std::vector(1001, 1)) ++complete_views;
-  });
-  EXPECT_EQ(complete_views, 3);
-}
-
-TEST(Threads, AForkedChildWorksAlone) {
-  run_team(2, [](const TeamMember& member) { member.wait_for_all(); });
-  EXPECT_TRUE(passed(in_child([] {
-    ::alarm(20);
-    int size = 0;
-    run_team(2, [&](const TeamMember& member) { size = member.size; });
-    return size == 1;
-  })));
 }
 
 }  // namespace

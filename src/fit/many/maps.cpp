@@ -3,12 +3,13 @@
 #include "io/mapping.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
+#include "runtime/cgroup.hpp"
 
 namespace kernfit::fitting::many {
 namespace {
 
 std::shared_ptr<void> allocate(std::size_t bytes, const MapsPlace& place, int threads) {
-  constexpr std::size_t least_spilled_bytes = std::size_t{1} << 30;
+  const std::size_t least_spilled_bytes = std::min(std::size_t{1} << 30, available_memory() / 4);
   if (place.gpu != on_host) return linalg::allocate_on_gpu(place.gpu, bytes + 1);
   return bytes > least_spilled_bytes && !place.spill_folder.empty() ? io::map_scratch_file(place.spill_folder, bytes)
                                                                     : io::map_memory(bytes, threads);

@@ -5,44 +5,45 @@
 namespace kernfit::mlp::cpu {
 namespace KERNFIT_ISA {
 
-// One thread's part in a stretch of steps.
+// One thread's work in a stretch of steps.
 template <class T>
 class StretchRunner {
  public:
   StretchRunner(const NetView<T>& net, const FeedView<T>& feed, Rule rule, const RunSettings& run,
-                const Stretch& stretch)
+                const Stretch& stretch, const StretchState& state, const TeamMember& member)
       : net_(net),
         feed_(feed),
         rule_(rule),
         run_(run),
         stretch_(stretch),
+        state_(state),
+        member_(member),
         first_step_(stretch.first_step(run)),
         order_(run, stretch.epoch),
         dropout_(run, 0),
         optimizer_(update_constants<T>(run, stretch.rate)) {}
 
-  double run_batches(const TeamMember& member, const NetView<T>* copies) {
-    for (u32 step = 0; step < stretch_.batches; ++step) {
-      take_step(step, member, [&] {
-        net_.sharing == Sharing::rows ? share_rows(step, member, copies) : share_weights(step, member);
-      });
+  u32 run_batches(const NetView<T>* copies) {
+    for (u32 step = state_.next_step; step < stretch_.batches; ++step) {
+      take_step(step, [&] { net_.sharing == Sharing::rows ? share_rows(step, copies) : share_weights(step); });
+      if (member_.should_disband()) return step + 1;
     }
-    return loss_;
+    return stretch_.batches;
   }
 
-  double run_single_rows() {
+  void run_single_rows() {
     const SingleRow<T> row(net_);
     RowNumbers sources;
     for (u32 step = 0; step < stretch_.batches; ++step) {
-      take_step(step, {}, [&] {
-        loss_ += row.forward(feed_, next_sample(step, sources), dropout());
+      take_step(step, [&] {
+        state_.parts[0].loss += row.forward(feed_, next_sample(step, sources), dropout());
         with_updater(rule_, net_, optimizer_, [&](const auto updater) { row.backward(updater); });
       });
     }
-    return loss_;
   }
 
-  [[gnu::flatten]] double run_tiny_net() {
+  [[gnu::flatten]] void run_tiny_net() {
+    double loss = 0;
     TinyNet<T> net(net_);
     const RowBuffer<T> inputs = net_.layers[0].in;
     for (u32 first = 0; first < stretch_.batches; first += slice_rows) {
@@ -55,10 +56,10 @@ class StretchRunner {
                      [&](const auto updater) { net.advance(updater, previous, inputs.row(row == count ? 0 : row)); });
         if (row == count) break;
         begin_step(first + row);
-        loss_ += net.score(net_.answers.row(0)[row], net_.answers.row(1)[row]);
+        loss += net.score(net_.answers.row(0)[row], net_.answers.row(1)[row]);
       }
     }
-    return loss_;
+    state_.parts[0].loss = loss;
   }
 
  private:
@@ -67,15 +68,39 @@ class StretchRunner {
     optimizer_.begin_step(step_scale<T>(rule_, run_, stretch_, step));
   }
 
+  // Each part is given as the member that would take it in a full team.
   template <class Work>
-  KERNFIT_INLINE void take_step(u32 step, const TeamMember& member, const Work& work) {
+  KERNFIT_INLINE void for_my_parts(const Work& work) const {
+    for (int part = member_.rank; part < state_.part_count; part += member_.size) {
+      work(TeamMember{part, state_.part_count});
+    }
+  }
+
+  template <class Work>
+  KERNFIT_INLINE void take_step(u32 step, const Work& work) {
     begin_step(step);
-    const double earlier = loss_;
-    const T squares = run_.reports_objective ? squared_weights(net_, member) : 0;
+    if (run_.reports_objective) begin_objective();
     work();
-    if (!run_.reports_objective) return;
-    loss_ = earlier + step_objective(run_, stretch_.first_batch + step, step_scale<T>(Rule::sgd, run_, stretch_, step),
-                                     static_cast<T>(loss_ - earlier), squares);
+    if (run_.reports_objective) finish_objective(step);
+  }
+
+  void begin_objective() const {
+    for_my_parts([&](const TeamMember& part) {
+      StepPart& sums = state_.parts[part.rank];
+      sums.loss_before_step = sums.loss;
+      sums.squared_weights = squared_weights(net_, part);
+    });
+  }
+
+  // Replaces the step's plain loss by its objective.
+  void finish_objective(u32 step) const {
+    for_my_parts([&](const TeamMember& part) {
+      StepPart& sums = state_.parts[part.rank];
+      sums.loss = sums.loss_before_step + step_objective(run_, stretch_.first_batch + step,
+                                                         step_scale<T>(Rule::sgd, run_, stretch_, step),
+                                                         static_cast<T>(sums.loss - sums.loss_before_step),
+                                                         static_cast<T>(sums.squared_weights));
+    });
   }
 
   // For batches of one row, whose numbers are drawn many at a time into `sources`.
@@ -101,77 +126,97 @@ class StretchRunner {
     return {.training = true, .dropout = dropout(), .batch_row = batch_row};
   }
 
-  void run_passes(Slice slice, const PassMode<T>& mode) {
+  void run_passes(Slice slice, const PassMode<T>& mode, const TeamMember& part) {
     forward(net_, slice, mode);
-    loss_ += score(net_, slice);
+    state_.parts[part.rank].loss += score(net_, slice);
     backward(net_, slice, mode);
   }
 
-  // A member's rows of a batch, in even slices: a few rows left over would make a slow one of their own.
+  // A part's rows of a batch, in even slices: a few rows left over would make a slow one of their own.
   struct RowShare {
     std::size_t begin;
     std::size_t end;
     std::size_t length;
-    int busy_members;
+    int busy_parts;
 
     Slice slice_at(std::size_t row) const { return {0, lesser(end - row, length)}; }
   };
 
-  RowShare row_share(u32 step, const TeamMember& member) const {
+  RowShare row_share(u32 step, int part) const {
     const std::size_t rows = rows_in(step);
-    const std::size_t share = divide_up<std::size_t>(rows, member.size);
-    const std::size_t begin = lesser(rows, member.rank * share);
+    const std::size_t share = divide_up<std::size_t>(rows, state_.part_count);
+    const std::size_t begin = lesser(rows, part * share);
     return {begin, lesser(rows, begin + share),
             round_up<std::size_t>(divide_up(share, divide_up(share, slice_rows)), tile_rows),
             static_cast<int>(divide_up(rows, share))};
   }
 
-  void share_rows(u32 step, const TeamMember& member, const NetView<T>* copies) {
-    const RowShare mine = row_share(step, member);
+  void share_rows(u32 step, const NetView<T>* copies) {
     const int shown_row = 1 + static_cast<int>(step % 2);
-    prefetch_gradient<true>(net_.gradients, shown_row);
-    for (std::size_t row = mine.begin; row < mine.end; row += mine.length) {
-      const Slice slice = mine.slice_at(row);
-      if (step == 0 || row > mine.begin) fetch(step, row, slice);
-      run_passes(slice, mode_at(row));
-      store_gradient<T>(net_, slice, {}, row == mine.begin ? nullptr : net_.gradients.data,
-                        net_.gradients.row(row + slice.rows == mine.end ? shown_row : 0));
-    }
-    member.arrive();
+    int busy_parts = 0;
+    bool is_fetched = step > state_.next_step;
+    for_my_parts([&](const TeamMember& part) {
+      const RowShare mine = row_share(step, part.rank);
+      const RowBuffer<T> shown = copies[part.rank].gradients;
+      busy_parts = mine.busy_parts;
+      prefetch_gradient<true>(shown, shown_row);
+      for (std::size_t row = mine.begin; row < mine.end; row += mine.length) {
+        const Slice slice = mine.slice_at(row);
+        if (!is_fetched) fetch(step, row, slice);
+        is_fetched = false;
+        run_passes(slice, mode_at(row), part);
+        store_gradient<T>(net_, slice, {}, row == mine.begin ? nullptr : net_.gradients.data,
+                          row + slice.rows == mine.end ? shown.row(shown_row) : net_.gradients.data);
+      }
+    });
+    member_.arrive();
     // The next step's first rows are fetched while the news travels.
     if (step + 1 < stretch_.batches) {
-      const RowShare next = row_share(step + 1, member);
+      const RowShare next = row_share(step + 1, member_.rank);
       fetch(step + 1, next.begin, next.slice_at(next.begin));
     }
-    member.await_others();
-    apply_merged_gradients<T>({net_, rule_, optimizer_}, copies, mine.busy_members, shown_row);
+    member_.await_others();
+    apply_merged_gradients<T>({net_, rule_, optimizer_}, copies, busy_parts, shown_row);
   }
 
-  void share_weights(u32 step, const TeamMember& member) {
+  void share_weights(u32 step) {
     const std::size_t rows = rows_in(step);
-    const std::size_t pass_rows = slice_rows * member.size;
+    const std::size_t pass_rows = slice_rows * state_.part_count;
+    // The first layer's weights need never leave the core that updates them, as no delta passes back through them.
+    const bool has_first_sums = net_.layer_count > 1 && is_shared_by_columns(net_.layers[0], {0, state_.part_count});
     for (std::size_t done = 0; done < rows; done += pass_rows) {
       const Slice pass{0, lesser(pass_rows, rows - done)};
-      const IndexRange mine = member.share(pass.rows, lanes<T>);
-      const Slice slice{mine.begin, mine.end - mine.begin};
-      PassMode<T> mode = mode_at(done + slice.first);
-      if (slice.rows > 0) fetch(step, mode.batch_row, slice);
-      // The first layer's weights need never leave the core that updates them, as no delta passes back through them.
-      mode.has_first_sums = net_.layer_count > 1 && is_shared_by_columns(net_.layers[0], member);
-      if (mode.has_first_sums) {
-        member.wait_for_all();
-        sum_hidden_inputs(net_, net_.layers[0], pass, mode, member);
-        member.wait_for_all();
+      const auto slice_of = [&](const TeamMember& part) {
+        const IndexRange mine = part.share(pass.rows, lanes<T>);
+        return Slice{mine.begin, mine.end - mine.begin};
+      };
+      const auto mode_of = [&](const TeamMember& part) {
+        PassMode<T> mode = mode_at(done + slice_of(part).first);
+        mode.has_first_sums = has_first_sums;
+        return mode;
+      };
+      for_my_parts([&](const TeamMember& part) {
+        if (const Slice slice = slice_of(part); slice.rows > 0) fetch(step, done + slice.first, slice);
+      });
+      if (has_first_sums) {
+        member_.wait_for_all();
+        for_my_parts(
+            [&](const TeamMember& part) { sum_hidden_inputs(net_, net_.layers[0], pass, mode_of(part), part); });
+        member_.wait_for_all();
       }
-      if (slice.rows > 0) run_passes(slice, mode);
-      member.wait_for_all();
+      for_my_parts([&](const TeamMember& part) {
+        if (const Slice slice = slice_of(part); slice.rows > 0) run_passes(slice, mode_of(part), part);
+      });
+      member_.wait_for_all();
       const T* const start = done == 0 ? nullptr : net_.gradients.data;
-      if (done + pass.rows == rows) {
-        apply_gradient<T>({net_, rule_, optimizer_}, pass, member, start);
-      } else {
-        store_gradient(net_, pass, member, start, net_.gradients.data);
-      }
-      member.wait_for_all();
+      for_my_parts([&](const TeamMember& part) {
+        if (done + pass.rows == rows) {
+          apply_gradient<T>({net_, rule_, optimizer_}, pass, part, start);
+        } else {
+          store_gradient(net_, pass, part, start, net_.gradients.data);
+        }
+      });
+      member_.wait_for_all();
     }
   }
 
@@ -180,20 +225,22 @@ class StretchRunner {
   Rule rule_;
   const RunSettings& run_;
   const Stretch& stretch_;
+  StretchState state_;
+  TeamMember member_;
   u64 first_step_;
   RowOrder order_;
   Dropout<T> dropout_;
   Updater<Vector<T>> optimizer_;
-  double loss_ = 0;
 };
 
 template <class T>
-double train(const NetView<T>* nets, const FeedView<T>& feed, Rule rule, const RunSettings& run, const Stretch& stretch,
-             const TeamMember& member) {
+u32 train(const NetView<T>* nets, const FeedView<T>& feed, Rule rule, const RunSettings& run, const Stretch& stretch,
+          const StretchState& state, const TeamMember& member) {
   const NetView<T>& net = nets[nets[0].sharing == Sharing::rows ? member.rank : 0];
-  StretchRunner<T> runner(net, feed, rule, run, stretch);
-  if (net.sharing != Sharing::single_row) return runner.run_batches(member, nets);
-  return is_tiny_net(net, run) ? runner.run_tiny_net() : runner.run_single_rows();
+  StretchRunner<T> runner(net, feed, rule, run, stretch, state, member);
+  if (net.sharing != Sharing::single_row) return runner.run_batches(nets);
+  is_tiny_net(net, run) ? runner.run_tiny_net() : runner.run_single_rows();
+  return stretch.batches;
 }
 
 template <class T>

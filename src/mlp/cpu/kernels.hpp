@@ -118,14 +118,30 @@ struct FeedView {
   const T* class_weights = nullptr;
 };
 
+// A step is cut into parts, one for each thread that it was planned for. A smaller team takes several parts a member,
+// and gets the same bits.
+struct alignas(64) StepPart {
+  // Over the stretch so far.
+  double loss = 0;
+  double loss_before_step = 0;
+  double squared_weights = 0;
+};
+
+// How far a stretch has come.
+struct StretchState {
+  StepPart* parts = nullptr;
+  int part_count = 1;
+  u32 next_step = 0;
+};
+
 template <class T>
 struct Kernels {
   int lanes = 0;
   int panel_columns = 0;
-  // Every member of the team calls it. Returns this member's part of the loss. `nets` has one copy of the net, or
-  // for `Sharing::rows` one for each member.
-  double (*train)(const NetView<T>* nets, const FeedView<T>&, Rule, const RunSettings&, const Stretch&,
-                  const TeamMember&);
+  // Every member of the team calls it. Returns the step that it stopped before: the stretch's end, unless the team
+  // disbanded. `nets` has one copy of the net, or for `Sharing::rows` one for each part.
+  u32 (*train)(const NetView<T>* nets, const FeedView<T>&, Rule, const RunSettings&, const Stretch&,
+               const StretchState&, const TeamMember&);
   // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the feed has answers, and
   // fills their part of `logits` unless that is null.
   double (*evaluate)(const NetView<T>&, const FeedView<T>&, IndexRange rows, int slice, T* logits);

@@ -23,16 +23,6 @@ Sharing best_sharing(const Method& method, int threads) {
   return threads > 1 && for_rows < for_weights ? Sharing::rows : Sharing::weights;
 }
 
-template <class Work>
-double sum_over_team(int threads, const Work& work) {
-  std::vector<double> parts(threads);
-  run_team(threads, [&](const TeamMember& member) {
-    const FlushSubnormals flush;
-    parts[member.rank] = work(member);
-  });
-  return std::accumulate(parts.begin(), parts.end(), 0.0);
-}
-
 // The forward pass over a feed's rows.
 template <class T>
 struct Evaluation {
@@ -44,9 +34,14 @@ struct Evaluation {
   int threads;
 
   double loss(T* logits = nullptr) const {
-    return sum_over_team(useful_cpu_threads(shape, rows, threads), [&](const TeamMember& member) {
-      return kernels.evaluate(net, feed, member.share(rows, slice_rows), member.rank, logits);
+    const int parts = useful_cpu_threads(shape, rows, threads);
+    std::vector<double> losses(parts);
+    parallel_for(parts, parts, [&](std::size_t part, int rank) {
+      const FlushSubnormals flush;
+      const IndexRange own = TeamMember{static_cast<int>(part), parts}.share(rows, slice_rows);
+      losses[part] = kernels.evaluate(net, feed, own, rank, logits);
     });
+    return std::accumulate(losses.begin(), losses.end(), 0.0);
   }
 
   std::vector<double> logits() const {
@@ -128,14 +123,23 @@ FeedView<T> LearningNet<T>::view_of(Part part) const {
 template <class T>
 double LearningNet<T>::train(const Stretch& stretch) {
   const FeedView<T> feed = view_of(Part::training);
-  return sum_over_team(training_threads_, [&](const TeamMember& member) {
-    // A copy is out of date if an earlier team was too small to include its thread.
-    if (member.rank > 0 && copies_.size() > 1 && member.rank >= last_team_size_)
-      copies_[member.rank].copy_state(copies_[0]);
-    member.wait_for_all();
-    if (member.rank == 0) last_team_size_ = member.size;
-    return kernels_.train(views_.data(), feed, method_.rule, method_.run, stretch, member);
-  });
+  std::vector<StepPart> parts(training_threads_);
+  for (u32 next_step = 0; next_step < stretch.batches;) {
+    const StretchState state{parts.data(), training_threads_, next_step};
+    run_team(training_threads_, [&](const TeamMember& member) {
+      const FlushSubnormals flush;
+      // A copy is out of date if an earlier team was too small to include its thread.
+      if (copies_.size() > 1 && member.rank >= last_team_size_) copies_[member.rank].copy_state(copies_[0]);
+      member.wait_for_all();
+      const u32 reached = kernels_.train(views_.data(), feed, method_.rule, method_.run, stretch, state, member);
+      if (member.rank > 0) return;
+      last_team_size_ = member.size;
+      next_step = reached;
+    });
+  }
+  double loss = 0;
+  for (const StepPart& part : parts) loss += part.loss;
+  return loss;
 }
 
 template <class T>
