@@ -1,5 +1,6 @@
 #include "io/safetensors.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -22,6 +23,21 @@ void check_header_size(std::uint64_t bytes) {
   if (bytes <= most_model_header_bytes) return;
   throw InputError(formatted("a model's names, categories and labels may take {} MiB, and this one's take more.",
                              most_model_header_bytes >> 20));
+}
+
+// The format allows no gaps, so the tensors with the widest elements go first. Then each is aligned for its type.
+std::vector<const std::pair<const std::string, Tensor>*> in_file_order(const Safetensors& file) {
+  std::vector<const std::pair<const std::string, Tensor>*> order;
+  order.reserve(file.tensors.size());
+  for (const auto& entry : file.tensors) order.push_back(&entry);
+  std::ranges::stable_sort(order, std::greater(), [](const auto* entry) {
+    const Tensor& tensor = entry->second;
+    std::size_t elements = 1;
+    for (const std::size_t extent : tensor.shape) elements *= extent;
+    // An empty tensor is aligned only at the front.
+    return elements == 0 ? SIZE_MAX : tensor.bytes.size() / elements;
+  });
+  return order;
 }
 
 Safetensors decode_tensors(const nlohmann::json& header, std::string_view data) {
@@ -48,19 +64,19 @@ Safetensors decode_tensors(const nlohmann::json& header, std::string_view data) 
 
 std::string encode_safetensors(const Safetensors& file) {
   nlohmann::json header{{metadata_key, file.metadata}};
-  std::size_t offset = 0;
-  for (const auto& [name, tensor] : file.tensors) {
+  std::string data;
+  for (const auto* entry : in_file_order(file)) {
+    const auto& [name, tensor] = *entry;
+    const std::size_t offset = data.size();
     header[name] = {
         {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + tensor.bytes.size()}}};
-    offset += tensor.bytes.size();
+    data += tensor.bytes;
   }
   std::string text = header.dump();
   text.resize(round_up(text.size(), length_bytes), ' ');  // Aligns the tensors for readers that map the file.
   const std::uint64_t length = text.size();
   check_header_size(length);
-  std::string bytes = std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;
-  for (const auto& [name, tensor] : file.tensors) bytes += tensor.bytes;
-  return bytes;
+  return std::string(reinterpret_cast<const char*>(&length), length_bytes) + text + std::move(data);
 }
 
 Safetensors decode_safetensors(std::string_view bytes) {

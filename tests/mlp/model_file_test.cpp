@@ -60,6 +60,18 @@ TEST_F(SavedModel, IsRefusedIfNewerOrForeign) {
   EXPECT_TRUE(fails_with("not a safetensors file", [&] { load("a,b,y\n1,2,3\n"); }));
 }
 
+TEST(Safetensors, AlignsEachTensorForItsType) {
+  const io::Safetensors file{.tensors = {{"a", {"F32", {3}, "aaaabbbbcccc"}},
+                                         {"b", {"F64", {1, 1}, "12345678"}},
+                                         {"c", {"F32", {}, "dddd"}},
+                                         {"d", {"F64", {0}, ""}}}};
+  const std::string bytes = io::encode_safetensors(file);
+  EXPECT_EQ(bytes.find("12345678") % 8, 0U);
+  EXPECT_TRUE(bytes.ends_with("12345678aaaabbbbccccdddd"));
+  const io::Safetensors read = io::decode_safetensors(bytes);
+  for (const auto& [name, tensor] : file.tensors) EXPECT_EQ(read.tensors.at(name).bytes, tensor.bytes);
+}
+
 TEST_F(SavedModel, AsNewNeverReplacesAFile) {
   EXPECT_EQ(model.save_as_new(scratch.path("model.safetensors")), scratch.path("model-2.safetensors"));
   scratch.write("v1.5.partial.safetensors", "mine");
