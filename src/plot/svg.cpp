@@ -1,14 +1,21 @@
 #include "plot/svg.hpp"
 
 #include "core/format.hpp"
+#include "io/encoding.hpp"
 
 namespace kernfit::plot {
 namespace {
 
-std::string escaped(std::string_view text) {
+// Of the characters that UTF-8 can hold, XML forbids U+FFFE, U+FFFF and most control characters.
+std::string escaped(std::string_view bytes) {
+  std::string text = io::valid_utf8(bytes);
+  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;)
+      text.replace(at, forbidden.size(), "\uFFFD");
+  }
   std::string safe;
   for (const char letter : text) {
-    const bool is_control = static_cast<unsigned char>(letter) < ' ';  // XML forbids most of them.
+    const bool is_control = static_cast<unsigned char>(letter) < ' ';
     safe += letter == '&'   ? "&amp;"
             : letter == '<' ? "&lt;"
             : letter == '>' ? "&gt;"

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plot/axis.hpp"
+#include "plot/svg.hpp"
 
 namespace kernfit::plot {
 namespace {
@@ -34,6 +35,14 @@ TEST(LineChart, DrawsAnyDataWithFiniteCoordinates) {
     const std::string svg = to_svg({.lines = {{"line", points}}});
     EXPECT_EQ(svg.find("nan"), std::string::npos);
     EXPECT_EQ(svg.find("inf"), std::string::npos);
+  }
+}
+
+TEST(Svg, HoldsNothingThatXmlForbids) {
+  EXPECT_TRUE(text(0, 0, "end", "a\uFFFE\uFFFF\x01<&]]>é").ends_with(">a\uFFFD\uFFFD &lt;&amp;]]&gt;é</text>\n"));
+  // A surrogate, a letter cut short, an overlong NUL and a code past Unicode's last.
+  for (const std::string bytes : {"\xED\xA0\x80", "\xE2\x82", "\xC0\x80", "\xF4\x90\x80\x80"}) {
+    EXPECT_EQ(text(0, 0, "end", bytes).find(bytes), std::string::npos);
   }
 }
 
