@@ -6,6 +6,6 @@ target_compile_definitions(kernfit_reports INTERFACE KERNFIT_VERSION="${PROJECT_
 
 add_executable(kernfit arguments.cpp)
 kernfit_sources(kernfit main.cpp common.cpp devices.cpp fit.cpp fit_many.cpp fit_outputs.cpp
-               formula_flags.cpp grid.cpp interrupt.cpp merge.cpp predict.cpp products.cpp progress_bar.cpp ranks.cpp
-               train.cpp train_files.cpp train_flags.cpp tune.cpp)
+               formula_flags.cpp grid.cpp interrupt.cpp mapped_inputs.cpp merge.cpp predict.cpp products.cpp
+               progress_bar.cpp ranks.cpp train.cpp train_files.cpp train_flags.cpp tune.cpp)
 target_link_libraries(kernfit PRIVATE kernfit_reports CLI11::CLI11)

@@ -5,6 +5,7 @@
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "interrupt.hpp"
+#include "mapped_inputs.hpp"
 #include "maps_report.hpp"
 #include "progress_bar.hpp"
 
@@ -74,17 +75,19 @@ class ManyJob {
     if (!many_.by.empty()) return fit_groups(table, many_.by, formula, request_.flags.axes, options);
 
     StackFitter fitter(table, formula, request_.flags.axes, options);
-    std::vector<MappedArray> files;
+    MappedInputs files;
     const auto open = [&](const std::string& path) {
-      return path.empty() ? std::nullopt : std::optional(files.emplace_back(path).view());
+      return path.empty() ? std::nullopt : std::optional(files.open(path));
     };
-    const Stack stack{files.emplace_back(many_.curves_path).view(), open(sigma_path_), open(many_.mask_path),
-                      many_.chunk, spill_folder()};
+    const Stack stack{files.open(many_.curves_path), open(sigma_path_), open(many_.mask_path), many_.chunk,
+                      spill_folder()};
     if (!request_.plot_path.empty() && stack.curves.shape.size() != 3) {
       throw OptionError(
           "--plot draws the maps of an image, so the stack must have 3 dimensions: rows, columns and samples.");
     }
-    return fitter.fit(stack);
+    FitMaps maps = fitter.fit(stack);
+    files.check_unchanged();
+    return maps;
   }
 
   fs::path spill_folder() const {

@@ -1,11 +1,12 @@
-// Ctrl-C.
+// Ctrl-C, and other signals that end the program.
 #pragma once
 
 namespace kernfit::cli {
 
 constexpr int interrupted_status = 130;
 
-// From here on, Ctrl-C ends the program with `interrupted_status`.
+// From here on, Ctrl-C ends the program with `interrupted_status`. Neither it nor SIGTERM and the like leave
+// a temporary file.
 void handle_interrupts();
 // Treats SIGTERM as Ctrl-C too, as that is how mpirun passes it on.
 void handle_termination();

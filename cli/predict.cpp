@@ -6,7 +6,6 @@
 #include "common.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "interrupt.hpp"
 #include "runtime/devices.hpp"
 
 namespace kernfit::cli {
@@ -45,7 +44,6 @@ struct PredictJob {
 
     const bool to_file = !output_path.empty() && output_path != "-";
     if (to_file) {
-      defer_interrupts();  // So that no temporary file is left behind.
       write_table(table, output_path, output_path.ends_with(".tsv") ? '\t' : ',');
     }
     if (console.json) {

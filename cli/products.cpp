@@ -9,7 +9,6 @@
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "interrupt.hpp"
 #include "linalg/views.hpp"
 #include "runtime/devices.hpp"
 
@@ -76,7 +75,6 @@ struct ProductJob {
     Json report{{"dtype", name_of(result.type())}, {"device", device}, {"seconds", {{"total", clock.seconds()}}}};
 
     const bool to_file = !output_path.empty() && output_path != "-";
-    if (to_file) defer_interrupts();  // So that no temporary file is left behind.
     if (to_file || !console.json) write_array(result, to_file ? output_path : "-");
     if (!console.json) {
       console.note(formatted("{} of {}, on {}.",

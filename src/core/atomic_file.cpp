@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <charconv>
 #include <optional>
-#include <random>
 #include <string>
 #include <system_error>
 
@@ -41,6 +40,8 @@ std::optional<int> named_descriptor(const fs::path& path) {
   return descriptor;
 }
 
+std::string proc_path(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
+
 [[noreturn]] void cannot_write(const fs::path& path, int error) {
   const std::string name = path == "-" ? "to standard output" : path.string();
   const std::string cause = error == ENOENT ? "its folder does not exist" : std::generic_category().message(error);
@@ -59,16 +60,23 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(path), destination_(follow_
     descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     if (exists ? ::access(path.c_str(), W_OK) != 0 : errno != ENOENT) fail();
-    temporary_ = destination_.parent_path() / (".kernfit-" + std::to_string(std::random_device()()) + ".tmp");
-    const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    open_temporary(exists ? existing.st_mode & 0777 : 0666);
   }
   if (descriptor_ < 0) fail();
 }
 
+void AtomicFile::open_temporary(unsigned mode) {
+  const fs::path folder = destination_.has_parent_path() ? destination_.parent_path() : ".";
+  const TemporaryName& name = temporary_.emplace(folder);
+  // Only through /proc can an unnamed file be given a name.
+  if (::access("/proc/self/fd", X_OK) == 0)
+    descriptor_ = ::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+  is_unnamed_ = descriptor_ >= 0;
+  if (!is_unnamed_) descriptor_ = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
 }
 
 std::optional<double> AtomicFile::free_bytes() const {
@@ -91,14 +99,14 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::commit() {
   flush_and_close();
-  if (!temporary_.empty() && ::rename(temporary_.c_str(), destination_.c_str()) != 0) fail();
-  temporary_.clear();
+  if (temporary_ && ::rename(temporary_->c_str(), destination_.c_str()) != 0) fail();
+  temporary_.reset();
 }
 
 bool AtomicFile::commit_if_absent() {
   flush_and_close();
-  if (temporary_.empty()) return false;
-  if (::link(temporary_.c_str(), destination_.c_str()) == 0) return true;
+  if (!temporary_) return false;
+  if (::link(temporary_->c_str(), destination_.c_str()) == 0) return true;
   // Some file systems have no hard links; there the check and the rename are two steps.
   if (::access(destination_.c_str(), F_OK) == 0) return false;
   commit();
@@ -107,7 +115,11 @@ bool AtomicFile::commit_if_absent() {
 
 void AtomicFile::flush_and_close() {
   if (descriptor_ < 0) return;
-  if (!temporary_.empty() && ::fsync(descriptor_) != 0) fail();
+  if (temporary_ && ::fsync(descriptor_) != 0) fail();
+  if (temporary_ && is_unnamed_ &&
+      ::linkat(AT_FDCWD, proc_path(descriptor_).c_str(), AT_FDCWD, temporary_->c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    fail();
+  }
   const int status = ::close(descriptor_);
   descriptor_ = -1;
   if (status != 0) fail();

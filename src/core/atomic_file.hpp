@@ -4,9 +4,12 @@
 #include <optional>
 #include <string_view>
 
+#include "core/temporary_name.hpp"
+
 namespace kernfit {
 
 // A file that appears whole or not at all: bytes go to a temporary file beside it, which `commit` renames into place.
+// Where the file system allows, that file has no name until then, so that even a killed process leaves nothing.
 // A symbolic link is written through. A device, a pipe, an open descriptor and "-" for standard output, are written
 // directly.
 class AtomicFile {
@@ -24,12 +27,14 @@ class AtomicFile {
   bool commit_if_absent();
 
  private:
+  void open_temporary(unsigned mode);
   void flush_and_close();
   [[noreturn]] void fail() const;
 
   std::filesystem::path name_;
   std::filesystem::path destination_;
-  std::filesystem::path temporary_;  // Empty when writing directly.
+  std::optional<TemporaryName> temporary_;  // Unset when writing directly.
+  bool is_unnamed_ = false;
   int descriptor_ = -1;
 };
 

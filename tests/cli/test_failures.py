@@ -4,8 +4,11 @@ import ctypes
 import os
 import resource
 import shutil
+import signal
+import struct
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -72,6 +75,51 @@ def test_output_that_cannot_be_written_is_an_error(kernfit, words, cause):
         done = subprocess.run([kernfit.program, *words.split(), "-q"], stdout=output, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1
     assert_one_line(done.stderr, f"standard output: {cause}")
+
+
+def wait_until(process, condition):
+    while process.poll() is None and not condition():
+        time.sleep(0.002)
+
+
+def is_writing_here(process):
+    with suppress(FileNotFoundError):
+        files = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(file.readlink().parent == Path.cwd() and file.stat().st_size > 0 for file in files)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "sent"), [(None, signal.SIGTERM), (None, signal.SIGHUP), (signal.SIGHUP, signal.SIGTERM)]
+)
+def test_a_signal_while_writing_leaves_no_file(kernfit, ignored, sent):
+    def start():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN if ignored else signal.SIG_DFL)
+
+    words = [kernfit.program, "grid", "--param", "a=0:1:1e4", "--param", "b=0:1:2e3", "-o", "grid.csv", "-q"]
+    with subprocess.Popen(words, preexec_fn=start) as process:
+        wait_until(process, lambda: is_writing_here(process))
+        for number in filter(None, [ignored, sent]):
+            process.send_signal(number)
+    assert (process.returncode, os.listdir()) == (-sent, ["shop.csv"])
+
+
+@pytest.mark.parametrize("bytes_kept", [128, -4])
+def test_a_stack_cut_short_during_a_fit(kernfit, bytes_kept):
+    Path("x.csv").write_text("x\n1\n2\n3\n4\n")
+    header = repr({"descr": "<f4", "fortran_order": False, "shape": (1000, 4)}).ljust(117) + "\n"
+    stack = b"\x93NUMPY\1\0\x76\0" + header.encode() + struct.pack("<4f", 2, 4, 6, 8) * 1000
+    Path("stack.npy").write_bytes(stack)
+    # The mask is opened after the stack, and as a pipe it holds the command there.
+    os.mkfifo("mask.npy")
+    words = "fit x.csv --model y~a*x --start a=1 --curves stack.npy --mask mask.npy -o maps.npz --device cpu -q"
+    with subprocess.Popen([kernfit.program, *words.split()], stderr=subprocess.PIPE, text=True) as process:
+        wait_until(process, lambda: "stack.npy" in Path(f"/proc/{process.pid}/maps").read_text())
+        assert process.poll() is None, process.stderr.read()
+        with open("mask.npy", "wb") as mask:
+            os.truncate("stack.npy", bytes_kept % len(stack))
+            mask.write(stack[:128].replace(b"(1000, 4)", b"(1000,  )") + struct.pack("<f", 1) * 1000)
+        assert_one_line(process.stderr.read(), "stack.npy was changed or cut short")
+    assert (process.returncode, sorted(os.listdir())) == (1, ["mask.npy", "shop.csv", "stack.npy", "x.csv"])
 
 
 def assert_gives_way_to_the_cpu(kernfit, cause, **options):

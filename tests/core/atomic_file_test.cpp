@@ -1,6 +1,11 @@
 #include "core/atomic_file.hpp"
 
+#include <fcntl.h>
+
+#include <csignal>
+
 #include "kernfit/files.hpp"
+#include "support/child.hpp"
 #include "support/scratch.hpp"
 
 namespace kernfit::testing {
@@ -21,6 +26,32 @@ TEST(AtomicFile, LeavesTheOldFileUntilCommitted) {
   write_file(path, "new");
   EXPECT_EQ(contents(path), "new");
   EXPECT_EQ(files_in(scratch), 1);
+}
+
+TEST(AtomicFile, LeavesNothingIfTheProcessIsKilled) {
+  const Scratch scratch;
+  const int unnamed = ::open(scratch.folder().c_str(), O_WRONLY | O_TMPFILE, 0600);
+  if (unnamed < 0) GTEST_SKIP() << "this file system has no O_TMPFILE";
+  ::close(unnamed);
+  EXPECT_FALSE(passed(in_child([&] {
+    AtomicFile file(scratch.path("file"));
+    file.write("half");
+    std::raise(SIGKILL);
+    return true;
+  })));
+  EXPECT_EQ(files_in(scratch), 0);
+}
+
+TEST(TemporaryName, CanBeRemovedByASignalHandler) {
+  const Scratch scratch;
+  // Names that have ended make room for others.
+  for (int earlier = 0; earlier < 100; ++earlier) const TemporaryName ended(scratch.folder());
+  const TemporaryName first(scratch.folder());
+  const TemporaryName second(scratch.folder());
+  for (const char* name : {first.c_str(), second.c_str()}) std::ofstream(name) << "half";
+  ASSERT_EQ(files_in(scratch), 2);
+  remove_temporary_files();
+  EXPECT_EQ(files_in(scratch), 0);
 }
 
 TEST(AtomicFile, WritesThroughALinkAndKeepsAPrivateFilePrivate) {
