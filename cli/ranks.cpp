@@ -1,11 +1,15 @@
 #include "ranks.hpp"
 
+#include <cstdio>
+
 #include "interrupt.hpp"
 
 namespace kernfit::cli {
 
 int run_on_ranks(const std::string& data_path, Console& console, const std::function<int(Cluster*)>& job) {
-  const std::unique_ptr<Cluster> cluster = join_mpi();
+  // Even under --quiet, as the wait may never end.
+  const std::unique_ptr<Cluster> cluster =
+      join_mpi([](const std::string& message) { std::fprintf(stderr, "kernfit: %s\n", message.c_str()); });
   if (!cluster) return job(nullptr);
   handle_termination();
   console.quiet |= !reports(cluster.get());

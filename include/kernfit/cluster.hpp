@@ -21,8 +21,12 @@ class Cluster {
 };
 
 /// The ranks that mpirun or srun started. It is null without a launcher or with one rank, and then MPI is not loaded.
-/// If this call starts MPI, destroying the result ends it. Throws DeviceError if MPI's library is not found.
+/// If this call starts MPI, destroying the result ends it. Throws DeviceError if there are several ranks and no MPI
+/// library that can join them.
 std::unique_ptr<Cluster> join_mpi();
+/// The same, but if some ranks have not joined after 10 seconds, another thread calls `on_delay` with a message for the
+/// user. The wait goes on, as a large job can be slow to start.
+std::unique_ptr<Cluster> join_mpi(const std::function<void(const std::string&)>& on_delay);
 
 /// Runs `work` on each rank. If it throws on any, this throws on all, where they would otherwise wait for ever.
 void run_together(Cluster& cluster, const std::function<void()>& work);

@@ -1,1 +1,1 @@
-kernfit_sources(kernfit_cold UNIT reports mpi.cpp peers.cpp)
+kernfit_sources(kernfit_cold UNIT reports launcher.cpp mpi.cpp peers.cpp)

@@ -1,16 +1,14 @@
 // MPI through its binary interfaces, so that one build runs under Open MPI, under the MPICH family, and without either.
-#include <unistd.h>
-
 #include <chrono>
 #include <climits>
-#include <cstdlib>
+#include <future>
 #include <numeric>
 #include <thread>
 
+#include "cluster/launcher.hpp"
 #include "core/format.hpp"
 #include "kernfit/cluster.hpp"
 #include "kernfit/error.hpp"
-#include "runtime/shared_library.hpp"
 
 namespace kernfit {
 namespace {
@@ -82,71 +80,49 @@ class MpiCluster : public Cluster {
   int size_ = 1;
 };
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-// The files to try, or none if no launcher started several ranks.
-std::vector<std::string> libraries_of_launcher() {
-  const std::string open_mpi = "libmpi.so.40";
-  const auto are_many = [](const std::string& count) { return !count.empty() && count != "1"; };
-  if (const std::string count = variable("OMPI_COMM_WORLD_SIZE"); !count.empty()) {
-    return are_many(count) ? std::vector{open_mpi} : std::vector<std::string>();
+// Calling a library with the handles of another interface would crash. Each interface has a symbol that marks it.
+std::unique_ptr<Cluster> start_mpi(const SharedLibrary& library) {
+  if (library.has("ompi_mpi_comm_world")) {
+    const Constants<void*> constants{library.find<char>("ompi_mpi_comm_world"), library.find<char>("ompi_mpi_byte"),
+                                     nullptr};
+    return std::make_unique<MpiCluster<void*>>(library, constants);
   }
-  if (are_many(variable("PMI_SIZE"))) return {"libmpi.so.12", "libmpich.so.12", open_mpi};
-  if (!variable("PMIX_RANK").empty() && variable("SLURM_STEP_NUM_TASKS") != "1") {
-    return {open_mpi, "libmpi.so.12", "libmpich.so.12"};
+  if (library.has("MPIR_Dup_fn")) {
+    return std::make_unique<MpiCluster<int>>(library,
+                                             Constants<int>{0x44000000, 0x4c00010d, reinterpret_cast<void*>(1)});
   }
-  return {};
-}
-
-// A machine may have several MPIs, and the one that suits the launcher is usually installed beside it.
-std::vector<std::string> nearest_first(std::vector<std::string> files) {
-  std::error_code unknown;
-  const auto launcher = std::filesystem::read_symlink(formatted("/proc/{}/exe", ::getppid()), unknown);
-  if (unknown) return files;
-  std::vector<std::string> paths = files;
-  for (std::string& path : paths) path = launcher.parent_path().parent_path() / "lib" / path;
-  files.insert(files.begin(), paths.begin(), paths.end());
-  return files;
-}
-
-SharedLibrary first_found(const std::vector<std::string>& files) {
-  const auto open = [](const std::string& file) {
-    // Open MPI's plug-ins take their symbols from it.
-    return SharedLibrary(file, {}, "this process was started as one of several MPI ranks, but MPI",
-                         "Set KERNFIT_MPI to the library's path, or to off for ranks that work apart.",
-                         SharedLibrary::Symbols::global);
-  };
-  for (std::size_t at = 1; at < files.size(); ++at) try {
-      return open(files[at - 1]);
-    } catch (const DeviceError&) {
-      continue;
-    }
-  return open(files.back());
+  throw DeviceError(
+      formatted("{} has the binary interface of neither Open MPI nor MPICH. Set KERNFIT_MPI to a libmpi.so.40 "
+                "or libmpi.so.12, or to off for ranks that work apart.",
+                library.file()));
 }
 
 }  // namespace
 
-std::unique_ptr<Cluster> join_mpi() {
-  const std::string choice = variable("KERNFIT_MPI");
-  const std::vector<std::string> files = libraries_of_launcher();
-  if (choice == "off" || files.empty()) return nullptr;
-  const SharedLibrary library = first_found(choice.empty() ? nearest_first(files) : std::vector{choice});
-  std::unique_ptr<Cluster> cluster;
-  if (library.has("ompi_mpi_comm_world")) {
-    const Constants<void*> constants{library.find<char>("ompi_mpi_comm_world"), library.find<char>("ompi_mpi_byte"),
-                                     nullptr};
-    cluster = std::make_unique<MpiCluster<void*>>(library, constants);
-  } else {
-    const Constants<int> constants{0x44000000, 0x4c00010d, reinterpret_cast<void*>(1)};
-    cluster = std::make_unique<MpiCluster<int>>(library, constants);
+std::unique_ptr<Cluster> join_mpi() { return join_mpi({}); }
+
+std::unique_ptr<Cluster> join_mpi(const std::function<void(const std::string&)>& on_delay) {
+  const std::optional<cluster::Launch> launch = cluster::find_launch();
+  if (!launch) return nullptr;
+
+  // MPI's start waits for every rank and cannot be given up, so another thread keeps the time.
+  std::future<void> timer;
+  // Its end, however this function returns, stops the timer.
+  std::promise<void> joining;
+  if (on_delay) {
+    timer = std::async(std::launch::async, [&on_delay, ended = joining.get_future()] {
+      if (ended.wait_for(std::chrono::seconds(10)) == std::future_status::ready) return;
+      on_delay(
+          "still waiting for the other MPI ranks. Each must run the same kernfit command. If only some do, set "
+          "KERNFIT_MPI=off.");
+    });
   }
+  std::unique_ptr<Cluster> cluster = start_mpi(launch->mpi);
   // A library that does not suit its launcher starts each process as a job of its own.
-  if (cluster->size() == 1 && !(variable("OMPI_COMM_WORLD_SIZE") + variable("PMI_SIZE")).empty()) {
+  if (cluster->size() == 1 && launch->has_several_ranks) {
     throw DeviceError(
-        "MPI sees one rank where its launcher started several. Set KERNFIT_MPI to that launcher's library.");
+        "MPI sees one rank where its launcher started several. Set KERNFIT_MPI to that launcher's library, "
+        "and give srun an --mpi that suits it. For ranks that work apart, set KERNFIT_MPI=off.");
   }
   return cluster;
 }

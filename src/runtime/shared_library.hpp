@@ -17,6 +17,7 @@ class SharedLibrary {
   SharedLibrary(std::string file, const std::vector<std::filesystem::path>& folders, const char* what,
                 const char* remedy, Symbols symbols = Symbols::local);
 
+  const std::string& file() const { return file_; }
   bool has(const char* name) const;
   template <class Function>
   Function* find(const char* name) const {

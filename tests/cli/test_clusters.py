@@ -223,3 +223,32 @@ def test_mpi_is_loaded_only_under_a_launcher(kernfit):
     launched = absent | {"OMPI_COMM_WORLD_SIZE": "2"}
     assert "KERNFIT_MPI" in kernfit(*SMALL, env=launched, status=1).stderr
     assert result_of(kernfit.json(*SMALL, env=launched | {"KERNFIT_MPI": "off"})) == expected
+
+
+def test_srun_without_mpi_is_refused(kernfit):
+    tasks = os.environ | {"SLURM_STEP_NUM_TASKS": "4"}
+    for command in (SMALL, TUNE):
+        message = kernfit(*command, "-o", "result", env=tasks, status=1).stderr
+        assert "--mpi" in message
+        assert "KERNFIT_MPI=off" in message
+    assert not Path("result").exists()
+    for alone in ({"KERNFIT_MPI": "off"}, {"SLURM_STEP_NUM_TASKS": "1"}, {"OMPI_COMM_WORLD_SIZE": "1"}):
+        kernfit(*SMALL, env=tasks | alone)
+
+
+def test_an_mpi_of_another_interface_is_not_called(kernfit):
+    source = "int MPI_Initialized(int* flag) { __builtin_trap(); }"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", "other.so"], input=source, text=True, check=True)
+    launched = os.environ | {"PMI_SIZE": "2", "KERNFIT_MPI": "./other.so"}
+    assert "other.so has the binary interface of neither" in kernfit(*SMALL, env=launched, status=1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("mpirun")
+def test_a_rank_says_that_it_is_waiting_for_others(kernfit):
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
+    words = [*launcher, "-n", "1", kernfit.program, *SMALL, "-q", ":", "-n", "1", "sleep", "60"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        message = next((line for line in process.stderr if line.startswith("kernfit: ")), "")
+        process.terminate()
+    assert "still waiting for the other MPI ranks" in message
