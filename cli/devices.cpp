@@ -30,7 +30,9 @@ Json to_json(const GpuInfo& gpu) {
           {"max_block_size", gpu.max_block_size},
           {"max_grid_size", gpu.max_grid_size},
           {"clock_mhz", gpu.clock_mhz},
-          {"has_clusters", gpu.has_clusters}};
+          {"has_clusters", gpu.has_clusters},
+          {"f32_to_f64_ratio", gpu.f32_to_f64_ratio},
+          {"has_memory_pools", gpu.has_memory_pools}};
 }
 
 Json to_json(const Devices& devices) {
@@ -58,7 +60,10 @@ std::string to_text(const GpuInfo& gpu) {
          row("threads", formatted("{} a block, {} a multiprocessor", gpu.max_threads_per_block,
                                   gpu.max_threads_per_multiprocessor)) +
          row("largest block", joined(gpu.max_block_size, " x ")) +
-         row("largest grid", joined(gpu.max_grid_size, " x ")) + row("block clusters", gpu.has_clusters ? "yes" : "no");
+         row("largest grid", joined(gpu.max_grid_size, " x ")) +
+         row("block clusters", gpu.has_clusters ? "yes" : "no") +
+         row("f64 speed", formatted("1/{} of f32's", gpu.f32_to_f64_ratio)) +
+         row("memory pools", gpu.has_memory_pools ? "yes" : "no");
 }
 
 std::string to_text(const Devices& devices) {

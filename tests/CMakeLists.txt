@@ -9,7 +9,7 @@ kernfit_sources(kernfit_tests core/atomic_file_test.cpp core/random_test.cpp cor
                runtime/cgroup_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp runtime/threads_test.cpp
                surface/calls_test.cpp surface/types_test.cpp)
 if(KERNFIT_HAS_CUDA)
-  kernfit_sources(kernfit_tests runtime/compiler_test.cpp)
+  kernfit_sources(kernfit_tests runtime/compiler_test.cpp runtime/device_scope_test.cpp)
 endif()
 add_subdirectory(fit)
 add_subdirectory(fuzz)

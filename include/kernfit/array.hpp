@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -87,7 +88,7 @@ class Array {
   void copy_out(void* to, DType type) const;
 
   View view_;
-  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, nullptr};
+  std::unique_ptr<void, std::function<void(void*)>> memory_;
 };
 
 struct ArrayFile {
@@ -103,6 +104,7 @@ ArrayFile read_array(const std::filesystem::path& path, std::optional<DType> tex
                      const ReadOptions& options = {});
 
 /// What `read_array` gives, but left in the file if that is a plain .npy, so that it may be larger than memory.
+/// As with any mapped file, reading it after it has been cut short raises SIGBUS. `read_array` is safe from that.
 class MappedArray {
  public:
   explicit MappedArray(const std::filesystem::path& path);

@@ -47,6 +47,9 @@ struct GpuInfo {
   std::array<int, 3> max_grid_size{};
   int clock_mhz = 0;
   bool has_clusters = false;
+  /// How many times as fast f32 is as f64: 2 on most data-centre cards, and 32 or 64 on others.
+  int f32_to_f64_ratio = 2;
+  bool has_memory_pools = true;
 };
 
 struct Devices {

@@ -65,7 +65,7 @@ TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c
   const double work =
       static_cast<double>(element_count(c.shape)) * static_cast<double>(a.shape.back()) * size_of(c.type) / 4;
   const auto bytes = static_cast<double>(span_of(a).size() + span_of(b).size() + span_of(c).size());
-  return {work / (core_rate * threads), work / gpu_rate + bytes / bus_rate};
+  return {work / (core_rate * threads), work / gpu_rate + bytes / bus_rate, c.type == DType::float64 ? work / 2 : 0};
 }
 
 // Drawn anew by each process, so that no input can be made to pass the check.

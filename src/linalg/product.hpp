@@ -56,7 +56,7 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue);
 bool has_wrapped_on_cpu(const Product& product, u64 seed, int threads);
 bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue);
 
-using GpuMemory = std::unique_ptr<void, void (*)(void*)>;
+using GpuMemory = std::unique_ptr<void, std::function<void(void*)>>;
 // Filled with zeros.
 GpuMemory allocate_on_gpu(int gpu, std::size_t bytes);
 // To or from the host, after all the GPU's other work.

@@ -16,7 +16,8 @@ Device device_for(const ModelData& model, const Examination& examination, std::s
   constexpr double worth_a_gpu_seconds = 1;
   std::size_t rows = 0;
   for (const Panel& panel : examination.panels) rows += panel.rows.size() * panel.members.size() * passes;
-  if (estimate_prediction(model.net, rows, device.threads).cpu < worth_a_gpu_seconds) device.gpu.reset();
+  if (estimate_prediction(model.net, rows, model.is_double, device.threads).cpu < worth_a_gpu_seconds)
+    device.gpu.reset();
   return device;
 }
 

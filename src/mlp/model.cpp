@@ -131,8 +131,8 @@ Prediction Model::predict(const Table& given, const PredictOptions& options) con
 
   std::vector<std::string> notes;
   const mlp::FeatureEncoder features(data_->encoding, table, notes);
-  const TimeEstimate estimate =
-      mlp::estimate_prediction(data_->net, rows.size() * nets(), thread_count(options.compute.threads));
+  const TimeEstimate estimate = mlp::estimate_prediction(data_->net, rows.size() * nets(), data_->is_double,
+                                                         thread_count(options.compute.threads));
   Prediction prediction = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
     const mlp::Outputs outputs =
         mlp::predict_rows(*data_, mlp::all_members(*data_), {table, features, rows, options.spread}, device);

@@ -41,6 +41,7 @@ TimeEstimate estimate_training(const std::vector<Run>& runs, int threads) {
     estimate.cpu += steps * (1e-7 + step_work / core_rate) /
                     (team > 1 ? cpu_team_speed(method, team) : static_cast<double>(nets_at_once));
     estimate.gpu += steps * step_work / (precision == Precision::mixed ? gpu_half_rate : gpu_rate);
+    if (precision == Precision::f64) estimate.f64_operations += steps * step_work / 2;
     longest_wait = std::max(longest_wait, steps * gpu_latency(method) + epochs * gpu_epoch_overhead);
   }
   estimate.gpu += longest_wait;
@@ -55,10 +56,10 @@ TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads) {
   return estimate_training(runs, threads);
 }
 
-TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads) {
+TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, bool is_f64, int threads) {
   const double work = static_cast<double>(net.parameters()) * static_cast<double>(rows);
   const double numbers = static_cast<double>(rows) * (net.inputs() + net.outputs());
-  return {work / core_rate / threads, work / gpu_rate + numbers / transfer_numbers_per_second};
+  return {work / core_rate / threads, work / gpu_rate + numbers / transfer_numbers_per_second, is_f64 ? work : 0};
 }
 
 }  // namespace kernfit::mlp

@@ -15,6 +15,6 @@ struct Run {
 // For nets that train side by side.
 TimeEstimate estimate_training(const std::vector<Run>& runs, int threads);
 TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads);
-TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, int threads);
+TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, bool is_f64, int threads);
 
 }  // namespace kernfit::mlp

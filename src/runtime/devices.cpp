@@ -1,5 +1,6 @@
 #include "runtime/devices.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 
@@ -68,13 +69,26 @@ void check_compute(const Compute& compute) { choose_device(compute, {}); }
 
 bool favours_gpu(const TimeEstimate& estimate) { return estimate.gpu + cuda_start_seconds < estimate.cpu; }
 
+double f64_per_cycle(const GpuInfo& gpu) {
+  const double f32_per_cycle = gpu.compute_capability <= 80 ? 64 : 128;
+  return f32_per_cycle / gpu.f32_to_f64_ratio;
+}
+
+bool favours_gpu(const TimeEstimate& estimate, const GpuInfo& gpu) {
+  // Kernels reach about half of the peak.
+  const double f64_rate = 0.5 * f64_per_cycle(gpu) * gpu.multiprocessors * std::max(gpu.clock_mhz, 1000) * 1e6;
+  return favours_gpu({estimate.cpu, std::max(estimate.gpu, estimate.f64_operations / f64_rate)});
+}
+
 Device choose_device(const Compute& compute, const TimeEstimate& estimate, int turn) {
   Device device{.threads = thread_count(compute.threads)};
   if (compute.device == "cpu") return device;
   if (compute.device != "auto") device.gpu = usable_gpu(gpu_index(compute.device));
   if (compute.device == "auto" ? favours_gpu(estimate) : compute.device == "cuda" && turn > 0) {
     std::vector<GpuInfo> gpus = list_devices().gpus;
-    std::erase_if(gpus, [](const GpuInfo& gpu) { return gpu.compute_capability < oldest_capability; });
+    std::erase_if(gpus, [&](const GpuInfo& gpu) {
+      return gpu.compute_capability < oldest_capability || (compute.device == "auto" && !favours_gpu(estimate, gpu));
+    });
     if (!gpus.empty()) device.gpu = gpus[turn % gpus.size()];
   }
   return device;

@@ -21,11 +21,21 @@ struct Device {
 // Rough seconds for a job on each kind of device, without CUDA's start-up.
 struct TimeEstimate {
   double cpu = 0;
+  // On a data-centre card.
   double gpu = 0;
+  // The multiply-adds that must be in f64, at which other cards are far slower.
+  double f64_operations = 0;
+
+  TimeEstimate times(double factor) const { return {cpu * factor, gpu * factor, f64_operations * factor}; }
 };
+
+// The f64 multiply-adds that one multiprocessor can do in a cycle.
+double f64_per_cycle(const GpuInfo& gpu);
 
 // Whether a GPU would finish first, start-up and all.
 bool favours_gpu(const TimeEstimate& estimate);
+// The same for one card.
+bool favours_gpu(const TimeEstimate& estimate, const GpuInfo& gpu);
 
 // Throws DeviceError, with the cause, if there is no GPU. A build without CUDA swaps in one that always does.
 std::vector<GpuInfo> find_gpus();

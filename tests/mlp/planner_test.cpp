@@ -52,6 +52,20 @@ TEST_P(Planner, GivesEachNetOfACrowdOneBlock) {
   EXPECT_EQ(choice({784, 256, 10}, 128, 256), "streamed, 1 block");
 }
 
+TEST_P(Planner, SpreadsANetWiderWhereF64IsSlow) {
+  // A net that one block takes where f64 is fast.
+  const Method method = method_for({8, GetParam() == 75 ? 32 : 100, 1}, 32);
+  GpuInfo slow = card(GetParam());
+  slow.f32_to_f64_ratio = 64;
+  const auto best = [&](const GpuInfo& gpu, int real_bytes) {
+    return possible_plans(method, gpu, real_bytes, 1).front();
+  };
+  const auto blocks = [&](const GpuInfo& gpu) { return training_launch(method, best(gpu, 8)).blocks; };
+  EXPECT_GT(best(slow, 8).step_seconds, 3 * best(card(GetParam()), 8).step_seconds);
+  EXPECT_GT(blocks(slow), blocks(card(GetParam())));
+  EXPECT_EQ(best(slow, 4).step_seconds, best(card(GetParam()), 4).step_seconds);
+}
+
 TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
   const GpuInfo gpu = card(GetParam());
   for (int number = 0; number < 600; ++number) {

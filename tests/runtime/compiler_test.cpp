@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/cuda/gpu.hpp"
+#include "runtime/cuda/memory_pool.hpp"
 #include "support/gpu.hpp"
 #include "support/scratch.hpp"
 
@@ -27,6 +27,50 @@ TEST(Compiler, CachesByEverythingThatShapesTheCubin) {
     resize_file(entry, entry.file_size() - 9);
   EXPECT_EQ(compile("constexpr int value = 1;", 80), first);
   EXPECT_TRUE(fails_with<DeviceError>("\"value\" is undefined", [&] { compile("", 80); }));
+}
+
+constexpr std::array<cuda::SourceFile, 1> value_header{{{"value.cuh", "constexpr int value = 7;"}}};
+
+TEST(Compiler, GivesPtxForACardNewerThanItself) {
+  const Scratch scratch;
+  const DiskCache cache(scratch.folder());
+  EXPECT_NE(cuda::compile({source, value_header}, 990, cache).find(".target sm_1"), std::string::npos);
+  EXPECT_TRUE(fails_with<DeviceError>("Install a newer CUDA toolkit",
+                                      [&] { cuda::compile({source, value_header, true}, 990, cache); }));
+}
+
+TEST(GpuCompiler, PtxRuns) {
+  KERNFIT_NEEDS_GPU();
+  const Scratch scratch;
+  const cuda::DeviceScope scope(0);
+  // No card has capability 7.6, so this is PTX for 7.5.
+  const cuda::Module module(cuda::compile({source, value_header}, 76, DiskCache(scratch.folder())));
+  const cuda::Stream stream;
+  const cuda::Memory result = cuda::Stream::allocate_mapped(sizeof(int));
+  stream.run(module.kernel("set", {}), std::array{cuda::as<int>(result)});
+  stream.wait();
+  EXPECT_EQ(*cuda::as<int>(result), 7);
+}
+
+TEST(GpuMemory, IsLentWithOrWithoutPools) {
+  KERNFIT_NEEDS_GPU();
+  const cuda::DeviceScope scope(0);
+  const cuda::Stream stream;
+  GpuInfo gpu = list_devices().gpus[0];
+  for (const bool has_pools : {gpu.has_memory_pools, false}) {
+    gpu.has_memory_pools = has_pools;
+    const cuda::MemoryPool pool(gpu, 0);
+    const int sent = 7;
+    int received = 0;
+    {
+      const cuda::PooledMemory memory = pool.borrow(stream, sizeof(int));
+      stream.copy(memory.get(), &sent, sizeof(int));
+      stream.copy(&received, memory.get(), sizeof(int));
+    }
+    stream.wait();
+    EXPECT_EQ(received, sent);
+    EXPECT_TRUE(fails_with<DeviceError>("out of memory", [&] { pool.borrow(stream, std::size_t{1} << 42); }));
+  }
 }
 
 TEST(GpuMemory, RunningOutGivesTheSizeAndLeavesTheGpuUsable) {

@@ -34,5 +34,15 @@ TEST(GpuDevices, AutoFallsBackToTheCpuButCudaDoesNot) {
   EXPECT_THROW(run_on_device({"cuda"}, {}, notes, job), DeviceError);
 }
 
+TEST(Devices, AutoWeighsACardsSpeedInF64) {
+  GpuInfo card{.compute_capability = 89, .multiprocessors = 24, .clock_mhz = 1800};
+  const TimeEstimate in_f64{.cpu = 10, .gpu = 0.5, .f64_operations = 1e12};
+  EXPECT_TRUE(favours_gpu(in_f64, card));
+  card.f32_to_f64_ratio = 64;
+  EXPECT_FALSE(favours_gpu(in_f64, card));
+  EXPECT_FALSE(favours_gpu(in_f64.times(3), card));
+  EXPECT_TRUE(favours_gpu({.cpu = 10, .gpu = 0.5}, card));
+}
+
 }  // namespace
 }  // namespace kernfit::testing

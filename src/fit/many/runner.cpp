@@ -51,7 +51,7 @@ TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
   const auto count = static_cast<double>(curves);
   const double work = (count * plan_.descent_effort() + (search_ ? search_->effort(curves) : 0)) * (is_f32 ? 1 : 3);
   return {work / core_rate / thread_count(options_.compute.threads),
-          work / gpu_rate + count * plan_.mean_samples() / transfer_rate};
+          work / gpu_rate + count * plan_.mean_samples() / transfer_rate, is_f32 ? 0 : work / 3};
 }
 
 FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow) {

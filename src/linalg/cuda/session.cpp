@@ -16,7 +16,7 @@ struct Resources {
   GpuInfo gpu;
   std::mutex turn;
   std::map<KernelKey, std::pair<cuda::Module, cuda::Kernel>> kernels;
-  cudaMemPool_t pool = nullptr;
+  std::optional<cuda::MemoryPool> pool;
   std::optional<Cublas> blas;
   std::optional<cuda::Stream> aside;
 };
@@ -35,17 +35,6 @@ Resources& resources_of(int gpu) {
   const Device device = choose_device({"cuda:" + std::to_string(gpu)}, {});
   all[gpu].gpu = device.gpu.value_or(GpuInfo());
   return all[gpu];
-}
-
-cudaMemPool_t make_pool(int gpu) {
-  cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned};
-  properties.location.type = cudaMemLocationTypeDevice;
-  properties.location.id = gpu;
-  cudaMemPool_t pool = nullptr;
-  cuda::check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
-  std::uint64_t kept = most_workspace_bytes;
-  cuda::check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept), "set up a memory pool");
-  return pool;
 }
 
 template <class Call>
@@ -78,14 +67,11 @@ cuda::Kernel Session::kernel(const KernelKey& key, i64 blocks) const {
 }
 
 Workspace Session::borrow(std::size_t bytes) const {
-  {
-    const std::scoped_lock lock(resources_.turn);
-    if (resources_.pool == nullptr) resources_.pool = make_pool(gpu().index);
-  }
-  void* address = nullptr;
-  cuda::check_allocation(cudaMallocFromPoolAsync(&address, bytes, resources_.pool, stream_.handle()), bytes);
-  return {static_cast<char*>(address),
-          [stream = stream_.handle()](char* memory) { cuda::drop_error(cudaFreeAsync(memory, stream)); }};
+  std::unique_lock lock(resources_.turn);
+  const cuda::MemoryPool& pool =
+      resources_.pool ? *resources_.pool : resources_.pool.emplace(gpu(), most_workspace_bytes);
+  lock.unlock();
+  return pool.borrow(stream_, bytes);
 }
 
 void Session::read_after(const cuda::Event& event, void* to, const void* from, std::size_t bytes) const {
@@ -105,7 +91,7 @@ GpuMemory allocate_on_gpu(int gpu, std::size_t bytes) {
   const gpu::Session session({gpu});
   cuda::Memory memory = session.stream().allocate(bytes);
   session.stream().wait();
-  return {memory.release(), [](void* address) { cuda::FreeMemory()(address); }};
+  return memory;
 }
 
 void copy_with_gpu(int gpu, void* to, const void* from, std::size_t bytes) {
@@ -120,13 +106,12 @@ void check_on_gpu(int gpu, const void* address, const char* name) {
   thread_local std::array<std::pair<int, const void*>, 8> passed{};
   thread_local std::size_t checks = 0;
   if (std::ranges::count(passed, std::pair(gpu, address)) > 0) return;
+  const gpu::Session session({gpu});
   cudaPointerAttributes memory{};
-  const cudaError_t status = cudaPointerGetAttributes(&memory, address);
+  cuda::check(cudaPointerGetAttributes(&memory, address), "look up an address");
   const bool is_there =
       memory.type != cudaMemoryTypeUnregistered && (memory.type != cudaMemoryTypeDevice || memory.device == gpu);
-  if (status != cudaSuccess || !is_there) {
-    gpu::resources_of(gpu);  // Throws, with the cause, if there is no such GPU.
-    cuda::check(status, "look up an address");
+  if (!is_there) {
     throw OptionError(formatted("the view of {} says that it is on cuda:{}, but its memory is not.", name, gpu));
   }
   passed[checks++ % passed.size()] = {gpu, address};

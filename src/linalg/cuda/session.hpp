@@ -1,11 +1,9 @@
 // One call's hold on a GPU and a stream. Kernels, the workspace and cuBLAS are kept from call to call.
 #pragma once
 
-#include <functional>
-
 #include "linalg/blas_call.hpp"
 #include "linalg/cuda/programs.hpp"
-#include "runtime/cuda/gpu.hpp"
+#include "runtime/cuda/memory_pool.hpp"
 
 namespace kernfit::linalg::gpu {
 
@@ -14,8 +12,7 @@ constexpr std::size_t most_workspace_bytes = std::size_t{1} << 30;
 
 struct Resources;
 
-// Given back in the order of the stream, so the work queued before its end may still use it.
-using Workspace = std::unique_ptr<char, std::function<void(char*)>>;
+using Workspace = cuda::PooledMemory;
 
 // c = aᵀ b in int8 with int32 sums, stored by columns as cuBLAS has it.
 struct ByteProduct {

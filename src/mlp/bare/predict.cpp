@@ -34,7 +34,8 @@ Array predict_on(const Device& device, const Architecture& shape, const Weights&
 Array predict(const Net& net, const ConstView& inputs, DType type, const Compute& compute) {
   if (type != DType::float32 && type != DType::float64) throw OptionError("a net predicts in float32 or float64.");
   const Architecture shape = bare::architecture_of(net);
-  const TimeEstimate estimate = estimate_prediction(shape, bare::rows_of(inputs, shape), thread_count(compute.threads));
+  const TimeEstimate estimate =
+      estimate_prediction(shape, bare::rows_of(inputs, shape), type == DType::float64, thread_count(compute.threads));
   std::vector<std::string> notes;
   return run_on_device(bare::compute_for(inputs, compute), estimate, notes, [&](const Device& device) {
     return (type == DType::float32 ? predict_on<float> : predict_on<double>)(device, shape, net.weights, inputs);

@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "runtime/devices.hpp"
 
 namespace kernfit::mlp::gpu {
 namespace {
@@ -33,7 +34,7 @@ constexpr double chained_phase_cycles = 500;
 // The driver keeps this much of each block's shared memory for itself.
 constexpr std::size_t driver_shared_bytes = 1024;
 
-// The multiply-adds that one multiprocessor sustains in a cycle.
+// The multiply-adds that one multiprocessor sustains in a cycle, before `Plan::slowdown`.
 double products_per_cycle(const Plan& plan) { return plan.operand_bytes == 2 ? 700 : plan.real_bytes == 4 ? 50 : 22; }
 
 // The multiply-adds of one row in a step, with each layer padded to whole tiles of `side`.
@@ -81,7 +82,7 @@ std::optional<Plan> warp_plan(const Method& method, const Share& share, Plan pla
                               std::size_t{4} * (net.inputs() + net.answers() + 2);
   if (numbers * plan.real_bytes / 4 > register_budget) return std::nullopt;
   plan.operand_bytes = plan.real_bytes;
-  const double per_row = warp_row_cycles + warp_parameter_cycles * static_cast<double>(parameters);
+  const double per_row = warp_row_cycles + warp_parameter_cycles * static_cast<double>(parameters) * plan.slowdown;
   const double cycles = per_row * (method.run.batch + 0.2 * moment_count(method.rule)) * plan.real_bytes / 4;
   return share.timed(plan, WarpPlan{}, cycles, warps_without_waiting * share.gpu.multiprocessors);
 }
@@ -90,14 +91,15 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
   const double count = Layout{net.sizes.data(), net.layers()}.count();
   const double gradient_bytes = count * plan.real_bytes;
   const double per_row =
-      padded_products(net, 16) / products_per_cycle(plan) + padded_units(net, 16) * fused_unit_cycles;
+      (padded_products(net, 16) / products_per_cycle(plan) + padded_units(net, 16) * fused_unit_cycles) * plan.slowdown;
   const double per_chunk =
       (2 * net.layers() + 2) * fused_phase_cycles + fused.chunk_rows * per_row + gradient_bytes / 80;
   const double passes = fused.chunks_per_step * per_chunk;
+  const double update = count / 4 * plan.slowdown;
   switch (fused.team) {
-    case Team::block: return passes + count / 4;
+    case Team::block: return passes + update;
     case Team::cluster:
-      return passes + 2 * cluster_sync_cycles + count / 4 / fused.blocks +
+      return passes + 2 * cluster_sync_cycles + update / fused.blocks +
              count * (plan.real_bytes + plan.operand_bytes) / cluster_bytes_per_cycle * (1 - 1.0 / fused.blocks);
     case Team::grid: break;
   }
@@ -213,8 +215,8 @@ Plan streamed_plan(const Method& method, const Share& share, const Plan& plan) {
                               .parts = static_cast<int>(parts),
                               .least_large_tiles = share.multiprocessors() / 2};
 
-  const double per_row =
-      2 * padded_products(net, 32) / products_per_cycle(plan) + padded_units(net, 32) * streamed_unit_cycles;
+  const double per_row = 2 * padded_products(net, 32) / products_per_cycle(plan) * plan.slowdown +
+                         padded_units(net, 32) * streamed_unit_cycles;
   const double work = per_row * static_cast<double>(round_up<std::size_t>(batch, 32));
   const double traffic = 7.0 * static_cast<double>(net.parameters()) * plan.real_bytes;
   const double crowding = std::min<double>(room, 1.0 * streamed.blocks * static_cast<double>(share.crowd));
@@ -255,6 +257,8 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
   const Share share{gpu, crowd};
   Plan base = evaluation_plan(method.net, gpu, real_bytes, crowd);
   if (method.allows_half && real_bytes == 4) base.operand_bytes = 2;
+  // With fast f64 the kernels wait on memory. With slow f64 they come near its peak.
+  if (real_bytes == 8) base.slowdown = std::max(1.0, products_per_cycle(base) / (0.8 * f64_per_cycle(gpu)));
   base.has_dropout = method.run.dropout > 0;
   std::vector<Plan> plans{streamed_plan(method, share, base)};
   const auto consider = [&](const std::optional<Plan>& plan) {

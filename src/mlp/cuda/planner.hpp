@@ -51,6 +51,8 @@ struct Plan {
   int capability = 0;
   int real_bytes = 4;
   int operand_bytes = 4;
+  // How many times as long its arithmetic takes as on a card with fast f64.
+  double slowdown = 1;
   bool has_dropout = false;
   // The most blocks that share the evaluation of one net.
   int evaluators = 1;

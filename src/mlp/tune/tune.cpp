@@ -87,8 +87,7 @@ class Search {
   }
 
   void run() {
-    TimeEstimate estimate = validator_.estimate(contenders(0));
-    estimate = {estimate.cpu * rounds_ / peers_.size(), estimate.gpu * rounds_ / peers_.size()};
+    const TimeEstimate estimate = validator_.estimate(contenders(0)).times(1.0 * rounds_ / peers_.size());
     SharedRounds shared(peers_, validator_, checkpoint_, contenders(0));
     run_on_device(
         options_.training.compute, estimate, result_.notes,

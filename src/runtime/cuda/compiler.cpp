@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <vector>
@@ -32,12 +33,18 @@ class Nvrtc {
   decltype(nvrtcGetProgramLog)* get_log = library_.find<decltype(nvrtcGetProgramLog)>("nvrtcGetProgramLog");
   decltype(nvrtcGetCUBINSize)* cubin_size = library_.find<decltype(nvrtcGetCUBINSize)>("nvrtcGetCUBINSize");
   decltype(nvrtcGetCUBIN)* get_cubin = library_.find<decltype(nvrtcGetCUBIN)>("nvrtcGetCUBIN");
+  decltype(nvrtcGetPTXSize)* ptx_size = library_.find<decltype(nvrtcGetPTXSize)>("nvrtcGetPTXSize");
+  decltype(nvrtcGetPTX)* get_ptx = library_.find<decltype(nvrtcGetPTX)>("nvrtcGetPTX");
 
   Nvrtc() {
     int major = 0;
     int minor = 0;
     check(get_version(&major, &minor));
     version = formatted("{}.{}", major, minor);
+    int count = 0;
+    check(library_.find<decltype(nvrtcGetNumSupportedArchs)>("nvrtcGetNumSupportedArchs")(&count));
+    capabilities.resize(count);
+    check(library_.find<decltype(nvrtcGetSupportedArchs)>("nvrtcGetSupportedArchs")(capabilities.data()));
     // NVRTC opens its builtins by name alone, which fails if its folder is not on the library path.
     Dl_info location{};
     if (::dladdr(reinterpret_cast<void*>(get_version), &location) != 0) {
@@ -51,6 +58,8 @@ class Nvrtc {
   }
 
   std::string version;
+  // Those it compiles for, in ascending order.
+  std::vector<int> capabilities;
 };
 
 const Nvrtc& nvrtc() {
@@ -58,7 +67,26 @@ const Nvrtc& nvrtc() {
   return loaded;
 }
 
-std::string run_nvrtc(const Program& program, const std::vector<const char*>& flags) {
+struct Target {
+  std::string flag;
+  bool is_ptx = false;
+};
+
+Target target_for(const Program& program, int capability) {
+  const std::vector<int>& known = nvrtc().capabilities;
+  const auto newer = std::ranges::upper_bound(known, capability);
+  if (newer != known.begin() && newer[-1] == capability) {
+    return {formatted("--gpu-architecture=sm_{}{}", capability, program.is_for_one_generation ? "a" : "")};
+  }
+  if (newer == known.begin() || program.is_for_one_generation) {
+    throw DeviceError(formatted(
+        "NVRTC {} cannot compile for a GPU of compute capability {}.{}. Install {} CUDA toolkit, or use --device cpu.",
+        nvrtc().version, capability / 10, capability % 10, newer == known.begin() ? "an older" : "a newer"));
+  }
+  return {formatted("--gpu-architecture=compute_{}", newer[-1]), true};
+}
+
+std::string run_nvrtc(const Program& program, const std::vector<const char*>& flags, bool is_ptx) {
   const Nvrtc& api = nvrtc();
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -78,26 +106,25 @@ std::string run_nvrtc(const Program& program, const std::vector<const char*>& fl
     api.check(api.get_log(handle, log.data()));
     throw DeviceError(formatted("NVRTC {} could not compile a kernel for this GPU:\n{}", api.version, log.c_str()));
   }
-  api.check(api.cubin_size(handle, &size));
+  api.check((is_ptx ? api.ptx_size : api.cubin_size)(handle, &size));
   std::string cubin(size, '\0');
-  api.check(api.get_cubin(handle, cubin.data()));
+  api.check((is_ptx ? api.get_ptx : api.get_cubin)(handle, cubin.data()));
   return cubin;
 }
 
-void dump_if_asked(const Program& program, const std::string& cubin) {
+void dump_if_asked(const Program& program, const std::string& cubin, bool is_ptx) {
   const char* folder = std::getenv("KERNFIT_DUMP");
   if (folder == nullptr || *folder == '\0') return;
   const std::string stem = (fs::path(folder) / Checksum().add(program.source).add(cubin).text()).string();
   write_file(stem + ".cu", program.source);
-  write_file(stem + ".cubin", cubin);
+  write_file(stem + (is_ptx ? ".ptx" : ".cubin"), cubin);
 }
 
 }  // namespace
 
 std::string compile(const Program& program, int capability, const DiskCache& cache) {
-  const std::string target =
-      formatted("--gpu-architecture=sm_{}{}", capability, program.is_for_one_generation ? "a" : "");
-  const std::vector<const char*> flags{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
+  const Target target = target_for(program, capability);
+  const std::vector<const char*> flags{target.flag.c_str(), "--std=c++20", "--device-as-default-execution-space",
                                        "--device-int128"};
 
   std::string key = "NVRTC " + nvrtc().version;
@@ -107,10 +134,10 @@ std::string compile(const Program& program, int capability, const DiskCache& cac
 
   std::optional<std::string> cubin = cache.find(key);
   if (!cubin) {
-    cubin = run_nvrtc(program, flags);
+    cubin = run_nvrtc(program, flags, target.is_ptx);
     cache.store(key, *cubin);
   }
-  dump_if_asked(program, *cubin);
+  dump_if_asked(program, *cubin, target.is_ptx);
   return *cubin;
 }
 

@@ -23,8 +23,9 @@ struct Program {
   bool is_for_one_generation = false;
 };
 
-// The cubin of `program` for a compute capability such as 90. The cache's key covers every source, the flags and the
-// compiler's version. With KERNFIT_DUMP set to a folder, the generated lines and the cubin are also written there.
+// The cubin of `program` for a compute capability such as 90, or for one newer than NVRTC, PTX that the driver
+// compiles. The cache's key covers every source, the flags and the compiler's version. With KERNFIT_DUMP set to a
+// folder, the generated lines and the cubin are also written there.
 std::string compile(const Program& program, int capability, const DiskCache& cache);
 
 // The same for `gpu`, through the user's cache.

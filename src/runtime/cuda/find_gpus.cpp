@@ -1,4 +1,4 @@
-
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/format.hpp"
@@ -23,8 +23,11 @@ std::string why_no_gpu(cudaError_t status) {
 GpuInfo describe(int index) {
   cudaDeviceProp card{};
   cuda::check(cudaGetDeviceProperties(&card, index), "describe itself");
-  int clock_khz = 0;
-  cuda::check(cudaDeviceGetAttribute(&clock_khz, cudaDevAttrClockRate, index), "describe itself");
+  const auto attribute = [&](cudaDeviceAttr which) {
+    int value = 0;
+    cuda::check(cudaDeviceGetAttribute(&value, which, index), "describe itself");
+    return value;
+  };
   return {.index = index,
           .name = card.name,
           .compute_capability = 10 * card.major + card.minor,
@@ -39,8 +42,10 @@ GpuInfo describe(int index) {
           .max_threads_per_multiprocessor = card.maxThreadsPerMultiProcessor,
           .max_block_size = std::to_array(card.maxThreadsDim),
           .max_grid_size = std::to_array(card.maxGridSize),
-          .clock_mhz = clock_khz / 1000,
-          .has_clusters = card.clusterLaunch != 0};
+          .clock_mhz = attribute(cudaDevAttrClockRate) / 1000,
+          .has_clusters = card.clusterLaunch != 0,
+          .f32_to_f64_ratio = std::max(attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio), 1),
+          .has_memory_pools = card.memoryPoolsSupported != 0};
 }
 
 std::vector<GpuInfo> describe_all() {

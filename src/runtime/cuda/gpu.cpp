@@ -5,21 +5,29 @@
 #include "runtime/cuda/check.hpp"
 
 namespace kernfit::cuda {
+namespace {
 
-DeviceScope::DeviceScope(int index) {
-  check(cudaGetDevice(&previous_.emplace()), "start");
-  if (previous_ == index) previous_.reset();
-  if (previous_) check(cudaSetDevice(index), "start");
+// For an object made on the current GPU.
+template <class Handle, cudaError_t (*Destroy)(Handle)>
+Release released_by() {
+  Release release{[](void* object) { drop_error(Destroy(static_cast<Handle>(object))); }};
+  check(cudaGetDevice(&release.gpu), "start");
+  return release;
 }
 
-DeviceScope::~DeviceScope() {
-  if (previous_) drop_error(cudaSetDevice(*previous_));
+}  // namespace
+
+void Release::operator()(void* object) const noexcept {
+  if (destroy == nullptr) return;
+  try {
+    const DeviceScope scope(gpu);
+    destroy(object);
+  } catch (const std::exception&) {
+    return;  // The driver has shut down or failed, and the object has gone with it.
+  }
 }
 
-void FreeMemory::operator()(void* address) const { drop_error(is_on_host ? cudaFreeHost(address) : cudaFree(address)); }
-
-Module::Module(const std::string& cubin)
-    : library_(nullptr, [](CUlib_st* library) { drop_error(cudaLibraryUnload(library)); }) {
+Module::Module(const std::string& cubin) : library_(nullptr, released_by<cudaLibrary_t, cudaLibraryUnload>()) {
   cudaLibrary_t library = nullptr;
   check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "load its kernels");
   library_.reset(library);
@@ -40,19 +48,20 @@ int Kernel::resident_blocks() const {
   return blocks;
 }
 
-Stream::Stream() : stream_(nullptr, [](CUstream_st* stream) { drop_error(cudaStreamDestroy(stream)); }) {
+Stream::Stream() : stream_(nullptr, released_by<cudaStream_t, cudaStreamDestroy>()) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   stream_.reset(stream);
 }
 
-Stream::Stream(void* borrowed) : stream_(static_cast<CUstream_st*>(borrowed), [](CUstream_st*) {}) {}
+Stream::Stream(void* borrowed) : stream_(static_cast<CUstream_st*>(borrowed)) {}
 
 Memory Stream::allocate(std::size_t bytes) const {
   bytes = std::max<std::size_t>(bytes, 1);  // So that even an empty array has an address.
   void* address = nullptr;
+  const Release release = released_by<void*, cudaFree>();
   check_allocation(cudaMalloc(&address, bytes), bytes);
-  Memory memory(address);
+  Memory memory(address, release);
   clear(address, bytes);
   return memory;
 }
@@ -63,8 +72,9 @@ void Stream::clear(void* address, std::size_t bytes) const {
 
 Memory Stream::allocate_mapped(std::size_t bytes) {
   void* address = nullptr;
+  const Release release = released_by<void*, cudaFreeHost>();
   check(cudaHostAlloc(&address, bytes, cudaHostAllocMapped), "map host memory");
-  return {address, {.is_on_host = true}};
+  return {address, release};
 }
 
 void Stream::copy(void* to, const void* from, std::size_t bytes) const {
@@ -96,7 +106,7 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
   check(cudaLaunchKernelExC(&config, kernel.function, &parameter), "launch a kernel");
 }
 
-Event::Event(const Stream& stream) : event_(nullptr, [](CUevent_st* event) { drop_error(cudaEventDestroy(event)); }) {
+Event::Event(const Stream& stream) : event_(nullptr, released_by<cudaEvent_t, cudaEventDestroy>()) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
   event_.reset(event);

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
+
+#include "runtime/cuda/device_scope.hpp"
 
 struct CUevent_st;
 struct CUstream_st;
@@ -13,23 +14,15 @@ struct CUlib_st;
 
 namespace kernfit::cuda {
 
-// Makes a GPU current for this thread, and restores the caller's choice afterwards.
-class DeviceScope {
- public:
-  explicit DeviceScope(int index);
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope();
+// Destroys an object with its own GPU current. Otherwise the runtime would open a context on GPU 0 to do it.
+struct Release {
+  // Null for an object that is only borrowed.
+  void (*destroy)(void*) = nullptr;
+  int gpu = 0;
 
- private:
-  std::optional<int> previous_;
+  void operator()(void* object) const noexcept;
 };
-
-struct FreeMemory {
-  bool is_on_host = false;
-  void operator()(void* address) const;
-};
-using Memory = std::unique_ptr<void, FreeMemory>;
+using Memory = std::unique_ptr<void, Release>;
 
 template <class T>
 T* as(const Memory& memory) {
@@ -65,7 +58,7 @@ class Module {
   Kernel kernel(const char* name, const Launch& launch) const;
 
  private:
-  std::unique_ptr<CUlib_st, void (*)(CUlib_st*)> library_;
+  std::unique_ptr<CUlib_st, Release> library_;
 };
 
 // Work runs in the order it is queued.
@@ -100,7 +93,7 @@ class Stream {
  private:
   void launch(const Kernel& kernel, const void* arguments) const;
 
-  std::unique_ptr<CUstream_st, void (*)(CUstream_st*)> stream_;
+  std::unique_ptr<CUstream_st, Release> stream_;
 };
 
 // Marks the work queued so far.
@@ -110,7 +103,7 @@ class Event {
   void wait() const;
 
  private:
-  std::unique_ptr<CUevent_st, void (*)(CUevent_st*)> event_;
+  std::unique_ptr<CUevent_st, Release> event_;
 };
 
 }  // namespace kernfit::cuda

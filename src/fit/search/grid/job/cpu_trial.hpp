@@ -12,7 +12,7 @@ class CpuTrial {
  public:
   // `guess` is for all the points.
   CpuTrial(const TimeEstimate& guess, double points, Compute compute)
-      : gpu_ratio_(guess.gpu / guess.cpu), points_(points), compute_(std::move(compute)) {}
+      : guess_(guess), points_(points), compute_(std::move(compute)) {}
 
   // False once there is known to be no GPU.
   bool is_open() const { return is_open_; }
@@ -21,7 +21,8 @@ class CpuTrial {
   bool gives_way(double points_left) {
     if (!is_open_) return false;
     const double seconds = clock_.seconds() * points_left / std::max(points_ - points_left, 1.0);
-    rest_ = {seconds, (seconds + clock_.seconds()) * gpu_ratio_};
+    rest_ = guess_.times((seconds + clock_.seconds()) / guess_.cpu);
+    rest_.cpu = seconds;
     if (!favours_gpu(rest_)) return false;
     is_open_ = false;
     return has_lost_ = choose_device(compute_, rest_).gpu.has_value();
@@ -36,7 +37,7 @@ class CpuTrial {
   static constexpr double first_look_seconds = 0.08;
 
   Stopwatch clock_;
-  double gpu_ratio_;
+  TimeEstimate guess_;
   double points_;
   Compute compute_;
   TimeEstimate rest_;

@@ -32,7 +32,7 @@ class SharedSweep {
     TimeEstimate estimate;
     if (options_.compute.device == "auto") estimate = estimate_screening(problem_, grid_, options_);
     const double share = points_left() / static_cast<double>(grid_.size());
-    estimate = {estimate.cpu * share, estimate.gpu * share};
+    estimate = estimate.times(share);
     // Only a trial shows how much bounds and early exits will save, and the best points are the same on any device.
     const bool has_trial = options_.compute.device == "auto" && options_.prune && peers_.size() == 1 && share > 0;
     if (has_trial) {

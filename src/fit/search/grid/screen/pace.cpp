@@ -23,7 +23,8 @@ double rows_seen(std::size_t rows, const FitOptions& options) {
 TimeEstimate estimate_screening(const Problem& problem, const Grid& grid, const FitOptions& options) {
   const double work = plan_sweep(problem, grid, cpu_traits).effort * rows_seen(problem.rows(), options) *
                       static_cast<double>(grid.size());
-  return {work / (core_rate * thread_count(options.compute.threads)), work / gpu_rate};
+  return {work / (core_rate * thread_count(options.compute.threads)), work / gpu_rate,
+          options.precision == Precision::f64 ? work : 0};
 }
 
 Pace::Pace(const Plan& plan, const FitOptions& options, const Device& device)
