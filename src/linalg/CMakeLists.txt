@@ -4,7 +4,7 @@ kernfit_simd_sources(cpu/kernels.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops cpu/moves.cpp cpu/tiny.cpp wrapping.cpp)
 
 if(KERNFIT_HAS_CUDA)
-  kernfit_sources(kernfit_library cuda/cublas.cpp cuda/digits.cpp cuda/product.cpp cuda/programs.cpp
+  kernfit_sources(kernfit_library cuda/check.cpp cuda/cublas.cpp cuda/digits.cpp cuda/product.cpp cuda/programs.cpp
                  cuda/session.cpp cuda/tensor_map.cpp cuda/tiled.cpp)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh)
   kernfit_embed_sources(linalg_kernel_sources ${kernel_files} core/portable.hpp runtime/cuda/device/numbers.cuh

@@ -77,18 +77,17 @@ u64 check_seed() {
   return seed;
 }
 
-// Writes to `c`. `on_cpu` takes a product and a thread count, and `on_gpu` a product and a queue.
+// Writes to `c`. `on_cpu` takes a product and a thread count, and `on_gpu` is like `multiply_on_gpu`.
 template <class OnCpu, class OnGpu>
 std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const ProductOptions& options,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
   const Compute& compute = options.compute;
   const bool checks = !options.wrap && !is_float(c.type);
   const auto run_checked = [&](const ConstView& left, const ConstView& right, const ConstView& result, auto where,
-                               const auto& multiply, const auto& has_wrapped) {
-    const bool is_in_doubt = checks && !surely_fits(left, right, c.type);
+                               const auto& multiply) {
+    const auto seed = checks && !surely_fits(left, right, c.type) ? std::optional(check_seed()) : std::nullopt;
     for_each_product(left, right, result, [&](const Product& product) {
-      multiply(product, where);
-      if (is_in_doubt && has_wrapped(product, check_seed(), where)) refuse_wrapped(a, b, c.type);
+      if (multiply(product, where, seed)) refuse_wrapped(a, b, c.type);
     });
   };
   const bool is_empty = element_count(c.shape) == 0;
@@ -101,7 +100,7 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
     if (a.shape.back() > 0) check_on_gpu(c.gpu, a.data, "the first input");
     if (a.shape.back() > 0) check_on_gpu(c.gpu, b.data, "the second input");
     check_on_gpu(c.gpu, c.data, "the result");
-    run_checked(a, b, c, GpuQueue{c.gpu, options.stream}, on_gpu, has_wrapped_on_gpu);
+    run_checked(a, b, c, GpuQueue{c.gpu, options.stream}, on_gpu);
     return name;
   }
   std::vector<std::string> notes;
@@ -112,12 +111,14 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
       Array result(c.type, c.shape, device.gpu->index);
       const Upload left = upload(a, device.gpu->index);
       const Upload right = upload(b, device.gpu->index);
-      run_checked(left.view, right.view, result.view(), GpuQueue{device.gpu->index, nullptr}, on_gpu,
-                  has_wrapped_on_gpu);
+      run_checked(left.view, right.view, result.view(), GpuQueue{device.gpu->index, nullptr}, on_gpu);
       if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
       if (!is_dense(c)) copy_on_host(Array(result.view()), output);
     } else {
-      run_checked(a, b, c, device.threads, on_cpu, has_wrapped_on_cpu);
+      run_checked(a, b, c, device.threads, [&](const Product& product, int threads, std::optional<u64> seed) {
+        on_cpu(product, threads);
+        return seed && has_wrapped_on_cpu(product, *seed, threads);
+      });
     }
     return device.name();
   });
@@ -147,7 +148,10 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
   return run(
       a, b, single, {options.compute, options.stream, options.wrap},
       [&](const Product& product, int threads) { dot_on_cpu(product, exact, threads); },
-      [&](const Product& product, GpuQueue queue) { dot_on_gpu(product, exact, queue); });
+      [&](const Product& product, GpuQueue queue, std::optional<u64> seed) {
+        dot_on_gpu(product, exact, queue);
+        return seed && has_wrapped_on_gpu(product, *seed, queue);
+      });
 }
 
 Scalar dot(const ConstView& a, const ConstView& b, const DotOptions& options) {

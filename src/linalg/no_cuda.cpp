@@ -9,7 +9,7 @@ namespace {
 
 }  // namespace
 
-void multiply_on_gpu(const Product&, GpuQueue) { refuse(); }
+bool multiply_on_gpu(const Product&, GpuQueue, std::optional<u64>) { refuse(); }
 void dot_on_gpu(const Product&, bool, GpuQueue) { refuse(); }
 bool has_wrapped_on_gpu(const Product&, u64, GpuQueue) { refuse(); }
 GpuMemory allocate_on_gpu(int, std::size_t) { refuse(); }

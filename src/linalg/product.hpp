@@ -1,5 +1,6 @@
 // The products that the back ends take, after shapes and broadcasting have been dealt with.
 #pragma once
+#include <optional>
 
 #include "core/dtype.hpp"
 #include "core/portable.hpp"
@@ -50,11 +51,12 @@ struct GpuQueue {
 // The one interface to the back ends. A build without CUDA swaps in GPU functions that throw.
 void multiply_on_cpu(const Product& product, int threads);
 void dot_on_cpu(const Product& product, bool exact, int threads);
-void multiply_on_gpu(const Product& product, GpuQueue queue);
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue);
 // Whether an integer `c` differs from the true product, by weights drawn from `seed`. On a GPU it waits for the queue.
 bool has_wrapped_on_cpu(const Product& product, u64 seed, int threads);
 bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue);
+// With a seed it returns `has_wrapped_on_gpu`, which is quicker during the product than after it.
+bool multiply_on_gpu(const Product& product, GpuQueue queue, std::optional<u64> seed);
 
 using GpuMemory = std::unique_ptr<void, std::function<void(void*)>>;
 // Filled with zeros.

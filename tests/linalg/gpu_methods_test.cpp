@@ -64,6 +64,28 @@ TEST_P(GpuMethod, DigitsMatchAPlainLoopInAnyWorkspace) {
   }
 }
 
+TEST_P(GpuMethod, DigitsGatherTheSumsOfTheCheckInAnyWorkspace) {
+  constexpr i64 depth = 777;
+  constexpr i64 columns = 141;
+  // Each column of b picks one of a, so that values of any size fit.
+  std::vector<std::int8_t> picks(depth * columns);
+  for (i64 column = 0; column < columns; ++column) picks[random() % depth * columns + column] = 1;
+  Operand a(result, {2, 131, depth}, layout(4), random);
+  Operand c(result, {2, 131, columns}, layout(3), random);
+  for (const bool overflows : {false, true}) {
+    for (i64 step = 0; overflows && step < depth; ++step) picks[step * columns + 140] = 1;
+    const Array b(view_of(picks.data(), {depth, columns}), 0);
+    for (const std::size_t workspace : {most_workspace_bytes, std::size_t{150'000}}) {
+      for_each_product(a.on(0), b, c.on(0), [&](const Product& product) {
+        const Session session({});
+        const Check check(product, random(), session, true);
+        multiply_by_digits(product, {can_fuse_digits(product, session.gpu()), workspace}, session, &check);
+        EXPECT_EQ(check.has_wrapped(), overflows) << workspace;
+      });
+    }
+  }
+}
+
 TEST_P(GpuMethod, DigitsSumExtremeBytesOverAGreatDepth) {
   constexpr i64 depth = 300'000;
   for (const std::uint64_t value : {0x8080808080808080U, 0xFFFFFFFFFFFFFFFFU, 0x7F7F7F7F7F7F7F80U}) {
@@ -158,6 +180,9 @@ TEST(GpuKernels, Compile) {
                         tiles_for(DType::int64)[0]};
     EXPECT_FALSE(compile(program_for(key), 75, DiskCache(scratch.folder())).empty());
   }
+  EXPECT_FALSE(
+      compile(program_for({Kind::split_a, {DType::int32, false}, {}, {DType::int32}}), 75, DiskCache(scratch.folder()))
+          .empty());
   EXPECT_FALSE(
       compile(program_for({.kind = Kind::fused_digits, .c = {DType::int32}}), 90, DiskCache(scratch.folder())).empty());
 }

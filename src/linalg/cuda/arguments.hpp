@@ -34,6 +34,13 @@ struct TiledArguments {
 constexpr int split_lines = 32;
 constexpr int split_steps = 128;
 
+// For the check: at each step, the sum of the lines' elements times their weights.
+struct StepSums {
+  // Two for each step, which count in ones and in 2^32s. Null if they are not wanted.
+  Index* halves;
+  u64 first_weight;
+};
+
 struct SplitArguments {
   Strided source;
   Index lines;
@@ -42,6 +49,7 @@ struct SplitArguments {
   signed char* digits;
   // Gets a bit for each digit that is not zero throughout.
   u32* used_digits;
+  StepSums sums;
 };
 
 struct JoinArguments {
@@ -103,6 +111,8 @@ struct CheckArguments {
   int lanes;
   Index input_strips;
   Index result_strips;
+  // In place of the inputs' strips, the `StepSums::halves` of all the batches of a, then of b. May be null.
+  const Index* halves;
   // Start at zero.
   u64* limbs;
 };

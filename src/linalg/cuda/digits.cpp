@@ -77,16 +77,22 @@ class DigitMultiplier {
         levels_(reinterpret_cast<int*>(b_digits_ + panel_.columns * counts_.b * panel_.depth)),
         flags_(reinterpret_cast<u32*>(workspace_.get() + panel_.bytes(counts_))) {}
 
-  void run(const Product& product) {
+  void run(const Product& all, i64 batch, const Check* check) {
+    const Product product = all.only(batch);
+    const auto sums_of = [&](bool is_b, i64 line, i64 step) {
+      return check == nullptr ? StepSums() : check->sums_of(is_b, batch, line, step);
+    };
     for (i64 step = 0; step < product.depth; step += panel_.depth) {
       const i64 depth = std::min(panel_.depth, product.depth - step);
       for (i64 row = 0; row < product.rows; row += panel_.rows) {
         const i64 rows = std::min(panel_.rows, product.rows - row);
-        split(product.a.from(row, step), rows, depth, product.c.type, false);
+        split(product.a.from(row, step), rows, depth, product.c.type, false, sums_of(false, row, step));
         for (i64 column = 0; column < product.columns; column += panel_.columns) {
           const i64 columns = std::min(panel_.columns, product.columns - column);
-          if (row == 0 || columns < product.columns)
-            split(product.b.from(step, column).transposed(), columns, depth, product.c.type, true);
+          if (row == 0 || columns < product.columns) {
+            split(product.b.from(step, column).transposed(), columns, depth, product.c.type, true,
+                  row == 0 ? sums_of(true, column, step) : StepSums());
+          }
           multiply_panel(product.c.from(row, column), {rows, columns, depth}, step > 0);
         }
       }
@@ -94,7 +100,7 @@ class DigitMultiplier {
   }
 
  private:
-  void split(const Matrix& lines, i64 count, i64 depth, DType result, bool is_b) const {
+  void split(const Matrix& lines, i64 count, i64 depth, DType result, bool is_b, StepSums sums) const {
     u32* const flag = flags_ + (is_b ? 1 : 0);
     session_.stream().clear(flag, sizeof(u32));
     const KernelKey key{.kind = is_b ? KernelKey::Kind::split_b : KernelKey::Kind::split_a,
@@ -102,7 +108,7 @@ class DigitMultiplier {
                         .c = {result},
                         .is_along = {is_along_depth(lines, count)}};
     session_.run(key, divide_up<i64>(count, split_lines) * divide_up<i64>(depth, split_steps),
-                 SplitArguments{strided(lines), count, depth, is_b ? b_digits_ : a_digits_, flag});
+                 SplitArguments{strided(lines), count, depth, is_b ? b_digits_ : a_digits_, flag, sums});
   }
 
   void multiply_panel(const Matrix& c, Panel size, bool adds) {
@@ -197,10 +203,10 @@ DigitPlan plan_digits(const Product& product, const GpuInfo& gpu) {
                           {}, &DigitPlan::seconds);
 }
 
-void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session) {
+void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session, const Check* check) {
   const auto room = static_cast<i64>(plan.workspace_bytes);
   DigitMultiplier multiplier(product, session, plan.is_fused, room > 2 * other_bytes ? room - other_bytes : room);
-  for (i64 batch = 0; batch < product.batches; ++batch) multiplier.run(product.only(batch));
+  for (i64 batch = 0; batch < product.batches; ++batch) multiplier.run(product, batch, check);
 }
 
 }  // namespace kernfit::linalg::gpu

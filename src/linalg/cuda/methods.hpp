@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "linalg/cuda/session.hpp"
+#include "linalg/cuda/check.hpp"
 
 namespace kernfit::linalg::gpu {
 
@@ -35,6 +35,7 @@ bool can_fuse_digits(const Product& product, const GpuInfo& gpu);
 DigitPlan plan_digits(const Product& product, bool is_fused, const GpuInfo& gpu);
 // The quicker.
 DigitPlan plan_digits(const Product& product, const GpuInfo& gpu);
-void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session);
+void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session,
+                        const Check* check = nullptr);
 
 }  // namespace kernfit::linalg::gpu

@@ -1,8 +1,6 @@
 // Which method a product gets on the GPU.
 #include <algorithm>
-#include <bit>
 
-#include "linalg/checksum.hpp"
 #include "linalg/cuda/methods.hpp"
 #include "linalg/exact_sum.hpp"
 
@@ -37,16 +35,22 @@ i64 blocks_for_dot(i64 length, const gpu::KernelKey& key, const gpu::Session& se
 
 }  // namespace
 
-void multiply_on_gpu(const Product& given, GpuQueue queue) {
-  if (given.batches * given.rows * given.columns == 1) return dot_on_gpu(given, false, queue);
+bool multiply_on_gpu(const Product& given, GpuQueue queue, std::optional<u64> seed) {
+  if (given.batches * given.rows * given.columns == 1) {
+    dot_on_gpu(given, false, queue);
+    return seed && has_wrapped_on_gpu(given, *seed, queue);
+  }
   const gpu::Session session(queue);
-  if (const std::optional<BlasCall> call = as_blas_call(given)) return session.multiply(*call);
+  if (const std::optional<BlasCall> call = as_blas_call(given)) return session.multiply(*call), false;
   // Neighbouring threads write neighbouring columns.
   const bool turns = given.rows > 1 && given.columns > 1 && std::abs(given.c.row) < std::abs(given.c.column);
   const Product product = turns ? given.transposed() : given;
   const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
+  std::optional<gpu::Check> check;
+  if (seed) check.emplace(product, *seed, session, !plan);
   plan ? multiply_tiled(product, *plan, session)
-       : multiply_by_digits(product, gpu::plan_digits(product, session.gpu()), session);
+       : multiply_by_digits(product, gpu::plan_digits(product, session.gpu()), session, check ? &*check : nullptr);
+  return check && check->has_wrapped();
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
@@ -72,28 +76,8 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
 }
 
 bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue) {
-  using namespace gpu;
-  constexpr i64 least_per_lane = 8;
-  // A strip is then 16 steps wide, which fills a line of the cache for int32.
-  constexpr i64 most_lanes = 64;
-  const Session session(queue);
-  const KernelKey key{KernelKey::Kind::check, Element::of(product.a), Element::of(product.b), Element::of(product.c)};
-  const auto lanes = static_cast<int>(
-      std::bit_floor<u64>(std::clamp<i64>(std::max(product.rows, product.columns) / least_per_lane, 1, most_lanes)));
-  const auto strips_of = [&](i64 length) {
-    return divide_up<i64>(product.batches * divide_up<i64>(length, check_steps), block_threads / lanes);
-  };
-  const i64 blocks = std::min<i64>(strips_of(product.depth) + strips_of(product.rows), 16 * session.gpu().multiprocessors);
-  std::array<u64, checksum::Total::limb_count> limbs{};
-  const Workspace workspace = session.borrow(sizeof limbs);
-  session.stream().clear(workspace.get(), sizeof limbs);
-  session.run(key, blocks,
-              CheckArguments{strided(product.a), strided(product.b.transposed()), strided(product.c.transposed()),
-                             product.rows, product.columns, product.depth, product.batches, seed, lanes, strips_of(product.depth), strips_of(product.rows),
-                             reinterpret_cast<u64*>(workspace.get())});
-  session.stream().copy(limbs.data(), workspace.get(), sizeof limbs);
-  session.stream().wait();
-  return !checksum::is_zero(limbs.data());
+  const gpu::Session session(queue);
+  return gpu::Check(product, seed, session, false).has_wrapped();
 }
 
 }  // namespace kernfit::linalg

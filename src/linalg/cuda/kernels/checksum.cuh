@@ -42,7 +42,7 @@ __device__ __forceinline__ void sum_lines(const Operand& operand, const Group& g
   const Element* const first = element<Element>(array, 0, group.first_step, group.batch);
   const u64 first_weight = operand.first_weight + group.batch * operand.batch_weights;
   const auto add_all = [&](const auto& load) {
-#pragma unroll 4
+#pragma unroll 8
     for (Index line = lane; line < operand.lines; line += lanes) {
       const cuda::Quad<Element> values = load(first + line * array.line);
       const u32 weight = checksum::weight(first_weight + line);
@@ -94,12 +94,17 @@ __device__ void check_product(const CheckArguments& given) {
   __shared__ Sum parts[check_steps * block_threads];
   const u64 first_column = given.seed + checksum::column_offset;
   checksum::Total total;
+  const Index steps = given.halves == nullptr ? 0 : given.batches * given.depth;
+  const auto gathered = [&](Index at) { return given.halves[2 * at] + given.halves[2 * at + 1] * (Sum{1} << 32); };
+  for (Index at = Index{blockIdx.x} * block_threads + threadIdx.x; at < steps; at += Index{gridDim.x} * block_threads)
+    total.add_product(gathered(at), gathered(steps + at));
   for (Index strip = cuda::block_index(); strip < given.input_strips + given.result_strips;
        strip += cuda::block_count()) {
     Sum left[check_steps];
     Sum right[check_steps];
     if (strip < given.input_strips) {
-      sum_strip<typename Shape::A>({given.a, given.rows, given.depth, given.seed, given.rows}, strip, given, parts, left);
+      sum_strip<typename Shape::A>({given.a, given.rows, given.depth, given.seed, given.rows}, strip, given, parts,
+                                   left);
       sum_strip<typename Shape::B>({given.b, given.columns, given.depth, first_column, 0}, strip, given, parts, right);
     } else {
       // The last rows of the result are still in the cache.
@@ -109,7 +114,8 @@ __device__ void check_product(const CheckArguments& given) {
       for (int turn = 0; turn < check_steps; ++turn) {
         const int place = turn * block_threads + cuda::thread_index();
         const Group group(own * (block_threads / given.lanes) + place / check_steps, given.rows, given.batches);
-        left[turn] = -Index{checksum::weight(given.seed + group.batch * given.rows + group.first_step + place % check_steps)};
+        left[turn] =
+            -Index{checksum::weight(given.seed + group.batch * given.rows + group.first_step + place % check_steps)};
       }
     }
 #pragma unroll

@@ -1,6 +1,7 @@
 // Cutting integers into signed bytes for the tensor cores, and putting partial products together again.
 #pragma once
 
+#include "linalg/checksum.hpp"
 #include "linalg/cuda/kernels/elements.cuh"
 
 namespace kernfit::linalg::gpu {
@@ -10,6 +11,35 @@ template <class Sum>
 __device__ Sum signed_digits(Sum value) {
   constexpr auto halves = static_cast<Sum>(0x8080808080808080ULL);
   return (value + halves) ^ halves;
+}
+
+template <class Sum>
+__device__ Sum from_signed_digits(Sum digits) {
+  constexpr auto halves = static_cast<Sum>(0x8080808080808080ULL);
+  return (digits ^ halves) - halves;
+}
+
+// Adds a tile's share to the check's sums, a thread for each step. Whole warps must call it.
+template <class Element, class Tile>
+__device__ void add_to_sums(const Tile& tile, const SplitArguments& arguments, Index first_line, Index first_step) {
+  static_assert(split_lines == cuda::warp_size);
+  const int step = cuda::thread_index();
+  const u32 own_weight = checksum::weight(arguments.sums.first_weight + first_line + cuda::lane_index());
+  // With each half of a weight apart, no sum needs more than 64 bits.
+  Index low = 0;
+  Index high = 0;
+#pragma unroll
+  for (int line = 0; line < split_lines; ++line) {
+    const u32 weight = __shfl_sync(cuda::all_lanes, own_weight, line);
+    const auto value = static_cast<Index>(static_cast<Element>(from_signed_digits(tile[line][step])));
+    low += value * static_cast<int>(weight & 0xFFFF);
+    high += value * static_cast<int>(weight >> 16);
+  }
+  if (first_step + step >= arguments.depth) return;
+  low += (high & 0xFFFF) << 16;
+  auto* const halves = reinterpret_cast<u64*>(arguments.sums.halves + 2 * (first_step + step));
+  atomicAdd(halves, u64{static_cast<u32>(low)});
+  atomicAdd(halves + 1, static_cast<u64>((high >> 16) + (low >> 32)));
 }
 
 // The steps of a tile come out in a shuffled order, which spares bank conflicts. Both inputs get the same one.
@@ -46,6 +76,9 @@ __device__ void split(const SplitArguments& arguments) {
       reinterpret_cast<u32*>(row + (Reversed ? Digits - 1 - digit : digit) * pitch)[cuda::lane_index()] = four;
     }
   }
+
+  if (sizeof(Sum) == 4 && arguments.sums.halves != nullptr && cuda::thread_index() < split_steps)
+    add_to_sums<Element>(tile, arguments, first_line, first_step);
 
   u32 used = 0;
 #pragma unroll
