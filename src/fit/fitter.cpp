@@ -14,7 +14,6 @@
 #include "fit/search/grid/resolution.hpp"
 #include "grid/axis.hpp"
 #include "io/columns.hpp"
-#include "io/huge_pages.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
 
@@ -37,7 +36,7 @@ Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axi
       names_(names_of(axes)),
       data_(table, syntax_, names_, options),
       problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, std::move(data_.response),
-               data_.sigma, options.loss, options.huber_delta),
+               data_.sigma, options.loss, options.huber_delta, thread_count(options_.compute.threads)),
       space_(problem_, axes),
       team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
       result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
@@ -78,7 +77,8 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   result_.starts = found.starts;
   result_.starts_at_best = found.hits;
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
-  std::vector<double> model = Model(problem_).curve(minima[0].values, team_.threads);
+  std::vector<double> model = std::move(found.curve);
+  if (model.empty()) model = Model(problem_).curve(minima[0].values, team_.threads);
   report(minima, model);
   if (options_.cost_curves && result_.status != FitStatus::interrupted) {
     trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_,
@@ -200,8 +200,10 @@ Table Fitter::take_residuals(std::vector<double> model) {
   const auto add = [&](const std::string& name, std::vector<double> values) {
     table.columns.push_back(Column::of_numbers(io::unused_name(name, table), std::move(values)));
   };
-  std::vector<double> residuals = io::long_vector(model.size());
-  std::ranges::transform(problem_.response(), model, residuals.begin(), std::minus());
+  std::vector<double> residuals = std::move(problem_.columns[1]);  // For its memory.
+  in_parts(team_.threads, model.size(), rows_per_part, [&](IndexRange own) {
+    for (std::size_t row = own.begin; row < own.end; ++row) residuals[row] = problem_.response()[row] - model[row];
+  });
   for (std::size_t at = 0; at < data_.binding.model_columns; ++at)
     add(data_.binding.column_names[at], std::move(data_.columns[at]));
   add(syntax_.response_name, std::move(problem_.columns[0]));

@@ -109,14 +109,8 @@ bool quotes_all_but_na(const Layout& layout, std::size_t at, const Column& colum
   return !column.label_fault.empty() && std::ranges::all_of(sample_records({layout.body, 1, layout.delimiter}), is_so);
 }
 
-struct LastRows {
-  std::vector<Record> records;
-  // What they point into, if not the layout's body.
-  std::shared_ptr<std::string> text;
-};
-
-// Reads the body into the table's columns.
-LastRows read_columns(const Layout& layout, const ReadOptions& options, Table& table) {
+// Reads the body into the table's columns, and returns the last rows.
+std::vector<std::string> read_columns(const Layout& layout, const ReadOptions& options, Table& table) {
   const std::vector<bool> as_text = marked(options.text_columns, layout.names);
   auto [raw, decimal] = read_with_its_mark(layout, as_text, options, table.source);
   if (raw.lines.empty()) {
@@ -135,18 +129,7 @@ LastRows read_columns(const Layout& layout, const ReadOptions& options, Table& t
         typed_column(std::move(raw.columns[i]), layout.names[i], as_text[i], decimal, options, table));
     if (quotes_all_but_na(layout, i, table.columns.back())) table.columns.back().label_fault.clear();
   }
-  LastRows last_rows{.text = raw.tail};
-  for (std::size_t i = 0; i < raw.last_rows.size(); ++i) {
-    const std::size_t line = table.lines[table.rows() - raw.last_rows.size() + i];
-    last_rows.records.push_back(Cursor(raw.last_rows[i], line, layout.delimiter).take_record());
-  }
-  return last_rows;
-}
-
-std::size_t first_present(const Column& column) {
-  std::size_t row = 0;
-  while (row < column.size() && column.is_missing(row)) ++row;
-  return row;
+  return std::move(raw.last_rows);
 }
 
 // Whole numbers or distinct names. An unnamed column of measurements, dates or categories may well be a feature.
@@ -166,7 +149,8 @@ void settle_unnamed_columns(const Layout& layout, const ReadOptions& options, Ta
     Column& column = table.columns[i];
     const std::string_view in_header = i < layout.header.size() ? std::string_view(layout.header[i]) : "";
     const bool unnamed = in_header.empty() && i >= options.columns.size();
-    const std::size_t row = unnamed ? first_present(column) : 0;
+    std::size_t row = 0;
+    while (unnamed && row < column.size() && column.is_missing(row)) ++row;
     if (row == column.size() && column.fault.empty() && (has_header || i >= layout.least_width)) continue;
     if (unnamed && has_header && i >= layout.header.size() && row < column.size()) {
       throw InputError(
@@ -198,13 +182,18 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
   const bool seeks_footer = options.skip_footer != 0U;
   std::optional<Record> footer = seeks_footer && pieces == nullptr ? take_footer(layout) : std::nullopt;
   const Table before = table;
-  const auto [last_rows, tail] = read_columns(layout, options, table);
+  const std::vector<std::string> texts = read_columns(layout, options, table);
+  std::vector<Record> last_rows;
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    last_rows.push_back(Cursor(texts[i], table.lines[table.rows() - texts.size() + i], layout.delimiter).take_record());
 
   if (const std::size_t summaries = seeks_footer ? count_summary_rows(last_rows, layout, table) : 0) {
     if (pieces != nullptr) throw NeedsWholeText();
     // Their labels have swayed the columns' types, so the rows above them are read afresh.
     footer = last_rows[last_rows.size() - summaries];
-    layout.body = layout.body.substr(0, footer->text.data() - layout.body.data());
+    Cursor end(layout.body, layout.body_line, layout.delimiter);
+    while (end.line() < footer->line) end.skip_line();
+    layout.body.remove_suffix(end.rest().size());
     table = before;
     read_columns(layout, options, table);
   }

@@ -13,10 +13,10 @@
 
 #include "core/format.hpp"
 #include "core/unicode.hpp"
-#include "io/huge_pages.hpp"
 #include "io/limits.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/cgroup.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::io {
 namespace {

@@ -1,14 +1,13 @@
 #include "io/raw_columns.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/encoding.hpp"
-#include "io/huge_pages.hpp"
 #include "io/pieces.hpp"
 #include "io/row_reader.hpp"
+#include "runtime/long_vector.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::io {
@@ -26,24 +25,6 @@ void reserve(RawTable& table, std::size_t rows) {
     if (column.state == State::plain) reserve_in_huge_pages(column.numbers, rows);
   }
 }
-
-// Hands out the room that the coming rows will fill, a stretch at a time. One thread can then wait for its pages while
-// the others go on adding rows.
-class RoomAhead {
- public:
-  std::vector<Room> claim(RawTable& table, std::size_t expected_rows) {
-    const std::size_t stretch = std::max<std::size_t>(expected_rows / 16, 2048);
-    if (claimed_rows_ > table.lines.size() + stretch) return {};
-    const std::size_t first = std::max(claimed_rows_, table.lines.size());
-    claimed_rows_ = std::max(first, std::min(first + stretch, expected_rows));
-    std::vector<Room> rooms{{table.lines, first, claimed_rows_}};
-    for (RawColumn& column : table.columns) rooms.emplace_back(column.numbers, first, claimed_rows_);
-    return rooms;
-  }
-
- private:
-  std::size_t claimed_rows_ = 0;
-};
 
 struct Piece {
   std::string text;
@@ -84,50 +65,30 @@ std::size_t append_lines(RawTable& whole, const Piece& piece, std::size_t line, 
   for (const auto kind : {&RawTable::empty_rows, &RawTable::comments, &RawTable::headers}) {
     if ((part.*kind).count > 0) (whole.*kind).add(line + (part.*kind).first_line - 1, (part.*kind).count);
   }
-  if (is_last) {
-    whole.tail = std::make_shared<std::string>(part.last_rows.front());
-    for (const std::string_view rest : part.last_rows) {
-      whole.last_rows.push_back(std::string_view(*whole.tail).substr(whole.tail->size() - rest.size()));
-    }
-  }
+  if (is_last) whole.last_rows = part.last_rows;
   return line + piece.lines;
 }
 
-// Threads parse pieces side by side, and take turns to add them in order.
+// Threads parse a wave of pieces side by side, then each adds some columns of them to the table.
 void read_pieces(const Layout& layout, char decimal, std::string_view source, RawTable& table) {
   const Pieces& file = *layout.pieces;
-  std::vector<Piece> own(std::min<std::size_t>(layout.threads, file.count()));
+  std::vector<Piece> wave(std::min<std::size_t>(4 * layout.threads, file.count() / 8 + 1));
   std::size_t line = layout.body_line;
-  constexpr std::size_t abandoned = SIZE_MAX;
-  std::atomic<std::size_t> turn = 0;
-  RoomAhead ahead;
-  const auto read = [&](std::size_t number, Piece& piece) {
-    try {
-      file.read(number, piece.text);
-      piece.lines = read_rows(layout, piece.text, 1, decimal, source, piece.rows) - 1;
-      std::size_t now = turn;
-      for (; now < number; now = turn) turn.wait(now);
-      if (now == abandoned) return;
-      if (number == 0) reserve(table, piece.rows.lines.size() * (file.count() + 1) * 9 / 8);
-      for (std::size_t at = 0; at < layout.width; ++at) append(table.columns[at], piece.rows.columns[at]);
-      line = append_lines(table, piece, line, number + 1 == file.count());
-      piece.begin(table);
-      const std::vector<Room> rooms = ahead.claim(table, table.lines.size() * file.count() / (number + 1));
-      turn.compare_exchange_strong(now, number + 1);
-      turn.notify_all();
-      for (const Room& room : rooms) room.fetch_pages();
-    } catch (...) {
-      turn = abandoned;
-      turn.notify_all();
-      throw;
-    }
-  };
   // The first piece goes alone, to show which columns are text and how many rows to expect.
-  own[0].begin(table);
-  read(0, own[0]);
-  for (Piece& piece : own) piece.begin(table);
-  parallel_for(static_cast<int>(own.size()), file.count() - 1,
-               [&](std::size_t at, int rank) { read(at + 1, own[rank]); });
+  for (std::size_t first = 0, size = 1; size > 0; first += size, size = std::min(wave.size(), file.count() - first)) {
+    parallel_for(layout.threads, size, [&](std::size_t at, int) {
+      wave[at].begin(table);
+      file.read(first + at, wave[at].text);
+      wave[at].lines = read_rows(layout, wave[at].text, 1, decimal, source, wave[at].rows) - 1;
+    });
+    if (first == 0) reserve(table, wave[0].rows.lines.size() * (file.count() + 1) * 9 / 8);
+    parallel_for(layout.threads, layout.width + 1, [&](std::size_t job, int) {
+      for (std::size_t at = 0; at < size; ++at) {
+        if (job == 0) line = append_lines(table, wave[at], line, first + at + 1 == file.count());
+        if (job > 0) append(table.columns[job - 1], wave[at].rows.columns[job - 1]);
+      }
+    });
+  }
   // iconv is slower than the reading of numbers, which are ASCII, so it is given just the other cells.
   for (const RawColumn& column : table.columns) decode_text(column.labels.letters(), "UTF-8", source);
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -78,9 +77,8 @@ struct RawTable {
 
   std::vector<RawColumn> columns;
   std::vector<std::size_t> lines;
-  // The body from each of the last few rows on, where totals would stand. They lie in `tail` if it was read in pieces.
-  std::vector<std::string_view> last_rows;
-  std::shared_ptr<std::string> tail;
+  // The last few rows, where totals would stand.
+  std::vector<std::string> last_rows;
   Skipped empty_rows;
   Skipped comments;
   Skipped headers;

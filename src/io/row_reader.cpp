@@ -47,7 +47,9 @@ class RowReader {
     }
     read_batch();
     std::ranges::sort(last_rows, std::greater(), &std::string_view::size);
-    table_.last_rows.assign(last_rows.begin(), std::ranges::find(last_rows, 0U, &std::string_view::size));
+    for (const std::string_view rest : last_rows) {
+      if (!rest.empty()) table_.last_rows.emplace_back(Cursor(rest, 0, layout_.delimiter).take_record().text);
+    }
     return cursor_.line();
   }
 

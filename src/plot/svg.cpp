@@ -1,14 +1,14 @@
 #include "plot/svg.hpp"
 
 #include "core/format.hpp"
-#include "io/encoding.hpp"
+#include "core/unicode.hpp"
 
 namespace kernfit::plot {
 namespace {
 
 // Of the characters that UTF-8 can hold, XML forbids U+FFFE, U+FFFF and most control characters.
 std::string escaped(std::string_view bytes) {
-  std::string text = io::valid_utf8(bytes);
+  std::string text = valid_utf8(bytes);
   for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {
     for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;)
       text.replace(at, forbidden.size(), "\uFFFD");

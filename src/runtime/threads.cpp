@@ -133,4 +133,10 @@ void parallel_for(int threads, std::size_t count, const std::function<void(std::
   if (failure) std::rethrow_exception(failure);
 }
 
+void in_parts(int threads, std::size_t count, std::size_t part, const std::function<void(IndexRange)>& work) {
+  if (count <= part) return work({0, count});
+  parallel_for(threads, divide_up(count, part),
+               [&](std::size_t at, int) { work({at * part, std::min(count, (at + 1) * part)}); });
+}
+
 }  // namespace kernfit

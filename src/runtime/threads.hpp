@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <numeric>
+#include <vector>
 
 namespace kernfit {
 
@@ -44,5 +46,23 @@ void run_team(int threads, const std::function<void(const TeamMember&)>& work);
 // Calls `work(index, rank)` for each index below `count`, dealing them out as threads come free. `rank` is below
 // `threads`. The first exception ends the work, and is thrown again here.
 void parallel_for(int threads, std::size_t count, const std::function<void(std::size_t, int)>& work);
+
+// Calls `work(range)` for `count` items, `part` of them at a time.
+void in_parts(int threads, std::size_t count, std::size_t part, const std::function<void(IndexRange)>& work);
+
+// A long column is cut into parts of this many rows for threads to share.
+constexpr std::size_t rows_per_part = 1 << 14;
+
+// The sum of `term(row)`, with the same bits on any number of threads.
+template <class Term>
+double sum_of_rows(int threads, std::size_t rows, const Term& term) {
+  std::vector<double> sums(rows / rows_per_part + 1);
+  in_parts(threads, rows, rows_per_part, [&](IndexRange own) {
+    double sum = 0;
+    for (std::size_t row = own.begin; row < own.end; ++row) sum += term(row);
+    sums[own.begin / rows_per_part] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
 
 }  // namespace kernfit

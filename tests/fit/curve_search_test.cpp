@@ -102,6 +102,52 @@ TEST_P(CurveSearch, PutsBothEdgesOfADipBetweenTheRightSamples) {
   EXPECT_EQ(stack.count_missed(search(stack, "y ~ c - a*(abs(x - m) < w)")), 0);
 }
 
+TEST_P(CurveSearch, PolishesInF64TheCurvesWhoseErrorsAreTooFineForF32) {
+  int drawn = 0;
+  const RandomStack stack(65, samples(33, 0, 8), [&](const Uniform& uniform) -> Rule {
+    const bool is_slow = drawn++ % 32 == 7;
+    return [a = is_slow ? 3e4 : 100, k = is_slow ? 0.01 : uniform(0.5, 1)](double x) { return a * std::exp(-k * x); };
+  });
+  const auto fit_in = [&](Precision precision) {
+    StackFitter fitter(stack.table, Formula("y ~ a*exp(-k*x) + c"), {}, {.precision = precision, .compute = compute()});
+    const FitMaps maps = fitter.fit({view_of(stack.values.data(), stack.shape)});
+    EXPECT_EQ(maps.cost.type, precision == Precision::f64 ? DType::float64 : DType::float32);
+    return maps_table(maps);
+  };
+  const Table narrow = fit_in(Precision::f32);
+  const Table chosen = fit_in(Precision::mixed);
+  const Table wide = fit_in(Precision::f64);
+  for (const std::size_t curve : {7, 39}) {
+    EXPECT_NE(status_of(narrow, curve), "converged");
+    EXPECT_EQ(status_of(chosen, curve), "converged");
+    for (const char* name : {"value_k", "stderr_k", "stderr_c"})
+      EXPECT_NEAR(chosen.column(name).numbers[curve] / wide.column(name).numbers[curve], 1, 1e-4) << name;
+  }
+}
+
+TEST_P(CurveSearch, DoesNotSettleWhereALifetimeHasRunToInfinity) {
+  KERNFIT_NEEDS_OPTIMISED_BUILD();
+  RandomStack stack(4000, samples(60, 0, 1), [](const Uniform& uniform) -> Rule {
+    return [tau = uniform(1, 2), w = uniform(12, 14), p = uniform(-3, 3)](double x) {
+      return 30 * std::exp(-x / tau) * std::cos(w * x + p) + 100;
+    };
+  });
+  // With noise of all sizes, no cost stands out.
+  for (std::size_t at = 0; at < stack.values.size(); ++at) stack.values[at] *= static_cast<float>(1 << at / 60 % 8);
+  for (std::size_t at = 0; at < stack.true_costs.size(); ++at) stack.true_costs[at] *= 1 << 2 * (at % 8);
+  EXPECT_EQ(stack.count_missed(search(stack, "y ~ a*exp(-x/tau)*cos(w*x + p) + c")), 0);
+}
+
+TEST_P(CurveSearch, NoiseThatDiffersWidelyMakesNoCurveUncertain) {
+  RandomStack stack(101, samples(21, 0, 8), [](const Uniform& uniform) -> Rule {
+    return [k = uniform(0.5, 1)](double x) { return 30 * std::exp(-k * x); };
+  });
+  for (std::size_t at = 0; at < stack.values.size(); ++at)
+    stack.values[at] = 500 + stack.values[at] * std::pow(10, static_cast<double>(at / 21) / 25 - 3);
+  const Table maps = search(stack, "y ~ a*exp(-k*x) + c");
+  for (std::size_t curve = 0; curve < maps.rows(); ++curve) EXPECT_EQ(status_of(maps, curve), "converged") << curve;
+}
+
 TEST_P(CurveSearch, DependsOnNeitherThreadsNorChunks) {
   const RandomStack stack = two_peaks(37);
   const Table whole = search(stack, peaks_formula);

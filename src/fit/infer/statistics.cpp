@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/long_vector.hpp"
+
 namespace kernfit::fitting {
 namespace {
 
@@ -11,19 +13,14 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 }
 
 // Weighted by sigma, like the cost.
-double r_squared(const Problem& problem, double chi_square) {
-  double weights = 0;
-  double sum = 0;
+double r_squared(const Problem& problem, double chi_square, int threads) {
+  const auto sum_of = [&](const auto& term) { return sum_of_rows(threads, problem.rows(), term); };
+  const auto weight = [&](std::size_t row) { return 1 / (problem.sigma()[row] * problem.sigma()[row]); };
   // Measured from the first row, so that a constant response has no spread at all.
   const auto height = [&](std::size_t row) { return problem.response()[row] - problem.response()[0]; };
-  for (std::size_t row = 0; row < problem.rows(); ++row) {
-    const double weight = 1 / (problem.sigma()[row] * problem.sigma()[row]);
-    weights += weight;
-    sum += height(row) * weight;
-  }
-  double spread = 0;
-  for (std::size_t row = 0; row < problem.rows(); ++row)
-    spread += std::pow((height(row) - sum / weights) / problem.sigma()[row], 2);
+  const double mean = sum_of([&](std::size_t row) { return height(row) * weight(row); }) / sum_of(weight);
+  const double spread =
+      sum_of([&](std::size_t row) { return std::pow((height(row) - mean) / problem.sigma()[row], 2); });
   return spread > 0 ? 1 - chi_square / spread : NAN;
 }
 
@@ -125,6 +122,7 @@ void set_errors(const Problem& problem, const Space& space, const Uncertainty& u
 
 Uncertainty summarise(const Problem& problem, const Space& space, const Solution& best,
                       const std::vector<double>& model, const FitOptions& options, FitResult& result) {
+  const int threads = thread_count(options.compute.threads);
   std::size_t fitted = 0;
   for (int at = 0; at < std::ssize(space.axes); ++at) {
     const double value = best.values[at];
@@ -139,7 +137,7 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   Uncertainty uncertainty;
   std::optional<Covariance> covariance;
   if (best.status != FitStatus::not_polished && best.status != FitStatus::interrupted) {
-    Linearizer linearizer(problem, space.free, thread_count(options.compute.threads));
+    Linearizer linearizer(problem, space.free, threads);
     const LeastSquares* system =
         linearizer.at(best.values, problem.loss == FitLoss::poisson ? problem.loss : FitLoss::squares);
     uncertainty.has_finite_slopes = system != nullptr;
@@ -148,13 +146,10 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   if (covariance) fitted -= space.free.size() - covariance->rank;
 
   const bool is_robust = problem.loss == FitLoss::huber || problem.loss == FitLoss::absolute;
-  std::vector<double> residuals;
-  double chi_square = 0;
-  for (std::size_t row = 0; row < problem.rows(); ++row) {
-    const double residual = (problem.response()[row] - model[row]) / problem.sigma()[row];
-    chi_square += residual * residual;
-    if (is_robust) residuals.push_back(residual);
-  }
+  const auto residual = [&](std::size_t row) { return (problem.response()[row] - model[row]) / problem.sigma()[row]; };
+  const std::vector<double> residuals = tabulate(is_robust ? problem.rows() : 0, threads, residual);
+  const double chi_square =
+      sum_of_rows(threads, problem.rows(), [&](std::size_t row) { return std::pow(residual(row), 2); });
   result.status = best.status;
   result.cost = best.cost;
   result.rows = problem.rows();
@@ -162,7 +157,7 @@ Uncertainty summarise(const Problem& problem, const Space& space, const Solution
   const auto freedom = static_cast<double>(result.degrees_of_freedom);
   result.reduced_chi_square =
       freedom == 0 ? NAN : (problem.loss == FitLoss::poisson ? best.cost : chi_square) / freedom;
-  result.r2 = r_squared(problem, chi_square);
+  result.r2 = r_squared(problem, chi_square, threads);
   result.sigma = sigma_use(options);
   result.aic = akaike(problem, result, static_cast<double>(fitted));
 

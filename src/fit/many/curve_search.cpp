@@ -43,6 +43,7 @@ CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
       structure_(plan.problem(), plan.space()),
       pool_maker_(plan, structure_),
       multi_(plan, structure_, threads),
+      canonical_(plan.form().parameters),
       proposals_(plan.form().parameters) {
   multi_.suspicion = [this](const Finding& finding) {
     const double excess = noise_.excess(finding);
@@ -125,8 +126,8 @@ bool CurveSearch::search_targets(batch::Batch& batch, std::size_t first_group, c
   return multi_.run(batch, targets_, effort, needs_spectra);
 }
 
-// Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, and no two in a row
-// agree on anything else that could pass for one.
+// Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, no three
+// agree on anything else that could pass for one, and two hardly ever do.
 bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
   constexpr std::size_t least_pilots = 128;
   constexpr u32 trials = 8;
@@ -142,13 +143,16 @@ bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
   batch.set_pools(pools_);
   batch.search(rounds, jobs, false, proposals_);
   std::size_t settled = 0;
+  std::size_t misled = 0;
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     const Finding& answer = multi_.findings()[at / trials];
     const Finding& found = proposals_[at];
-    if (found.hits >= 2 && found.cost > answer.cost + 5 * answer.tolerance && noise_.excess(found) <= 1) return false;
+    const bool is_wrong = found.cost > answer.cost + 5 * answer.tolerance && noise_.excess(found) <= 1;
+    if (is_wrong && found.hits >= Schedule::kinds) return false;
+    misled += is_wrong && found.hits >= 2 ? 1 : 0;
     settled += found.hits >= Schedule::kinds ? 1 : 0;
   }
-  return 2 * settled > jobs.size();
+  return 2 * settled > jobs.size() && 500 * misled < jobs.size();
 }
 
 void CurveSearch::take_answers(const Findings& pilots) {
@@ -171,31 +175,32 @@ void CurveSearch::take_answers(const Findings& pilots) {
 }
 
 void CurveSearch::make_canonical(batch::Batch& batch, Findings& findings) {
+  if (!symmetries_) return;
   std::vector<unsigned char> has_moved(findings.size());
-  const auto canonicalise = [&](const Finding& finding, Values& values) {
-    plan_.to_axes(finding.values(), values);
-    return std::isfinite(finding.cost) && symmetries_ && symmetries_->canonicalise(values);
-  };
-  in_parts(threads_, findings.size(), [&](IndexRange own) {
-    Values values;
-    for (std::size_t at = own.begin; at < own.end; ++at) has_moved[at] = canonicalise(findings[at], values) ? 1 : 0;
-  });
-  std::vector<u32> moved;
-  for (u32 at = 0; at < findings.size(); ++at) {
-    if (has_moved[at] != 0) moved.push_back(at);
-  }
-  moved_.resize(moved.size());
-  proposals_.resize(moved.size());
-  in_parts(threads_, moved.size(), [&](IndexRange own) {
+  canonical_.resize(findings.size());
+  in_parts(threads_, findings.size(), jobs_per_part, [&](IndexRange own) {
     Values values;
     for (std::size_t at = own.begin; at < own.end; ++at) {
+      plan_.to_axes(findings[at].values(), values);
+      has_moved[at] = std::isfinite(findings[at].cost) && symmetries_->canonicalise(values) ? 1 : 0;
+      plan_.to_slots(values, canonical_[at].values());
+    }
+  });
+  // Without a branch, which would be missed for every other curve.
+  std::vector<u32> moved(findings.size());
+  std::size_t count = 0;
+  for (u32 at = 0; at < findings.size(); count += has_moved[at++]) moved[count] = at;
+  moved.resize(count);
+  moved_.resize(count);
+  proposals_.resize(count);
+  in_parts(threads_, count, jobs_per_part, [&](IndexRange own) {
+    for (std::size_t at = own.begin; at < own.end; ++at) {
       moved_[at] = targets_[moved[at]];
-      canonicalise(findings[moved[at]], values);
-      plan_.to_slots(values, proposals_[at].values());
+      proposals_.assign(proposals_[at], canonical_[moved[at]]);
     }
   });
   batch.search(Schedule(plan_, structure_, effort_.steps).descent(), moved_, true, proposals_);
-  in_parts(threads_, moved.size(), [&](IndexRange own) {
+  in_parts(threads_, moved.size(), jobs_per_part, [&](IndexRange own) {
     for (std::size_t at = own.begin; at < own.end; ++at) {
       Finding& known = findings[moved[at]];
       if (proposals_[at].cost <= known.cost + 2 * known.tolerance)
@@ -211,13 +216,23 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
   const int width = plan_.form().parameters;
   starts.values.resize(count * width);
   starts.marks.assign(count, Mark::masked);
-  targets_.clear();
-  for (u32 at = 0; at < count; ++at) {
-    if (curves.marks == nullptr || curves.marks[chunk.begin + at] != Mark::masked)
-      targets_.push_back({at, pool_maker_.pool_of(chunk.begin + at), 0});
-  }
+  targets_.resize(count);
+  in_parts(threads_, count, jobs_per_part, [&](IndexRange own) {
+    for (std::size_t at = own.begin; at < own.end; ++at)
+      targets_[at] = {static_cast<u32>(at), pool_maker_.pool_of(chunk.begin + at), 0};
+  });
+  if (curves.marks != nullptr)
+    std::erase_if(targets_,
+                  [&](const batch::Job& job) { return curves.marks[chunk.begin + job.curve] == Mark::masked; });
   Findings& findings = multi_.findings();
-  if (plan_.polishes()) {
+  if (curves.found != nullptr) {
+    findings.resize(count);
+    for (std::size_t at = 0; at < count; ++at)
+      std::copy_n(curves.found + (chunk.begin + at) * width, width, findings[at].values());
+    batch.set_pools(pools_);
+    batch.search(Schedule(plan_, structure_, 4 * effort_.steps).descent(), targets_, true, findings);
+    make_canonical(batch, findings);
+  } else if (plan_.polishes()) {
     if (!search_targets(batch, chunk.begin, effort_)) return false;
     make_canonical(batch, findings);
   } else {
@@ -225,11 +240,11 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
     batch.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(pools_.size), 0, true}}, targets_, false,
                  findings);
   }
-  in_parts(threads_, targets_.size(), [&](IndexRange own) {
+  in_parts(threads_, targets_.size(), jobs_per_part, [&](IndexRange own) {
     for (std::size_t at = own.begin; at < own.end; ++at) {
       const Finding& found = findings[at];
-      const bool is_uncertain =
-          plan_.polishes() && ((effort_.wanted_hits > 0 && found.hits < 2) || noise_.is_far_out(found));
+      const bool is_uncertain = plan_.polishes() && curves.found == nullptr &&
+                                ((effort_.wanted_hits > 0 && found.hits < 2) || noise_.is_far_out(found));
       starts.marks[targets_[at].curve] = is_uncertain ? Mark::uncertain : Mark::plain;
       Real* const start = &starts.values[std::size_t{targets_[at].curve} * width];
       for (int slot = 0; slot < width; ++slot) {

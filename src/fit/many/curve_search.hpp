@@ -53,6 +53,7 @@ class CurveSearch {
 
   std::vector<batch::Job> targets_;
   std::vector<batch::Job> moved_;
+  batch::Findings canonical_;
   batch::Findings proposals_;
 };
 

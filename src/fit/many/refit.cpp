@@ -14,47 +14,58 @@ namespace {
 using Picks = std::vector<std::size_t>;
 
 // Those of some curves, on the host.
-std::vector<batch::Verdict> download(int gpu, const batch::Verdict* map, std::size_t first, std::size_t end) {
+template <class T>
+std::vector<T> download(int gpu, const T* map, std::size_t first, std::size_t end) {
   if (gpu == on_host) return {map + first, map + end};
-  std::vector<batch::Verdict> part(end - first);
-  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size());
+  std::vector<T> part(end - first);
+  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size() * sizeof(T));
   return part;
 }
 
-bool refit(batch::Engine<float>& engine, const batch::Curves& curves, Picks picks, const batch::Results<float>& results,
-           int columns, const FitInF64& fit) {
-  const std::size_t count = picks.size();
-  std::vector<double> memory(divide_up<std::size_t>(batch::Results<double>::bytes(columns, count), sizeof(double)));
-  const auto wide = batch::Results<double>::in(memory.data(), columns, count);
-  picks.resize(fit({.count = count,
-                    .responses = curves.responses,
-                    .sigmas = curves.sigmas,
-                    .picks = picks.data(),
-                    .knows_scale = curves.knows_scale},
-                   wide));
-  if (picks.empty()) return false;
-
-  engine.scatter(wide, picks, results, curves.responses->view().gpu);
-  return picks.size() == count;
+std::vector<double> values_of(int gpu, const batch::Results<float>& results, const Picks& picks, int parameters) {
+  // So many numbers cross the bus in the time that a copy takes to start.
+  constexpr std::size_t longest_gap = 4096;
+  std::vector<double> values(picks.size() * parameters);
+  for (std::size_t first = 0, end = 1; first < picks.size(); first = end++) {
+    while (end < picks.size() && picks[end] - picks[end - 1] < longest_gap) ++end;
+    for (int slot = 0; slot < parameters; ++slot) {
+      const std::vector run = download(gpu, results.numbers + slot * results.pitch, picks[first], picks[end - 1] + 1);
+      for (std::size_t at = first; at < end; ++at) values[at * parameters + slot] = run[picks[at] - picks[first]];
+    }
+  }
+  return values;
 }
 
 }  // namespace
 
-bool refit_deferred(batch::Engine<float>& engine, const batch::Curves& curves, const batch::Results<float>& results,
-                    const batch::Form& form, const FitInF64& fit) {
+bool refit(batch::Verdict which, batch::Engine<float>& engine, const batch::Curves& curves,
+           const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit) {
   constexpr std::size_t slab_numbers = 1 << 24;
-  const ConstView& view = curves.responses->view();
+  const int gpu = curves.responses->view().gpu;
   const int columns = batch::result_columns(form.parameters);
   const std::size_t slab = 1 + slab_numbers / columns;
   for (std::size_t first = 0; first < curves.count; first += slab) {
-    const std::vector verdicts = download(view.gpu, results.verdicts, first, std::min(curves.count, first + slab));
+    const std::vector verdicts = download(gpu, results.verdicts, first, std::min(curves.count, first + slab));
     // Nearly always there are none, and this finds that out many times faster than a loop.
-    if (std::memchr(verdicts.data(), static_cast<int>(batch::Verdict::deferred), verdicts.size()) == nullptr) continue;
+    if (std::memchr(verdicts.data(), static_cast<int>(which), verdicts.size()) == nullptr) continue;
     Picks picks;
     for (std::size_t at = 0; at < verdicts.size(); ++at) {
-      if (verdicts[at] == batch::Verdict::deferred) picks.push_back(first + at);
+      if (verdicts[at] == which) picks.push_back(first + at);
     }
-    if (!refit(engine, curves, std::move(picks), results, columns, fit)) return false;
+    const std::size_t count = picks.size();
+    const bool has_values = which == batch::Verdict::unfinished;
+    const std::vector found = has_values ? values_of(gpu, results, picks, form.parameters) : std::vector<double>();
+    std::vector<double> memory(divide_up<std::size_t>(batch::Results<double>::bytes(columns, count), sizeof(double)));
+    const auto wide = batch::Results<double>::in(memory.data(), columns, count);
+    picks.resize(fit({.count = count,
+                      .responses = curves.responses,
+                      .sigmas = curves.sigmas,
+                      .picks = picks.data(),
+                      .found = has_values ? found.data() : nullptr,
+                      .knows_scale = curves.knows_scale},
+                     wide));
+    if (!picks.empty()) engine.scatter(wide, picks, results, gpu);
+    if (picks.size() < count) return false;
   }
   return true;
 }

@@ -8,8 +8,9 @@ namespace kernfit::fitting::many {
 // Given curves on the host, it returns how many it has done.
 using FitInF64 = std::function<std::size_t(const batch::Curves&, const batch::Results<double>&)>;
 
-// `results` lie where the responses do, and are mended in place. Returns false if `fit` stopped early.
-bool refit_deferred(batch::Engine<float>& engine, const batch::Curves& curves, const batch::Results<float>& results,
-                    const batch::Form& form, const FitInF64& fit);
+// Takes the curves whose verdict is `which`: deferred or unfinished. `results` lie where the responses do, and are
+// mended in place. Returns false if `fit` stopped early.
+bool refit(batch::Verdict which, batch::Engine<float>& engine, const batch::Curves& curves,
+           const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit);
 
 }  // namespace kernfit::fitting::many

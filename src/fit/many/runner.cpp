@@ -123,11 +123,14 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
   if constexpr (std::is_same_v<Real, float>) {
     const auto fit_in_f64 = [&](const batch::Curves& few, const batch::Results<double>& to) {
       return engine_for<double>(device, few, maps).run(few, search_of<double>(few), to, [&](std::size_t) {
-        return may_go_on();
+        // A polish is short, and its curves have no status to show without it.
+        return few.found != nullptr || may_go_on();
       });
     };
+    if (curves.may_defer && search_)
+      refit(batch::Verdict::unfinished, engine, curves, results, plan_.form(), fit_in_f64);
     if (curves.may_defer && !maps.was_interrupted)
-      maps.was_interrupted = !refit_deferred(engine, curves, results, plan_.form(), fit_in_f64);
+      maps.was_interrupted = !refit(batch::Verdict::deferred, engine, curves, results, plan_.form(), fit_in_f64);
   }
   return true;
 }

@@ -17,6 +17,7 @@ UsualNoise::UsualNoise(const batch::Findings& sample, int free) : free_(free) {
     if (count < least_curves) continue;
     std::ranges::sort(variances);
     medians_.at(power) = variances[count / 2];
+    spreads_.at(power) = variances[count * 3 / 4] / variances[count / 4];
     const double spread = variances[count * 7 / 8] / variances[count / 8];
     if (spread >= least_spread) continue;
     least_spread = spread;
@@ -42,9 +43,12 @@ double UsualNoise::excess(const batch::Finding& finding) const {
 }
 
 bool UsualNoise::is_far_out(const batch::Finding& finding) const {
-  const double factor = 10 + 90 / freedom_of(finding);
-  return !is_rounding(finding) && variance_of(finding, 0) > factor * medians_[0] &&
-         variance_of(finding, 2) > factor * medians_[2];
+  // Where the curves' noise differs widely anyway, it takes more to stand out.
+  const auto stands_out = [&](int power) {
+    const double factor = std::max(10 + 90 / freedom_of(finding), spreads_.at(power) * spreads_.at(power));
+    return variance_of(finding, power) > factor * medians_.at(power);
+  };
+  return !is_rounding(finding) && stands_out(0) && stands_out(2);
 }
 
 }  // namespace kernfit::fitting::many

@@ -29,6 +29,8 @@ class UsualNoise {
   int free_ = 0;
   // For noise that is constant, that of counts, and a fixed part of the signal.
   std::array<double, 3> medians_{INFINITY, INFINITY, INFINITY};
+  // The ratio of the quartiles.
+  std::array<double, 3> spreads_{};
   // The power under which the sample's variances are most alike, and a high one of those.
   int power_ = 0;
   double high_ = INFINITY;

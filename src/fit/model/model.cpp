@@ -4,7 +4,7 @@
 
 #include "formula/derivative.hpp"
 #include "formula/stable.hpp"
-#include "io/huge_pages.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::fitting {
 
@@ -37,7 +37,7 @@ const formula::Evaluator& Model::Block::logarithms() {
 }
 
 std::vector<double> Model::curve(std::span<const double> parameters, int threads) const {
-  std::vector<double> values = io::long_vector(problem_.rows());
+  std::vector<double> values = long_vector(problem_.rows(), threads);
   Model own = *this;
   for_each_part(own, values.size(), threads, [&](Model& model, std::size_t, IndexRange rows) {
     model.for_each_block(parameters, rows,

@@ -66,18 +66,15 @@ class Model {
   std::optional<formula::Evaluator> logarithms_;
 };
 
-// A long curve is cut into parts of this many rows for threads to share. Sums over them have the same bits on any team.
-constexpr std::size_t part_rows = 1 << 14;
-
-inline std::size_t part_count(std::size_t rows) { return (rows + part_rows - 1) / part_rows; }
+inline std::size_t part_count(std::size_t rows) { return (rows + rows_per_part - 1) / rows_per_part; }
 
 // Calls `work(model, part, rows)` for each part, with a model that no other thread is using.
 template <class Work>
 void for_each_part(Model& model, std::size_t rows, int threads, const Work& work) {
-  if (rows <= part_rows) return work(model, std::size_t{0}, IndexRange{0, rows});
+  if (rows <= rows_per_part) return work(model, std::size_t{0}, IndexRange{0, rows});
   std::vector<Model> copies(threads, model);
   parallel_for(threads, part_count(rows), [&](std::size_t part, int rank) {
-    work(copies[rank], part, IndexRange{part * part_rows, std::min(rows, (part + 1) * part_rows)});
+    work(copies[rank], part, IndexRange{part * rows_per_part, std::min(rows, (part + 1) * rows_per_part)});
   });
 }
 

@@ -6,17 +6,15 @@
 #include "core/text.hpp"
 #include "formula/syntax/row_filter.hpp"
 #include "io/columns.hpp"
-#include "io/huge_pages.hpp"
 #include "io/units.hpp"
 #include "kernfit/error.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::fitting {
 namespace {
 
-std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows) {
-  std::vector<double> values = io::long_vector(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return column.numbers[row]; });
-  return values;
+std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows, int threads) {
+  return tabulate(rows.size(), threads, [&](std::size_t at) { return column.numbers[rows[at]]; });
 }
 
 void check_rows(const Dataset& data, const Table& table, const formula::Syntax& syntax, const FitOptions& options) {
@@ -49,13 +47,16 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   const std::size_t first_where_note = notes.size();
   const std::vector<bool> picks = formula::pick_rows(table, options.where, notes);
   std::size_t first_dropped = 0;
-  io::reserve_in_huge_pages(rows, picks.size());
-  for (std::size_t row = 0; row < picks.size(); ++row) {
-    if (!picks[row]) continue;
-    if (std::ranges::none_of(needed, [&](const Column* column) { return std::isnan(column->numbers[row]); }))
-      rows.push_back(row);
-    else if (dropped_rows++ == 0)
-      first_dropped = row;
+  const int threads = thread_count(options.compute.threads);
+  const auto has_gap = [&](std::size_t row) {
+    return std::ranges::any_of(needed, [&](const Column* column) { return std::isnan(column->numbers[row]); });
+  };
+  rows = tabulate(picks.size(), threads, [](std::size_t row) { return row; });
+  if (!options.where.empty() || sum_of_rows(threads, rows.size(), has_gap) > 0) {
+    std::erase_if(rows, [&](std::size_t row) {
+      if (picks[row] && has_gap(row) && dropped_rows++ == 0) first_dropped = row;
+      return !picks[row] || has_gap(row);
+    });
   }
   if (rows.empty()) {
     std::string hint;
@@ -76,12 +77,13 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
   }
 
   for (const Column* column : binding.columns) {
-    columns.push_back(values_at(*column, rows));
+    columns.push_back(values_at(*column, rows, threads));
     io::check_resolution(table, *column, columns.back());
     if (column->is_date) notes.push_back(in_quotes(column->name) + " holds dates or times, which count in seconds.");
   }
-  if (!options.sigma.empty()) sigma = values_at(*needed.back(), rows);
-  response = formula::Evaluator(binding.graph, binding.response, parameters.size()).on_all_rows(columns, rows.size());
+  if (!options.sigma.empty()) sigma = values_at(*needed.back(), rows, threads);
+  response =
+      formula::Evaluator(binding.graph, binding.response, parameters.size()).on_all_rows(columns, rows.size(), threads);
   check_rows(*this, table, syntax, options);
 }
 

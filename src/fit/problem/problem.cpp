@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/random.hpp"
-#include "io/huge_pages.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -31,20 +31,21 @@ NodeId huber(Graph& graph, NodeId residual, double delta) {
 }  // namespace
 
 Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter_count, const formula::Columns& inputs,
-                 std::vector<double> responses, const std::vector<double>& sigmas, FitLoss cost_loss, double delta)
+                 std::vector<double> responses, const std::vector<double>& sigmas, FitLoss cost_loss, double delta,
+                 int threads)
     : parameters(parameter_count), loss(cost_loss), huber_delta(delta) {
   const auto add_column = [&](std::vector<double> values) {
     columns.push_back(std::move(values));
     return graph.input(static_cast<int>(parameters + columns.size() - 1));
   };
   const NodeId measured = add_column(std::move(responses));
-  const NodeId spread = add_column(sigmas.empty() ? io::long_vector(rows(), 1) : sigmas);
+  const NodeId spread = add_column(sigmas.empty() ? long_vector(rows(), threads, 1.0) : sigmas);
   const auto in_sigmas = [&](NodeId value) { return sigmas.empty() ? value : graph.make(Op::divide, value, spread); };
 
   const std::vector<bool> has_parameter = source.depends_on([&](std::size_t input) { return input < parameters; });
   model = graph.copy(source, source_model, [&](NodeId id) {
     if (has_parameter[id] || source[id].op == Op::constant) return formula::no_node;
-    return add_column(formula::Evaluator(source, id, parameters).on_all_rows(inputs, rows()));
+    return add_column(formula::Evaluator(source, id, parameters).on_all_rows(inputs, rows(), threads));
   });
 
   const NodeId residual = in_sigmas(graph.make(Op::subtract, model, measured));
@@ -93,10 +94,8 @@ Problem Problem::with_rows(const std::vector<std::size_t>& kept) const {
   return part;
 }
 
-double Problem::response_squares() const {
-  double sum = 0;
-  for (std::size_t row = 0; row < rows(); ++row) sum += std::pow(response()[row] / sigma()[row], 2);
-  return sum;
+double Problem::response_squares(int threads) const {
+  return sum_of_rows(threads, rows(), [&](std::size_t row) { return std::pow(response()[row] / sigma()[row], 2); });
 }
 
 double Problem::effort() const {

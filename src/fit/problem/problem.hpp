@@ -19,7 +19,7 @@ struct Problem {
   // `inputs` are the columns that `source_model` reads. `sigmas` may be empty.
   Problem(const formula::Graph& source, NodeId source_model, std::size_t parameter_count,
           const formula::Columns& inputs, std::vector<double> responses, const std::vector<double>& sigmas,
-          FitLoss cost_loss, double delta);
+          FitLoss cost_loss, double delta, int threads = 1);
 
   std::size_t parameters;
   FitLoss loss;
@@ -48,7 +48,7 @@ struct Problem {
   // Rough time for the model on all rows, in additions.
   double effort() const;
   // The sum of the squared responses, each in its sigmas. Rounding errors of a cost are in proportion to it.
-  double response_squares() const;
+  double response_squares(int threads = 1) const;
 
  private:
   // All but the columns.

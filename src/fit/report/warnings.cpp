@@ -134,6 +134,7 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
                                  const Uncertainty& uncertainty) {
   // Three standard errors, squared.
   constexpr double about_as_good = 9;
+  if (minima.size() == 1) return {};
   const double rounding = 1e-24 * problem.response_squares();
   const double highest =
       result.cost * (1 + 1e-9) + rounding + (uncertainty.unit_rise > 0 ? about_as_good * uncertainty.unit_rise : 0);

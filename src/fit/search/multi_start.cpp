@@ -8,13 +8,6 @@ namespace kernfit::fitting {
 using batch::Finding;
 using batch::Round;
 
-void in_parts(int threads, std::size_t count, const std::function<void(IndexRange)>& work) {
-  constexpr std::size_t part = 4096;
-  if (count <= part) return work({0, count});
-  parallel_for(threads, divide_up(count, part),
-               [&](std::size_t at, int) { work({at * part, std::min(count, (at + 1) * part)}); });
-}
-
 std::vector<batch::Bounds<double>> search_bounds(const batch::Plan& plan, const Prior& prior) {
   const Space& space = plan.space();
   std::vector<batch::Bounds<double>> bounds;
@@ -90,7 +83,7 @@ bool MultiStart::run_stage(batch::Batch& batch, std::span<const batch::Job> targ
 
 void MultiStart::drop_settled(const SearchEffort& effort, bool is_first) {
   std::vector<unsigned char> stays(in_doubt_.size());
-  in_parts(threads_, stays.size(), [&](IndexRange own) {
+  in_parts(threads_, stays.size(), jobs_per_part, [&](IndexRange own) {
     for (std::size_t at = own.begin; at < own.end; ++at)
       stays[at] = is_settled(in_doubt_[at], effort, is_first) ? 0 : 1;
   });
@@ -112,7 +105,7 @@ void MultiStart::launch(batch::Batch& batch, std::span<const batch::Job> targets
     const std::span<const u32> own = std::span(in_doubt_).subspan(first, std::min(slice, in_doubt_.size() - first));
     jobs_.resize(own.size() * fan);
     found_.resize(jobs_.size());
-    in_parts(threads_, jobs_.size(), [&](IndexRange part) {
+    in_parts(threads_, jobs_.size(), jobs_per_part, [&](IndexRange part) {
       for (std::size_t at = part.begin; at < part.end; ++at) {
         jobs_[at] = targets[own[at / fan]];
         jobs_[at].first_draw += draws_ + static_cast<u32>(at % fan) * draws;
@@ -120,7 +113,7 @@ void MultiStart::launch(batch::Batch& batch, std::span<const batch::Job> targets
       }
     });
     batch.search(rounds, jobs_, resumes, found_);
-    in_parts(threads_, own.size(), [&](IndexRange part) {
+    in_parts(threads_, own.size(), jobs_per_part, [&](IndexRange part) {
       for (std::size_t at = part.begin * fan; at < part.end * fan; ++at) {
         if (draws_ == 0 && at % fan == 0)
           best_.assign(best_[own[at / fan]], found_[at]);
@@ -160,7 +153,7 @@ bool MultiStart::is_settled(std::size_t target, const SearchEffort& effort, bool
   if (best.samples == 0) return true;
   if (!effort.is_thorough && starts_ >= thrifty_starts) return best.hits >= 2 && has_gained_[target] == 0;
   const bool is_crowded = best.rival_cost < best.cost + near * best.tolerance;
-  const double share = std::max(is_crowded ? 4.0 : 1.0, suspicion ? suspicion(best) : 1);
+  const double share = std::max(is_crowded ? 5.0 : 1.0, suspicion ? suspicion(best) : 1);
   return best.hits >= effort.wanted_hits * share && (is_first || has_gained_[target] == 0);
 }
 

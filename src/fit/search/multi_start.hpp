@@ -16,8 +16,8 @@ struct SearchEffort {
   int most_starts = Schedule::kinds;
   // How many must reach the best minimum.
   int wanted_hits = 3;
-  // Of a descent.
-  int steps = 25;
+  // Of a descent. Lanes wait for the slowest, and more steps than this find no more minima.
+  int steps = 15;
   // A thorough search quadruples its starts from stage to stage, and goes on from its best minimum in every way. A
   // thrifty one doubles them, goes on in one way, and in the end asks only that two starts agree.
   bool is_thorough = true;
@@ -79,7 +79,7 @@ class MultiStart {
 // The bounds of a search, in which a phase may go round.
 std::vector<batch::Bounds<double>> search_bounds(const batch::Plan& plan, const Prior& prior);
 
-// Calls `work(range)` for parts of `count` items, on as many threads as pay for so little work on each.
-void in_parts(int threads, std::size_t count, const std::function<void(IndexRange)>& work);
+// The host does so little for each job that a thread needs this many.
+constexpr std::size_t jobs_per_part = 4096;
 
 }  // namespace kernfit::fitting

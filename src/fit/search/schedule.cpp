@@ -88,7 +88,11 @@ std::vector<Round> Schedule::fresh(int kind) const {
   for (const std::vector<int>& term : structure_.terms) rounds.push_back(redraw(term, std::min(kind, 1)));
   if (kind == kinds - 1) add_splits(rounds);
   add_nudges(rounds);
-  rounds.back().weighs_terms = kind == 0 && structure_.terms.size() > 1;
+  // A term that hardly matters can settle on any bump or ripple of the noise, but only if it has a place or a
+  // frequency.
+  const auto is_narrow = [&](int at) { return structure_.roles[at] <= Role::location; };
+  rounds.back().weighs_terms =
+      kind == 0 && structure_.terms.size() > 1 && std::ranges::any_of(structure_.drawn, is_narrow);
   return as_one_start(std::move(rounds));
 }
 

@@ -14,17 +14,27 @@ using Solutions = std::vector<Solution>;
 
 // Half is spread evenly, and half is where the fit is worst. An even sample of a long table may hold no row of a narrow
 // peak.
-Problem worst_rows_sample(const Problem& problem, const Values& values, std::size_t count, int threads) {
-  const std::vector<double> curve = Model(problem).curve(values, threads);
-  std::priority_queue<std::pair<double, std::size_t>> worst;
-  for (std::size_t row = 0; row < problem.rows(); ++row) {
-    const double closeness = -std::abs(curve[row] - problem.response()[row]) / problem.sigma()[row];
-    if (worst.size() == count / 2 && !(closeness < worst.top().first)) continue;
-    if (worst.size() == count / 2) worst.pop();
-    worst.emplace(closeness, row);
+Problem worst_rows_sample(const Problem& problem, const std::vector<double>& curve, std::size_t count, int threads) {
+  using Ranked = std::pair<double, std::size_t>;
+  const std::size_t wanted = count / 2;
+  const std::size_t part_size = 8 * rows_per_part;
+  std::vector<std::priority_queue<Ranked>> parts(divide_up(problem.rows(), part_size));
+  in_parts(threads, problem.rows(), part_size, [&](IndexRange own) {
+    std::priority_queue<Ranked>& worst = parts[own.begin / part_size];
+    for (std::size_t row = own.begin; row < own.end; ++row) {
+      const double closeness = -std::abs(curve[row] - problem.response()[row]) / problem.sigma()[row];
+      if (worst.size() == wanted && !(closeness < worst.top().first)) continue;
+      if (worst.size() == wanted) worst.pop();
+      worst.emplace(closeness, row);
+    }
+  });
+  std::vector<Ranked> all;
+  for (std::priority_queue<Ranked>& worst : parts) {
+    for (; !worst.empty(); worst.pop()) all.push_back(worst.top());
   }
-  std::vector<std::size_t> rows = problem.spread_rows(count / 2);
-  for (; !worst.empty(); worst.pop()) rows.push_back(worst.top().second);
+  std::ranges::sort(all);
+  std::vector<std::size_t> rows = problem.spread_rows(wanted);
+  for (const Ranked& own : std::span(all).first(wanted)) rows.push_back(own.second);
   std::ranges::sort(rows);
   rows.erase(std::ranges::unique(rows).begin(), rows.end());
   return problem.with_rows(rows);
@@ -65,7 +75,7 @@ class SingleSearch {
         structure_(sample_, space),
         scales_(sample_, space, structure_),
         facts_(facts_of(problem, sample_, scales_)),
-        rounding_(1e-26 * problem.response_squares()) {}
+        rounding_(1e-26 * problem.response_squares(team.threads)) {}
 
   Minima run(const std::vector<Values>& given, const Compute& compute, std::vector<std::string>& notes) {
     const batch::Plan plan(sample_, space_);
@@ -111,7 +121,7 @@ class SingleSearch {
                        : 1e-5 * std::sqrt(sample_.response_squares() / static_cast<double>(sample_.rows()));
     const std::size_t width = plan.order().size();
     pools.points.resize(pools.size * width);
-    in_parts(team_.threads, pools.size, [&](IndexRange part) {
+    in_parts(team_.threads, pools.size, 256, [&](IndexRange part) {
       Prior own = prior;
       for (std::size_t at = part.begin; at < part.end; ++at) plan.to_slots(own.draw(at), &pools.points[at * width]);
     });
@@ -209,7 +219,7 @@ class SingleSearch {
 
   void for_each(Solutions& solutions, const Problem& rows, const std::function<void(Descent&, Solution&)>& work) const {
     // The threads share either the solutions or the rows.
-    const int threads = rows.rows() > part_rows ? 1 : team_.threads;
+    const int threads = part_count(rows.rows()) > solutions.size() ? 1 : team_.threads;
     parallel_for(threads, solutions.size(), [&](std::size_t at, int) {
       Descent descent(rows, space_, team_, team_.threads / threads);
       work(descent, solutions[at]);
@@ -265,6 +275,7 @@ class SingleSearch {
     if (offered.empty() || (!known.empty() && !(offered[0].cost < known[0].cost * (1 - 1e-7) - rounding_)))
       return false;
     known.insert(known.begin(), std::move(offered[0]));
+    found_.curve.clear();
     return true;
   }
 
@@ -273,7 +284,8 @@ class SingleSearch {
     for (int look = 0; look < most_looks && !found_.solutions.empty() && !team_.should_stop(); ++look) {
       if (structure_.drawn.empty() || found_.solutions[0].cost <= rounding_) return;
       const Values best = found_.solutions[0].values;
-      const batch::Plan plan(worst_rows_sample(problem_, best, sample_.rows(), team_.threads), space_);
+      found_.curve = Model(problem_).curve(best, team_.threads);
+      const batch::Plan plan(worst_rows_sample(problem_, found_.curve, sample_.rows(), team_.threads), space_);
       int starts = 0;
       int hits = 0;
       const std::vector<Minimum> ends = search(plan, 0.1, starts, hits);

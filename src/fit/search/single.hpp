@@ -9,6 +9,8 @@ struct Minima {
   // Each is polished on all the rows, and is the canonical one of its ties. The lowest is first. Empty if no start had
   // a finite cost.
   std::vector<Solution> solutions;
+  // The first solution's, on all the rows. Empty unless the search needed it.
+  std::vector<double> curve;
   // Where the starts ended, the lowest first, and the rows that they saw.
   std::vector<Minimum> ends;
   int starts = 0;

@@ -17,7 +17,7 @@ Descent::Descent(const Problem& problem, Space space, Team& team, int threads)
       model_(problem),
       all_slopes_(problem, space_.free, threads),
       linear_slopes_(problem, space_.linear, threads),
-      data_norm_(std::sqrt(problem.response_squares())) {}
+      data_norm_(std::sqrt(problem.response_squares(threads))) {}
 
 // A step along a logarithmic axis multiplies. It is scaled to match a plain step at first, so the slopes serve both.
 std::pair<Values, Values> Descent::room_at(const Values& values, const std::vector<int>& parameters) const {
@@ -75,17 +75,25 @@ Solution Descent::descend(Values start, int most_iterations) {
   constexpr double least_damping = 1e-20;
   // Each raises the damping twice as much as the last, so together by 10^50.
   constexpr int most_failures = 19;
-  // A long curve comes here from the minimum of a sample, where one more pass over its rows would gain nothing.
-  const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty() && problem_.rows() <= 8 * part_rows;
+  // A long curve comes here from the minimum of a sample. Its steps all pay, and one pass over its rows serves for
+  // each.
+  const bool is_long = problem_.rows() > 8 * rows_per_part;
+  const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty() && !is_long;
+  const auto smoothed_cost = [&](const Values& values) {
+    return is_long ? all_slopes_.cost_at(values, smoothing_) : cost_of(problem_, model_, values, threads_, smoothing_);
+  };
   const double first_cost = smoothed_cost(start);
   Solution now{std::move(start), first_cost, FitStatus::stalled};
   const auto end_as = [&](FitStatus status) { return Solution{std::move(now.values), now.cost, status}; };
-  double damping = 1e-3;
+  std::optional<LeastSquares> kept;
+  double damping = is_long ? 1e-6 : 1e-3;
   for (int iteration = 0; iteration < most_iterations && std::isfinite(now.cost); ++iteration) {
     if (team_.should_stop()) return end_as(FitStatus::interrupted);
     if (now.cost == 0 || space_.free.empty()) return end_as(FitStatus::converged);
     const LeastSquares* system = linearize(now.values);
     if (system == nullptr) return end_as(FitStatus::stalled);
+    // A trial would overwrite it.
+    if (is_long) system = &kept.emplace(*system);
 
     // A parameter that hardly matters here is damped by the size of its axis, or it would leap from end to end.
     Values scales;

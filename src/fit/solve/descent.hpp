@@ -29,7 +29,6 @@ class Descent {
   Solution finish(Values start);
 
  private:
-  double smoothed_cost(const Values& values) { return cost_of(problem_, model_, values, threads_, smoothing_); }
   Solution descend(Values start, int most_iterations);
   const LeastSquares* linearize(const Values& values);
   Values moved(Values values, std::span<const double> step) const;

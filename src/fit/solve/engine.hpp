@@ -23,6 +23,8 @@ struct Curves {
   const StackReader* sigmas = nullptr;
   // If it is not null, the curves are these of the stack.
   const std::size_t* picks = nullptr;
+  // For each pick, the values that an earlier search found. May be null.
+  const double* found = nullptr;
   // On the host. May be null.
   const Mark* marks = nullptr;
   // 0 leaves it to the engine.

@@ -6,6 +6,37 @@
 #include "fit/problem/losses.hpp"
 
 namespace kernfit::fitting {
+namespace {
+
+// Adds the block's rows to `sum`, in their order.
+void add_cost(const Problem& problem, Model::Block& block, double smoothing, double& sum) {
+  const double corner = problem.loss == FitLoss::huber ? problem.huber_delta : smoothing;
+  const auto row_cost = [&](std::size_t row) {
+    const double value = block.values()[row];
+    const double response = problem.response()[block.first + row];
+    if (problem.loss != FitLoss::poisson)
+      return residual_cost(problem.loss, (value - response) / problem.sigma()[block.first + row], corner);
+    const bool is_faint = response > 0 && value < faintest_mean;
+    return deviance_of(value, response,
+                       is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+  };
+  double own = sum;
+  for (std::size_t row = 0; row < block.count; ++row) own += row_cost(row);
+  sum = own;
+}
+
+double total_of(const std::vector<double>& costs) {
+  const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
+  return std::isnan(total) ? INFINITY : total;
+}
+
+std::vector<double> request_of(std::span<const double> values, FitLoss loss, double smoothing) {
+  std::vector<double> request(values.begin(), values.end());
+  request.insert(request.end(), {static_cast<double>(loss), smoothing});
+  return request;
+}
+
+}  // namespace
 
 Linearizer::Linearizer(const Problem& problem, const std::vector<int>& unknowns, int threads)
     : problem_(problem),
@@ -15,9 +46,18 @@ Linearizer::Linearizer(const Problem& problem, const std::vector<int>& unknowns,
       systems_(part_count(problem.rows()), LeastSquares(unknowns.size(), Model::most_block_rows)) {}
 
 const LeastSquares* Linearizer::at(std::span<const double> values, FitLoss loss, double smoothing) {
-  std::vector<double> request(values.begin(), values.end());
-  request.insert(request.end(), {static_cast<double>(loss), smoothing});
-  if (std::exchange(last_request_, request) == request) return systems_[0].is_finite() ? &systems_[0] : nullptr;
+  if (request_of(values, loss, smoothing) != last_request_) pass(values, loss, smoothing, {});
+  return systems_[0].is_finite() ? &systems_[0] : nullptr;
+}
+
+double Linearizer::cost_at(std::span<const double> values, double smoothing) {
+  std::vector<double> costs(systems_.size());
+  pass(values, problem_.loss, smoothing, costs);
+  return total_of(costs);
+}
+
+void Linearizer::pass(std::span<const double> values, FitLoss loss, double smoothing, std::span<double> costs) {
+  last_request_ = request_of(values, loss, smoothing);
   // A factor as far out as 1e-200 has a slope whose square no double holds.
   std::vector<double> units;
   for (const int unknown : unknowns_) {
@@ -27,10 +67,12 @@ const LeastSquares* Linearizer::at(std::span<const double> values, FitLoss loss,
   const double corner = loss == FitLoss::huber ? problem_.huber_delta : smoothing;
   for_each_part(model_, problem_.rows(), threads_, [&](Model& model, std::size_t part, IndexRange rows) {
     systems_[part].clear(units);
-    model.for_each_block(values, rows, [&](Model::Block& block) { add_block(block, loss, corner, systems_[part]); });
+    model.for_each_block(values, rows, [&](Model::Block& block) {
+      add_block(block, loss, corner, systems_[part]);
+      if (!costs.empty()) add_cost(problem_, block, smoothing, costs[part]);
+    });
   });
   for (const LeastSquares& part : std::span(systems_).subspan(1)) systems_[0].add(part);
-  return systems_[0].is_finite() ? &systems_[0] : nullptr;
 }
 
 void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, LeastSquares& system) const {
@@ -63,26 +105,11 @@ void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, Lea
 }
 
 double cost_of(const Problem& problem, Model& model, std::span<const double> values, int threads, double smoothing) {
-  const double corner = problem.loss == FitLoss::huber ? problem.huber_delta : smoothing;
-  const auto row_cost = [&](Model::Block& block, std::size_t row) {
-    const double value = block.values()[row];
-    const double response = problem.response()[block.first + row];
-    if (problem.loss != FitLoss::poisson)
-      return residual_cost(problem.loss, (value - response) / problem.sigma()[block.first + row], corner);
-    const bool is_faint = response > 0 && value < faintest_mean;
-    return deviance_of(value, response,
-                       is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
-  };
-  std::vector<double> sums(part_count(problem.rows()));
+  std::vector<double> costs(part_count(problem.rows()));
   for_each_part(model, problem.rows(), threads, [&](Model& own, std::size_t part, IndexRange rows) {
-    double sum = 0;
-    own.for_each_block(values, rows, [&](Model::Block& block) {
-      for (std::size_t row = 0; row < block.count; ++row) sum += row_cost(block, row);
-    });
-    sums[part] = sum;
+    own.for_each_block(values, rows, [&](Model::Block& block) { add_cost(problem, block, smoothing, costs[part]); });
   });
-  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  return std::isnan(total) ? INFINITY : total;
+  return total_of(costs);
 }
 
 }  // namespace kernfit::fitting

@@ -14,8 +14,12 @@ class Linearizer {
   // Under `loss`, whose slope it matches. `smoothing` rounds the corner of the absolute loss. Returns null if the model
   // or a slope is not finite there. The result is valid until the next call.
   const LeastSquares* at(std::span<const double> values, FitLoss loss, double smoothing = 0);
+  // As `cost_of`, in a pass that also makes the system there under the problem's loss.
+  double cost_at(std::span<const double> values, double smoothing);
 
  private:
+  // Adds each part's cost to `costs`, unless that is empty.
+  void pass(std::span<const double> values, FitLoss loss, double smoothing, std::span<double> costs);
   void add_block(Model::Block& block, FitLoss loss, double corner, LeastSquares& system) const;
 
   const Problem& problem_;

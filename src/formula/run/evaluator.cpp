@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "formula/run/interpreter.hpp"
-#include "io/huge_pages.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::formula {
 namespace {
@@ -60,13 +60,16 @@ void Evaluator::run(const Columns& columns, std::size_t first_row, std::size_t c
   }
 }
 
-std::vector<double> Evaluator::on_all_rows(const Columns& columns, std::size_t rows) {
-  std::vector<double> results = io::long_vector(rows);
-  for (std::size_t first = 0; first < rows; first += chunk_rows) {
-    const std::size_t count = std::min(chunk_rows, rows - first);
-    run(columns, first, count);
-    std::copy_n(result(), count, &results[first]);
-  }
+std::vector<double> Evaluator::on_all_rows(const Columns& columns, std::size_t rows, int threads) const {
+  std::vector<double> results = long_vector(rows, threads);
+  in_parts(threads, rows, rows_per_part, [&](IndexRange part) {
+    Evaluator own = *this;
+    for (std::size_t first = part.begin; first < part.end; first += chunk_rows) {
+      const std::size_t count = std::min(chunk_rows, part.end - first);
+      own.run(columns, first, count);
+      std::copy_n(own.result(), count, &results[first]);
+    }
+  });
   return results;
 }
 

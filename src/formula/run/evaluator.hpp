@@ -31,7 +31,7 @@ class Evaluator {
   const double* result(std::size_t root = 0) const { return results_[root]; }
 
   // The first root on every row.
-  std::vector<double> on_all_rows(const Columns& columns, std::size_t rows);
+  std::vector<double> on_all_rows(const Columns& columns, std::size_t rows, int threads = 1) const;
 
  private:
   Tape tape_;

@@ -138,7 +138,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     call_.rounds = rounds.empty() ? nullptr : rounds_.upload(stream, rounds);
     call_.round_count = static_cast<int>(rounds.size());
     call_.resumes = resumes;
-    call_.jobs = jobs_.upload(stream, jobs);
+    call_.jobs = jobs_.upload(stream, jobs, threads_);
     call_.job_count = static_cast<u32>(jobs.size());
     call_.findings = findings_.device<double>();
     launch(stream, search_, jobs.size(), KernelArguments<Real, SearchCall<Real>>{search_task_, chunk_, call_});
@@ -232,7 +232,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     const std::size_t count = channel.curves.end - first;
     FinishCall<Real> call{start_, 0, nullptr, plan_.polishes(), curves.knows_scale, curves.may_defer};
     if (was_searched) {
-      call.starts = channel.starts.upload<Real>(channel.stream, starts_.values);
+      call.starts = channel.starts.upload<Real>(channel.stream, starts_.values, threads_);
       call.start_pitch = plan_.form().parameters;
       call.marks = channel.marks.upload<Mark>(channel.stream, starts_.marks);
     } else if (curves.marks != nullptr) {

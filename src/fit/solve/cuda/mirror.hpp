@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/cuda/gpu.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::fitting::batch::gpu {
 
@@ -26,9 +27,11 @@ class Mirror {
   }
   // The stream must be done with what was there.
   template <class T>
-  T* upload(const cuda::Stream& stream, std::span<const T> items) {
+  T* upload(const cuda::Stream& stream, std::span<const T> items, int threads = 1) {
     reserve(stream, items.size_bytes());
-    std::ranges::copy(items, host<T>());
+    in_parts(threads, items.size(), (256 << 10) / sizeof(T), [&](IndexRange own) {
+      std::copy(items.begin() + own.begin, items.begin() + own.end, host<T>() + own.begin);
+    });
     stream.copy(device<T>(), host<T>(), items.size_bytes());
     return device<T>();
   }

@@ -34,9 +34,13 @@ class Finish {
     set(is_bad, Verdict::bad_data);
     set(is_masked, Verdict::masked);
     find_errors();
-    defer(verdict_ <= code(Verdict::not_polished) && is_blurred());
-    defer(is(Verdict::undetermined) || is(Verdict::stalled) || is(Verdict::not_finite));
+    defer(verdict_ <= code(Verdict::not_polished) && is_blurred(), Verdict::deferred);
+    // The search's answer stands if only the last steps or the errors are too fine for f32.
+    const Mask is_rough = is(Verdict::undetermined) || is(Verdict::stalled);
+    const Mask is_found = call.start_pitch > 0 ? mark == L::of(static_cast<int>(Mark::plain)) : never<Value>();
+    defer((is_rough && !is_found) || is(Verdict::not_finite), Verdict::deferred);
     is_empty_ = verdict_ >= code(Verdict::too_few_samples);
+    defer(is_rough && is_found, Verdict::unfinished);
     set(mark == L::of(static_cast<int>(Mark::uncertain)) && verdict_ <= code(Verdict::undetermined),
         Verdict::uncertain);
   }
@@ -98,8 +102,8 @@ class Finish {
   }
 
   // Blank curves are common, and f64 has nothing to add to them.
-  KERNFIT_INLINE void defer(Mask where) {
-    if (call_.may_defer) set(where && census_.magnitudes > L::of(0), Verdict::deferred);
+  KERNFIT_INLINE void defer(Mask where, Verdict how) {
+    if (call_.may_defer) set(where && census_.magnitudes > L::of(0), how);
   }
 
   Curve& curve_;

@@ -141,6 +141,19 @@ class Search {
     note_rival(L::select(wins, own_floor_, floor), own_cost_);
     own_floor_ = L::select(wins, floor, own_floor_);
     if (round.weighs_terms) note_rival(cost + at_least(least_term_gain(), L::of(2) * tolerance_at(cost)), own_cost_);
+    note_rival(L::select(has_run_away(cost), cost + L::of(2) * tolerance_at(cost), infinity<Value>()), own_cost_);
+  }
+
+  // A descent cannot pass through infinity, as from a negative lifetime to a positive one. Starts then agree on a
+  // plateau, which must count as a rival to itself.
+  KERNFIT_INLINE Mask has_run_away(Value cost) const {
+    Mask found = never<Value>();
+    KERNFIT_EACH(j, form().free) {
+      if (j < form().linear || task_.bounds[j].low >= 0 || task_.bounds[j].high <= 0) continue;
+      const Value value = descent_.values[j];
+      found = found || descent_.now.matrix[entry(j, j)] * value * value < tolerance_at(cost);
+    }
+    return found;
   }
 
   // About how far the cost would rise without the term that matters least, once the others had made up for it.

@@ -22,7 +22,9 @@ enum class Verdict : unsigned char {
   masked,
   interrupted,
   uncertain,
-  // Left for f64. It stays so only if the run is interrupted.
+  // Left for f64 to polish, from the values that it has. No user sees this.
+  unfinished,
+  // Left for f64 to search. It stays so only if the run is interrupted.
   deferred = interrupted
 };
 
