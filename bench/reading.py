@@ -13,7 +13,7 @@ import pandas as pd
 
 from speed import json_output
 
-BAR, MEMORY_BAR = 5, 3
+BAR, MEMORY_BAR = 1, 3
 FILE_BYTES = 50e6
 TURNS = 7
 # The columns, and how a number is written.

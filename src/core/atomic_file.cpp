@@ -97,6 +97,12 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+std::int64_t AtomicFile::seek(std::int64_t offset, int whence) {
+  const off_t place = ::lseek(descriptor_, offset, whence);
+  if (place < 0) fail();
+  return place;
+}
+
 void AtomicFile::commit() {
   flush_and_close();
   if (temporary_ && ::rename(temporary_->c_str(), destination_.c_str()) != 0) fail();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string_view>
@@ -22,6 +23,8 @@ class AtomicFile {
   // The room left on its disk. Unset for a pipe or a device.
   std::optional<double> free_bytes() const;
   void write(std::string_view bytes);
+  // As lseek. A pipe cannot.
+  std::int64_t seek(std::int64_t offset, int whence);
   void commit();
   // Like `commit`, but returns false and leaves the path alone if something is there.
   bool commit_if_absent();

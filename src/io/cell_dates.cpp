@@ -1,7 +1,6 @@
 #include "io/cell_dates.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cmath>
 #include <limits>
@@ -39,18 +38,20 @@ Field take_digits(std::string_view& text, std::size_t most) {
   return field;
 }
 
+// Takes three letters or more of one of the `names`, and returns its number from 1. Otherwise returns 0.
+int take_name(std::string_view& text, std::initializer_list<std::string_view> names) {
+  const std::string word = lower_case(text.substr(0, std::min<std::size_t>(text.find_first_of(" -/.,0123456789"), 10)));
+  const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return name.starts_with(word); });
+  if (word.size() < 3 || found == names.end()) return 0;
+  text.remove_prefix(word.size());
+  return static_cast<int>(found - names.begin()) + 1;
+}
+
 Field take_field(std::string_view& text) {
-  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
-                                                    "may",       "june",     "july",     "august",
-                                                    "september", "october",  "november", "december"};
   if (starts_with_digit(text)) return take_digits(text, 4);
-  const std::size_t length = std::min(text.find_first_of(" -/.,0123456789"), text.size());
-  if (length < 3 || length > months[8].size()) return {};
-  const std::string word = lower_case(text.substr(0, length));
-  const auto* month = std::ranges::find_if(months, [&](std::string_view name) { return name.starts_with(word); });
-  if (month == months.end()) return {};
-  text.remove_prefix(length);
-  return {.value = static_cast<int>(month - months.begin()) + 1, .is_month_name = true};
+  const int month = take_name(text, {"january", "february", "march", "april", "may", "june", "july", "august",
+                                     "september", "october", "november", "december"});
+  return {.value = month, .is_month_name = month > 0};
 }
 
 char take_separator(std::string_view& text) {
@@ -71,16 +72,6 @@ double midnight(Field year, Field month, Field day) {
 
 CellDate certain(double seconds) { return {seconds, seconds}; }
 
-void skip_weekday(std::string_view& text) {
-  constexpr std::array<std::string_view, 7> days{"monday", "tuesday",  "wednesday", "thursday",
-                                                 "friday", "saturday", "sunday"};
-  const std::size_t length = text.substr(0, days[2].size() + 1).find_first_of(" ,.");
-  if (length < 3 || length == std::string_view::npos) return;
-  const std::string word = lower_case(text.substr(0, length));
-  if (std::ranges::none_of(days, [&](std::string_view name) { return name.starts_with(word); })) return;
-  text.remove_prefix(std::min(text.find_first_not_of(" ,.", length), text.size()));
-}
-
 CellDate day_of(Field first, Field second, Field third, char separator) {
   if (first.is_month_name) return certain(midnight(third, first, second));
   if ((separator == ' ' || separator == 0) && !second.is_month_name) return certain(no_date);
@@ -95,7 +86,8 @@ CellDate day_of(Field first, Field second, Field third, char separator) {
 }
 
 CellDate take_day(std::string_view& text) {
-  skip_weekday(text);
+  if (take_name(text, {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) > 0)
+    text.remove_prefix(std::min(text.find_first_not_of(" ,."), text.size()));
   const Field first = take_field(text);
   const char separator = take_separator(text);
   if (separator == 0 && first.is_month_name) return certain(no_date);

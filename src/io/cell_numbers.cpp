@@ -1,7 +1,6 @@
 #include "io/cell_numbers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <string>
@@ -34,36 +33,22 @@ std::string_view take_front(std::string_view& text, Alternatives spellings) {
 
 bool take(std::string_view& text, Alternatives spellings) { return !take_front(text, spellings).empty(); }
 
-// A number respelled for `parse_plain_number`, without allocating.
-class PlainSpelling {
- public:
-  // No cell that is tried is longer, and respelling adds nothing.
-  static constexpr std::size_t capacity = 80;
-
-  void add(char letter) { letters_[size_++] = letter; }
-  std::string_view text() const { return {letters_.data(), size_}; }
-
-  // Moves the digits at the front of `text` here, and counts them.
-  std::size_t take_digits(std::string_view& text) {
-    constexpr std::string_view full_width = "\xEF\xBC";  // Then 0x90 to 0x99 for the digits of East Asian keyboards.
-    const std::size_t before = size_;
-    while (!text.empty()) {
-      const bool wide = text.size() > 2 && text.starts_with(full_width);
-      const char digit = wide ? static_cast<char>(static_cast<unsigned char>(text[2]) - 0x60) : text.front();
-      if (!is_digit(digit)) break;
-      add(digit);
-      text.remove_prefix(wide ? 3 : 1);
-    }
-    return size_ - before;
+// Moves the digits at the front of `text` to the end of `plain`, and counts them.
+std::size_t take_digits(std::string_view& text, std::string& plain) {
+  constexpr std::string_view full_width = "\xEF\xBC";  // Then 0x90 to 0x99 for the digits of East Asian keyboards.
+  const std::size_t before = plain.size();
+  while (!text.empty()) {
+    const bool wide = text.size() > 2 && text.starts_with(full_width);
+    const char digit = wide ? static_cast<char>(static_cast<unsigned char>(text[2]) - 0x60) : text.front();
+    if (!is_digit(digit)) break;
+    plain += digit;
+    text.remove_prefix(wide ? 3 : 1);
   }
-
- private:
-  std::array<char, capacity> letters_{};
-  std::size_t size_ = 0;
-};
+  return plain.size() - before;
+}
 
 // Takes the groups of three digits that follow the first of a number. Returns whether there were any.
-bool take_thousands(std::string_view& text, char decimal, PlainSpelling& plain) {
+bool take_thousands(std::string_view& text, char decimal, std::string& plain) {
   std::string_view ahead = text;
   std::string_view separator = take_front(ahead, {decimal == '.' ? "," : "."});
   if (separator.empty()) separator = take_front(ahead, spaces);
@@ -73,29 +58,29 @@ bool take_thousands(std::string_view& text, char decimal, PlainSpelling& plain) 
     const std::string_view group = text.substr(separator.size(), 4);
     if (std::ranges::find_if_not(group, is_digit) - group.begin() != 3) break;
     text.remove_prefix(separator.size());
-    plain.take_digits(text);
+    take_digits(text, plain);
   }
   return text.size() < before;
 }
 
 bool take_magnitude(std::string_view& text, char decimal, CellNumber& number) {
-  PlainSpelling plain;
-  const std::size_t leading = plain.take_digits(text);
-  if (leading >= 1 && leading <= 3 && !plain.text().starts_with('0')) {
+  std::string plain;
+  const std::size_t leading = take_digits(text, plain);
+  if (leading >= 1 && leading <= 3 && !plain.starts_with('0')) {
     number.has_thousands = take_thousands(text, decimal, plain);
   }
   const bool has_mark = decimal == '.' ? take(text, {".", "\uFF0E"}) : take(text, {","});
   if (has_mark) {
-    plain.add('.');
-    plain.take_digits(text);
+    plain += '.';
+    take_digits(text, plain);
   }
   // Fortran writes 1.5D+03, but 1D3 is more likely a code.
   if (take(text, {"e", "E"}) || (has_mark && take(text, {"d", "D"}))) {
-    plain.add('e');
-    if (!take(text, {"+"}) && take(text, minus_signs)) plain.add('-');
-    plain.take_digits(text);
+    plain += 'e';
+    if (!take(text, {"+"}) && take(text, minus_signs)) plain += '-';
+    take_digits(text, plain);
   }
-  return !plain.text().empty() && parse_plain_number(plain.text(), '.', number.value) == plain.text().size();
+  return !plain.empty() && parse_plain_number(plain, '.', number.value) == plain.size();
 }
 
 bool is_one_of(std::string_view cell, Alternatives spellings) {
@@ -110,7 +95,6 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal) {
   if (parse_plain_number(cell, decimal, number.value) == cell.size()) {
     return std::isnan(number.value) ? std::nullopt : std::optional(number);
   }
-  if (cell.size() > PlainSpelling::capacity) return std::nullopt;
 
   const auto take_currency = [&] {
     if (number.unit.empty()) number.unit = take_front(cell, currency_signs);

@@ -14,18 +14,6 @@
 namespace kernfit::io {
 namespace {
 
-bool is_unit(std::string_view cell) {
-  static const std::vector<std::string> units = split(
-      "% s ms us ns sec min h hr d day days yr year years m km cm mm um nm in ft g kg mg lb t l ml v mv a ma w kw j kj "
-      "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur $ \u20AC unit units "
-      "count counts volts amps degrees seconds minutes hours meters metres percent",
-      ' ');
-  const bool bracketed =
-      (cell.starts_with('[') && cell.ends_with(']')) || (cell.starts_with('(') && cell.ends_with(')'));
-  const bool compound = cell.size() <= 10 && (cell.find_first_of("/^") != cell.npos || cell.starts_with('\xC2'));
-  return bracketed || compound || std::ranges::find(units, lower_case(cell)) != units.end();
-}
-
 bool is_whole(std::string_view cell) { return !cell.empty() && cell.find_first_not_of("0123456789") == cell.npos; }
 
 // The first of the record's numbers, if there are at least two and they count up by one.
@@ -348,6 +336,18 @@ std::optional<std::size_t> stray_row(std::span<const Record> records, const Tabl
 }
 
 }  // namespace
+
+bool is_unit(std::string_view cell) {
+  static const std::vector<std::string> units = split(
+      "% s ms us ns sec min h hr d day days yr year years m km cm mm um nm in ft g kg mg lb t l ml v mv a ma w kw j kj "
+      "n kn pa kpa mpa hpa bar psi k c f hz khz mhz db ohm mol ppm rad deg degc rpm ev usd eur $ \u20AC unit units "
+      "count counts volts amps degrees seconds minutes hours meters metres percent",
+      ' ');
+  const bool bracketed =
+      (cell.starts_with('[') && cell.ends_with(']')) || (cell.starts_with('(') && cell.ends_with(')'));
+  const bool compound = cell.size() <= 10 && (cell.find_first_of("/^") != cell.npos || cell.starts_with('\xC2'));
+  return bracketed || compound || std::ranges::find(units, lower_case(cell)) != units.end();
+}
 
 bool is_rule(std::string_view cell) { return cell.size() >= 3 && cell.find_first_not_of("-=:+") == cell.npos; }
 bool is_word(std::string_view cell) { return !is_value(cell) && !is_missing_number(cell) && !resembles_number(cell); }

@@ -32,7 +32,8 @@ TableTop find_top(std::span<const Record> records, char delimiter, const ReadOpt
 
 // Whether `cell` is text: not a value, a mistyped number or a missing one.
 bool is_word(std::string_view cell);
-// Whether it draws a line.
+// Whether it could be a unit, or draws a line.
+bool is_unit(std::string_view cell);
 bool is_rule(std::string_view cell);
 
 }  // namespace kernfit::io

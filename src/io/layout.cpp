@@ -52,7 +52,10 @@ std::vector<Record> sample_below(const Preface& preface, const Cursor& start, ch
   if (!records.empty() && std::ranges::count_if(preface.comments, has_percent) == 1) {
     const Record& last = preface.comments.back();
     const Record names = Cursor(last.text, last.line, delimiter).take_record();
-    if (has_percent(last) && names.cells.size() == records[0].cells.size()) records.insert(records.begin(), names);
+    const bool are_names_below =
+        std::ranges::any_of(records[0].cells, [](auto& cell) { return is_word(cell) && !is_unit(cell); });
+    if (has_percent(last) && names.cells.size() == records[0].cells.size() && !are_names_below)
+      records.insert(records.begin(), names);
   }
   for (Record& record : records) {
     check_width(record.cells.size(), formatted("{}, line {}", table.source, record.line));

@@ -1,74 +1,72 @@
 #include "io/npz.hpp"
 
+#include <zip.h>
+
 #include <algorithm>
+#include <array>
+#include <deque>
+#include <memory>
 
 #include "core/atomic_file.hpp"
-#include "core/checksum.hpp"
 #include "core/dtype.hpp"
+#include "core/require.hpp"
 #include "io/npy.hpp"
+#include "kernfit/error.hpp"
 
 namespace kernfit::io {
 namespace {
 
-using std::uint16_t;
-using std::uint32_t;
-using std::uint64_t;
+// What libzip writes to. A temporary file of its own would be left behind by a signal.
+struct Sink {
+  AtomicFile file;
+  std::exception_ptr failure;
 
-constexpr uint16_t zip64_version = 45;
-// In a 32-bit field, it sends the reader to the 64-bit one.
-constexpr uint32_t see_zip64 = 0xFFFFFFFF;
-constexpr uint16_t zip64_field = 1;
-
-// Each in its own width, little-endian.
-template <class... Numbers>
-std::string packed(Numbers... numbers) {
-  std::string bytes;
-  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof(numbers)), ...);
-  return bytes;
-}
-
-// What a member's own header and its entry in the directory have in common. The date is zip's first, 1 January 1980.
-std::string member_fields(uint32_t checksum, const std::string& name, const std::string& extra) {
-  constexpr uint16_t names_are_utf8 = 1U << 11;
-  constexpr uint32_t first_date = 0x00210000;
-  return packed(zip64_version, names_are_utf8, uint16_t{0}, first_date, checksum, see_zip64, see_zip64,
-                static_cast<uint16_t>(name.size()), static_cast<uint16_t>(extra.size()));
-}
+  static zip_int64_t serve(void* sink, void* data, zip_uint64_t size, zip_source_cmd_t command) try {
+    AtomicFile& file = static_cast<Sink*>(sink)->file;
+    const auto* const seek = static_cast<const zip_source_args_seek_t*>(data);
+    if (command == ZIP_SOURCE_WRITE) file.write({static_cast<const char*>(data), size});
+    if (command == ZIP_SOURCE_SEEK_WRITE) file.seek(seek->offset, seek->whence);
+    if (command == ZIP_SOURCE_TELL_WRITE) return file.seek(0, SEEK_CUR);
+    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    return command == ZIP_SOURCE_WRITE ? static_cast<zip_int64_t>(size) : 0;
+  } catch (...) {
+    static_cast<Sink*>(sink)->failure = std::current_exception();
+    return -1;
+  }
+};
 
 }  // namespace
 
 void write_npz(const std::vector<std::pair<std::string, ConstView>>& arrays, const std::filesystem::path& path) {
-  AtomicFile file(path);
-  std::string directory;
-  uint64_t offset = 0;
+  Sink sink{AtomicFile(path)};
+  std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
+      zip_open_from_source(zip_source_function_create(Sink::serve, &sink, nullptr), ZIP_TRUNCATE, nullptr),
+      zip_discard);
+  const auto check = [&](bool is_done) {
+    if (sink.failure) std::rethrow_exception(sink.failure);
+    require<InputError>(is_done, "cannot write {}: {}.", path.string(),
+                        archive ? zip_strerror(archive.get()) : "no memory");
+  };
+  check(archive != nullptr);
+  std::deque<std::string> headers;
   for (const auto& [key, array] : arrays) {
     // A slash would make a folder of the name.
     std::string name = key + ".npy";
     std::ranges::replace_if(name, [](char letter) { return letter == '/' || letter == '\\'; }, '_');
-    const std::string header = npy_header(array.type, {array.shape.begin(), array.shape.end()});
+    std::string& header = headers.emplace_back(npy_header(array.type, {array.shape.begin(), array.shape.end()}));
     std::size_t bytes = size_of(array.type);
     for (const std::int64_t extent : array.shape) bytes *= extent;
-    const std::string_view data(static_cast<const char*>(array.data), bytes);
-    const uint32_t checksum = Checksum().add(header).add(data).value();
-    const uint64_t size = header.size() + bytes;
-
-    const std::string sizes = packed(zip64_field, uint16_t{16}, size, size);
-    const std::string opening = formatted("PK\3\4{}{}{}{}", member_fields(checksum, name, sizes), name, sizes, header);
-    file.write(opening);
-    file.write(data);
-    const std::string place = packed(zip64_field, uint16_t{24}, size, size, offset);
-    directory += formatted("PK\1\2{}{}{}{}{}", packed(zip64_version), member_fields(checksum, name, place),
-                           packed(uint16_t{0}, uint16_t{0}, uint16_t{0}, uint32_t{0}, see_zip64), name, place);
-    offset += opening.size() + bytes;
+    const std::array<zip_buffer_fragment_t, 2> parts{
+        {{reinterpret_cast<zip_uint8_t*>(header.data()), header.size()},
+         {static_cast<zip_uint8_t*>(const_cast<void*>(array.data)), bytes}}};
+    zip_source_t* const member = zip_source_buffer_fragment(archive.get(), parts.data(), parts.size(), 0);
+    const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), member, ZIP_FL_ENC_UTF_8);
+    // With zip's first date, 1 January 1980, equal maps give equal files.
+    check(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0 &&
+          zip_file_set_dostime(archive.get(), index, 0, 0x21, 0) == 0);
   }
-  const uint64_t count = arrays.size();
-  const uint64_t length = directory.size();
-  file.write(directory);
-  file.write("PK\6\6" + packed(uint64_t{44}, zip64_version, zip64_version, uint64_t{0}, count, count, length, offset));
-  file.write("PK\6\7" + packed(uint32_t{0}, offset + length, uint32_t{1}));
-  file.write("PK\5\6" + packed(uint32_t{0}, static_cast<uint16_t>(count), static_cast<uint16_t>(count), see_zip64,
-                               see_zip64, uint16_t{0}));
-  file.commit();
+  check(zip_close(archive.get()) == 0 && archive.release() != nullptr);
+  sink.file.commit();
 }
 
 }  // namespace kernfit::io

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-TRAIN = "train shop.csv --target price --drop id --epochs 3"
+TRAIN = "train shop.csv --target price --drop id --epochs 3 --hidden 8 --nets 2"
 FIT = "fit shop.csv --model price~a*size+b --param a=0:200:11 --param b=0:300:11"
 # Long enough on a CPU that "auto" takes a GPU.
 LONG_JOB = [*TRAIN.split(), "--hidden", "3000,3000", "--nets", "8", "--epochs", "1", "--batch", "100", "--threads", "2"]

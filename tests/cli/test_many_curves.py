@@ -78,6 +78,11 @@ def test_a_stack_gives_the_same_maps_however_it_was_saved(kernfit):
         assert kernfit.rows("fit", "x.csv", "--curves", name, *MODEL, "-o", "-", "--chunk", 2) == expected
 
 
+def rows_of(picture):
+    """Those of a small PNG that has no filters. Each begins with a zero."""
+    return zlib.decompress(picture.partition(b"IDAT")[2][:-16])
+
+
 def test_the_plot_has_a_picture_and_a_bar_for_each_map(kernfit):
     flags = ["--model", "y ~ `<a>`*exp(-k*x)", "--start", "<a>=900,k=0.3", "--plot", "maps.svg"]
     assert "6 converged" in kernfit("fit", "x.csv", "--curves", "stack.npy", *flags).stdout
@@ -85,7 +90,7 @@ def test_the_plot_has_a_picture_and_a_bar_for_each_map(kernfit):
     assert {"value_<a>", "stderr_k", "cost"} <= {text.text for text in figure.findall("{*}text")}
     pictures = [base64.b64decode(image.get("href").split(",")[1]) for image in figure.findall("{*}image")]
     assert [struct.unpack(">II", picture[16:24]) for picture in pictures] == [(3, 2), (1, 128)] * 5 + [(3, 2), (1, 1)]
-    rows = zlib.decompress(pictures[0][41:-16])
+    rows = rows_of(pictures[0])
     assert sum(rows[1:4]) < sum(rows[11:14])
 
 
@@ -96,7 +101,7 @@ def test_the_plot_shows_pixels_without_a_value_in_grey_and_names_the_statuses(ke
     kernfit(*FIT, "--mask", "mask.npy", "--plot", "maps.svg")
     figure = ElementTree.parse("maps.svg")
     pictures = [base64.b64decode(image.get("href").split(",")[1]) for image in figure.findall("{*}image")]
-    rows = [zlib.decompress(picture[41:-16])[1:] for picture in pictures[:11:2]]
+    rows = [rows_of(picture)[1:] for picture in pictures[:11:2]]
     *maps, statuses = [[tuple(row[at : at + 3]) for at in range(0, 12, 3)] for row in rows]
     for colours in maps:
         assert [len(set(colour)) == 1 for colour in colours] == [False, False, True, True]

@@ -39,6 +39,7 @@ TEST(TableEnds, PassesOverPercentComments) {
            "% one\n% two, three\n%\n% four, five, six\nx,y\n1.5,2\n-3,4.25\n",
            "% made today\nx,y\n1.5,2\n% a pause\n%9,9\n-3,4.25\n% the end\n",
            "% Model: beam\n% Nodes: 2\n% x y\n1.5 2\n-3 4.25\n",
+           "% Sample A, second run\nx,y\n1.5,2\n-3,4.25\n",
            "% x y\n1.5 2\n-3 4.25\n",
            "x y\n% first run\n1.5 2\n% a b\n-3 4.25\n",
        }) {

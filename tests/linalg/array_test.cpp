@@ -48,7 +48,8 @@ TEST(ArrayText, RefusesToGuess) {
   EXPECT_TRUE(fails_with("no 64-bit type", [] { from_text("18446744073709551615 -1\n"); }));
   EXPECT_TRUE(fails_with("part of a number", [] { from_text("1,000\n2,500\n12,050\n"); }));
   EXPECT_TRUE(fails_with("--header yes", [] { from_text("1O\n2\n3\n"); }));
-  EXPECT_TRUE(has_note(read_array(Scratch().write("m.csv", "0,1\n5.5,6.5\n7.5,8.5\n")).notes, "pandas"));
+  EXPECT_TRUE(fails_with("--header yes", [] { from_text("0,1\n5.5,6.5\n7.5,8.5\n"); }));
+  EXPECT_TRUE(has_note(read_array(Scratch().write("m.csv", "0,1\n5,6\n7,8\n")).notes, "pandas"));
   EXPECT_EQ(from_text("01,02\n10,05\n").shape(), (Shape{2, 2}));
 }
 
