@@ -33,7 +33,8 @@ class Curve {
   static Curve from_bytes(const std::string& bytes);
 
   const Formula& formula() const;
-  /// `options`, completed so that a doubtful date or number is read as in the fitted file.
+  /// `options`, completed for a file to predict on: every row is kept that can be answered, and a doubtful date or
+  /// number is read as in the fitted file.
   ReadOptions read_options(ReadOptions options = {}) const;
 
   /// A row for each input row: the prediction, then `lower` and `upper`, the confidence band of the curve itself (not

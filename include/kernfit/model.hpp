@@ -61,8 +61,8 @@ class Model {
   /// Empty for regression.
   std::vector<std::string> classes() const;
   std::vector<std::string> features() const;
-  /// `options`, completed for a file to predict on: a category such as "007" keeps its spelling, and a doubtful date or
-  /// number is read as the training file's were.
+  /// `options`, completed for a file to predict on: every row is kept that can be answered, a category such as "007"
+  /// keeps its spelling, and a doubtful date or number is read as the training file's were.
   ReadOptions read_options(ReadOptions options = {}) const;
 
   /// Columns are matched by name, and others are ignored.

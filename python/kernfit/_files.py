@@ -1,6 +1,7 @@
 """Tables in files."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -43,7 +44,9 @@ def is_path(data: Any) -> bool:
 def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
     """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
     file = path if isinstance(path, TableFile) else TableFile(path)
-    marks = [file.na] if isinstance(file.na, str | int | float) else file.na
-    table = _native.Table.read(file, vars(file) | {"na": list(map(str, marks))} | settings, model)
+    marks = str(file.na).split(",") if isinstance(file.na, str | int | float) else list(map(str, file.na))
+    # Python's utf-8-sig, utf-16-le and latin-1, as iconv spells them.
+    encoding = re.sub(r"-sig$|-(?=[lb]e$)|(?<=latin)-", "", file.encoding, flags=re.IGNORECASE)
+    table = _native.Table.read(file, vars(file) | {"na": marks, "encoding": encoding} | settings, model)
     warn_of(table.notes)
     return table

@@ -1,4 +1,4 @@
-kernfit_sources(kernfit_library many/curve_search.cpp many/fit_many.cpp many/maps.cpp many/maps_output.cpp many/pools.cpp
+kernfit_sources(kernfit_library many/branches.cpp many/curve_search.cpp many/fit_many.cpp many/maps.cpp many/maps_output.cpp many/pools.cpp
                 many/refit.cpp many/runner.cpp many/usual_noise.cpp model/model.cpp problem/dataset.cpp problem/problem.cpp problem/space.cpp
                 infer/statistics.cpp report/curve.cpp search/multi_start.cpp search/prior.cpp search/single.cpp
                 search/spectrum.cpp search/symmetry.cpp)

@@ -142,10 +142,7 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
 
 // A good fit needs no advice, as where log(x) or a*x is meant.
 void Fitter::warn_of_offsets(const Solution& best, bool overflows) {
-  const auto is_extreme = [&](int at) {
-    return best.values[at] != 0 && std::abs(std::log10(std::abs(best.values[at]))) > 100;
-  };
-  const bool is_strained = overflows || std::ranges::any_of(space_.linear, is_extreme);
+  const bool is_strained = overflows || is_near_overflow(space_, best.values);
   if (!is_strained && result_.warnings.empty() && result_.r2 > 0.5) return;
   std::ranges::move(offset_hints(data_, names_.size(), is_strained ? 1 : 1000), std::back_inserter(result_.warnings));
 }
@@ -154,13 +151,22 @@ void Fitter::report(const std::vector<Solution>& minima, const std::vector<doubl
   const Solution& best = minima[0];
   const Uncertainty uncertainty = fitting::summarise(problem_, space_, best, model, options_, result_);
   result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
-  const bool is_unfinished = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit;
-  const std::optional<Op> overflow = is_unfinished ? overflow_beside(problem_, space_, best.values) : std::nullopt;
+  const bool may_be_cut_off = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit ||
+                              (best.status == FitStatus::converged && is_near_overflow(space_, best.values));
+  const std::optional<Op> overflow = may_be_cut_off ? overflow_beside(problem_, space_, best.values) : std::nullopt;
+  if (overflow && best.status == FitStatus::converged) result_.status = FitStatus::stalled;
   std::ranges::move(find_warnings(problem_, space_, result_, uncertainty, options_, overflow),
                     std::back_inserter(result_.warnings));
   if (std::ranges::count(data_.binding.column_names | std::views::take(data_.binding.model_columns),
                          syntax_.response_name) > 0) {
     result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
+  }
+  if (const auto lost =
+          options_.polish || result_.grid.points == 0 ? std::nullopt : overflow_in(problem_, Grid(result_.grid.axes))) {
+    result_.warnings.push_back(
+        formatted("{} overflows a double at some points of the grid, so they have no cost, and the best may be among "
+                  "them. Leave out --no-polish, or write the formula another way.",
+                  name_of(*lost)));
   }
   warn_of_offsets(best, overflow.has_value());
   if (options_.profile && uncertainty.unit_rise > 0) {

@@ -50,7 +50,8 @@ class ColumnJudge {
     if (has_dates ? !judge_dates() : !judge_numbers()) return std::nullopt;
     if (placeholders_.any()) note(formatted("read {} as missing", shown(placeholders_.first)));
     if (!unit_.empty() && !has_dates) {
-      const double largest = std::min(std::max(largest_whole_, largest_fraction_), std::numeric_limits<double>::max());
+      double largest = 0;
+      for (const double value : values_) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
       table_.conventions.units->push_back({column_.name, std::string(unit_ == "US$" ? "$" : unit_), largest});
     }
     Spellings spellings;
@@ -95,7 +96,7 @@ class ColumnJudge {
       has_padded_fraction_ |= cell.find_last_of('0') == cell.find('.') + 3;
       largest_fraction_ = std::max(largest_fraction_, std::abs(number.value));
     } else {
-      largest_whole_ = std::max(largest_whole_, std::abs(number.value));
+      largest_whole_ = std::max(largest_whole_, number.value);
     }
     if (number.unit.empty()) {
       if (number.value != 0) without_unit_.add(code, count);
@@ -134,8 +135,8 @@ class ColumnJudge {
 
   // What writes 950 does not write 1.900 for 1.9.
   bool points_may_part_thousands() const {
-    const bool is_mixed = has_padded_fraction_ ? largest_whole_ > 0 : largest_whole_ > 10 * largest_fraction_;
-    return point_or_thousands_.any() && (decimal_.favours_comma || (is_mixed && largest_whole_ < 1000));
+    const bool is_mixed = largest_whole_ > (has_padded_fraction_ ? 1 : 10) * largest_fraction_ && largest_whole_ < 1000;
+    return point_or_thousands_.any() && (decimal_.delimiter == ';' || (is_mixed && decimal_.delimiter != ','));
   }
 
   bool judge_numbers() {

@@ -12,8 +12,8 @@ struct DecimalMark {
   char mark = '.';
   // False if neither an option nor any number in the file shows which mark it uses.
   bool is_certain = false;
-  // Cells are parted by semicolons, as they are where people write decimal commas.
-  bool favours_comma = false;
+  // Where people write decimal commas, it is usually a semicolon and never a comma.
+  char delimiter = ',';
 };
 
 // The column that `raw` spells, with a fault if it cannot be trusted. `table` gives the lines and the marks for a gap,

@@ -103,9 +103,10 @@ const Column& numeric_column(const Table& table, const Column& column, std::stri
       throw InputError(formatted("{}, column {} is held as text, but it must hold numbers, as it is {}.", table.source,
                                  in_quotes(column.name), role));
     }
-    throw InputError(formatted("{}: {} is not a number, and this column is {}.",
-                               cell_place(table, column, word - column.codes.begin()), in_quotes(column.labels[*word]),
-                               role));
+    throw InputError(
+        formatted("{}: {} is not a number, and this column is {}.{}",
+                  cell_place(table, column, word - column.codes.begin()), in_quotes(column.labels[*word]), role,
+                  table.lines.empty() ? "" : " If it marks a gap or a footer, give --na or --skip-footer."));
   }
   const auto infinite = std::ranges::find_if(column.numbers, [](double value) { return std::isinf(value); });
   if (infinite != column.numbers.end()) {

@@ -63,7 +63,8 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
   const bool has_usual = options.like.decimal && options.like.decimal != layout.delimiter;
   const DecimalMark usual{has_usual ? *options.like.decimal : '.', has_usual};
   RawTable with_commas;
-  if (votes.comma + votes.doubtful_comma > 0 || usual.mark == ',' || (votes.doubtful_point > 0 && votes.point == 0)) {
+  if (votes.comma + votes.doubtful_comma > 0 || usual.mark == ',' ||
+      (votes.doubtful_point > 0 && votes.point == 0 && layout.delimiter != ',')) {
     with_commas = read(',');
     // Plain numbers left no text to vote with. Now those that hold a point have.
     for (std::size_t at = 0; at < layout.width; ++at) {
@@ -77,7 +78,7 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
   for (std::size_t at = 0; !decimal.is_certain && at < with_commas.columns.size(); ++at) {
     if (raw.columns[at].state == RawColumn::State::plain) raw.columns[at] = std::move(with_commas.columns[at]);
   }
-  decimal.favours_comma = layout.delimiter == ';';
+  decimal.delimiter = layout.delimiter;
   return {std::move(decimal.mark == ',' ? with_commas : raw), decimal};
 }
 
@@ -198,9 +199,11 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
     read_columns(layout, options, table);
   }
   if (footer) {
-    table.notes.push_back(formatted("{}: passed over the end of the file, from line {}: {}. --skip-footer 0 keeps it.",
-                                    table.source, footer->line, in_quotes(footer->text)));
+    table.notes.push_back(formatted("{}: passed over the end of the file, from line {}: {}.{}", table.source,
+                                    footer->line, in_quotes(footer->text),
+                                    layout.has_width(footer->cells.size()) ? " --skip-footer 0 keeps it." : ""));
   }
+  if (seeks_footer && !layout.inputs) refuse_totals(table);
   read_verbatim(layout, options, table);
   settle_unnamed_columns(layout, options, table);
   if (layout.header.empty() && options.columns.empty()) table.conventions.unnamed_columns = table.columns.size();

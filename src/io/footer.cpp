@@ -20,16 +20,17 @@ enum class Claim { sums, means, other };
 
 std::optional<Claim> claim_of(std::string_view cell) {
   static const std::array<std::pair<Claim, std::vector<std::string>>, 3> labels{{
-      {Claim::sums, split("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale,somme,suma", ',')},
+      {Claim::sums,
+       split("total,totals,grand total,subtotal,sum,summe,gesamt,totaal,totale,somme,suma,all,overall", ',')},
       {Claim::means, split("mean,average,avg,mittelwert,moyenne", ',')},
-      {Claim::other, split("median,min,max,std,count", ',')},
+      {Claim::other, split("median,min,max,std,sd,stdev,sem,variance,count,n", ',')},
   }};
   if (cell.ends_with(':')) cell.remove_suffix(1);
   const std::string label = lower_case(cell);
   for (const auto& [claim, words] : labels) {
     if (std::ranges::find(words, label) != words.end()) return claim;
   }
-  return label.starts_with("total ") ? std::optional(Claim::sums) : std::nullopt;
+  return label.starts_with("total ") || label.ends_with(" total") ? std::optional(Claim::sums) : std::nullopt;
 }
 
 // As in "*** end of export ***" or "(20 rows)".
@@ -63,8 +64,8 @@ struct Agreement {
   std::size_t numbers = 0;
   std::size_t sums = 0;
   std::size_t means = 0;
-  // Sums of several numbers, which are seldom a coincidence.
-  std::size_t long_sums = 0;
+  // Of such a sum to its largest term. It is 2 for the last of a doubling series.
+  double ratio = 0;
 };
 
 // How many numbers of `row` are the sum or the mean of the first `data_rows` rows.
@@ -74,19 +75,19 @@ Agreement agreement_of(const Table& table, std::size_t row, std::size_t data_row
     if (column.is_text || column.is_missing(row) || column.numbers[row] == 0) continue;
     double sum = 0;
     double count = 0;
-    std::size_t terms = 0;
+    double largest = 0;
     for (const double value : std::span(column.numbers).first(data_rows)) {
       if (std::isnan(value)) continue;
       sum += value;
       ++count;
-      terms += value != 0 ? 1 : 0;
+      largest = std::max(largest, std::abs(value));
     }
     // Totals are often rounded for show.
     const auto is_near = [&](double value) { return std::abs(column.numbers[row] / value - 1) <= 2e-3; };
     ++agreement.numbers;
     agreement.sums += is_near(sum) ? 1 : 0;
-    agreement.long_sums += is_near(sum) && terms >= 3 ? 1 : 0;
     agreement.means += is_near(sum / count) ? 1 : 0;
+    if (is_near(sum)) agreement.ratio = std::max(agreement.ratio, std::abs(sum) / largest);
   }
   return agreement;
 }
@@ -149,17 +150,37 @@ std::size_t count_summary_rows(std::span<const Record> last_rows, const Layout& 
     }
   }
 
-  const Record& last = last_rows.back();
-  const std::string place = formatted("{}, line {}: {}", table.source, last.line, in_quotes(last.text));
   if (!labelled.empty()) {
-    table.notes.push_back(place + " was read as data. If it is a total or a footnote, give --skip-footer 1.");
-  } else if (!layout.inputs && rows > 3 && std::ranges::any_of(last.cells, &std::string::empty)) {
-    // Without a label, only a gap in the row and sums in all its other cells give totals away.
-    const Agreement agreement = agreement_of(table, rows - 1, rows - 1);
-    if (agreement.long_sums > 0 && agreement.sums == agreement.numbers)
-      throw InputError(place + " sums up the rows above. Give --skip-footer 1 to leave it out, or --skip-footer 0.");
+    table.notes.push_back(
+        formatted("{}, line {}: {} was read as data. If it is a total or a footnote, give --skip-footer 1.",
+                  table.source, last_rows.back().line, in_quotes(last_rows.back().text)));
   }
   return 0;
+}
+
+void refuse_totals(const Table& table) {
+  constexpr std::size_t labels_tried = 1000;
+  const auto check = [&](std::size_t row, double least_ratio) {
+    const Agreement agreement = agreement_of(table, row, row);
+    if (agreement.sums < agreement.numbers || agreement.ratio < least_ratio) return;
+    throw InputError(formatted(
+        "{}, line {} sums up the rows above it. Remove such rows, {}or give --skip-footer 0 to read them as data.",
+        table.source, table.lines[row], row + 1 == table.rows() ? "give --skip-footer 1 to leave it out, " : ""));
+  };
+  const std::size_t last = table.rows() - 1;
+  bool has_gap = false;
+  bool grows = last >= 3;
+  for (const Column& column : table.columns) {
+    has_gap |= column.is_missing(last);
+    grows = grows && (column.is_text || !(std::abs(column.numbers[last]) < std::abs(column.numbers[last - 1])));
+    for (std::size_t code = 0; code < std::min(column.labels.size(), labels_tried); ++code) {
+      if (claim_of(column.labels[code]) != Claim::sums) continue;
+      const auto row = std::ranges::find(column.codes, static_cast<std::int32_t>(code)) - column.codes.begin();
+      check(row, 1.1);
+      break;
+    }
+  }
+  if (grows) check(last, has_gap ? 1.5 : 2.2);
 }
 
 }  // namespace kernfit::io

@@ -17,7 +17,10 @@ std::string_view without_last_lines(std::string_view text, std::size_t lines);
 std::optional<Record> take_footer(Layout& layout);
 
 // How many of the table's last rows, which `last_rows` spell, only sum up or remark on the others. A doubtful one gets
-// a note, or an InputError if it is more likely a total than not.
+// a note.
 std::size_t count_summary_rows(std::span<const Record> last_rows, const Layout& layout, Table& table);
+
+// Throws InputError if the first subtotal, or the last row whatever its label, sums up the rows above in every column.
+void refuse_totals(const Table& table);
 
 }  // namespace kernfit::io

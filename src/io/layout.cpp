@@ -72,6 +72,12 @@ std::vector<std::string> names_in_comment(std::string_view comment, const Layout
   const bool sign_is_name = layout.delimiter != ' ' && bare.starts_with(layout.delimiter);
   for (const char delimiter : {layout.delimiter, ',', ' '}) {
     Record record = Cursor(sign_is_name ? comment : bare, 1, layout.width == 1 ? ' ' : delimiter).take_record();
+    // A unit in brackets belongs to the name before it.
+    for (std::size_t at = record.cells.size(); delimiter == ' ' && at-- > 1;) {
+      if (record.cells[at].find_first_of("([") != 0) continue;
+      record.cells[at - 1] += ' ' + record.cells[at];
+      record.cells.erase(record.cells.begin() + static_cast<std::ptrdiff_t>(at));
+    }
     const bool is_setting = bare.find_first_of(":=") != std::string_view::npos;
     if (record.filled() == layout.least_width && !is_setting && std::ranges::any_of(record.cells, is_word)) {
       return std::move(record.cells);
@@ -145,7 +151,12 @@ Layout detect_layout(std::string_view whole, const ReadOptions& options, Table& 
   Cursor start(text, 1, no_delimiter);
   for (std::size_t i = 0; i < options.skip.value_or(0) && !start.at_end(); ++i) start.skip_line();
   const Cursor top_line = start;
-  const Preface preface = take_preface(start);
+  Preface preface = take_preface(start);
+  // Nothing but comments is more likely a table whose first column starts with #.
+  if (start.at_end() && !preface.comments.empty()) {
+    start = top_line;
+    preface = {};
+  }
 
   Layout layout;
   const std::optional<char> given = options.delimiter ? options.delimiter : preface.declared_delimiter;
@@ -167,6 +178,15 @@ Layout detect_layout(std::string_view whole, const ReadOptions& options, Table& 
       find_header(first, top, preface.comments.empty() ? Record() : preface.comments.back(), options, layout);
   layout.names = column_names(layout.header, layout.least_width, layout.width, options, table);
   find_inputs(options, layout);
+  const auto has_hash = [&](const Record& row) {
+    return row.text.starts_with('#') && is_value(row.cells[0].substr(1));
+  };
+  if (!layout.inputs && layout.starts_with_values &&
+      2 * std::ranges::count_if(records, has_hash) >= std::ssize(records)) {
+    throw InputError(table.source +
+                     ": most rows start with #. Put a space after it if they are comments, or quotes round their first "
+                     "cell if they are data.");
+  }
 
   std::size_t last = top.first;
   const auto is_row = [&](const Record& row) {

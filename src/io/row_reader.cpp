@@ -177,13 +177,23 @@ class RowReader {
     const bool too_many = record.cells.size() > layout_.least_width;
     std::string remedy =
         too_many ? "Put quotes round a cell that holds the delimiter, or remove the extra cells." : "Complete the row.";
-    constexpr std::size_t longest_footer = 50;
-    const std::size_t lines_left =
-        layout_.body_line + count_line_ends(without_last_lines(layout_.rest, 1)) + 1 - record.line;
-    if (lines_left <= longest_footer)
-      remedy += formatted(" If a footer starts here, give --skip-footer {}.", lines_left);
-    if (table_.lines.size() <= 2)
-      remedy += " If the table starts lower or is split otherwise, give --skip or --delimiter.";
+    constexpr std::size_t longest = 50;  // Of a preamble or a footer.
+    const std::size_t left = layout_.body_line + count_line_ends(without_last_lines(layout_.rest, 1)) + 1 - record.line;
+    const std::size_t above = table_.lines.size() - 1;
+    const std::vector<Record> below =
+        sample_records({{record.text.data(), cursor_.rest().end()}, record.line, layout_.delimiter});
+    const auto is_like_last = [&](const Record& row) {
+      return row.filled() == below.back().filled() &&
+             std::ranges::all_of(std::span(row.cells).first(row.filled()), is_value);
+    };
+    const auto numbers = std::find_if_not(below.rbegin(), below.rend(), is_like_last).base();
+    if (below.end() - numbers > 1 && above <= longest) {
+      remedy +=
+          formatted(" If the table starts on line {}, give --skip {} and --columns.", numbers->line, numbers->line - 1);
+    } else if (left <= longest && above > 0) {
+      remedy += formatted(" If a footer starts here, give --skip-footer {}.", left);
+    }
+    if (above <= 1) remedy += " If it is split otherwise, give --delimiter.";
     throw InputError(formatted("{}, line {}: {} has {}, but line {} has {}. {}", source_, record.line,
                                in_quotes(record.text), count_of(record.cells.size(), "cell"), layout_.first_line,
                                record.cells.size() > layout_.width ? layout_.width : layout_.least_width, remedy));

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/format.hpp"
-#include "core/text.hpp"
 #include "io/column_names.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -49,21 +48,6 @@ void check_could_be_dates(const Table& table, const Column& column) {
   throw InputError(
       formatted("{}: {} is a plain number, but the model was made on dates or times. Write it like 2024-01-31.",
                 cell_place(table, column, small - column.numbers.begin()), *small));
-}
-
-void check_resolution(const Table& table, const Column& column, const std::vector<double>& values) {
-  const double size = std::abs(values.front());
-  if (size < 1e9 || size > 0x1p64) return;
-  const auto [least, most] = std::ranges::minmax(values);
-  const double spacing = std::nextafter(size, INFINITY) - size;
-  // Rounding then moves a slope by under a millionth, and each value by under a hundredth of the usual step.
-  if (least == most || most - least >= spacing * std::max(1e6, 100.0 * static_cast<double>(values.size()))) return;
-  // Smaller whole numbers are exact.
-  if (size < 0x1p53 && std::ranges::all_of(values, [](double value) { return value == std::floor(value); })) return;
-  throw InputError(formatted(
-      "{}, column {}: numbers near {:.3g} are rounded to multiples of {:.3g}, and these span only {:.3g}. Subtract the "
-      "first from each before it is read; in the formula that is too late.",
-      table.source, in_quotes(column.name), least, spacing, most - least));
 }
 
 }  // namespace kernfit::io

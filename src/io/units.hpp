@@ -11,7 +11,4 @@ void check_same_unit(const Conventions& fitted, const Table& table, const Column
 // Throws InputError if a column that stands in for dates holds plain numbers that cannot be seconds since 1970.
 void check_could_be_dates(const Table& table, const Column& column);
 
-// Throws InputError if `values`, which are the column's, are times or counters whose steps a double has blurred.
-void check_resolution(const Table& table, const Column& column, const std::vector<double>& values);
-
 }  // namespace kernfit::io

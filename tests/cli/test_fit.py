@@ -149,3 +149,30 @@ def test_ctrl_c_gives_the_best_so_far_and_spares_the_old_file(kernfit, device):
     assert report["cost"] == report["grid"]["best"][0]["cost"]
     assert Path("fit.json").read_text() == "old"
     assert json.loads(Path("fit.partial.json").read_text())["status"] == "interrupted"
+
+
+def test_a_sweep_that_loses_points_to_an_overflow_names_the_operation(kernfit):
+    Path("data.csv").write_text("x,y\n" + "".join(f"{x},{1 + 0.9 * x}\n" for x in range(1, 11)))
+    words = ["fit", "data.csv", "--param", "q=1:1000:1000", "--model"]
+    lossy = "y ~ cosh(q*x)/sinh(q*x) + q*x/1000"
+    assert kernfit.json(*words, lossy)["params"]["q"]["value"] == pytest.approx(900)
+    assert "cosh overflows" in " ".join(kernfit.json(*words, lossy, "--no-polish")["warnings"])
+    assert "overflows" not in " ".join(kernfit.json(*words, "y ~ exp(q*x)", "--no-polish")["warnings"])
+
+
+def test_a_group_whose_slopes_overflow_is_stalled_and_gets_the_hint(kernfit):
+    rows = [f"{k},{year},{math.exp(k * (year - 2000)):.4g}\n" for k in (0.05, 0.5) for year in range(1990, 2021)]
+    Path("data.csv").write_text("k,year,y\n" + "".join(rows))
+    words = ["fit", "data.csv", "--by", "k", "--model"]
+    report = kernfit.json(*words, "y ~ a*exp(b*year)")
+    assert report["columns"]["status"] == ["converged", "stalled"]
+    assert "(year - 1990)" in " ".join(report["notes"])
+    assert kernfit.json(*words, "y ~ a*exp(b*(year - 1990))")["columns"]["value_b"] == pytest.approx([0.05, 0.5], 1e-3)
+
+
+def test_a_fit_that_ends_at_the_edge_of_a_doubles_range_is_not_converged(kernfit):
+    Path("data.csv").write_text("year,y\n" + "".join(f"{2000 + row},{math.exp(row / 2)}\n" for row in range(20)))
+    done = kernfit("fit", "data.csv", "--model", "y ~ a*exp(b*year)")
+    assert done.stdout.startswith("STALLED")
+    assert "nan" not in done.stdout
+    assert "(year - 2000)" in done.stderr

@@ -137,6 +137,13 @@ def test_times_that_a_double_would_blur_are_refused(kernfit, written):
     assert kernfit.json(*words)["params"]["a"]["value"] == pytest.approx(3 if origin else 3e9, rel=1e-6)
 
 
+def test_times_are_checked_within_each_group(kernfit):
+    rows = [f"{group},{(1_700_000_000 + group) * 10**9 + 1000 * row},{row}" for group in (0, 1) for row in range(6)]
+    Path("data.csv").write_text("\n".join(["g,t,y", *rows]))
+    words = ["fit", "data.csv", "--by", "g", "--model", "y ~ a*(t - 1.7e18 - g*1e9)"]
+    assert "rounded to multiples of 256" in kernfit(*words, status=1).stderr
+
+
 def test_a_column_that_is_constant_but_for_rounding_plays_no_part(kernfit):
     train_line(kernfit, "x,k,y", [f"{row},{0.1 + 0.2 if row % 2 else 0.3},{2 * row}" for row in range(60)])
     assert predict(kernfit, "x,k\n1,0.30001\n")[0] == pytest.approx([2], abs=0.1)

@@ -138,6 +138,17 @@ TEST_P(CurveSearch, DoesNotSettleWhereALifetimeHasRunToInfinity) {
   EXPECT_EQ(stack.count_missed(search(stack, "y ~ a*exp(-x/tau)*cos(w*x + p) + c")), 0);
 }
 
+TEST_P(CurveSearch, AllCurvesTakeOneOfTwoBranchesThatTie) {
+  const RandomStack stack(is_optimised ? 41 : 5, samples(31, -6, 6), [](const Uniform& uniform) -> Rule {
+    return [q = uniform(1.3, 2), c = uniform(-2, 2)](double x) {
+      return 50 * std::pow(q + x - c, 2) / (1 + std::pow(x - c, 2)) + 20;
+    };
+  });
+  const Table maps = search(stack, "y ~ a*(q + (x - c)/d)^2/(1 + ((x - c)/d)^2) + e");
+  EXPECT_EQ(stack.count_missed(maps), 0);
+  for (const double height : maps.column("value_a").numbers) EXPECT_NEAR(height, 50, 5);
+}
+
 TEST_P(CurveSearch, NoiseThatDiffersWidelyMakesNoCurveUncertain) {
   RandomStack stack(101, samples(21, 0, 8), [](const Uniform& uniform) -> Rule {
     return [k = uniform(0.5, 1)](double x) { return 30 * std::exp(-k * x); };

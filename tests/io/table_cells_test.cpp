@@ -146,8 +146,7 @@ TEST(TableCells, DoesNotGuessAtAnAmbiguousNumber) {
 }
 
 TEST(TableCells, DoesNotGuessWhetherPointsPartThousands) {
-  for (const char* text :
-       {"x;y\n1;950\n2;1.900\n3;2.850\n", "x\ty\n1\t950\n2\t1.900\n3\t2.850\n", "x,y\n1,950\n2,1.900\n3,2.850\n"}) {
+  for (const char* text : {"x;y\n1;950\n2;1.900\n3;2.850\n", "x\ty\n1\t950\n2\t1.900\n3\t2.850\n"}) {
     expect_errors(
         {{text, R"(line 3, column "y": "1.900" could hold a decimal point or a thousands separator. Give --decimal)"}});
     expect_tables({{text, "x: 1 2 3 | y: 950 1900 2850", {.decimal = ','}},
@@ -157,6 +156,8 @@ TEST(TableCells, DoesNotGuessWhetherPointsPartThousands) {
                  {"y\n951\n1.902\n", "--decimal"},
                  {"x;y\n" + counting_lines(1000, ";1") + "1.000;1\n1.001;1\n", "line 1002"}});
   expect_tables({{"x,y\n0,1.250\n1,2.500\n", "x: 0 1 | y: 1.25 2.5"},
+                 {"x,y\n1,12.011\n84,209\n", "x: 1 84 | y: 12.011 209"},
+                 {"x y\n1 1.120\n2 -999\n", "x: 1 2 | y: 1.12 -999"},
                  {"x y\n1 1.125\n2 2\n", "x: 1 2 | y: 1.125 2"},
                  {"x;y\n0.5;950\n1;1.900\n", "x: 0.5 1 | y: 950 1.9"}});
 }

@@ -84,6 +84,30 @@ TEST(TableEnds, SkipFooterSettlesADoubtfulEnd) {
                  {"k,x\na,1\nb,3\nMean,2\n", "k: 'a' 'b' 'Mean' | x: 1 3 2", {.skip_footer = 0}}});
 }
 
+TEST(TableEnds, FitsNoRowThatSumsUpOthers) {
+  const std::string rows = "k,x,y\na,1,5\nb,2,8\nc,3,8\nd,4,11\n";
+  for (const char* end : {"All,10,32\n", "Mean,2.5,8\nSD,1.29,2.45\nN,4,4\n"})
+    EXPECT_EQ(read_text(rows + end).rows(), 4U);
+  expect_errors({{rows + "Razem,10,32\n", "line 6 sums up"},
+                 {"x,y\n1,5\n2,8\n3,8\n4,11\n10,32\n", "--skip-footer 1"},
+                 {"g,x\na,1\na,2\nSubtotal,3\nb,3\nb,4\nSubtotal,7\nTotal,10\n", "line 4 sums up"}});
+  std::string doubling = "x,y\n";
+  for (int power = 0; power < 12; ++power) doubling += formatted("{},{}\n", 1 << power, 3 << power);
+  EXPECT_EQ(read_text(doubling).rows(), 12U);
+}
+
+TEST(TableEnds, NamesAWayPastAnInstrumentsPreamble) {
+  const std::string text = "X,CH1,Start,Increment,\nSequence,Volt,-6e-3,1e-5\n1.5,2,\n-3,4.25,\n";
+  expect_errors({{text, "give --skip 2 and --columns"}});
+  expect_tables(
+      {{text, clean, {.skip = 2, .columns = {"x", "y"}}}, {"% Model: beam\n% x     T (K)\n1 2\n", "x: 1 | T (K): 2"}});
+}
+
+TEST(TableEnds, DoesNotTakeMostRowsForComments) {
+  expect_tables({{"#id,x\n#1,1\n#2,2\n", "#id: '#1' '#2' | x: 1 2"}});
+  expect_errors({{"id,x\n#1,1\n#2,2\n#3,3\n#4,4\n5,5\n6,6\n", "most rows start with #"}});
+}
+
 TEST(TableEnds, DoesNotTakeTheNumberedHeaderOfPandasForData) {
   for (const char* text :
        {"0,1\n0.5,11.5\n1.0,13.0\n1.5,14.5\n", "0,1\n1,11.5\n2,13.0\n", "0,1\n170,65\n182,80\n175,71\n",

@@ -95,3 +95,9 @@ def test_an_accent_is_the_same_however_it_is_encoded():
     towns = ["Gen\u00e8ve", "Gene\u0300ve", "Bern"] * 4
     maps = kernfit.fit_curves("y ~ a", {"town": towns, "y": [1, 3, 7] * 4}, by="town")
     assert dict(zip(maps.groups, maps.params["a"], strict=True)) == pytest.approx({towns[0]: 2, "Bern": 7})
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-16", "cp1252"])
+def test_an_encoding_may_have_pythons_name(write, encoding):
+    file = kernfit.TableFile(write("é,y\n1,2\n2,4\n3,x\n4,-1\n", encoding), encoding=encoding, na="x,-1")
+    assert kernfit.fit("y ~ a*é", file).params["a"] == pytest.approx(2)

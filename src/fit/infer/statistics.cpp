@@ -104,6 +104,10 @@ void set_errors(const Problem& problem, const Space& space, const Uncertainty& u
   }
   // A background of zero makes the information of an empty row infinite, and an error of zero would be no truth.
   std::erase_if(determined, [&](int at) { return problem.loss == FitLoss::poisson && result.parameters[at].at_bound; });
+  // Nor would one that has underflowed.
+  std::erase_if(determined, [&](int at) {
+    return std::ranges::all_of(uncertainty.factor[at], [](double part) { return part == 0; });
+  });
   // Lengths are taken apart from directions, as the square of an error of 1e-200 is 0.
   std::vector<std::vector<double>> directions = uncertainty.factor;
   for (const int at : determined) {

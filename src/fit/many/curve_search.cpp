@@ -80,6 +80,7 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   effort_ = effort_for(curves.count);
   answers_.clear();
   symmetries_.reset();
+  branches_.reset();
   noise_ = {};
   const std::vector<std::size_t> pilots = plan_.polishes() ? pick_pilots(curves) : std::vector<std::size_t>();
   if (pilots.empty()) return pools_ = pool_maker_.make(1, threads_), true;
@@ -100,6 +101,7 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   if (!search_targets(batch, 0, structure_.drawn.empty() ? effort_ : SearchEffort{24, 72, 3, 40, false})) return false;
   pool_maker_.add_answers(pools_, multi_.findings(), targets_);
   take_answers(multi_.findings());
+  look_for_branches(batch);
   effort_.opens_bare = bare_starts_suffice(batch);
   return true;
 }
@@ -174,6 +176,40 @@ void CurveSearch::take_answers(const Findings& pilots) {
   symmetries_.emplace(plan_.problem().sample_with_steps(1000), plan_.space(), structure_, surest);
 }
 
+void CurveSearch::look_for_branches(batch::Batch& batch) {
+  constexpr std::size_t most_pilots = 32;
+  constexpr u32 starts = 12;
+  // A lone curve has no others to agree with.
+  if (structure_.drawn.empty() || targets_.size() < 2) return;
+  std::vector<batch::Job> jobs;
+  for (const batch::Job& pilot : std::span(targets_).first(std::min(most_pilots, targets_.size()))) {
+    for (u32 start = 0; start < starts; ++start) jobs.push_back({pilot.curve, pilot.pool, (start + 16) << 16});
+  }
+  batch.set_pools(pools_);
+  batch.search(Schedule(plan_, structure_, 2 * effort_.steps).bare(1), jobs, false, proposals_);
+  branches_ = find_branches(plan_, *symmetries_, multi_.findings(), proposals_, starts);
+}
+
+// Each curve keeps the values that the branches share, and takes the others from the pilots.
+void CurveSearch::take_one_branch(batch::Batch& batch, Findings& findings) {
+  const int width = plan_.form().parameters;
+  const auto size = static_cast<u32>(branches_->points.size() / width);
+  batch.set_pools({branches_->points, size, true, pools_.bounds});
+  moved_.resize(findings.size());
+  proposals_.resize(findings.size());
+  for (std::size_t at = 0; at < findings.size(); ++at) {
+    moved_[at] = {targets_[at].curve, 0, 0};
+    proposals_.assign(proposals_[at], findings[at]);
+  }
+  const batch::Round round{branches_->differing, 1, static_cast<int>(size), 4 * effort_.steps, true};
+  batch.search({&round, 1}, moved_, true, proposals_);
+  batch.set_pools(pools_);
+  for (std::size_t at = 0; at < findings.size(); ++at) {
+    if (proposals_[at].cost <= findings[at].cost + findings[at].tolerance)
+      std::copy_n(proposals_[at].values(), width, findings[at].values());
+  }
+}
+
 void CurveSearch::make_canonical(batch::Batch& batch, Findings& findings) {
   if (!symmetries_) return;
   std::vector<unsigned char> has_moved(findings.size());
@@ -234,6 +270,10 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
     make_canonical(batch, findings);
   } else if (plan_.polishes()) {
     if (!search_targets(batch, chunk.begin, effort_)) return false;
+    if (branches_) {
+      make_canonical(batch, findings);
+      take_one_branch(batch, findings);
+    }
     make_canonical(batch, findings);
   } else {
     batch.set_pools(pools_);

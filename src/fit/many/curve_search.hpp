@@ -2,6 +2,7 @@
 // for the rest, the model's symmetries, and the cost that is usual.
 #pragma once
 
+#include "fit/many/branches.hpp"
 #include "fit/many/pools.hpp"
 #include "fit/many/usual_noise.hpp"
 #include "fit/search/multi_start.hpp"
@@ -35,6 +36,8 @@ class CurveSearch {
   bool search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort);
   void take_answers(const batch::Findings& pilots);
   bool bare_starts_suffice(batch::Batch& batch);
+  void look_for_branches(batch::Batch& batch);
+  void take_one_branch(batch::Batch& batch, batch::Findings& findings);
   void make_canonical(batch::Batch& batch, batch::Findings& findings);
 
   const batch::Plan& plan_;
@@ -49,6 +52,7 @@ class CurveSearch {
   SearchEffort effort_;
   std::vector<Values> answers_;
   std::optional<Symmetries> symmetries_;
+  std::optional<Branches> branches_;
   UsualNoise noise_;
 
   std::vector<batch::Job> targets_;

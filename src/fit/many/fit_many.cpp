@@ -14,6 +14,7 @@
 #include "io/columns.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit {
 namespace fitting::many {
@@ -119,7 +120,8 @@ class StackFitter::State {
       : source_(table.source),
         length_(table.rows()),
         rows_(data.rows),
-        runner_(problem_of(data, axes.size(), options), axes, {}, options, data.notes) {}
+        runner_(problem_of(data, axes.size(), options), axes, {}, options, data.notes,
+                offset_hints(data, axes.size(), 1)) {}
 
   FitMaps fit(const Stack& stack) {
     check(stack);
@@ -211,9 +213,16 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   std::vector<u64> starts(labels.labels.size() + 1);
   for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (std::size_t column = 0; column < data.columns.size(); ++column) {
+    const std::vector<double> values =
+        tabulate(order.size(), 1, [&](std::size_t at) { return data.columns[column][order[at]]; });
+    for (std::size_t group = 0; group + 1 < starts.size(); ++group)
+      check_resolution(table, *data.binding.columns[column],
+                       std::span(values).subspan(starts[group], starts[group + 1] - starts[group]));
+  }
 
   Runner runner(problem_of(data, all.size(), options).with_rows(order), all, std::move(starts), options,
-                std::move(notes));
+                std::move(notes), offset_hints(data, all.size(), 1));
   FitMaps maps = runner.run({.count = labels.labels.size()}, {{std::ssize(labels.labels)}}, false);
   maps.groups = Column::of_text(labels.name, labels.labels);
   maps.seconds.total = clock.seconds();

@@ -5,6 +5,7 @@
 #include "fit/many/precision.hpp"
 #include "fit/many/refit.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "fit/report/overflow.hpp"
 
 namespace kernfit::fitting::many {
 namespace {
@@ -23,10 +24,11 @@ batch::Plan plan_for(Problem problem, const std::vector<Axis>& axes, std::vector
 }  // namespace
 
 Runner::Runner(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, FitOptions options,
-               std::vector<std::string> notes)
+               std::vector<std::string> notes, std::vector<std::string> offset_hints)
     : options_(std::move(options)),
       plan_(plan_for(std::move(problem), axes, std::move(groups), options_)),
       notes_(std::move(notes)),
+      offset_hints_(std::move(offset_hints)),
       memory_(thread_count(options_.compute.threads)) {
   if (options_.start.empty()) search_.emplace(plan_, thread_count(options_.compute.threads));
 }
@@ -65,6 +67,9 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
     maps.seconds.compile = 0;
     if (!tries_f32 || !run_on<float>(device, curves, place, maps)) run_on<double>(device, curves, place, maps);
     maps.seconds.fit = clock.seconds() - maps.seconds.compile;
+    const auto is_strained = [&](const Values& answer) { return is_near_overflow(plan_.space(), answer); };
+    if (search_ && std::ranges::any_of(search_->answers(), is_strained))
+      maps.notes.insert(maps.notes.end(), offset_hints_.begin(), offset_hints_.end());
   };
   if (place.gpu == on_host) {
     run_on_device(options_.compute, estimate(curves.count, tries_f32), maps.notes, job);

@@ -11,9 +11,10 @@ namespace kernfit::fitting::many {
 
 class Runner {
  public:
-  // `groups` is as for a plan. Throws OptionError for too many parameters.
+  // `groups` is as for a plan. The hints join the notes if an answer is near overflow. Throws OptionError for too many
+  // parameters.
   Runner(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, FitOptions options,
-         std::vector<std::string> notes);
+         std::vector<std::string> notes, std::vector<std::string> offset_hints);
 
   const FitOptions& options() const { return options_; }
   // `is_narrow` says that f32 holds all that the responses know.
@@ -33,6 +34,7 @@ class Runner {
   FitOptions options_;
   batch::Plan plan_;
   std::vector<std::string> notes_;
+  std::vector<std::string> offset_hints_;
   MapsMemory memory_;
   // Unset after `FitOptions::start`.
   std::optional<CurveSearch> search_;

@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "formula/syntax/row_filter.hpp"
 #include "io/columns.hpp"
-#include "io/units.hpp"
 #include "kernfit/error.hpp"
 #include "runtime/long_vector.hpp"
 
@@ -78,13 +77,28 @@ Dataset::Dataset(const Table& table, const formula::Syntax& syntax, const std::v
 
   for (const Column* column : binding.columns) {
     columns.push_back(values_at(*column, rows, threads));
-    io::check_resolution(table, *column, columns.back());
+    check_resolution(table, *column, columns.back());
     if (column->is_date) notes.push_back(in_quotes(column->name) + " holds dates or times, which count in seconds.");
   }
   if (!options.sigma.empty()) sigma = values_at(*needed.back(), rows, threads);
   response =
       formula::Evaluator(binding.graph, binding.response, parameters.size()).on_all_rows(columns, rows.size(), threads);
   check_rows(*this, table, syntax, options);
+}
+
+void check_resolution(const Table& table, const Column& column, std::span<const double> values) {
+  const double size = values.empty() ? 0 : std::abs(values.front());
+  if (size < 1e9 || size > 0x1p64) return;
+  const auto [least, most] = std::ranges::minmax(values);
+  const double spacing = std::nextafter(size, INFINITY) - size;
+  // Rounding then moves a slope by under a millionth, and each value by under a hundredth of the usual step.
+  if (least == most || most - least >= spacing * std::max(1e6, 100.0 * static_cast<double>(values.size()))) return;
+  // Smaller whole numbers are exact.
+  if (size < 0x1p53 && std::ranges::all_of(values, [](double value) { return value == std::floor(value); })) return;
+  throw InputError(formatted(
+      "{}, column {}: numbers near {:.3g} are rounded to multiples of {:.3g}, and these span only {:.3g}. Subtract the "
+      "first from each before it is read; in the formula that is too late.",
+      table.source, in_quotes(column.name), least, spacing, most - least));
 }
 
 std::vector<std::string> offset_hints(const Dataset& data, std::size_t parameters, double far_ratio) {

@@ -26,6 +26,9 @@ struct Dataset {
   std::vector<std::string> notes;
 };
 
+// Throws InputError if these values of one curve are times or counters whose steps a double has blurred.
+void check_resolution(const Table& table, const Column& column, std::span<const double> values);
+
 // Advice on each column that lies `far_ratio` times its span from zero, as Unix times do, and that the model uses as it
 // is.
 std::vector<std::string> offset_hints(const Dataset& data, std::size_t parameters, double far_ratio = 1000);

@@ -73,7 +73,7 @@ void Schedule::add_splits(std::vector<Round>& rounds) const {
 void Schedule::add_nudges(std::vector<Round>& rounds) const {
   const std::vector<int>& jumpy = plan_.space().jumpy;
   if (jumpy.empty()) return;
-  for (const float reach : {0.1F, 0.03F, 0.01F, 0.003F}) rounds.push_back({plan_.mask_of(jumpy), reach, 16, steps_});
+  for (const float reach : {0.1F, 0.03F, 0.01F, 0.003F}) rounds.push_back({plan_.mask_of(jumpy), reach, 64, steps_});
 }
 
 std::vector<Round> Schedule::bare(int kind) const {

@@ -34,7 +34,10 @@ class Finish {
     set(is_bad, Verdict::bad_data);
     set(is_masked, Verdict::masked);
     find_errors();
-    defer(verdict_ <= code(Verdict::not_polished) && is_blurred(), Verdict::deferred);
+    const Mask is_cut_off = verdict_ <= code(Verdict::stalled) && is_near_overflow();
+    set(is_cut_off && is(Verdict::undetermined), Verdict::stalled);
+    defer((is_cut_off && is(Verdict::stalled)) || (verdict_ <= code(Verdict::not_polished) && is_blurred()),
+          Verdict::deferred);
     // The search's answer stands if only the last steps or the errors are too fine for f32.
     const Mask is_rough = is(Verdict::undetermined) || is(Verdict::stalled);
     const Mask is_found = call.start_pitch > 0 ? mark == L::of(static_cast<int>(Mark::plain)) : never<Value>();
@@ -93,6 +96,14 @@ class Finish {
     }
     set(is(Verdict::converged) && has_gap, Verdict::undetermined);
     set(is(Verdict::converged) && touches_bound, Verdict::at_bound);
+  }
+
+  // The squares of the slopes then leave no room to go on.
+  KERNFIT_INLINE Mask is_near_overflow() const {
+    Mask found = never<Value>();
+    KERNFIT_EACH(j, form().free)
+    found = found || descent_.now.matrix[entry(j, j)] > L::of(sizeof(Real) == 4 ? 1e32 : 1e290);
+    return found;
   }
 
   // Whether rounding or underflow may have moved the result by a tenth of a standard error.

@@ -145,7 +145,7 @@ class Search {
   }
 
   // A descent cannot pass through infinity, as from a negative lifetime to a positive one. Starts then agree on a
-  // plateau, which must count as a rival to itself.
+  // plateau, which must count as a rival to itself. So must the steps of a parameter that moves a jump.
   KERNFIT_INLINE Mask has_run_away(Value cost) const {
     Mask found = never<Value>();
     KERNFIT_EACH(j, form().free) {
