@@ -102,6 +102,7 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   pool_maker_.add_answers(pools_, multi_.findings(), targets_);
   take_answers(multi_.findings());
   look_for_branches(batch);
+  effort_.steps = steps_needed(batch);
   effort_.opens_bare = bare_starts_suffice(batch);
   return true;
 }
@@ -126,6 +127,24 @@ bool CurveSearch::search_targets(batch::Batch& batch, std::size_t first_group, c
   }
   batch.set_pools(pools_);
   return multi_.run(batch, targets_, effort, needs_spectra);
+}
+
+// Short descents are cheaper, unless they stop so far from the minimum that many more curves need another stage.
+int CurveSearch::steps_needed(batch::Batch& batch) {
+  if (effort_.is_thorough || structure_.drawn.empty()) return effort_.steps;
+  const auto share_agreeing = [&](int steps) {
+    const Schedule schedule(plan_, structure_, steps);
+    std::vector<batch::Round> rounds;
+    for (int kind = 0; kind < Schedule::kinds; ++kind)
+      std::ranges::copy(schedule.fresh(kind), std::back_inserter(rounds));
+    batch.search(rounds, targets_, false, proposals_);
+    double agreeing = 0;
+    for (std::size_t at = 0; at < targets_.size(); ++at) agreeing += proposals_[at].hits >= Schedule::kinds ? 1 : 0;
+    return agreeing / static_cast<double>(targets_.size());
+  };
+  batch.set_pools(pools_);
+  const int longer = 2 * effort_.steps;
+  return share_agreeing(longer) > share_agreeing(effort_.steps) + 0.2 ? longer : effort_.steps;
 }
 
 // Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, no three

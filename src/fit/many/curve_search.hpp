@@ -35,6 +35,7 @@ class CurveSearch {
   SearchEffort effort_for(std::size_t curves) const;
   bool search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort);
   void take_answers(const batch::Findings& pilots);
+  int steps_needed(batch::Batch& batch);
   bool bare_starts_suffice(batch::Batch& batch);
   void look_for_branches(batch::Batch& batch);
   void take_one_branch(batch::Batch& batch, batch::Findings& findings);

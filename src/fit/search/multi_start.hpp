@@ -16,7 +16,7 @@ struct SearchEffort {
   int most_starts = Schedule::kinds;
   // How many must reach the best minimum.
   int wanted_hits = 3;
-  // Of a descent. Lanes wait for the slowest, and more steps than this find no more minima.
+  // Of a descent. Lanes wait for the slowest, and most models need no more than this.
   int steps = 15;
   // A thorough search quadruples its starts from stage to stage, and goes on from its best minimum in every way. A
   // thrifty one doubles them, goes on in one way, and in the end asks only that two starts agree.
