@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <limits>
 #include <string>
 
 #include "core/text.hpp"
@@ -11,7 +10,7 @@
 namespace kernfit::io {
 namespace {
 
-constexpr double no_date = std::numeric_limits<double>::quiet_NaN();
+constexpr double no_date = NAN;
 
 // A run of digits, or the name of a month.
 struct Field {

@@ -4,22 +4,34 @@
 #include <unordered_set>
 
 #include "core/format.hpp"
+#include "core/text.hpp"
 #include "core/unicode.hpp"
 #include "io/limits.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
 
-void NameIndex::add(const std::string& name, std::size_t index) {
+std::string loose_name(const std::string& name) { return case_folded(trim(name)); }
+
+void NameIndex::add(const std::string& name, int index) {
   exact_.emplace(composed(name), index);
-  const auto [entry, is_new] = loose_.emplace(case_folded(trim(name)), index);
+  const auto [entry, is_new] = loose_.emplace(loosen_(name), index);
+  if (!is_new && entry->second && !look_alikes) look_alikes = {*entry->second, index};
   if (!is_new) entry->second.reset();
 }
 
-std::optional<std::size_t> NameIndex::find(const std::string& name) const {
+std::optional<int> NameIndex::find(const std::string& name) const {
   if (const auto exact = exact_.find(composed(name)); exact != exact_.end()) return exact->second;
-  const auto loose = loose_.find(case_folded(trim(name)));
+  const auto loose = loose_.find(loosen_(name));
   return loose == loose_.end() ? std::nullopt : loose->second;
+}
+
+std::vector<std::size_t> NameIndex::places_of(const std::vector<std::string>& names) const {
+  std::vector<std::size_t> places;
+  for (const std::string& name : names) {
+    if (const std::optional<int> place = find(name)) places.push_back(*place);
+  }
+  return places;
 }
 
 void check_width(std::size_t columns, const std::string& place) {

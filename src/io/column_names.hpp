@@ -5,32 +5,39 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "core/text.hpp"
-#include "core/unicode.hpp"
 #include "kernfit/table.hpp"
 
 namespace kernfit::io {
 
-// Finds names by the rule of `Table::find`.
+std::string loose_name(const std::string& name);
+
+// Finds a text among known ones: as it is written, or else by a loose spelling that only one of them has. The default
+// spelling is that of `Table::find`.
 class NameIndex {
  public:
   template <class Item, class NameOf = std::identity>
-  explicit NameIndex(const std::vector<Item>& items, NameOf name_of = {}) {
-    for (std::size_t i = 0; i < items.size(); ++i) add(std::invoke(name_of, items[i]), i);
+  explicit NameIndex(const std::vector<Item>& items, NameOf name_of = {}, decltype(&loose_name) loosen = loose_name)
+      : loosen_(loosen) {
+    for (std::size_t i = 0; i < items.size(); ++i) add(std::invoke(name_of, items[i]), static_cast<int>(i));
   }
 
-  std::optional<std::size_t> find(const std::string& name) const;
+  std::optional<int> find(const std::string& name) const;
+  // Of those that it finds.
+  std::vector<std::size_t> places_of(const std::vector<std::string>& names) const;
+
+  // The first two texts that have one loose spelling, if any do.
+  std::optional<std::pair<int, int>> look_alikes;
 
  private:
-  void add(const std::string& name, std::size_t index);
+  void add(const std::string& name, int index);
 
-  std::unordered_map<std::string, std::size_t> exact_;
-  // Unset where several names differ only in case or spaces.
-  std::unordered_map<std::string, std::optional<std::size_t>> loose_;
+  decltype(&loose_name) loosen_;
+  std::unordered_map<std::string, int> exact_;
+  // Unset for a spelling that several have.
+  std::unordered_map<std::string, std::optional<int>> loose_;
 };
 
 // Throws InputError, which starts with `place`, if a table may not have so many columns.

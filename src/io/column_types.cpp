@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "core/format.hpp"
@@ -14,21 +13,6 @@
 namespace kernfit::io {
 namespace {
 
-constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-
-// The labels of one kind. Codes follow the order of appearance, so `first` is also the first in the file.
-struct Group {
-  std::size_t labels = 0;
-  std::size_t rows = 0;
-  std::size_t first = 0;
-
-  void add(std::size_t code, std::size_t count) {
-    if (labels++ == 0) first = code;
-    rows += count;
-  }
-  bool any() const { return labels > 0; }
-};
-
 // Works on a labelled column's distinct cells, so that each spelling is parsed once.
 class ColumnJudge {
  public:
@@ -39,7 +23,7 @@ class ColumnJudge {
         table_(table),
         column_{.name = std::move(name)},
         counts_(raw.labels.size()),
-        values_(raw.labels.size(), missing) {
+        values_(raw.labels.size(), NAN) {
     for (const std::int32_t code : raw.codes) ++counts_[code];
     for (std::size_t code = 0; code < counts_.size(); ++code) classify(code);
   }
@@ -112,7 +96,7 @@ class ColumnJudge {
     dates_.add(code, counts_[code]);
     lacks_century_ = lacks_century_ || date.lacks_century;
     if (date.day_first == date.month_first) return;
-    Group& order = std::isnan(date.month_first) ? day_first_
+    Tally& order = std::isnan(date.month_first) ? day_first_
                    : std::isnan(date.day_first) ? month_first_
                                                 : either_order_;
     order.add(code, counts_[code]);
@@ -122,15 +106,15 @@ class ColumnJudge {
   bool others_are_slips() const {
     // More distinct numbers than this are not a scale of grades or sizes.
     constexpr std::size_t most_grades = 20;
-    const Group& others = not_numbers_;
+    const Tally& others = not_numbers_;
     if (other_decimal_.rows == others.rows) return true;
     if (!numbers_.any()) return false;
     const bool outnumbered = numbers_.rows >= others.rows;
     if (outnumbered && (has_fractions_ || garbled_.rows == others.rows)) return true;
     const bool rare = others.rows * 20 <= numbers_.rows;
-    if (numbers_.labels > most_grades) return rare || others.labels <= 3;
+    if (numbers_.entries > most_grades) return rare || others.entries <= 3;
     // A category such as "5more" recurs, and a slip does not.
-    return others.rows * 10 <= numbers_.rows && others.rows < 3 * others.labels;
+    return others.rows * 10 <= numbers_.rows && others.rows < 3 * others.entries;
   }
 
   // What writes 950 does not write 1.900 for 1.9.
@@ -179,12 +163,12 @@ class ColumnJudge {
     if (not_dates_.rows > dates_.rows) return false;
     const std::optional<bool> order = day_comes_first();
     const bool month_first = !order.value_or(true);
-    const Group& against_order = month_first ? day_first_ : month_first_;
+    const Tally& against_order = month_first ? day_first_ : month_first_;
     if (order) table_.conventions.day_first = order;
     column_.is_date = true;
     for (std::size_t code = 0; code < values_.size(); ++code) {
       const auto date = parse_date(raw_.labels[code]);
-      values_[code] = !date ? missing : month_first ? date->month_first : date->day_first;
+      values_[code] = !date ? NAN : month_first ? date->month_first : date->day_first;
     }
     constexpr std::string_view write_iso = "Write the dates as year-month-day";
     if (not_dates_.any()) {
@@ -212,7 +196,7 @@ class ColumnJudge {
   char other_mark() const { return decimal_.mark == '.' ? ',' : '.'; }
   std::string shown(std::size_t code) const { return in_quotes(raw_.labels[code]); }
 
-  static std::string others_like(const Group& group) {
+  static std::string others_like(const Tally& group) {
     return group.rows > 1 ? formatted(" (the first of {} such cells)", group.rows) : "";
   }
 
@@ -229,7 +213,7 @@ class ColumnJudge {
     table_.notes.push_back(formatted("{}, column {}: {}.", table_.source, in_quotes(column_.name), text));
   }
 
-  void note_reading(const Group& group) {
+  void note_reading(const Tally& group) {
     if (group.any()) note(formatted("read {} as {:.15g}", shown(group.first), values_[group.first]));
   }
 
@@ -242,10 +226,11 @@ class ColumnJudge {
   std::vector<std::size_t> counts_;
   std::vector<double> values_;
 
-  Group placeholders_;
-  Group numbers_, two_readings_, point_or_thousands_, ledger_signs_, with_unit_, without_unit_, other_unit_;
-  Group not_numbers_, other_decimal_, garbled_;
-  Group dates_, day_first_, month_first_, either_order_, not_dates_;
+  // Of the labels of each kind. Codes follow the order of appearance, so `first` is also the first in the file.
+  Tally placeholders_;
+  Tally numbers_, two_readings_, point_or_thousands_, ledger_signs_, with_unit_, without_unit_, other_unit_;
+  Tally not_numbers_, other_decimal_, garbled_;
+  Tally dates_, day_first_, month_first_, either_order_, not_dates_;
   std::string_view unit_;
   bool has_fractions_ = false;
   bool has_padded_fraction_ = false;
@@ -253,20 +238,6 @@ class ColumnJudge {
   double largest_whole_ = 0;
   bool lacks_century_ = false;
 };
-
-template <class IsMissing>
-Column labelled_column(RawColumn raw, std::string name, const IsMissing& is_missing) {
-  Column column{.name = std::move(name), .is_text = true, .codes = std::move(raw.codes)};
-  std::vector<std::int32_t> new_codes(raw.labels.size(), Column::missing_code);
-  column.labels.reserve(raw.labels.size());
-  for (std::size_t code = 0; code < new_codes.size(); ++code) {
-    if (is_missing(raw.labels[code])) continue;
-    new_codes[code] = static_cast<std::int32_t>(column.labels.size());
-    column.labels.emplace_back(raw.labels[code]);
-  }
-  for (std::int32_t& code : column.codes) code = new_codes[code];
-  return column;
-}
 
 // Among EU, AS and the like, NA may well be North America or Namibia.
 bool is_two_capitals(const std::string& label) {
@@ -277,9 +248,10 @@ Column text_column(RawColumn raw, std::string name, Table& table) {
   const bool is_settled = table.conventions.na_is_text || std::ranges::count(table.conventions.na, "NA") > 0;
   const std::size_t rows = raw.codes.size();
   const std::size_t nas = is_settled ? 0 : std::ranges::count(raw.codes, raw.labels.code_of("NA"));
-  Column column = labelled_column(std::move(raw), std::move(name), [&](std::string_view cell) {
+  const auto is_missing = [&](std::string_view cell) {
     return cell == "NA" ? !table.conventions.na_is_text : is_missing_mark(cell);
-  });
+  };
+  Column column = labelled_column(std::move(raw), std::move(name), is_missing);
   finish_text(column);
   if (nas == 0 || column.labels.empty() || !column.numbers.empty()) return column;
   const std::string doubt = formatted(
@@ -309,8 +281,16 @@ Column typed_column(RawColumn raw, std::string name, bool as_text, DecimalMark d
   return std::move(*column);
 }
 
-Column verbatim_column(RawColumn raw, std::string name) {
-  return labelled_column(std::move(raw), std::move(name), [](std::string_view cell) { return cell.empty(); });
+Column labelled_column(RawColumn raw, std::string name, const std::function<bool(std::string_view)>& is_missing) {
+  Column column{.name = std::move(name), .is_text = true, .codes = std::move(raw.codes)};
+  std::vector<std::int32_t> new_codes(raw.labels.size(), Column::missing_code);
+  for (std::size_t code = 0; code < new_codes.size(); ++code) {
+    if (is_missing(raw.labels[code])) continue;
+    new_codes[code] = static_cast<std::int32_t>(column.labels.size());
+    column.labels.emplace_back(raw.labels[code]);
+  }
+  for (std::int32_t& code : column.codes) code = new_codes[code];
+  return column;
 }
 
 }  // namespace kernfit::io

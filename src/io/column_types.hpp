@@ -1,6 +1,7 @@
 // Deciding whether a column holds numbers, dates or text.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "io/raw_columns.hpp"
@@ -21,7 +22,6 @@ struct DecimalMark {
 Column typed_column(RawColumn raw, std::string name, bool as_text, DecimalMark decimal, const ReadOptions& options,
                     Table& table);
 
-// A labelled column in which only an empty cell is missing.
-Column verbatim_column(RawColumn raw, std::string name);
+Column labelled_column(RawColumn raw, std::string name, const std::function<bool(std::string_view)>& is_missing);
 
 }  // namespace kernfit::io

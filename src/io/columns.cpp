@@ -8,7 +8,6 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
-#include "io/column_names.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -20,7 +19,7 @@ std::string loose_spelling(const std::string& label) {
   if (number) return std::abs(*number) < 0x1p53 ? number_text(*number + 0.0) : label;
   if (const std::optional<double> truth = truth_value(label)) return number_text(*truth);
   constexpr std::string_view no_break_space = "\u00A0";
-  std::string word = case_folded(trim(label));
+  std::string word = loose_name(label);
   for (std::size_t at = 0; (at = word.find(no_break_space, at)) != std::string::npos;)
     word.replace(at, no_break_space.size(), " ");
   if (word.size() > 1 && word.ends_with('.')) word.pop_back();
@@ -201,29 +200,13 @@ void sort_labels(std::vector<std::string>& labels) {
   }
 }
 
-LabelIndex::LabelIndex(const std::vector<std::string>& labels) {
-  for (int index = 0; index < std::ssize(labels); ++index) {
-    exact_.emplace(composed(labels[index]), index);
-    const auto [entry, is_new] = loose_.emplace(loose_spelling(labels[index]), index);
-    if (is_new) continue;
-    if (!look_alikes_) look_alikes_ = {labels[entry->second], labels[index]};
-    entry->second = ambiguous;
-  }
-}
-
-std::optional<int> LabelIndex::find(const std::string& label) const {
-  if (const auto exact = exact_.find(composed(label)); exact != exact_.end()) return exact->second;
-  const auto loose = loose_.find(loose_spelling(label));
-  if (loose == loose_.end() || loose->second == ambiguous) return std::nullopt;
-  return loose->second;
-}
+NameIndex label_index(const std::vector<std::string>& labels) { return NameIndex(labels, {}, loose_spelling); }
 
 void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,
                       std::vector<std::string>& notes) {
-  const LabelIndex index(labels);
-  if (const auto& pair = index.look_alikes()) {
+  if (const auto pair = label_index(labels).look_alikes) {
     notes.push_back(formatted("column {} has both {} and {}, which count as different. If they are not, mend the file.",
-                              in_quotes(column), in_quotes(pair->first), in_quotes(pair->second)));
+                              in_quotes(column), in_quotes(labels[pair->first]), in_quotes(labels[pair->second])));
   }
 }
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "io/column_names.hpp"
 #include "kernfit/column_list.hpp"
 #include "kernfit/table.hpp"
 
@@ -49,19 +49,7 @@ Column as_text(const Column& column);
 void sort_labels(std::vector<std::string>& labels);
 
 // Finds a label among known ones, even where another file spells it "1.0" or "True" for "1", or "MALE" for "male".
-class LabelIndex {
- public:
-  explicit LabelIndex(const std::vector<std::string>& labels);
-  std::optional<int> find(const std::string& label) const;
-  // Two known labels that differ only in such a way, if there are any.
-  const std::optional<std::pair<std::string, std::string>>& look_alikes() const { return look_alikes_; }
-
- private:
-  static constexpr int ambiguous = -1;
-  std::unordered_map<std::string, int> exact_;
-  std::unordered_map<std::string, int> loose_;
-  std::optional<std::pair<std::string, std::string>> look_alikes_;
-};
+NameIndex label_index(const std::vector<std::string>& labels);
 
 // Adds a note if two of a column's labels may be meant as one.
 void note_look_alikes(const std::string& column, const std::vector<std::string>& labels,

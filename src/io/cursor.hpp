@@ -24,9 +24,7 @@ struct Record {
 
   // The number of cells up to the last that is not empty.
   std::size_t filled() const {
-    std::size_t count = cells.size();
-    while (count > 0 && cells[count - 1].empty()) --count;
-    return count;
+    return cells.rend() - std::ranges::find_if_not(cells.rbegin(), cells.rend(), &std::string::empty);
   }
 };
 
@@ -63,13 +61,10 @@ class Cursor {
   bool next_cell() {
     if (delimiter_ == ' ') skip_blanks();
     if (at_ == end_) return false;
-    if (*at_ == '\n') {
-      ++at_;
-      ++line_;
-      return false;
-    }
-    if (delimiter_ != ' ') ++at_;
-    return true;
+    const bool ends_row = *at_ == '\n';
+    line_ += ends_row ? 1 : 0;
+    at_ += ends_row || delimiter_ != ' ' ? 1 : 0;
+    return !ends_row;
   }
 
   void skip_blanks() {
@@ -78,9 +73,7 @@ class Cursor {
 
   void skip_line() {
     at_ = std::find(at_, end_, '\n');
-    if (at_ == end_) return;
-    ++at_;
-    ++line_;
+    next_cell();
   }
 
   void skip_line_to(const char* next_line) {

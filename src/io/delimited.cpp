@@ -28,15 +28,10 @@ DecimalMark choose_decimal(const DecimalVotes& votes, char delimiter, const Read
 
 // Columns of text get no vote: a remark such as "1,5" among words says nothing about the numbers.
 bool may_vote(const RawColumn& column) {
-  constexpr std::size_t labels_tried = 20;
+  const std::size_t tried = std::min<std::size_t>(column.labels.size(), 20);
   std::size_t numbers = 0;
-  const std::size_t tried = std::min(column.labels.size(), labels_tried);
   for (std::size_t code = 0; code < tried; ++code) numbers += resembles_number(column.labels[code]) ? 1 : 0;
   return numbers * 2 >= tried;
-}
-
-void add_votes(const RawColumn& column, DecimalVotes& votes) {
-  for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
 }
 
 // Whether 1.900 could be how it was written, with the point between thousands.
@@ -53,8 +48,11 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
   RawTable raw = read(decimal.mark);
   if (decimal.is_certain) return {std::move(raw), decimal};
 
+  const auto add_votes = [&](const RawColumn& column) {
+    for (std::size_t code = 0; code < column.labels.size(); ++code) votes.add(column.labels[code]);
+  };
   for (const RawColumn& column : raw.columns) {
-    if (may_vote(column)) add_votes(column, votes);
+    if (may_vote(column)) add_votes(column);
     for (const double value : column.numbers) {
       if (std::abs(value - std::trunc(value)) > 0) ++(could_be_thousands(value) ? votes.doubtful_point : votes.point);
     }
@@ -68,7 +66,7 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
     with_commas = read(',');
     // Plain numbers left no text to vote with. Now those that hold a point have.
     for (std::size_t at = 0; at < layout.width; ++at) {
-      if (raw.columns[at].state == RawColumn::State::plain) add_votes(with_commas.columns[at], votes);
+      if (raw.columns[at].state == RawColumn::State::plain) add_votes(with_commas.columns[at]);
     }
   }
   decimal = choose_decimal(votes, layout.delimiter, options);
@@ -84,10 +82,7 @@ std::pair<RawTable, DecimalMark> read_with_its_mark(const Layout& layout, const 
 
 std::vector<bool> marked(const std::vector<std::string>& wanted, const std::vector<std::string>& names) {
   std::vector<bool> marks(names.size());
-  const NameIndex known(names);
-  for (const std::string& name : wanted) {
-    if (const auto index = known.find(name)) marks[*index] = true;
-  }
+  for (const std::size_t place : NameIndex(names).places_of(wanted)) marks[place] = true;
   return marks;
 }
 
@@ -97,7 +92,8 @@ void read_verbatim(const Layout& layout, const ReadOptions& options, Table& tabl
   RawTable raw = read_raw_columns(layout, table.conventions.decimal.value_or('.'), wanted, RawColumn::State::deferred,
                                   table.source);
   for (std::size_t i = 0; i < layout.width; ++i) {
-    if (wanted[i]) table.verbatim.push_back(verbatim_column(std::move(raw.columns[i]), layout.names[i]));
+    if (wanted[i])
+      table.verbatim.push_back(labelled_column(std::move(raw.columns[i]), layout.names[i], &std::string_view::empty));
   }
 }
 

@@ -56,10 +56,4 @@ void unify_line_ends(std::string& text) {
   text.resize(to);
 }
 
-std::size_t count_line_ends(std::string_view text) {
-  std::size_t count = 0;
-  for (std::size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
-  return count;
-}
-
 }  // namespace kernfit::io

@@ -1,6 +1,7 @@
 // Turning the bytes of a text file into UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,6 @@ void unify_line_ends(std::string& text);
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-std::size_t count_line_ends(std::string_view text);
+inline std::size_t count_line_ends(std::string_view text) { return std::ranges::count(text, '\n'); }
 
 }  // namespace kernfit::io

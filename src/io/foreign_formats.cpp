@@ -45,8 +45,8 @@ constexpr std::array binary_formats{
 constexpr std::array text_formats{
     Format{"{", "\":", "JSON", export_table},
     Format{"[{", "\":", "JSON", export_table},
-    Format{"[\n", "]", "JSON", export_table},
-    Format{"[[", "]]", "JSON", export_table},
+    Format{"[\n", "", "JSON", export_table},
+    Format{"[[", "]", "JSON", export_table},
     Format{"<?xml", "", "XML", export_table},
     Format{"<!doctype", "", "a web page", "Download the raw file, or export the table as CSV."},
     Format{"<html", "", "a web page", "Download the raw file, or export the table as CSV."},
@@ -58,12 +58,6 @@ constexpr std::array text_formats{
 }
 
 }  // namespace
-
-bool starts_like_other_format(std::string_view text) {
-  const std::string start = lower_case(trim(text.substr(0, 4096)));
-  return std::ranges::any_of(binary_formats, [&](const Format& format) { return text.starts_with(format.magic); }) ||
-         std::ranges::any_of(text_formats, [&](const Format& format) { return start.starts_with(format.magic); });
-}
 
 void refuse_binary_formats(std::string_view bytes, std::string_view source) {
   for (const Format& format : binary_formats) {

@@ -40,7 +40,13 @@ class TopFinder {
     for (std::size_t i = 0; i < records.size(); ++i) {
       if (records[i].cells.size() >= top_.least_width && records[i].filled() <= width) rows_.push_back(i);
     }
-    find_value_columns();
+    std::vector<Contents> columns(width);
+    // Only the later rows count, since the earlier ones may be titles.
+    for (const std::size_t row : std::span(rows_).subspan(rows_.size() / 2)) {
+      for (std::size_t i = 0; i < records[row].filled(); ++i) columns[i].add(records[row].cells[i]);
+    }
+    for (const Contents& held : columns) top_.holds_values.push_back(held.values > 0 && held.values >= held.words);
+    value_columns_ = std::ranges::count(top_.holds_values, true);
   }
 
   TableTop find() {
@@ -49,53 +55,34 @@ class TopFinder {
     top_.first = header.value_or(first_row());
     top_.has_header = header.has_value();
     if (!header && options_.header != false) {
-      if (top_.first > 0 && names_all_but_first(top_.first - 1)) {
-        --top_.first;
-        top_.has_header = top_.lacks_first_name = true;
-      } else if (top_.first > 0 && names_one_more(records_[top_.first - 1])) {
-        --top_.first;
-        ++top_.width;
-        top_.has_header = true;
-      } else {
-        top_.has_header = options_.header == true || has_numbers_as_names();
-      }
+      top_.lacks_first_name = top_.first > 0 && names_all_but_first(top_.first - 1);
+      const bool lacks_last_cell = !top_.lacks_first_name && top_.first > 0 && names_one_more(records_[top_.first - 1]);
+      top_.has_header = top_.lacks_first_name || lacks_last_cell || options_.header == true || has_numbers_as_names();
+      top_.first -= top_.lacks_first_name || lacks_last_cell ? 1 : 0;
+      top_.width += lacks_last_cell ? 1 : 0;
     }
-    refuse_long_preamble();
     if (header) count_subheadings();
     return top_;
   }
 
  private:
-  struct Tally {
+  struct Contents {
     std::size_t words = 0;
     std::size_t values = 0;
+
+    void add(std::string_view cell) {
+      words += is_word(cell) ? 1 : 0;
+      values += is_word(cell) || is_missing_number(cell) ? 0 : 1;
+    }
   };
 
-  // Only the later rows count, since the earlier ones may be titles.
-  void find_value_columns() {
-    std::vector<Tally> tallies(top_.width);
-    for (const std::size_t row : std::span(rows_).subspan(rows_.size() / 2)) {
-      for (std::size_t i = 0; i < records_[row].filled(); ++i) count(records_[row].cells[i], tallies[i]);
-    }
-    for (const Tally& tally : tallies) top_.holds_values.push_back(tally.values > 0 && tally.values >= tally.words);
-    value_columns_ = std::ranges::count(top_.holds_values, true);
-  }
-
-  static void count(std::string_view cell, Tally& tally) {
-    if (is_word(cell)) {
-      ++tally.words;
-    } else if (!is_missing_number(cell)) {
-      ++tally.values;
-    }
-  }
-
   // What a record holds in the columns of values.
-  Tally tally_of(std::size_t row) const {
-    Tally tally;
+  Contents contents_of(std::size_t row) const {
+    Contents held;
     for (std::size_t i = 0; i < std::min(records_[row].cells.size(), top_.width); ++i) {
-      if (top_.holds_values[i]) count(records_[row].cells[i], tally);
+      if (top_.holds_values[i]) held.add(records_[row].cells[i]);
     }
-    return tally;
+    return held;
   }
 
   // A spreadsheet pads a title with delimiters to the width of the table.
@@ -113,9 +100,9 @@ class TopFinder {
     bool all_short = top_.least_width > 2;
     for (const std::size_t row : rows_) {
       const Record& record = records_[row];
-      const Tally tally = tally_of(row);
+      const Contents held = contents_of(row);
       const bool full = record.filled() >= top_.least_width;
-      if (full && tally.words == value_columns_) return all_short || record.follows_blank ? row : 0;
+      if (full && held.words == value_columns_) return all_short || record.follows_blank ? row : 0;
       if (!is_word(record.cells.front()) || (full && top_.least_width > 2)) break;
       all_short = all_short && record.filled() <= 2;
     }
@@ -153,9 +140,9 @@ class TopFinder {
     for (const std::size_t row : rows_) {
       gap = gap || records_[row].follows_blank || records_[row].filled() == 0;
       if (row < start || is_padded_title(row) || records_[row].filled() == 0) continue;
-      const Tally tally = tally_of(row);
-      if (tally.words == 0 && (tally.values > 0 || best)) break;
-      if (tally.words == 0 || (tally.values > 0 && !has_lone_word(row))) continue;
+      const Contents held = contents_of(row);
+      if (held.words == 0 && (held.values > 0 || best)) break;
+      if (held.words == 0 || (held.values > 0 && !has_lone_word(row))) continue;
       if (options_.skip) return row == first_row() ? std::optional(row) : std::nullopt;
       const std::size_t merit = merit_as_header(row);
       if (merit > best_merit || (merit == best_merit && gap)) {
@@ -247,21 +234,6 @@ class TopFinder {
     return restarts || least - static_cast<double>(column) > most - least;
   }
 
-  // Prose above a block of numbers may have a line that passes for the header by its count of words.
-  void refuse_long_preamble() const {
-    std::size_t block = records_.size();
-    while (block > 0 && records_[block - 1].cells.size() == top_.width && is_all_values(records_[block - 1])) --block;
-    constexpr std::size_t least_lines = 4;
-    if (block == records_.size() || block < top_.first + least_lines) return;
-    const std::size_t fitting =
-        std::ranges::count_if(rows_, [&](std::size_t row) { return row >= top_.first && row < block; });
-    if (fitting * 3 > block - top_.first) return;
-    throw InputError(
-        formatted("{}: the rows of numbers start at line {}, below lines of other shapes. Give --skip {}, "
-                  "and --columns to name the columns.",
-                  source_, records_[block].line, records_[block].line - 1));
-  }
-
   void count_subheadings() {
     // The last record is data whatever it holds.
     for (std::size_t row = top_.first + 1; row + 1 < records_.size(); ++row, ++top_.subheadings) {
@@ -271,14 +243,14 @@ class TopFinder {
         continue;
       }
       if (!is_all_words(row)) return;
-      const std::size_t words = tally_of(row).words;
+      const std::size_t words = contents_of(row).words;
       std::size_t units = 0;
       for (std::size_t i = 0; i < std::min(cells.size(), top_.width); ++i) {
         units += top_.holds_values[i] && is_word(cells[i]) && is_unit(cells[i]) ? 1 : 0;
       }
       if (units * 2 > words || is_in_logger_heading(row)) continue;
       const bool names_too = words == value_columns_ && (value_columns_ > 1 || top_.width == 1);
-      if (!names_too || !has_lone_word(row) || options_.header) return;
+      if (!names_too || records_[row].filled() > top_.width || !has_lone_word(row) || options_.header) return;
       if (options_.skip) continue;
       throw InputError(formatted(
           "{0}: lines {1} and {2} both look like the header. Give --skip {3} if it is line {1} and line {2} holds "
@@ -288,7 +260,7 @@ class TopFinder {
     }
   }
 
-  bool is_all_words(std::size_t row) const { return tally_of(row).words > 0 && tally_of(row).values == 0; }
+  bool is_all_words(std::size_t row) const { return contents_of(row).words > 0 && contents_of(row).values == 0; }
 
   // Below its units, a logger says how each column was sampled. Gaps or repeats show that this line is not the names.
   bool is_in_logger_heading(std::size_t row) const {

@@ -115,16 +115,6 @@ std::string find_header(const Record& first, const TableTop& top, const Record& 
                    first.line);
 }
 
-void find_inputs(const ReadOptions& options, Layout& layout) {
-  if (!options.numeric_inputs) return;
-  const NameIndex known(layout.names);
-  layout.inputs.emplace();
-  for (const std::string& name : *options.numeric_inputs) {
-    if (const auto place = known.find(name)) layout.inputs->push_back(*place);
-  }
-  layout.starts_with_values |= std::ranges::count(*layout.inputs, 0) > 0;
-}
-
 // Where columns are known by their place, a first row to predict for can pass for a title, a comment or the header.
 Cursor with_rows_above(const Cursor& body, Cursor at, const Layout& layout) {
   std::optional<Cursor> first;
@@ -173,11 +163,11 @@ Layout detect_layout(std::string_view whole, const ReadOptions& options, Table& 
   layout.width = top.width;
   layout.least_width = top.least_width;
   layout.first_line = first.line;
-  layout.starts_with_values = top.holds_values.front();
   const std::string on_header =
       find_header(first, top, preface.comments.empty() ? Record() : preface.comments.back(), options, layout);
   layout.names = column_names(layout.header, layout.least_width, layout.width, options, table);
-  find_inputs(options, layout);
+  if (options.numeric_inputs) layout.inputs = NameIndex(layout.names).places_of(*options.numeric_inputs);
+  layout.starts_with_values = top.holds_values.front() || (layout.inputs && std::ranges::count(*layout.inputs, 0) > 0);
   const auto has_hash = [&](const Record& row) {
     return row.text.starts_with('#') && is_value(row.cells[0].substr(1));
   };

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 
 #include "core/dtype.hpp"
 #include "core/format.hpp"
@@ -31,7 +30,7 @@ struct Half {
     const int exponent = bits >> 10 & 0x1F;
     const int fraction = bits & 0x3FF;
     double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-    if (exponent == 0x1F) size = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+    if (exponent == 0x1F) size = fraction == 0 ? HUGE_VAL : NAN;
     return bits >> 15 != 0 ? -size : size;
   }
 };

@@ -1,6 +1,5 @@
 #include "io/pieces.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,25 +19,20 @@ constexpr std::size_t head_lines = 1000;
 
 }  // namespace
 
-std::unique_ptr<Pieces> Pieces::open(const std::filesystem::path& path) {
+std::optional<Pieces> Pieces::open(const std::filesystem::path& path) {
+  Pieces own;
   std::error_code not_regular;
-  const std::size_t size = std::filesystem::file_size(path, not_regular);
-  if (not_regular || path == "-" || size < least_file_bytes) return nullptr;
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return nullptr;
-  std::unique_ptr<Pieces> file(new Pieces(descriptor));
-  file->size_ = size;
-  for (std::size_t bytes = 2 * usual_piece_bytes; bytes <= std::min(size / 2, most_line_bytes); bytes *= 2) {
-    file->read_at(0, bytes, file->head_);
-    file->head_.resize(file->head_.rfind('\n') + 1);
+  own.size_ = std::filesystem::file_size(path, not_regular);
+  if (!not_regular && path != "-" && own.size_ >= least_file_bytes) own.file_.reset(std::fopen(path.c_str(), "re"));
+  for (std::size_t bytes = 2 * usual_piece_bytes; own.file_ && bytes <= std::min(own.size_ / 2, most_line_bytes);
+       bytes *= 2) {
+    own.read_at(0, bytes, own.head_);
+    own.head_.resize(own.head_.rfind('\n') + 1);
     // Of long lines, the layout is found from a few.
-    const std::size_t lines = count_line_ends(file->head_);
-    if (lines >= (bytes < least_file_bytes / 2 ? head_lines : least_piece_lines)) return file;
+    if (count_line_ends(own.head_) >= (bytes < least_file_bytes / 2 ? head_lines : least_piece_lines)) return own;
   }
-  return nullptr;
+  return std::nullopt;
 }
-
-Pieces::~Pieces() { ::close(descriptor_); }
 
 void Pieces::cut_after(std::size_t lines) {
   std::size_t first = head_.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
@@ -61,7 +55,8 @@ void Pieces::read(std::size_t piece, std::string& text) const {
 
 void Pieces::read_at(std::size_t first, std::size_t bytes, std::string& text) const {
   text.resize(bytes);
-  if (::pread(descriptor_, text.data(), bytes, static_cast<off_t>(first)) != std::ssize(text)) throw NeedsWholeText();
+  if (::pread(::fileno(file_.get()), text.data(), bytes, static_cast<off_t>(first)) != std::ssize(text))
+    throw NeedsWholeText();
 }
 
 std::size_t Pieces::line_end_from(std::size_t place) const {

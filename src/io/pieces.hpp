@@ -1,9 +1,11 @@
 // A large text file, read a few whole lines at a time, so that threads can share it and it is never all in memory.
 #pragma once
 
+#include <cstdio>
 #include <exception>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,11 +16,8 @@ struct NeedsWholeText : std::exception {};
 
 class Pieces {
  public:
-  // Null unless it is a regular file of a size at which this pays.
-  static std::unique_ptr<Pieces> open(const std::filesystem::path& path);
-  Pieces(const Pieces&) = delete;
-  Pieces& operator=(const Pieces&) = delete;
-  ~Pieces();
+  // Nothing unless it is a regular file of a size at which this pays.
+  static std::optional<Pieces> open(const std::filesystem::path& path);
 
   // The first lines, enough to show the layout, as the file has them.
   const std::string& head() const { return head_; }
@@ -30,12 +29,10 @@ class Pieces {
   void read(std::size_t piece, std::string& text) const;
 
  private:
-  explicit Pieces(int descriptor) : descriptor_(descriptor) {}
-
   void read_at(std::size_t first, std::size_t bytes, std::string& text) const;
   std::size_t line_end_from(std::size_t place) const;
 
-  int descriptor_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
   std::size_t size_ = 0;
   std::string head_;
   std::vector<std::size_t> bounds_;

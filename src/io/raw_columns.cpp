@@ -15,10 +15,6 @@ namespace {
 
 using State = RawColumn::State;
 
-std::size_t most_rows(const Layout& layout) {
-  return std::min(count_line_ends(layout.body), layout.body.size() / layout.least_width) + 1;
-}
-
 void reserve(RawTable& table, std::size_t rows) {
   reserve_in_huge_pages(table.lines, rows);
   for (RawColumn& column : table.columns) {
@@ -63,7 +59,7 @@ std::size_t append_lines(RawTable& whole, const Piece& piece, std::size_t line, 
   if (is_last ? part.last_rows.size() < RawTable::last_rows_kept : part.ends_in_gap) throw NeedsWholeText();
   for (const std::size_t own : part.lines) whole.lines.push_back(line + own - 1);
   for (const auto kind : {&RawTable::empty_rows, &RawTable::comments, &RawTable::headers}) {
-    if ((part.*kind).count > 0) (whole.*kind).add(line + (part.*kind).first_line - 1, (part.*kind).count);
+    if ((part.*kind).any()) (whole.*kind).add(line + (part.*kind).first - 1, (part.*kind).rows);
   }
   if (is_last) whole.last_rows = part.last_rows;
   return line + piece.lines;
@@ -99,7 +95,7 @@ RawTable read_once(const Layout& layout, char decimal, const std::vector<State>&
   if (layout.pieces != nullptr) {
     read_pieces(layout, decimal, source, table);
   } else {
-    reserve(table, most_rows(layout));
+    reserve(table, std::min(count_line_ends(layout.body), layout.body.size() / layout.least_width) + 1);
     read_rows(layout, layout.body, layout.body_line, decimal, source, table);
   }
   return table;
@@ -109,10 +105,9 @@ RawTable read_once(const Layout& layout, char decimal, const std::vector<State>&
 
 std::vector<std::string> RawTable::notes(std::string_view source) const {
   std::vector<std::string> list;
-  const auto add = [&](const Skipped& kind, std::string_view verb, std::string_view noun, std::string_view how) {
-    if (kind.count == 0) return;
-    list.push_back(
-        formatted("{}: {} {}{}, from line {}.", source, verb, count_of(kind.count, noun), how, kind.first_line));
+  const auto add = [&](const Tally& kind, std::string_view verb, std::string_view noun, std::string_view how) {
+    if (kind.any())
+      list.push_back(formatted("{}: {} {}{}, from line {}.", source, verb, count_of(kind.rows, noun), how, kind.first));
   };
   if (columns.size() == 1) add(empty_rows, "read", "empty line", " as missing");
   if (columns.size() > 1) add(empty_rows, "passed over", "empty row", "");

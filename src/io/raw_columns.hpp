@@ -61,15 +61,17 @@ struct RawColumn {
   }
 };
 
-// Lines of one kind that were passed over.
-struct Skipped {
-  std::size_t count = 0;
-  std::size_t first_line = 0;
+// Counts the rows of one kind, and keeps the line or the label's code of the first.
+struct Tally {
+  std::size_t entries = 0;
+  std::size_t rows = 0;
+  std::size_t first = 0;
 
-  void add(std::size_t line, std::size_t lines = 1) {
-    if (count == 0) first_line = line;
-    count += lines;
+  void add(std::size_t place, std::size_t count = 1) {
+    if (entries++ == 0) first = place;
+    rows += count;
   }
+  bool any() const { return entries > 0; }
 };
 
 struct RawTable {
@@ -79,9 +81,8 @@ struct RawTable {
   std::vector<std::size_t> lines;
   // The last few rows, where totals would stand.
   std::vector<std::string> last_rows;
-  Skipped empty_rows;
-  Skipped comments;
-  Skipped headers;
+  // The lines that were passed over.
+  Tally empty_rows, comments, headers;
   // Empty rows after the last one are not counted.
   bool ends_in_gap = false;
 

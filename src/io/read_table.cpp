@@ -65,11 +65,8 @@ void fill_from_array(const io::NpyArray& array, const ReadOptions& options, Tabl
     }
   }
   for (Column& column : table.columns) io::mark_gaps(column, table.conventions.na);
-  const io::NameIndex known(names);
-  for (const std::string& name : options.text_columns) {
-    const auto index = known.find(name);
-    if (index) table.columns[*index] = io::as_text(table.columns[*index]);
-  }
+  for (const std::size_t place : io::NameIndex(names).places_of(options.text_columns))
+    table.columns[place] = io::as_text(table.columns[place]);
   if (options.columns.empty()) table.conventions.unnamed_columns = width;
 }
 
@@ -93,14 +90,13 @@ Table empty_table(const std::string& source, const ReadOptions& options) {
 
 // Nothing if the file is small, or unusual in any way. Its whole text then gives the table, or the right message.
 std::optional<Table> read_in_pieces(const std::filesystem::path& path, const ReadOptions& options) try {
-  const std::unique_ptr<io::Pieces> pieces = io::Pieces::open(path);
+  std::optional<io::Pieces> pieces = io::Pieces::open(path);
   if (!pieces || lower_case(options.encoding) != "utf-8" || options.skip_footer > 0U) return std::nullopt;
   const std::string head = io::decode_text(pieces->head(), options.encoding, "");
-  if (io::count_line_ends(head) != io::count_line_ends(pieces->head()) || io::starts_like_other_format(head))
-    return std::nullopt;
+  if (io::count_line_ends(head) != io::count_line_ends(pieces->head())) return std::nullopt;
   Table table = empty_table(io::source_name(path), options);
   io::refuse_other_text(head, table.source);
-  io::read_delimited(head, options, table, pieces.get());
+  io::read_delimited(head, options, table, &*pieces);
   return table;
 } catch (const io::NeedsWholeText&) {
   return std::nullopt;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
+#include <cmath>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -56,7 +56,7 @@ class RowReader {
  private:
   // Moves past the lines that are not rows.
   bool find_row() {
-    Skipped empty;
+    Tally empty;
     for (; !cursor_.at_end(); cursor_.skip_line()) {
       if (cursor_.at_empty_row()) {
         empty.add(cursor_.line());
@@ -66,21 +66,21 @@ class RowReader {
         table_.headers.add(cursor_.line());
         for (std::size_t breaks = count_line_ends(layout_.header_text); breaks > 0; --breaks) cursor_.skip_line();
       } else {
-        if (empty.count > 0) pass_gap(empty);
+        if (empty.any()) pass_gap(empty);
         return true;
       }
     }
-    table_.ends_in_gap = empty.count > 0;
+    table_.ends_in_gap = empty.any();
     return false;
   }
 
   // A spreadsheet writes an empty cell of a single column as an empty line. Dropping it would shift the rows below.
-  void pass_gap(const Skipped& gap) {
-    table_.empty_rows.add(gap.first_line, gap.count);
+  void pass_gap(const Tally& gap) {
+    table_.empty_rows.add(gap.first, gap.rows);
     if (layout_.width == 1) read_batch();
-    for (std::size_t i = 0; layout_.width == 1 && i < gap.count; ++i) {
+    for (std::size_t i = 0; layout_.width == 1 && i < gap.rows; ++i) {
       add_cell(table_.columns.front(), "");
-      table_.lines.push_back(gap.first_line + i);
+      table_.lines.push_back(gap.first + i);
     }
   }
 
@@ -103,11 +103,8 @@ class RowReader {
   bool at_header() const {
     const std::string_view header = layout_.header_text;
     std::string_view rest = cursor_.rest();
-    // Files that were joined each bring their mark.
-    if (rest.front() == byte_order_mark.front() && rest.size() > byte_order_mark.size() &&
-        rest.starts_with(byte_order_mark))
-      rest.remove_prefix(byte_order_mark.size());
-    return !header.empty() && rest.front() == header.front() && rest.starts_with(header) &&
+    if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());  // Joined files each bring one.
+    return !header.empty() && rest.starts_with(header.front()) && rest.starts_with(header) &&
            (rest.size() == header.size() || rest[header.size()] == '\n');
   }
 
@@ -155,7 +152,7 @@ class RowReader {
 
   // A missing cell is NaN.
   bool read_plain(std::string_view cell, double& value) const {
-    value = std::numeric_limits<double>::quiet_NaN();
+    value = NAN;
     return (parse_plain_number(cell, decimal_, value) == cell.size() && !std::isnan(value)) || is_missing_mark(cell);
   }
 

@@ -32,7 +32,7 @@ FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std
 void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& notes) const {
   const Feature& feature = *source.feature;
   const Column text = io::as_text(*source.column);
-  const io::LabelIndex known(feature.categories);
+  const io::NameIndex known = io::label_index(feature.categories);
   constexpr int unknown = -1;
   std::vector<int> by_code;
   by_code.reserve(text.labels.size());

@@ -62,7 +62,7 @@ std::vector<std::string> find_classes(const Table& table, const Column& target, 
 
 std::vector<double> class_numbers(const Column& target, const std::vector<std::string>& classes) {
   const Column text = io::as_text(target);
-  const io::LabelIndex known(classes);
+  const io::NameIndex known = io::label_index(classes);
   std::vector<double> by_code;
   by_code.reserve(text.labels.size());
   for (const std::string& label : text.labels) by_code.push_back(known.find(label).value_or(Outcomes::unknown_class));
@@ -151,7 +151,7 @@ std::vector<double> class_weights(const Encoding& encoding, const Preparation& p
       totals[static_cast<std::size_t>(outcomes.values[0][row])] += outcomes.weights[row];
     std::ranges::transform(totals, weights.begin(), [](double total) { return total > 0 ? 1 / total : 0; });
   }
-  const io::LabelIndex known(encoding.classes);
+  const io::NameIndex known = io::label_index(encoding.classes);
   for (const auto& [label, weight] : preparation.class_weights) {
     const std::optional<int> index = known.find(label);
     if (!index) {

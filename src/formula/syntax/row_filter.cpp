@@ -89,7 +89,7 @@ class Operands {
     }
     std::string label = symbol.name;
     if (column != nullptr && column->is_text && !label.empty()) {
-      if (const std::optional<int> known = io::LabelIndex(column->labels).find(label)) {
+      if (const std::optional<int> known = io::label_index(column->labels).find(label)) {
         label = column->labels[*known];
       } else if (label == "NA" && std::ranges::count(column->codes, Column::missing_code) > 0) {
         throw InputError(R"(in --where, "NA" was read as a gap, which == "" finds. If it is a category, give )"
