@@ -93,7 +93,7 @@ TEST_P(GpuMethod, DigitsSumExtremeBytesOverAGreatDepth) {
     std::uint64_t plain = 0;
     Array c(DType::uint64, {3, 2}, 0);
     const ConstView host{&value, result, {depth}, {0}};
-    dot(host, host, view_of(&plain, {}), {.compute = {"cpu"}});
+    dot(host, host, view_of(&plain, {}), {.compute = {"cpu"}, .wrap = true});
     by_digits(false)({one.view().data, result, {3, depth}, {0, 0}, 0}, {one.view().data, result, {depth, 2}, {0, 0}, 0},
                      c);
     EXPECT_EQ(c.values<std::uint64_t>(), std::vector(6, plain));
