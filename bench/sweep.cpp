@@ -7,7 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
-#include "fit/problem/dataset.hpp"
+#include "fit/problem/assembly.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/search/grid/screen/screening.hpp"
 #include "kernfit/kernfit.hpp"
@@ -29,9 +29,8 @@ Timing time_fit(const Table& table, const Formula& formula, const std::vector<Ax
 
 Timing time_screen(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
                    const FitOptions& options) {
-  const Dataset data(table, formula::Syntax::of(formula), names_of(axes), options);
-  const Problem problem(data.binding.graph, data.binding.model, axes.size(), data.columns, data.response, data.sigma,
-                        options.loss, options.huber_delta);
+  Dataset data(table, formula, axes, options);
+  const Problem problem = assemble(data, axes, options).problem;
   const Device device = choose_device(options.compute, {});
   const Stopwatch clock;
   const Grid grid(axes);

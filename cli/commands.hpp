@@ -9,6 +9,7 @@ Command train_command();
 Command tune_command();
 Command predict_command();
 Command fit_command();
+Command compare_command();
 Command merge_command();
 Command grid_command();
 Command matmul_command();

@@ -7,6 +7,7 @@
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/problem/fit_options.hpp"
 #include "fit_many.hpp"
 #include "fit_outputs.hpp"
 #include "fit_report.hpp"
@@ -44,6 +45,8 @@ struct FitJob {
   std::string checkpoint_path;
   std::optional<Shard> shard;
   bool no_prune = false;
+  SigmaFlags sigmas;
+  std::vector<std::string> shared;
   std::optional<double> huber_delta;
   ManyCurves many;
   FitOptions options;
@@ -56,7 +59,9 @@ struct FitJob {
     if (reports(options.cluster)) outputs.check_files({data_path, flags.model_path()}, checkpoint_path, console);
     const Formula formula = flags.formula();
     check_options(formula, flags.axes, options);
+    reading.verbatim_columns = formula.index_columns();
     const Table table = read_noisily(data_path, reading, console);
+    sigmas.apply_to(options, table);
     ProgressBar bar(!console.quiet);
     FitOptions watched = options;
     watched.on_progress = [&](const FitProgress& progress) {
@@ -97,7 +102,13 @@ struct FitJob {
 
   int run(Cluster* cluster) {
     if (flags.model.empty()) throw OptionError("fit needs a formula, as in --model 'y ~ a*exp(-b*x)'.");
-    if (huber_delta && options.loss != FitLoss::huber) throw OptionError("--huber-delta needs --loss huber.");
+    if (huber_delta && !fitting::has_delta(options.loss))
+      throw OptionError("--huber-delta needs --loss huber or cauchy.");
+    // Until there is a table, this only says whether there is a sigma.
+    options.sigma = sigmas.texts.empty() ? "" : sigmas.texts.back();
+    for (const std::string& list : shared) {
+      for (const std::string& name : split(list, ',')) options.share.emplace_back(trim(name));
+    }
     outputs.apply_to(options);
     options.huber_delta = huber_delta.value_or(options.huber_delta);
     options.prune = !no_prune;
@@ -106,7 +117,7 @@ struct FitJob {
     if (many.is_wanted()) {
       if (!outputs.residuals_path.empty()) throw OptionError("--residuals is for a single curve.");
       if (shard) throw OptionError("--shard is for a single curve.");
-      return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, options, reading}, console);
+      return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, options, reading, sigmas}, console);
     }
     options.cost_curves = !outputs.plot_path.empty() && reports(cluster);
     const int status = shard ? run_shard(*shard) : run_whole();
@@ -119,15 +130,22 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   FitOptions& options = job.options;
   arguments.group("Rows and cost");
   arguments.text("--where", "TEST", "Fit only the rows that pass, as in 'x > 2' [all]", options.where);
-  arguments.text("--sigma", "COL",
-                 "Each row's standard deviation, or with --curves a .npy of them [from the residuals]", options.sigma);
+  arguments.option(
+      "--sigma", "[NAME=]X",
+      "A column, number or expression: the standard deviation of each response, or of the response or column NAME. "
+      "With --curves, also a .npy [from the residuals]",
+      [&](const std::string& text) { job.sigmas.texts.push_back(text); });
   arguments.flag("--relative-sigma", "Take only the ratios of the sigmas as known", options.relative_sigma);
   arguments.choice("--loss", "What a residual costs [squares]", options.loss,
                    {{"squares", FitLoss::squares},
                     {"absolute", FitLoss::absolute},
                     {"huber", FitLoss::huber},
-                    {"poisson", FitLoss::poisson}});
-  arguments.number("--huber-delta", "The residual, in sigmas if there are any, past which huber is linear [1]",
+                    {"poisson", FitLoss::poisson},
+                    {"binomial", FitLoss::binomial},
+                    {"cauchy", FitLoss::cauchy}});
+  arguments.text("--trials", "COL", "Under binomial, what the successes are out of; or a number [1]", options.trials);
+  arguments.number("--huber-delta",
+                   "The residual, in sigmas if there are any, past which huber or cauchy gives way [1]",
                    job.huber_delta);
   arguments.group("Search");
   arguments.integer("--top", "How many of the best grid points to report [10]", options.top);
@@ -156,6 +174,8 @@ Command fit_command() {
                               "A bound: name=lo:hi[:count][:log], name=0:inf, name=3, name=1,2,5, or just name [none]");
             add_fitting_flags(arguments, *job);
             job->many.add_flags(arguments);
+            arguments.option("--share", "a,b", "These parameters have one value for all the curves [none]",
+                             [job](const std::string& text) { job->shared.push_back(text); });
             add_data_flags(arguments, job->reading, job->options.compute, job->console);
             arguments.example("kernfit fit decay.csv --model 'y ~ a*exp(-b*x)' --plot fit.svg");
             return [job] {

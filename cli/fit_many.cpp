@@ -20,8 +20,11 @@ class ManyJob {
  public:
   ManyJob(const ManyCurves& many, FitRequest request, Console& console)
       : many_(many), request_(std::move(request)), console_(console), output_(request_.output_path) {
-    std::string& sigma = request_.options.sigma;
-    if (!many.curves_path.empty() && (ends_in(sigma, ".npy") || ends_in(sigma, ".npy.gz"))) sigma_path_.swap(sigma);
+    std::erase_if(request_.sigmas.texts, [&](const std::string& text) {
+      const bool is_stack = !many.curves_path.empty() && (ends_in(text, ".npy") || ends_in(text, ".npy.gz"));
+      if (is_stack) sigma_path_ = text;
+      return is_stack;
+    });
     if (!many.by.empty() && output_.empty() && !console.json) output_ = "-";
     check_files();
   }
@@ -37,6 +40,7 @@ class ManyJob {
       print_json(maps_json(maps, output_.empty() && maps.groups));
     } else if (output_ == "-" || request_.plot_path == "-") {
       console_.note(maps_tally(maps));
+      for (const FittedParameter& own : maps.shared) console_.note("shared: " + shared_text(own));
     } else {
       print(maps_summary(maps));
     }
@@ -63,10 +67,12 @@ class ManyJob {
 
   FitMaps read_and_fit() {
     const Formula formula = request_.flags.formula();
-    if (!many_.by.empty()) request_.reading.verbatim_columns = {many_.by};
+    request_.reading.verbatim_columns = formula.index_columns();
+    if (!many_.by.empty()) request_.reading.verbatim_columns.push_back(many_.by);
     const Table table = read_noisily(request_.data_path, request_.reading, console_);
     ProgressBar bar(!console_.quiet);
     FitOptions options = request_.options;
+    request_.sigmas.apply_to(options, table);
     options.on_progress = [&](const FitProgress& progress) {
       defer_interrupts();  // There may now be fits worth saving.
       if (bar.is_due(progress.seconds)) bar.draw(progress.fraction, progress.seconds, "fitting");

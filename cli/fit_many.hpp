@@ -13,6 +13,7 @@ struct FitRequest {
   const std::string& plot_path;
   FitOptions options;
   ReadOptions reading;
+  SigmaFlags sigmas;
 };
 
 struct ManyCurves {

@@ -10,11 +10,15 @@
 namespace kernfit::cli {
 namespace {
 
-constexpr std::array sigma_names{"residuals", "absolute", "relative", "poisson"};
+// Looking each key up first would take time by the square of their number.
+void append(Json& object, const std::string& key, Json value) {
+  object.get_ref<Json::object_t&>().Container::emplace_back(key, std::move(value));
+}
 
 Json named(const FitResult& result, const std::vector<double>& values) {
   Json object = Json::object();
-  for (std::size_t at = 0; at < values.size(); ++at) object[result.parameters[at].name] = values[at];
+  object.get_ref<Json::object_t&>().reserve(values.size());
+  for (std::size_t at = 0; at < values.size(); ++at) append(object, result.parameters[at].name, values[at]);
   return object;
 }
 
@@ -40,9 +44,10 @@ std::string value_text(double value, std::optional<double> error) {
   return formatted("{:.{}g}", value, static_cast<int>(std::clamp(needed, 7.0, 13.0)));
 }
 
-std::string parameter_lines(const FitResult& result, const FitOptions& options) {
+std::string parameter_lines(const std::vector<FittedParameter>& values, const FitResult& result,
+                            const FitOptions& options) {
   Cells rows;
-  for (const FittedParameter& parameter : result.parameters) {
+  for (const FittedParameter& parameter : values) {
     const auto end_text = [&](std::optional<double> end) {
       return end ? value_text(*end, parameter.standard_error) : "open";
     };
@@ -64,7 +69,8 @@ std::string correlation_lines(const FitResult& result) {
   for (std::size_t at = 0; at < result.parameters.size(); ++at) {
     if (result.parameters[at].standard_error) known.push_back(at);
   }
-  if (known.size() < 2) return "";
+  // More would not fit a screen.
+  if (known.size() < 2 || known.size() > 20 || result.correlations.empty()) return "";
   Cells rows{{""}};
   for (std::size_t row = 1; row < known.size(); ++row) {
     rows[0].push_back(" " + result.parameters[known[row - 1]].name);
@@ -76,22 +82,44 @@ std::string correlation_lines(const FitResult& result) {
   return "\nCorrelations\n" + aligned(rows, "  ");
 }
 
+std::string sigma_sentence(const FitResult& result, const FitOptions& options) {
+  std::vector<std::string> given;
+  if (!options.sigma.empty()) given.push_back(in_quotes(options.sigma));
+  for (const auto& [name, text] : options.sigmas) given.push_back(formatted("{} for {}", in_quotes(text), name));
+  const std::string source = !options.covariance.empty()         ? "from the covariance matrix"
+                             : options.loss == FitLoss::poisson  ? "the root of the model"
+                             : options.loss == FitLoss::binomial ? "that of successes in so many trials"
+                                                                 : joined(given, " and ");
+  std::vector<std::string> found;
+  found.reserve(result.sigmas.size());
+  for (const auto& [name, sigma] : result.sigmas) found.push_back(formatted("{:.4g} for {}", sigma, name));
+  switch (result.sigma) {
+    case SigmaUse::absolute: return "Sigma is " + source + ", taken as absolute.";
+    case SigmaUse::relative: return "Sigma is " + source + ", taken as relative: its scale comes from the residuals.";
+    case SigmaUse::poisson: return "Sigma is " + source + ", as for counts.";
+    case SigmaUse::binomial: return "Sigma is " + source + ".";
+    case SigmaUse::likelihood:
+      return formatted("Sigma is fitted by likelihood, and is about {}. The negative log-likelihood is {:.8g}.",
+                       joined(found, ", "), result.nll);
+    case SigmaUse::residuals: break;
+  }
+  return found.size() > 1
+             ? formatted(
+                   "Each response's sigma is estimated from its residuals: {}. The negative log-likelihood is {:.8g}.",
+                   joined(found, ", "), result.nll)
+             : "Sigma is taken as the same for all rows, and estimated from the residuals.";
+}
+
 std::string measure_lines(const FitResult& result, const FitOptions& options) {
-  constexpr std::array cost_names{"sum of squares", "sum of absolute residuals", "Huber's loss", "Poisson deviance"};
+  constexpr std::array cost_names{"sum of squares",   "sum of absolute residuals", "Huber's loss",
+                                  "Poisson deviance", "binomial deviance",         "Cauchy's loss"};
   const auto measure = [](const char* name, double value) {
     return std::isfinite(value) ? formatted(", {} {:.6g}", name, value) : "";
   };
-  const std::string text = formatted(
-      "\nCost {:.10g} ({}){}{}{}\n", result.cost, cost_names.at(static_cast<std::size_t>(options.loss)),
-      measure("reduced chi-square", result.reduced_chi_square), measure("R²", result.r2), measure("AIC", result.aic));
-  const std::string column = options.sigma.empty() ? "the root of the model" : in_quotes(options.sigma);
-  switch (result.sigma) {
-    case SigmaUse::absolute: return text + "Sigma is " + column + ", taken as absolute.\n";
-    case SigmaUse::relative:
-      return text + "Sigma is " + column + ", taken as relative: its scale comes from the residuals.\n";
-    case SigmaUse::poisson: return text + "Sigma is the root of the model, as for counts.\n";
-    default: return text + "Sigma is taken as the same for all rows, and estimated from the residuals.\n";
-  }
+  return formatted(
+      "\nCost {:.10g} ({}){}{}{}{}{}\n{}\n", result.cost, cost_names.at(static_cast<std::size_t>(options.loss)),
+      measure("reduced chi-square", result.reduced_chi_square), measure("R²", result.r2), measure("AIC", result.aic),
+      measure("AICc", result.aicc), measure("BIC", result.bic), sigma_sentence(result, options));
 }
 
 std::string best_point_lines(const FitResult& result) {
@@ -132,19 +160,27 @@ std::string headline(const FitResult& result) {
 
 }  // namespace
 
-Json fit_json(const FitResult& result, const FitOptions& options) {
-  Json parameters = Json::object();
-  Json correlations = Json::object();
-  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
-    const FittedParameter& parameter = result.parameters[at];
-    Json& entry = parameters[parameter.name];
-    entry = {{"value", parameter.value},
-             {"stderr", parameter.standard_error.value_or(NAN)},
-             {"at_bound", parameter.at_bound},
-             {"held", parameter.held}};
-    if (options.profile) entry["interval"] = {parameter.lower.value_or(NAN), parameter.upper.value_or(NAN)};
-    correlations[parameter.name] = named(result, result.correlations[at]);
+Json values_json(const std::vector<FittedParameter>& values, bool has_intervals) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(values.size());
+  for (const FittedParameter& own : values) {
+    Json entry{{"value", own.value},
+               {"stderr", own.standard_error.value_or(NAN)},
+               {"at_bound", own.at_bound},
+               {"held", own.held}};
+    if (has_intervals) entry["interval"] = {own.lower.value_or(NAN), own.upper.value_or(NAN)};
+    append(object, own.name, std::move(entry));
   }
+  return object;
+}
+
+Json fit_json(const FitResult& result, const FitOptions& options) {
+  Json correlations = Json::object();
+  correlations.get_ref<Json::object_t&>().reserve(result.correlations.size());
+  for (std::size_t at = 0; at < result.correlations.size(); ++at)
+    append(correlations, result.parameters[at].name, named(result, result.correlations[at]));
+  Json sigmas = Json::object();
+  for (const auto& [name, sigma] : result.sigmas) sigmas[name] = sigma;
   Json rivals = Json::array();
   for (const Minimum& rival : result.rivals)
     rivals.push_back({{"cost", rival.cost}, {"params", named(result, rival.values)}});
@@ -153,16 +189,21 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
       {"status", fitting::status_name(result.status)},
       {"partial", result.status == FitStatus::interrupted},
       {"cost", result.cost},
-      {"loss", fitting::loss_names.at(static_cast<std::size_t>(options.loss))},
+      {"loss", fitting::loss_name(options.loss)},
       {"rows", result.rows},
       {"dropped_rows", result.dropped_rows},
-      {"params", parameters},
+      {"params", values_json(result.parameters, options.profile)},
+      {"derived", values_json(result.derived, options.profile)},
       {"correlations", correlations},
       {"degrees_of_freedom", result.degrees_of_freedom},
       {"reduced_chi_square", result.reduced_chi_square},
       {"r2", result.r2},
       {"aic", result.aic},
-      {"sigma", sigma_names.at(static_cast<std::size_t>(result.sigma))},
+      {"aicc", result.aicc},
+      {"bic", result.bic},
+      {"nll", result.nll},
+      {"sigma", fitting::sigma_use_name(result.sigma)},
+      {"sigmas", sigmas},
       {"rivals", rivals},
       {"starts", result.starts},
       {"starts_at_best", result.starts_at_best},
@@ -177,8 +218,10 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
 std::string fit_summary(const FitResult& result, const FitOptions& options) {
   const bool is_polished = result.status != FitStatus::not_polished && result.status != FitStatus::interrupted;
   const bool shows_grid = !result.grid.best.empty() && (!is_polished || options.top != FitOptions().top);
-  return headline(result) + parameter_lines(result, options) + measure_lines(result, options) +
-         correlation_lines(result) + (shows_grid ? best_point_lines(result) : "");
+  const std::string derived =
+      result.derived.empty() ? "" : "\nDerived\n" + parameter_lines(result.derived, result, options);
+  return headline(result) + parameter_lines(result.parameters, result, options) + derived +
+         measure_lines(result, options) + correlation_lines(result) + (shows_grid ? best_point_lines(result) : "");
 }
 
 Json shard_json(const ShardResult& result, Shard shard, const std::string& path) {

@@ -5,6 +5,8 @@
 
 namespace kernfit::cli {
 
+// By name.
+Json values_json(const std::vector<FittedParameter>& values, bool has_intervals);
 Json fit_json(const FitResult& result, const FitOptions& options);
 std::string fit_summary(const FitResult& result, const FitOptions& options);
 

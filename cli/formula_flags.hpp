@@ -16,4 +16,12 @@ struct FormulaFlags {
   Formula formula() const { return model.starts_with('@') ? Formula::read(model_path()) : Formula(model); }
 };
 
+// Each --sigma.
+struct SigmaFlags {
+  std::vector<std::string> texts;
+
+  // It takes the table to tell NAME=X from a column of that very name.
+  void apply_to(FitOptions& options, const Table& table) const;
+};
+
 }  // namespace kernfit::cli

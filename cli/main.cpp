@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
   try {
     handle_interrupts();
     return run_command({devices_command(), train_command(), tune_command(), predict_command(), fit_command(),
-                        merge_command(), grid_command(), matmul_command(), dot_command()},
+                        compare_command(), merge_command(), grid_command(), matmul_command(), dot_command()},
                        argc, argv);
   } catch (const kernfit::OptionError& error) {
     return fail(error.what(), usage_status);

@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "fit/many/maps.hpp"
+#include "fit_report.hpp"
 #include "linalg/views.hpp"
 
 namespace kernfit::cli {
@@ -43,16 +44,20 @@ std::array<double, 3> percentiles(const ConstView& map) {
 Json maps_json(const FitMaps& maps, bool with_columns) {
   Json statuses = Json::object();
   for (const auto& [status, count] : status_counts(maps)) statuses[std::string(name_of(status))] = count;
-  Json params = Json::object();
-  for (const auto& [name, value, error] : maps.parameters) {
-    params[name] = {{"median", percentiles(value)[1]}, {"median_stderr", percentiles(error)[1]}};
-  }
+  const auto medians = [](const std::vector<FitMaps::Parameter>& list) {
+    Json object = Json::object();
+    for (const auto& [name, value, error] : list)
+      object[name] = {{"median", percentiles(value)[1]}, {"median_stderr", percentiles(error)[1]}};
+    return object;
+  };
   Json report{
       {"curves", curve_count(maps)},
       {"shape", maps.cost.shape},
       {"statuses", statuses},
       {"partial", maps.was_interrupted},
-      {"params", params},
+      {"params", medians(maps.parameters)},
+      {"derived", medians(maps.derived)},
+      {"shared", values_json(maps.shared, false)},
       {"grid", maps.searched.empty() ? Json() : Json{{"axes", axes_json(maps.searched)}}},
       {"precision", precision_of(maps)},
       {"device", maps.device},
@@ -77,17 +82,29 @@ std::string maps_tally(const FitMaps& maps) {
 
 std::string maps_summary(const FitMaps& maps) {
   std::size_t width = 9;
-  for (const FitMaps::Parameter& parameter : maps.parameters) width = std::max(width, parameter.name.size());
+  std::vector<FitMaps::Parameter> rows = maps.parameters;
+  std::erase_if(rows, [&](const FitMaps::Parameter& own) {
+    return std::ranges::count(maps.shared, own.name, &FittedParameter::name) > 0;
+  });
+  rows.insert(rows.end(), maps.derived.begin(), maps.derived.end());
+  for (const FitMaps::Parameter& parameter : rows) width = std::max(width, parameter.name.size());
   const auto figure = [](double value) { return std::isnan(value) ? "-" : formatted("{:.6g}", value); };
   const auto line = [&](const std::string& name, const auto&... cells) {
     return formatted("{:<{}}  {:>12}  {:>12}  {:>12}  {:>13}\n", name, width, cells...);
   };
   std::string text = maps_tally(maps) + "\n\n" + line("parameter", "5%", "median", "95%", "median stderr");
-  for (const auto& [name, value, error] : maps.parameters) {
+  for (const auto& [name, value, error] : rows) {
     const auto [low, middle, high] = percentiles(value);
     text += line(name, figure(low), figure(middle), figure(high), figure(percentiles(error)[1]));
   }
+  if (!maps.shared.empty()) text += "\nShared\n";
+  for (const FittedParameter& own : maps.shared) text += "  " + shared_text(own) + '\n';
   return text;
+}
+
+std::string shared_text(const FittedParameter& parameter) {
+  const std::string value = formatted("{} = {:.8g}", parameter.name, parameter.value);
+  return parameter.standard_error ? formatted("{} ± {:.4g}", value, *parameter.standard_error) : value;
 }
 
 }  // namespace kernfit::cli

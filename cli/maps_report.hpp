@@ -9,6 +9,8 @@ namespace kernfit::cli {
 Json maps_json(const FitMaps& maps, bool with_columns);
 // One line: how many curves ended in each way.
 std::string maps_tally(const FitMaps& maps);
+// "tau = 2.5 ± 0.01".
+std::string shared_text(const FittedParameter& parameter);
 std::string maps_summary(const FitMaps& maps);
 
 }  // namespace kernfit::cli

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "kernfit/column_list.hpp"
 #include "kernfit/formula.hpp"
@@ -19,6 +20,8 @@ struct CurveOptions {
   double confidence = 0.95;
   /// Columns of the input to copy after the predictions, from `Table::verbatim` if they are there.
   ColumnList keep;
+  /// In place of the band: the interval that holds a new measurement with this chance.
+  std::optional<double> interval;
 };
 
 /// Immutable: copies are cheap, and threads may share one.
@@ -37,8 +40,9 @@ class Curve {
   /// number is read as in the fitted file.
   ReadOptions read_options(ReadOptions options = {}) const;
 
-  /// A row for each input row: the prediction, then `lower` and `upper`, the confidence band of the curve itself (not
-  /// of a new measurement). A response such as log(y) is undone. Columns are matched by name.
+  /// A row for each input row: the prediction, then `lower` and `upper`, the confidence band of the curve itself.
+  /// Several responses each have NAME, `lower_NAME` and `upper_NAME`. A response such as log(y) is undone. Columns are
+  /// matched by name.
   Table predict(const Table& table, const CurveOptions& options = {}) const;
 
  private:

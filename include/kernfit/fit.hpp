@@ -16,9 +16,9 @@
 
 namespace kernfit {
 
-/// What a row adds to the cost, for a residual r in units of its sigma: r², |r|, r² up to `huber_delta` and linear
-/// beyond, or the Poisson deviance.
-enum class FitLoss { squares, absolute, huber, poisson };
+/// What a row adds to the cost, for a residual r in units of its sigma and δ = `huber_delta`: r², |r|, r² up to δ and
+/// linear beyond, the Poisson deviance, the binomial deviance, or δ² log(1 + r²/δ²).
+enum class FitLoss { squares, absolute, huber, poisson, binomial, cauchy };
 
 struct FitProgress {
   /// The part of the grid that is evaluated or ruled out, from 0 to 1. It stays at 1 during the polish.
@@ -30,7 +30,7 @@ struct FitProgress {
 };
 
 struct FitOptions {
-  /// A column of standard deviations of the response.
+  /// The response's standard deviation: a column, a number, or an expression, which may hold parameters and `model`.
   std::string sigma;
   /// Takes only the ratios of the sigmas as known, and their scale from the residuals.
   bool relative_sigma = false;
@@ -62,6 +62,15 @@ struct FitOptions {
   Cluster* cluster = nullptr;
   /// Called on the calling thread, a few times a second. Return false to stop with the best so far.
   std::function<bool(const FitProgress&)> on_progress;
+
+  /// As `sigma`, but each for one response, or for a column that the model reads, which is then fitted orthogonally.
+  std::map<std::string, std::string> sigmas;
+  /// In place of sigmas: the responses' covariance matrix, by rows, with a row for each of the table's.
+  std::vector<double> covariance;
+  /// Under `binomial`, what the successes are out of: a column, a number or an expression. The default is 1.
+  std::string trials;
+  /// For many curves: the parameters that have one value for them all.
+  std::vector<std::string> share;
 };
 
 enum class FitStatus {
@@ -76,8 +85,8 @@ enum class FitStatus {
   interrupted,
 };
 
-/// Where the scale of the errors comes from.
-enum class SigmaUse { residuals, absolute, relative, poisson };
+/// Where the scale of the errors comes from. With `likelihood`, sigmas were fitted with the model.
+enum class SigmaUse { residuals, absolute, relative, poisson, binomial, likelihood };
 
 struct FittedParameter {
   std::string name;
@@ -125,11 +134,12 @@ struct FitResult {
   FitStatus status = FitStatus::converged;
   double cost = 0;
   /// In the order of the axes, then those named only in `FitOptions::start`, then the rest as the formula has them.
+  /// An a[run] is a[A], a[B] and so on, as the labels first appear.
   std::vector<FittedParameter> parameters;
-  /// NaN where either parameter has no standard error.
+  /// NaN where either parameter has no standard error. Empty with over 300 parameters.
   std::vector<std::vector<double>> correlations;
 
-  /// The rows fitted, and those left out for a missing value.
+  /// The rows fitted, once for each response that they have, and those left out for a missing value.
   std::size_t rows = 0;
   std::size_t dropped_rows = 0;
   std::size_t degrees_of_freedom = 0;
@@ -143,6 +153,7 @@ struct FitResult {
   std::vector<Minimum> rivals;
   GridSearch grid;
   /// For each row fitted: the model's columns, the response, `model`, `residual` (response minus model), and any sigma.
+  /// With several responses, `response` names each row's, and `measured` is its value.
   Table residuals;
 
   /// Reasons to doubt the values or their errors.
@@ -162,6 +173,15 @@ struct FitResult {
   /// The search's independent starts, and how many of them ended at the best minimum. 0 if there was no search.
   int starts = 0;
   int starts_at_best = 0;
+
+  /// The definitions that hold only parameters.
+  std::vector<FittedParameter> derived;
+  /// The negative log-likelihood, with its constants. Like `aic`, these are NaN where they are not defined.
+  double nll = 0;
+  double aicc = 0;
+  double bic = 0;
+  /// By response, the root mean square of the sigmas that the errors rest on. Empty for counts.
+  std::vector<std::pair<std::string, double>> sigmas;
 };
 
 /// Throws OptionError or DeviceError for what no table could make right. `fit` makes the same check.

@@ -1,4 +1,4 @@
-// Fitting one formula to many curves, each on its own. docs/many-curves.md gives the method.
+// Fitting one formula to many curves, each on its own but for what they share. docs/many-curves.md gives the method.
 #pragma once
 
 #include "kernfit/array.hpp"
@@ -76,13 +76,19 @@ struct FitMaps {
     double fit = 0;
   } seconds;
   std::shared_ptr<void> memory;
+
+  /// The definitions that hold only parameters.
+  std::vector<Parameter> derived;
+  /// The free ones of `FitOptions::share`. They have maps too, of their one value.
+  std::vector<FittedParameter> shared;
+  FitStatus shared_status = FitStatus::converged;
 };
 
 /// Fits stacks whose curves share their independent columns. Keep one for frame after frame. It serves one thread at a
 /// time.
 ///
-/// Of the options, `top`, `prune` and `cost_curves` play no part, `profile` is refused, and the loss is `squares` or
-/// `poisson`. `precision` is that of the whole fit, and `mixed` takes f32 where the data and the model suit it.
+/// Of the options, `top`, `prune` and `cost_curves` play no part, and `profile` is refused.
+/// `precision` is that of the whole fit, and `mixed` takes f32 where the data and the model suit it.
 class StackFitter {
  public:
   /// The formula's response is a plain name, and stands for the stack's numbers. The table need not outlive the call.
@@ -100,7 +106,8 @@ class StackFitter {
 FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula,
                    const std::vector<Axis>& axes = {}, const FitOptions& options = {});
 
-/// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status` and `iterations`.
+/// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status`, `iterations`, and
+/// the derived values.
 Table maps_table(const FitMaps& maps);
 /// The same arrays as a NumPy .npz file, whole or not at all.
 void write_maps(const FitMaps& maps, const std::filesystem::path& path);

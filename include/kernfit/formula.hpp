@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kernfit {
 
@@ -13,8 +14,8 @@ namespace formula {
 struct Syntax;
 }
 
-/// Definitions, then `response ~ model`. Which names are parameters and which are columns is settled where it is used.
-/// Immutable: copies are cheap, and threads may share one.
+/// Definitions, and one `response ~ model` or more. Which names are parameters and which are columns is settled where
+/// it is used. Immutable: copies are cheap, and threads may share one.
 class Formula {
  public:
   /// Throws OptionError, pointing at the character at fault.
@@ -22,6 +23,8 @@ class Formula {
   static Formula read(const std::filesystem::path& path);
 
   const std::string& text() const;
+  /// The run of each a[run]. With these as `ReadOptions::verbatim_columns`, the labels are as the file has them.
+  std::vector<std::string> index_columns() const;
   /// The model's value, given one for each of its names.
   double evaluate(const std::map<std::string, double>& values) const;
 

@@ -3,6 +3,7 @@
 
 #include "kernfit/array.hpp"
 #include "kernfit/cluster.hpp"
+#include "kernfit/compare.hpp"
 #include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/error.hpp"

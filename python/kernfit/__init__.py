@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._compare import Comparison, compare
 from ._curves import CurveMaps, fit_curves
 from ._files import TableFile
 from ._fit import Curve, FitResult, fit, load
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __version__ = _native.version
 __all__ = [
+    "Comparison",
     "Curve",
     "CurveMaps",
     "DeviceError",
@@ -32,6 +34,7 @@ __all__ = [
     "TabularClassifier",
     "TabularRegressor",
     "TuneResult",
+    "compare",
     "devices",
     "dot",
     "fit",

@@ -1,6 +1,8 @@
-"""Fitting a formula to many curves, each on its own."""
+"""Fitting a formula to many curves, each on its own but for what they share."""
 
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -8,10 +10,10 @@ import numpy as np
 
 from . import _native
 from ._arrays import borrow, give, gpu_of, to_host
-from ._feedback import Progress, in_python_words, watching
-from ._files import is_path, read_file
+from ._feedback import Progress, in_python_words, warn_of, watching
+from ._fit import Loss
+from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start, check_formula
-from ._tables import as_labels, as_table, cells_of, columns_of, name_or_add
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,6 +32,16 @@ class CurveMaps:
     groups: Any
     device: str
     notes: list[str]
+    # The definitions that hold only parameters.
+    derived: dict[str, Any]
+    derived_stderr: dict[str, Any]
+    # One number each. They are among `params` too, with that number for every curve.
+    shared: dict[str, float]
+    shared_stderr: dict[str, float]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1 stored none of these.
+        vars(self).update({name: {} for name in ("derived", "derived_stderr", "shared", "shared_stderr")} | state)
 
     def __repr__(self) -> str:
         counts = np.bincount(np.asarray(to_host(self.status)).ravel())
@@ -49,7 +61,10 @@ def fit_curves(
     sigma: Any = None,
     relative_sigma: bool = False,
     mask: Any = None,
-    loss: Literal["squares", "poisson"] = "squares",
+    loss: Loss = "squares",
+    trials: Any = None,
+    huber_delta: float = 1,
+    share: str | Iterable[str] = (),
     polish: bool = True,
     precision: Literal["auto", "f32", "f64"] = "auto",
     device: str = "auto",
@@ -58,47 +73,45 @@ def fit_curves(
 ) -> CurveMaps:
     """Fits each curve of an array, or each group of rows that share a value in the column `by`.
 
-    The last dimension of `curves` runs along a curve, and `data` holds the columns that they all share. `sigma` is a
-    column's name, its values, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over.
+    The last dimension of `curves` runs along a curve, and `data` holds the columns that they all share. `sigma` is as
+    for `fit`, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over. The parameters in `share`
+    have one value for all the curves.
     """
     options = dict(locals(), start=as_start(start))
+    options["share"] = [name.strip() for name in share.split(",")] if isinstance(share, str) else list(share)
     if (curves is None) == (by is None) or (curves is None and mask is not None):
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
     check_formula(formula)
-    table, originals = (as_table(data, threads=threads), {}) if by is None else _grouped(data, by, threads)
+    table, originals = with_labels(data, _native.index_columns(formula) + ([] if by is None else [by]), threads=threads)
     if curves is not None:
         options["curves"] = borrow(curves)
         options["mask"] = None if mask is None else _beside(mask, curves)
     if curves is not None and np.ndim(sigma) > 1:
-        options["sigma"], options["sigmas"] = None, _beside(sigma, curves)
-    else:
-        options["sigma"] = name_or_add(table, "sigma", sigma)
+        options["sigma_stack"], sigma = _beside(sigma, curves), None
+    options |= noise_options(table, sigma, trials)
     with watching(progress, "fitting") as on_progress:
         maps = _native.fit_many(formula, table, as_axes(params), options, on_progress)
 
     arrays = {name: give(array, curves) for name, array in maps.arrays()}
     groups = maps.groups()
+    shared = json.loads(maps.shared)
+    values, errors = _with_prefix(arrays, "value_"), _with_prefix(arrays, "stderr_")
+    derived, derived_errors = ({name: own.pop(name) for name in maps.derived} for own in (values, errors))
+    warn_of([note.removeprefix("warning: ") for note in maps.notes if note.startswith("warning: ")])
     return CurveMaps(
-        _with_prefix(arrays, "value_"),
-        _with_prefix(arrays, "stderr_"),
+        values,
+        errors,
         arrays["cost"],
         arrays["status"],
         arrays["iterations"],
         None if groups is None else [originals.get(label, label) for label in groups.cells(0)],
         maps.device,
         in_python_words(table.notes + maps.notes),
+        derived,
+        derived_errors,
+        {name: entry["value"] for name, entry in shared.items()},
+        {name: math.nan if entry["stderr"] is None else entry["stderr"] for name, entry in shared.items()},
     )
-
-
-def _grouped(data: Any, by: str, threads: int) -> tuple[_native.Table, dict[str, Any]]:
-    """The library tells groups apart by their text. This also gives the value that each text stands for."""
-    if is_path(data):
-        return read_file(data, verbatim=[by], threads=threads), {}
-    table = as_table(data)
-    name = table.exact_name(by)
-    codes, labels, originals = as_labels(cells_of(dict(columns_of(data))[name]))
-    table.add_verbatim(name, codes, labels)
-    return table, originals
 
 
 def _beside(array: Any, curves: Any) -> _native.Array:

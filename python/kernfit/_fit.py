@@ -4,18 +4,23 @@ import html
 import json
 import math
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._arrays import to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath
+from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start, check_formula
-from ._tables import as_dict, as_table, name_or_add
+from ._tables import as_dict
+
+Loss: TypeAlias = Literal["squares", "absolute", "huber", "poisson", "binomial", "cauchy"]
 
 
 class Figure:
@@ -29,32 +34,73 @@ class Figure:
 
 
 class Curve:
-    """A formula with fitted parameters: `formula`, and `params` and `stderr` by name."""
+    """A formula with fitted parameters: `formula`, and `params` and `stderr` by name.
+
+    With several responses, `predict`, `band` and `interval` give a dict by response.
+    """
 
     def __init__(self, curve: _native.Curve) -> None:
         self._curve = curve
-        stored = json.loads(curve.__getstate__())["params"]
+        stored = self._stored("params")
         self.formula: str = curve.formula
         self.params: dict[str, float] = {name: entry["value"] for name, entry in stored.items()}
         self.stderr: dict[str, float] = {name: _number(entry["stderr"]) for name, entry in stored.items()}
 
-    def predict(self, data: Any) -> NDArray[np.float64]:
-        """The response for each row. One such as log(y) is undone."""
-        return self._columns(data, 0.95)[0]
+    @cached_property
+    def derived(self) -> dict[str, float]:
+        """The definitions that hold only parameters."""
+        return {name: _number(entry["value"]) for name, entry in self._stored("derived").items()}
 
-    def band(self, data: Any, confidence: float = 0.95) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    @cached_property
+    def derived_stderr(self) -> dict[str, float]:
+        return {name: _number(entry["stderr"]) for name, entry in self._stored("derived").items()}
+
+    @cached_property
+    def covariance(self) -> NDArray[np.float64]:
+        """In the order of `params`. It is 0 for a held parameter, and NaN for any other that has no error."""
+        stored = self._stored("params")
+        entries = [stored[name] for name in self.params]
+        factor = np.array([entry.get("covariance_factor", [math.nan]) for entry in entries], np.float64)
+        matrix = factor @ factor.T
+        blocks: dict[int, list[int]] = {}
+        for place, entry in enumerate(entries):
+            if entry.get("block_factor"):
+                blocks.setdefault(entry["block"], []).append(place)
+        for places in blocks.values():
+            own = np.array([entries[place]["block_factor"] for place in places])
+            matrix[np.ix_(places, places)] += own @ own.T
+        moves = np.array([any(entry.get("free_directions", ())) or "block" in entry for entry in entries])
+        unknown = np.isnan(list(self.stderr.values())) & (moves | (np.diag(matrix) != 0))
+        matrix[unknown] = matrix[:, unknown] = math.nan
+        return matrix
+
+    def predict(self, data: Any) -> Any:
+        """The response for each row. One such as log(y) is undone."""
+        return self._bands(data, 0.95, False, lambda middle, *_: middle)
+
+    def band(self, data: Any, confidence: float = 0.95) -> Any:
         """The lower and upper ends of the curve's confidence band, not of a new measurement's."""
-        _, lower, upper = self._columns(data, confidence)
-        return lower, upper
+        return self._bands(data, confidence, False, lambda _, *ends: ends)
+
+    def interval(self, data: Any, level: float = 0.95) -> Any:
+        """The lower and upper ends of the interval that holds a new measurement with this chance."""
+        return self._bands(data, level, True, lambda _, *ends: ends)
 
     def save(self, path: FilePath) -> None:
         """As the JSON that `kernfit predict` and `kernfit.load` read."""
         self._curve.save(path)
 
-    def _columns(self, data: Any, confidence: float) -> list[NDArray[np.float64]]:
-        predicted = self._curve.predict(as_table(data, self._curve), confidence)
+    def _stored(self, key: str) -> dict[str, Any]:
+        stored: dict[str, Any] = json.loads(self._curve.__getstate__())[key]
+        return stored
+
+    def _bands(self, data: Any, level: float, is_interval: bool, pick: Callable[..., Any]) -> Any:
+        table, _ = with_labels(data, _native.index_columns(self.formula), self._curve)
+        predicted = self._curve.predict(table, level, is_interval)
         warn_of(predicted.notes)
-        return list(as_dict(predicted).values())
+        names, columns = zip(*as_dict(predicted).items(), strict=True)
+        picked = {names[first]: pick(*columns[first : first + 3]) for first in range(0, len(names), 3)}
+        return picked if len(picked) > 1 else picked[names[0]]
 
     def __repr__(self) -> str:
         return f"Curve({self.formula!r}, {self.params})"
@@ -128,7 +174,8 @@ def fit(
     where: str | None = None,
     sigma: Any = None,
     relative_sigma: bool = False,
-    loss: Literal["squares", "absolute", "huber", "poisson"] = "squares",
+    loss: Loss = "squares",
+    trials: Any = None,
     huber_delta: float = 1,
     top: int = 10,
     prune: bool = True,
@@ -146,13 +193,20 @@ def fit(
 
     Every name that is no column is a parameter. `params` may give one a range, (low, high[, count][, "log"]), whose
     ends may be infinite, or a fixed number, or a list of values, or None to say only that it is a parameter.
-    `sigma` is a column's name or its values. `cost_curves` adds the cost along each parameter to the plot. The other
-    options are those of `kernfit fit`.
+    `sigma` is a column's name, its values, a number or an expression; or a dict of those, by response or by a column
+    that the model reads; or the responses' covariance matrix. `cost_curves` adds the cost along each parameter to the
+    plot. The other options are those of `kernfit fit`.
     """
     options = dict(locals(), start=as_start(start))
     check_formula(formula)
-    table = as_table(data, threads=threads)
-    options["sigma"] = name_or_add(table, "sigma", sigma)
+    table, _ = with_labels(data, _native.index_columns(formula), threads=threads)
+    if np.ndim(sigma) == 2:
+        if np.shape(sigma) != (table.rows, table.rows):
+            raise _native.InputError(
+                f"a matrix as sigma is a covariance matrix, so it must be {table.rows} by {table.rows}, not {np.shape(sigma)}."
+            )
+        options["covariance"], sigma = np.ascontiguousarray(to_host(sigma), np.float64).ravel(), None
+    options |= noise_options(table, sigma, trials)
     with watching(progress, "fitting") as on_progress:
         fitted, report, summary = _native.fit(formula, table, as_axes(params), options, on_progress)
     result = FitResult(fitted, json.loads(report), summary)

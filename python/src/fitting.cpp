@@ -1,4 +1,5 @@
 // Fits of one curve and of many, and grids. Reports are the command line's JSON.
+#include "compare_report.hpp"
 #include "fit/many/maps.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit_report.hpp"
@@ -22,6 +23,12 @@ FitOptions fit_options(const nb::dict& given, Watch& watch) {
   keywords.read("confidence", options.confidence)
       .read("cost_curves", options.cost_curves)
       .read("checkpoint", options.checkpoint);
+  std::optional<Numbers> covariance;
+  keywords.read("sigmas", options.sigmas)
+      .read("covariance", covariance)
+      .read("trials", options.trials)
+      .read("share", options.share);
+  if (covariance) options.covariance = to_vector(*covariance);
   return options;
 }
 
@@ -43,7 +50,7 @@ FitMaps fit_many(const std::string& formula, const Table& table, const Axes& axe
   std::optional<SharedArray> sigmas;
   std::optional<SharedArray> mask;
   std::string by;
-  Keywords(given).read("curves", curves).read("sigmas", sigmas).read("mask", mask).read("by", by);
+  Keywords(given).read("curves", curves).read("sigma_stack", sigmas).read("mask", mask).read("by", by);
   const auto view_if = [](const std::optional<SharedArray>& array) {
     return array ? std::optional(array->view) : std::nullopt;
   };
@@ -51,6 +58,18 @@ FitMaps fit_many(const std::string& formula, const Table& table, const Axes& axe
     if (!curves) return fit_groups(table, by, Formula(formula), axes, options);
     return StackFitter(table, Formula(formula), axes, options).fit({curves->view, view_if(sigmas), view_if(mask)});
   });
+}
+
+nb::tuple compare_fits(const std::vector<Curve>& fits, const std::vector<std::string>& names) {
+  const Comparison comparison = compare(fits, names);
+  return nb::make_tuple(cli::json_text(cli::comparison_json(comparison, fits, names)),
+                        cli::comparison_summary(comparison, names));
+}
+
+std::vector<std::string> names_in(const std::vector<FitMaps::Parameter>& maps) {
+  std::vector<std::string> names(maps.size());
+  std::ranges::transform(maps, names.begin(), &FitMaps::Parameter::name);
+  return names;
 }
 
 // By the names that a .npz of them would have.
@@ -93,7 +112,10 @@ void bind_fitting(nb::module_& module) {
       .def("save", &Curve::save, Released())
       .def(
           "predict",
-          [](const Curve& curve, const Table& table, double confidence) { return curve.predict(table, {confidence}); },
+          [](const Curve& curve, const Table& table, double level, bool is_interval) {
+            return curve.predict(table,
+                                 {.confidence = level, .interval = is_interval ? std::optional(level) : std::nullopt});
+          },
           Released())
       .def("__getstate__", [](const Curve& curve) { return to_bytes(curve.to_bytes()); })
       .def("__setstate__", [](Curve& curve, const nb::bytes& bytes) {
@@ -109,6 +131,8 @@ void bind_fitting(nb::module_& module) {
       .def_ro("notes", &FitMaps::notes)
       .def_ro("device", &FitMaps::device)
       .def("arrays", arrays_of)
+      .def_prop_ro("derived", [](const FitMaps& maps) { return names_in(maps.derived); })
+      .def_prop_ro("shared", [](const FitMaps& maps) { return cli::json_text(cli::values_json(maps.shared, false)); })
       .def("groups",
            [](const FitMaps& maps) { return maps.groups ? std::optional(Table{{*maps.groups}}) : std::nullopt; });
 
@@ -118,6 +142,8 @@ void bind_fitting(nb::module_& module) {
   module.attr("curve_statuses") = statuses;
   module.def("fit", fit_curve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("fit_many", fit_many, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("compare", compare_fits);
+  module.def("index_columns", [](const std::string& formula) { return Formula(formula).index_columns(); });
   module.def("grid", grid_rows, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
 }
 

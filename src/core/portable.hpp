@@ -9,8 +9,13 @@
 // Inlining is forced on the host too: a shared out-of-line copy could be one built for a wider instruction set.
 #ifdef __CUDACC__
 #define KERNFIT_INLINE __host__ __device__ __forceinline__
+#define KERNFIT_OUTLINE __host__ __device__ __attribute__((noinline))
+#define KERNFIT_UNROLL _Pragma("unroll")
 #else
 #define KERNFIT_INLINE [[gnu::always_inline]] inline
+// Only for templates whose arguments name the instruction set.
+#define KERNFIT_OUTLINE [[gnu::noinline]]
+#define KERNFIT_UNROLL _Pragma("GCC unroll 64")
 #endif
 
 namespace kernfit {

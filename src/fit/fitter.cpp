@@ -3,18 +3,22 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/stopwatch.hpp"
+#include "fit/infer/distributions.hpp"
 #include "fit/infer/profile.hpp"
+#include "fit/many/blocks.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
 #include "fit/report/curve_data.hpp"
 #include "fit/report/overflow.hpp"
+#include "fit/report/residuals.hpp"
+#include "fit/report/saved.hpp"
 #include "fit/report/warnings.hpp"
 #include "fit/search/grid/resolution.hpp"
+#include "fit/search/noise.hpp"
 #include "grid/axis.hpp"
 #include "io/columns.hpp"
-#include "kernfit/error.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit {
@@ -30,21 +34,32 @@ FitOptions with_compute(FitOptions options, Compute compute) {
 
 Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options)
     : table_(table),
-      syntax_(formula::Syntax::of(formula)),
       peers_(options.cluster),
       options_(with_compute(options, peers_.share_of(options.compute))),
-      names_(names_of(axes)),
-      data_(table, syntax_, names_, options),
-      problem_(data_.binding.graph, data_.binding.model, axes.size(), data_.columns, std::move(data_.response),
-               data_.sigma, options.loss, options.huber_delta, thread_count(options_.compute.threads)),
-      space_(problem_, axes),
+      data_(table, formula, axes, options),
+      assembly_(assemble(data_, axes, options_)),
+      space_(problem_, assembly_.axes),
       team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
       result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
-  // After the names are bound, so that a misspelt one is reported as that.
-  formula::check_parameters(syntax_, names_, true);
+  const Blocks& blocks = problem_.blocks;
+  for (int at = 0; at < std::ssize(space_.axes); ++at) {
+    const int slot = blocks.slot_at(at);
+    if (blocks.is_local(slot))
+      space_.axes[at].name = indexed_name(space_.axes[at].name, block_labels()[at - blocks.place(slot, 0)]);
+  }
+}
+
+const std::vector<std::string>& Fitter::block_labels() const {
+  static const std::vector<std::string> none;
+  return data_.has_blocks ? data_.indices[0].labels : none;
 }
 
 bool Fitter::has_grid() const {
+  require<OptionError>(
+      is_sweepable() || !asks_for_grid(options_),
+      "--no-polish, --top, --no-prune and --checkpoint ask for a grid, which needs sigmas that are known "
+      "beforehand, and a formula with no index.");
+  if (!is_sweepable()) return false;
   const auto is_bounded = [&](int at) { return space_.is_bounded(at); };
   if (!options_.start.empty() || !std::ranges::all_of(space_.free, is_bounded)) return false;
   const bool has_count = std::ranges::any_of(space_.free, [&](int at) { return space_.axes[at].count > 0; });
@@ -80,12 +95,15 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   std::vector<double> model = std::move(found.curve);
   if (model.empty()) model = Model(problem_).curve(minima[0].values, team_.threads);
   report(minima, model);
-  if (options_.cost_curves && result_.status != FitStatus::interrupted) {
+  if (options_.cost_curves && is_sweepable() && result_.status != FitStatus::interrupted) {
     trace_cost_curves(search_sample(problem_, space_), space_, found.ends, minima, variation(), team_,
                       result_.parameters);
   }
   if (team_.has_stopped()) result_.status = FitStatus::interrupted;
-  result_.residuals = take_residuals(std::move(model));
+  const bool is_column =
+      knows_sigmas() && options_.sigmas.empty() && !options_.sigma.empty() && table_.find(options_.sigma) != nullptr;
+  result_.residuals =
+      take_residuals(data_, problem_, std::move(model), is_column ? options_.sigma : "sigma", team_.threads);
   result_.seconds.compile += found.compile_seconds;
   result_.seconds.polish = clock.seconds() - found.compile_seconds;
   return std::move(result_);
@@ -103,7 +121,13 @@ Minima Fitter::search() {
   if (options_.polish && !was_interrupted_) {
     std::vector<Values> given;
     for (const GridPoint& point : best | std::views::take(most_from_grid)) given.push_back(point.values);
-    found = find_minima(problem_, space_, given, options_.compute, team_, result_.notes);
+    const PointwiseSearch pointwise = [&](const Problem& problem, const std::vector<Axis>& axes) {
+      return problem.blocks.empty()
+                 ? find_minima(problem, Space(problem, axes), given, options_.compute, team_, result_.notes)
+                 : many::find_block_minimum(problem, axes, options_.compute, team_, result_.notes);
+    };
+    found = knows_sigmas() ? pointwise(problem_, assembly_.axes)
+                           : find_minima_with_noise(data_, problem_, assembly_.axes, space_, team_, pointwise);
     if (found.device != "cpu" && result_.device == "cpu") result_.device = found.device;
   } else if (!best.empty()) {
     found.solutions = {{best[0].values, best[0].cost}};
@@ -115,28 +139,37 @@ Minima Fitter::search() {
 }
 
 std::vector<Solution> Fitter::polish_start() {
-  const Values start = start_values(space_.axes, options_);
+  const Values start = problem_.blocks.spread(start_values(assembly_.axes, assembly_.start));
   Descent descent(problem_, space_, team_, team_.threads);
   const double cost = descent.cost(start);
   if (std::isinf(cost)) fail_not_finite("at the start", start);
+  if (options_.polish && !knows_sigmas()) return {polish_with_noise(data_, problem_, space_, team_, start)};
+  if (!problem_.is_pointwise()) problem_.columns[batch::sigma_column] = Model(problem_).sigmas(start);
   return {options_.polish ? descent.finish(start) : Solution{start, cost}};
 }
 
 void Fitter::fail_not_finite(const char* where, const Values& example) const {
   std::string message = formatted("the cost is NaN or infinite {}.", where);
   formula::Evaluator evaluator(problem_.graph, problem_.term, problem_.parameters);
-  evaluator.set_parameters(example);
-  const std::vector<double> terms = evaluator.on_all_rows(problem_.columns, problem_.rows());
-  const auto row = std::ranges::find_if(terms, [](double term) { return !std::isfinite(term); }) - terms.begin();
-  if (row < std::ssize(terms)) {
-    const double model = Model(problem_).curve(example)[row];
+  const Blocks& blocks = problem_.blocks;
+  std::size_t row = 0;
+  for (std::size_t block = 0; row < problem_.rows(); ++row) {
+    if (row == 0 || (!blocks.empty() && row == blocks.starts()[block]))
+      evaluator.set_parameters(blocks.values_in(block++, example));
+    evaluator.run(problem_.columns, row, 1);
+    if (!std::isfinite(*evaluator.result())) break;
+  }
+  if (row < problem_.rows()) {
+    const double model = Model(problem_).curve(example)[row] * data_.responses[data_.response_of(row)].unit;
     message +=
         formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                   std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));
   }
   message += options_.loss == FitLoss::poisson ? " Under --loss poisson the model must stay above zero."
-                                               : " Check the formula and any ranges, or leave rows out with --where.";
-  for (const std::string& hint : offset_hints(data_, names_.size())) message += " " + hint;
+             : options_.loss == FitLoss::binomial
+                 ? " Under --loss binomial the model is a chance, between 0 and 1."
+                 : " Check the formula and any ranges, or leave rows out with --where.";
+  for (const std::string& hint : offset_hints(data_)) message += " " + hint;
   throw InputError(message);
 }
 
@@ -144,22 +177,24 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
 void Fitter::warn_of_offsets(const Solution& best, bool overflows) {
   const bool is_strained = overflows || is_near_overflow(space_, best.values);
   if (!is_strained && result_.warnings.empty() && result_.r2 > 0.5) return;
-  std::ranges::move(offset_hints(data_, names_.size(), is_strained ? 1 : 1000), std::back_inserter(result_.warnings));
+  std::ranges::move(offset_hints(data_, is_strained ? 1 : 1000), std::back_inserter(result_.warnings));
 }
 
 void Fitter::report(const std::vector<Solution>& minima, const std::vector<double>& model) {
   const Solution& best = minima[0];
-  const Uncertainty uncertainty = fitting::summarise(problem_, space_, best, model, options_, result_);
+  Uncertainty uncertainty = fitting::summarise(data_, problem_, space_, best, model, options_, result_);
   result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
   const bool may_be_cut_off = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit ||
                               (best.status == FitStatus::converged && is_near_overflow(space_, best.values));
-  const std::optional<Op> overflow = may_be_cut_off ? overflow_beside(problem_, space_, best.values) : std::nullopt;
+  const std::optional<Op> overflow =
+      may_be_cut_off && !data_.has_blocks ? overflow_beside(problem_, space_, best.values) : std::nullopt;
   if (overflow && best.status == FitStatus::converged) result_.status = FitStatus::stalled;
   std::ranges::move(find_warnings(problem_, space_, result_, uncertainty, options_, overflow),
                     std::back_inserter(result_.warnings));
-  if (std::ranges::count(data_.binding.column_names | std::views::take(data_.binding.model_columns),
-                         syntax_.response_name) > 0) {
-    result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
+  for (const formula::Response& response : data_.binding.responses) {
+    if (std::ranges::count(data_.binding.graph.needed_by(response.model), response.measured) > 0 &&
+        data_.binding.graph[response.measured].op == Op::input)
+      result_.warnings.emplace_back("the model uses the response's own column, so a low cost may mean nothing.");
   }
   if (const auto lost =
           options_.polish || result_.grid.points == 0 ? std::nullopt : overflow_in(problem_, Grid(result_.grid.axes))) {
@@ -169,54 +204,37 @@ void Fitter::report(const std::vector<Solution>& minima, const std::vector<doubl
                   name_of(*lost)));
   }
   warn_of_offsets(best, overflow.has_value());
-  if (options_.profile && uncertainty.unit_rise > 0) {
-    const double rise =
-        uncertainty.unit_rise * std::pow(two_sided_quantile(options_.confidence, uncertainty.degrees_of_freedom), 2);
-    if (find_intervals(problem_, space_, best, rise, team_, result_.parameters) < best.cost - rise / 100) {
-      result_.warnings.emplace_back("a profile met a lower cost than the fit's, so this is not the best minimum.");
+  if (best.status != FitStatus::not_polished && best.status != FitStatus::interrupted)
+    std::ranges::move(find_patterns(data_, problem_, model), std::back_inserter(result_.warnings));
+  std::vector<DerivedValue> derived =
+      find_derived(problem_, space_, best.values, uncertainty.covariance, assembly_.derived_names, block_labels());
+  if (options_.profile && uncertainty.unit_rise > 0) add_intervals(best, uncertainty, derived);
+  for (DerivedValue& value : derived) result_.derived.push_back(std::move(value.fitted));
+  result_.curve = make_curve(data_, problem_, model, result_, std::move(uncertainty), options_, table_.conventions);
+}
+
+void Fitter::add_intervals(const Solution& best, const Uncertainty& uncertainty, std::vector<DerivedValue>& derived) {
+  const double widths = two_sided_quantile(options_.confidence, uncertainty.degrees_of_freedom);
+  const double rise = uncertainty.unit_rise * widths * widths;
+  const bool has_many = space_.axes.size() > most_related_parameters;
+  std::vector<Profiled> profiled;
+  const auto add = [&](const Profiled& value, bool is_local) {
+    if (value.fitted->held) return;
+    if (!has_many || !is_local) return profiled.push_back(value);
+    if (const std::optional<double> error = value.fitted->standard_error) {
+      value.fitted->lower = value.fitted->value - widths * *error;
+      value.fitted->upper = value.fitted->value + widths * *error;
     }
-  }
-  result_.curve = make_curve(uncertainty);
-}
-
-Curve Fitter::make_curve(const Uncertainty& uncertainty) const {
-  CurveData curve{.formula = result_.curve.formula(),
-                  .names = names_,
-                  .covariance_factor = uncertainty.factor,
-                  .free_directions = uncertainty.free_directions,
-                  .degrees_of_freedom = uncertainty.degrees_of_freedom,
-                  .conventions = table_.conventions,
-                  .status = status_name(result_.status),
-                  .cost = result_.cost,
-                  .rows = result_.rows};
-  for (const FittedParameter& parameter : result_.parameters) {
-    curve.values.push_back(parameter.value);
-    curve.standard_errors.push_back(parameter.standard_error.value_or(NAN));
-  }
-  for (std::size_t at = 0; at < data_.binding.model_columns; ++at) {
-    curve.columns.push_back(data_.binding.column_names[at]);
-    if (data_.binding.columns[at]->is_date) curve.date_columns.push_back(curve.columns.back());
-  }
-  return std::move(curve).into_curve();
-}
-
-// It takes the data's columns, which nothing needs afterwards.
-Table Fitter::take_residuals(std::vector<double> model) {
-  Table table{.source = "the residuals"};
-  const auto add = [&](const std::string& name, std::vector<double> values) {
-    table.columns.push_back(Column::of_numbers(io::unused_name(name, table), std::move(values)));
   };
-  std::vector<double> residuals = std::move(problem_.columns[1]);  // For its memory.
-  in_parts(team_.threads, model.size(), rows_per_part, [&](IndexRange own) {
-    for (std::size_t row = own.begin; row < own.end; ++row) residuals[row] = problem_.response()[row] - model[row];
-  });
-  for (std::size_t at = 0; at < data_.binding.model_columns; ++at)
-    add(data_.binding.column_names[at], std::move(data_.columns[at]));
-  add(syntax_.response_name, std::move(problem_.columns[0]));
-  add("model", std::move(model));
-  add("residual", std::move(residuals));
-  if (!data_.sigma.empty()) add(options_.sigma, std::move(data_.sigma));
-  return table;
+  for (const int at : space_.free)
+    add({&result_.parameters[at], at}, problem_.blocks.is_local(problem_.blocks.slot_at(at)));
+  for (DerivedValue& value : derived)
+    add({.fitted = &value.fitted, .node = value.node, .block = value.block}, value.is_local);
+  if (has_many)
+    result_.notes.emplace_back(
+        "with so many groups, the intervals of their own values come from the standard errors, not from profiles.");
+  if (find_intervals(problem_, space_, best, rise, team_, profiled) < best.cost - rise / 100)
+    result_.warnings.emplace_back("a profile met a lower cost than the fit's, so this is not the best minimum.");
 }
 
 }  // namespace fitting

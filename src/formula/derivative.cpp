@@ -15,7 +15,7 @@ const std::vector<Syntax>& slope_rules(Op op) {
     for (const OpRow& facts : op_rows) {
       if (facts.arity == 0) continue;
       for (const std::string& text : split(facts.slopes, ';'))
-        parsed[static_cast<int>(facts.op)].push_back(parse(text, Dialect::formula));
+        parsed[static_cast<int>(facts.op)].push_back(parse(text, Dialect::slope));
     }
     return parsed;
   }();
@@ -40,8 +40,9 @@ Signed local_slope(Graph& graph, NodeId id, int slot) {
   const Node node = graph[id];
   const Syntax& rule = slope_rules(node.op).at(slot);
   std::vector<NodeId> built(rule.graph.size());
-  const Node& top = rule.graph[rule.model];
-  const NodeId root = top.op == Op::negate ? top.slots[0] : rule.model;
+  const NodeId whole = rule.responses[0].model;
+  const Node& top = rule.graph[whole];
+  const NodeId root = top.op == Op::negate ? top.slots[0] : whole;
   for (const NodeId part : rule.graph.needed_by(root)) {
     const Node& step = rule.graph[part];
     const auto operand = [&](int at) { return at < arity(step.op) ? built[step.slots[at]] : no_node; };
@@ -54,8 +55,8 @@ Signed local_slope(Graph& graph, NodeId id, int slot) {
                                               : graph.make(step.op, operand(0), operand(1), operand(2));
     }
   }
-  if (graph.is_constant(built[root], -1)) return {graph.constant(1), root == rule.model};
-  return {built[root], root != rule.model};
+  if (graph.is_constant(built[root], -1)) return {graph.constant(1), root == whole};
+  return {built[root], root != whole};
 }
 
 Signed added(Graph& graph, Signed a, Signed b) {

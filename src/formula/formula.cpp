@@ -1,5 +1,7 @@
 #include "kernfit/formula.hpp"
 
+#include <algorithm>
+
 #include "core/require.hpp"
 #include "core/unicode.hpp"
 #include "formula/run/evaluator.hpp"
@@ -21,6 +23,14 @@ Formula Formula::read(const std::filesystem::path& path) {
 
 const std::string& Formula::text() const { return syntax_->text; }
 
+std::vector<std::string> Formula::index_columns() const {
+  std::vector<std::string> names;
+  for (const formula::Symbol& symbol : syntax_->symbols) {
+    if (!symbol.index.empty() && std::ranges::count(names, symbol.index) == 0) names.push_back(symbol.index);
+  }
+  return names;
+}
+
 double Formula::evaluate(const std::map<std::string, double>& values) const {
   std::vector<std::string> names;
   std::vector<double> numbers;
@@ -28,9 +38,10 @@ double Formula::evaluate(const std::map<std::string, double>& values) const {
     names.push_back(name);
     numbers.push_back(value);
   }
+  formula::check_is_one_curve(*syntax_, "evaluate");
   formula::check_parameters(*syntax_, names, false);
   const formula::Binding binding = formula::bind_names(*syntax_, names, {}, formula::Sides::model);
-  formula::Evaluator evaluator(binding.graph, binding.model, names.size());
+  formula::Evaluator evaluator(binding.graph, binding.model(), names.size());
   evaluator.set_parameters(numbers);
   return evaluator.on_all_rows({}, 1)[0];
 }

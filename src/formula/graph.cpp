@@ -69,6 +69,14 @@ std::vector<NodeId> Graph::needed_by(std::span<const NodeId> roots) const {
   return needed;
 }
 
+std::vector<int> Graph::inputs_under(std::span<const NodeId> roots) const {
+  std::vector<int> inputs;
+  for (const NodeId id : needed_by(roots)) {
+    if (nodes_[id].op == Op::input) inputs.push_back(nodes_[id].input);
+  }
+  return inputs;
+}
+
 std::vector<int> Graph::uses_under(NodeId root) const {
   std::vector<int> uses(nodes_.size());
   for (const NodeId id : needed_by(root)) {

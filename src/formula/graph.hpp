@@ -41,6 +41,9 @@ class Graph {
   // The nodes that `roots` need, themselves included, in order.
   std::vector<NodeId> needed_by(std::span<const NodeId> roots) const;
   std::vector<NodeId> needed_by(NodeId root) const { return needed_by({&root, 1}); }
+  // The numbers of the inputs among those.
+  std::vector<int> inputs_under(std::span<const NodeId> roots) const;
+  std::vector<int> inputs_under(NodeId root) const { return inputs_under({&root, 1}); }
   // For each node, how many of those that `root` needs take it as an operand.
   std::vector<int> uses_under(NodeId root) const;
   // For each node, whether an input for which `counts` is true lies under it.

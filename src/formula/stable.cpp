@@ -1,5 +1,7 @@
 #include "formula/stable.hpp"
 
+#include <numbers>
+
 namespace kernfit::formula {
 namespace {
 
@@ -49,7 +51,7 @@ class Stabiliser {
     const bool is_root = node.op == Op::sqrt || node.op == Op::power;
     if ((is_product && a.has_exponent() && b.has_exponent()) || (is_root && scaled_[id].has_exponent())) {
       numbers_[id] = make(Op::multiply, scaled_[id].factor, make(Op::exp, scaled_[id].exponent));
-    } else if (a.has_exponent() && (node.op == Op::log || node.op == Op::log10 || node.op == Op::log1p)) {
+    } else if (a.has_exponent() && ((node.op >= Op::log && node.op <= Op::log10) || node.op == Op::lambertw)) {
       numbers_[id] = logarithm(node.op, a, numbers_[id]);
     }
     if (scaled_[id].factor == no_node) scaled_[id] = {numbers_[id]};
@@ -59,7 +61,18 @@ class Stabiliser {
     const NodeId natural = make(Op::add, make(Op::log, a.factor), a.exponent);
     // Past this the 1 is lost in rounding.
     if (op == Op::log1p) return make(Op::where, make(Op::less, of(40), natural), natural, plain);
-    return op == Op::log ? natural : make(Op::multiply, natural, of(0.4342944819032518));
+    if (op == Op::lambertw) return make(Op::where, make(Op::less, of(60), natural), lambert_of_exp(natural), plain);
+    return op == Op::log ? natural : make(Op::multiply, natural, of(apply(op, std::numbers::e)));
+  }
+
+  // Newton's method on w + log(w) = x, for x above 60.
+  NodeId lambert_of_exp(NodeId x) {
+    NodeId w = make(Op::subtract, x, make(Op::log, x));
+    for (int step = 0; step < 3; ++step) {
+      const NodeId miss = make(Op::subtract, make(Op::subtract, x, w), make(Op::log, w));
+      w = make(Op::add, w, make(Op::multiply, miss, make(Op::divide, w, make(Op::add, of(1), w))));
+    }
+    return w;
   }
 
   // Empty if the result gains nothing by an exponent. `x` and `y` are the operands as numbers.

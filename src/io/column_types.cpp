@@ -33,10 +33,10 @@ class ColumnJudge {
     const bool has_dates = dates_.rows > numbers_.rows;
     if (has_dates ? !judge_dates() : !judge_numbers()) return std::nullopt;
     if (placeholders_.any()) note(formatted("read {} as missing", shown(placeholders_.first)));
-    if (!unit_.empty() && !has_dates) {
+    if (auto& units = table_.conventions.units; units && !unit_.empty() && !has_dates) {
       double largest = 0;
       for (const double value : values_) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-      table_.conventions.units->push_back({column_.name, std::string(unit_ == "US$" ? "$" : unit_), largest});
+      units->push_back({column_.name, std::string(unit_ == "US$" ? "$" : unit_), largest});
     }
     Spellings spellings;
     for (std::size_t code = 0; code < values_.size(); ++code) spellings.add(values_[code], raw_.labels[code]);

@@ -29,9 +29,10 @@ inline Conventions read_conventions(const nlohmann::json& entry) {
   if (entry.contains("decimal_comma")) conventions.decimal = entry.at("decimal_comma").get<bool>() ? ',' : '.';
   if (entry.contains("day_first")) conventions.day_first = entry.at("day_first").get<bool>();
   if (entry.contains("na")) entry.at("na").get_to(conventions.na);
-  if (!entry.contains("units")) conventions.units.reset();
+  std::vector<ColumnUnit> units;
   for (const auto& [column, unit] : entry.value("units", nlohmann::json::object_t()))
-    conventions.units->push_back({column, unit.at("sign"), unit.at("largest")});
+    units.push_back({column, unit.at("sign"), unit.at("largest")});
+  conventions.units = entry.contains("units") ? std::optional(std::move(units)) : std::nullopt;
   return conventions;
 }
 

@@ -181,6 +181,7 @@ void read_delimited(std::string_view text, const ReadOptions& options, Table& ta
   const Table before = table;
   const std::vector<std::string> texts = read_columns(layout, options, table);
   std::vector<Record> last_rows;
+  last_rows.reserve(texts.size());
   for (std::size_t i = 0; i < texts.size(); ++i)
     last_rows.push_back(Cursor(texts[i], table.lines[table.rows() - texts.size() + i], layout.delimiter).take_record());
 

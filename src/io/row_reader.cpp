@@ -178,7 +178,7 @@ class RowReader {
     const std::size_t left = layout_.body_line + count_line_ends(without_last_lines(layout_.rest, 1)) + 1 - record.line;
     const std::size_t above = table_.lines.size() - 1;
     const std::vector<Record> below =
-        sample_records({{record.text.data(), cursor_.rest().end()}, record.line, layout_.delimiter});
+        sample_records({{record.text.begin(), cursor_.rest().end()}, record.line, layout_.delimiter});
     const auto is_like_last = [&](const Record& row) {
       return row.filled() == below.back().filled() &&
              std::ranges::all_of(std::span(row.cells).first(row.filled()), is_value);

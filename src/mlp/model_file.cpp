@@ -49,8 +49,8 @@ json describe(const Feature& feature) {
 }
 
 json describe(const ModelData& model) {
-  std::vector<std::string> names;
-  for (const Feature& feature : model.encoding.features) names.push_back(feature.name);
+  std::vector<std::string> names(model.encoding.features.size());
+  std::ranges::transform(model.encoding.features, names.begin(), &Feature::name);
   json description{{"nets", model.members.size()},
                    {"sizes", model.net.sizes},
                    {"activation", name_in(activation_names, model.net.activation)},

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
 #include "core/portable.hpp"
 #include "core/text.hpp"
-#include "fit/report/curve_data.hpp"
+#include "fit/report/bands.hpp"
+#include "formula/syntax/syntax.hpp"
 #include "kernfit/fit.hpp"
 #include "plot/line_chart.hpp"
 
@@ -38,63 +40,131 @@ std::optional<double> log_axis_start(std::vector<double> x) {
   return x[0] == 0 ? *positive / 10 : x[0];
 }
 
-// The curve between the data's points too, with its band.
-void add_curve(LineChart& chart, const fitting::CurveData& curve, const std::vector<double>& x) {
-  constexpr double confidence = 0.95;
-  constexpr std::uint64_t places = 900;
-  const Axis axis{curve.columns[0], std::ranges::min(x), std::ranges::max(x), places, chart.is_x_logarithmic};
-  Table fine{{Column::of_numbers(axis.name, {})}};
-  fine.columns[0].is_date = true;  // These are known to be in the fitted column's own units.
-  std::vector<double>& across = fine.columns[0].numbers;
-  for (std::uint64_t place = 0; place < places; ++place) across.push_back(axis.at(place));
-  const fitting::Band band = evaluate_band(curve, fine, confidence);
-  std::vector<Point> edge = paired(across, band.lower);
-  std::ranges::reverse_copy(paired(across, band.upper), std::back_inserter(edge));
-  chart.lines.push_back({"fit", paired(across, band.middle), Style::line, fit_colour, false});
-  if (!curve.covariance_factor.empty()) chart.lines.push_back({"95% band", edge, Style::area, fit_colour, false});
-}
-
-// Against the model's column if it has just one, and otherwise against the model's value.
-std::string draw_data_and_residuals(const FitResult& result) {
-  const fitting::CurveData& curve = fitting::CurveData::of(result.curve);
-  const std::span<const Column> outputs = std::span(result.residuals.columns).subspan(curve.columns.size());
-  const Column& response = outputs[0];
-  const Column& model = outputs[1];
-  const bool has_one_column = curve.columns.size() == 1;
-  Column x = has_one_column ? result.residuals.columns[0] : model;
-  const std::optional<double> log_start = has_one_column ? log_axis_start(x.numbers) : std::nullopt;
-  if (log_start && std::ranges::count(x.numbers, 0.0) > 0) {
-    std::ranges::replace(x.numbers, 0.0, *log_start);
-    x.name += formatted(" (0 is drawn at {:g})", *log_start);
-  }
-  const auto [least, most] = std::ranges::minmax(x.numbers);
-
-  const char* caveat = result.status == FitStatus::interrupted ? " (partial)" : "";
-  LineChart data{.title = formatted("Fit of {}{}: cost {:.6g}", in_quotes(response.name), caveat, result.cost),
-                 .y_label = response.name,
-                 .is_x_logarithmic = log_start.has_value(),
-                 .may_y_be_logarithmic = false,
-                 .lines = {{"data", paired(x.numbers, response.numbers), Style::dots, data_colour}}};
-  if (has_one_column) {
-    add_curve(data, curve, x.numbers);
-    const auto [low, high] = std::ranges::minmax(model.numbers);
-    data.lines.push_back({"", {{least, low}, {least, high}}, Style::area});  // No area: it only keeps the fit in view.
-  } else {
-    data.lines.push_back({"data = model", {{least, least}, {most, most}}, Style::line, fit_colour});
+// One response's data, fit and residuals: against the model's column of numbers if it has just one, and otherwise
+// against the model's value. Rows with the same labels are a series, with a curve of its own.
+class Panel {
+ public:
+  Panel(const FitResult& result, std::size_t response)
+      : result_(result),
+        curve_(fitting::CurveData::of(result.curve)),
+        response_(response),
+        inputs_(std::span(result.residuals.columns).first(curve_.columns.size() + curve_.labels.size())) {
+    const bool has_several = formula::Syntax::of(curve_.formula).responses.size() > 1;
+    const std::span rest = std::span(result.residuals.columns).subspan(inputs_.size());
+    outputs_ = rest.subspan(has_several ? 1 : 0);
+    name_ = has_several ? rest[0].labels[response] : outputs_[0].name;
+    std::map<std::string, std::size_t> numbers;
+    for (std::size_t row = 0; row < result.residuals.rows(); ++row) {
+      if (has_several && std::cmp_not_equal(rest[0].codes[row], response)) continue;
+      const auto [entry, is_new] = numbers.try_emplace(labels_at(row), series_.size());
+      if (is_new) series_.emplace_back();
+      series_[entry->second].push_back(row);
+      rows_.push_back(row);
+    }
+    has_one_column_ = std::ranges::count(inputs_, false, &Column::is_text) == 1;
+    x_ = has_one_column_ ? *std::ranges::find(inputs_, false, &Column::is_text) : outputs_[1];
+    const std::optional<double> log_start = has_one_column_ ? log_axis_start(values_at(x_, rows_)) : std::nullopt;
+    is_logarithmic_ = log_start.has_value();
+    if (log_start && std::ranges::count(x_.numbers, 0.0) > 0) {
+      std::ranges::replace(x_.numbers, 0.0, *log_start);
+      x_.name += formatted(" (0 is drawn at {:g})", *log_start);
+    }
   }
 
-  std::vector<double> residuals = outputs[2].numbers;
-  const bool has_sigma = outputs.size() > 3;
-  if (has_sigma) std::ranges::transform(residuals, outputs[3].numbers, residuals.begin(), std::divides());
-  const LineChart misses{.x_label = x.name,
-                         .y_label = has_sigma ? "residual / sigma" : "residual",
-                         .is_x_logarithmic = data.is_x_logarithmic,
-                         .may_y_be_logarithmic = false,
-                         .lines = {{"", {{least, 0}, {most, 0}}, Style::line, fit_colour},
-                                   {"", paired(x.numbers, residuals), Style::dots, data_colour}}};
-  return draw(data, {0, 0, figure_width, data_height}) +
-         draw(misses, {0, data_height - 30, figure_width, residual_height});
-}
+  std::string draw_at(double top) const {
+    constexpr std::size_t most_series = 8;
+    const auto [least, most] = std::ranges::minmax(values_at(x_, rows_));
+    const char* caveat = result_.status == FitStatus::interrupted ? " (partial)" : "";
+    LineChart data{.title = formatted("Fit of {}{}: cost {:.6g}", in_quotes(name_), caveat, result_.cost),
+                   .y_label = name_,
+                   .is_x_logarithmic = is_logarithmic_,
+                   .may_y_be_logarithmic = false};
+    LineChart misses{.x_label = x_.name,
+                     .y_label = outputs_.size() > 3 ? "residual / sigma" : "residual",
+                     .is_x_logarithmic = is_logarithmic_,
+                     .may_y_be_logarithmic = false,
+                     .lines = {{"", {{least, 0}, {most, 0}}, Style::line, fit_colour}}};
+    const bool is_coloured = series_.size() > 1 && series_.size() <= most_series;
+    for (std::size_t at = 0; at < (is_coloured ? series_.size() : 1); ++at) {
+      const std::vector<std::size_t>& rows = is_coloured ? series_[at] : rows_;
+      const std::vector<double> x = values_at(x_, rows);
+      std::vector<double> residuals = values_at(outputs_[2], rows);
+      if (outputs_.size() > 3)
+        std::ranges::transform(residuals, values_at(outputs_[3], rows), residuals.begin(), std::divides());
+      data.lines.push_back(
+          {is_coloured ? labels_at(rows[0]) : "data", paired(x, values_at(outputs_[0], rows)), Style::dots, at});
+      misses.lines.push_back({"", paired(x, residuals), Style::dots, at});
+    }
+    if (has_one_column_) {
+      for (std::size_t at = 0; at < std::min(series_.size(), most_series); ++at)
+        add_curve(data, series_[at], is_coloured ? at : fit_colour);
+      const auto [low, high] = std::ranges::minmax(values_at(outputs_[1], rows_));
+      data.lines.push_back(
+          {"", {{least, low}, {least, high}}, Style::area});  // No area: it only keeps the fit in view.
+    } else {
+      data.lines.push_back({"data = model", {{least, least}, {most, most}}, Style::line, fit_colour});
+    }
+    return draw(data, {0, top, figure_width, data_height}) +
+           draw(misses, {0, top + data_height - 30, figure_width, residual_height});
+  }
+
+ private:
+  static std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows) {
+    std::vector<double> values(rows.size());
+    std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return column.numbers[row]; });
+    return values;
+  }
+  static std::string label_at(const Column& column, std::size_t row) {
+    return column.is_missing(row) ? "" : column.labels[column.codes[row]];
+  }
+
+  std::string labels_at(std::size_t row) const {
+    std::string text;
+    for (const Column& column : inputs_)
+      text += !column.is_text ? "" : (text.empty() ? "" : ", ") + label_at(column, row);
+    return text;
+  }
+
+  // The curve between the data's points too, with its band.
+  void add_curve(LineChart& chart, const std::vector<std::size_t>& rows, std::size_t colour) const {
+    constexpr double confidence = 0.95;
+    constexpr std::uint64_t places = 900;
+    const auto [least, most] = std::ranges::minmax(values_at(x_, rows));
+    const Axis axis{"", least, most, places, is_logarithmic_};
+    std::vector<double> across(places);
+    for (std::uint64_t place = 0; place < places; ++place) across[place] = axis.at(place);
+    Table fine;
+    auto index = curve_.labels.begin();
+    for (std::size_t at = 0; at < inputs_.size(); ++at) {
+      const std::string& name = at < curve_.columns.size() ? curve_.columns[at] : index++->first;
+      Column column = inputs_[at].is_text ? Column::of_text(name, std::vector(places, label_at(inputs_[at], rows[0])))
+                                          : Column::of_numbers(name, across);
+      column.is_date = !column.is_text;  // These are known to be in the fitted column's own units.
+      (fine.find(name) == nullptr ? fine.columns : fine.verbatim).push_back(std::move(column));
+    }
+    const fitting::Band band = evaluate_bands(curve_, fine, confidence, fitting::BandOf::curve)[response_];
+    std::vector<Point> edge = paired(across, band.lower);
+    std::ranges::reverse_copy(paired(across, band.upper), std::back_inserter(edge));
+    const bool is_named = series_.size() == 1;
+    chart.lines.push_back({is_named ? "fit" : "", paired(across, band.middle), Style::line, colour, false});
+    if (!curve_.covariance.empty())
+      chart.lines.push_back({is_named ? "95% band" : "", edge, Style::area, colour, false});
+  }
+
+  const FitResult& result_;
+  const fitting::CurveData& curve_;
+  std::size_t response_;
+  // Of the table of residuals: the model's columns and labels; then what was measured, the model, the residual and any
+  // sigma.
+  std::span<const Column> inputs_;
+  std::span<const Column> outputs_;
+  std::string name_;
+  std::vector<std::size_t> rows_;
+  std::vector<std::vector<std::size_t>> series_;
+  bool has_one_column_ = false;
+  bool is_logarithmic_ = false;
+  Column x_;
+};
 
 LineChart cost_chart(const FitResult& result, std::size_t at) {
   const FittedParameter& parameter = result.parameters[at];
@@ -122,11 +192,14 @@ void write_fit_plot(const FitResult& result, const std::filesystem::path& path) 
   for (std::size_t at = 0; at < result.parameters.size(); ++at) {
     if (!result.parameters[at].cost_curve.empty()) costs.push_back(cost_chart(result, at));
   }
-  std::string elements = draw_data_and_residuals(result);
+  std::string elements;
+  double top = 0;
+  for (std::size_t response = 0; response < formula::Syntax::of(result.curve.formula()).responses.size(); ++response) {
+    elements += Panel(result, response).draw_at(top);
+    top += data_height + residual_height - 20;
+  }
   const std::size_t across = costs.size() == 4 ? 2 : std::clamp<std::size_t>(costs.size(), 1, costs_per_row);
-  const auto top_of = [](std::size_t row) {
-    return data_height + residual_height - 20 + cost_height * static_cast<double>(row);
-  };
+  const auto top_of = [&](std::size_t row) { return top + cost_height * static_cast<double>(row); };
   const double cost_width = figure_width / static_cast<double>(across);
   for (std::size_t at = 0; at < costs.size(); ++at) {
     elements +=

@@ -126,7 +126,13 @@ void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) {
 
   std::vector<Array> copies;
   auto named = fitting::many::named_maps(maps, copies);
-  named.pop_back();  // The iterations say nothing of the scene.
+  // The iterations say nothing of the scene, and nor does a shared value.
+  std::erase_if(named, [&](const auto& own) {
+    const auto is_it = [&](const FittedParameter& shared) {
+      return own.first == "value_" + shared.name || own.first == "stderr_" + shared.name;
+    };
+    return own.first == "iterations" || std::ranges::any_of(maps.shared, is_it);
+  });
   std::string elements;
   for (int at = 0; at < std::ssize(named); ++at) {
     const int row = at / 2;

@@ -129,7 +129,9 @@ def test_by_writes_a_row_for_each_group(kernfit, device):
     ("flags", "message"),
     [
         (["--by", "x"], "not both"),
-        (["--loss", "huber"], "squares or poisson"),
+        (["--share", "kk"], "no parameter"),
+        (["--sigma", "0.1*y"], "own numbers"),
+        (["--sigma", "0.1*model"], "need a table and --by"),
         (["--residuals", "r.csv"], "single curve"),
         (["-o", "maps.json"], "an .npz archive"),
         (["--plot", "stack.npy"], "SVG"),

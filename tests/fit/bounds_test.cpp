@@ -70,7 +70,7 @@ void Bounds::check_function(Op op) {
   const Grid grid(axes);
   const Route route = route_through(grid, is_binary ? std::vector{0, 1, 4, 2, 3} : std::vector{0, 1, 2, 3});
   const std::set<u64> kept = survivors({problem, grid}, route, 0, 4000);
-  EXPECT_LT(kept.size(), grid.size() / 2) << name;
+  EXPECT_EQ(kept.size() < grid.size() / 2, facts_of(op).trend != formula::Trend::unknown) << name;
   for (u64 index = 0; index < operands.size(); ++index) {
     if (!std::isfinite(values[index])) continue;
     const u64 target = std::distance(targets.begin(), targets.find(values[index]));
@@ -80,8 +80,9 @@ void Bounds::check_function(Op op) {
 }
 
 TEST_P(Bounds, ContainEachFunctionsValues) {
-  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfc); ++op) check_function(static_cast<Op>(op));
-  for (const Op op : {Op::divide, Op::power, Op::atan2, Op::min, Op::max}) check_function(op);
+  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::lambertw); ++op)
+    check_function(static_cast<Op>(op));
+  for (const Op op : {Op::divide, Op::power, Op::atan2, Op::hypot, Op::min, Op::max}) check_function(op);
 }
 
 TEST_P(Bounds, LeaveTheBestPointsOfRandomFormulas) {

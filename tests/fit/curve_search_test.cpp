@@ -154,7 +154,7 @@ TEST_P(CurveSearch, NoiseThatDiffersWidelyMakesNoCurveUncertain) {
     return [k = uniform(0.5, 1)](double x) { return 30 * std::exp(-k * x); };
   });
   for (std::size_t at = 0; at < stack.values.size(); ++at)
-    stack.values[at] = 500 + stack.values[at] * std::pow(10, static_cast<double>(at / 21) / 25 - 3);
+    stack.values[at] = 500 + stack.values[at] * std::pow(10, std::floor(static_cast<double>(at) / 21) / 25 - 3);
   const Table maps = search(stack, "y ~ a*exp(-k*x) + c");
   for (std::size_t curve = 0; curve < maps.rows(); ++curve) EXPECT_EQ(status_of(maps, curve), "converged") << curve;
 }

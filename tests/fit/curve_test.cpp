@@ -59,7 +59,7 @@ TEST(Curve, RefusesADamagedOrNewerFile) {
     return fails_with(part, [&] { Curve::load(scratch.write("changed.json", text)); });
   };
   EXPECT_TRUE(fails("cut short", whole.substr(100), ""));
-  EXPECT_TRUE(fails("newer kernfit", "\"format_version\": 1", "\"format_version\": 2"));
+  EXPECT_TRUE(fails("newer kernfit", "\"format_version\": 2", "\"format_version\": 3"));
   EXPECT_TRUE(fails("neither a column nor a parameter", "b*x", "b*t"));
   EXPECT_TRUE(fails("\"value\" is missing", "\"value\"", "\"worth\""));
   EXPECT_TRUE(fails("line 2", ": ", ":, "));

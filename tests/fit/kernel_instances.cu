@@ -59,7 +59,7 @@ namespace kernfit::fitting::batch::gpu {
 template <bool IsGrouped>
 struct Line {
   using Real = float;
-  __device__ static constexpr Form form() { return {0, 1, 1, 2}; }
+  __device__ static constexpr Form form() { return {0, 1, 1, 2, 0, Loss::huber, 1, 1}; }
   static constexpr int lanes = IsGrouped ? 32 : 1;
   static constexpr bool is_grouped = IsGrouped;
   static constexpr bool is_on_chip = !IsGrouped;
@@ -74,6 +74,15 @@ struct Line {
   template <class Row>
   __device__ static void slopes(const Real* values, const Row& row, Real* out) {
     shapes(values, row, out);
+  }
+  template <class Row>
+  __device__ static void all_slopes(const Real* values, const Row& row, Real* out) {
+    shapes(values, row, out);
+    out[2] = 1;
+  }
+  template <class Row>
+  __device__ static void derived(const Real* values, const Row& row, Real* out) {
+    all_slopes(values, row, out);
   }
 };
 

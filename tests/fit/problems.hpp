@@ -1,16 +1,14 @@
 #pragma once
 
-#include "fit/problem/dataset.hpp"
+#include "fit/problem/assembly.hpp"
 #include "fit/problem/fit_options.hpp"
 
 namespace kernfit::testing {
 
 inline fitting::Problem make_problem(const std::string& text, const std::vector<Axis>& axes, const Table& table,
                                      const FitOptions& options) {
-  const Formula formula(text);
-  const fitting::Dataset data(table, formula::Syntax::of(formula), fitting::names_of(axes), options);
-  return {data.binding.graph, data.binding.model, axes.size(),  data.columns,
-          data.response,      data.sigma,         options.loss, options.huber_delta};
+  fitting::Dataset data(table, Formula(text), axes, options);
+  return assemble(data, axes, options).problem;
 }
 
 }  // namespace kernfit::testing

@@ -17,8 +17,10 @@ cuda::Program program_for(const std::string& text, const std::vector<std::string
 }
 
 std::string every_operation() {
-  std::string text = "u = a*b + x; y ~ where(u < 1 | u >= 2 | u == 3 | u != 4, u^b, -atan2(u, b)) / min(u, 2)";
-  for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::erfcx); ++op) {
+  std::string text =
+      "u = a*b + x; y ~ where(u < 1 | u >= 2 | u == 3 | u != 4, u^b, -atan2(u, b)) / min(u, 2) + voigt(u, a, hypot(u, "
+      "b))";
+  for (int op = static_cast<int>(formula::Op::abs); op <= static_cast<int>(formula::Op::lambertw); ++op) {
     text += " - " + std::string(name_of(static_cast<formula::Op>(op))) + "(u)";
   }
   return text;

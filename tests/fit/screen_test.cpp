@@ -102,15 +102,15 @@ void Screens::check_function(Op op, Precision precision) {
     }
     ++checked;
   }
-  EXPECT_GT(checked, 500) << name;
+  EXPECT_EQ(checked > 500, !is_single || facts_of(op).trend != formula::Trend::unknown) << name;
 }
 
 TEST_P(Screens, KeepEachFunctionWithinItsStatedError) {
   for (const Precision precision : {Precision::f32, Precision::f64}) {
     SCOPED_TRACE(precision == Precision::f32 ? "f32" : "f64");
-    for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfcx); ++op)
+    for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::lambertw); ++op)
       check_function(static_cast<Op>(op), precision);
-    for (const Op op : {Op::power, Op::atan2, Op::min, Op::max}) check_function(op, precision);
+    for (const Op op : {Op::power, Op::atan2, Op::hypot, Op::min, Op::max}) check_function(op, precision);
   }
 }
 

@@ -25,7 +25,7 @@ double value_at(const Graph& graph, NodeId root, const std::vector<double>& valu
 
 double slope_at(const std::string& text, int input, const std::vector<double>& values) {
   Binding binding = bound(text);
-  return value_at(binding.graph, differentiate(binding.graph, binding.model, {input})[0], values);
+  return value_at(binding.graph, differentiate(binding.graph, binding.model(), {input})[0], values);
 }
 
 TEST(StableForm, EqualsTheFormulaAndGoesOnWhereThatOverflows) {
@@ -37,11 +37,11 @@ TEST(StableForm, EqualsTheFormulaAndGoesOnWhereThatOverflows) {
   std::uniform_real_distribution<double> uniform(-4, 4);
   for (const auto& [text, far_value] : cases) {
     Binding binding = bound(text);
-    const NodeId stable = stabilise(binding.graph, binding.model);
+    const NodeId stable = stabilise(binding.graph, binding.model());
     EXPECT_NEAR(value_at(binding.graph, stable, {900, 30, 0}), far_value, 1e-12 * far_value) << text;
     for (int trial = 0; trial < 50; ++trial) {
       const std::vector values{uniform(random), uniform(random), 0.0};
-      const double plain = value_at(binding.graph, binding.model, values);
+      const double plain = value_at(binding.graph, binding.model(), values);
       EXPECT_NEAR(value_at(binding.graph, stable, values), plain, 1e-12 * std::abs(plain)) << text;
     }
   }
@@ -55,8 +55,11 @@ TEST(Derivative, MatchesFiniteDifferences) {
                                  "min(a, b) * max(a, b^2)",
                                  "abs(a - 1) - b",
                                  "where(a < b, a*b, b)",
-                                 "acosh(1 + a*b)"};
-  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::erfcx); ++op) {
+                                 "acosh(1 + a*b)",
+                                 "hypot(a, b)*sign(a)",
+                                 "voigt(a, b, a*b)",
+                                 "z = (a + 1j*b)^b; abs(tanh(sqrt(z)) + 1/z)"};
+  for (int op = static_cast<int>(Op::abs); op <= static_cast<int>(Op::lambertw); ++op) {
     if (static_cast<Op>(op) != Op::acosh) texts.push_back(std::string(name_of(static_cast<Op>(op))) + "(a*b)");
   }
   for (const std::string& text : texts) {
@@ -65,7 +68,7 @@ TEST(Derivative, MatchesFiniteDifferences) {
         std::vector values{0.4, 0.9, 0.0};
         values[input] += shift;
         const Binding binding = bound(text);
-        return value_at(binding.graph, binding.model, values);
+        return value_at(binding.graph, binding.model(), values);
       };
       EXPECT_NEAR(slope_at(text, input, {0.4, 0.9, 0}), (shifted(1e-6) - shifted(-1e-6)) / 2e-6, 1e-7) << text;
     }
@@ -82,13 +85,13 @@ TEST(Derivative, IsZeroWhereZeroMeetsInfinity) {
 
 TEST(Graph, SharesEqualSubexpressions) {
   const Binding binding = bound("exp(a*b) + exp(b*a)");
-  EXPECT_EQ(binding.graph.needed_by(binding.model).size(), 5U);
+  EXPECT_EQ(binding.graph.needed_by(binding.model()).size(), 5U);
 }
 
 TEST(Graph, FindsTheLargestLinearSet) {
   const auto linear = [](const std::string& text) {
     const Binding binding = bound(text);
-    return linear_inputs(binding.graph, binding.model, {0, 1, 2});
+    return linear_inputs(binding.graph, binding.model(), {0, 1, 2});
   };
   EXPECT_EQ(linear("a*exp(b) - c/2"), (std::vector{0, 2}));
   EXPECT_EQ(linear("a*(b + 2*c)"), (std::vector{1, 2}));
@@ -115,7 +118,7 @@ TEST(Ranges, HoldEverySampledValueWhenTheyAreTame) {
       const double value = apply(op, values[0], values[1], values[2]);
       ASSERT_TRUE(value >= range->low && value <= range->high) << name_of(op);
     }
-    EXPECT_GT(tame, 10) << name_of(op);
+    EXPECT_EQ(tame > 10, facts_of(op).trend != Trend::unknown) << name_of(op);
   }
 }
 

@@ -69,6 +69,7 @@ TEST(Language, HasEachFunctionUnderEachName) {
 
 TEST(Language, HasDefinitionsCommentsAndAnyName) {
   EXPECT_EQ(value_of("# twice\r\nk = a *\n 2; m = (k +\n1) # five\n\ny ~ m\n  + `my col`;\n"), 12);
+  EXPECT_EQ(value_of("y ~ a\n + 1\n\nhalf = a/2"), value_of("a + 1"));
   EXPECT_EQ(value_of("exp * exp(0) + cos(pi)"), 4);
 }
 
@@ -91,7 +92,18 @@ TEST(Language, PointsAtTheFault) {
       {"k = m; m = 1; y ~ k", "before it is defined"},
       {"k = 1; k = 2; y ~ k", "defined twice"},
       {"y ~ `a", "never closed"},
-      {"y ~ a\nk = 2", "nothing may follow"},
+      {"a\nk = 2", "nothing may follow"},
+      {"y ~ a; b", "only a definition or another response"},
+      {"y ~ a\ny ~ b", "has a model already"},
+      {"y ~ a*exp(2j*x)",
+       "must be real, and this is complex. Use re, im, abs or arg, as in u ~ re(z); v ~ im(z).\n    y ~ a*exp(2j*x)\n  "
+       "      ^^^^^^^^^^^"},
+      {"y + 1j*z ~ a", "must be real"},
+      {"y ~ erf(1j*x)", "erf takes only real"},
+      {"y ~ 1j < x", "< takes only real"},
+      {"y ~ a[run] + a", "has the index \"run\" before"},
+      {"y ~ a[run", "as in a[run]"},
+      {"y ~ digamma(x)", "no function"},
       {"y ~ a ~ b", "once"},
       {"y ~ np.exp(a)", "Did you mean \"exp\""},
       {std::string(100000, '('), "more than 200 deep"},

@@ -12,17 +12,13 @@ ReadOptions predicting_from(std::vector<std::string> inputs) { return {.numeric_
 
 TEST(TableEnds, ReadsALoggersHeading) {
   const std::string rows = "\"2024-01-01 00:00:00\",0,12.5,3\n\"2024-01-01 00:00:01\",1,12.5,\"NAN\"\n";
+  const std::string rest = R"("TIMESTAMP","RECORD","BattV","AirT"
+"TS","RN","Volts","Deg C"
+"","","Smp","Avg"
+)" + rows;
   for (const std::string title : {"", "\"TOA5\",\"north\",\"CR1000\",\"1234\",\"Std.32\",\"CPU:a.CR1\",\"56\",\"T1\"\n",
                                   "\"TOA5\",\"north\",\"CR1000\",\"1234\"\n", "Station north\n"}) {
-    expect_tables({{title +
-                        R"("TIMESTAMP","RECORD","BattV","AirT")"
-                        "\n"
-                        R"("TS","RN","Volts","Deg C")"
-                        "\n"
-                        R"("","","Smp","Avg")"
-                        "\n" +
-                        rows,
-                    "TIMESTAMP: 1704067200 1704067201 | RECORD: 0 1 | BattV: 12.5 12.5 | AirT: 3 _"}});
+    expect_tables({{title + rest, "TIMESTAMP: 1704067200 1704067201 | RECORD: 0 1 | BattV: 12.5 12.5 | AirT: 3 _"}});
   }
   expect_tables({{"A run\nx,y\nfurlongs,knots\nSmp,Smp\n1.5,2\n-3,4.25\n", clean}});
 }

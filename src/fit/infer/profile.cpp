@@ -13,40 +13,85 @@ struct Crossing {
   double lowest_cost = INFINITY;
 };
 
+// The best fit with the profiled value held.
+struct Station {
+  Solution solution;
+  double value;
+};
+// From a nearby solution, to about this value.
+using Refit = std::function<Station(Values start, double value, int iterations)>;
+
 // Walks out in growing steps until the profile has risen enough, then closes in on the place. The root of the rise is
-// nearly straight in the parameter, so interpolating it takes few steps.
-Crossing find_crossing(Descent& descent, const Solution& best, int parameter, double step, double bound, double rise) {
+// nearly straight in the value, so interpolating it takes few steps.
+Crossing find_crossing(const Refit& refit, FitLoss loss, const Station& best, double step, double bound, double rise) {
   constexpr int most_steps = 100;
   // The absolute loss takes a descent for each digit, and its intervals are only rough in any case.
-  const bool is_rough = descent.loss() == FitLoss::absolute;
+  const bool is_rough = loss == FitLoss::absolute;
   const int iterations = is_rough ? 40 : 200;
   const double tolerance = is_rough ? 2e-3 : 1e-7;
   Crossing crossing;
-  Values inside = best.values;
+  Values start = best.solution.values;
+  double inside = best.value;
   double inside_height = 0;
   std::optional<std::pair<double, double>> outside;
   for (int turn = 0; turn < most_steps; ++turn, step *= 2) {
-    double value = std::abs(step) < std::abs(bound - inside[parameter]) ? inside[parameter] + step : bound;
+    double value = std::abs(step) < std::abs(bound - inside) ? inside + step : bound;
     if (outside) {
       const double part = (1 - inside_height) / (outside->second - inside_height);
-      value = std::lerp(inside[parameter], outside->first, turn % 4 == 3 || part <= 0 ? 0.5 : part);
+      value = std::lerp(inside, outside->first, turn % 4 == 3 || part <= 0 ? 0.5 : part);
     }
-    Values start = inside;
-    start[parameter] = value;
-    Solution found = descent.run(std::move(start), iterations);
+    auto [found, reached] = refit(start, value, iterations);
     crossing.lowest_cost = std::min(crossing.lowest_cost, found.cost);
-    const double height = std::sqrt(std::max(found.cost - best.cost, 0.0) / rise);
+    const double height = std::sqrt(std::max(found.cost - best.solution.cost, 0.0) / rise);
     if (height > 1) outside = {value, height};
-    if (outside || height > 1 - tolerance) crossing.value = value;
-    if (std::abs(height - 1) < tolerance || (!outside && value == bound) || found.status == FitStatus::interrupted)
-      break;
-    if (outside && std::abs(outside->first - inside[parameter]) < tolerance * std::abs(value - best.values[parameter]))
-      break;
+    if (outside || height > 1 - tolerance) crossing.value = reached;
+    // A derived value that no longer follows has met a bound, its own or a parameter's.
+    const bool is_at_end = value == bound || std::abs(value - reached) > 10 * std::abs(reached - best.value);
+    if (std::abs(height - 1) < tolerance || (!outside && is_at_end) || found.status == FitStatus::interrupted) break;
+    if (outside && std::abs(outside->first - inside) < tolerance * std::abs(value - best.value)) break;
     if (height > 1) continue;
-    inside = std::move(found.values);
+    start = std::move(found.values);
+    inside = value;
     inside_height = height;
   }
   return crossing;
+}
+
+Crossing cross_parameter(const Problem& problem, const Space& space, const Solution& best, const Profiled& own,
+                         bool goes_up, double rise, Team& team) {
+  const double span = space.span_at(own.parameter, own.fitted->value);
+  const double step = std::clamp(own.fitted->standard_error.value_or(span / 1000), 1e-15 * span, span / 10);
+  Descent descent(problem, space.holding(own.parameter), team);
+  const Refit refit = [&](Values start, double value, int iterations) {
+    start[own.parameter] = value;
+    return Station{descent.run(std::move(start), iterations), value};
+  };
+  return find_crossing(refit, problem.loss, {best, own.fitted->value}, goes_up ? step : -step,
+                       (goes_up ? space.high : space.low)[own.parameter], rise);
+}
+
+// A restraint pulls the value toward a target. Wherever that leaves it, the fit there is the best one with that value.
+Crossing cross_derived(Problem problem, Space space, const Solution& best, const Profiled& own, bool goes_up,
+                       double rise, Team& team) {
+  // Against the data's own pull. A stiffer one would make a narrow, curved valley for the descent.
+  constexpr double stiffness = 10;
+  const double step = own.fitted->standard_error.value_or(1e-3 * std::abs(own.fitted->value));
+  if (!(step > 0 && std::isfinite(step))) return {};
+  problem.restraint = {own.node, own.block};
+  space.linear.clear();
+  Model plain(problem);
+  const Refit refit = [&](Values start, double target, int iterations) {
+    Problem::Restraint& restraint = problem.restraint;
+    restraint.target = target;
+    restraint.weight = stiffness * std::sqrt(rise) / std::max(step, std::abs(target - own.fitted->value));
+    // A new descent, as an old one would know its last point with the last target.
+    Solution found = Descent(problem, space, team).run(std::move(start), iterations);
+    const double miss = plain.restraint(problem.blocks.values_in(own.block, found.values))[0];
+    found.cost -= miss * miss;
+    return Station{std::move(found), target + miss / restraint.weight};
+  };
+  return find_crossing(refit, problem.loss, {best, own.fitted->value}, goes_up ? step : -step,
+                       goes_up ? INFINITY : -INFINITY, rise);
 }
 
 // A start for each place at which the curve is traced: the best known point in each bin, and each minimum.
@@ -104,18 +149,14 @@ std::vector<Solution> trace(Descent& descent, int parameter, std::vector<Values>
 }  // namespace
 
 double find_intervals(const Problem& problem, const Space& space, const Solution& best, double rise, Team& team,
-                      std::vector<FittedParameter>& parameters) {
-  std::vector<double> lowest(2 * space.free.size() + 1, best.cost);
-  parallel_for(team.threads, 2 * space.free.size(), [&](std::size_t job, int) {
-    const int parameter = space.free[job / 2];
+                      const std::vector<Profiled>& values) {
+  std::vector<double> lowest(2 * values.size() + 1, best.cost);
+  parallel_for(team.threads, 2 * values.size(), [&](std::size_t job, int) {
+    const Profiled& own = values[job / 2];
     const bool goes_up = job % 2 == 1;
-    FittedParameter& fitted = parameters[parameter];
-    const double span = space.span_at(parameter, fitted.value);
-    const double step = std::clamp(fitted.standard_error.value_or(span / 1000), 1e-15 * span, span / 10);
-    Descent descent(problem, space.holding(parameter), team);
-    const Crossing crossing = find_crossing(descent, best, parameter, goes_up ? step : -step,
-                                            (goes_up ? space.high : space.low)[parameter], rise);
-    if (!team.has_stopped()) (goes_up ? fitted.upper : fitted.lower) = crossing.value;
+    const Crossing crossing = own.parameter >= 0 ? cross_parameter(problem, space, best, own, goes_up, rise, team)
+                                                 : cross_derived(problem, space, best, own, goes_up, rise, team);
+    if (!team.has_stopped()) (goes_up ? own.fitted->upper : own.fitted->lower) = crossing.value;
     lowest[job] = crossing.lowest_cost;
   });
   return std::ranges::min(lowest);

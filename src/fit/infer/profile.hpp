@@ -5,10 +5,18 @@
 
 namespace kernfit::fitting {
 
-// Sets each free parameter's `lower` and `upper` to where its profile has risen by `rise` above `best`. Returns the
-// lowest cost that it met on the way.
+// A free parameter, or a derived value.
+struct Profiled {
+  FittedParameter* fitted;
+  int parameter = -1;
+  NodeId node = formula::no_node;
+  std::size_t block = 0;
+};
+
+// Sets each one's `lower` and `upper` to where its profile has risen by `rise` above `best`. Returns the lowest cost
+// that it met on the way.
 double find_intervals(const Problem& problem, const Space& space, const Solution& best, double rise, Team& team,
-                      std::vector<FittedParameter>& parameters);
+                      const std::vector<Profiled>& values);
 
 // Sets the `cost_curve` of each parameter that has more than one value. It is traced on `sample`, from where the
 // starts ended and from the minima, and scaled to meet the cost of `minima[0]`.

@@ -9,26 +9,6 @@ using batch::Finding;
 using batch::Findings;
 using batch::Mark;
 
-// Spread over the curves that are wanted, and jittered so as not to follow a column of an image.
-std::vector<std::size_t> pick_pilots(const batch::Curves& curves) {
-  const auto is_wanted = [&](std::size_t curve) {
-    return curves.marks == nullptr || curves.marks[curve] != Mark::masked;
-  };
-  const std::size_t wanted =
-      curves.count -
-      (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
-  const std::size_t count = std::min(wanted, std::clamp<std::size_t>(wanted / 128, 16, 512));
-  std::vector<std::size_t> pilots;
-  for (std::size_t part = 0, curve = 0, passed = 0; part < count; ++part) {
-    const std::size_t first = wanted * part / count;
-    const std::size_t place = first + random_bits(0, part) % (wanted * (part + 1) / count - first);
-    for (; curves.marks != nullptr && (passed < place || !is_wanted(curve)); ++curve)
-      passed += is_wanted(curve) ? 1 : 0;
-    pilots.push_back(curves.marks == nullptr ? place : curve);
-  }
-  return pilots;
-}
-
 double median_of(std::vector<double> values, double otherwise) {
   std::erase_if(values, [](double value) { return !(value > 0) || std::isinf(value); });
   std::ranges::sort(values);
@@ -37,11 +17,30 @@ double median_of(std::vector<double> values, double otherwise) {
 
 }  // namespace
 
-CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
+std::vector<std::size_t> pick_curves(const batch::Curves& curves, std::size_t least) {
+  const auto is_wanted = [&](std::size_t curve) {
+    return curves.marks == nullptr || curves.marks[curve] != Mark::masked;
+  };
+  const std::size_t wanted =
+      curves.count -
+      (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
+  const std::size_t count = std::min(wanted, std::clamp<std::size_t>(wanted / 128, least, 512));
+  std::vector<std::size_t> picks;
+  for (std::size_t part = 0, curve = 0, passed = 0; part < count; ++part) {
+    const std::size_t first = wanted * part / count;
+    const std::size_t place = first + random_bits(0, part) % (wanted * (part + 1) / count - first);
+    for (; curves.marks != nullptr && (passed < place || !is_wanted(curve)); ++curve)
+      passed += is_wanted(curve) ? 1 : 0;
+    picks.push_back(curves.marks == nullptr ? place : curve);
+  }
+  return picks;
+}
+
+CurveSearch::CurveSearch(const batch::Plan& plan, int threads, Depth depth)
     : plan_(plan),
       threads_(threads),
       structure_(plan.problem(), plan.space()),
-      pool_maker_(plan, structure_),
+      pool_maker_(plan, structure_, depth == Depth::rough),
       multi_(plan, structure_, threads),
       canonical_(plan.form().parameters),
       proposals_(plan.form().parameters) {
@@ -49,6 +48,12 @@ CurveSearch::CurveSearch(const batch::Plan& plan, int threads)
     const double excess = noise_.excess(finding);
     return excess > 1.25 ? 8 : excess > 1 ? 2 : 1;
   };
+  if (depth == Depth::full) return;
+  pools_ = pool_maker_.make(1, threads);
+  effort_ =
+      structure_.drawn.empty()
+          ? effort_for(1)
+          : SearchEffort{.first_starts = 3, .most_starts = 21, .wanted_hits = 2, .steps = 20, .is_thorough = false};
 }
 
 // A few curves share the effort of a single fit.
@@ -59,11 +64,17 @@ SearchEffort CurveSearch::effort_for(std::size_t curves) const {
   const int most = static_cast<int>(std::clamp(1e10 / each, 189.0, 16000.0));
   if (first >= 12) return {first, most, 6, 50, true};
   // Where starts cost next to nothing, as on a few samples, three would too often agree by chance.
-  const int depth = static_cast<int>(std::clamp(5e4 / MultiStart::start_effort(plan_, structure_), 1.0, 4.0));
+  const int depth = static_cast<int>(std::clamp(5.5e4 / MultiStart::start_effort(plan_, structure_), 1.0, 5.0));
   return {.first_starts = std::max(first, depth * Schedule::kinds),
           .most_starts = most,
           .is_thorough = false,
           .depth = depth};
+}
+
+// Cheap starts take few draws. If all the curves had the same ones, bad luck would strike them all at once. A warp's
+// curves still do, as it then reads each draw once.
+u32 CurveSearch::first_draw_of(std::size_t curve) const {
+  return effort_.depth > 1 ? static_cast<u32>(random_bits(1, curve / 32) >> 36) : 0;
 }
 
 double CurveSearch::effort(std::size_t curves) const {
@@ -82,7 +93,7 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   symmetries_.reset();
   branches_.reset();
   noise_ = {};
-  const std::vector<std::size_t> pilots = plan_.polishes() ? pick_pilots(curves) : std::vector<std::size_t>();
+  const std::vector<std::size_t> pilots = plan_.polishes() ? pick_curves(curves, 16) : std::vector<std::size_t>();
   if (pilots.empty()) return pools_ = pool_maker_.make(1, threads_), true;
 
   const bool is_stack = curves.responses != nullptr;
@@ -206,21 +217,21 @@ void CurveSearch::look_for_branches(batch::Batch& batch) {
   }
   batch.set_pools(pools_);
   batch.search(Schedule(plan_, structure_, 2 * effort_.steps).bare(1), jobs, false, proposals_);
-  branches_ = find_branches(plan_, *symmetries_, multi_.findings(), proposals_, starts);
+  if (symmetries_) branches_ = find_branches(plan_, *symmetries_, multi_.findings(), proposals_, starts);
 }
 
 // Each curve keeps the values that the branches share, and takes the others from the pilots.
-void CurveSearch::take_one_branch(batch::Batch& batch, Findings& findings) {
+void CurveSearch::take_one_branch(batch::Batch& batch, const Branches& branches, Findings& findings) {
   const int width = plan_.form().parameters;
-  const auto size = static_cast<u32>(branches_->points.size() / width);
-  batch.set_pools({branches_->points, size, true, pools_.bounds});
+  const auto size = static_cast<u32>(branches.points.size() / width);
+  batch.set_pools({branches.points, size, true, pools_.bounds});
   moved_.resize(findings.size());
   proposals_.resize(findings.size());
   for (std::size_t at = 0; at < findings.size(); ++at) {
     moved_[at] = {targets_[at].curve, 0, 0};
     proposals_.assign(proposals_[at], findings[at]);
   }
-  const batch::Round round{branches_->differing, 1, static_cast<int>(size), 4 * effort_.steps, true};
+  const batch::Round round{branches.differing, 1, static_cast<int>(size), 4 * effort_.steps, true};
   batch.search({&round, 1}, moved_, true, proposals_);
   batch.set_pools(pools_);
   for (std::size_t at = 0; at < findings.size(); ++at) {
@@ -274,7 +285,7 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
   targets_.resize(count);
   in_parts(threads_, count, jobs_per_part, [&](IndexRange own) {
     for (std::size_t at = own.begin; at < own.end; ++at)
-      targets_[at] = {static_cast<u32>(at), pool_maker_.pool_of(chunk.begin + at), 0};
+      targets_[at] = {static_cast<u32>(at), pool_maker_.pool_of(chunk.begin + at), first_draw_of(chunk.begin + at)};
   });
   if (curves.marks != nullptr)
     std::erase_if(targets_,
@@ -290,8 +301,9 @@ bool CurveSearch::search(batch::Batch& batch, const batch::Curves& curves, Index
   } else if (plan_.polishes()) {
     if (!search_targets(batch, chunk.begin, effort_)) return false;
     if (branches_) {
+      const Branches& branches = *branches_;
       make_canonical(batch, findings);
-      take_one_branch(batch, findings);
+      take_one_branch(batch, branches, findings);
     }
     make_canonical(batch, findings);
   } else {

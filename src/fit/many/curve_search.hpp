@@ -11,10 +11,16 @@
 
 namespace kernfit::fitting::many {
 
+// From `least` to 512, by how many there are. They are spread over those that are wanted, and jittered so as not to
+// follow a column of an image.
+std::vector<std::size_t> pick_curves(const batch::Curves& curves, std::size_t least);
+
 class CurveSearch {
  public:
+  // A rough search is of groups. It has no pilots, and so needs no `learn`.
+  enum class Depth { full, rough };
   // The plan must outlive it.
-  CurveSearch(const batch::Plan& plan, int threads);
+  CurveSearch(const batch::Plan& plan, int threads, Depth depth = Depth::full);
   CurveSearch(const CurveSearch&) = delete;
 
   const std::vector<Axis>& grid_axes() const { return pool_maker_.grid_axes(); }
@@ -33,12 +39,13 @@ class CurveSearch {
 
  private:
   SearchEffort effort_for(std::size_t curves) const;
+  u32 first_draw_of(std::size_t curve) const;
   bool search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort);
   void take_answers(const batch::Findings& pilots);
   int steps_needed(batch::Batch& batch);
   bool bare_starts_suffice(batch::Batch& batch);
   void look_for_branches(batch::Batch& batch);
-  void take_one_branch(batch::Batch& batch, batch::Findings& findings);
+  void take_one_branch(batch::Batch& batch, const Branches& branches, batch::Findings& findings);
   void make_canonical(batch::Batch& batch, batch::Findings& findings);
 
   const batch::Plan& plan_;

@@ -37,46 +37,52 @@ std::shared_ptr<void> MapsMemory::take(std::size_t bytes, const MapsPlace& place
 }
 
 template <class Real>
-batch::Results<Real> allocate_maps(FitMaps& maps, const batch::Plan& plan, const MapsPlace& place, MapsMemory& memory) {
+batch::Results<Real> allocate_maps(FitMaps& maps, const MapsLayout& layout, const MapsPlace& place,
+                                   MapsMemory& memory) {
   const std::size_t count = linalg::element_count(place.shape);
-  const int parameters = plan.form().parameters;
-  const int columns = batch::result_columns(parameters);
+  const batch::Form& form = layout.form;
+  const int columns = form.columns();
   maps.memory = memory.take(batch::Results<Real>::bytes(columns, count), place);
   const auto results = batch::Results<Real>::in(maps.memory.get(), columns, count);
   const auto column = [&](int number) { return view_of(results.numbers + number * count, place.shape, {}, place.gpu); };
-  maps.parameters.resize(parameters);
-  for (int slot = 0; slot < parameters; ++slot) {
-    const int axis = plan.order()[slot];
-    maps.parameters[axis] = {plan.space().axes[axis].name, column(slot), column(parameters + slot)};
-  }
-  maps.cost = column(columns - 1);
+  const auto map_of = [&](const std::string& name, int value) {
+    return FitMaps::Parameter{name, column(value), column(form.error_column(value))};
+  };
+  maps.parameters.resize(form.parameters);
+  for (int slot = 0; slot < form.parameters; ++slot)
+    maps.parameters[layout.order[slot]] = map_of(layout.axes[layout.order[slot]].name, slot);
+  maps.derived.resize(form.derived);
+  for (int at = 0; at < form.derived; ++at) maps.derived[at] = map_of(layout.derived_names[at], form.parameters + at);
+  maps.cost = column(form.cost_column());
   maps.iterations = view_of(results.iterations, place.shape, {}, place.gpu);
   maps.status = {results.verdicts, DType::uint8, place.shape, {}, place.gpu};
   return results;
 }
 
 template <class Real>
-void mark_interrupted(const batch::Results<Real>& results, const batch::Plan& plan, std::size_t first, int gpu) {
+void mark_interrupted(const batch::Results<Real>& results, const batch::Form& form, std::size_t first, int gpu) {
   const batch::Results<Real> rest = results.from(first);
-  for (int column = 0; column < batch::result_columns(plan.form().parameters); ++column) {
+  for (int column = 0; column < form.columns(); ++column) {
     fill<Real>(rest.numbers + column * rest.pitch, rest.pitch - first, NAN, gpu);
   }
   fill(rest.iterations, rest.pitch - first, 0, gpu);
   fill(rest.verdicts, rest.pitch - first, batch::Verdict::interrupted, gpu);
 }
 
-template batch::Results<float> allocate_maps(FitMaps&, const batch::Plan&, const MapsPlace&, MapsMemory&);
-template batch::Results<double> allocate_maps(FitMaps&, const batch::Plan&, const MapsPlace&, MapsMemory&);
-template void mark_interrupted(const batch::Results<float>&, const batch::Plan&, std::size_t, int);
-template void mark_interrupted(const batch::Results<double>&, const batch::Plan&, std::size_t, int);
+template batch::Results<float> allocate_maps(FitMaps&, const MapsLayout&, const MapsPlace&, MapsMemory&);
+template batch::Results<double> allocate_maps(FitMaps&, const MapsLayout&, const MapsPlace&, MapsMemory&);
+template void mark_interrupted(const batch::Results<float>&, const batch::Form&, std::size_t, int);
+template void mark_interrupted(const batch::Results<double>&, const batch::Form&, std::size_t, int);
 
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps) {
   std::vector<std::pair<std::string, ConstView>> named;
-  for (const FitMaps::Parameter& parameter : maps.parameters) {
+  const auto add = [&](const FitMaps::Parameter& parameter) {
     named.emplace_back("value_" + parameter.name, parameter.value);
     named.emplace_back("stderr_" + parameter.name, parameter.standard_error);
-  }
+  };
+  std::ranges::for_each(maps.parameters, add);
   named.insert(named.end(), {{"cost", maps.cost}, {"status", maps.status}, {"iterations", maps.iterations}});
+  std::ranges::for_each(maps.derived, add);
   return named;
 }
 

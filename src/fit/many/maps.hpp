@@ -3,6 +3,7 @@
 
 #include "fit/solve/plan.hpp"
 #include "kernfit/fit_many.hpp"
+#include "linalg/product.hpp"
 
 namespace kernfit::fitting::many {
 
@@ -26,13 +27,31 @@ class MapsMemory {
   int gpu_ = on_host;
 };
 
+// What the columns of the results stand for.
+struct MapsLayout {
+  const batch::Form& form;
+  // As in `Plan`.
+  const std::vector<int>& order;
+  const std::vector<Axis>& axes;
+  const std::vector<std::string>& derived_names;
+};
+
 // Gives `maps` its arrays, and returns them as the kernels see them.
 template <class Real>
-batch::Results<Real> allocate_maps(FitMaps& maps, const batch::Plan& plan, const MapsPlace& place, MapsMemory& memory);
+batch::Results<Real> allocate_maps(FitMaps& maps, const MapsLayout& layout, const MapsPlace& place, MapsMemory& memory);
 
 // For the curves from `first` on, which no kernel has reached.
 template <class Real>
-void mark_interrupted(const batch::Results<Real>& results, const batch::Plan& plan, std::size_t first, int gpu);
+void mark_interrupted(const batch::Results<Real>& results, const batch::Form& form, std::size_t first, int gpu);
+
+// The entries of some curves, on the host.
+template <class T>
+std::vector<T> download(int gpu, const T* map, std::size_t first, std::size_t end) {
+  if (gpu == on_host) return {map + first, map + end};
+  std::vector<T> part(end - first);
+  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size() * sizeof(T));
+  return part;
+}
 
 // Each array under its name in a file, in the order of a table's columns.
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps);

@@ -36,7 +36,7 @@ Table maps_table(const FitMaps& maps) {
   for (const auto& named : named_maps(maps, copies))
     add(named.first, [&](std::size_t curve) { return entry_of(named.second, curve); });
 
-  Column& status = table.columns.end()[-2];
+  Column& status = *std::ranges::find(table.columns, "status", &Column::name);
   std::vector<std::string> names(count);
   std::ranges::transform(status.numbers, names.begin(),
                          [](double code) { return name_of(static_cast<CurveStatus>(code)); });

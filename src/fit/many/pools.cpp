@@ -20,11 +20,16 @@ double height_of(std::span<const double> values) {
 
 }  // namespace
 
-PoolMaker::PoolMaker(const batch::Plan& plan, const Structure& structure)
-    : plan_(plan), structure_(structure), scales_(plan.problem(), plan.space(), structure) {
+PoolMaker::PoolMaker(const batch::Plan& plan, const Structure& structure, bool is_small)
+    : plan_(plan),
+      structure_(structure),
+      scales_(plan.problem(), plan.space(), structure),
+      size_(structure.drawn.empty() ? 64
+            : is_small              ? 256
+                                    : 8192) {
   if (plan.polishes() && !plan.groups().empty()) classify_groups();
   if (plan.polishes() && plan.groups().empty()) class_rows_ = {plan.problem().spread_rows(rows_for_scales)};
-  lay_grid();
+  if (!is_small) lay_grid();
 }
 
 void PoolMaker::classify_groups() {

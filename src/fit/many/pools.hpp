@@ -10,8 +10,9 @@ namespace kernfit::fitting::many {
 // Curves whose columns have like scales share a pool. In a stack they all do.
 class PoolMaker {
  public:
-  // The plan and the structure must outlive it. Throws OptionError for a grid of too many points.
-  PoolMaker(const batch::Plan& plan, const Structure& structure);
+  // The plan and the structure must outlive it. Throws OptionError for a grid of too many points. Small pools have
+  // no grid.
+  PoolMaker(const batch::Plan& plan, const Structure& structure, bool is_small);
 
   // The axes of the grid whose points are in the pools. There are none without finite ranges.
   const std::vector<Axis>& grid_axes() const { return grid_axes_; }
@@ -44,7 +45,7 @@ class PoolMaker {
   // For groups: each one's class, and some rows of each class.
   std::vector<u32> classes_;
   std::vector<std::vector<std::size_t>> class_rows_;
-  u32 size_ = 8192;
+  u32 size_;
 };
 
 }  // namespace kernfit::fitting::many

@@ -29,7 +29,7 @@ bool f32_suits_points(const Problem& problem, const Space& space, const std::vec
   Linearizer linearizer(sample, space.free);
   std::size_t suited = 0;
   for (std::size_t probe = 0; probe < probes; ++probe) {
-    const LeastSquares* system = linearizer.at(points[probe * points.size() / probes], FitLoss::squares);
+    const System* system = linearizer.at(points[probe * points.size() / probes], FitLoss::squares);
     if (system == nullptr || !is_moderate(system->column_norm(space.free.size()))) continue;
     const Covariance covariance = system->covariance();
     bool suits = covariance.rank == space.free.size();

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "linalg/product.hpp"
+#include "fit/many/maps.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::fitting::many {
@@ -12,15 +12,6 @@ namespace {
 
 // Numbers of curves, rising.
 using Picks = std::vector<std::size_t>;
-
-// Those of some curves, on the host.
-template <class T>
-std::vector<T> download(int gpu, const T* map, std::size_t first, std::size_t end) {
-  if (gpu == on_host) return {map + first, map + end};
-  std::vector<T> part(end - first);
-  linalg::copy_with_gpu(gpu, part.data(), map + first, part.size() * sizeof(T));
-  return part;
-}
 
 std::vector<double> values_of(int gpu, const batch::Results<float>& results, const Picks& picks, int parameters) {
   // So many numbers cross the bus in the time that a copy takes to start.
@@ -42,7 +33,7 @@ bool refit(batch::Verdict which, batch::Engine<float>& engine, const batch::Curv
            const batch::Results<float>& results, const batch::Form& form, const FitInF64& fit) {
   constexpr std::size_t slab_numbers = 1 << 24;
   const int gpu = curves.responses->view().gpu;
-  const int columns = batch::result_columns(form.parameters);
+  const int columns = form.columns();
   const std::size_t slab = 1 + slab_numbers / columns;
   for (std::size_t first = 0; first < curves.count; first += slab) {
     const std::vector verdicts = download(gpu, results.verdicts, first, std::min(curves.count, first + slab));
@@ -62,7 +53,8 @@ bool refit(batch::Verdict which, batch::Engine<float>& engine, const batch::Curv
                       .sigmas = curves.sigmas,
                       .picks = picks.data(),
                       .found = has_values ? found.data() : nullptr,
-                      .knows_scale = curves.knows_scale},
+                      .knows_scale = curves.knows_scale,
+                      .pooled = curves.pooled},
                      wide));
     if (!picks.empty()) engine.scatter(wide, picks, results, gpu);
     if (picks.size() < count) return false;

@@ -4,33 +4,42 @@
 #include "core/stopwatch.hpp"
 #include "fit/many/precision.hpp"
 #include "fit/many/refit.hpp"
+#include "fit/many/shared_descent.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/report/overflow.hpp"
+#include "grid/axis.hpp"
 
 namespace kernfit::fitting::many {
 namespace {
 
-batch::Plan plan_for(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups,
-                     const FitOptions& options) {
-  constexpr int most_free = 32;
-  Space space(problem, axes);
-  require<OptionError>(std::ssize(space.free) <= most_free && std::ssize(axes) <= batch::most_parameters,
-                       "many curves can be fitted with at most {} free parameters, and {} in all.", most_free,
-                       batch::most_parameters);
-  return {std::move(problem), std::move(space), std::move(groups),
-          options.start.empty() ? Values() : start_values(axes, options), options.polish};
+batch::Plan plan_for(Assembly& assembly, std::vector<u64> groups, const Sharing& sharing, bool polishes) {
+  check_parameter_count(assembly.axes, sharing.moving);
+  Space space(assembly.problem, sharing.held);
+  const Values start = assembly.start.empty() ? Values() : start_values(assembly.axes, assembly.start);
+  return {std::move(assembly.problem), std::move(space), std::move(groups), start, polishes, sharing.moving};
 }
 
 }  // namespace
 
-Runner::Runner(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, FitOptions options,
-               std::vector<std::string> notes, std::vector<std::string> offset_hints)
+void check_parameter_count(const std::vector<Axis>& axes, const std::vector<int>& shared) {
+  constexpr int most_free = 32;
+  int free = 0;
+  for (int at = 0; at < std::ssize(axes); ++at)
+    free += grid::is_discrete(axes[at]) || std::ranges::count(shared, at) > 0 ? 0 : 1;
+  require<OptionError>(free <= most_free && std::ssize(axes) <= batch::most_parameters,
+                       "many curves can be fitted with at most {} free parameters, and {} in all.", most_free,
+                       batch::most_parameters);
+}
+
+Runner::Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharing, FitOptions options,
+               std::vector<std::string> offset_hints)
     : options_(std::move(options)),
-      plan_(plan_for(std::move(problem), axes, std::move(groups), options_)),
-      notes_(std::move(notes)),
+      space_(assembly.problem, assembly.axes),
+      derived_names_(assembly.derived_names),
+      plan_(plan_for(assembly, std::move(groups), sharing, options_.polish)),
       offset_hints_(std::move(offset_hints)),
       memory_(thread_count(options_.compute.threads)) {
-  if (options_.start.empty()) search_.emplace(plan_, thread_count(options_.compute.threads));
+  if (plan_.start().empty()) search_ = std::make_unique<CurveSearch>(plan_, thread_count(options_.compute.threads));
 }
 
 bool Runner::may_take_f32(bool is_narrow) {
@@ -38,7 +47,9 @@ bool Runner::may_take_f32(bool is_narrow) {
   if (is_narrow && !plan_suits_f32_) {
     // A start only hints at the answers, so it must be further from trouble than they need be.
     const auto start_suits = [&] {
-      return f32_suits_points(plan_.problem(), plan_.space(), {start_values(plan_.space().axes, options_)}, 300);
+      Values start;
+      plan_.to_axes(plan_.start().data(), start);
+      return f32_suits_points(plan_.problem(), plan_.space(), {start}, 300);
     };
     plan_suits_f32_ = f32_holds_columns(plan_.problem()) && (search_ || start_suits());
   }
@@ -51,16 +62,19 @@ TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
   constexpr double gpu_rate = 5e12;
   constexpr double transfer_rate = 2e9;
   const auto count = static_cast<double>(curves);
-  const double work = (count * plan_.descent_effort() + (search_ ? search_->effort(curves) : 0)) * (is_f32 ? 1 : 3);
+  const double passes = plan_.form().shared > 0 ? 6 : 1;
+  const double work =
+      (passes * count * plan_.descent_effort() + (search_ ? search_->effort(curves) : 0)) * (is_f32 ? 1 : 3);
   return {work / core_rate / thread_count(options_.compute.threads),
           work / gpu_rate + count * plan_.mean_samples() / transfer_rate, is_f32 ? 0 : work / 3};
 }
 
-FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow) {
-  const bool has_sigma = curves.sigmas != nullptr || !options_.sigma.empty();
-  curves.knows_scale = !options_.relative_sigma && (has_sigma || options_.loss == FitLoss::poisson);
+FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes) {
+  const bool has_sigma = curves.sigmas != nullptr || plan_.problem().has_sigma;
+  curves.knows_scale =
+      !options_.relative_sigma && !is_robust(options_.loss) && (has_sigma || is_for_counts(options_.loss));
   const bool tries_f32 = may_take_f32(is_narrow);
-  FitMaps maps{.searched = search_ ? search_->grid_axes() : std::vector<Axis>(), .notes = notes_};
+  FitMaps maps{.searched = search_ ? search_->grid_axes() : std::vector<Axis>()};
   const auto job = [&](const Device& device) {
     const Stopwatch clock;
     maps.device = device.name();
@@ -69,10 +83,10 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
     maps.seconds.fit = clock.seconds() - maps.seconds.compile;
     const auto is_strained = [&](const Values& answer) { return is_near_overflow(plan_.space(), answer); };
     if (search_ && std::ranges::any_of(search_->answers(), is_strained))
-      maps.notes.insert(maps.notes.end(), offset_hints_.begin(), offset_hints_.end());
+      notes.insert(notes.end(), offset_hints_.begin(), offset_hints_.end());
   };
   if (place.gpu == on_host) {
-    run_on_device(options_.compute, estimate(curves.count, tries_f32), maps.notes, job);
+    run_on_device(options_.compute, estimate(curves.count, tries_f32), notes, job);
     return maps;
   }
   const std::string name = formatted("cuda:{}", place.gpu);
@@ -87,7 +101,7 @@ template <class Real>
 batch::Engine<Real>& Runner::engine_for(const Device& device, const batch::Curves& curves, FitMaps& maps) {
   using enum batch::Sigmas;
   const Stopwatch starting;
-  const batch::Sigmas sigmas = curves.sigmas != nullptr ? stack : options_.sigma.empty() ? none : column;
+  const batch::Sigmas sigmas = curves.sigmas != nullptr ? stack : plan_.problem().has_sigma ? column : none;
   const std::tuple key(device.name(), sizeof(Real), sigmas);
   if (!engines_.contains(key)) engines_.emplace(key, batch::make_engine<Real>(plan_, sigmas, device));
   maps.seconds.compile += starting.seconds();
@@ -118,26 +132,55 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
       !f32_suits_points(plan_.problem(), plan_.space(), search_->answers(), 3000))
     return false;
 
-  const batch::Results<Real> results = allocate_maps<Real>(maps, plan_, place, memory_);
-  if (has_learnt) {
-    done = engine.run(curves, search_of<Real>(curves), results,
-                      [&](std::size_t so_far) { return done = so_far, may_go_on(); });
+  const batch::Form& form = plan_.form();
+  const batch::Results<Real> results =
+      allocate_maps<Real>(maps, {form, plan_.order(), space_.axes, derived_names_}, place, memory_);
+  const auto is_wanted = [&](std::size_t so_far) { return done = so_far, may_go_on(); };
+  SharedDescent<Real> shared(plan_, space_, engine, curves, results, is_wanted, device.threads);
+  std::vector<double> pooled;
+  if (has_learnt && form.shared > 0) {
+    const FitStatus status = shared.run(search_of<Real>(curves));
+    curves.pooled = pooled = shared.measure();
+    const auto is_missing = [](double variance) { return std::isnan(variance); };
+    if (curves.may_defer && !pooled.empty() &&
+        std::ranges::any_of(std::span(pooled).subspan(1, form.shared), is_missing))
+      return false;
+    report_shared(shared.values(), status, pooled, maps);
+    done = pooled.empty() ? 0 : engine.run(curves, shared.resumed(), results, is_wanted);
+  } else if (has_learnt) {
+    done = engine.run(curves, search_of<Real>(curves), results, is_wanted);
   }
   maps.was_interrupted = done < curves.count;
-  if (maps.was_interrupted) mark_interrupted(results, plan_, done, place.gpu);
+  if (maps.was_interrupted) mark_interrupted(results, form, done, place.gpu);
   if constexpr (std::is_same_v<Real, float>) {
     const auto fit_in_f64 = [&](const batch::Curves& few, const batch::Results<double>& to) {
-      return engine_for<double>(device, few, maps).run(few, search_of<double>(few), to, [&](std::size_t) {
-        // A polish is short, and its curves have no status to show without it.
-        return few.found != nullptr || may_go_on();
-      });
+      const batch::ChunkSearch<double> search = search_of<double>(few);
+      return engine_for<double>(device, few, maps)
+          .run(few, form.shared > 0 ? holding(plan_, shared.values(), few, search) : search, to, [&](std::size_t) {
+            // A polish is short, and its curves have no status to show without it.
+            return few.found != nullptr || may_go_on();
+          });
     };
-    if (curves.may_defer && search_)
-      refit(batch::Verdict::unfinished, engine, curves, results, plan_.form(), fit_in_f64);
+    if (curves.may_defer && (search_ || form.shared > 0))
+      refit(batch::Verdict::unfinished, engine, curves, results, form, fit_in_f64);
     if (curves.may_defer && !maps.was_interrupted)
-      maps.was_interrupted = !refit(batch::Verdict::deferred, engine, curves, results, plan_.form(), fit_in_f64);
+      maps.was_interrupted = !refit(batch::Verdict::deferred, engine, curves, results, form, fit_in_f64);
   }
   return true;
+}
+
+void Runner::report_shared(const Values& values, FitStatus status, const std::vector<double>& pooled,
+                           FitMaps& maps) const {
+  maps.shared.clear();
+  maps.shared_status = status;
+  for (int axis = 0; axis < std::ssize(space_.axes); ++axis) {
+    const std::ptrdiff_t at = std::ranges::find(plan_.order(), axis) - plan_.order().begin() - plan_.form().free;
+    if (at < 0 || at >= plan_.form().shared) continue;
+    FittedParameter& own = maps.shared.emplace_back(FittedParameter{space_.axes[axis].name, values[at]});
+    own.at_bound = own.value == space_.low[axis] || own.value == space_.high[axis];
+    if (!pooled.empty() && std::isfinite(pooled[0] * pooled[1 + at]))
+      own.standard_error = std::sqrt(pooled[0] * pooled[1 + at]);
+  }
 }
 
 }  // namespace kernfit::fitting::many

@@ -6,6 +6,7 @@
 
 #include "fit/many/curve_search.hpp"
 #include "fit/many/maps.hpp"
+#include "fit/many/shared_search.hpp"
 
 namespace kernfit::fitting::many {
 
@@ -13,12 +14,11 @@ class Runner {
  public:
   // `groups` is as for a plan. The hints join the notes if an answer is near overflow. Throws OptionError for too many
   // parameters.
-  Runner(Problem problem, const std::vector<Axis>& axes, std::vector<u64> groups, FitOptions options,
-         std::vector<std::string> notes, std::vector<std::string> offset_hints);
+  Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharing, FitOptions options,
+         std::vector<std::string> offset_hints);
 
-  const FitOptions& options() const { return options_; }
-  // `is_narrow` says that f32 holds all that the responses know.
-  FitMaps run(batch::Curves curves, const MapsPlace& place, bool is_narrow);
+  // `is_narrow` says that f32 holds all that the responses know. It may add to `notes`.
+  FitMaps run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes);
 
  private:
   bool may_take_f32(bool is_narrow);
@@ -27,22 +27,28 @@ class Runner {
   batch::Engine<Real>& engine_for(const Device& device, const batch::Curves& curves, FitMaps& maps);
   template <class Real>
   batch::ChunkSearch<Real> search_of(const batch::Curves& curves);
-  // Returns false, with nothing fitted, if the pilots show that f32 will not do.
+  // Returns false, with nothing fitted, if the pilots or the shared parameters show that f32 will not do.
   template <class Real>
   bool run_on(const Device& device, batch::Curves curves, const MapsPlace& place, FitMaps& maps);
+  void report_shared(const Values& values, FitStatus status, const std::vector<double>& pooled, FitMaps& maps) const;
 
   FitOptions options_;
+  // In this the shared parameters are free, and in the plan's they are held.
+  Space space_;
+  std::vector<std::string> derived_names_;
   batch::Plan plan_;
-  std::vector<std::string> notes_;
   std::vector<std::string> offset_hints_;
   MapsMemory memory_;
-  // Unset after `FitOptions::start`.
-  std::optional<CurveSearch> search_;
+  // Null after `FitOptions::start`.
+  std::unique_ptr<CurveSearch> search_;
   std::optional<bool> plan_suits_f32_;
   // By device, size of number, and source of sigmas.
   std::map<std::tuple<std::string, std::size_t, batch::Sigmas>,
            std::variant<std::unique_ptr<batch::Engine<float>>, std::unique_ptr<batch::Engine<double>>>>
       engines_;
 };
+
+// Throws OptionError if the kernels cannot take so many.
+void check_parameter_count(const std::vector<Axis>& axes, const std::vector<int>& shared);
 
 }  // namespace kernfit::fitting::many

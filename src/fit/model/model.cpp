@@ -8,18 +8,29 @@
 
 namespace kernfit::fitting {
 
-formula::Evaluator with_slopes(formula::Graph graph, NodeId model, std::size_t parameters,
+formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& values, std::size_t parameters,
                                const std::vector<int>& unknowns) {
-  const NodeId stable = formula::stabilise(graph, model);
-  std::vector<NodeId> roots = differentiate(graph, stable, unknowns);
-  roots.insert(roots.begin(), stable);
+  std::vector<NodeId> roots;
+  for (const NodeId value : values) {
+    roots.push_back(formula::stabilise(graph, value));
+    std::ranges::copy(differentiate(graph, roots.back(), unknowns), std::back_inserter(roots));
+  }
   return {graph, roots, parameters};
 }
 
 Model::Model(const Problem& problem, std::vector<int> unknowns)
     : problem_(problem),
       unknowns_(std::move(unknowns)),
-      plain_(with_slopes(problem.graph, problem.model, problem.parameters, unknowns_)) {}
+      plain_(
+          with_slopes(problem.graph,
+                      problem.fits_sigmas() ? std::vector{problem.model, problem.spread} : std::vector{problem.model},
+                      problem.parameters, unknowns_)) {
+  if (!problem.uncertain.empty()) nearest_.emplace(problem);
+}
+
+const double* Model::Block::slopes(std::size_t unknown) const {
+  return model_->whitened_.empty() ? model_->plain_.result(unknown + 1) : &model_->whitened_[unknown + 1][first];
+}
 
 const formula::Evaluator& Model::Block::logarithms() {
   const Problem& problem = model_->problem_;
@@ -27,7 +38,7 @@ const formula::Evaluator& Model::Block::logarithms() {
   if (!evaluator) {
     formula::Graph graph = problem.graph;
     const NodeId logarithm = graph.make(Op::log, problem.model);
-    evaluator = with_slopes(graph, logarithm, problem.parameters, model_->unknowns_);
+    evaluator = with_slopes(graph, {logarithm}, problem.parameters, model_->unknowns_);
   }
   if (!std::exchange(has_logarithms_, true)) {
     evaluator->set_parameters(parameters_);
@@ -36,14 +47,93 @@ const formula::Evaluator& Model::Block::logarithms() {
   return *evaluator;
 }
 
-std::vector<double> Model::curve(std::span<const double> parameters, int threads) const {
-  std::vector<double> values = long_vector(problem_.rows(), threads);
+void Model::set_parameters(std::span<const double> parameters) {
+  plain_.set_parameters(parameters);
+  if (nearest_) nearest_->set_parameters(parameters);
+  if (problem_.whitening) whiten();
+}
+
+void Model::whiten() {
+  const std::size_t rows = problem_.rows();
+  whitened_.assign(unknowns_.size() + 1, std::vector<double>(rows));
+  const auto origin = [&](std::size_t result, std::size_t row) { return result == 0 ? problem_.response()[row] : 0; };
+  for (std::size_t first = 0; first < rows; first += most_block_rows) {
+    const std::size_t count = std::min(most_block_rows, rows - first);
+    plain_.run(problem_.columns, first, count);
+    for (std::size_t result = 0; result < whitened_.size(); ++result) {
+      for (std::size_t row = first; row < first + count; ++row)
+        whitened_[result][row] = (plain_.result(result)[row - first] - origin(result, row)) / problem_.sigma()[row];
+    }
+  }
+  for (std::size_t result = 0; result < whitened_.size(); ++result) {
+    problem_.whitening->apply(whitened_[result]);
+    for (std::size_t row = 0; row < rows; ++row)
+      whitened_[result][row] = origin(result, row) + whitened_[result][row] * problem_.sigma()[row];
+  }
+}
+
+Model::Block Model::evaluate(std::size_t first, std::size_t count) {
+  Block block;
+  block.first = first;
+  block.count = count;
+  block.model_ = this;
+  block.sigmas = &problem_.sigma()[first];
+  if (problem_.whitening) {
+    block.values = &whitened_[0][first];
+  } else if (nearest_) {
+    NearestPoints& nearest = *nearest_;
+    nearest.find(first, count);
+    plain_.run(nearest.columns(), 0, count);
+    block.values = nearest.values();
+    block.sigmas = nearest.sigmas();
+  } else {
+    plain_.run(problem_.columns, first, count);
+    block.values = plain_.result();
+  }
+  if (!problem_.fits_sigmas()) return block;
+  sigmas_.resize(count);
+  for (std::size_t row = 0; row < count; ++row) {
+    const double spread = plain_.result(unknowns_.size() + 1)[row];
+    sigmas_[row] = spread < 0 ? block.sigmas[row] : std::max(spread, problem_.least_sigma);
+  }
+  block.sigmas = sigmas_.data();
+  return block;
+}
+
+std::vector<double> Model::restraint(std::span<const double> parameters) {
+  const Problem::Restraint& restraint = problem_.restraint;
+  if (!restraint_) restraint_ = with_slopes(problem_.graph, {restraint.value}, problem_.parameters, unknowns_);
+  formula::Evaluator& evaluator = *restraint_;
+  evaluator.set_parameters(parameters);
+  evaluator.run(problem_.columns, 0, 1);
+  std::vector<double> row(unknowns_.size() + 1);
+  for (std::size_t at = 0; at < row.size(); ++at)
+    row[at] = (*evaluator.result(at) - (at == 0 ? restraint.target : 0)) * restraint.weight;
+  return row;
+}
+
+std::vector<double> Model::curve(std::span<const double> values, int threads) const {
+  std::vector<double> curve = long_vector(problem_.rows(), threads);
   Model own = *this;
-  for_each_part(own, values.size(), threads, [&](Model& model, std::size_t, IndexRange rows) {
-    model.for_each_block(parameters, rows,
-                         [&](const Block& block) { std::copy_n(block.values(), block.count, &values[block.first]); });
+  for_each_part(own, problem_, values, threads, [&](Model& model, const Part& part) {
+    model.plain_.set_parameters(part.parameters);
+    for (std::size_t first = part.rows.begin; first < part.rows.end; first += most_block_rows) {
+      const std::size_t count = std::min(most_block_rows, part.rows.end - first);
+      model.plain_.run(problem_.columns, first, count);
+      std::copy_n(model.plain_.result(), count, &curve[first]);
+    }
   });
-  return values;
+  return curve;
+}
+
+std::vector<double> Model::sigmas(std::span<const double> values, int threads) const {
+  std::vector<double> sigmas(problem_.rows());
+  Model own = *this;
+  for_each_part(own, problem_, values, threads, [&](Model& model, const Part& part) {
+    model.for_each_block(part.parameters, part.rows,
+                         [&](const Block& block) { std::copy_n(block.sigmas, block.count, &sigmas[block.first]); });
+  });
+  return sigmas;
 }
 
 }  // namespace kernfit::fitting

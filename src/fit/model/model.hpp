@@ -4,30 +4,36 @@
 
 #include <optional>
 
-#include "fit/problem/problem.hpp"
+#include "fit/model/orthogonal.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::fitting {
 
-// An evaluator whose results are `model`, then its slope in each of `unknowns`. No intermediate value overflows where a
-// stable form avoids that.
-formula::Evaluator with_slopes(formula::Graph graph, NodeId model, std::size_t parameters,
+// An evaluator whose results are each of `values` in turn, followed by its slope in each of `unknowns`. No intermediate
+// value overflows where a stable form avoids that.
+formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& values, std::size_t parameters,
                                const std::vector<int>& unknowns);
 
-// Each thread needs its own copy. The problem must outlive it.
+// Its parameters and unknowns are the graph's slots. Each thread needs its own copy. The problem must outlive it.
 class Model {
  public:
   static constexpr std::size_t most_block_rows = formula::Evaluator::chunk_rows;
 
-  // Some neighbouring rows of the curve. It is valid during one visit.
+  // Some neighbouring rows of the curve. It is valid during one visit. Whatever the errors, each row's residual is
+  // (value - response)/sigma, and they are independent.
   class Block {
    public:
     std::size_t first = 0;
     std::size_t count = 0;
+    const double* values = nullptr;
+    const double* sigmas = nullptr;
 
-    const double* values() const { return model_->plain_.result(); }
-    const double* slopes(std::size_t unknown) const { return model_->plain_.result(unknown + 1); }
-    // The same for the logarithm of the model, which a count needs where the model itself underflows.
+    const double* slopes(std::size_t unknown) const;
+    // Only if the sigmas are fitted.
+    const double* sigma_slopes(std::size_t unknown) const {
+      return model_->plain_.result(model_->unknowns_.size() + unknown + 2);
+    }
+    // The logarithm of the model, which a count needs where the model itself underflows.
     const double* log_values() { return logarithms().result(); }
     const double* log_slopes(std::size_t unknown) { return logarithms().result(unknown + 1); }
 
@@ -45,36 +51,65 @@ class Model {
   // Calls `visit(block)` for all of `rows`, in order.
   template <class Visit>
   void for_each_block(std::span<const double> parameters, IndexRange rows, const Visit& visit) {
-    plain_.set_parameters(parameters);
+    set_parameters(parameters);
     for (std::size_t first = rows.begin; first < rows.end; first += most_block_rows) {
-      Block block;
-      block.first = first;
-      block.count = std::min(most_block_rows, rows.end - first);
-      block.model_ = this;
+      Block block = evaluate(first, std::min(most_block_rows, rows.end - first));
       block.parameters_ = parameters;
-      plain_.run(problem_.columns, first, block.count);
       visit(block);
     }
   }
 
-  std::vector<double> curve(std::span<const double> parameters, int threads = 1) const;
+  // The residual of the problem's restraint, then its slopes.
+  std::vector<double> restraint(std::span<const double> parameters);
+
+  // These take all the values, and not one block's. The curve is the formula's own, at the columns as measured.
+  std::vector<double> curve(std::span<const double> values, int threads = 1) const;
+  std::vector<double> sigmas(std::span<const double> values, int threads = 1) const;
 
  private:
+  void set_parameters(std::span<const double> parameters);
+  void whiten();
+  Block evaluate(std::size_t first, std::size_t count);
+
   const Problem& problem_;
   std::vector<int> unknowns_;
   formula::Evaluator plain_;
   std::optional<formula::Evaluator> logarithms_;
+  std::optional<formula::Evaluator> restraint_;
+  std::optional<NearestPoints> nearest_;
+  // With correlated errors: the values and each slope, on all the rows.
+  formula::Columns whitened_;
+  std::vector<double> sigmas_;
 };
 
-inline std::size_t part_count(std::size_t rows) { return (rows + rows_per_part - 1) / rows_per_part; }
+// The rows come in parts that threads can share: the blocks, or else runs of a fixed length.
+inline std::size_t part_count(const Problem& problem) {
+  return problem.blocks.empty() ? divide_up(problem.rows(), rows_per_part) : problem.blocks.size();
+}
 
-// Calls `work(model, part, rows)` for each part, with a model that no other thread is using.
+struct Part {
+  std::size_t number = 0;
+  IndexRange rows;
+  // For each slot.
+  std::span<const double> parameters;
+  // Of the thread.
+  int rank = 0;
+};
+
+// Calls `work(model, part)` for each part, with a model that no other thread is using.
 template <class Work>
-void for_each_part(Model& model, std::size_t rows, int threads, const Work& work) {
-  if (rows <= rows_per_part) return work(model, std::size_t{0}, IndexRange{0, rows});
-  std::vector<Model> copies(threads, model);
-  parallel_for(threads, part_count(rows), [&](std::size_t part, int rank) {
-    work(copies[rank], part, IndexRange{part * rows_per_part, std::min(rows, (part + 1) * rows_per_part)});
+void for_each_part(Model& model, const Problem& problem, std::span<const double> values, int threads,
+                   const Work& work) {
+  const Blocks& blocks = problem.blocks;
+  if (blocks.empty() && problem.rows() <= rows_per_part) return work(model, Part{0, {0, problem.rows()}, values});
+  // A few rows are not worth waking a thread for.
+  const int helpers = problem.rows() < 4000 ? 0 : threads - 1;
+  std::vector<Model> copies(helpers, model);
+  parallel_for(1 + helpers, part_count(problem), [&](std::size_t part, int rank) {
+    const IndexRange rows = blocks.empty()
+                                ? IndexRange{part * rows_per_part, std::min(problem.rows(), (part + 1) * rows_per_part)}
+                                : IndexRange{blocks.starts()[part], blocks.starts()[part + 1]};
+    work(rank == 0 ? model : copies[rank - 1], Part{part, rows, blocks.values_in(part, values), rank});
   });
 }
 

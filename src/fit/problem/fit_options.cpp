@@ -6,8 +6,8 @@
 #include "core/format.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "fit/problem/problem.hpp"
 #include "fit/report/curve_data.hpp"
-#include "fit/solve/maths/task.hpp"
 #include "formula/syntax/binding.hpp"
 #include "formula/syntax/parser.hpp"
 #include "grid/axis.hpp"
@@ -35,6 +35,21 @@ void check_start(const Axis& axis, const FitOptions& options) {
                        value);
 }
 
+void check_noise_options(const formula::Syntax& syntax, const FitOptions& options) {
+  const bool has_counts = fitting::is_for_counts(options.loss);
+  const bool has_sigma = !options.sigma.empty() || !options.sigmas.empty();
+  const bool has_matrix = !options.covariance.empty();
+  require<OptionError>(!has_counts || !has_sigma, "--loss {} takes the scatter from the counts. Drop --sigma.",
+                       fitting::loss_name(options.loss));
+  require<OptionError>(options.trials.empty() || options.loss == FitLoss::binomial, "--trials needs --loss binomial.");
+  require<OptionError>(!options.relative_sigma || has_counts || has_sigma || has_matrix,
+                       "--relative-sigma needs --sigma.");
+  if (!has_matrix) return;
+  require<OptionError>(!has_sigma && options.loss == FitLoss::squares,
+                       "a covariance matrix takes the place of --sigma, and needs --loss squares.");
+  formula::check_is_one_curve(syntax, "a fit with a covariance matrix");
+}
+
 }  // namespace
 
 std::vector<Axis> fitting::with_started(std::vector<Axis> axes, const FitOptions& options) {
@@ -50,19 +65,19 @@ std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
   return names;
 }
 
-std::vector<double> fitting::start_values(const std::vector<Axis>& axes, const FitOptions& options) {
+std::vector<double> fitting::start_values(const std::vector<Axis>& axes, const std::map<std::string, double>& start) {
   std::vector<double> values(axes.size());
   std::ranges::transform(axes, values.begin(), [&](const Axis& axis) {
-    return options.start.contains(axis.name) ? options.start.at(axis.name) : grid::least(axis);
+    return start.contains(axis.name) ? start.at(axis.name) : grid::least(axis);
   });
   return values;
 }
 
 std::string fitting::point_text(const std::vector<Axis>& axes, const std::vector<double>& values) {
   std::string text;
-  for (std::size_t at = 0; at < axes.size(); ++at)
+  for (std::size_t at = 0; at < std::min<std::size_t>(axes.size(), most_searched); ++at)
     text += formatted("{}{} = {:.6g}", at > 0 ? ", " : "", axes[at].name, values[at]);
-  return text;
+  return text + (axes.size() > most_searched ? ", ..." : "");
 }
 
 bool fitting::asks_for_grid(const FitOptions& options) {
@@ -88,7 +103,7 @@ void fitting::check_axes_with(const std::vector<Axis>& axes, const FitOptions& o
   }
   if (!options.start.empty()) return;
   static_cast<void>(Grid(counted));  // Throws if it is too large.
-  require<OptionError>(!options.polish || (free <= most_searched && varied <= batch::most_parameters),
+  require<OptionError>(!options.polish || (free <= most_searched && varied <= fitting::batch::most_parameters),
                        "there are {} parameters to find, and a search takes at most {}. Fix some, or give --start.",
                        varied, most_searched);
 }
@@ -97,7 +112,7 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   const formula::Syntax& syntax = formula::Syntax::of(formula);
   const std::vector<Axis> all = fitting::with_started(axes, options);
   fitting::check_axes_with(all, options);
-  require<OptionError>(syntax.response != formula::no_node,
+  require<OptionError>(syntax.responses[0].measured != formula::no_node,
                        "the formula has no response. Write it as response ~ model, as in y ~ a*x.");
   formula::check_parameters(syntax, fitting::names_of(all), false);
   if (!options.where.empty()) formula::parse(options.where, formula::Dialect::condition);
@@ -107,11 +122,9 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   require<OptionError>(options.top >= 1 && options.top <= most_top, "--top must be from 1 to {}.", most_top);
   require<OptionError>(options.huber_delta > 0 && std::isfinite(options.huber_delta),
                        "--huber-delta must be above zero.");
-  const bool is_poisson = options.loss == FitLoss::poisson;
-  require<OptionError>(!is_poisson || options.sigma.empty(),
-                       "--loss poisson takes the scatter from the counts. Drop --sigma.");
-  require<OptionError>(!options.relative_sigma || is_poisson || !options.sigma.empty(),
-                       "--relative-sigma needs --sigma.");
+  check_noise_options(syntax, options);
+  require<OptionError>(options.share.empty(),
+                       "--share needs --by or --curves. In a single fit, index the other parameters, as in a[run].");
   require<OptionError>(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");
   fitting::check_confidence(options.confidence);
   check_compute(options.compute);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,16 @@ void check_axes_with(const std::vector<Axis>& axes, const FitOptions& options);
 bool asks_for_grid(const FitOptions& options);
 std::vector<std::string> names_of(const std::vector<Axis>& axes);
 // `FitOptions::start`, with the one value of each axis that it does not name.
-std::vector<double> start_values(const std::vector<Axis>& axes, const FitOptions& options);
+std::vector<double> start_values(const std::vector<Axis>& axes, const std::map<std::string, double>& start);
 // "a = 1, b = 2.5", for a message.
 std::string point_text(const std::vector<Axis>& axes, const std::vector<double>& values);
 
 // As in reports and stored files.
-inline constexpr std::array loss_names{"squares", "absolute", "huber", "poisson"};
+inline constexpr std::array loss_names{"squares", "absolute", "huber", "poisson", "binomial", "cauchy"};
+inline constexpr std::array sigma_use_names{"residuals", "absolute", "relative", "poisson", "binomial", "likelihood"};
+constexpr const char* loss_name(FitLoss loss) { return loss_names[static_cast<std::size_t>(loss)]; }
+constexpr const char* sigma_use_name(SigmaUse use) { return sigma_use_names[static_cast<std::size_t>(use)]; }
+constexpr bool has_delta(FitLoss loss) { return loss == FitLoss::huber || loss == FitLoss::cauchy; }
 constexpr const char* status_name(FitStatus status) {
   constexpr std::array names{"converged", "stalled", "iteration_limit", "not_polished", "interrupted"};
   return names[static_cast<std::size_t>(status)];

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "core/unicode.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "fit/problem/sigmas.hpp"
 #include "formula/syntax/binding.hpp"
 
 namespace kernfit::fitting {
@@ -14,14 +15,6 @@ namespace {
 
 using formula::Symbol;
 using formula::Syntax;
-
-std::vector<Symbol> symbols_under(const Syntax& syntax, formula::NodeId root) {
-  std::vector<Symbol> symbols;
-  for (const formula::NodeId id : syntax.graph.needed_by(root)) {
-    if (syntax.graph[id].op == formula::Op::input) symbols.push_back(syntax.symbols[syntax.graph[id].input]);
-  }
-  return symbols;
-}
 
 // Short names are all a letter apart, and numbered ones a digit apart, so neither counts.
 bool is_slip_for(const std::string& typed, const std::string& meant) {
@@ -45,14 +38,19 @@ bool is_slip_for(const std::string& typed, const std::string& meant) {
 class ParameterFinder {
  public:
   ParameterFinder(const Table& table, const Syntax& syntax, const std::vector<Axis>& declared,
-                  std::vector<std::string> set_aside)
-      : table_(table), syntax_(syntax), declared_(names_of(declared)), set_aside_(std::move(set_aside)) {}
+                  const std::string& group_column)
+      : table_(table),
+        syntax_(syntax),
+        declared_(names_of(declared)),
+        set_aside_(group_column.empty() ? nullptr : table.find(group_column)),
+        models_(syntax.all(&formula::Response::model)) {}
 
   std::vector<Axis> run() const {
-    const std::vector<Symbol> in_response = symbols_under(syntax_, syntax_.response);
+    const std::vector<Symbol> in_response = syntax_.symbols_under(syntax_.all(&formula::Response::measured));
     std::vector<Symbol> unknown;
     bool reads_column = false;
-    for (const Symbol& symbol : symbols_under(syntax_, syntax_.model)) {
+    for (const Symbol& symbol : syntax_.symbols_under(models_)) {
+      reads_column |= !symbol.index.empty();
       if (std::ranges::count(declared_, symbol.name) > 0) continue;
       reads_column |= column_for(symbol) != nullptr;
       if (column_for(symbol) == nullptr && !formula::is_pi(symbol) &&
@@ -62,7 +60,7 @@ class ParameterFinder {
     const std::vector<std::string> unused = unused_names();
     std::vector<Axis> found;
     for (const Symbol& symbol : unknown) {
-      check_spelling(symbol, unused);
+      if (symbol.index.empty()) check_spelling(symbol, unused);
       found.push_back(Axis::unbounded(symbol.name));
     }
     // A constant needs one parameter at most, so one of these is meant for a column.
@@ -79,14 +77,11 @@ class ParameterFinder {
     return names;
   }
 
-  // A column that an option names is the model's only if it is spelled exactly so.
+  // The column of the groups is the model's only if it is spelled exactly so.
   const Column* column_for(const Symbol& symbol) const {
-    const Column* column = formula::column_for(syntax_, symbol, table_);
-    return column != nullptr && column->name != symbol.name && is_set_aside(*column) ? nullptr : column;
-  }
-  bool is_set_aside(const Column& column) const {
-    return std::ranges::any_of(set_aside_,
-                               [&](const std::string& name) { return !name.empty() && table_.find(name) == &column; });
+    const Column* column =
+        symbol.is_text || !symbol.index.empty() ? nullptr : formula::column_for(syntax_, symbol, table_);
+    return column == set_aside_ && column != nullptr && column->name != symbol.name ? nullptr : column;
   }
 
   std::vector<std::string> unused_names() const {
@@ -94,19 +89,31 @@ class ParameterFinder {
     std::erase_if(
         names, [&](const std::string& name) { return std::ranges::count(syntax_.symbols, name, &Symbol::name) > 0; });
     std::vector<const Column*> used(syntax_.symbols.size());
-    std::ranges::transform(syntax_.symbols, used.begin(), [&](const Symbol& symbol) { return column_for(symbol); });
+    std::ranges::transform(syntax_.symbols, used.begin(), [&](const Symbol& symbol) {
+      return symbol.index.empty() ? column_for(symbol) : table_.find(symbol.index);
+    });
     for (const Column& column : table_.columns) {
-      if (std::ranges::count(used, &column) == 0 && !is_set_aside(column)) names.push_back(column.name);
+      if (std::ranges::count(used, &column) == 0 && &column != set_aside_) names.push_back(column.name);
     }
-    const std::vector<formula::NodeId> needed = syntax_.graph.needed_by(std::array{syntax_.model, syntax_.response});
-    for (std::size_t at = 0; at < syntax_.definitions.size(); ++at) {
-      if (!std::ranges::binary_search(needed, syntax_.defined_nodes[at])) names.push_back(syntax_.definitions[at].name);
+    std::vector<formula::NodeId> roots = syntax_.fitted();
+    std::ranges::copy(syntax_.all(&formula::Response::measured), std::back_inserter(roots));
+    const std::vector<formula::NodeId> needed = syntax_.graph.needed_by(roots);
+    const std::vector<int> fitted = syntax_.graph.inputs_under(models_);
+    for (const auto& [name, span, value] : syntax_.definitions) {
+      // One that is made of the model's own parameters is there to be reported.
+      const std::vector<int> inputs = syntax_.graph.inputs_under(value.re);
+      const bool is_derived = !inputs.empty() && std::ranges::all_of(inputs, [&](int input) {
+        const Symbol& symbol = syntax_.symbols[input];
+        return formula::is_pi(symbol) || (std::ranges::count(fitted, input) > 0 && column_for(symbol) == nullptr);
+      });
+      if (!is_derived && !std::ranges::binary_search(needed, value.is_real() ? value.re : value.im))
+        names.push_back(name);
     }
     return names;
   }
 
   bool is_base_of_power(const Symbol& symbol) const {
-    return std::ranges::any_of(syntax_.graph.needed_by(syntax_.model), [&](formula::NodeId id) {
+    return std::ranges::any_of(syntax_.graph.needed_by(models_), [&](formula::NodeId id) {
       if (syntax_.graph[id].op != formula::Op::power) return false;
       const formula::Node& base = syntax_.graph[syntax_.graph[id].slots[0]];
       return base.op == formula::Op::input && syntax_.symbols[base.input].name == symbol.name;
@@ -130,7 +137,9 @@ class ParameterFinder {
   const Table& table_;
   const Syntax& syntax_;
   std::vector<std::string> declared_;
-  std::vector<std::string> set_aside_;
+  // May be null.
+  const Column* set_aside_;
+  std::vector<formula::NodeId> models_;
 };
 
 }  // namespace
@@ -138,7 +147,8 @@ class ParameterFinder {
 std::vector<Axis> find_parameters(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
                                   const FitOptions& options, const std::string& group_column) {
   std::vector<Axis> all = with_started(axes, options);
-  const std::vector<Axis> found = ParameterFinder(table, Syntax::of(formula), all, {options.sigma, group_column}).run();
+  const Syntax syntax = with_sigmas(formula, sigma_texts(options), table, names_of(all));
+  const std::vector<Axis> found = ParameterFinder(table, syntax, all, group_column).run();
   all.insert(all.end(), found.begin(), found.end());
   require<OptionError>(
       !all.empty(),

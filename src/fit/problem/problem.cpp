@@ -28,25 +28,66 @@ NodeId huber(Graph& graph, NodeId residual, double delta) {
                     graph.make(Op::subtract, graph.make(Op::multiply, graph.constant(2), size), capped));
 }
 
+NodeId binomial_deviance(Graph& graph, NodeId model, NodeId successes, NodeId root_of_trials) {
+  const NodeId square = graph.make(Op::multiply, root_of_trials, root_of_trials);
+  const NodeId trials = graph.make(Op::floor, graph.make(Op::add, square, graph.constant(0.5)));
+  const NodeId failures =
+      deviance(graph, graph.make(Op::subtract, trials, model), graph.make(Op::subtract, trials, successes));
+  return graph.make(Op::add, deviance(graph, model, successes), failures);
+}
+
+NodeId cauchy(Graph& graph, NodeId residual, double delta) {
+  const NodeId ratio = graph.make(Op::divide, residual, graph.constant(delta));
+  return graph.make(Op::multiply, graph.constant(delta * delta),
+                    graph.make(Op::log1p, graph.make(Op::multiply, ratio, ratio)));
+}
+
 }  // namespace
 
-Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter_count, const formula::Columns& inputs,
-                 std::vector<double> responses, const std::vector<double>& sigmas, FitLoss cost_loss, double delta,
-                 int threads)
-    : parameters(parameter_count), loss(cost_loss), huber_delta(delta) {
+Problem::Problem(const Source& source, const formula::Columns& inputs, std::vector<double> responses,
+                 const std::vector<double>& sigmas, FitLoss cost_loss, double delta, int threads)
+    : parameters(source.parameters), loss(cost_loss), huber_delta(delta), has_sigma(!sigmas.empty()) {
   const auto add_column = [&](std::vector<double> values) {
     columns.push_back(std::move(values));
     return graph.input(static_cast<int>(parameters + columns.size() - 1));
   };
   const NodeId measured = add_column(std::move(responses));
-  const NodeId spread = add_column(sigmas.empty() ? long_vector(rows(), threads, 1.0) : sigmas);
-  const auto in_sigmas = [&](NodeId value) { return sigmas.empty() ? value : graph.make(Op::divide, value, spread); };
+  const NodeId given_sigma = add_column(sigmas.empty() ? long_vector(rows(), threads, 1.0) : sigmas);
+  const auto in_sigmas = [&](NodeId value) {
+    return sigmas.empty() ? value : graph.make(Op::divide, value, given_sigma);
+  };
 
-  const std::vector<bool> has_parameter = source.depends_on([&](std::size_t input) { return input < parameters; });
-  model = graph.copy(source, source_model, [&](NodeId id) {
-    if (has_parameter[id] || source[id].op == Op::constant) return formula::no_node;
-    return add_column(formula::Evaluator(source, id, parameters).on_all_rows(inputs, rows(), threads));
+  std::vector<NodeId> tabulated(source.graph.size(), formula::no_node);
+  const auto column_for = [&](NodeId id) {
+    if (tabulated[id] == formula::no_node)
+      tabulated[id] = add_column(formula::Evaluator(source.graph, id, parameters).on_all_rows(inputs, rows(), threads));
+    return tabulated[id];
+  };
+  // An uncertain column moves, so what depends on it cannot be worked out once.
+  const std::vector<bool> varies = source.graph.depends_on([&](std::size_t input) {
+    return input < parameters ||
+           std::ranges::count(source.uncertain, input, &std::pair<std::size_t, NodeId>::first) > 0;
   });
+  std::vector<NodeId> moving(parameters + inputs.size(), formula::no_node);
+  for (const auto& [input, sigma] : source.uncertain) {
+    moving[input] = add_column(inputs[input - parameters]);
+    add_column(formula::Evaluator(source.graph, sigma, parameters).on_all_rows(inputs, rows(), threads));
+    uncertain.push_back({columns.size() - 2, columns.size() - 1});
+  }
+  if (!uncertain.empty()) response_sigma_column = graph[add_column(sigmas)].input - parameters;
+  const auto copy = [&](NodeId root) {
+    return graph.copy(source.graph, root, [&](NodeId id) {
+      const formula::Node& node = source.graph[id];
+      if (varies[id] && node.op == Op::input) return moving[node.input];
+      return varies[id] || node.op == Op::constant ? formula::no_node : column_for(id);
+    });
+  };
+  model = copy(source.model);
+  for (const NodeId value : source.derived) derived.push_back(copy(value));
+  if (source.spread != formula::no_node) {
+    spread = copy(source.spread);
+    least_sigma = 1e-30 * std::ranges::min(sigmas);
+  }
 
   const NodeId residual = in_sigmas(graph.make(Op::subtract, model, measured));
   switch (loss) {
@@ -54,6 +95,8 @@ Problem::Problem(const Graph& source, NodeId source_model, std::size_t parameter
     case FitLoss::absolute: term = graph.make(Op::abs, residual); break;
     case FitLoss::huber: term = huber(graph, residual, huber_delta); break;
     case FitLoss::poisson: term = deviance(graph, model, measured); break;
+    case FitLoss::binomial: term = binomial_deviance(graph, model, measured, given_sigma); break;
+    case FitLoss::cauchy: term = cauchy(graph, residual, huber_delta); break;
   }
   // Dividing each side lets sigma join the model's own factors, outside the innermost loop.
   const NodeId scaled_model = in_sigmas(model);
@@ -74,10 +117,18 @@ Problem::Problem(const Problem& other, Rowless)
     : parameters(other.parameters),
       loss(other.loss),
       huber_delta(other.huber_delta),
+      has_sigma(other.has_sigma),
       graph(other.graph),
       model(other.model),
       term(other.term),
-      screened(other.screened) {}
+      screened(other.screened),
+      derived(other.derived) {}
+
+Problem Problem::pointwise() const {
+  Problem plain(*this, Rowless());
+  plain.columns = columns;
+  return plain;
+}
 
 Problem Problem::sample_with_steps(std::size_t most_rows) const {
   std::vector<std::size_t> kept = spread_rows(most_rows);

@@ -1,14 +1,20 @@
 // A model and its data, reduced to what a cost needs.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "fit/problem/blocks.hpp"
+#include "fit/problem/whitening.hpp"
+#include "fit/solve/maths/task.hpp"
 #include "formula/run/evaluator.hpp"
 #include "kernfit/fit.hpp"
 
 namespace kernfit::fitting {
 
+using batch::is_for_counts;
+using batch::is_robust;
 using formula::NodeId;
 using formula::Op;
 
@@ -16,14 +22,24 @@ using formula::Op;
 using Values = std::vector<double>;
 
 struct Problem {
-  // `inputs` are the columns that `source_model` reads. `sigmas` may be empty.
-  Problem(const formula::Graph& source, NodeId source_model, std::size_t parameter_count,
-          const formula::Columns& inputs, std::vector<double> responses, const std::vector<double>& sigmas,
-          FitLoss cost_loss, double delta, int threads = 1);
+  // The graph's inputs are the parameters, then the columns.
+  struct Source {
+    formula::Graph graph;
+    std::size_t parameters = 0;
+    NodeId model = formula::no_node;
+    NodeId spread = formula::no_node;
+    // Inputs that were measured with an error, each with its sigma.
+    std::vector<std::pair<std::size_t, NodeId>> uncertain;
+    std::vector<NodeId> derived;
+  };
+  // `sigmas` may be empty.
+  Problem(const Source& source, const formula::Columns& inputs, std::vector<double> responses,
+          const std::vector<double>& sigmas, FitLoss cost_loss, double delta, int threads = 1);
 
   std::size_t parameters;
   FitLoss loss;
   double huber_delta;
+  bool has_sigma;
 
   // The response, sigma, then each part of the model that holds no parameter, worked out once.
   formula::Columns columns;
@@ -34,6 +50,37 @@ struct Problem {
   NodeId term = formula::no_node;
   // What the screens work out: the residual under `squares`, which they square themselves, and otherwise `term`.
   NodeId screened = formula::no_node;
+  // Values of the parameters alone, to be reported.
+  std::vector<NodeId> derived;
+
+  // The members from here to `restraint` serve only the polish. A search takes each row by itself, with the sigma of
+  // its column, and a sample of the rows lacks them.
+  Blocks blocks;
+  // A sigma that depends on the parameters, or on rows that have none, a negative number.
+  NodeId spread = formula::no_node;
+  // Far below any sigma that the data could show.
+  double least_sigma = 0;
+  struct Uncertain {
+    std::size_t column;
+    std::size_t sigma_column;
+  };
+  std::vector<Uncertain> uncertain;
+  // With those, a copy of the response's own sigma.
+  std::size_t response_sigma_column = 0;
+  std::shared_ptr<const Whitening> whitening;
+  // One more squared residual, weight × (value - target), with which a profile holds a derived value.
+  struct Restraint {
+    NodeId value = formula::no_node;
+    std::size_t block = 0;
+    double target = 0;
+    double weight = 0;
+  } restraint;
+
+  bool fits_sigmas() const { return spread != formula::no_node; }
+  // Whether, but for any blocks, a search sees the true cost.
+  bool is_pointwise() const { return !fits_sigmas() && uncertain.empty() && !whitening; }
+  // All the rows, as a search sees them.
+  Problem pointwise() const;
 
   std::size_t rows() const { return columns[0].size(); }
   const std::vector<double>& response() const { return columns[0]; }

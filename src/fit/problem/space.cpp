@@ -11,7 +11,7 @@ Space::Space(const Problem& problem, std::vector<Axis> all_axes) : axes(std::mov
   const formula::Graph& graph = problem.graph;
   std::vector<NodeId> tests;
   for (const NodeId id : graph.needed_by(problem.model)) {
-    if (is_comparison(graph[id].op)) tests.push_back(id);
+    if (has_jumps(graph[id].op)) tests.push_back(id);
   }
   const std::vector<NodeId> tested = graph.needed_by(tests);
   for (int parameter = 0; parameter < std::ssize(axes); ++parameter) {
@@ -22,8 +22,12 @@ Space::Space(const Problem& problem, std::vector<Axis> all_axes) : axes(std::mov
     const auto is_this = [&](NodeId id) { return graph[id].op == Op::input && graph[id].input == parameter; };
     if (std::ranges::any_of(tested, is_this)) jumpy.push_back(parameter);
   }
-  linear = formula::linear_inputs(graph, problem.model, free);
+  if (problem.is_pointwise() && problem.blocks.empty()) linear = formula::linear_inputs(graph, problem.model, free);
   periods = find_periods(problem, free);
+  const Blocks& blocks = problem.blocks;
+  axes = blocks.spread(axes);
+  for (Values* list : {&low, &high, &periods}) *list = blocks.spread(*list);
+  for (std::vector<int>* list : {&free, &jumpy}) *list = blocks.places_of(*list);
 }
 
 bool Space::is_linear(int parameter) const { return std::ranges::count(linear, parameter) > 0; }

@@ -8,13 +8,14 @@
 namespace kernfit::fitting {
 
 struct Space {
-  // An axis's ends may be infinite.
+  // There is an axis for each of the graph's parameters, whose ends may be infinite. With blocks, the members have an
+  // entry for each value.
   Space(const Problem& problem, std::vector<Axis> all_axes);
 
   std::vector<Axis> axes;
   Values low;
   Values high;
-  // The parameters that the polish moves.
+  // The parameters that the polish moves, rising.
   std::vector<int> free;
   // Those of them that can be solved for, all at once.
   std::vector<int> linear;

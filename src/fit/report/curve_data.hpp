@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "fit/problem/sigmas.hpp"
+#include "fit/solve/covariance.hpp"
 #include "kernfit/curve.hpp"
 
 namespace kernfit::fitting {
@@ -14,17 +16,46 @@ struct CurveData {
   std::vector<double> values;
   // NaN where there is none.
   std::vector<double> standard_errors;
-  // As in `Uncertainty`.
-  std::vector<std::vector<double>> covariance_factor;
-  std::vector<std::vector<double>> free_directions;
+  // Its factors are empty if the fit has no errors.
+  Covariance covariance;
   double degrees_of_freedom = 0;
+  std::vector<FittedParameter> derived;
 
-  // The formula's names for the columns that the model reads, and for those of them that held dates.
+  // The formula's names for the columns that the model reads, and for those that held dates or text.
   std::vector<std::string> columns;
   std::vector<std::string> date_columns;
+  std::vector<std::string> text_columns;
+  // Each index column's labels.
+  std::map<std::string, std::vector<std::string>> labels;
   Conventions conventions;
 
-  // Only for people who read the file.
+  // What a new measurement needs.
+  struct Noise {
+    SigmaTexts sigmas;
+    // Those that only the sigmas read.
+    std::vector<std::string> columns;
+    // For each response: what multiplies its sigma, or if it has none, is its sigma. Empty if that is not known.
+    std::vector<double> scatters;
+    // Under a robust loss, the residuals' sizes in those sigmas, at each percentile.
+    std::vector<double> percentiles;
+  } noise;
+
+  // What a comparison needs.
+  struct Measures {
+    // Of the responses' values in any order, and of the sigmas that were given. Empty if none of this is known.
+    std::string data_checksum;
+    std::string sigma_checksum;
+    FitLoss loss = FitLoss::squares;
+    double delta = 1;
+    SigmaUse sigma = SigmaUse::residuals;
+    std::size_t parameters = 0;
+    // Sigmas and scales that came from the residuals.
+    std::size_t estimated_sigmas = 0;
+    double nll = 0;
+    double aicc = 0;
+    double bic = 0;
+  } measures;
+
   std::string status;
   double cost = 0;
   std::size_t rows = 0;
@@ -40,15 +71,7 @@ CurveData decode_curve(const std::string& text);
 bool looks_like_curve(std::string_view bytes);
 Curve open_curve(std::string_view bytes, const std::filesystem::path& path);
 
-// The model and its band, in the units of the response as the formula writes it. `table` holds the model's columns.
-struct Band {
-  std::vector<double> middle;
-  std::vector<double> lower;
-  std::vector<double> upper;
-};
-Band evaluate_band(const CurveData& curve, const Table& table, double confidence);
-
 // Throws OptionError unless it lies between 0 and 1.
-void check_confidence(double confidence);
+void check_confidence(double confidence, std::string_view flag = "--confidence");
 
 }  // namespace kernfit::fitting

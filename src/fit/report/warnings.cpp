@@ -1,6 +1,7 @@
 #include "fit/report/warnings.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -12,12 +13,14 @@ namespace {
 
 using Warnings = std::vector<std::string>;
 
+// A fit of many groups may have thousands of parameters to tell of.
+constexpr std::size_t most_listed = 12;
+
 std::string names_of(const std::vector<int>& members, const FitResult& result) {
   std::string text;
-  for (const int& member : members) {
-    text += (text.empty() ? "" : &member == &members.back() ? " and " : ", ") + result.parameters[member].name;
-  }
-  return text;
+  for (std::size_t at = 0; at < std::min(members.size(), most_listed); ++at)
+    text += (at == 0 ? "" : at + 1 == members.size() ? " and " : ", ") + result.parameters[members[at]].name;
+  return members.size() > most_listed ? formatted("{} and {} more", text, members.size() - most_listed) : text;
 }
 
 void warn_of_status(const FitResult& result, std::optional<Op> overflow, Warnings& warnings) {
@@ -46,7 +49,7 @@ void warn_of_status(const FitResult& result, std::optional<Op> overflow, Warning
 
 void warn_of_lists(const Space& space, const FitResult& result, Warnings& warnings) {
   for (const Axis& axis : space.axes) {
-    if (axis.values.size() < 2 || result.status == FitStatus::not_polished) continue;
+    if (axis.values.size() < 2 || warnings.size() > most_listed || result.status == FitStatus::not_polished) continue;
     warnings.push_back(
         formatted("{} takes only its listed values, and the errors take the best of them as certain.{}", axis.name,
                   axis.values.size() > 2
@@ -57,14 +60,24 @@ void warn_of_lists(const Space& space, const FitResult& result, Warnings& warnin
 
 void warn_of_parameters(const Space& space, const FitResult& result, const Uncertainty& uncertainty, bool has_profile,
                         Warnings& warnings) {
-  for (const int at : space.free) {
+  std::vector<int> bounded = space.free;
+  std::erase_if(bounded, [&](int at) { return !result.parameters[at].at_bound; });
+  if (bounded.size() > most_listed)
+    warnings.push_back(names_of(std::exchange(bounded, {}), result) +
+                       " are at a bound. Their best values may lie beyond.");
+  for (const int at : bounded) {
     const FittedParameter& parameter = result.parameters[at];
-    if (!parameter.at_bound) continue;
     warnings.push_back(formatted("{} is at its {} bound, {}. The best value may lie beyond: widen its range.",
                                  parameter.name, parameter.value == space.low[at] ? "lower" : "upper",
                                  number_text(parameter.value)));
   }
-  for (const std::vector<int>& group : uncertainty.null_space_groups) {
+  std::vector<std::vector<int>> groups = uncertainty.covariance.null_space_groups;
+  if (groups.size() > most_listed) {
+    std::vector<int> all;
+    for (const std::vector<int>& group : std::exchange(groups, {})) all.insert(all.end(), group.begin(), group.end());
+    warnings.push_back("the data does not determine " + names_of(all, result) + ", so they have no errors.");
+  }
+  for (const std::vector<int>& group : groups) {
     const std::string names = names_of(group, result);
     if (group.size() > 1) {
       warnings.push_back(names +
@@ -83,7 +96,7 @@ void warn_of_parameters(const Space& space, const FitResult& result, const Uncer
   std::vector<int> loose;
   for (const int at : space.free) {
     const auto is_tight = [&](int other) { return other != at && std::abs(result.correlations[at][other]) > tight; };
-    if (std::ranges::any_of(space.free, is_tight)) linked.push_back(at);
+    if (!result.correlations.empty() && std::ranges::any_of(space.free, is_tight)) linked.push_back(at);
     if (result.parameters[at].standard_error.value_or(0) > space.high[at] - space.low[at]) loose.push_back(at);
   }
   if (!linked.empty())
@@ -99,7 +112,7 @@ void warn_of_errors(const Problem& problem, const FitResult& result, const Uncer
   const auto freedom = static_cast<double>(result.degrees_of_freedom);
   if (!uncertainty.has_finite_slopes) {
     warnings.emplace_back("the model's slope is not finite at the best point, so there are no standard errors.");
-  } else if (uncertainty.factor.empty()) {
+  } else if (uncertainty.covariance.empty()) {
     warnings.emplace_back("there are too few rows for the parameters, so there are no standard errors.");
   }
   // Four standard deviations of chi-square, and enough to change an error by 40%.
@@ -126,6 +139,11 @@ void warn_of_errors(const Problem& problem, const FitResult& result, const Uncer
                   "near the size of the noise.",
                   problem.huber_delta));
   }
+  if (problem.loss == FitLoss::cauchy && result.cost > 0 && result.reduced_chi_square * freedom <= 1.02 * result.cost) {
+    warnings.emplace_back(
+        "every residual is far below sigma, so this is a plain least-squares fit. Set --sigma near the size of the "
+        "noise.");
+  }
 }
 
 }  // namespace
@@ -137,7 +155,7 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
   if (minima.size() == 1) return {};
   const double rounding = 1e-24 * problem.response_squares();
   const double highest =
-      result.cost * (1 + 1e-9) + rounding + (uncertainty.unit_rise > 0 ? about_as_good * uncertainty.unit_rise : 0);
+      minima[0].cost * (1 + 1e-9) + rounding + (uncertainty.unit_rise > 0 ? about_as_good * uncertainty.unit_rise : 0);
 
   Model model(problem);
   const auto are_distinct = [&](const Minimum& known, const Solution& other) {
@@ -147,7 +165,7 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
       const FittedParameter& parameter = result.parameters[at];
       const double distance = std::abs(other.values[at] - known.values[at]);
       if (parameter.held && distance > 0) return true;
-      const double error = parameter.standard_error.value_or(uncertainty.factor.empty() ? 0 : INFINITY);
+      const double error = parameter.standard_error.value_or(uncertainty.covariance.empty() ? 0 : INFINITY);
       differs |= distance > std::max(error, 1e-6 * std::abs(known.values[at]));
       between[at] = std::lerp(known.values[at], other.values[at], 0.4);
     }
@@ -162,6 +180,8 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
     }
   }
   kept.erase(kept.begin());
+  // With fitted sigmas, the costs that were compared are of the likelihood.
+  for (Minimum& rival : kept) rival.cost += result.cost - minima[0].cost;
   return kept;
 }
 

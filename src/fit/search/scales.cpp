@@ -95,7 +95,9 @@ class SizeFinder {
       case Op::add:
       case Op::subtract:
       case Op::min:
-      case Op::max: return meet(id, node.slots[0], node.slots[1]);
+      case Op::max:
+      case Op::hypot: return meet(id, node.slots[0], node.slots[1]);
+      case Op::voigt: return profile(node);
       case Op::atan2: return meet(id, node.slots[0], node.slots[1]), LogSize{};
       case Op::where: return meet(id, node.slots[1], node.slots[2]);
       case Op::exp: return exponential(node.slots[0], 1);
@@ -122,6 +124,16 @@ class SizeFinder {
     LogSize shifted{.constant = of_column.constant};
     for (const auto& [key, power] : of_column.powers) shifted.powers[{key.first, !is_parameter(key.first)}] += power;
     return shifted;
+  }
+
+  // Both widths are like the distance from the centre, and the height is 1 over that.
+  Size profile(const formula::Node& node) {
+    const Size& distance = sizes_[node.slots[0]];
+    if (!distance) return LogSize{};
+    for (const NodeId width : node.operands().subspan(1)) {
+      if (sizes_[width]) balance(sizes_[width]->plus(*distance, -1));
+    }
+    return LogSize{}.plus(*distance, -1);
   }
 
   Size exponential(NodeId exponent, double rate) {

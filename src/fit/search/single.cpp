@@ -116,9 +116,6 @@ class SingleSearch {
                                : has_needles            ? 16384U
                                                         : 4096U,
                        .bounds = search_bounds(plan, prior)};
-    pools.corner = problem_.loss == FitLoss::huber
-                       ? problem_.huber_delta
-                       : 1e-5 * std::sqrt(sample_.response_squares() / static_cast<double>(sample_.rows()));
     const std::size_t width = plan.order().size();
     pools.points.resize(pools.size * width);
     in_parts(team_.threads, pools.size, 256, [&](IndexRange part) {
@@ -219,7 +216,7 @@ class SingleSearch {
 
   void for_each(Solutions& solutions, const Problem& rows, const std::function<void(Descent&, Solution&)>& work) const {
     // The threads share either the solutions or the rows.
-    const int threads = part_count(rows.rows()) > solutions.size() ? 1 : team_.threads;
+    const int threads = part_count(rows) > solutions.size() ? 1 : team_.threads;
     parallel_for(threads, solutions.size(), [&](std::size_t at, int) {
       Descent descent(rows, space_, team_, team_.threads / threads);
       work(descent, solutions[at]);

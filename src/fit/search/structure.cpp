@@ -30,16 +30,9 @@ class StructureFinder {
   }
 
  private:
-  std::vector<int> inputs_under(NodeId root) const {
-    std::vector<int> inputs;
-    for (const NodeId id : problem_.graph.needed_by(root)) {
-      if (problem_.graph[id].op == Op::input) inputs.push_back(problem_.graph[id].input);
-    }
-    return inputs;
-  }
   bool is_column(int input) const { return std::cmp_greater_equal(input, problem_.parameters); }
   std::vector<int> drawn_under(NodeId root) const {
-    std::vector<int> inputs = inputs_under(root);
+    std::vector<int> inputs = problem_.graph.inputs_under(root);
     std::erase_if(inputs,
                   [&](int at) { return is_column(at) || space_.is_linear(at) || space_.low[at] == space_.high[at]; });
     return inputs;
@@ -74,7 +67,7 @@ class StructureFinder {
       if (is_sum(node.op) && uses[id] == Use::model) continue;
       const NodeId varying = node.slots[by_row_[node.slots[0]] ? 0 : 1];
       const NodeId level = node.slots[by_row_[node.slots[0]] ? 1 : 0];
-      const std::vector<int> read = inputs_under(varying);
+      const std::vector<int> read = problem_.graph.inputs_under(varying);
       for (const int parameter : drawn_under(level)) {
         const bool is_taken = std::ranges::count(found_.anchors, parameter, &Anchor::parameter) > 0;
         if (is_taken || found_.roles[parameter] == Role::phase || std::ranges::count(read, parameter) > 0) continue;

@@ -22,7 +22,7 @@ class TestPoint {
       const bool stays = structure.roles[at] == Role::location && values_[at] != 0;
       if (!stays) values_[at] = (values_[at] == 0 ? 0.3 : values_[at]) * (0.9 + 0.08 * random_fraction(seed, at));
     }
-    const LeastSquares* system = linear_.at(values_, FitLoss::squares);
+    const System* system = linear_.at(values_, FitLoss::squares);
     for (std::size_t at = 0; system != nullptr && at < space.linear.size(); ++at) {
       const bool has_rest = !formula::vanishes_with(sample.graph, sample.model, space.linear);
       double& value = values_[space.linear[at]];
@@ -40,7 +40,7 @@ class TestPoint {
   std::optional<std::vector<int>> signs_after(const std::function<void(Values&)>& change, double tolerance) {
     Values moved = values_;
     change(moved);
-    const LeastSquares* system = linear_.at(moved, FitLoss::squares);
+    const System* system = linear_.at(moved, FitLoss::squares);
     if (system == nullptr) return std::nullopt;
     const std::size_t count = space_.linear.size();
     const Values step =

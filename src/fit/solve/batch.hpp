@@ -38,8 +38,6 @@ struct Pools {
   bool is_in_order = false;
   // For each free parameter, during a search.
   std::vector<Bounds<double>> bounds;
-  // As in `Task`.
-  double corner = 0;
 };
 
 class Batch {

@@ -46,7 +46,7 @@ Values Descent::moved(Values values, std::span<const double> step) const {
 }
 
 double Descent::solve_linear(Values& values) {
-  const LeastSquares* system = space_.linear.empty() ? nullptr : linear_slopes_.at(values, FitLoss::squares);
+  const System* system = space_.linear.empty() ? nullptr : linear_slopes_.at(values, FitLoss::squares);
   if (system == nullptr) return cost(values);
   const auto [down, up] = room_at(values, space_.linear);
   const Values step = system->solve(Values(down.size()), down, up).step;
@@ -61,8 +61,8 @@ double Descent::solve_linear(Values& values) {
 }
 
 // A slope may be infinite on a bound, as that of sqrt(a) is at 0. Just inside, it still points the right way.
-const LeastSquares* Descent::linearize(const Values& values) {
-  if (const LeastSquares* system = all_slopes_.at(values, problem_.loss, smoothing_)) return system;
+const System* Descent::linearize(const Values& values) {
+  if (const System* system = all_slopes_.at(values, problem_.loss, smoothing_)) return system;
   Values inside = values;
   for (const int parameter : space_.free) {
     const double nudge = 1e-12 * space_.span_at(parameter, values[parameter]);
@@ -77,7 +77,7 @@ Solution Descent::descend(Values start, int most_iterations) {
   constexpr int most_failures = 19;
   // A long curve comes here from the minimum of a sample. Its steps all pay, and one pass over its rows serves for
   // each.
-  const bool is_long = problem_.rows() > 8 * rows_per_part;
+  const bool is_long = problem_.rows() > 8 * rows_per_part && problem_.blocks.empty();
   const bool projects = problem_.loss == FitLoss::squares && !space_.linear.empty() && !is_long;
   const auto smoothed_cost = [&](const Values& values) {
     return is_long ? all_slopes_.cost_at(values, smoothing_) : cost_of(problem_, model_, values, threads_, smoothing_);
@@ -90,10 +90,10 @@ Solution Descent::descend(Values start, int most_iterations) {
   for (int iteration = 0; iteration < most_iterations && std::isfinite(now.cost); ++iteration) {
     if (team_.should_stop()) return end_as(FitStatus::interrupted);
     if (now.cost == 0 || space_.free.empty()) return end_as(FitStatus::converged);
-    const LeastSquares* system = linearize(now.values);
+    const System* system = linearize(now.values);
     if (system == nullptr) return end_as(FitStatus::stalled);
     // A trial would overwrite it.
-    if (is_long) system = &kept.emplace(*system);
+    if (is_long) system = &kept.emplace(dynamic_cast<const LeastSquares&>(*system));
 
     // A parameter that hardly matters here is damped by the size of its axis, or it would leap from end to end.
     Values scales;
@@ -186,12 +186,12 @@ bool Descent::coordinate_search(Solution& solution, const std::vector<int>& para
 // Those whose slope says nothing: they move a jump, or sit on a plateau or a saddle.
 std::vector<int> Descent::slopeless(const Solution& solution) {
   std::vector<int> parameters = space_.jumpy;
-  const LeastSquares* system = all_slopes_.at(solution.values, FitLoss::squares);
+  const System* system = all_slopes_.at(solution.values, FitLoss::squares);
   for (std::size_t at = 0; system != nullptr && at < space_.free.size(); ++at) {
     const int parameter = space_.free[at];
     const double effect = system->column_norm(at) * space_.span_at(parameter, solution.values[parameter]);
     const bool is_flat = effect < 1e-6 * system->column_norm(space_.free.size()) && !space_.is_linear(parameter);
-    if (is_flat && std::ranges::count(parameters, parameter) == 0) parameters.push_back(parameter);
+    if (is_flat && !std::ranges::binary_search(space_.jumpy, parameter)) parameters.push_back(parameter);
   }
   return parameters;
 }
@@ -202,8 +202,11 @@ Solution Descent::finish(Values start) {
   for (int round = 1;; ++round) {
     Solution solution = run(std::move(start), most_iterations);
     if (std::isinf(solution.cost)) return solution;
-    if (!coordinate_search(solution, solution.status == FitStatus::stalled ? space_.free : slopeless(solution)))
-      return solution;
+    std::vector<int> doubtful = solution.status == FitStatus::stalled ? space_.free : slopeless(solution);
+    // Each trial takes all the rows, so with many blocks this would take time by the square of their number.
+    const Blocks& blocks = problem_.blocks;
+    if (blocks.size() > 20) std::erase_if(doubtful, [&](int at) { return blocks.is_local(blocks.slot_at(at)); });
+    if (!coordinate_search(solution, doubtful)) return solution;
     if (round == most_rounds) return {std::move(solution.values), solution.cost, FitStatus::iteration_limit};
     start = std::move(solution.values);
   }

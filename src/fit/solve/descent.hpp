@@ -18,7 +18,6 @@ class Descent {
  public:
   Descent(const Problem& problem, Space space, Team& team, int threads = 1);
 
-  FitLoss loss() const { return problem_.loss; }
   double cost(const Values& values) { return cost_of(problem_, model_, values, threads_); }
   // Gives the linear parameters their least-squares values within their bounds, and returns about the cost there.
   double solve_linear(Values& values);
@@ -30,7 +29,7 @@ class Descent {
 
  private:
   Solution descend(Values start, int most_iterations);
-  const LeastSquares* linearize(const Values& values);
+  const System* linearize(const Values& values);
   Values moved(Values values, std::span<const double> step) const;
   std::pair<Values, Values> room_at(const Values& values, const std::vector<int>& parameters) const;
   bool steps_in_log(int parameter) const { return space_.axes[parameter].log && !space_.is_linear(parameter); }

@@ -32,6 +32,8 @@ struct Curves {
   // As in `FinishCall`.
   bool knows_scale = false;
   bool may_defer = false;
+  Pass pass = Pass::last;
+  std::span<const double> pooled;
 
   // Where their results go.
   int results_gpu() const { return responses == nullptr || picks != nullptr ? on_host : responses->view().gpu; }
@@ -95,7 +97,6 @@ void scatter_on_host(const Results<double>& from, std::span<const std::size_t> p
 template <class Real>
 Task<Real> with_pools(Task<Real> task, const Pools& pools) {
   for (std::size_t slot = 0; slot < pools.bounds.size(); ++slot) task.bounds[slot] = narrowed<Real>(pools.bounds[slot]);
-  task.corner = static_cast<Real>(pools.corner);
   return task;
 }
 

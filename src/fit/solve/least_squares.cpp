@@ -3,9 +3,7 @@
 #include <Eigen/SVD>
 #include <algorithm>
 #include <array>
-#include <numbers>
 #include <numeric>
-#include <unsupported/Eigen/SpecialFunctions>
 
 namespace kernfit::fitting {
 namespace {
@@ -35,40 +33,6 @@ VectorXd normalise(MatrixXd& matrix) {
   return lengths;
 }
 
-double dot(const double* a, const double* b, Index count) {
-  double sum = 0;
-  // The sum has eight parts on every processor, which lets it be vectorised and keeps its bits.
-  std::array<double, 8> parts{};
-  Index at = 0;
-  for (; at + 8 <= count; at += 8) {
-    for (Index part = 0; part < 8; ++part) parts[part] += a[at + part] * b[at + part];
-  }
-  for (; at < count; ++at) sum += a[at] * b[at];
-  return std::accumulate(parts.begin(), parts.end(), sum);
-}
-
-// Householder reflections leave R of a matrix, stored by columns, in its first rows.
-void triangularise(double* matrix, Index rows, Index columns, Index pitch) {
-  for (Index column = 0; column < std::min(rows, columns); ++column) {
-    double* const normal = matrix + column * pitch + column;
-    const Index length = rows - column;
-    const double below = dot(normal + 1, normal + 1, length - 1);
-    if (below <= std::numeric_limits<double>::min()) {
-      std::fill_n(normal + 1, length - 1, 0);
-      continue;
-    }
-    const double diagonal = -std::copysign(std::sqrt(below + normal[0] * normal[0]), normal[0]);
-    normal[0] -= diagonal;
-    for (Index other = 1; other < columns - column; ++other) {
-      double* const target = normal + other * pitch;
-      const double weight = dot(normal, target, length) / diagonal / normal[0];
-      for (Index at = 0; at < length; ++at) target[at] += weight * normal[at];
-    }
-    std::fill_n(normal, length, 0);
-    normal[0] = diagonal;
-  }
-}
-
 using Svd = Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner>;
 
 // The best change to the `free` unknowns alone, and the shortest of those if there are many.
@@ -92,7 +56,7 @@ VectorXd best_change(const MatrixXd& matrix, const VectorXd& residual, const std
     Svd svd(MatrixXd(system.topLeftCorner(count, count)), Eigen::ComputeFullU | Eigen::ComputeFullV);
     solution.setZero();
     for (Index at = svd.setThreshold(noise_ratio).rank(); at-- > 0;) {
-      const double reach = dot(&svd.matrixU()(0, at), &system(0, count), count);
+      const double reach = dot_product(&svd.matrixU()(0, at), &system(0, count), count);
       solution += svd.matrixV().col(at) * (reach / svd.singularValues()[at]);
     }
   }
@@ -161,6 +125,39 @@ std::vector<std::vector<int>> null_space_groups_of(const MatrixXd& null_space) {
 
 }  // namespace
 
+double dot_product(const double* a, const double* b, std::size_t count) {
+  double sum = 0;
+  // The sum has eight parts everywhere, which lets it be vectorised.
+  std::array<double, 8> parts{};
+  std::size_t at = 0;
+  for (; at + 8 <= count; at += 8) {
+    for (std::size_t part = 0; part < 8; ++part) parts[part] += a[at + part] * b[at + part];
+  }
+  for (; at < count; ++at) sum += a[at] * b[at];
+  return std::accumulate(parts.begin(), parts.end(), sum);
+}
+
+void triangularise(double* matrix, Index rows, Index columns, Index pitch) {
+  for (Index column = 0; column < std::min(rows, columns); ++column) {
+    double* const normal = matrix + column * pitch + column;
+    const Index length = rows - column;
+    const double below = dot_product(normal + 1, normal + 1, length - 1);
+    if (below <= std::numeric_limits<double>::min()) {
+      std::fill_n(normal + 1, length - 1, 0);
+      continue;
+    }
+    const double diagonal = -std::copysign(std::sqrt(below + normal[0] * normal[0]), normal[0]);
+    normal[0] -= diagonal;
+    for (Index other = 1; other < columns - column; ++other) {
+      double* const target = normal + other * pitch;
+      const double weight = dot_product(normal, target, length) / diagonal / normal[0];
+      for (Index at = 0; at < length; ++at) target[at] += weight * normal[at];
+    }
+    std::fill_n(normal, length, 0);
+    normal[0] = diagonal;
+  }
+}
+
 LeastSquares::LeastSquares(std::size_t unknowns, std::size_t most_chunk_rows)
     : side_(unknowns + 1), pitch_(side_ + std::max(side_, most_chunk_rows)), stack_(side_ * pitch_), units_(side_, 1) {}
 
@@ -219,14 +216,21 @@ Move LeastSquares::solve(std::span<const double> damping, std::span<const double
   return move;
 }
 
-Covariance LeastSquares::covariance() const {
+Covariance LeastSquares::covariance_within(std::span<const double> norms) const {
   const auto count = Index(side_ - 1);
   if (count == 0) return {};
   MatrixXd matrix = triangle_of(stack_, side_, pitch_).topLeftCorner(count, count);
   VectorXd lengths = normalise(matrix);
-  for (Index at = 0; at < count; ++at) lengths[at] /= units_[at];
+  for (Index at = 0; at < count; ++at) {
+    lengths[at] /= units_[at];
+    if (norms.empty() || norms[at] == 0) continue;
+    matrix.col(at) *= lengths[at] / norms[at];
+    lengths[at] = norms[at];
+  }
   Svd svd(matrix, Eigen::ComputeFullV);
-  const Index rank = svd.setThreshold(noise_ratio).rank();
+  // An elimination leaves more noise.
+  const Index rank =
+      norms.empty() ? svd.setThreshold(noise_ratio).rank() : (svd.singularValues().array() > 100 * noise_ratio).count();
   Covariance covariance{.rank = static_cast<std::size_t>(rank),
                         .null_space_groups = null_space_groups_of(svd.matrixV().rightCols(count - rank))};
   for (Index unknown = 0; unknown < count; ++unknown) {
@@ -238,22 +242,6 @@ Covariance LeastSquares::covariance() const {
       row.push_back(svd.matrixV()(unknown, at) / svd.singularValues()[at] / lengths[unknown]);
   }
   return covariance;
-}
-
-double two_sided_quantile(double confidence, double degrees_of_freedom) {
-  // Past this the two distributions differ in the sixth digit.
-  const bool is_normal = degrees_of_freedom > 1e6;
-  const auto outside = [&](double t) {
-    if (is_normal) return std::erfc(t / std::numbers::sqrt2);
-    return Eigen::numext::betainc(degrees_of_freedom / 2, 0.5, degrees_of_freedom / (degrees_of_freedom + t * t));
-  };
-  double low = 1e-20;
-  double high = 1e20;
-  for (int halving = 0; halving < 64; ++halving) {
-    const double middle = std::sqrt(low * high);
-    (outside(middle) > 1 - confidence ? low : high) = middle;
-  }
-  return high;
 }
 
 }  // namespace kernfit::fitting

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "fit/solve/covariance.hpp"
+
 namespace kernfit::fitting {
 
 struct Move {
@@ -13,18 +15,25 @@ struct Move {
   double gain = 0;
 };
 
-struct Covariance {
-  std::size_t rank = 0;
-  // A row for each unknown, and `rank` columns. Times its transpose it is the pseudo-inverse of JᵀJ.
-  std::vector<std::vector<double>> factor;
-  // A row for each unknown. The columns span the null space of J.
-  std::vector<std::vector<double>> free_directions;
-  // Sets of unknowns that can change together and leave J step as it is. One alone has a column of zeros.
-  std::vector<std::vector<int>> null_space_groups;
+// The problem of making |J step + r| small.
+class System {
+ public:
+  virtual ~System() = default;
+
+  virtual bool is_finite() const = 0;
+  // Or that of r, if `unknown` is the number of unknowns.
+  virtual double column_norm(std::size_t unknown) const = 0;
+  // |J step + r|², without the cancellation of subtracting a gain.
+  virtual double cost_after(std::span<const double> step) const = 0;
+  // The best step between `low` and `high`, which hold 0, when each unknown also costs (its damping × its step)².
+  virtual Move solve(std::span<const double> damping, std::span<const double> low,
+                     std::span<const double> high) const = 0;
+  // The pseudo-inverse of JᵀJ.
+  virtual Covariance covariance() const = 0;
 };
 
-// The problem of making |J step + r| small, taken in a chunk of rows at a time and kept as a triangle.
-class LeastSquares {
+// One that is taken in a chunk of rows at a time, and kept as a triangle.
+class LeastSquares final : public System {
  public:
   LeastSquares(std::size_t unknowns, std::size_t most_chunk_rows);
 
@@ -37,14 +46,15 @@ class LeastSquares {
   // All the rows of another with the same units.
   void add(const LeastSquares& other);
 
-  bool is_finite() const;
-  double column_norm(std::size_t unknown) const;
-  // |J step + r|², without the cancellation of subtracting a gain.
-  double cost_after(std::span<const double> step) const;
+  double entry(std::size_t row, std::size_t column) const { return stack_[column * pitch_ + row] / units_[column]; }
 
-  // The best step between `low` and `high`, which hold 0, when each unknown also costs (its damping × its step)².
-  Move solve(std::span<const double> damping, std::span<const double> low, std::span<const double> high) const;
-  Covariance covariance() const;
+  bool is_finite() const override;
+  double column_norm(std::size_t unknown) const override;
+  double cost_after(std::span<const double> step) const override;
+  Move solve(std::span<const double> damping, std::span<const double> low, std::span<const double> high) const override;
+  Covariance covariance() const override { return covariance_within({}); }
+  // For what is left of columns that had these norms, once other unknowns were eliminated.
+  Covariance covariance_within(std::span<const double> norms) const;
 
  private:
   std::size_t side_;
@@ -55,8 +65,9 @@ class LeastSquares {
   std::vector<double> units_;
 };
 
-// The size of Student's t that is exceeded, either way, with probability 1 - `confidence`. Infinite degrees of freedom
-// give the normal distribution's.
-double two_sided_quantile(double confidence, double degrees_of_freedom);
+// It has the same bits on every processor.
+double dot_product(const double* a, const double* b, std::size_t count);
+// Householder reflections leave R of a matrix, stored by columns, in its first rows.
+void triangularise(double* matrix, std::ptrdiff_t rows, std::ptrdiff_t columns, std::ptrdiff_t pitch);
 
 }  // namespace kernfit::fitting

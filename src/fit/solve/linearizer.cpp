@@ -1,6 +1,7 @@
 #include "fit/solve/linearizer.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 #include "fit/problem/losses.hpp"
@@ -8,21 +9,38 @@
 namespace kernfit::fitting {
 namespace {
 
+double corner_of(const Problem& problem, FitLoss loss, double smoothing) {
+  return loss == FitLoss::absolute ? smoothing : problem.huber_delta;
+}
+
 // Adds the block's rows to `sum`, in their order.
 void add_cost(const Problem& problem, Model::Block& block, double smoothing, double& sum) {
-  const double corner = problem.loss == FitLoss::huber ? problem.huber_delta : smoothing;
+  const double corner = corner_of(problem, problem.loss, smoothing);
   const auto row_cost = [&](std::size_t row) {
-    const double value = block.values()[row];
+    const double value = block.values[row];
     const double response = problem.response()[block.first + row];
-    if (problem.loss != FitLoss::poisson)
-      return residual_cost(problem.loss, (value - response) / problem.sigma()[block.first + row], corner);
+    if (!is_for_counts(problem.loss))
+      return residual_cost(problem.loss, (value - response) / block.sigmas[row], corner);
     const bool is_faint = response > 0 && value < faintest_mean;
-    return deviance_of(value, response,
-                       is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+    const double own = deviance_of(
+        value, response, is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+    if (problem.loss == FitLoss::poisson) return own;
+    const double trials = trials_of(block.sigmas[row]);
+    return own + deviance_of(trials - value, trials - response, std::log((trials - value) / (trials - response)));
   };
   double own = sum;
   for (std::size_t row = 0; row < block.count; ++row) own += row_cost(row);
+  for (std::size_t row = 0; problem.fits_sigmas() && row < block.count; ++row)
+    own += 2 * std::log(std::max(block.sigmas[row] / problem.least_sigma, 1.0));
   sum = own;
+}
+
+bool has_restraint(const Problem& problem, const Part& part) {
+  return problem.restraint.value != formula::no_node && problem.restraint.block == part.number;
+}
+
+double restraint_cost(const Problem& problem, Model& model, const Part& part) {
+  return has_restraint(problem, part) ? std::pow(model.restraint(part.parameters)[0], 2) : 0;
 }
 
 double total_of(const std::vector<double>& costs) {
@@ -40,18 +58,20 @@ std::vector<double> request_of(std::span<const double> values, FitLoss loss, dou
 
 Linearizer::Linearizer(const Problem& problem, const std::vector<int>& unknowns, int threads)
     : problem_(problem),
-      unknowns_(unknowns),
       threads_(threads),
-      model_(problem, unknowns),
-      systems_(part_count(problem.rows()), LeastSquares(unknowns.size(), Model::most_block_rows)) {}
+      blocks_(problem.blocks.empty() ? nullptr : std::make_unique<BlockSystem>(problem.blocks, unknowns)),
+      slots_(blocks_ ? blocks_->slots() : unknowns),
+      model_(problem, slots_),
+      systems_(blocks_ ? threads : part_count(problem), LeastSquares(slots_.size(), Model::most_block_rows)) {}
 
-const LeastSquares* Linearizer::at(std::span<const double> values, FitLoss loss, double smoothing) {
+const System* Linearizer::at(std::span<const double> values, FitLoss loss, double smoothing) {
   if (request_of(values, loss, smoothing) != last_request_) pass(values, loss, smoothing, {});
-  return systems_[0].is_finite() ? &systems_[0] : nullptr;
+  const System& system = blocks_ ? static_cast<const System&>(*blocks_) : systems_[0];
+  return system.is_finite() ? &system : nullptr;
 }
 
 double Linearizer::cost_at(std::span<const double> values, double smoothing) {
-  std::vector<double> costs(systems_.size());
+  std::vector<double> costs(part_count(problem_));
   pass(values, problem_.loss, smoothing, costs);
   return total_of(costs);
 }
@@ -60,54 +80,83 @@ void Linearizer::pass(std::span<const double> values, FitLoss loss, double smoot
   last_request_ = request_of(values, loss, smoothing);
   // A factor as far out as 1e-200 has a slope whose square no double holds.
   std::vector<double> units;
-  for (const int unknown : unknowns_) {
-    const int exponent = std::isnormal(values[unknown]) ? std::ilogb(values[unknown]) : 0;
+  for (const int slot : slots_) {
+    const double value = values[problem_.blocks.place(slot, 0)];
+    const int exponent = std::isnormal(value) ? std::ilogb(value) : 0;
     units.push_back(std::abs(exponent) > 200 ? std::ldexp(1, exponent) : 1);
   }
-  const double corner = loss == FitLoss::huber ? problem_.huber_delta : smoothing;
-  for_each_part(model_, problem_.rows(), threads_, [&](Model& model, std::size_t part, IndexRange rows) {
-    systems_[part].clear(units);
-    model.for_each_block(values, rows, [&](Model::Block& block) {
-      add_block(block, loss, corner, systems_[part]);
-      if (!costs.empty()) add_cost(problem_, block, smoothing, costs[part]);
+  const double corner = corner_of(problem_, loss, smoothing);
+  for_each_part(model_, problem_, values, threads_, [&](Model& model, const Part& part) {
+    LeastSquares& system = systems_[blocks_ ? part.rank : part.number];
+    system.clear(units);
+    model.for_each_block(part.parameters, part.rows, [&](Model::Block& block) {
+      add_block(block, loss, corner, system);
+      if (problem_.fits_sigmas()) add_sigma_rows(block, system);
+      if (!costs.empty()) add_cost(problem_, block, smoothing, costs[part.number]);
     });
+    if (has_restraint(problem_, part)) add_restraint(model, part, system);
+    if (!costs.empty()) costs[part.number] += restraint_cost(problem_, model, part);
+    if (blocks_) blocks_->set(part.number, system);
   });
+  if (blocks_) return blocks_->finish();
   for (const LeastSquares& part : std::span(systems_).subspan(1)) systems_[0].add(part);
+}
+
+// Fisher's scoring: a second residual for each row says how far its square is from its variance.
+void Linearizer::add_sigma_rows(const Model::Block& block, LeastSquares& system) const {
+  for (std::size_t row = 0; row < block.count; ++row) {
+    const double residual = (block.values[row] - problem_.response()[block.first + row]) / block.sigmas[row];
+    const double weight = block.sigmas[row] > problem_.least_sigma ? std::numbers::sqrt2 / block.sigmas[row] : 0;
+    system.chunk_column(slots_.size())[row] = (1 - residual * residual) / std::numbers::sqrt2;
+    for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown)
+      system.chunk_column(unknown)[row] = block.sigma_slopes(unknown)[row] * system.unit(unknown) * weight;
+  }
+  system.add_chunk(block.count);
+}
+
+void Linearizer::add_restraint(Model& model, const Part& part, LeastSquares& system) const {
+  const std::vector<double> row = model.restraint(part.parameters);
+  *system.chunk_column(slots_.size()) = row[0];
+  for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown)
+    *system.chunk_column(unknown) = row[unknown + 1] * system.unit(unknown);
+  system.add_chunk(1);
 }
 
 void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, LeastSquares& system) const {
   std::array<double, Model::most_block_rows> weights{};
   const double* const responses = &problem_.response()[block.first];
-  double* const offsets = system.chunk_column(unknowns_.size());
+  double* const offsets = system.chunk_column(slots_.size());
   for (std::size_t row = 0; row < block.count; ++row) {
-    weights[row] = 1 / problem_.sigma()[block.first + row];
-    offsets[row] = (block.values()[row] - responses[row]) * weights[row];
+    weights[row] = 1 / block.sigmas[row];
+    offsets[row] = (block.values[row] - responses[row]) * weights[row];
     if (loss == FitLoss::squares) continue;
-    const auto [slope, curvature] = parabola(loss, offsets[row], block.values()[row], corner);
+    const auto [slope, curvature] = parabola(loss, offsets[row], block.values[row], block.sigmas[row], corner);
     weights[row] *= std::sqrt(curvature);
     offsets[row] = slope / std::sqrt(curvature);
   }
-  for (std::size_t unknown = 0; unknown < unknowns_.size(); ++unknown) {
+  for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown) {
     const double* const slopes = block.slopes(unknown);
     double* const column = system.chunk_column(unknown);
     const double unit = system.unit(unknown);
     for (std::size_t row = 0; row < block.count; ++row) column[row] = slopes[row] * unit * weights[row];
   }
   // A count far out in a tail pulls on the model's logarithm, with next to no curvature.
-  for (std::size_t row = 0; loss == FitLoss::poisson && row < block.count; ++row) {
+  for (std::size_t row = 0; is_for_counts(loss) && row < block.count; ++row) {
     constexpr double weight = 1e-20;
-    if (responses[row] == 0 || !(std::abs(block.values()[row]) < weight * weight)) continue;
+    if (responses[row] == 0 || !(std::abs(block.values[row]) < weight * weight)) continue;
     offsets[row] = -responses[row] / weight;
-    for (std::size_t unknown = 0; unknown < unknowns_.size(); ++unknown)
+    for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown)
       system.chunk_column(unknown)[row] = block.log_slopes(unknown)[row] * system.unit(unknown) * weight;
   }
   system.add_chunk(block.count);
 }
 
 double cost_of(const Problem& problem, Model& model, std::span<const double> values, int threads, double smoothing) {
-  std::vector<double> costs(part_count(problem.rows()));
-  for_each_part(model, problem.rows(), threads, [&](Model& own, std::size_t part, IndexRange rows) {
-    own.for_each_block(values, rows, [&](Model::Block& block) { add_cost(problem, block, smoothing, costs[part]); });
+  std::vector<double> costs(part_count(problem));
+  for_each_part(model, problem, values, threads, [&](Model& own, const Part& part) {
+    own.for_each_block(part.parameters, part.rows,
+                       [&](Model::Block& block) { add_cost(problem, block, smoothing, costs[part.number]); });
+    costs[part.number] += restraint_cost(problem, own, part);
   });
   return total_of(costs);
 }

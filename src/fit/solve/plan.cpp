@@ -5,19 +5,22 @@
 
 namespace kernfit::fitting::batch {
 
-Plan::Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes)
+Plan::Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes,
+           const std::vector<int>& shared)
     : problem_(std::move(problem)),
       space_(std::move(space)),
       groups_(std::move(groups)),
       polishes_(polishes),
-      form_(arrange(start.empty() && polishes)),
+      form_(arrange(start.empty() && polishes, shared)),
       start_(start.empty() ? 0 : order_.size()),
-      shapes_(lower(form_.linear, form_.scaling != 0)),
-      slopes_(lower(form_.free, false)) {
+      shapes_(lower({&problem_.model, 1}, form_.linear, form_.scaling != 0)),
+      slopes_(lower({&problem_.model, 1}, form_.free, false)),
+      all_slopes_(form_.shared == 0 ? slopes_ : lower({&problem_.model, 1}, form_.free + form_.shared, false)),
+      derived_(lower(std::span(problem_.derived).first(form_.derived), form_.free + form_.shared, false)) {
   if (!start.empty()) to_slots(start, start_.data());
 }
 
-Form Plan::arrange(bool solves) {
+Form Plan::arrange(bool solves, const std::vector<int>& shared) {
   const auto append = [&](const std::vector<int>& axes) {
     for (const int axis : axes) {
       if (std::ranges::count(order_, axis) == 0 && std::ssize(order_) < most_parameters) order_.push_back(axis);
@@ -39,19 +42,20 @@ Form Plan::arrange(bool solves) {
     if (solves && node.op == Op::input && std::ranges::count(space_.free, node.input) > 0) append({node.input});
   }
   form.free = append(space_.free);
+  form.shared = append(shared) - form.free;
+  form.derived = std::min<int>(std::ssize(problem_.derived), most_derived);
   append(listed);
   form.parameters = append(fixed);
   if (solves && form.linear == 0) form.scaling = mask_of(scaling_of(problem_, space_));
   return form;
 }
 
-formula::Tape Plan::lower(int unknowns, bool is_scale) const {
+NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
   formula::Graph source = problem_.graph;
-  const NodeId stable = formula::stabilise(source, problem_.model);
+  const NodeId stable = formula::stabilise(source, value);
   const auto parameters = static_cast<int>(problem_.parameters);
   const std::vector<bool> by_row = source.depends_on([&](int input) { return input >= parameters; });
 
-  formula::Graph graph;
   std::vector<NodeId> copies(source.size(), formula::no_node);
   for (const NodeId id : source.needed_by(stable)) {
     const formula::Node& node = source[id];
@@ -70,10 +74,18 @@ formula::Tape Plan::lower(int unknowns, bool is_scale) const {
       copies[id] = graph.make(node.op, operand(0), operand(1), operand(2));
     }
   }
+  return copies[stable];
+}
+
+formula::Tape Plan::lower(std::span<const NodeId> values, int unknowns, bool is_scale) const {
   std::vector<int> inputs(unknowns);
   for (int slot = 0; slot < unknowns; ++slot) inputs[slot] = slot;
-  std::vector<NodeId> roots = differentiate(graph, copies[stable], inputs);
-  roots.insert(roots.begin(), copies[stable]);
+  formula::Graph graph;
+  std::vector<NodeId> roots;
+  for (const NodeId value : values) {
+    roots.push_back(copy_in_order(value, graph));
+    std::ranges::copy(differentiate(graph, roots.back(), inputs), std::back_inserter(roots));
+  }
   // At a scale of 0 the model is 0, and its slope in the scale is the model.
   if (is_scale) roots.insert(roots.begin(), graph.constant(0));
   return {graph, roots, order_.size()};
@@ -97,7 +109,7 @@ void Plan::to_axes(const double* slots, Values& values) const {
 
 template <class Real>
 Task<Real> Plan::task() const {
-  Task<Real> made{.corner = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
+  Task<Real> made{.delta = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
   for (int slot = 0; slot < form_.free; ++slot) {
     const int axis = order_[slot];
     const bool is_relative = space_.axes[axis].log || !space_.is_bounded(axis);

@@ -13,8 +13,10 @@ namespace kernfit::fitting::batch {
 class Plan {
  public:
   // For many curves. `groups` is as `Task::starts`, or empty for a stack. `start` has a value for each axis, or is
-  // empty for a search. Without `polishes`, no parameter is solved for.
-  Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes);
+  // empty for a search. Without `polishes`, no parameter is solved for. The space holds the `shared` axes at a
+  // first value.
+  Plan(Problem problem, Space space, std::vector<u64> groups, const Values& start, bool polishes,
+       const std::vector<int>& shared = {});
   // For the search of a single curve.
   Plan(const Problem& problem, Space space) : Plan(problem, std::move(space), {0, problem.rows()}, {}, true) {
     is_single_ = true;
@@ -39,6 +41,10 @@ class Plan {
   const formula::Tape& shapes() const { return shapes_; }
   // The model, then its slope in each free parameter.
   const formula::Tape& slopes() const { return slopes_; }
+  // The same with the shared ones too.
+  const formula::Tape& all_slopes() const { return all_slopes_; }
+  // Each derived value in turn, with all its slopes.
+  const formula::Tape& derived() const { return derived_; }
 
   // Its pointers are left for the engine to set.
   template <class Real>
@@ -53,8 +59,9 @@ class Plan {
   double effort_of(std::span<const Round> rounds) const;
 
  private:
-  Form arrange(bool solves);
-  formula::Tape lower(int unknowns, bool is_scale) const;
+  Form arrange(bool solves, const std::vector<int>& shared);
+  formula::Tape lower(std::span<const NodeId> values, int unknowns, bool is_scale) const;
+  NodeId copy_in_order(NodeId value, formula::Graph& graph) const;
 
   Problem problem_;
   Space space_;
@@ -66,6 +73,8 @@ class Plan {
   Values start_;
   formula::Tape shapes_;
   formula::Tape slopes_;
+  formula::Tape all_slopes_;
+  formula::Tape derived_;
 };
 
 // An end that the type cannot hold becomes infinite.

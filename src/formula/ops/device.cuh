@@ -30,8 +30,9 @@ __device__ __forceinline__ float apply(float a, float b = 0, float c = 0) {
   else if constexpr (Operation == Op::divide) return a * quick_reciprocal(b);
   else if constexpr (Operation == Op::power) return a > 0 && fabsf(b) < 1e6F ? apply<Op::exp>(b * logf(a)) : powf(a, b);
   else if constexpr (Operation == Op::erfcx) return erfcxf(a);
+  else if constexpr (Operation == Op::lgamma) return lgammaf(a);
   else if constexpr (Operation == Op::fma) return fmaf(a, b, c);
-  else return scalar_value(Operation, a, b, c);
+  else return scalar_value<Operation>(a, b, c);
   // clang-format on
 }
 
@@ -43,7 +44,7 @@ __device__ __forceinline__ double apply(double a, double b = 0, double c = 0) {
   else if constexpr (Operation == Op::multiply) return __dmul_rn(a, b);
   else if constexpr (Operation == Op::divide) return __ddiv_rn(a, b);
   else if constexpr (Operation == Op::fma) return ::fma(a, b, c);
-  else return scalar_value(Operation, a, b, c);
+  else return scalar_value<Operation>(a, b, c);
   // clang-format on
 }
 

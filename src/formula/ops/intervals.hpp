@@ -58,7 +58,8 @@ class Intervals {
   KERNFIT_INLINE static Range apply(const Range& a, const Range& b = {}, const Range& c = {}) {
     using enum Op;
     // clang-format off
-    if constexpr (row<Operation>.trend != Trend::own_rule) return by_trend<Operation>(a);
+    if constexpr (row<Operation>.trend == Trend::unknown) return {opposite(Lanes::infinity()), Lanes::infinity(), of(maybe_nan)};
+    else if constexpr (row<Operation>.trend != Trend::own_rule) return by_trend<Operation>(a);
     else if constexpr (Operation == constant || Operation == input) return a;
     else if constexpr (Operation == negate) return negated(a);
     else if constexpr (Operation == abs) return absolute(a);
@@ -73,6 +74,7 @@ class Intervals {
     else if constexpr (Operation == min) return minimum(a, b);
     else if constexpr (Operation == max) return negated(minimum(negated(a), negated(b)));
     else if constexpr (Operation == atan2) return angle(a, b);
+    else if constexpr (Operation == hypot) return length(absolute(a), absolute(b));
     else if constexpr (Operation == less) return truth(a, b, a.low < b.high, a.high >= b.low);
     else if constexpr (Operation == less_equal) return truth(a, b, a.low <= b.high, a.high > b.low);
     else if constexpr (Operation == equal) return equality(a, b);
@@ -245,6 +247,13 @@ class Intervals {
         hull(at(y.low, x.low), at(y.low, x.high), at(y.high, x.low), at(y.high, x.high), either_nan(y, x));
     const Range whole = opened_if(has_both_signs(y) && Lanes::has_sign_bit(x.low), ends, of(pi));
     return {below(whole.low), above(whole.high), whole.nan};
+  }
+
+  // The length is infinite if one side is, even if the other is NaN.
+  KERNFIT_INLINE static Range length(const Range& a, const Range& b) {
+    const Value high = above(Lanes::template call<Op::hypot>(a.high, b.high));
+    return {below(Lanes::template call<Op::hypot>(a.low, b.low)), high,
+            select(either_nan(a, b) == of(never_nan), of(never_nan), of(maybe_nan))};
   }
 
   KERNFIT_INLINE static Range raised(const Range& a, const Range& b) {

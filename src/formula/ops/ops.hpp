@@ -24,6 +24,8 @@ constexpr int arity(Op op) { return facts_of(op).arity; }
 constexpr std::string_view name_of(Op op) { return facts_of(op).name; }
 constexpr double effort(Op op) { return facts_of(op).effort; }
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
+// Whether the result is flat but for jumps. An equality holds too seldom to count.
+constexpr bool has_jumps(Op op) { return op == Op::less || op == Op::less_equal || op == Op::floor; }
 constexpr bool is_transcendental(Op op) { return facts_of(op).error.kind >= Rounding::library; }
 constexpr bool is_sensitive(Op op, int operand) { return (facts_of(op).sensitive_operands >> operand & 1) != 0; }
 

@@ -32,7 +32,9 @@ std::optional<Range> exact_range(Range a, Range b, Range c) {
   constexpr OpRow facts = row<Operation>;
   const bool is_inside = a.low > facts.domain.low + smallest && a.high < facts.domain.high;
   // clang-format off
-  if constexpr (facts.trend == Trend::valley) return provided(is_inside, at_corners(Operation, absolute(a)));
+  if constexpr (facts.trend == Trend::unknown) return std::nullopt;
+  else if constexpr (Operation == floor) return provided(std::floor(a.low - smallest) == std::floor(a.high + smallest), at_corners(floor, a));
+  else if constexpr (facts.trend == Trend::valley) return provided(is_inside, at_corners(Operation, absolute(a)));
   else if constexpr (facts.trend != Trend::own_rule) return provided(is_inside, at_corners(Operation, a));
   else if constexpr (is_comparison(Operation)) return provided(a.high < b.low - smallest || b.high < a.low - smallest, at_corners(Operation, a, b));
   else if constexpr (Operation == abs) return absolute(a);
@@ -43,6 +45,7 @@ std::optional<Range> exact_range(Range a, Range b, Range c) {
   // A base that underflows to zero changes little if the exponent is not small.
   else if constexpr (Operation == power) return provided(a.low > smallest || (a.low >= 0 && b.low >= 0.4), at_corners(power, a, b));
   else if constexpr (Operation == atan2) return provided(avoids_zero(a) || b.low > smallest, {-std::numbers::pi, std::numbers::pi});
+  else if constexpr (Operation == hypot) return at_corners(hypot, absolute(a), absolute(b));
   // A condition that is worked out on the device is a comparison, and has been judged as one.
   else if constexpr (Operation == where) return hull(b, c);
   else if constexpr (Operation == fma) return at_corners(add, at_corners(multiply, a, b), c);

@@ -84,7 +84,13 @@ KERNFIT_INLINE auto is_plain(Vector<Real> a, Vector<Real> b) {
     case Op::cos:
     case Op::tan: return within(size, 0, 1e6);
     case Op::log:
+    case Op::log2:
     case Op::log10: return within(a, Limits::min(), Limits::max());
+    case Op::gamma: return within(a, 1e-10, sizeof(Real) == 4 ? 34 : 171);
+    case Op::lgamma: return within(a, 1e-10, 1e15);
+    case Op::hypot:
+      return sizeof(Real) == 4 ? within(size + xsimd::abs(b), 1e-15, 1e15)
+                               : within(size + xsimd::abs(b), 1e-150, 1e150);
     case Op::power: return within(a, Limits::min(), Limits::max()) && within(b, -1e6, 1e6);
     case Op::atan2: return within(size, 1e-15, 1e15) && within(xsimd::abs(b), 1e-15, 1e15);
     case Op::sinh:
@@ -106,6 +112,34 @@ KERNFIT_INLINE Vector<Real> exponential(Vector<Real> x) {
 }
 
 template <Op Operation, class Real>
+KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c);
+
+// As special.hpp needs them.
+template <class Number>
+struct VectorMaths {
+  using Real = Number;
+  using Value = Vector<Real>;
+  using Mask = typename Value::batch_bool_type;
+
+  KERNFIT_INLINE static Value select(Mask test, Value yes, Value no) { return xsimd::select(test, yes, no); }
+  KERNFIT_INLINE static bool any(Mask test) { return xsimd::any(test); }
+  template <Op Function>
+  KERNFIT_INLINE static Value call(Value x) {
+    if constexpr (is_transcendental(Function)) {
+      return shared_copy<Function>(x);
+    } else {
+      return apply<Function, Real>(x, x, x);
+    }
+  }
+
+ private:
+  template <Op Function>
+  KERNFIT_OUTLINE static Value shared_copy(Value x) {
+    return apply<Function, Real>(x, x, x);
+  }
+};
+
+template <Op Operation, class Real>
 KERNFIT_INLINE Vector<Real> apply_to_plain(Vector<Real> a, Vector<Real> b, Vector<Real> c) {
   const Vector<Real> zero = all<Real>(0);
   const Vector<Real> one = all<Real>(1);
@@ -118,6 +152,7 @@ KERNFIT_INLINE Vector<Real> apply_to_plain(Vector<Real> a, Vector<Real> b, Vecto
   else if constexpr (Operation == Op::expm1) return xsimd::expm1(a);
   else if constexpr (Operation == Op::log) return xsimd::log(a);
   else if constexpr (Operation == Op::log1p) return xsimd::log1p(a);
+  else if constexpr (Operation == Op::log2) return xsimd::log2(a);
   else if constexpr (Operation == Op::log10) return xsimd::log10(a);
   else if constexpr (Operation == Op::sin && sizeof(Real) == 4) return quick_sine<false>(a);
   else if constexpr (Operation == Op::cos && sizeof(Real) == 4) return quick_sine<true>(a);
@@ -136,6 +171,11 @@ KERNFIT_INLINE Vector<Real> apply_to_plain(Vector<Real> a, Vector<Real> b, Vecto
   else if constexpr (Operation == Op::atanh) return xsimd::atanh(a);
   else if constexpr (Operation == Op::erf && sizeof(Real) == 4) return xsimd::erf(a);
   else if constexpr (Operation == Op::erfc && sizeof(Real) == 4) return xsimd::erfc(a);
+  else if constexpr (Operation == Op::floor) return xsimd::floor(a);
+  else if constexpr (Operation == Op::gamma) return VectorMaths<Real>::template call<Op::exp>(Special<VectorMaths<Real>>::log_gamma(a));
+  else if constexpr (Operation == Op::lgamma) return Special<VectorMaths<Real>>::log_gamma(a);
+  else if constexpr (Operation == Op::hypot) return xsimd::sqrt(a * a + b * b);
+  else if constexpr (is_own(Operation)) return own_value<Operation, VectorMaths<Real>>(a, b, c);
   else if constexpr (Operation == Op::add) return a + b;
   else if constexpr (Operation == Op::subtract) return a - b;
   else if constexpr (Operation == Op::multiply) return a * b;
@@ -178,7 +218,7 @@ KERNFIT_INLINE Vector<Real> with_rare_lanes(Vector<Real> a, Vector<Real> b, cons
 template <Op Operation, class Real>
 KERNFIT_INLINE Vector<Real> apply(Vector<Real> a, Vector<Real> b, Vector<Real> c) {
   const auto plain = [&](Vector<Real> x, Vector<Real> y) { return apply_to_plain<Operation, Real>(x, y, c); };
-  if constexpr (!is_transcendental(Operation) || Operation == Op::exp) return plain(a, b);
+  if constexpr (!is_transcendental(Operation) || Operation == Op::exp || is_own(Operation)) return plain(a, b);
   return with_rare_lanes<Operation, Real>(a, b, plain);
 }
 

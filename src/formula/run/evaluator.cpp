@@ -17,7 +17,7 @@ struct Numbers {
   template <Op Operation>
   static void apply(Tile<double> a, Tile<double> b, Tile<double> c, double* __restrict results, std::size_t count) {
     const auto loop = [&](Tile<double> x, Tile<double> y) {
-      for (std::size_t at = 0; at < count; ++at) results[at] = scalar_value(Operation, x[at], y[at], c[at]);
+      for (std::size_t at = 0; at < count; ++at) results[at] = scalar_value<Operation>(x[at], y[at], c[at]);
     };
     // With steps that it can see, the compiler vectorises.
     if constexpr (!is_transcendental(Operation)) {

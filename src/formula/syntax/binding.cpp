@@ -6,6 +6,8 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "formula/syntax/texts.hpp"
+#include "io/columns.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::formula {
@@ -17,33 +19,78 @@ class Binder {
       : syntax_(syntax), parameters_(parameters), table_(table) {}
 
   Binding run(Sides sides) {
-    binding_.model = copy(syntax_.model, false);
+    std::vector<NodeId> roots = syntax_.fitted();
+    if (sides == Sides::both) std::ranges::copy(syntax_.all(&Response::measured), std::back_inserter(roots));
+    const auto column_of = [&](const Symbol& symbol) {
+      return is_parameter(symbol) ? nullptr : column_for(syntax_, symbol, table_);
+    };
+    texts_ = find_text_meanings(syntax_, roots, table_, column_of, false, binding_.notes);
+
+    binding_.responses = syntax_.responses;
+    for (Response& response : binding_.responses) response.model = copy(response.model, false);
     binding_.model_columns = binding_.columns.size();
-    if (sides == Sides::both && syntax_.response != no_node) binding_.response = copy(syntax_.response, true);
+    for (Response& response : binding_.responses)
+      response.measured = sides == Sides::both ? copy(response.measured, true) : no_node;
+    binding_.formula_columns = binding_.columns.size();
+    for (Response& response : binding_.responses) response.sigma = copy(response.sigma, false);
+    for (const auto& [input, sigma] : syntax_.uncertain) {
+      const NodeId column = meaning(input, false);
+      binding_.uncertain.push_back({binding_.graph[column].input, copy(sigma, false)});
+    }
+    for (const Definition& definition : syntax_.definitions) add_derived(definition);
     return std::move(binding_);
   }
 
  private:
+  bool is_parameter(const Symbol& symbol) const {
+    return !symbol.is_text && !symbol.is_column && std::ranges::count(parameters_, symbol.name) > 0;
+  }
+
   NodeId copy(NodeId root, bool is_response) {
+    if (root == no_node) return root;
     std::vector<NodeId> meanings(syntax_.graph.size(), no_node);
     for (const NodeId id : syntax_.graph.needed_by(root)) {
-      const Node& node = syntax_.graph[id];
-      if (node.op == Op::input) meanings[id] = meaning(syntax_.symbols[node.input], is_response);
+      if (syntax_.graph[id].op == Op::input) meanings[id] = meaning(syntax_.graph[id].input, is_response);
     }
     return binding_.graph.copy(syntax_.graph, root, [&](NodeId id) { return meanings[id]; });
   }
 
-  NodeId meaning(const Symbol& symbol, bool is_response) {
+  void add_derived(const Definition& definition) {
+    const auto [re, im] = definition.value;
+    const std::vector<int> inputs = syntax_.graph.inputs_under(im == no_node ? std::vector{re} : std::vector{re, im});
+    const Symbol* stranger = nullptr;
+    bool has_parameter = false;
+    for (const int input : inputs) {
+      const Symbol& symbol = syntax_.symbols[input];
+      has_parameter |= is_parameter(symbol);
+      if (is_parameter(symbol)) continue;
+      if (symbol.is_text || column_for(syntax_, symbol, table_) != nullptr) return;
+      if (!is_pi(symbol)) stranger = &symbol;
+    }
+    if (stranger != nullptr) {
+      binding_.notes.push_back(formatted("{} is not reported: it uses {}, which is no parameter of the model.{}",
+                                         in_quotes(definition.name), in_quotes(stranger->name),
+                                         suggestion(stranger->name, parameters_)));
+    } else if (has_parameter && im == no_node) {
+      binding_.derived.push_back({definition.name, copy(re, false)});
+    } else if (has_parameter) {
+      binding_.derived.push_back({"re(" + definition.name + ")", copy(re, false)});
+      binding_.derived.push_back({"im(" + definition.name + ")", copy(im, false)});
+    }
+  }
+
+  NodeId meaning(int input, bool is_response) {
+    const Symbol& symbol = syntax_.symbols[input];
+    if (symbol.is_text) return binding_.graph.constant(texts_.constants.at(input));
     const Column* column = column_for(syntax_, symbol, table_);
     const auto parameter = std::ranges::find(parameters_, symbol.name);
-    if (parameter != parameters_.end() && !is_response) {
-      if (column != nullptr && column->name == symbol.name) {
-        binding_.notes.push_back(in_quotes(symbol.name) +
-                                 " in the model is the parameter, not the column of that name.");
-      }
+    if (is_parameter(symbol) && !is_response) {
+      const std::string note = in_quotes(symbol.name) + " in the model is the parameter, not the column of that name.";
+      const bool hides_column = column != nullptr && column->name == symbol.name && symbol.index.empty();
+      if (hides_column && std::ranges::count(binding_.notes, note) == 0) binding_.notes.push_back(note);
       return binding_.graph.input(static_cast<int>(parameter - parameters_.begin()));
     }
-    if (column != nullptr) return column_input(symbol, column);
+    if (column != nullptr && symbol.index.empty()) return column_input(input, column);
     if (parameter != parameters_.end()) {
       throw OptionError(formatted("the response holds the parameter {}. Move it to the right of ~.{}",
                                   in_quotes(symbol.name), pointer_to(syntax_.text, symbol.span)));
@@ -52,9 +99,18 @@ class Binder {
     reject(symbol, is_response);
   }
 
-  NodeId column_input(const Symbol& symbol, const Column* column) {
-    const auto position = std::ranges::find(binding_.columns, column) - binding_.columns.begin();
+  NodeId column_input(int input, const Column* column) {
+    const Symbol& symbol = syntax_.symbols[input];
+    const auto has_name = [&](const Column* other) { return other->name == column->name; };
+    const auto position = std::ranges::find_if(binding_.columns, has_name) - binding_.columns.begin();
     if (position == std::ssize(binding_.columns)) {
+      if (texts_.codes.contains(input)) {
+        Column coded = *column;
+        coded.numbers = std::move(texts_.codes.at(input));
+        column = binding_.texts.emplace_back(std::make_shared<Column>(std::move(coded))).get();
+      } else {
+        io::numeric_column(table_, *column, symbol.is_column ? "given by an option" : "in the formula");
+      }
       binding_.columns.push_back(column);
       binding_.column_names.push_back(symbol.name);
       if (composed(column->name) != composed(symbol.name) || is_pi(symbol)) {
@@ -67,7 +123,7 @@ class Binder {
 
   [[noreturn]] void reject(const Symbol& symbol, bool is_response) const {
     std::vector<std::string> known = parameters_;
-    for (const Symbol& definition : syntax_.definitions) known.push_back(definition.name);
+    for (const Definition& definition : syntax_.definitions) known.push_back(definition.name);
     for (const Column& column : table_.columns) known.push_back(column.name);
     known.emplace_back("pi");
     // Any one letter is a slip away from any other.
@@ -84,17 +140,24 @@ class Binder {
   const Syntax& syntax_;
   const std::vector<std::string>& parameters_;
   const Table& table_;
+  TextMeanings texts_;
   Binding binding_;
 };
 
 }  // namespace
+
+bool Binding::holds_text(std::size_t column) const {
+  return std::ranges::any_of(texts, [&](const auto& text) { return text.get() == columns[column]; });
+}
 
 bool is_pi(const Symbol& symbol) { return symbol.name == "pi" || symbol.name == "\u03C0"; }
 
 const Column* column_for(const Syntax& syntax, const Symbol& symbol, const Table& table) {
   const Column* column = table.find(symbol.name);
   if (column == nullptr || composed(column->name) == composed(symbol.name)) return column;
-  const bool is_taken = std::ranges::count(syntax.symbols, column->name, &Symbol::name) > 0;
+  const bool is_taken = std::ranges::any_of(syntax.symbols, [&](const Symbol& other) {
+    return !other.is_text && (other.name == column->name || other.index == column->name);
+  });
   return is_taken || is_pi(symbol) ? nullptr : column;
 }
 
@@ -112,19 +175,24 @@ Binding bind_names(const Syntax& syntax, const std::vector<std::string>& paramet
 }
 
 void check_parameters(const Syntax& syntax, const std::vector<std::string>& parameters, bool must_be_used) {
-  std::vector<std::string> used;
-  for (const NodeId id : syntax.graph.needed_by(syntax.model)) {
-    if (syntax.graph[id].op == Op::input) used.push_back(syntax.symbols[syntax.graph[id].input].name);
-  }
+  const std::vector<Symbol> used = syntax.symbols_under(syntax.fitted());
   for (const std::string& name : parameters) {
-    const auto definition = std::ranges::find(syntax.definitions, name, &Symbol::name);
+    const auto definition = std::ranges::find(syntax.definitions, name, &Definition::name);
     if (definition != syntax.definitions.end()) {
       throw OptionError(formatted("{} is both a parameter and a definition. Drop one.{}", in_quotes(name),
                                   pointer_to(syntax.text, definition->span)));
     }
-    if (must_be_used && std::ranges::count(used, name) == 0) {
+    if (must_be_used && std::ranges::count(used, name, &Symbol::name) == 0) {
       throw OptionError(formatted("the model does not use the parameter {}, so it cannot be fitted.", in_quotes(name)));
     }
+  }
+}
+
+void check_is_one_curve(const Syntax& syntax, std::string_view user) {
+  if (syntax.responses.size() > 1) throw OptionError(formatted("{} takes a formula with one response.", user));
+  for (const Symbol& symbol : syntax.symbols_under(syntax.fitted())) {
+    if (!symbol.index.empty())
+      throw OptionError(formatted("{} takes no index.{}", user, pointer_to(syntax.text, symbol.span)));
   }
 }
 

@@ -11,7 +11,7 @@ NodeId undo_unary(Graph& graph, Op op, NodeId result) {
   static const std::map<Op, Op> opposites{{Op::negate, Op::negate}, {Op::log, Op::exp},     {Op::exp, Op::log},
                                           {Op::log1p, Op::expm1},   {Op::expm1, Op::log1p}, {Op::sinh, Op::asinh},
                                           {Op::asinh, Op::sinh},    {Op::tanh, Op::atanh},  {Op::atanh, Op::tanh}};
-  if (op == Op::log10) return graph.make(Op::power, graph.constant(10), result);
+  if (op == Op::log10 || op == Op::log2) return graph.make(Op::power, graph.constant(op == Op::log2 ? 2 : 10), result);
   if (op == Op::sqrt) return graph.make(Op::power, graph.make(Op::max, result, graph.constant(0)), graph.constant(2));
   return opposites.contains(op) ? graph.make(opposites.at(op), result) : no_node;
 }
@@ -44,14 +44,14 @@ NodeId solve_for(Graph& graph, NodeId root, NodeId result, int input) {
   return result;
 }
 
-std::optional<Inverse> invert_response(const Syntax& syntax) {
-  std::vector<NodeId> columns = syntax.graph.needed_by(syntax.response);
+std::optional<Inverse> invert_response(const Syntax& syntax, NodeId measured) {
+  std::vector<NodeId> columns = syntax.graph.needed_by(measured);
   std::erase_if(columns, [&](NodeId id) { return syntax.graph[id].op != Op::input; });
   if (columns.size() != 1) return std::nullopt;
   Inverse inverse{.column = syntax.symbols[syntax.graph[columns[0]].input].name};
   Graph& graph = inverse.graph;
   const NodeId forward =
-      graph.copy(syntax.graph, syntax.response, [&](NodeId id) { return id == columns[0] ? graph.input(1) : no_node; });
+      graph.copy(syntax.graph, measured, [&](NodeId id) { return id == columns[0] ? graph.input(1) : no_node; });
   inverse.root = solve_for(graph, forward, graph.input(0), 1);
   return inverse.root == no_node ? std::nullopt : std::optional(std::move(inverse));
 }

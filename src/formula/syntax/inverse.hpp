@@ -20,6 +20,6 @@ struct Inverse {
 };
 
 // Unset unless the response holds one column, once, under steps that are each one-to-one.
-std::optional<Inverse> invert_response(const Syntax& syntax);
+std::optional<Inverse> invert_response(const Syntax& syntax, NodeId measured);
 
 }  // namespace kernfit::formula

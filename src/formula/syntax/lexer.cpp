@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
 
 #include "core/format.hpp"
@@ -18,14 +19,14 @@ struct Spelling {
 };
 
 // The longer ones first. Those beyond ASCII come with a formula pasted from a paper; a space means a blank.
-constexpr std::array<Spelling, 37> symbol_spellings{
+constexpr std::array<Spelling, 39> symbol_spellings{
     {{"**", "^"},          {"<=", "<="},         {">=", ">="},    {"==", "=="},    {"!=", "!="},     {"&&", "&"},
      {"||", "|"},          {"+", "+"},           {"-", "-"},      {"*", "*"},      {"/", "/"},       {"^", "^"},
      {"(", "("},           {")", ")"},           {",", ","},      {"<", "<"},      {">", ">"},       {"=", "="},
      {"~", "~"},           {";", ";"},           {"&", "&"},      {"|", "|"},      {"!", "!"},       {"\u2212", "-"},
      {"\u2013", "-"},      {"\u00D7", "*"},      {"\u00B7", "*"}, {"\u22C5", "*"}, {"\u2264", "<="}, {"\u2265", ">="},
      {"\u00B2", "\u00B2"}, {"\u00B3", "\u00B3"}, {" ", " "},      {"\t", " "},     {"\u00A0", " "},  {"\u2009", " "},
-     {"\uFEFF", " "}}};
+     {"\uFEFF", " "},      {"[", "["},           {"]", "]"}}};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool continues_character(char letter) { return (static_cast<unsigned char>(letter) & 0xC0U) == 0x80U; }
@@ -37,11 +38,11 @@ bool starts_name(char letter) {
 
 class Lexer {
  public:
-  explicit Lexer(std::string_view text) : text_(text) {}
+  Lexer(std::string_view text, std::size_t first) : text_(text), at_(first) {}
 
   std::vector<Token> run() {
     std::vector<Token> tokens;
-    std::size_t last_end = 0;
+    std::size_t last_end = at_;
     while (at_ < text_.size()) {
       if (peek() == '#') {
         at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
@@ -87,7 +88,7 @@ class Lexer {
     if (first == '\n' || first == '\r') return {Token::Kind::line_break};
     if (first == '`' || first == '"' || first == '\'') return quoted(first);
     if (!starts_name(first)) {
-      const bool is_bracket = std::string_view("[]{}").find(first) != std::string_view::npos;
+      const bool is_bracket = first == '{' || first == '}';
       fail(formatted("{} has no meaning in a formula. {}A column name that holds it goes in backticks.",
                      in_quotes(taken()), is_bracket ? "Use round brackets. " : ""));
     }
@@ -104,7 +105,10 @@ class Lexer {
     }
     const std::optional<double> value = text_number(taken());
     if (!value) fail(in_quotes(taken()) + " is not a number that a formula can hold.");
-    return {Token::Kind::number, taken(), *value};
+    const bool is_imaginary =
+        peek() == 'j' && !is_digit(peek(1)) && std::isalpha(static_cast<unsigned char>(peek(1))) == 0;
+    at_ += is_imaginary ? 1 : 0;
+    return {is_imaginary ? Token::Kind::imaginary : Token::Kind::number, taken(), *value};
   }
 
   Token quoted(char quote) {
@@ -118,7 +122,7 @@ class Lexer {
   std::string_view text_;
   std::map<std::string, std::string> spellings_;
   std::size_t begin_ = 0;
-  std::size_t at_ = 0;
+  std::size_t at_;
 };
 
 std::size_t characters_in(std::string_view text) {
@@ -127,7 +131,7 @@ std::size_t characters_in(std::string_view text) {
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view text) { return Lexer(text).run(); }
+std::vector<Token> tokenize(std::string_view text, std::size_t first) { return Lexer(text, first).run(); }
 
 std::string pointer_to(std::string_view text, Span span) {
   constexpr std::size_t context = 70;

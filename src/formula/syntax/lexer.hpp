@@ -15,8 +15,8 @@ struct Span {
 };
 
 struct Token {
-  // A `quoted_name` was in backticks, and a `text` in single or double quotes.
-  enum class Kind { number, name, quoted_name, text, symbol, line_break, end };
+  // A `quoted_name` was in backticks, and a `text` in single or double quotes. An `imaginary` number ends in j.
+  enum class Kind { number, imaginary, name, quoted_name, text, symbol, line_break, end };
 
   Kind kind = Kind::end;
   // Without quotes, and with each symbol in its plain spelling.
@@ -27,8 +27,8 @@ struct Token {
   bool is(std::string_view symbol) const { return kind == Kind::symbol && spelling == symbol; }
 };
 
-// Ends with a token of kind `end`. Throws OptionError.
-std::vector<Token> tokenize(std::string_view text);
+// From the byte `first` on. Ends with a token of kind `end`. Throws OptionError.
+std::vector<Token> tokenize(std::string_view text, std::size_t first = 0);
 
 // The line of `text` that holds `span`, and carets under it, to end a message.
 std::string pointer_to(std::string_view text, Span span);

@@ -1,10 +1,10 @@
 #include "formula/syntax/parser.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "formula/syntax/functions.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::formula {
@@ -14,70 +14,53 @@ namespace {
 constexpr int deepest_nesting = 200;
 constexpr int most_nodes = 4000;
 
-struct Function {
-  Op op;
-  bool is_reciprocal = false;
-};
-
-const std::map<std::string, Function>& functions() {
-  static const auto known = [] {
-    std::map<std::string, Function> all{
-        {"ln", {Op::log}},          {"pow", {Op::power}},       {"arctan2", {Op::atan2}},
-        {"sec", {Op::cos, true}},   {"csc", {Op::sin, true}},   {"cot", {Op::tan, true}},
-        {"sech", {Op::cosh, true}}, {"csch", {Op::sinh, true}}, {"coth", {Op::tanh, true}}};
-    for (const OpRow& facts : op_rows) {
-      if (facts.notation == Notation::function) all.emplace(facts.name, Function{facts.op});
-    }
-    for (const Op op : {Op::asin, Op::acos, Op::atan, Op::asinh, Op::acosh, Op::atanh}) {
-      all.emplace("arc" + std::string(name_of(op).substr(1)), Function{op});
-    }
-    return all;
-  }();
-  return known;
-}
-
 // Recursive descent, a method for each level of precedence from the loosest to the tightest.
 class Parser {
  public:
-  Parser(std::string text, Dialect dialect)
-      : syntax_{std::move(text)}, tokens_(tokenize(syntax_.text)), dialect_(dialect) {}
+  // It reads the syntax's text from `first` on.
+  Parser(Syntax& syntax, std::size_t first, Dialect dialect)
+      : syntax_(syntax), tokens_(tokenize(syntax.text, first)), dialect_(dialect) {}
 
-  Syntax run() {
-    skip_separators();
-    while (dialect_ == Dialect::formula && is_name(peek()) && tokens_[at_ + 1].is("=")) define();
-    if (peek().kind == Kind::end) {
-      fail(syntax_.definitions.empty()
-               ? "the formula is empty."
-               : "the formula has only definitions. End it with response ~ model, as in y ~ a*x.",
-           syntax_.definitions.empty() ? peek().span : syntax_.definitions.back().span);
+  void read_statements() {
+    for (skip_separators(); peek().kind != Kind::end; end_statement()) {
+      if (!syntax_.responses.empty() && syntax_.responses[0].measured == no_node)
+        fail("nothing may follow the model. Put definitions before it.", peek().span);
+      dialect_ == Dialect::formula&& starts_definition(at_) ? define() : add_response();
     }
-    const std::size_t first = at_;
-    syntax_.model = either();
-    if (dialect_ == Dialect::formula && peek().is("~")) {
-      const Span span{tokens_[first].span.begin, tokens_[at_ - 1].span.end};
-      syntax_.response_name =
-          at_ == first + 1 ? tokens_[first].spelling : syntax_.text.substr(span.begin, span.end - span.begin);
-      syntax_.response = syntax_.model;
-      ++at_;
-      ++open_brackets_;  // Nothing follows the model, so its line breaks mean nothing.
-      syntax_.model = either();
+    if (syntax_.responses.empty() && syntax_.definitions.empty()) fail("the formula is empty.", peek().span);
+    if (syntax_.responses.empty()) {
+      fail("the formula has only definitions. End it with response ~ model, as in y ~ a*x.",
+           syntax_.definitions.back().span);
     }
-    end_statement();
-    if (peek().kind != Kind::end) fail("nothing may follow the model. Put definitions before it.", peek().span);
-    return std::move(syntax_);
+    if (dialect_ != Dialect::formula) return;
+    check_quotes(syntax_.all(&Response::model));
+    check_quotes(syntax_.all(&Response::measured));
+  }
+
+  NodeId read_expression(NodeId model) {
+    model_ = model;
+    const NodeId value = real_expression("a sigma");
+    if (peek().kind != Kind::end) fail_at_stray_token();
+    check_quotes({value});
+    return value;
   }
 
  private:
   using Kind = Token::Kind;
 
   static bool is_name(const Token& token) { return token.kind == Kind::name || token.kind == Kind::quoted_name; }
+  static bool ends_line(const Token& token) {
+    return token.is(";") || token.kind == Kind::line_break || token.kind == Kind::end;
+  }
+  bool starts_definition(std::size_t at) const { return is_name(tokens_[at]) && tokens_[at + 1].is("="); }
+  Span span_from(std::size_t first) const { return {tokens_[first].span.begin, tokens_[at_ - 1].span.end}; }
 
   [[noreturn]] void fail(const std::string& problem, Span span) const {
     throw OptionError(problem + pointer_to(syntax_.text, span));
   }
 
   const Token& peek() {
-    while (open_brackets_ > 0 && tokens_[at_].kind == Kind::line_break) ++at_;
+    while ((open_brackets_ > 0 || at_ < model_end_) && tokens_[at_].kind == Kind::line_break) ++at_;
     return tokens_[at_];
   }
 
@@ -96,144 +79,247 @@ class Parser {
     return syntax_.graph.make(op, a, b, c);
   }
 
-  NodeId truth(NodeId value) {
-    if (is_comparison(syntax_.graph[value].op)) return value;
-    const NodeId zero = syntax_.graph.constant(0);
+  // `token` stands for the operation.
+  Complex make(Op op, const Token& token, Complex a, Complex b = {}, Complex c = {}) {
+    if (a.is_real() && b.is_real() && c.is_real()) return {make(op, a.re, b.re, c.re)};
+    if (op == Op::where && a.is_real()) {
+      const auto imaginary = [&](Complex value) { return value.is_real() ? syntax_.graph.constant(0) : value.im; };
+      return {make(op, a.re, b.re, c.re), make(op, a.re, imaginary(b), imaginary(c))};
+    }
+    if (syntax_.graph.size() > most_nodes) fail(formatted("the formula has over {} parts.", most_nodes), token.span);
+    return or_fail(make_complex(syntax_.graph, op, a, b), token);
+  }
+
+  Complex or_fail(std::optional<Complex> value, const Token& token) const {
+    if (!value) fail(token.spelling + " takes only real numbers. Use re, im, abs or arg.", token.span);
+    return *value;
+  }
+
+  NodeId real_expression(std::string_view role) {
+    peek();
+    const std::size_t first = at_;
+    const Complex value = either();
+    if (!value.is_real()) {
+      fail(formatted("{} must be real, and this is complex. Use re, im, abs or arg, as in u ~ re(z); v ~ im(z).", role),
+           span_from(first));
+    }
+    return value.re;
+  }
+
+  Complex truth(Complex value, const Token& token) {
+    if (value.is_real() && is_comparison(syntax_.graph[value.re].op)) return value;
+    const Complex zero{syntax_.graph.constant(0)};
     // In a condition on rows, a gap is not true.
-    return dialect_ == Dialect::condition ? make(Op::less, zero, make(Op::abs, value))
-                                          : make(Op::not_equal, value, zero);
+    return dialect_ == Dialect::condition ? make(Op::less, token, zero, make(Op::abs, token, value))
+                                          : make(Op::not_equal, token, value, zero);
   }
 
   [[noreturn]] void fail_at_stray_token() {
     const Token& token = peek();
-    if (token.is(")")) fail("this bracket closes nothing.", token.span);
+    if (token.is(")") || token.is("]")) fail("this bracket closes nothing.", token.span);
+    if (token.is("[")) fail_at_square_bracket();
     if (token.is("=")) fail("= only defines a name. Use == to compare, and ~ before the model.", token.span);
     if (token.is(",")) fail("a comma only separates a function's arguments. Write decimals with a point.", token.span);
     if (token.is("~")) fail("~ belongs once, between the response and the model.", token.span);
-    if (tokens_[at_ - 1].kind == Kind::line_break && is_name(token) && tokens_[at_ + 1].is("=")) {
-      fail("nothing may follow the model. Put definitions before it.", token.span);
-    }
     fail(formatted("an operator is missing before {}. Write * to multiply, and put a name with spaces in backticks.",
                    in_quotes(token.spelling)),
          token.span);
   }
 
+  [[noreturn]] void fail_at_square_bracket() {
+    fail(
+        "[ only follows a parameter, to name a column, as in a[run]. Use round brackets. A column name that holds it "
+        "goes in backticks.",
+        peek().span);
+  }
+
   void end_statement() {
-    if (!peek().is(";") && peek().kind != Kind::line_break && peek().kind != Kind::end) fail_at_stray_token();
+    if (!ends_line(peek())) fail_at_stray_token();
     skip_separators();
   }
 
   void define() {
     const Token& name = tokens_[at_];
     at_ += 2;
-    const NodeId value = either();
-    if (defined_.contains(name.spelling)) fail(in_quotes(name.spelling) + " is defined twice.", name.span);
-    const auto used = std::ranges::find(syntax_.symbols, name.spelling, &Symbol::name);
-    if (used != syntax_.symbols.end()) fail(in_quotes(name.spelling) + " is used before it is defined.", used->span);
-    defined_[name.spelling] = value;
-    syntax_.definitions.push_back({name.spelling, name.span});
-    syntax_.defined_nodes.push_back(value);
-    end_statement();
+    const Complex value = either();
+    if (definition_of(name) != nullptr) fail(in_quotes(name.spelling) + " is defined twice.", name.span);
+    for (const Symbol& used : syntax_.symbols) {
+      if (used.name == name.spelling && !used.is_text)
+        fail(in_quotes(name.spelling) + " is used before it is defined.", used.span);
+    }
+    syntax_.definitions.push_back({name.spelling, name.span, value});
   }
 
-  NodeId either() {
-    NodeId value = both();
+  const Definition* definition_of(const Token& name) const {
+    const auto found = std::ranges::find(syntax_.definitions, name.spelling, &Definition::name);
+    return found == syntax_.definitions.end() ? nullptr : &*found;
+  }
+
+  // A model goes on over line breaks, up to a line that is a statement of its own.
+  std::size_t find_model_end() const {
+    std::size_t line = 0;
+    for (std::size_t at = at_;; ++at) {
+      if (tokens_[at].is(";") || tokens_[at].kind == Kind::end) return at;
+      if (tokens_[at].kind == Kind::line_break) line = at;
+      if (line > 0 && (tokens_[at].is("~") || (at == line + 1 && starts_definition(at)))) return line;
+    }
+  }
+
+  void add_response() {
+    const std::size_t first = at_;
+    Response response{real_expression("a response or a model")};
+    const Span span = span_from(first);
+    const bool is_name_alone = at_ == first + 1;
+    if (dialect_ == Dialect::formula && take("~")) {
+      response.name = is_name_alone ? tokens_[first].spelling : syntax_.text.substr(span.begin, span.end - span.begin);
+      if (std::ranges::count(syntax_.responses, response.name, &Response::name) > 0)
+        fail(in_quotes(response.name) + " has a model already.", span);
+      model_end_ = find_model_end();
+      response.measured = std::exchange(response.model, real_expression("a model"));
+    } else if (!syntax_.responses.empty()) {
+      fail("only a definition or another response ~ model may follow the model.", span);
+    }
+    syntax_.responses.push_back(std::move(response));
+  }
+
+  void check_quotes(const std::vector<NodeId>& roots) const {
+    const auto check = [&](NodeId id) {
+      const Node& node = syntax_.graph[id];
+      if (node.op != Op::input || !syntax_.symbols[node.input].is_text) return;
+      fail("a column's name goes in backticks, not quotes. Text in quotes can only be compared.",
+           syntax_.symbols[node.input].span);
+    };
+    std::ranges::for_each(roots, check);
+    for (const NodeId id : syntax_.graph.needed_by(roots)) {
+      if (!is_comparison(syntax_.graph[id].op)) std::ranges::for_each(syntax_.graph[id].operands(), check);
+    }
+  }
+
+  Complex either() {
+    Complex value = both();
     while (take("|", "or")) {
-      value = truth(value);
-      value = make(Op::max, value, truth(both()));
+      const Token& token = tokens_[at_ - 1];
+      value = truth(value, token);
+      value = make(Op::max, token, value, truth(both(), token));
     }
     return value;
   }
 
-  NodeId both() {
-    NodeId value = denial();
+  Complex both() {
+    Complex value = denial();
     while (take("&", "and")) {
-      value = truth(value);
-      value = make(Op::min, value, truth(denial()));
+      const Token& token = tokens_[at_ - 1];
+      value = truth(value, token);
+      value = make(Op::min, token, value, truth(denial(), token));
     }
     return value;
   }
 
-  NodeId denial() {
+  Complex denial() {
+    const Token& token = peek();
     int denials = 0;
     while (take("!", "not")) ++denials;
-    NodeId value = comparison();
-    for (; denials > 0; --denials) value = make(Op::equal, value, syntax_.graph.constant(0));
+    Complex value = comparison();
+    for (; denials > 0; --denials) value = make(Op::equal, token, value, {syntax_.graph.constant(0)});
     return value;
   }
 
   // 1 < x < 2 means both, as in mathematics.
-  NodeId comparison() {
+  Complex comparison() {
     static const std::map<std::string, Op> ops{{"<", Op::less},        {">", Op::less},   {"<=", Op::less_equal},
                                                {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
-    NodeId left = sum();
+    Complex left = sum();
     NodeId all = no_node;
     while (peek().kind == Kind::symbol && ops.contains(peek().spelling)) {
-      const std::string& symbol = tokens_[at_++].spelling;
-      const NodeId right = sum();
-      const NodeId test = symbol[0] == '>' ? make(ops.at(symbol), right, left) : make(ops.at(symbol), left, right);
+      const Token& token = tokens_[at_++];
+      const Op op = ops.at(token.spelling);
+      const Complex right = sum();
+      const NodeId test = (token.spelling[0] == '>' ? make(op, token, right, left) : make(op, token, left, right)).re;
       all = all == no_node ? test : make(Op::min, all, test);
       left = right;
     }
-    return all == no_node ? left : all;
+    return all == no_node ? left : Complex{all};
   }
 
-  NodeId sum() {
-    NodeId value = product();
+  Complex sum() {
+    Complex value = product();
     while (peek().is("+") || peek().is("-")) {
-      const Op op = tokens_[at_++].is("+") ? Op::add : Op::subtract;
-      value = make(op, value, product());
+      const Token& token = tokens_[at_++];
+      value = make(token.is("+") ? Op::add : Op::subtract, token, value, product());
     }
     return value;
   }
 
-  NodeId product() {
-    NodeId value = signed_power();
+  Complex product() {
+    Complex value = signed_power();
     while (peek().is("*") || peek().is("/")) {
-      const Op op = tokens_[at_++].is("*") ? Op::multiply : Op::divide;
-      value = make(op, value, signed_power());
+      const Token& token = tokens_[at_++];
+      value = make(token.is("*") ? Op::multiply : Op::divide, token, value, signed_power());
     }
     return value;
   }
 
-  NodeId signed_power() {
+  Complex signed_power() {
     while (tokens_[at_].kind == Kind::line_break) ++at_;  // After an operator, a line goes on.
+    const Token& token = peek();
     if (depth_++ > deepest_nesting)
-      fail(formatted("the formula is nested more than {} deep.", deepest_nesting), peek().span);
-    const NodeId value = take("-") ? make(Op::negate, signed_power()) : take("+") ? signed_power() : power();
+      fail(formatted("the formula is nested more than {} deep.", deepest_nesting), token.span);
+    const Complex value = take("-") ? make(Op::negate, token, signed_power()) : take("+") ? signed_power() : power();
     --depth_;
     return value;
   }
 
-  NodeId power() {
-    const NodeId base = atom();
-    if (take("\u00B2")) return make(Op::power, base, syntax_.graph.constant(2));
-    if (take("\u00B3")) return make(Op::power, base, syntax_.graph.constant(3));
-    return take("^") ? make(Op::power, base, signed_power()) : base;
+  Complex power() {
+    const Complex base = atom();
+    const Token& token = peek();
+    if (take("\u00B2")) return make(Op::power, token, base, {syntax_.graph.constant(2)});
+    if (take("\u00B3")) return make(Op::power, token, base, {syntax_.graph.constant(3)});
+    return take("^") ? make(Op::power, token, base, signed_power()) : base;
   }
 
-  NodeId atom() {
+  Complex atom() {
     const Token& token = peek();
     if (token.is("(")) return bracketed(false)[0];
+    if (token.is("[")) fail_at_square_bracket();
     if (token.kind == Kind::end) fail("the formula ends where a value belongs.", token.span);
     if (token.kind == Kind::symbol) fail("a value is missing before " + in_quotes(token.spelling) + ".", token.span);
     ++at_;
-    if (token.kind == Kind::number) return syntax_.graph.constant(token.number);
+    if (token.kind == Kind::number) return {syntax_.graph.constant(token.number)};
+    if (token.kind == Kind::imaginary) return {syntax_.graph.constant(0), syntax_.graph.constant(token.number)};
     if (token.kind == Kind::name && peek().is("(")) return call(token);
-    const bool is_text = token.kind == Kind::text;
-    if (is_text && dialect_ == Dialect::formula) fail("a column's name goes in backticks, not quotes.", token.span);
-    if (!is_text && defined_.contains(token.spelling)) return defined_[token.spelling];
+    if (token.kind == Kind::text) return {input_for({token.spelling, token.span, true})};
+    if (model_ != no_node && token.kind == Kind::name && token.spelling == "model") return {model_};
+    if (const Definition* definition = definition_of(token)) return definition->value;
+    return {input_for(peek().is("[") ? indexed(token) : Symbol{token.spelling, token.span})};
+  }
+
+  Symbol indexed(const Token& name) {
+    const std::size_t first = at_ - 1;
+    const bool is_index = dialect_ == Dialect::formula && is_name(tokens_[at_ + 1]) && tokens_[at_ + 2].is("]");
+    if (!is_index) fail_at_square_bracket();
+    at_ += 3;
+    return {.name = name.spelling, .span = span_from(first), .index = tokens_[at_ - 2].spelling};
+  }
+
+  NodeId input_for(const Symbol& symbol) {
     auto& symbols = syntax_.symbols;
-    const auto is_same = [&](const Symbol& seen) { return seen.name == token.spelling && seen.is_text == is_text; };
+    const auto is_same = [&](const Symbol& seen) {
+      return seen.name == symbol.name && seen.is_text == symbol.is_text && !seen.is_column;
+    };
     const auto number = std::ranges::find_if(symbols, is_same) - symbols.begin();
-    if (number == std::ssize(symbols)) symbols.push_back({token.spelling, token.span, is_text});
+    if (number == std::ssize(symbols)) symbols.push_back(symbol);
+    if (const std::string& index = symbols[number].index; index != symbol.index) {
+      fail(formatted("{} has {} before. Write it the same way everywhere.", in_quotes(symbol.name),
+                     index.empty() ? "no index" : "the index " + in_quotes(index)),
+           symbol.span);
+    }
     return syntax_.graph.input(static_cast<int>(number));
   }
 
-  std::vector<NodeId> bracketed(bool is_list) {
+  std::vector<Complex> bracketed(bool is_list) {
     const Span opening = tokens_[at_++].span;
     ++open_brackets_;
-    std::vector<NodeId> values{either()};
+    std::vector<Complex> values{either()};
     while (is_list && take(",")) values.push_back(either());
     if (peek().kind == Kind::end || peek().is(";") || peek().is("~")) fail("this bracket is never closed.", opening);
     if (!take(")")) fail_at_stray_token();
@@ -241,51 +327,74 @@ class Parser {
     return values;
   }
 
-  NodeId call(const Token& name) {
+  Function function_of(const Token& name) const {
+    const auto is_offered = [&](const Function& function) {
+      return facts_of(function.op).notation != Notation::slope || dialect_ == Dialect::slope;
+    };
     const auto found = functions().find(name.spelling);
-    if (found == functions().end()) {
-      std::vector<std::string> names;
-      for (const auto& entry : functions()) names.push_back(entry.first);
-      const std::size_t dot = name.spelling.rfind('.');  // As in np.exp.
-      const std::string hint = suggestion(name.spelling.substr(dot + 1), names);
-      fail(formatted("there is no function {}.{}", in_quotes(name.spelling),
-                     hint.empty() ? " To multiply, write * before the bracket." : hint),
-           name.span);
+    if (found != functions().end() && is_offered(found->second)) return found->second;
+    std::vector<std::string> names;
+    for (const auto& [known, function] : functions()) {
+      if (is_offered(function)) names.push_back(known);
     }
-    const auto [op, is_reciprocal] = found->second;
-    std::vector<NodeId> operands = bracketed(true);
+    const std::size_t dot = name.spelling.rfind('.');  // As in np.exp.
+    const std::string hint = suggestion(name.spelling.substr(dot + 1), names);
+    fail(formatted("there is no function {}.{}", in_quotes(name.spelling),
+                   hint.empty() ? " To multiply, write * before the bracket." : hint),
+         name.span);
+  }
+
+  Complex call(const Token& name) {
+    const auto [op, form] = function_of(name);
+    std::vector<Complex> operands = bracketed(true);
     const bool takes_more = op == Op::min || op == Op::max;
     while (takes_more && operands.size() > 2) {
-      const NodeId last = operands.back();
+      const Complex last = operands.back();
       operands.pop_back();
-      operands.back() = make(op, operands.back(), last);
+      operands.back() = make(op, name, operands.back(), last);
     }
     if (std::ssize(operands) != arity(op)) {
       fail(formatted("{} takes {}{}, not {}.", name.spelling, takes_more ? "at least " : "",
                      count_of(arity(op), "argument"), operands.size()),
            name.span);
     }
-    operands.resize(3, no_node);
-    const NodeId value = make(op, operands[0], operands[1], operands[2]);
-    return is_reciprocal ? make(Op::divide, syntax_.graph.constant(1), value) : value;
+    if (form >= Function::Form::sign) return or_fail(make_composite(syntax_.graph, form, operands[0]), name);
+    operands.resize(3);
+    // A width's sign is ignored, as a Gaussian's is, so that a descent can pass through 0.
+    for (int slot = 1; op == Op::voigt && slot < 3; ++slot) operands[slot] = make(Op::abs, name, operands[slot]);
+    const Complex value = make(op, name, operands[0], operands[1], operands[2]);
+    return form == Function::Form::reciprocal ? make(Op::divide, name, {syntax_.graph.constant(1)}, value) : value;
   }
 
-  Syntax syntax_;
+  Syntax& syntax_;
   std::vector<Token> tokens_;
   Dialect dialect_;
-  std::map<std::string, NodeId> defined_;
+  NodeId model_ = no_node;
   std::size_t at_ = 0;
+  // Line breaks before this token mean nothing.
+  std::size_t model_end_ = 0;
   int open_brackets_ = 0;
   int depth_ = 0;
 };
 
+void check_length(const std::string& text) {
+  if (text.size() > most_formula_bytes)
+    throw OptionError(formatted("the formula is longer than the {} bytes that it may have.", most_formula_bytes));
+}
+
 }  // namespace
 
 Syntax parse(std::string text, Dialect dialect) {
-  if (text.size() > most_formula_bytes) {
-    throw OptionError(formatted("the formula is longer than the {} bytes that it may have.", most_formula_bytes));
-  }
-  return Parser(std::move(text), dialect).run();
+  check_length(text);
+  Syntax syntax{std::move(text)};
+  Parser(syntax, 0, dialect).read_statements();
+  return syntax;
+}
+
+NodeId parse_more(Syntax& syntax, const std::string& text, NodeId model) {
+  check_length(text);
+  syntax.text += '\n' + text;
+  return Parser(syntax, syntax.text.size() - text.size(), Dialect::formula).read_expression(model);
 }
 
 }  // namespace kernfit::formula

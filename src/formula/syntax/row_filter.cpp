@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 
-#include "core/format.hpp"
-#include "core/text.hpp"
-#include "core/unicode.hpp"
 #include "formula/run/evaluator.hpp"
 #include "formula/syntax/lexer.hpp"
 #include "formula/syntax/parser.hpp"
+#include "formula/syntax/texts.hpp"
 #include "io/cell_dates.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -30,120 +27,38 @@ void refuse_bare_dates(const Syntax& syntax) {
   }
 }
 
-// A number for each row and each symbol. Equal texts get equal numbers.
-class Operands {
- public:
-  Operands(const Syntax& syntax, const Table& table, std::vector<std::string>& notes)
-      : syntax_(syntax), table_(table), notes_(notes), partners_(syntax.symbols.size()) {
-    for (const NodeId id : syntax.graph.needed_by(syntax.model)) {
-      const Node& node = syntax.graph[id];
-      if (is_comparison(node.op)) note_comparison(node);
-    }
-    for (std::size_t at = 0; at < syntax.symbols.size(); ++at) add(syntax.symbols[at], partners_[at]);
-    check_text_use();
-  }
-
-  const Columns& columns() const { return columns_; }
-
- private:
-  void note_comparison(const Node& node) {
-    for (const int side : {0, 1}) {
-      const Node& own = syntax_.graph[node.slots[side]];
-      const Node& other = syntax_.graph[node.slots[1 - side]];
-      if (own.op == Op::input && other.op == Op::input) partners_[own.input] = &syntax_.symbols[other.input];
-      const bool is_exact = node.op == Op::equal || node.op == Op::not_equal;
-      if (!is_exact || own.op != Op::constant || std::abs(own.value) < 0x1p53 || std::abs(own.value) > 0x1p64) continue;
-      throw InputError("--where cannot tell whole numbers of 16 digits or more apart. To fit each ID, use --by.");
+void refuse_long_ids(const Syntax& syntax) {
+  for (const NodeId id : syntax.graph.needed_by(syntax.responses[0].model)) {
+    const Node& node = syntax.graph[id];
+    if (node.op != Op::equal && node.op != Op::not_equal) continue;
+    for (const NodeId operand : node.operands()) {
+      const double size = syntax.graph[operand].op == Op::constant ? std::abs(syntax.graph[operand].value) : 0;
+      if (size >= 0x1p53 && size <= 0x1p64)
+        throw InputError("--where cannot tell whole numbers of 16 digits or more apart. To fit each ID, use --by.");
     }
   }
+}
 
-  // `partner` is a symbol that it is compared with, or null.
-  void add(const Symbol& symbol, const Symbol* partner) {
-    if (symbol.is_text)
-      return add_quoted(symbol, partner == nullptr || partner->is_text ? nullptr : table_.find(partner->name));
-    if (table_.find(symbol.name) == nullptr) {
-      const std::optional<double> constant = symbol.name == "pi" ? std::numbers::pi : io::truth_value(symbol.name);
-      if (constant) return add_constant(*constant, false);
-    }
-    const Column& column = table_.column(symbol.name);
-    const bool meets_text = partner != nullptr && partner->is_text;
-    // The reader takes a column with no values for numbers.
-    if (meets_text && !column.is_text && std::ranges::all_of(column.numbers, [](double x) { return std::isnan(x); }))
-      return add_constant(code_of(""), true);
-    // Truth values count as numbers, unless they are compared with text.
-    is_text_.push_back(column.is_text && (column.numbers.empty() || meets_text));
-    std::vector<double>& values = columns_.emplace_back(is_text_.back() ? std::vector<double>() : column.numbers);
-    if (!is_text_.back()) return;
-    io::note_look_alikes(column.name, column.labels, notes_);
-    std::vector<double> by_code{code_of("")};
-    for (const std::string& label : column.labels) by_code.push_back(code_of(label));
-    for (const std::int32_t code : column.codes) values.push_back(by_code[code + 1]);
+// A number for each row and each symbol.
+Columns operands_of(const Syntax& syntax, const Table& table, std::vector<std::string>& notes) {
+  const auto constant_of = [&](const Symbol& symbol) -> std::optional<double> {
+    if (table.find(symbol.name) != nullptr) return std::nullopt;
+    return symbol.name == "pi" ? std::numbers::pi : io::truth_value(symbol.name);
+  };
+  const auto column_of = [&](const Symbol& symbol) {
+    return constant_of(symbol) ? nullptr : &table.column(symbol.name);
+  };
+  TextMeanings texts = find_text_meanings(syntax, {syntax.responses[0].model}, table, column_of, true, notes);
+  Columns columns(syntax.symbols.size());
+  for (const int input : syntax.graph.inputs_under(syntax.responses[0].model)) {
+    const Symbol& symbol = syntax.symbols[input];
+    const std::optional<double> constant = symbol.is_text ? texts.constants.at(input) : constant_of(symbol);
+    columns[input] = constant                      ? std::vector(table.rows(), *constant)
+                     : texts.codes.contains(input) ? std::move(texts.codes.at(input))
+                                                   : table.column(symbol.name).numbers;
   }
-
-  void add_quoted(const Symbol& symbol, const Column* column) {
-    if (column != nullptr && column->is_date) {
-      const std::optional<io::CellDate> date = io::parse_date(symbol.name);
-      if (date && date->day_first == date->month_first) return add_constant(date->day_first, false);
-      throw InputError(R"(in --where, write a date as "2024-01-31" or "2024-01-31 12:00".)" +
-                       pointer_to(syntax_.text, symbol.span));
-    }
-    std::string label = symbol.name;
-    if (column != nullptr && column->is_text && !label.empty()) {
-      if (const std::optional<int> known = io::label_index(column->labels).find(label)) {
-        label = column->labels[*known];
-      } else if (label == "NA" && std::ranges::count(column->codes, Column::missing_code) > 0) {
-        throw InputError(R"(in --where, "NA" was read as a gap, which == "" finds. If it is a category, give )"
-                         "--na-is-text." +
-                         pointer_to(syntax_.text, symbol.span));
-      } else {
-        notes_.push_back(formatted("--where: no row has {} in {}.{}", in_quotes(label), in_quotes(column->name),
-                                   suggestion(label, column->labels)));
-      }
-    }
-    add_constant(code_of(label), true);
-  }
-
-  void add_constant(double value, bool is_text) {
-    columns_.emplace_back(table_.rows(), value);
-    is_text_.push_back(is_text);
-  }
-
-  double code_of(const std::string& text) { return codes_.try_emplace(composed(text), codes_.size()).first->second; }
-
-  // Text must be an operand of == or != whose other operand is text too, and of nothing else.
-  void check_text_use() const {
-    const auto text_symbol = [&](NodeId id) -> const Symbol* {
-      const Node& node = syntax_.graph[id];
-      return node.op == Op::input && is_text_[node.input] ? &syntax_.symbols[node.input] : nullptr;
-    };
-    if (const Symbol* symbol = text_symbol(syntax_.model)) reject(*symbol);
-    for (const NodeId id : syntax_.graph.needed_by(syntax_.model)) {
-      const Node& node = syntax_.graph[id];
-      if ((node.op == Op::equal || node.op == Op::not_equal) && std::ranges::all_of(node.operands(), text_symbol))
-        continue;
-      for (const NodeId operand : node.operands()) {
-        if (const Symbol* symbol = text_symbol(operand)) reject(*symbol);
-      }
-    }
-  }
-
-  [[noreturn]] void reject(const Symbol& symbol) const {
-    if (!symbol.is_text && std::ranges::none_of(syntax_.symbols, &Symbol::is_text)) {
-      io::numeric_column(table_, symbol.name, "compared with a number in --where");  // Throws, naming the cell.
-    }
-    throw InputError(
-        "in --where, text can only be compared with text, by == or !=. A column's name goes in backticks." +
-        pointer_to(syntax_.text, symbol.span));
-  }
-
-  const Syntax& syntax_;
-  const Table& table_;
-  std::vector<std::string>& notes_;
-  std::vector<const Symbol*> partners_;
-  std::map<std::string, double> codes_;
-  Columns columns_;
-  std::vector<bool> is_text_;
-};
+  return columns;
+}
 
 }  // namespace
 
@@ -152,9 +67,9 @@ std::vector<bool> pick_rows(const Table& table, const std::string& condition, st
   if (condition.empty()) return picks;
   const Syntax syntax = parse(condition, Dialect::condition);
   refuse_bare_dates(syntax);
-  const Operands operands(syntax, table, notes);
-  const std::vector<double> verdicts =
-      Evaluator(syntax.graph, syntax.model, 0).on_all_rows(operands.columns(), table.rows());
+  refuse_long_ids(syntax);
+  const std::vector<double> verdicts = Evaluator(syntax.graph, syntax.responses[0].model, 0)
+                                           .on_all_rows(operands_of(syntax, table, notes), table.rows());
   for (std::size_t row = 0; row < picks.size(); ++row) picks[row] = std::abs(verdicts[row]) > 0;
   return picks;
 }

@@ -42,23 +42,24 @@ void RowMaker::bind_model(const Formula& model) {
   const formula::Syntax& syntax = formula::Syntax::of(model);
   const Table none;
   if (data_ != nullptr) io::check_shape(*data_);
+  formula::check_is_one_curve(syntax, "a grid's --model");
   formula::check_parameters(syntax, extent_.columns, false);
   formula::Binding binding = bind_names(syntax, extent_.columns, data_ == nullptr ? none : *data_,
                                         data_ == nullptr ? formula::Sides::model : formula::Sides::both);
   extent_.notes = binding.notes;
   model_columns_ = binding.model_columns;
-  for (const Column* column : binding.columns)
-    data_columns_.push_back(&io::numeric_column(*data_, column->name, "in the formula"));
+  if (!binding.texts.empty()) throw OptionError("a grid's --model compares no text, as its rows hold only numbers.");
+  data_columns_ = binding.columns;
 
   Table named;
   const auto add = [&](const std::string& name) { named.columns.push_back({io::unused_name(name, named)}); };
   for (const std::string& name : extent_.columns) add(name);
   for (std::size_t at = 0; at < model_columns_; ++at) add(binding.column_names[at]);
   add("model");
-  std::vector roots{binding.model};
-  if (binding.response != formula::no_node) {
+  std::vector roots{binding.model()};
+  if (const formula::NodeId measured = binding.responses[0].measured; measured != formula::no_node) {
     add("residual");
-    roots.push_back(binding.graph.make(formula::Op::subtract, binding.response, binding.model));
+    roots.push_back(binding.graph.make(formula::Op::subtract, measured, binding.model()));
   }
   extent_.columns.clear();
   for (const Column& column : named.columns) extent_.columns.push_back(column.name);

@@ -31,7 +31,7 @@ double spread_of(std::span<const double> values) {
 std::vector<double> measure_variation(const Problem& problem, const Space& space) {
   constexpr u64 trials = 48;
   const Problem sample = problem.sample(formula::Evaluator::chunk_rows);
-  formula::Evaluator slopes = with_slopes(sample.graph, sample.model, sample.parameters, space.free);
+  formula::Evaluator slopes = with_slopes(sample.graph, {sample.model}, sample.parameters, space.free);
   std::vector<std::vector<double>> paces(space.free.size());
   Values values(space.axes.size());
   for (u64 trial = 0; trial < trials; ++trial) {

@@ -19,8 +19,10 @@ class CpuEngine final : public Engine<Real>, Batch {
         columns_(plan.columns<Real>()),
         start_(plan.start().begin(), plan.start().end()),
         task_(plan.task<Real>()),
-        program_{plan.form(), static_cast<int>(plan.problem().columns.size()), plan.shapes().view(),
-                 plan.slopes().view(), plan.longest_curve()},
+        program_{plan.form(),
+                 static_cast<int>(plan.problem().columns.size()),
+                 {plan.shapes().view(), plan.slopes().view(), plan.all_slopes().view(), plan.derived().view()},
+                 plan.longest_curve()},
         kernels_(dispatch_isa(chosen_isa(), []<Isa chosen>() { return kernels_for<Real, chosen>(); })),
         workers_(threads) {
     task_.columns = columns_.data();
@@ -38,6 +40,7 @@ class CpuEngine final : public Engine<Real>, Batch {
     // About a twentieth of a second. A search is some tens of descents.
     const std::size_t usual = threads_ * (search ? std::max<std::size_t>(4 * piece, 512) : 48 * piece);
     const std::size_t chunk = curves.chunk > 0 ? curves.chunk : usual;
+    const std::vector<Real> pooled(curves.pooled.begin(), curves.pooled.end());
     std::size_t done = 0;
     while (done < curves.count && may_go_on(done)) {
       const IndexRange range{done, done + std::min(curves.count - done, chunk)};
@@ -52,6 +55,8 @@ class CpuEngine final : public Engine<Real>, Batch {
                                     plan_.polishes(),
                                     curves.knows_scale,
                                     curves.may_defer,
+                                    curves.pass,
+                                    {pooled.data()},
                                     results.from(done + own.begin)};
         kernels_.finish(program_, task_, fetch(curves, {done + own.begin, done + own.end}, worker.samples), call,
                         worker.scratch.data());
@@ -63,7 +68,7 @@ class CpuEngine final : public Engine<Real>, Batch {
 
   void scatter(const Results<double>& from, std::span<const std::size_t> places, const Results<Real>& to,
                int) override {
-    scatter_on_host(from, places, to, result_columns(plan_.form().parameters));
+    scatter_on_host(from, places, to, plan_.form().columns());
   }
 
  private:

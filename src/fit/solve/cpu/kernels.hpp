@@ -16,9 +16,9 @@ constexpr int tile_samples = 24;
 struct Program {
   Form form;
   int columns;
-  // As `Plan` has them.
-  formula::TapeView shapes;
-  formula::TapeView slopes;
+  // The shapes, the slopes, all the slopes and the derived values, as `Plan` has them.
+  static constexpr int tape_count = 4;
+  formula::TapeView tapes[tape_count];
   std::size_t longest_curve;
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fit/solve/cpu/lanes.hpp"
-#include "fit/solve/maths/losses.hpp"
 #include "fit/solve/maths/normal.hpp"
+#include "fit/solve/maths/scatter.hpp"
 
 namespace kernfit::fitting::batch::cpu::KERNFIT_ISA {
 
@@ -17,11 +17,11 @@ class Pack {
   using Value = simd::Vector<Real>;
   using L = Lanes<Value>;
   static constexpr int capacity = most_parameters;
+  static constexpr int derived_capacity = most_derived;
   using Equations = Normal<Value, capacity>;
 
   static std::size_t scratch_size(const Program& program) {
-    return simd::lanes<Real> * (program.columns * program.longest_curve + own_vectors(program) +
-                                Interpreter::memory_for(program.shapes) + Interpreter::memory_for(program.slopes));
+    return simd::lanes<Real> * (program.columns * program.longest_curve + vectors_before(program, Program::tape_count));
   }
 
   Pack(const Program& program, const Task<Real>& task, Real* scratch)
@@ -30,8 +30,10 @@ class Pack {
         pitch_(program.longest_curve),
         columns_(reinterpret_cast<Value*>(scratch)),
         tiles_(columns_ + program.columns * pitch_),
-        shapes_(program.shapes, tiles_ + own_vectors(program)),
-        slopes_(program.slopes, tiles_ + own_vectors(program) + Interpreter::memory_for(program.shapes)) {
+        shapes_(interpreter(0)),
+        slopes_(interpreter(1)),
+        all_slopes_(interpreter(2)),
+        derived_(interpreter(3)) {
     if (task.starts != nullptr) return;
     for (std::size_t at = 0; at < program.columns * pitch_; ++at) columns_[at] = Value(task.columns[at]);
   }
@@ -67,8 +69,23 @@ class Pack {
     sum(shapes_, values, program_.form.solved(), program_.form.solved() > 0, normal);
   }
   void sum_slopes(const Value* values, Equations& normal) { sum(slopes_, values, program_.form.free, false, normal); }
+  void sum_all_slopes(const Value* values, bool as_squares, Equations& normal) {
+    sum(all_slopes_, values, program_.form.free + program_.form.shared, as_squares, normal);
+  }
 
-  [[gnu::noinline]] Value pearson_chi_square(const Value* values) {
+  template <class Visit>
+  KERNFIT_INLINE void for_each_derived(const Value* values, const Visit& visit) {
+    const int width = 1 + program_.form.free + program_.form.shared;
+    derived_.set_parameters(values);
+    for (int number = 0; number < program_.form.derived; ++number) {
+      Value results[capacity + 1];
+      for (int at = 0; at < width; ++at)
+        results[at] = derived_.result(number * width + at, [](int) -> const Value* { return nullptr; })[0];
+      visit(number, results[0], results + 1);
+    }
+  }
+
+  [[gnu::noinline]] Value sum_of(Statistic which, const Value* values, Value level) {
     slopes_.set_parameters(values);
     Value sum = L::of(0);
     for (std::size_t first = 0; first < samples_; first += tile_samples) {
@@ -76,15 +93,25 @@ class Pack {
       const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
       slopes_.run(column, count);
       const formula::Tile<Value> model = slopes_.result(0, column);
-      for (int i = 0; i < count; ++i)
-        sum += L::select(weights()[first + i] > L::of(0), pearson_term(model[i], responses()[first + i]), L::of(0));
+      for (int i = 0; i < count; ++i) {
+        const Value weight = weights()[first + i];
+        const Value term = statistic_term(which, program_.form.loss, level, model[i], responses()[first + i], weight);
+        sum += L::select(weight > L::of(0), term, L::of(0));
+      }
     }
     return sum;
   }
 
+  Corner<Value> corner{L::of(0), false};
+
  private:
-  // The pulls, the curvatures, a weighted slope, and each slope.
-  static std::size_t own_vectors(const Program& program) { return (program.form.free + 4UL) * tile_samples; }
+  // First come tiles for the pulls, the curvatures, a weighted slope and each slope, and then each tape's memory.
+  static std::size_t vectors_before(const Program& program, int tape) {
+    std::size_t vectors = (program.form.free + program.form.shared + 4UL) * tile_samples;
+    for (int before = 0; before < tape; ++before) vectors += Interpreter::memory_for(program.tapes[before]);
+    return vectors;
+  }
+  Interpreter interpreter(int tape) const { return {program_.tapes[tape], tiles_ + vectors_before(program_, tape)}; }
   Value* tile(int number) const { return tiles_ + static_cast<std::size_t>(number) * tile_samples; }
   Value* responses() const { return columns_ + response_column * pitch_; }
   Value* weights() const { return columns_ + sigma_column * pitch_; }
@@ -128,10 +155,10 @@ class Pack {
     Value* const curvatures = tile(1);
     const Value zero = L::of(0);
     const Loss loss = program_.form.loss;
-    const Value corner(task_.corner);
+    const Corner<Value> own_corner = corner;
     Value cost = zero;
     for (int i = 0; i < count; ++i) {
-      const Term<Value> term = term_of(loss, is_solved, corner, model[i], response[i], weight[i]);
+      const Term<Value> term = term_of(loss, is_solved, own_corner, model[i], response[i], weight[i]);
       cost += L::select(weight[i] > zero, term.cost, zero);
       pulls[i] = L::select(weight[i] > zero, term.pull, zero);
       curvatures[i] = L::select(weight[i] > zero, term.curvature, zero);
@@ -181,6 +208,8 @@ class Pack {
   Value* tiles_;
   Interpreter shapes_;
   Interpreter slopes_;
+  Interpreter all_slopes_;
+  Interpreter derived_;
   std::size_t samples_ = 0;
 };
 

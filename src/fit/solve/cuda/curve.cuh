@@ -5,12 +5,12 @@
 //   lanes                       how many threads share a curve: a power of two, up to a warp
 //   is_grouped, is_on_chip, has_sigma, has_own_sigmas
 //   shapes(values, row, out)    as `Plan::shapes`; `row(n)` reads column n
-//   slopes(values, row, out)    as `Plan::slopes`
+//   slopes, all_slopes, derived   the same
 #pragma once
 
 #include "fit/solve/cuda/arguments.hpp"
-#include "fit/solve/maths/losses.hpp"
 #include "fit/solve/maths/normal.hpp"
+#include "fit/solve/maths/scatter.hpp"
 #include "formula/ops/device.cuh"
 #include "runtime/cuda/device/threads.cuh"
 
@@ -38,6 +38,7 @@ class Curve {
  public:
   using Value = typename Model::Real;
   static constexpr int capacity = Model::form().parameters;
+  static constexpr int derived_capacity = Model::form().derived + 1;
   using Equations = Normal<Value, capacity>;
 
   // `columns` is at the curve's first row.
@@ -64,15 +65,30 @@ class Curve {
     sum<form().free>(false, normal, [&](u32 sample, Value* out) { Model::slopes(values, row(sample), out); });
   }
 
-  __device__ __forceinline__ Value pearson_chi_square(const Value* values) const {
+  __device__ __forceinline__ void sum_all_slopes(const Value* values, bool as_squares, Equations& normal) const {
+    sum<form().free + form().shared>(as_squares, normal,
+                                     [&](u32 sample, Value* out) { Model::all_slopes(values, row(sample), out); });
+  }
+
+  __device__ __forceinline__ Value sum_of(Statistic which, const Value* values, Value level) const {
     Value sum = 0;
-    for_each_present([&](u32 sample, Value response, Value) {
+    for_each_present([&](u32 sample, Value response, Value weight) {
       Value out[form().free + 1];
       Model::slopes(values, row(sample), out);
-      sum += pearson_term(out[0], response);
+      sum += statistic_term(which, form().loss, level, out[0], response, weight);
     });
     return total(sum);
   }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_derived(const Value* values, const Visit& visit) const {
+    constexpr int width = 1 + form().free + form().shared;
+    Value out[derived_capacity * width];
+    Model::derived(values, row(0), out);
+    KERNFIT_EACH(number, form().derived) visit(number, out[number * width], out + number * width + 1);
+  }
+
+  Corner<Value> corner{};
 
  private:
   __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
@@ -110,7 +126,7 @@ class Curve {
     for_each_sample([&](u32 sample, Value response, Value weight) {
       Value out[Unknowns + 1];
       evaluate(sample, out);
-      const Term<Value> term = term_of(form().loss, is_solved, task_.corner, out[0], response, weight);
+      const Term<Value> term = term_of(form().loss, is_solved, corner, out[0], response, weight);
       normal.cost += term.cost;
       KERNFIT_EACH(j, Unknowns) {
         normal.slope[j] += out[j + 1] * term.pull;

@@ -34,7 +34,7 @@ class CudaEngine final : public Engine<Real>, Batch {
         gpu_(gpu.index),
         threads_(threads),
         samples_(plan.groups().empty() ? plan.problem().rows() : 0),
-        columns_(result_columns(plan.form().parameters)),
+        columns_(plan.form().columns()),
         layout_(plan, sigmas, sizeof(Real)),
         task_(plan.task<Real>()) {
     // A single fit is finished on the host.
@@ -65,6 +65,10 @@ class CudaEngine final : public Engine<Real>, Batch {
     const cuda::DeviceScope scope(gpu_);
     const bool is_resident = curves.results_gpu() != on_host;
     for (Channel& channel : channels_) channel.curves = {};
+    if (!curves.pooled.empty()) {
+      pooled_.upload<Real>(channels_[0].stream, std::vector<Real>(curves.pooled.begin(), curves.pooled.end()));
+      channels_[0].stream.wait();
+    }
     const std::size_t chunk = chunk_for(curves, static_cast<bool>(search));
     std::size_t sent = 0;
     for (std::size_t turn = 0; sent < curves.count; ++turn) {
@@ -230,7 +234,14 @@ class CudaEngine final : public Engine<Real>, Batch {
   void finish(Channel& channel, const Curves& curves, bool was_searched, const Results<Real>* resident) {
     const std::size_t first = channel.curves.begin;
     const std::size_t count = channel.curves.end - first;
-    FinishCall<Real> call{start_, 0, nullptr, plan_.polishes(), curves.knows_scale, curves.may_defer};
+    FinishCall<Real> call{start_,
+                          0,
+                          nullptr,
+                          plan_.polishes(),
+                          curves.knows_scale,
+                          curves.may_defer,
+                          curves.pass,
+                          {pooled_.device<Real>()}};
     if (was_searched) {
       call.starts = channel.starts.upload<Real>(channel.stream, starts_.values, threads_);
       call.start_pitch = plan_.form().parameters;
@@ -282,6 +293,7 @@ class CudaEngine final : public Engine<Real>, Batch {
   std::vector<cuda::Memory> owned_;
   const Real* start_ = nullptr;
   const u64* kept_ = nullptr;
+  Mirror pooled_;
 
   // Of a search.
   Channel* holder_ = nullptr;

@@ -52,6 +52,7 @@ cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_by
   const Form& form = plan.form();
   const Layout layout(plan, sigmas, real_bytes);
   const bool searches = phase == Phase::search;
+  const std::string for_errors = function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
   return {formatted(R"({0}#include "fit/solve/cuda/gather.cuh"
 #include "fit/solve/cuda/kernels.cuh"
 
@@ -61,7 +62,7 @@ using Real = {1};
 
 struct Model {{
   using Real = gpu::Real;
-  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7})}}; }}
+  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7}), {17}, {18}}}; }}
   static constexpr int lanes = {8};
   static constexpr bool is_grouped = {9};
   static constexpr bool is_on_chip = {10};
@@ -78,12 +79,13 @@ extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real
 
 }}
 )",
-                    form.free > most_unrolled ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
+                    form.free + form.shared > most_unrolled ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
                     real_bytes == 4 ? "float" : "double", form.baseline, form.linear, form.free, form.parameters,
                     form.scaling, static_cast<int>(form.loss), layout.lanes, !plan.groups().empty(),
                     layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
-                    function_of("shapes", plan.shapes()), function_of("slopes", plan.slopes()),
-                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall"),
+                    function_of("shapes", plan.shapes()),
+                    function_of("slopes", plan.slopes()) + (searches ? "" : for_errors), searches ? "search" : "finish",
+                    searches ? "SearchCall" : "FinishCall", form.shared, form.derived),
           cuda::batch_kernel_sources()};
 }
 

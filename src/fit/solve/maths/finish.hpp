@@ -2,6 +2,8 @@
 #pragma once
 
 #include "fit/solve/maths/descent.hpp"
+#include "fit/solve/maths/errors.hpp"
+#include "fit/solve/maths/scatter.hpp"
 
 namespace kernfit::fitting::batch {
 
@@ -11,7 +13,6 @@ class Finish {
   using L = Lanes<Value>;
   using Real = typename L::Real;
   using Mask = typename L::Mask;
-  using Solver = Factors<Value, Curve::capacity>;
 
   static constexpr int most_steps = 200;
   // The part of the cost that may still be there to gain. It is well under a tenth of a standard error.
@@ -27,9 +28,7 @@ class Finish {
     const Mask is_bad = census_.bad_samples > L::of(0);
     const Mask is_short = census_.samples < L::of(greater(form().free, 1));
     KERNFIT_EACH(j, form().parameters) descent_.values[j] = start(j);
-    const Mask is_wanted = !is_masked && !is_bad && !is_short;
-    descent_.run(is_wanted, {call.polishes ? most_steps : 0, L::of(tolerance), infinity<Value>()}, nullptr);
-    verdict_ = descent_.verdict;
+    descend(!is_masked && !is_bad && !is_short);
     set(is_short, Verdict::too_few_samples);
     set(is_bad, Verdict::bad_data);
     set(is_masked, Verdict::masked);
@@ -51,49 +50,107 @@ class Finish {
   // `lane_of(value)` picks one curve's number.
   template <class Pick>
   KERNFIT_INLINE void store(const Results<Real>& to, const Pick& lane_of) const {
-    const auto shown = [&](Value value) { return lane_of(L::select(is_empty_, nan(), value)); };
+    const auto put = [&](int column, Value value) {
+      to.numbers[column * to.pitch] = lane_of(L::select(is_empty_, not_a_number<Value>(), value));
+    };
     KERNFIT_EACH(j, form().parameters) {
-      to.numbers[j * to.pitch] = shown(descent_.values[j]);
-      to.numbers[(form().parameters + j) * to.pitch] = shown(j < form().free ? errors_[j] : nan());
+      // The next pass goes on from these, even where this one found no cost.
+      to.numbers[j * to.pitch] = lane_of(descent_.values[j]);
+      if (!is_pooling()) put(j, descent_.values[j]);
+      put(form().error_column(j), j < form().free + form().shared ? errors_[j] : not_a_number<Value>());
     }
-    to.numbers[2 * form().parameters * to.pitch] = shown(descent_.now.cost);
-    *to.iterations = static_cast<int>(lane_of(descent_.steps));
+    KERNFIT_EACH(d, is_pooling() ? 0 : form().derived) {
+      put(form().parameters + d, derived_[d]);
+      put(form().error_column(form().parameters + d), derived_errors_[d]);
+    }
+    put(form().cost_column(), cost_);
+    *to.iterations = static_cast<int>(lane_of(steps_));
     *to.verdicts = static_cast<Verdict>(static_cast<int>(lane_of(verdict_)));
+    if (!is_pooling()) return;
+    const Value freedom = census_.samples - L::of(form().free);
+    // What the last step would gain is too little to be in doubt only where the descent has converged.
+    const Mask is_near = descent_.now.cost > L::of(1 - 10 * tolerance) * descended_cost_;
+    put(form().pooled_column(Pooled<Real>::cost), L::select(is_near, descent_.now.cost, descended_cost_));
+    put(form().pooled_column(Pooled<Real>::freedom), freedom);
+    put(form().pooled_column(Pooled<Real>::scatter), L::select(is_finite(scale_), scale_ * freedom, L::of(0)));
+    KERNFIT_EACH(i, form().shared) {
+      put(form().pooled_column(Pooled<Real>::slopes + i), descent_.now.slope[form().free + i]);
+      KERNFIT_EACH(k, i + 1)
+      put(form().pooled_column(Pooled<Real>::slopes + form().shared + entry(i, k)),
+          descent_.now.matrix[entry(form().free + i, form().free + k)]);
+    }
   }
 
  private:
   KERNFIT_INLINE Form form() const { return curve_.form(); }
   KERNFIT_INLINE static Value code(Verdict which) { return Descent<Curve>::code(which); }
-  KERNFIT_INLINE static Value nan() { return infinity<Value>() * L::of(0); }
   KERNFIT_INLINE Mask is(Verdict which) const { return verdict_ == code(which); }
   KERNFIT_INLINE void set(Mask where, Verdict which) { verdict_ = L::select(where, code(which), verdict_); }
+  KERNFIT_INLINE bool is_pooling() const { return form().shared > 0 && call_.pass != Pass::last; }
+  KERNFIT_INLINE bool is_stepping() const { return form().shared > 0 && call_.pass == Pass::stepping; }
+  KERNFIT_INLINE Mask is_at_bound(int j) const {
+    return descent_.values[j] <= Value(task_.bounds[j].low) || descent_.values[j] >= Value(task_.bounds[j].high);
+  }
 
-  KERNFIT_INLINE Value estimate_scale() {
-    const Value freedom = census_.samples - L::of(form().free);
-    const Value scatter = form().loss == Loss::poisson ? curve_.pearson_chi_square(descent_.values) : descent_.now.cost;
-    return L::select(freedom > L::of(0), scatter / freedom, nan());
+  // The corner of the absolute loss is sharpened tenfold at a time, each descent starting where the last one ended.
+  KERNFIT_INLINE void descend(Mask is_wanted) {
+    const bool is_absolute = form().loss == Loss::absolute;
+    const auto magnitudes = [&] { return curve_.sum_of(Statistic::magnitudes, descent_.values, L::of(0)); };
+    curve_.corner = {Value(task_.delta), true};
+    if (is_absolute) curve_.corner.size = magnitudes() / census_.samples + L::of(1e-12);
+    const int stages = is_absolute && call_.polishes ? (sizeof(Real) == 4 ? 3 : 6) : 1;
+    steps_ = L::of(0);
+    verdict_ = code(Verdict::masked);
+    for (int stage = 0; stage < stages; ++stage) {
+      if (is_absolute) curve_.corner.size = curve_.corner.size * L::of(0.1);
+      const Value part = L::of(is_absolute ? greater(tolerance, 1e-9) : tolerance);
+      descent_.run(is_wanted, {call_.polishes ? most_steps : 0, part, infinity<Value>()}, nullptr);
+      steps_ = steps_ + descent_.steps;
+      // So near the corner, rounding is what stops a step.
+      const Mask has_settled = is(Verdict::converged) && descent_.verdict == code(Verdict::stalled);
+      verdict_ = L::select(has_settled, verdict_, descent_.verdict);
+    }
+    cost_ = is_absolute ? magnitudes() : descent_.now.cost;
+  }
+
+  KERNFIT_INLINE Value find_scale() {
+    if (form().shared > 0 && !is_pooling()) return Value(call_.pooled.scale());
+    if (call_.knows_scale || is_stepping()) return L::of(1);
+    return residual_variance(curve_, descent_.values, cost_, census_.samples, Value(task_.delta));
   }
 
   // As for a single fit, an error is worked out as if no bound were there, and counts have none at a bound.
   KERNFIT_INLINE void find_errors() {
-    // Beyond this, the ridge would shrink an error by more than a few parts in a hundred.
-    constexpr double most_inflation = 0.02 / Solver::ridge;
-    const Value scale = call_.knows_scale ? L::of(1) : estimate_scale();
-    const Solver solver(descent_.now, form().free, [](int) { return L::of(0); }, [](int) { return never<Value>(); });
+    scale_ = find_scale();
+    curve_.corner.is_sharp = false;
+    if (form().shared > 0 || is_robust(form().loss))
+      curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
+    Errors<Curve> errors(curve_, descent_.now, [&](int j) { return is_stepping() ? is_at_bound(j) : never<Value>(); });
+    if (is_pooling()) {
+      descended_cost_ = descent_.now.cost;
+      KERNFIT_EACH(j, form().free + form().shared) errors_[j] = descent_.now.matrix[entry(j, j)];
+      return errors.eliminate_free();
+    }
+    const Mask is_polished = verdict_ < code(Verdict::not_polished);
+    const auto error_of = [&](const Value* slopes) {
+      const Value error = L::sqrt(errors.variance(slopes, call_.pooled) * scale_);
+      return L::select(is_finite(error) && is_polished, error, not_a_number<Value>());
+    };
     Mask has_gap = never<Value>();
     Mask touches_bound = never<Value>();
-    KERNFIT_EACH(j, form().free) {
-      const Value variance = solver.variance(j, form().free);
-      const Value inflation = variance * descent_.now.matrix[entry(j, j)];
-      const Mask is_at_bound =
-          descent_.values[j] <= Value(task_.bounds[j].low) || descent_.values[j] >= Value(task_.bounds[j].high);
-      const Mask is_known = inflation > L::of(0.5) && inflation < L::of(most_inflation) && is_finite(variance * scale);
-      const Mask is_given = is_known && verdict_ < code(Verdict::not_polished) &&
-                            !(form().loss == Loss::poisson ? is_at_bound : never<Value>());
-      errors_[j] = L::select(is_given, L::sqrt(variance * scale), nan());
-      has_gap = has_gap || !is_known;
-      touches_bound = touches_bound || is_at_bound;
+    KERNFIT_EACH(j, form().free + form().shared) {
+      Value unit[Curve::capacity];
+      KERNFIT_EACH(k, form().free + form().shared) unit[k] = L::of(k == j ? 1 : 0);
+      errors_[j] = error_of(unit);
+      if (j >= form().free) continue;
+      has_gap = has_gap || !is_finite(errors_[j]);
+      touches_bound = touches_bound || is_at_bound(j);
+      if (is_for_counts(form().loss)) errors_[j] = L::select(is_at_bound(j), not_a_number<Value>(), errors_[j]);
     }
+    curve_.for_each_derived(descent_.values, [&](int d, Value value, const Value* slopes) {
+      derived_[d] = value;
+      derived_errors_[d] = error_of(slopes);
+    });
     set(is(Verdict::converged) && has_gap, Verdict::undetermined);
     set(is(Verdict::converged) && touches_bound, Verdict::at_bound);
   }
@@ -122,7 +179,14 @@ class Finish {
   const FinishCall<Real>& call_;
   const Census<Value> census_;
   Descent<Curve> descent_;
+  Value cost_;
+  // Before the elimination.
+  Value descended_cost_;
+  Value steps_;
+  Value scale_;
   Value errors_[Curve::capacity];
+  Value derived_[Curve::derived_capacity];
+  Value derived_errors_[Curve::derived_capacity];
   // A Verdict.
   Value verdict_;
   Mask is_empty_;

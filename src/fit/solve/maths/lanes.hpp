@@ -35,12 +35,14 @@ KERNFIT_INLINE auto is_finite(Value value) {
   return Lanes<Value>::abs(value) <= Lanes<Value>::of(sizeof(typename Lanes<Value>::Real) == 4 ? 3.4e38 : 1.79e308);
 }
 
-template <class Real>
-constexpr double rounding = sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52;
-
 template <class Value>
 KERNFIT_INLINE Value infinity() {
   return Lanes<Value>::of(1) / Lanes<Value>::of(0);
+}
+
+template <class Value>
+KERNFIT_INLINE Value not_a_number() {
+  return infinity<Value>() * Lanes<Value>::of(0);
 }
 
 template <class Value>

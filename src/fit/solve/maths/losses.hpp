@@ -13,6 +13,19 @@ struct Term {
   Value curvature;
 };
 
+// Where a robust loss bends.
+template <class Value>
+struct Corner {
+  // Huber's or Cauchy's delta, or how far the corner of the absolute loss is rounded.
+  Value size;
+  // Whether the curvature is the loss's own, which ends a descent quickly. Otherwise it is that of the parabola that
+  // touches the loss from above, which is safe from any start.
+  bool is_sharp;
+};
+
+// Where a loss is straight, a sample keeps this part of the safe curvature. Damping does the rest.
+constexpr double token_curvature = 1e-4;
+
 template <class Value>
 KERNFIT_INLINE Term<Value> squares_term(Value model, Value response, Value weight) {
   const Value pull = (model - response) * weight * weight;
@@ -34,36 +47,59 @@ KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count) {
   return {half + half + beyond, (model - count) * curvature, curvature};
 }
 
-// A sample's part of Pearson's chi-square.
+// The weight of successes is 1 over the root of their trials.
 template <class Value>
-KERNFIT_INLINE Value pearson_term(Value model, Value count) {
-  return (model - count) * poisson_term(model, count).pull;
+KERNFIT_INLINE Value failures_of(Value successes, Value weight) {
+  const Value failures = Lanes<Value>::reciprocal(weight * weight) - successes;
+  const Value blur = successes * Lanes<Value>::of(8 * rounding<typename Lanes<Value>::Real>);
+  return Lanes<Value>::select(Lanes<Value>::abs(failures) <= blur, Lanes<Value>::of(0), failures);
 }
 
-// These two reweight the squares by the parabola that touches the loss from above.
+// Successes and failures each count as Poisson's would.
 template <class Value>
-KERNFIT_INLINE Term<Value> huber_term(Value residual, Value weight, Value corner) {
-  const Value size = Lanes<Value>::abs(residual);
-  const Value capped = Lanes<Value>::select(size > corner, corner, size);
-  const Value share = corner / at_least(size, corner) * weight;
-  return {capped * (size + size - capped), residual * share, weight * share};
+KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight) {
+  const Term<Value> won = poisson_term(model, successes);
+  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight));
+  return {won.cost + lost.cost, won.pull - lost.pull, won.curvature + lost.curvature};
 }
 
 template <class Value>
-KERNFIT_INLINE Term<Value> absolute_term(Value residual, Value weight, Value corner) {
-  const Value size = Lanes<Value>::sqrt(residual * residual + corner * corner);
-  const Value share = weight / (size + size);
-  return {size, residual * share, weight * share};
+KERNFIT_INLINE Term<Value> robust_term(Loss loss, Corner<Value> corner, Value residual, Value weight) {
+  using L = Lanes<Value>;
+  const Value one = L::of(1);
+  // The safe curvature, and the part of it that is the loss's own.
+  Value cost = one;
+  Value share = one;
+  Value own = one;
+  if (loss == Loss::huber) {
+    const Value size = L::abs(residual);
+    const Value capped = L::select(size > corner.size, corner.size, size);
+    cost = capped * (size + size - capped);
+    share = corner.size / at_least(size, corner.size);
+    own = L::select(size > corner.size, L::of(0), one);
+  } else if (loss == Loss::absolute) {
+    cost = L::sqrt(residual * residual + corner.size * corner.size);
+    share = L::reciprocal(cost + cost);
+    own = L::of(4) * corner.size * share * corner.size * share;
+  } else {
+    const Value square = residual * residual / (corner.size * corner.size);
+    share = L::reciprocal(one + square);
+    // The second part is what rounding took from the sum.
+    cost = corner.size * corner.size * (L::log(one + square) + (square - ((one + square) - one)) * share);
+  }
+  const Value curvature = corner.is_sharp ? share * at_least(own, L::of(token_curvature)) : share;
+  return {cost, residual * share * weight, weight * curvature * weight};
 }
 
 // With `is_solved`, the cost is a parabola in the linear parameters, for a projection to solve. For counts that is
 // Mighell's chi-square (1999), whose mean is unbiased however few they are.
 template <class Value>
-KERNFIT_INLINE Term<Value> term_of(Loss loss, bool is_solved, Value corner, Value model, Value response, Value weight) {
+KERNFIT_INLINE Term<Value> term_of(Loss loss, bool is_solved, Corner<Value> corner, Value model, Value response,
+                                   Value weight) {
   using L = Lanes<Value>;
-  if (loss == Loss::huber && !is_solved) return huber_term((model - response) * weight, weight, corner);
-  if (loss == Loss::absolute && !is_solved) return absolute_term((model - response) * weight, weight, corner);
-  if (loss != Loss::poisson) return squares_term(model, response, weight);
+  if (loss == Loss::squares || (is_solved && loss != Loss::poisson)) return squares_term(model, response, weight);
+  if (loss == Loss::binomial) return binomial_term(model, response, weight);
+  if (loss != Loss::poisson) return robust_term(loss, corner, (model - response) * weight, weight);
   if (!is_solved) return poisson_term(model, response);
   const Value one = L::of(1);
   const Value miss = model - response - L::select(response < one, response, one);
@@ -85,12 +121,19 @@ struct Census {
     using L = Lanes<Value>;
     const Value zero = L::of(0);
     const auto is_present = weight != zero;
-    const Value square = loss == Loss::poisson ? response : response * weight * response * weight;
-    const auto is_sound = is_finite(response) && is_finite(weight) && weight > zero && square >= zero;
+    const Value square = is_for_counts(loss) ? response : response * weight * response * weight;
+    auto is_sound = is_finite(response) && is_finite(weight) && weight > zero && square >= zero;
+    if (loss == Loss::binomial) is_sound = is_sound && failures_of(response, weight) >= zero;
     samples = samples + L::select(is_present, L::of(1), zero);
     bad_samples = bad_samples + L::select(is_present && !is_sound, L::of(1), zero);
     squares = squares + L::select(is_present, square, zero);
     magnitudes = magnitudes + L::select(is_present, L::abs(response), zero);
+  }
+
+  // Where a search takes the loss to bend.
+  KERNFIT_INLINE Corner<Value> corner(Loss loss, Value delta) const {
+    using L = Lanes<Value>;
+    return {loss == Loss::absolute ? L::of(1e-5) * L::sqrt(squares / samples) + L::of(1e-18) : delta, false};
   }
 };
 

@@ -5,10 +5,6 @@
 
 namespace kernfit::fitting::batch {
 
-KERNFIT_INLINE constexpr int triangular(int side) { return side * (side + 1) / 2; }
-// In a lower triangle that is stored by rows.
-KERNFIT_INLINE constexpr int entry(int row, int column) { return triangular(row) + column; }
-
 // After a step s, the cost is about cost + 2 slope·s + s·matrix·s. Only the lower triangle is kept.
 template <class Value, int Capacity>
 struct Normal {
@@ -48,15 +44,12 @@ class Factors {
   using L = Lanes<Value>;
 
  public:
-  // Always added, in parts of the diagonal, so that rounding cannot make a pivot negative.
-  static constexpr double ridge = 8 * rounding<typename L::Real>;
-
   // `added(j)` gives a Value, and `is_frozen(j)` a Mask.
   template <class Added, class Frozen>
   KERNFIT_INLINE Factors(const Normal<Value, Capacity>& normal, int count, const Added& added,
                          const Frozen& is_frozen) {
     KERNFIT_EACH(j, count) {
-      const Value least = normal.matrix[entry(j, j)] * L::of(ridge);
+      const Value least = normal.matrix[entry(j, j)] * L::of(ridge<typename L::Real>);
       Value pivot = normal.matrix[entry(j, j)] + least + added(j);
       Value scaled[Capacity];
       KERNFIT_EACH(k, j) {

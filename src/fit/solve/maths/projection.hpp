@@ -5,7 +5,11 @@
 //   census()                          a Census
 //   sum_shapes(values, normal)        the normal equations in the `Form::solved` unknowns
 //   sum_slopes(values, normal)        the normal equations in all the free parameters
-//   pearson_chi_square(values)        for counts
+//   corner                            a Corner, which those sums use
+// and for the last descent, `derived_capacity` and:
+//   sum_all_slopes(values, as_squares, normal)      in the shared parameters too, and perhaps without the loss
+//   sum_of(statistic, values, level)
+//   for_each_derived(values, visit)                 calls visit(number, value, slopes)
 // No lane's result depends on another's: one that has finished only waits.
 #pragma once
 

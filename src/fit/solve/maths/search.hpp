@@ -30,6 +30,7 @@ class Search {
         census_(curve.census()),
         projection_(curve, task),
         descent_(curve, task, census_) {
+    curve.corner = census_.corner(form().loss, Value(task.delta));
     is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
     per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
     best_cost_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();

@@ -7,6 +7,20 @@ namespace kernfit::fitting::batch {
 
 // A set of parameters is a bit mask.
 constexpr int most_parameters = 64;
+constexpr int most_derived = 64;
+
+KERNFIT_INLINE constexpr int triangular(int side) { return side * (side + 1) / 2; }
+// In a lower triangle that is stored by rows.
+KERNFIT_INLINE constexpr int entry(int row, int column) { return triangular(row) + column; }
+
+template <class Real>
+constexpr double rounding = sizeof(Real) == 4 ? 0x1p-23 : 0x1p-52;
+// Always added to normal equations, in parts of the diagonal, so that rounding cannot make a pivot negative.
+template <class Real>
+constexpr double ridge = 8 * rounding<Real>;
+// If other parameters inflate a variance by more, the ridge would shrink the error by over a few parts in a hundred.
+template <class Real>
+constexpr double most_inflation = 0.02 / ridge<Real>;
 
 // As `CurveStatus` numbers them.
 enum class Verdict : unsigned char {
@@ -29,7 +43,20 @@ enum class Verdict : unsigned char {
 };
 
 // As `FitLoss` numbers them.
-enum class Loss { squares, absolute, huber, poisson };
+enum class Loss { squares, absolute, huber, poisson, binomial, cauchy };
+
+// These serve `FitLoss` too.
+template <class AnyLoss>
+KERNFIT_INLINE constexpr bool is_for_counts(AnyLoss loss) {
+  return loss == AnyLoss::poisson || loss == AnyLoss::binomial;
+}
+template <class AnyLoss>
+KERNFIT_INLINE constexpr bool is_robust(AnyLoss loss) {
+  return loss != AnyLoss::squares && !is_for_counts(loss);
+}
+
+// With less of its residuals where Huber's or Cauchy's loss is curved, a fit is in effect a median.
+constexpr double least_curved_share = 0.25;
 
 // The kernels order the parameters so: the baseline's, the other linear ones, the other free ones, the held ones. Each
 // count includes those before it.
@@ -42,9 +69,43 @@ struct Form {
   // Without linear parameters: those that scale the model if they are scaled together, as in abs(a - b*x).
   u64 scaling = 0;
   Loss loss = Loss::squares;
+  // How many of the held parameters, from the first, are fitted to all the curves together.
+  int shared = 0;
+  int derived = 0;
 
   // The unknowns of a projection.
   KERNFIT_INLINE constexpr int solved() const { return scaling != 0 ? 1 : linear; }
+
+  // The columns of the results: the parameters, the derived values, the errors of both, the cost, and what is pooled.
+  KERNFIT_INLINE constexpr int error_column(int value) const { return parameters + derived + value; }
+  KERNFIT_INLINE constexpr int cost_column() const { return 2 * (parameters + derived); }
+  KERNFIT_INLINE constexpr int pooled_column(int part) const { return cost_column() + 1 + part; }
+  KERNFIT_INLINE constexpr int columns() const {
+    return pooled_column(shared == 0 ? 0 : 3 + shared + triangular(shared));
+  }
+};
+
+// Shared parameters are found in passes over all the curves. All but the last give parts that are to be pooled.
+enum class Pass {
+  last,
+  // For the next step of the shared parameters.
+  stepping,
+  // For their covariance and the scale of the errors.
+  measuring
+};
+
+template <class Real>
+struct Pooled {
+  // A curve's parts. After the slopes comes the triangle of the matrix. Its diagonal, as it was before the curve's own
+  // parameters were eliminated, takes the place of the errors.
+  enum Part { cost, freedom, scatter, slopes };
+
+  // For the last pass: the scale, each shared parameter's variance or NaN, and the triangle of their covariance.
+  const Real* numbers;
+
+  KERNFIT_INLINE Real scale() const { return numbers[0]; }
+  KERNFIT_INLINE const Real* variances() const { return numbers + 1; }
+  KERNFIT_INLINE const Real* covariance(Form form) const { return numbers + 1 + form.shared; }
 };
 
 template <class Real>
@@ -64,8 +125,8 @@ constexpr int sigma_column = 1;
 template <class Real>
 struct Task {
   Bounds<Real> bounds[most_parameters];
-  // Where Huber's loss turns straight, or how far the corner of the absolute loss is rounded.
-  Real corner;
+  // Huber's or Cauchy's.
+  Real delta;
   const Real* columns;
   u64 rows;
   // Where each curve's rows begin, and the last one's end. Null if every curve has all the rows.
@@ -145,9 +206,7 @@ struct SearchCall {
   double* findings;
 };
 
-KERNFIT_INLINE constexpr int result_columns(int parameters) { return 2 * parameters + 1; }
-
-// A column of `pitch` entries for each value, each standard error and the cost.
+// Each of `Form::columns` has `pitch` entries.
 template <class Real>
 struct Results {
   Real* numbers;
@@ -191,6 +250,8 @@ struct FinishCall {
   bool knows_scale;
   // Whether f64 will take up the curves that are too fine for f32.
   bool may_defer;
+  Pass pass;
+  Pooled<Real> pooled;
   Results<Real> results;
 };
 

@@ -56,8 +56,10 @@ BoundRule BoundProgram::rule_of(int instruction) const {
 BoundProgram::BoundProgram(const Problem& ordered, const Grid& grid)
     : problem(ordered), tape(tape_with_nearest(ordered)) {
   for (const Axis& axis : grid.axes()) rulers.push_back(make_ruler(axis, tables));
-  if (problem.loss != FitLoss::poisson) return;
-  for (const double count : problem.response()) loss_error_ += loss_rounding * count;
+  for (std::size_t row = 0; row < problem.rows() && is_for_counts(problem.loss); ++row) {
+    const double trials = problem.loss == FitLoss::binomial ? std::pow(problem.sigma()[row], 2) : 0;
+    loss_error_ += loss_rounding * (problem.response()[row] + trials);
+  }
 }
 
 double BoundProgram::limit_for(double threshold) const {

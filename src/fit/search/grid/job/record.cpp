@@ -5,26 +5,27 @@
 #include <set>
 
 #include "core/checksum.hpp"
-#include "kernfit/error.hpp"
+#include "fit/problem/fit_options.hpp"
 
 namespace kernfit::fitting {
 namespace {
 
 // Of the numbers that the fit reads, as the table holds them. The way its file is written plays no part.
 std::string checksum_of(const Dataset& data) {
+  const std::size_t count = data.binding.formula_columns;
   std::map<std::string, const std::vector<double>*> columns{{"", &data.sigma}};
-  for (std::size_t at = 0; at < data.columns.size(); ++at) columns[data.binding.column_names[at]] = &data.columns[at];
+  for (std::size_t at = 0; at < count; ++at) columns[data.binding.column_names[at]] = &data.columns[at];
   Checksum sum;
   for (const auto& [name, values] : columns) {
     sum.add({reinterpret_cast<const char*>(values->data()), values->size() * sizeof(double)});
   }
-  return formatted("{}x{}-{}", data.rows.size(), data.columns.size() + (data.sigma.empty() ? 0 : 1), sum.text());
+  return formatted("{}x{}-{}", data.rows.size(), count + (data.sigma.empty() ? 0 : 1), sum.text());
 }
 
 }  // namespace
 
 SweepJob job_of(const Formula& formula, const std::vector<Axis>& axes, const Dataset& data, const FitOptions& options) {
-  const double delta = options.loss == FitLoss::huber ? options.huber_delta : 1;
+  const double delta = has_delta(options.loss) ? options.huber_delta : 1;
   return {formula.text(), axes, checksum_of(data), options.loss, delta, options.top};
 }
 

@@ -17,14 +17,12 @@ using nlohmann::json;
 
 constexpr io::SealedFormat shard_format{"kernfit-shard", 1, "a shard, as kernfit fit --shard writes"};
 
-json describe_table(const Table& table, const Dataset& data, const FitOptions& options) {
+json describe_table(const Table& table, const Dataset& data) {
   json columns = json::array();
   const auto add = [&](const Column& column, const std::vector<double>& values) {
     columns.push_back({{"name", column.name}, {"is_date", column.is_date}, {"values", values}});
   };
   for (std::size_t at = 0; at < data.columns.size(); ++at) add(*data.binding.columns[at], data.columns[at]);
-  const Column* sigma = options.sigma.empty() ? nullptr : &table.column(options.sigma);
-  if (sigma != nullptr && std::ranges::count(data.binding.columns, sigma) == 0) add(*sigma, data.sigma);
   std::vector<std::size_t> lines;
   for (const std::size_t row : data.rows) {
     if (row < table.lines.size()) lines.push_back(table.lines[row]);
@@ -82,7 +80,7 @@ void write_shard(const std::filesystem::path& path, const SweepResult& swept, co
                       {"relative_sigma", options.relative_sigma},
                       {"profile", options.profile},
                       {"confidence", options.confidence}};
-  if (swept.record.shard.number == 1) object["table"] = describe_table(table, data, options);
+  if (swept.record.shard.number == 1) object["table"] = describe_table(table, data);
   write_file(path, io::seal(object, shard_format));
 }
 

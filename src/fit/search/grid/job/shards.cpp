@@ -66,6 +66,11 @@ ShardResult fit_shard(const Table& table, const Formula& formula, const std::vec
                          "--shard splits a grid, so {} needs a range with finite ends.", in_quotes(axis.name));
   }
   fitting::Fitter fitter(table, formula, all, options);
+  const fitting::Dataset& data = fitter.data();
+  require<OptionError>(data.responses.size() == 1 && data.indices.empty() && data.binding.texts.empty() &&
+                           !data.has_fitted_sigmas() && options.sigmas.empty() && options.covariance.empty() &&
+                           options.loss != FitLoss::binomial,
+                       "--shard takes one response with a plain --sigma, no index, no text and no trials.");
   const bool writes = options.cluster == nullptr || options.cluster->rank() == 0;
   // A path that cannot be written should show now, and not after hours.
   if (writes && !std::filesystem::exists(path)) static_cast<void>(AtomicFile(path));

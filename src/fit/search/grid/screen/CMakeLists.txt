@@ -6,7 +6,7 @@ if(KERNFIT_HAS_CUDA)
   kernfit_sources(kernfit_library UNIT grid cuda/program.cpp cuda/screen.cpp)
   kernfit_embed_sources(sweep_kernel_sources core/portable.hpp runtime/cuda/device/numbers.cuh
                         runtime/cuda/device/threads.cuh fit/search/grid/screen/layout.hpp fit/search/grid/screen/cuda/arguments.hpp
-                        formula/ops/table.hpp formula/ops/scalar.hpp
+                        formula/ops/table.hpp formula/ops/scalar.hpp formula/ops/special.hpp formula/ops/voigt.hpp
                         formula/ops/device.cuh fit/search/grid/screen/cuda/screen.cuh fit/search/grid/screen/cuda/tables.cuh)
 else()
   kernfit_sources(kernfit_library UNIT grid no_cuda.cpp)

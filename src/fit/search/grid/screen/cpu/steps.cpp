@@ -117,7 +117,8 @@ auto with_pattern(int pattern, const Make& make) {
 
 template <class Real, Op Operation>
 typename Step<Real>::Run run_for(int pattern) {
-  if constexpr (Operation == Op::constant || Operation == Op::chain) {
+  if constexpr (Operation == Op::constant || Operation == Op::chain ||
+                formula::row<Operation>.notation == formula::Notation::slope) {
     return nullptr;
   } else {
     return with_pattern<Operation>(pattern, []<int Pattern> { return &run<Real, Operation, Pattern>; });

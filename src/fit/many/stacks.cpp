@@ -1,20 +1,18 @@
-// The two ways in: a stack whose curves share a table's columns, and a long table of groups.
+// A stack whose curves share a table's columns.
 #include "kernfit/fit_many.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "core/format.hpp"
+#include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/many/options.hpp"
 #include "fit/many/runner.hpp"
-#include "fit/problem/dataset.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
 #include "io/columns.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
-#include "runtime/long_vector.hpp"
 
 namespace kernfit {
 namespace fitting::many {
@@ -25,49 +23,18 @@ using batch::Mark;
 using batch::StackReader;
 using formula::Syntax;
 
-// These play no part, so they ask for no grid.
-FitOptions without_sweep(FitOptions options) {
-  options.top = FitOptions().top;
-  options.prune = true;
-  return options;
-}
-
-void check_many_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
-  if (!options.checkpoint.empty()) throw OptionError("--checkpoint is for a single curve.");
-  check_options(formula, axes, without_sweep(options));
-  if (options.cluster != nullptr)
-    throw OptionError("only a single curve's sweep is shared among ranks. Run this without mpirun.");
-  if (options.profile) throw OptionError("--profile is for a single curve.");
-  if (options.loss == FitLoss::absolute || options.loss == FitLoss::huber) {
-    throw OptionError(
-        "many curves are fitted with --loss squares or poisson. The robust losses are for a single curve.");
-  }
-}
-
-Dataset read_rows(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
-                  const FitOptions& options) {
-  io::check_shape(table);
-  Dataset data(table, Syntax::of(formula), names_of(axes), options);
-  formula::check_parameters(Syntax::of(formula), names_of(axes), true);
-  return data;
-}
-
-Problem problem_of(const Dataset& data, std::size_t parameters, const FitOptions& options) {
-  return {data.binding.graph, data.binding.model, parameters,   data.columns,
-          data.response,      data.sigma,         options.loss, options.huber_delta};
-}
-
 // The table, with zeros in a column that stands for the stack's numbers.
 Table with_blank_response(Table table, const Formula& formula, const FitOptions& options) {
   const Syntax& syntax = Syntax::of(formula);
-  const std::string& name = syntax.response_name;
-  if (syntax.graph[syntax.response].op != Op::input) {
+  require<OptionError>(syntax.responses.size() == 1, "a stack holds one response. For several, give a table and --by.");
+  const auto& [model, measured, name, sigma] = syntax.responses[0];
+  if (syntax.graph[measured].op != Op::input) {
     throw OptionError(
         "a stack's numbers are fitted as they are, so the response must be a plain name, as in z ~ a*x. "
         "Transform the array first.");
   }
   const bool is_used =
-      std::ranges::count(syntax.graph.needed_by(syntax.model), syntax.response) > 0 || options.sigma == name ||
+      std::ranges::count(syntax.graph.needed_by(model), measured) > 0 || options.sigma == name ||
       (!options.where.empty() && std::ranges::count(formula::parse(options.where, formula::Dialect::condition).symbols,
                                                     name, &formula::Symbol::name) > 0);
   if (is_used) {
@@ -78,6 +45,52 @@ Table with_blank_response(Table table, const Formula& formula, const FitOptions&
   std::erase_if(table.columns, [&](const Column& column) { return column.name == name; });
   table.columns.push_back(Column::of_numbers(name, std::vector<double>(rows)));
   return table;
+}
+
+Assembly assemble_for_stack(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options) {
+  const formula::Response& response = data.syntax.responses[0];
+  require<OptionError>(
+      response.sigma == formula::no_node ||
+          std::ranges::count(data.syntax.graph.needed_by(response.sigma), response.measured) == 0,
+      "--sigma cannot use the stack's own numbers. Give it a stack of sigmas, or --loss poisson for counts.");
+  Assembly assembly = assemble(data, axes, options);
+  require<OptionError>(assembly.problem.is_pointwise(),
+                       "for a stack, --sigma is a number, an expression of DATA's columns or a stack of sigmas. "
+                       "Fitted sigmas and errors in x need a table and --by.");
+  return assembly;
+}
+
+// One curve's samples, on the host.
+std::vector<double> read_one(const StackReader& stack, std::size_t curve) {
+  std::vector<double> samples(stack.kept().size());
+  const ConstView& view = stack.view();
+  if (view.gpu == on_host) return stack.read(curve, 1, samples.data()), samples;
+  const auto* const first = static_cast<const char*>(view.data) + curve * view.shape.back() * size_of(view.type);
+  const Array copy(ConstView{first, view.type, {view.shape.back()}, {}, view.gpu});
+  StackReader(copy.view(), stack.kept()).read(0, 1, samples.data());
+  return samples;
+}
+
+// Some of a stack's curves as groups, without their missing samples.
+std::pair<Problem, std::vector<u64>> as_groups(const Problem& shape, const Curves& curves) {
+  std::vector<std::size_t> rows;
+  std::vector<u64> groups{0};
+  std::array<std::vector<double>, 2> columns;
+  for (const std::size_t curve : pick_curves(curves, curves_for_sample)) {
+    const std::vector<double> responses = read_one(*curves.responses, curve);
+    const std::vector<double> sigmas = curves.sigmas == nullptr ? shape.sigma() : read_one(*curves.sigmas, curve);
+    for (std::size_t row = 0; row < responses.size(); ++row) {
+      if (!std::isfinite(responses[row]) || !std::isfinite(sigmas[row]) || sigmas[row] <= 0) continue;
+      rows.push_back(row);
+      columns[0].push_back(responses[row]);
+      columns[1].push_back(sigmas[row]);
+    }
+    groups.push_back(rows.size());
+  }
+  require<InputError>(!rows.empty(), "the stack has no samples from which to find the shared parameters.");
+  Problem problem = shape.with_rows(rows);
+  std::ranges::move(columns, problem.columns.begin());
+  return {std::move(problem), std::move(groups)};
 }
 
 // A GPU reads only dense, aligned curves. Any others are copied.
@@ -109,19 +122,21 @@ std::vector<Mark> read_mask(const ConstView& mask, const Shape& shape) {
 }
 
 }  // namespace
-}  // namespace fitting::many
 
-using namespace fitting;
-using namespace fitting::many;
-
-class StackFitter::State {
+class StackJob {
  public:
-  State(const Table& table, const Dataset& data, const std::vector<Axis>& axes, const FitOptions& options)
-      : source_(table.source),
+  StackJob(const Table& table, Dataset data, const std::vector<Axis>& axes, const FitOptions& options)
+      : options_(options),
+        source_(table.source),
         length_(table.rows()),
         rows_(data.rows),
-        runner_(problem_of(data, axes.size(), options), axes, {}, options, data.notes,
-                offset_hints(data, axes.size(), 1)) {}
+        assembly_(assemble_for_stack(data, axes, options)),
+        shared_(shared_of(assembly_.axes, options)),
+        notes_(data.notes),
+        hints_(offset_hints(data, 1)) {
+    if (shared_.empty() || !options.start.empty())
+      make_runner(sharing_at(assembly_.axes, shared_, start_values(assembly_.axes, assembly_.start)));
+  }
 
   FitMaps fit(const Stack& stack) {
     check(stack);
@@ -137,10 +152,25 @@ class StackFitter::State {
                         .sigmas = sigmas ? &*sigmas : nullptr,
                         .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
-    return runner_.run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2);
+    if (!shared_.empty() && options_.start.empty()) {
+      const auto [problem, groups] = as_groups(assembly_.problem, curves);
+      Team team = team_for(options_);
+      make_runner(find_sharing(problem, groups, curves.count * rows_.size(), assembly_.axes, shared_, team));
+    }
+    std::vector<std::string> notes = notes_;
+    FitMaps maps = runner_->run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2, notes);
+    maps.notes = std::move(notes);
+    add_notes(assembly_, sharing_, maps);
+    return maps;
   }
 
  private:
+  void make_runner(Sharing sharing) {
+    sharing_ = std::move(sharing);
+    runner_.reset();
+    runner_ = std::make_unique<Runner>(assembly_, std::vector<u64>(), sharing_, options_, hints_);
+  }
+
   void check(const Stack& stack) const {
     const Shape& shape = stack.curves.shape;
     if (shape.empty() || std::cmp_not_equal(shape.back(), length_)) {
@@ -150,13 +180,11 @@ class StackFitter::State {
                     linalg::shape_text(shape), count_of(length_, "row"), source_,
                     is_first ? " Move its first dimension there, as with numpy.moveaxis(stack, 0, -1)." : ""));
     }
-    const FitOptions& options = runner_.options();
-    const bool is_poisson = options.loss == FitLoss::poisson;
-    if (options.relative_sigma && !is_poisson && options.sigma.empty() && !stack.sigma)
-      throw OptionError("--relative-sigma needs --sigma.");
+    const bool knows_sigma = is_for_counts(options_.loss) || assembly_.problem.has_sigma;
+    if (options_.relative_sigma && !knows_sigma && !stack.sigma) throw OptionError("--relative-sigma needs --sigma.");
     if (!stack.sigma) return;
-    if (is_poisson || !options.sigma.empty())
-      throw OptionError("a stack of sigmas does not go with --loss poisson, or with a column of them.");
+    if (knows_sigma)
+      throw OptionError("a stack of sigmas does not go with a loss for counts, or with a column of them.");
     if (stack.sigma->shape != shape || stack.sigma->gpu != stack.curves.gpu) {
       throw InputError(
           formatted("the sigmas are {}, and must be {} like the stack, and in the same memory. For sigmas that all "
@@ -165,66 +193,43 @@ class StackFitter::State {
     }
   }
 
+  FitOptions options_;
   std::string source_;
   std::size_t length_;
   std::vector<std::size_t> rows_;
-  Runner runner_;
+  Assembly assembly_;
+  std::vector<int> shared_;
+  std::vector<std::string> notes_;
+  std::vector<std::string> hints_;
+  // Where shared parameters are searched for, these are made anew for each stack.
+  Sharing sharing_;
+  std::unique_ptr<Runner> runner_;
+};
+
+}  // namespace fitting::many
+
+class StackFitter::State : public fitting::many::StackJob {
+  using StackJob::StackJob;
 };
 
 StackFitter::StackFitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
                          const FitOptions& options) {
+  using namespace fitting;
+  using namespace fitting::many;
   // Whether there are sigmas to be relative shows only with a stack.
   FitOptions checked = options;
   checked.relative_sigma = false;
   check_many_options(formula, axes, checked);
+  io::check_shape(table);
   const Table blank = with_blank_response(table, formula, options);
   const std::vector<Axis> all = find_parameters(blank, formula, axes, without_sweep(options));
-  state_ = std::make_shared<State>(table, read_rows(blank, formula, all, options), all, options);
+  state_ = std::make_shared<State>(table, Dataset(blank, formula, all, options, Dataset::Indexing::in_the_graph), all,
+                                   options);
 }
 
 FitMaps StackFitter::fit(const Stack& stack) {
   const Stopwatch clock;
   FitMaps maps = state_->fit(stack);
-  maps.seconds.total = clock.seconds();
-  return maps;
-}
-
-FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula, const std::vector<Axis>& axes,
-                   const FitOptions& options) {
-  const Stopwatch clock;
-  check_many_options(formula, axes, options);
-  const std::vector<Axis> all = find_parameters(table, formula, axes, without_sweep(options), by);
-  const Dataset data = read_rows(table, formula, all, options);
-  Column labels = io::as_text(*io::kept_columns(table, table.column(by).name)[0]);
-  io::finish_text(labels);
-  io::mark_gaps(labels, table.conventions.na);
-
-  std::vector<std::size_t> order(data.rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::vector<std::string> notes = data.notes;
-  if (const std::size_t loose =
-          std::erase_if(order, [&](std::size_t at) { return labels.is_missing(data.rows[at]); })) {
-    notes.push_back(formatted("dropped {} without a value in {}.", count_of(loose, "row"), in_quotes(labels.name)));
-  }
-  if (order.empty())
-    throw InputError(formatted("{}, column {}: no row to fit has a group.", table.source, in_quotes(labels.name)));
-  io::note_look_alikes(labels.name, labels.labels, notes);
-  std::ranges::stable_sort(order, {}, [&](std::size_t at) { return labels.codes[data.rows[at]]; });
-  std::vector<u64> starts(labels.labels.size() + 1);
-  for (const std::size_t at : order) ++starts[labels.codes[data.rows[at]] + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (std::size_t column = 0; column < data.columns.size(); ++column) {
-    const std::vector<double> values =
-        tabulate(order.size(), 1, [&](std::size_t at) { return data.columns[column][order[at]]; });
-    for (std::size_t group = 0; group + 1 < starts.size(); ++group)
-      check_resolution(table, *data.binding.columns[column],
-                       std::span(values).subspan(starts[group], starts[group + 1] - starts[group]));
-  }
-
-  Runner runner(problem_of(data, all.size(), options).with_rows(order), all, std::move(starts), options,
-                std::move(notes), offset_hints(data, all.size(), 1));
-  FitMaps maps = runner.run({.count = labels.labels.size()}, {{std::ssize(labels.labels)}}, false);
-  maps.groups = Column::of_text(labels.name, labels.labels);
   maps.seconds.total = clock.seconds();
   return maps;
 }

@@ -1,0 +1,250 @@
+#include "fit/many/shared_search.hpp"
+
+#include <numeric>
+
+#include "core/random.hpp"
+#include "fit/many/curve_search.hpp"
+#include "fit/many/shared_descent.hpp"
+#include "fit/search/single.hpp"
+#include "grid/axis.hpp"
+
+namespace kernfit::fitting::many {
+namespace {
+
+// Of the responses about their mean, in sigmas.
+double signal_of(const Problem& problem, IndexRange rows) {
+  const double* const responses = problem.response().data();
+  const double mean =
+      std::accumulate(responses + rows.begin, responses + rows.end, 0.0) / static_cast<double>(rows.end - rows.begin);
+  double sum = 0;
+  for (std::size_t row = rows.begin; row < rows.end; ++row)
+    sum += std::pow((responses[row] - mean) / problem.sigma()[row], 2);
+  return sum;
+}
+
+// Most of an image may be background, so every other one is from the quarter that has the most signal.
+std::vector<std::vector<std::size_t>> choose_sample(const Problem& problem, const std::vector<u64>& groups,
+                                                    std::size_t all_rows) {
+  constexpr std::size_t least_groups = 8;
+  constexpr std::size_t most_group_rows = 1000;
+  const std::size_t count = groups.size() - 1;
+  std::vector<std::pair<double, IndexRange>> ranked;
+  for (std::size_t at = 0, looked = std::min(count, curves_for_sample); at < looked; ++at) {
+    const IndexRange rows{groups[at * count / looked], groups[at * count / looked + 1]};
+    if (rows.end > rows.begin) ranked.emplace_back(signal_of(problem, rows), rows);
+  }
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, IndexRange>::first);
+  std::vector<std::vector<std::size_t>> sample;
+  for (std::size_t rows = 0; !ranked.empty() && (sample.size() < least_groups ||
+                                                 rows < std::clamp<std::size_t>(all_rows / 64, 800, 16000));) {
+    const auto chosen =
+        ranked.begin() + random_bits(0, sample.size()) %
+                             (sample.size() % 2 == 0 ? divide_up<std::size_t>(ranked.size(), 4) : ranked.size());
+    const auto [first, end] = chosen->second;
+    ranked.erase(chosen);
+    std::vector<std::size_t>& own = sample.emplace_back(std::min(end - first, most_group_rows));
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      const std::size_t from = (end - first) * at / own.size();
+      own[at] = first + from + random_bits(1, at) % ((end - first) * (at + 1) / own.size() - from);
+    }
+    rows += own.size();
+  }
+  return sample;
+}
+
+std::vector<std::size_t> joined_rows(const std::vector<std::vector<std::size_t>>& groups) {
+  std::vector<std::size_t> rows;
+  for (const std::vector<std::size_t>& own : groups) rows.insert(rows.end(), own.begin(), own.end());
+  return rows;
+}
+
+class SharedSearch {
+ public:
+  SharedSearch(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
+               const std::vector<Axis>& axes, const std::vector<int>& shared, Team& team)
+      : problem_(problem),
+        axes_(axes),
+        shared_(shared),
+        team_(team),
+        is_small_(all_rows < 3000),
+        members_(choose_sample(problem, groups, all_rows)),
+        sample_(problem.with_rows(joined_rows(members_))),
+        space_(sample_, axes) {
+    sample_.derived.clear();
+    for (const std::vector<std::size_t>& rows : members_) starts_.push_back(starts_.back() + rows.size());
+  }
+
+  Sharing run() {
+    constexpr int wanted_hits = 3;
+    fit_sources(3);
+    try_ends(2);
+    if (is_small_ || hits() < wanted_hits) {
+      fit_sources(8);
+      try_ends(6);
+    }
+    Trial best = std::ranges::min(trials_, {}, &Trial::rank);
+    if (std::isfinite(best.cost)) make_canonical(best);
+    Sharing sharing = sharing_at(axes_, shared_, best.values);
+    sharing.starts = static_cast<int>(trials_.size());
+    sharing.hits = hits();
+    return sharing;
+  }
+
+ private:
+  struct Trial {
+    // The shared values, with those of the sample's first group.
+    Values values;
+    double cost = INFINITY;
+    double tolerance = 0;
+    // The groups that have no finite cost.
+    std::size_t lost = SIZE_MAX;
+
+    std::pair<std::size_t, double> rank() const { return {lost, cost}; }
+    bool ties_with(const Trial& best) const { return lost <= best.lost && cost <= best.cost + best.tolerance; }
+  };
+  // Where a search with every parameter free ended, the lowest first and no two alike.
+  struct Source {
+    std::vector<Values> ends;
+    std::size_t tried = 0;
+  };
+
+  int hits() const {
+    const Trial best = std::ranges::min(trials_, {}, &Trial::rank);
+    return static_cast<int>(std::ranges::count_if(trials_, [&](const Trial& trial) { return trial.ties_with(best); }));
+  }
+
+  bool are_alike(const Values& a, const Values& b, double near) const {
+    return std::ranges::all_of(shared_, [&](int at) { return std::abs(a[at] - b[at]) <= near * std::abs(a[at]); });
+  }
+
+  // The first source is all the groups as one. A shared parameter that a group does not feel takes its value from
+  // there.
+  void fit_sources(std::size_t groups) {
+    const std::size_t known = sources_.size();
+    sources_.resize(1 + std::min(groups, members_.size()));
+    const auto rows_of = [&](std::size_t source) {
+      return source == 0 ? sample_.sample(300) : problem_.with_rows(members_[source - 1]);
+    };
+    parallel_for(team_.threads, sources_.size() - known, [&](std::size_t job, int) {
+      Team alone(1, [] { return true; });
+      std::vector<std::string> notes;
+      Minima found = find_minima(rows_of(known + job), space_, {}, {"cpu", 1}, alone, notes, is_small_ ? 0.5 : 0.1);
+      found.ends.push_back({0, found.example});
+      std::vector<Values>& ends = sources_[known + job].ends;
+      for (const Minimum& end : found.ends) {
+        const auto is_twin = [&](const Values& other) { return are_alike(other, end.values, 0.05); };
+        if (ends.size() < 8 && std::ranges::none_of(ends, is_twin)) ends.push_back(end.values);
+      }
+    });
+    for (std::size_t source = std::max<std::size_t>(known, 1); source < sources_.size(); ++source) {
+      const Problem rows = rows_of(source);
+      Linearizer slopes(rows, shared_);
+      for (Values& end : sources_[source].ends) {
+        const System* system = slopes.at(end, FitLoss::squares);
+        for (std::size_t at = 0; system != nullptr && at < shared_.size(); ++at) {
+          if (system->column_norm(at) == 0) end[shared_[at]] = sources_[0].ends[0][shared_[at]];
+        }
+      }
+    }
+  }
+
+  void try_ends(std::size_t each) {
+    const std::size_t known = trials_.size();
+    for (Source& source : sources_) {
+      for (; source.tried < std::min(each, source.ends.size()); ++source.tried)
+        trials_.push_back({source.ends[source.tried]});
+    }
+    parallel_for(team_.threads, trials_.size() - known, [&](std::size_t job, int) {
+      if (!team_.should_stop()) trials_[known + job] = descend_from(trials_[known + job].values);
+    });
+  }
+
+  Trial descend_from(const Values& start) const {
+    const Sharing sharing = sharing_at(axes_, shared_, start);
+    const batch::Plan plan(sample_, Space(sample_, sharing.held), starts_, {}, true, sharing.moving);
+    const auto engine = batch::make_cpu_engine<double>(plan, 1);
+    const batch::Curves curves{.count = members_.size()};
+    std::vector<double> memory(batch::Results<double>::bytes(plan.form().columns(), curves.count) / sizeof(double) + 1);
+    const auto results = batch::Results<double>::in(memory.data(), plan.form().columns(), curves.count);
+    CurveSearch search(plan, 1, CurveSearch::Depth::rough);
+    const batch::ChunkSearch<double> search_chunk = [&](batch::Batch& batch, IndexRange chunk,
+                                                        batch::Starts<double>& starts) {
+      return search.search(batch, curves, chunk, starts);
+    };
+    const auto go_on = [](std::size_t) { return true; };
+    SharedDescent<double> descent(plan, space_, *engine, curves, results, go_on, 1);
+    if (plan.form().shared > 0) {
+      descent.run(search_chunk);
+    } else {
+      engine->run(curves, search_chunk, results, go_on);
+    }
+    Trial trial{start, 0, 0, 0};
+    for (std::size_t group = 0; group < curves.count; ++group) {
+      const double cost = results.numbers[plan.form().cost_column() * results.pitch + group];
+      trial.cost += std::isfinite(cost) ? cost : 0;
+      trial.lost += std::isfinite(cost) ? 0 : 1;
+    }
+    if (trial.lost == curves.count) return {start};
+    if (plan.form().shared > 0) trial.cost = descent.cost();
+    trial.tolerance = 0.1 * trial.cost / static_cast<double>(sample_.rows()) + 1e-22 * sample_.response_squares();
+    for (int slot = 0; slot < plan.form().parameters; ++slot) {
+      const int shared = slot - plan.form().free;
+      const bool is_shared = shared >= 0 && shared < plan.form().shared;
+      const double value = is_shared ? descent.values()[shared] : results.numbers[slot * results.pitch];
+      if (std::isfinite(value)) trial.values[plan.order()[slot]] = space_.wrapped(plan.order()[slot], value);
+    }
+    return trial;
+  }
+
+  // A symmetry of one curve may not hold for them all, so each change is put to the test.
+  void make_canonical(Trial& best) const {
+    const auto try_change = [&](const Values& values) {
+      if (are_alike(values, best.values, 0)) return;
+      if (Trial other = descend_from(values); other.ties_with(best)) best = std::move(other);
+    };
+    const Problem first = problem_.with_rows(members_[0]);
+    Values values = best.values;
+    Symmetries(first, space_, Structure(first, space_), {values, values}).canonicalise(values);
+    try_change(values);
+    for (const int at : shared_) {
+      values = best.values;
+      values[at] =
+          values[at] < 0 && -values[at] <= space_.high[at] && !grid::is_discrete(axes_[at]) ? -values[at] : values[at];
+      try_change(values);
+    }
+  }
+
+  const Problem& problem_;
+  const std::vector<Axis>& axes_;
+  const std::vector<int>& shared_;
+  Team& team_;
+  bool is_small_;
+  // The rows of each group of the sample.
+  std::vector<std::vector<std::size_t>> members_;
+  Problem sample_;
+  std::vector<u64> starts_{0};
+  // With every parameter free.
+  Space space_;
+  std::vector<Source> sources_;
+  std::vector<Trial> trials_;
+};
+
+}  // namespace
+
+Sharing find_sharing(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
+                     const std::vector<Axis>& axes, const std::vector<int>& shared, Team& team) {
+  std::vector<int> open = shared;
+  std::erase_if(open, [&](int at) { return grid::least(axes[at]) == grid::most(axes[at]); });
+  return open.empty() ? Sharing{axes} : SharedSearch(problem, groups, all_rows, axes, open, team).run();
+}
+
+Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& values) {
+  Sharing sharing{axes};
+  for (const int at : shared) {
+    if (!grid::is_discrete(axes[at])) sharing.moving.push_back(at);
+    sharing.held[at] = {.name = axes[at].name, .values = {values[at]}};
+  }
+  return sharing;
+}
+
+}  // namespace kernfit::fitting::many

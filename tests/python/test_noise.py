@@ -1,0 +1,201 @@
+"""Several responses, sigmas of every kind, the losses, and judging a fit."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.optimize import curve_fit, least_squares, minimize
+from scipy.special import expit
+
+import kernfit
+
+X = np.linspace(0.1, 5, 40)
+TIGHT = {"ftol": 1e-15, "xtol": 1e-15, "gtol": 1e-15}
+
+
+def decay(x, a, k):
+    return a * np.exp(-k * x)
+
+
+def likeliest(nll, start):
+    return minimize(nll, start, method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-12, "maxfev": 9999})
+
+
+def two_responses(unit=1):
+    random = np.random.default_rng(0)
+    u = decay(X, 3, 0.7) + random.normal(0, 0.3, 40)
+    v = 3 - decay(X, 3, 0.7) + random.normal(0, 0.01, 40)
+    u[5], v[7] = np.nan, np.nan
+    return {"x": X, "u": u, "v": v * unit}
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9])
+def test_each_response_has_its_own_sigma_in_any_units(unit, device):
+    data = two_responses()
+
+    def nll(p):
+        misses = data["u"] - decay(X, *p[:2]), data["v"] - p[2] + decay(X, p[2], p[1])
+        return sum(39 / 2 * (np.log(2 * np.pi * np.nanmean(miss**2)) + 1) for miss in misses)
+
+    best = likeliest(nll, [3, 0.7, 3])
+    fitted = kernfit.fit("u ~ a*exp(-k*x)\nv ~ b*(1 - exp(-k*x))", two_responses(unit), device=device)
+    assert [fitted.params["a"], fitted.params["k"], fitted.params["b"] / unit] == pytest.approx(best.x, rel=1e-6)
+    assert (fitted.report["rows"], fitted.report["nll"]) == (78, pytest.approx(best.fun + 39 * np.log(unit)))
+    assert fitted.report["sigmas"] == pytest.approx({"u": 0.3, "v": 0.01 * unit}, rel=0.3, abs=0)
+    opened = pickle.loads(pickle.dumps(fitted))
+    assert {name: own[0] for name, own in opened.predict({"x": [99]}).items()} == pytest.approx(
+        {"u": 0, "v": fitted.params["b"]}
+    )
+    low, high = opened.interval({"x": [99]}, 0.6827)["u"]
+    assert high - low == pytest.approx(2 * fitted.report["sigmas"]["u"], rel=0.02)
+
+
+def test_groups_take_every_kind_of_sigma(device):
+    data = two_responses()
+    table = {name: np.tile(values, 2) for name, values in data.items()} | {"g": np.repeat(["p", "q"], 40)}
+    formula = "half = log(2)/k; u ~ a*exp(-k*x); v ~ a*(1 - exp(-k*x))"
+    for sigma in (None, {"u": 0.3, "v": 0.01}, {"u": 0.3}):
+        single = kernfit.fit(formula, data, sigma=sigma)
+        maps = kernfit.fit_curves(formula, table, by="g", sigma=sigma, device=device)
+        assert maps.params["k"] == pytest.approx(single.params["k"])
+        assert maps.derived_stderr["half"] == pytest.approx(single.derived_stderr["half"], rel=1e-5)
+
+
+def test_a_sigma_with_parameters_is_fitted_by_likelihood(device):
+    random = np.random.default_rng(1)
+    x = np.linspace(0, 9, 400)
+    y = random.normal(decay(x, 900, 0.7), np.hypot(2, 0.1 * decay(x, 900, 0.7)))
+    best = likeliest(
+        lambda p: -stats.norm.logpdf(y, m := decay(x, *p[:2]), np.hypot(p[2], p[3] * m)).sum(), [900, 0.7, 2, 0.1]
+    )
+    fitted = kernfit.fit(
+        "y ~ a*exp(-k*x)", {"x": x, "y": y}, {"s": None, "r": None}, sigma="hypot(s, r*model)", device=device
+    )
+    assert [fitted.params[name] for name in "aksr"] == pytest.approx(best.x, rel=1e-5)
+    assert fitted.report["nll"] == pytest.approx(best.fun)
+    low, high = fitted.interval({"x": x}, 0.9)
+    assert np.mean((low < y) & (y < high)) == pytest.approx(0.9, abs=0.03)
+
+
+def test_one_fitted_sigma_is_the_plain_fit():
+    data = two_responses()
+    plain = kernfit.fit("u ~ a*exp(-k*x)", data)
+    fitted = kernfit.fit("u ~ a*exp(-k*x)", data, {"s": (0, np.inf)}, sigma="s")
+    assert (fitted.stderr["k"], fitted.report["nll"]) == pytest.approx((plain.stderr["k"], plain.report["nll"]))
+
+
+def test_errors_in_x_match_a_fit_of_every_true_x(device):
+    random = np.random.default_rng(2)
+    x, y = X + random.normal(0, 0.1, 40), decay(X, 9, 0.9) + random.normal(0, 0.05, 40)
+    best = least_squares(
+        lambda p: np.append((decay(p[2:], *p[:2]) - y) / 0.05, (p[2:] - x) / 0.1), [9, 0.9, *x], **TIGHT
+    )
+    fitted = kernfit.fit("y ~ a*exp(-k*x)", {"x": x, "y": y}, sigma={"x": 0.1, "y": 0.05}, device=device)
+    assert [*fitted.params.values(), fitted.cost] == pytest.approx([*best.x[:2], 2 * best.cost], rel=1e-7)
+    assert fitted.covariance == pytest.approx(np.linalg.inv(best.jac.T @ best.jac)[:2, :2], rel=1e-5)
+
+
+def test_a_covariance_matrix_matches_curve_fit(device):
+    x = np.linspace(0, 5, 300)
+    covariance = 0.01 * np.exp(-np.abs(x - x[:, None]) / 0.3) * np.outer(1 + x, 1 + x)
+    y = np.random.default_rng(3).multivariate_normal(decay(x, 9, 0.9), covariance)
+    values, errors = curve_fit(decay, x, y, [9, 0.9], covariance, True, **TIGHT)
+    fitted = kernfit.fit("y ~ a*exp(-k*x)", {"x": x, "y": y}, sigma=covariance, device=device)
+    assert (list(fitted.params.values()), fitted.covariance) == (pytest.approx(values), pytest.approx(errors, rel=1e-5))
+    assert fitted.report["nll"] == pytest.approx(-stats.multivariate_normal.logpdf(y, decay(x, *values), covariance))
+    with pytest.raises(kernfit.InputError, match="positive definite"):
+        kernfit.fit("y ~ a*exp(-k*x)", {"x": x, "y": y}, sigma=np.ones((300, 300)))
+
+
+def test_binomial_matches_logistic_regression(device):
+    trials = np.random.default_rng(4).integers(1, 30, 40)
+    won = np.random.default_rng(5).binomial(trials, expit(3 * X - 6))
+    best = likeliest(lambda p: -stats.binom.logpmf(won, trials, expit(p[0] + p[1] * X)).sum(), [-6, 3])
+    data = {"x": X, "won": won, "n": trials}
+    fitted = kernfit.fit("won ~ 1/(1 + exp(-a - b*x))", data, loss="binomial", trials="n", device=device)
+    assert [*fitted.params.values(), fitted.report["nll"]] == pytest.approx([*best.x, best.fun], rel=1e-6)
+    chance, design = fitted.predict(data), np.stack([X**0, X])
+    assert fitted.covariance == pytest.approx(np.linalg.inv(design * trials * chance * (1 - chance) @ design.T))
+    low, high = fitted.interval({"x": [2], "n": [10]}, 0.9)
+    assert (low[0], high[0]) == pytest.approx(
+        np.array(stats.binom.interval(0.9, 10, fitted.predict({"x": [2]})[0])) / 10, abs=0.1
+    )
+
+
+def test_cauchy_matches_scipy(device):
+    y = decay(X, 9, 0.9) + 0.1 * np.random.default_rng(6).standard_cauchy(40)
+    best = least_squares(lambda p: (decay(X, *p) - y) / 0.1, [9, 0.9], loss="cauchy", **TIGHT)
+    fitted = kernfit.fit("y ~ a*exp(-k*x)", {"x": X, "y": y}, loss="cauchy", sigma=0.1, device=device)
+    assert [*fitted.params.values(), fitted.cost] == pytest.approx([*best.x, 2 * best.cost], rel=1e-6)
+    assert fitted.report["nll"] == pytest.approx(-stats.cauchy.logpdf(y, decay(X, *best.x), 0.1).sum())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("precision", ["f64", "f32"])
+@pytest.mark.parametrize("loss", ["absolute", "huber", "cauchy", "binomial"])
+def test_many_curves_have_every_loss(loss, precision, device):
+    random = np.random.default_rng(7)
+    clean = decay(X, random.uniform(0.5, 0.95, (24, 1)), random.uniform(0.4, 1.5, (24, 1)))
+    stack = random.binomial(50, clean) if loss == "binomial" else clean + 0.02 * random.standard_t(2, clean.shape)
+    options = {"loss": loss} | ({"trials": 50} if loss == "binomial" else {"sigma": 0.03})
+    maps = kernfit.fit_curves("y ~ a*exp(-k*x)", {"x": X}, stack, precision=precision, device=device, **options)
+    singles = [kernfit.fit("y ~ a*exp(-k*x)", {"x": X, "y": y}, device="cpu", **options) for y in stack]
+    errors = np.array([single.stderr["k"] for single in singles])
+    assert not maps.status.any()
+    assert maps.cost == pytest.approx([single.cost for single in singles], rel=1e-4 if precision == "f32" else 1e-6)
+    assert maps.params["k"] / errors == pytest.approx([single.params["k"] for single in singles] / errors, abs=0.1)
+    assert maps.stderr["k"] == pytest.approx(errors, rel=0.05)
+
+    table = {"g": np.repeat(range(24), 40), "x": np.tile(X, 24), "y": stack.ravel()}
+    indexed = kernfit.fit("y ~ a*exp(-k[g]*x)", table, **options)
+    maps = kernfit.fit_curves(
+        "y ~ a*exp(-k*x)", {"x": X}, stack, share="a", precision=precision, device=device, **options
+    )
+    assert maps.shared["a"] == pytest.approx(indexed.params["a"], abs=0.2 * indexed.stderr["a"])
+    assert maps.shared_stderr["a"] == pytest.approx(indexed.stderr["a"], rel=0.3)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "absolute"])
+def test_intervals_hold_new_measurements_under_other_losses(loss):
+    random = np.random.default_rng(8)
+    x = np.linspace(0, 3, 4000)
+    y, new = (
+        random.poisson(decay(x, 300, 0.5), (2, 4000))
+        if loss == "poisson"
+        else decay(x, 9, 1) + random.standard_t(2, (2, 4000))
+    )
+    low, high = kernfit.fit("y ~ a*exp(-k*x)", {"x": x, "y": y}, loss=loss).interval({"x": x})
+    assert np.mean((low <= new) & (new <= high)) == pytest.approx(0.95, abs=0.015)
+
+
+def test_a_comparison_ranks_by_aicc_and_tests_a_pair():
+    data = {"x": X, "y": decay(X, 9, 0.9) + 0.3 + np.random.default_rng(9).normal(0, 0.05, 40)}
+    with pytest.warns(UserWarning, match='pattern along "x"'):
+        small = kernfit.fit("y ~ a*exp(-k*x)", data)
+    large = kernfit.fit("y ~ a*exp(-k*x) + c", {name: values[::-1] for name, values in data.items()})
+    assert large.warnings == []
+    base = 40 * np.log(large.cost / 40)
+    assert (large.report["aicc"], large.report["bic"]) == pytest.approx((base + 6 + 24 / 36, base + 3 * np.log(40)))
+    comparison = kernfit.compare({"small": small, "large": large})
+    assert [fit["name"] for fit in comparison.fits] == ["large", "small"]
+    assert comparison.fits[1]["delta_aicc"] == pytest.approx(small.report["aicc"] - large.report["aicc"])
+    f = (small.cost / large.cost - 1) * 37
+    assert comparison.report["f_test"] == pytest.approx(
+        {"f": f, "extra_parameters": 1, "degrees_of_freedom": 37, "p": stats.f.sf(f, 1, 37)}, rel=1e-9, abs=0
+    )
+    with pytest.raises(kernfit.InputError, match="different data"):
+        kernfit.compare(large, kernfit.fit("2*y ~ a*exp(-k*x) + c", data))
+    scaled = kernfit.fit("y ~ a*exp(-k*x) + c", data, {"s": None}, sigma="s*model")
+    with pytest.warns(UserWarning, match="whole likelihood"):
+        assert kernfit.compare(scaled, large).fits[1]["delta_aicc"] == pytest.approx(
+            2 * (scaled.report["nll"] - large.report["nll"])
+        )
+
+
+def test_a_fit_that_the_first_release_saved_has_a_covariance():
+    curve = pickle.loads(pickle.dumps(kernfit.load(Path(__file__).parents[1] / "fixtures" / "line-v1.json")))
+    assert np.sqrt(np.diag(curve.covariance)) == pytest.approx(list(curve.stderr.values()))
+    with pytest.raises(kernfit.InputError, match="Fit it again"):
+        curve.interval({"x": [1]})
