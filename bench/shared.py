@@ -64,7 +64,8 @@ def by_scipy(curves: Callable[..., Any], truth: Any, y: Any) -> tuple[float, Any
 def time_groups(model: str) -> int:
     curves, shared, ranges = MODELS[model]
     random = np.random.default_rng(0)
-    own = random.uniform(*np.transpose(ranges), (GROUPS, 3))
+    low, high = np.transpose(ranges)
+    own = random.uniform(low, high, (GROUPS, 3))
     y = curves(*shared, *own.T[..., None]) + random.normal(0, 0.05, (GROUPS, ROWS))
     peer, (cost, errors) = timed(lambda: by_scipy(curves, np.append(shared, own), y), 3)
     table = {"g": np.repeat(np.arange(GROUPS), ROWS), "x": np.tile(X, GROUPS), "y": y.ravel()}

@@ -39,9 +39,9 @@ class Curve:
     With several responses, `predict`, `band` and `interval` give a dict by response.
     """
 
-    def __init__(self, curve: _native.Curve) -> None:
+    def __init__(self, curve: _native.Curve, values: dict[str, Any] | None = None) -> None:
         self._curve = curve
-        stored = self._stored("params")
+        stored = self._stored("params") if values is None else {name: values[name] for name in sorted(values)}
         self.formula: str = curve.formula
         self.params: dict[str, float] = {name: entry["value"] for name, entry in stored.items()}
         self.stderr: dict[str, float] = {name: _number(entry["stderr"]) for name, entry in stored.items()}
@@ -61,7 +61,7 @@ class Curve:
         stored = self._stored("params")
         entries = [stored[name] for name in self.params]
         factor = np.array([entry.get("covariance_factor", [math.nan]) for entry in entries], np.float64)
-        matrix = factor @ factor.T
+        matrix: NDArray[np.float64] = factor @ factor.T
         blocks: dict[int, list[int]] = {}
         for place, entry in enumerate(entries):
             if entry.get("block_factor"):
@@ -110,7 +110,7 @@ class FitResult(Curve):
     """A fit. `report` holds all that `kernfit fit --json` prints, and `residuals` a column of each kind by name."""
 
     def __init__(self, fitted: _native.Fit, report: dict[str, Any], summary: str) -> None:
-        super().__init__(fitted.curve)
+        super().__init__(fitted.curve, report["params"])
         self._drawing: _native.Fit | Figure = fitted
         self._summary = summary
         self.report = report
@@ -202,9 +202,8 @@ def fit(
     table, _ = with_labels(data, _native.index_columns(formula), threads=threads)
     if np.ndim(sigma) == 2:
         if np.shape(sigma) != (table.rows, table.rows):
-            raise _native.InputError(
-                f"a matrix as sigma is a covariance matrix, so it must be {table.rows} by {table.rows}, not {np.shape(sigma)}."
-            )
+            needed = f"{table.rows} by {table.rows}, not {np.shape(sigma)}"
+            raise _native.InputError(f"a matrix as sigma is a covariance matrix, so it must be {needed}.")
         options["covariance"], sigma = np.ascontiguousarray(to_host(sigma), np.float64).ravel(), None
     options |= noise_options(table, sigma, trials)
     with watching(progress, "fitting") as on_progress:

@@ -5,7 +5,11 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _native
+from ._arrays import to_host
 from ._files import is_path, read_file
 from ._tables import as_labels, as_table, cells_of, columns_of, name_or_add
 
@@ -13,15 +17,26 @@ from ._tables import as_labels, as_table, cells_of, columns_of, name_or_add
 def with_labels(
     data: Any, labelled: Sequence[str], curve: _native.Curve | None = None, threads: int = 0
 ) -> tuple[_native.Table, dict[str, Any]]:
-    """The library tells labels apart by their text. This also gives the value that each of the last column's stands for."""
+    """The library tells labels apart by their text, so this also gives each text's value in the last column."""
     if is_path(data):
         return read_file(data, curve, verbatim=list(labelled), threads=threads), {}
     table = as_table(data)
     originals: dict[str, Any] = {}
     for name in dict.fromkeys(map(table.exact_name, labelled)):
-        codes, labels, originals = as_labels(cells_of(dict(columns_of(data))[name]))
+        codes, labels, originals = _labels_of(dict(columns_of(data))[name])
         table.add_verbatim(name, codes, labels)
     return table, originals
+
+
+def _labels_of(values: Any) -> tuple[NDArray[np.int32], list[str], dict[str, Any]]:
+    """A group's rows mostly come together, and then only the first of each run need be looked at."""
+    kind = getattr(values, "dtype", None)
+    if not isinstance(kind, np.dtype) or kind.kind not in "iufU" or np.ma.is_masked(values) or len(values) == 0:
+        return as_labels(cells_of(values))
+    array = np.asarray(to_host(values))
+    firsts = np.flatnonzero(np.append(True, array[1:] != array[:-1]))
+    codes, labels, originals = as_labels(array[firsts].tolist())
+    return np.repeat(codes, np.diff(firsts, append=len(array))), labels, originals
 
 
 def as_expression(table: _native.Table, wanted: str, given: Any) -> str | None:

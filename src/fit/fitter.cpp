@@ -139,7 +139,7 @@ Minima Fitter::search() {
 }
 
 std::vector<Solution> Fitter::polish_start() {
-  const Values start = problem_.blocks.spread(start_values(assembly_.axes, assembly_.start));
+  const Values start = problem_.blocks.spread(assembly_.start);
   Descent descent(problem_, space_, team_, team_.threads);
   const double cost = descent.cost(start);
   if (std::isinf(cost)) fail_not_finite("at the start", start);

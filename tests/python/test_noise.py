@@ -151,7 +151,7 @@ def test_many_curves_have_every_loss(loss, precision, device):
     table = {"g": np.repeat(range(24), 40), "x": np.tile(X, 24), "y": stack.ravel()}
     indexed = kernfit.fit("y ~ a*exp(-k[g]*x)", table, **options)
     maps = kernfit.fit_curves(
-        "y ~ a*exp(-k*x)", {"x": X}, stack, share="a", precision=precision, device=device, **options
+        "y ~ a*exp(-k*x)", {"x": X}, stack.astype(precision.replace("f", "float")), share="a", device=device, **options
     )
     assert maps.shared["a"] == pytest.approx(indexed.params["a"], abs=0.2 * indexed.stderr["a"])
     assert maps.shared_stderr["a"] == pytest.approx(indexed.stderr["a"], rel=0.3)

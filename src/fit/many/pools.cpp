@@ -71,7 +71,10 @@ void PoolMaker::lay_grid() {
   constexpr double most_numbers = 1 << 27;
   const Space& space = plan_.space();
   std::vector<int> axes(plan_.order().begin() + plan_.form().linear, plan_.order().end());
-  std::sort(axes.begin(), axes.begin() + plan_.form().free - plan_.form().linear);
+  const auto past_free = axes.begin() + plan_.form().free - plan_.form().linear;
+  std::sort(axes.begin(), past_free);
+  axes.erase(past_free, past_free + plan_.form().shared);
+  if (axes.empty() && plan_.form().shared > 0) return;
   if (!std::ranges::all_of(axes, [&](int at) { return space.is_bounded(at); })) return;
   const std::vector<double> variation = measure_variation(plan_.problem(), space);
   std::vector<double> wishes;

@@ -15,8 +15,7 @@ namespace {
 batch::Plan plan_for(Assembly& assembly, std::vector<u64> groups, const Sharing& sharing, bool polishes) {
   check_parameter_count(assembly.axes, sharing.moving);
   Space space(assembly.problem, sharing.held);
-  const Values start = assembly.start.empty() ? Values() : start_values(assembly.axes, assembly.start);
-  return {std::move(assembly.problem), std::move(space), std::move(groups), start, polishes, sharing.moving};
+  return {std::move(assembly.problem), std::move(space), std::move(groups), assembly.start, polishes, sharing.moving};
 }
 
 }  // namespace
@@ -44,6 +43,8 @@ Runner::Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharin
 
 bool Runner::may_take_f32(bool is_narrow) {
   if (options_.precision != Precision::mixed) return options_.precision == Precision::f32;
+  // Under this loss, the steps of shared parameters gain too little for f32 to see.
+  if (plan_.form().shared > 0 && options_.loss == FitLoss::absolute) return false;
   if (is_narrow && !plan_suits_f32_) {
     // A start only hints at the answers, so it must be further from trouble than they need be.
     const auto start_suits = [&] {
@@ -139,7 +140,7 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
   SharedDescent<Real> shared(plan_, space_, engine, curves, results, is_wanted, device.threads);
   std::vector<double> pooled;
   if (has_learnt && form.shared > 0) {
-    const FitStatus status = shared.run(search_of<Real>(curves));
+    const FitStatus status = shared.run(search_of<Real>(curves), 100);
     curves.pooled = pooled = shared.measure();
     const auto is_missing = [](double variance) { return std::isnan(variance); };
     if (curves.may_defer && !pooled.empty() &&

@@ -149,8 +149,7 @@ LeastSquares SharedDescent<Real>::system_of(const Sums& sums) const {
 }
 
 template <class Real>
-FitStatus SharedDescent<Real>::descend() {
-  constexpr int most_passes = 100;
+FitStatus SharedDescent<Real>::descend(int most_passes) {
   // Gains that are smaller than the cost's rounding cannot be checked, and only so many are taken on trust.
   int faint_steps = 4;
   constexpr double epsilon = batch::rounding<Real>;
@@ -200,12 +199,12 @@ FitStatus SharedDescent<Real>::descend() {
 }
 
 template <class Real>
-FitStatus SharedDescent<Real>::run(const batch::ChunkSearch<Real>& search) {
+FitStatus SharedDescent<Real>::run(const batch::ChunkSearch<Real>& search, int most_passes) {
   constexpr int most_searches = 3;
   for (int searches = 1;; ++searches) {
     now_ = pass(batch::Pass::stepping, holding(plan_, values_, curves_, search));
     const double first_cost = now_.cost;
-    const FitStatus status = descend();
+    const FitStatus status = descend(most_passes);
     if (was_interrupted_) return FitStatus::interrupted;
     const bool has_moved_far = first_cost - now_.cost > now_.curves * unit_rise() / 2;
     const bool has_one_minimum = plan_.form().linear == plan_.form().free;

@@ -22,7 +22,7 @@ class SharedDescent {
 
   // Searches the curves and descends, and does so again if that has moved them far. The results then hold every curve's
   // values.
-  FitStatus run(const batch::ChunkSearch<Real>& search);
+  FitStatus run(const batch::ChunkSearch<Real>& search, int most_passes);
   // The numbers of `Pooled`, for the last pass. Empty if it was interrupted.
   std::vector<double> measure();
   // Goes on from the results.
@@ -47,7 +47,7 @@ class SharedDescent {
   };
 
   Sums pass(batch::Pass kind, const batch::ChunkSearch<Real>& starts);
-  FitStatus descend();
+  FitStatus descend(int most_passes);
   LeastSquares system_of(const Sums& sums) const;
   int axis_of(int shared) const { return plan_.order()[plan_.form().free + shared]; }
 

@@ -58,6 +58,15 @@ std::vector<std::size_t> joined_rows(const std::vector<std::vector<std::size_t>>
   return rows;
 }
 
+Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& values) {
+  Sharing sharing{axes};
+  for (const int at : shared) {
+    if (!grid::is_discrete(axes[at])) sharing.moving.push_back(at);
+    sharing.held[at] = {.name = axes[at].name, .values = {values[at]}};
+  }
+  return sharing;
+}
+
 class SharedSearch {
  public:
   SharedSearch(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
@@ -74,14 +83,13 @@ class SharedSearch {
     for (const std::vector<std::size_t>& rows : members_) starts_.push_back(starts_.back() + rows.size());
   }
 
-  Sharing run() {
-    constexpr int wanted_hits = 3;
-    fit_sources(3);
-    try_ends(2);
-    if (is_small_ || hits() < wanted_hits) {
-      fit_sources(8);
-      try_ends(6);
-    }
+  Sharing run(const Values& start) {
+    if (!start.empty()) return sharing_at(axes_, shared_, polished(start));
+    // A frequency or a place takes more starts to find.
+    const Structure structure(sample_, space_);
+    const bool is_smooth = std::ranges::none_of(shared_, [&](int at) { return structure.roles[at] <= Role::location; });
+    if (!is_small_) try_ends(find_sources(3, false, is_smooth ? 6 : 48), 2);
+    if (is_small_ || !is_settled()) try_ends(find_sources(8, true, 96), 6);
     Trial best = std::ranges::min(trials_, {}, &Trial::rank);
     if (std::isfinite(best.cost)) make_canonical(best);
     Sharing sharing = sharing_at(axes_, shared_, best.values);
@@ -103,10 +111,15 @@ class SharedSearch {
     bool ties_with(const Trial& best) const { return lost <= best.lost && cost <= best.cost + best.tolerance; }
   };
   // Where a search with every parameter free ended, the lowest first and no two alike.
-  struct Source {
-    std::vector<Values> ends;
-    std::size_t tried = 0;
-  };
+  using Source = std::vector<Values>;
+
+  Problem group(std::size_t member) const { return problem_.with_rows(members_[member]); }
+
+  // Starts can agree on a broad minimum that misses part of the signal.
+  bool is_settled() const {
+    const Trial best = std::ranges::min(trials_, {}, &Trial::rank);
+    return hits() >= 3 && best.lost == 0 && !has_pattern(group(0), best.values, 1e-16 * sample_.response_squares());
+  }
 
   int hits() const {
     const Trial best = std::ranges::min(trials_, {}, &Trial::rank);
@@ -117,46 +130,48 @@ class SharedSearch {
     return std::ranges::all_of(shared_, [&](int at) { return std::abs(a[at] - b[at]) <= near * std::abs(a[at]); });
   }
 
-  // The first source is all the groups as one. A shared parameter that a group does not feel takes its value from
-  // there.
-  void fit_sources(std::size_t groups) {
-    const std::size_t known = sources_.size();
-    sources_.resize(1 + std::min(groups, members_.size()));
-    const auto rows_of = [&](std::size_t source) {
-      return source == 0 ? sample_.sample(300) : problem_.with_rows(members_[source - 1]);
-    };
-    parallel_for(team_.threads, sources_.size() - known, [&](std::size_t job, int) {
-      Team alone(1, [] { return true; });
-      std::vector<std::string> notes;
-      Minima found = find_minima(rows_of(known + job), space_, {}, {"cpu", 1}, alone, notes, is_small_ ? 0.5 : 0.1);
-      found.ends.push_back({0, found.example});
-      std::vector<Values>& ends = sources_[known + job].ends;
-      for (const Minimum& end : found.ends) {
+  // One for each of the first groups, and perhaps a last for all the groups as one. A shared parameter that a group
+  // does not feel takes its value from that.
+  std::vector<Source> find_sources(std::size_t groups, bool with_all, int starts) const {
+    groups = std::min(groups, members_.size());
+    std::vector<Source> sources(groups + (with_all ? 1 : 0));
+    parallel_for(team_.threads, sources.size(), [&](std::size_t at, int) {
+      for (const Minimum& end : find_ends(at < groups ? group(at) : sample_.sample(300), space_, starts)) {
         const auto is_twin = [&](const Values& other) { return are_alike(other, end.values, 0.05); };
-        if (ends.size() < 8 && std::ranges::none_of(ends, is_twin)) ends.push_back(end.values);
+        if (sources[at].size() < 8 && std::ranges::none_of(sources[at], is_twin)) sources[at].push_back(end.values);
       }
     });
-    for (std::size_t source = std::max<std::size_t>(known, 1); source < sources_.size(); ++source) {
-      const Problem rows = rows_of(source);
+    for (std::size_t member = 0; member < groups && with_all; ++member) {
+      const Problem rows = group(member);
       Linearizer slopes(rows, shared_);
-      for (Values& end : sources_[source].ends) {
+      for (Values& end : sources[member]) {
         const System* system = slopes.at(end, FitLoss::squares);
         for (std::size_t at = 0; system != nullptr && at < shared_.size(); ++at) {
-          if (system->column_norm(at) == 0) end[shared_[at]] = sources_[0].ends[0][shared_[at]];
+          if (system->column_norm(at) == 0) end[shared_[at]] = sources.back()[0][shared_[at]];
         }
       }
     }
+    return sources;
   }
 
-  void try_ends(std::size_t each) {
+  void try_ends(const std::vector<Source>& sources, std::size_t each) {
     const std::size_t known = trials_.size();
-    for (Source& source : sources_) {
-      for (; source.tried < std::min(each, source.ends.size()); ++source.tried)
-        trials_.push_back({source.ends[source.tried]});
+    for (const Source& source : sources) {
+      for (const Values& end : std::span(source).first(std::min(each, source.size()))) trials_.push_back({end});
     }
     parallel_for(team_.threads, trials_.size() - known, [&](std::size_t job, int) {
       if (!team_.should_stop()) trials_[known + job] = descend_from(trials_[known + job].values);
     });
+  }
+
+  // All the parameters move together, as in a single fit from a start.
+  Values polished(const Values& start) const {
+    std::vector<bool> is_local(axes_.size(), true);
+    for (const int at : shared_) is_local[at] = false;
+    Problem whole = sample_;
+    whole.blocks = {starts_, is_local};
+    Descent descent(whole, Space(whole, axes_), team_, team_.threads);
+    return whole.blocks.values_in(0, descent.run(whole.blocks.spread(start), 200).values);
   }
 
   Trial descend_from(const Values& start) const {
@@ -174,7 +189,7 @@ class SharedSearch {
     const auto go_on = [](std::size_t) { return true; };
     SharedDescent<double> descent(plan, space_, *engine, curves, results, go_on, 1);
     if (plan.form().shared > 0) {
-      descent.run(search_chunk);
+      descent.run(search_chunk, 30);
     } else {
       engine->run(curves, search_chunk, results, go_on);
     }
@@ -202,9 +217,10 @@ class SharedSearch {
       if (are_alike(values, best.values, 0)) return;
       if (Trial other = descend_from(values); other.ties_with(best)) best = std::move(other);
     };
-    const Problem first = problem_.with_rows(members_[0]);
+    const Problem first = group(0);
     Values values = best.values;
-    Symmetries(first, space_, Structure(first, space_), {values, values}).canonicalise(values);
+    if (Symmetries(first, space_, Structure(first, space_), {values, values}).canonicalise(values))
+      Descent(first, space_, team_).solve_linear(values);
     try_change(values);
     for (const int at : shared_) {
       values = best.values;
@@ -225,26 +241,16 @@ class SharedSearch {
   std::vector<u64> starts_{0};
   // With every parameter free.
   Space space_;
-  std::vector<Source> sources_;
   std::vector<Trial> trials_;
 };
 
 }  // namespace
 
 Sharing find_sharing(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
-                     const std::vector<Axis>& axes, const std::vector<int>& shared, Team& team) {
+                     const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& start, Team& team) {
   std::vector<int> open = shared;
   std::erase_if(open, [&](int at) { return grid::least(axes[at]) == grid::most(axes[at]); });
-  return open.empty() ? Sharing{axes} : SharedSearch(problem, groups, all_rows, axes, open, team).run();
-}
-
-Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& values) {
-  Sharing sharing{axes};
-  for (const int at : shared) {
-    if (!grid::is_discrete(axes[at])) sharing.moving.push_back(at);
-    sharing.held[at] = {.name = axes[at].name, .values = {values[at]}};
-  }
-  return sharing;
+  return open.empty() ? Sharing{axes} : SharedSearch(problem, groups, all_rows, axes, open, team).run(start);
 }
 
 }  // namespace kernfit::fitting::many

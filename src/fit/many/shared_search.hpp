@@ -20,10 +20,8 @@ struct Sharing {
 // So many curves are looked at, and the sample is drawn from them.
 constexpr std::size_t curves_for_sample = 256;
 
-// `groups` is as for a plan, and `all_rows` counts the samples of the whole job.
+// `groups` is as for a plan, and `all_rows` counts the samples of the whole job. With a `start`, that is the only one.
 Sharing find_sharing(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
-                     const std::vector<Axis>& axes, const std::vector<int>& shared, Team& team);
-// At these values of all the parameters, with no search.
-Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& values);
+                     const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& start, Team& team);
 
 }  // namespace kernfit::fitting::many

@@ -134,8 +134,7 @@ class StackJob {
         shared_(shared_of(assembly_.axes, options)),
         notes_(data.notes),
         hints_(offset_hints(data, 1)) {
-    if (shared_.empty() || !options.start.empty())
-      make_runner(sharing_at(assembly_.axes, shared_, start_values(assembly_.axes, assembly_.start)));
+    if (shared_.empty()) make_runner({assembly_.axes});
   }
 
   FitMaps fit(const Stack& stack) {
@@ -152,10 +151,11 @@ class StackJob {
                         .sigmas = sigmas ? &*sigmas : nullptr,
                         .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
-    if (!shared_.empty() && options_.start.empty()) {
+    if (!shared_.empty()) {
       const auto [problem, groups] = as_groups(assembly_.problem, curves);
       Team team = team_for(options_);
-      make_runner(find_sharing(problem, groups, curves.count * rows_.size(), assembly_.axes, shared_, team));
+      make_runner(
+          find_sharing(problem, groups, curves.count * rows_.size(), assembly_.axes, shared_, assembly_.start, team));
     }
     std::vector<std::string> notes = notes_;
     FitMaps maps = runner_->run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2, notes);
@@ -201,7 +201,7 @@ class StackJob {
   std::vector<int> shared_;
   std::vector<std::string> notes_;
   std::vector<std::string> hints_;
-  // Where shared parameters are searched for, these are made anew for each stack.
+  // With shared parameters, these are made anew for each stack.
   Sharing sharing_;
   std::unique_ptr<Runner> runner_;
 };

@@ -39,7 +39,8 @@ class Assembler {
     data_.columns.resize(own_columns);
     if (data_.has_blocks) problem.blocks = make_blocks();
     if (!options_.covariance.empty()) problem.whitening = std::make_shared<Whitening>(options_.covariance, data_.rows);
-    return {std::move(problem), std::move(axes_), std::move(start_), std::move(derived_names_)};
+    Values start = start_.empty() ? Values() : start_values(axes_, start_);
+    return {std::move(problem), std::move(axes_), std::move(start), std::move(derived_names_)};
   }
 
  private:

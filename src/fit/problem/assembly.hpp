@@ -9,8 +9,8 @@ struct Assembly {
   Problem problem;
   // For each of the graph's parameters. An index that makes no blocks has given one to each of its labels.
   std::vector<Axis> axes;
-  // For each of those, its value in `FitOptions::start`.
-  std::map<std::string, double> start;
+  // For each of those, where it starts. Empty for a search.
+  Values start;
   // For each of the problem's derived values.
   std::vector<std::string> derived_names;
 };

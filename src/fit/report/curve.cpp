@@ -51,13 +51,10 @@ void add_prediction(const CurveData& curve, const formula::Response& response, B
   // A chance is no count that could be undone.
   const bool is_chance = curve.measures.loss == FitLoss::binomial;
   const std::optional<formula::Inverse> inverse = is_chance ? std::nullopt : invert_response(syntax, response.measured);
-  if (inverse) {
-    undo_response(*inverse, band);
-  } else {
-    predictions.notes.push_back(
-        is_chance ? "the prediction is the chance of " + in_quotes(response.name) + " in one trial."
-                  : "the response cannot be undone, so the prediction is of " + in_quotes(response.name) + ".");
-  }
+  if (inverse) undo_response(*inverse, band);
+  if (!inverse && !is_chance)
+    predictions.notes.push_back("the response cannot be undone, so the prediction is of " + in_quotes(response.name) +
+                                ".");
   const std::string name = io::unused_name(inverse ? inverse->column : response.name, predictions);
   const bool has_several = syntax.responses.size() > 1;
   note_gaps(curve, has_several ? " of " + in_quotes(name) : "", band, predictions.notes);

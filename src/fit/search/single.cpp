@@ -51,19 +51,6 @@ DataFacts facts_of(const Problem& problem, const Problem& sample, const Scales& 
   return facts;
 }
 
-// Whether the residuals of near rows are alike, as those of noise are not.
-bool has_pattern(const Problem& problem, const Values& values, double rounding) {
-  std::vector<double> residuals = Model(problem).curve(values);
-  for (std::size_t row = 0; row < residuals.size(); ++row)
-    residuals[row] = (residuals[row] - problem.response()[row]) / problem.sigma()[row];
-  const auto product_at = [&](std::size_t lag) {
-    return std::inner_product(residuals.begin() + std::min(lag, residuals.size()), residuals.end(), residuals.begin(),
-                              0.0);
-  };
-  const double correlation = std::max(std::abs(product_at(1)), std::abs(product_at(2))) / product_at(0);
-  return product_at(0) > rounding && correlation > 0.1 + 3 / std::sqrt(static_cast<double>(residuals.size()));
-}
-
 class SingleSearch {
  public:
   SingleSearch(const Problem& problem, const Space& space, Team& team, double share)
@@ -85,7 +72,7 @@ class SingleSearch {
     run_on_device(compute, estimate, notes, [&](const Device& device) {
       device_ = device;
       found_ = {.device = device.name()};
-      found_.ends = search(plan, share_, found_.starts, found_.hits);
+      found_.ends = search(plan, effort_for(plan, share_), share_ < 1, found_.starts, found_.hits);
     });
     Solutions candidates = lowest_of(found_.ends);
     for (const Values& start : given) candidates.push_back({start});
@@ -93,6 +80,16 @@ class SingleSearch {
     if (sample_.rows() < problem_.rows() && share_ >= 1) look_at_worst_rows();
     keep_up_with(given);
     return std::move(found_);
+  }
+
+  std::vector<Minimum> find_ends(int starts) {
+    const batch::Plan plan(sample_, space_);
+    device_ = choose_device({"cpu", team_.threads}, {});
+    const SearchEffort effort =
+        structure_.drawn.empty() ? effort_for(plan, 1) : SearchEffort{starts, starts, 6, 30, false};
+    std::vector<Minimum> ends = search(plan, effort, true, found_.starts, found_.hits);
+    ends.push_back({INFINITY, found_.example});
+    return ends;
   }
 
  private:
@@ -107,12 +104,12 @@ class SingleSearch {
     return {static_cast<int>(first), static_cast<int>(most), 6, 50};
   }
 
-  batch::Pools pools_for(const batch::Plan& plan, double share) {
+  batch::Pools pools_for(const batch::Plan& plan, const SearchEffort& effort, bool is_brief) {
     Prior prior(plan.problem(), space_, structure_, scales_, facts_);
     const bool has_needles =
         std::ranges::any_of(structure_.drawn, [&](int at) { return structure_.roles[at] <= Role::location; });
     batch::Pools pools{.size = structure_.drawn.empty() ? 1U
-                               : share < 1              ? 2048U
+                               : is_brief               ? std::min(43U * effort.most_starts, 2048U)
                                : has_needles            ? 16384U
                                                         : 4096U,
                        .bounds = search_bounds(plan, prior)};
@@ -127,12 +124,13 @@ class SingleSearch {
   }
 
   // Where the starts ended, the lowest first.
-  std::vector<Minimum> search(const batch::Plan& plan, double share, int& starts, int& hits) {
+  std::vector<Minimum> search(const batch::Plan& plan, const SearchEffort& effort, bool is_brief, int& starts,
+                              int& hits) {
     const Stopwatch starting;
     const auto engine = batch::make_engine<double>(plan, batch::Sigmas::column, device_);
     if (device_.gpu) found_.compile_seconds += starting.seconds();
     batch::Batch& batch = engine->hold({.count = 1});
-    batch.set_pools(pools_for(plan, share));
+    batch.set_pools(pools_for(plan, effort, is_brief));
     std::vector<Minimum> ends;
     MultiStart multi(plan, structure_, team_.threads);
     multi.may_go_on = [&] { return ends.empty() || !team_.should_stop(); };
@@ -145,9 +143,9 @@ class SingleSearch {
     multi.suspicion = [&](const batch::Finding& best) {
       Values values;
       plan.to_axes(best.values(), values);
-      return share >= 1 && has_pattern(plan.problem(), values, 1e10 * rounding_) ? 10 : 1;
+      return !is_brief && has_pattern(plan.problem(), values, 1e10 * rounding_) ? 10 : 1;
     };
-    multi.run(batch, std::array{batch::Job{}}, effort_for(plan, share));
+    multi.run(batch, std::array{batch::Job{}}, effort);
     starts = multi.starts();
     hits = static_cast<int>(multi.findings()[0].hits);
     tolerance_ = multi.findings()[0].tolerance;
@@ -258,10 +256,15 @@ class SingleSearch {
       if (make_canonical(descent, solution)) solution = finish(descent, std::move(solution.values));
       space_.wrap_phases(solution.values);
     });
-    // Of costs that differ by rounding, one that is known to be a minimum goes first.
-    const auto preferred = std::ranges::find_if(solutions, [&](const Solution& solution) {
-      return solution.status == FitStatus::converged && solution.cost <= solutions[0].cost * (1 + 1e-10);
-    });
+    // Of costs that differ by rounding, one that is known to be a minimum goes first, and of those, the one with the
+    // fewest negative values.
+    const auto demerit = [&](const Solution& solution) {
+      const bool ties = solution.cost <= solutions[0].cost * (1 + 1e-10) + rounding_;
+      const auto is_negative = [&](int at) { return solution.values[at] < 0 && space_.periods[at] == 0; };
+      const bool is_eligible = ties && solution.status == FitStatus::converged;
+      return is_eligible ? std::ranges::count_if(space_.free, is_negative) : PTRDIFF_MAX;
+    };
+    const auto preferred = std::ranges::min_element(solutions, {}, demerit);
     if (preferred != solutions.end()) std::rotate(solutions.begin(), preferred, preferred + 1);
   }
 
@@ -285,7 +288,7 @@ class SingleSearch {
       const batch::Plan plan(worst_rows_sample(problem_, found_.curve, sample_.rows(), team_.threads), space_);
       int starts = 0;
       int hits = 0;
-      const std::vector<Minimum> ends = search(plan, 0.1, starts, hits);
+      const std::vector<Minimum> ends = search(plan, effort_for(plan, 0.1), true, starts, hits);
       // Those rows were picked for their misfit, so only a large gain on them means anything.
       const double known = Descent(plan.problem(), space_, team_).run(best, 30).cost;
       if (ends.empty() || !(ends[0].cost < known - 100 * tolerance_) || !offer({{ends[0].values}})) return;
@@ -319,9 +322,26 @@ class SingleSearch {
 
 }  // namespace
 
+bool has_pattern(const Problem& problem, const Values& values, double rounding) {
+  std::vector<double> residuals = Model(problem).curve(values);
+  for (std::size_t row = 0; row < residuals.size(); ++row)
+    residuals[row] = (residuals[row] - problem.response()[row]) / problem.sigma()[row];
+  const auto product_at = [&](std::size_t lag) {
+    return std::inner_product(residuals.begin() + std::min(lag, residuals.size()), residuals.end(), residuals.begin(),
+                              0.0);
+  };
+  const double correlation = std::max(std::abs(product_at(1)), std::abs(product_at(2))) / product_at(0);
+  return product_at(0) > rounding && correlation > 0.1 + 3 / std::sqrt(static_cast<double>(residuals.size()));
+}
+
 Problem search_sample(const Problem& problem, const Space& space) {
   const std::size_t rows = std::max<std::size_t>(1000, 40 * space.free.size());
   return problem.sample(problem.rows() <= rows * 3 / 2 ? problem.rows() : rows);
+}
+
+std::vector<Minimum> find_ends(const Problem& problem, const Space& space, int starts) {
+  Team alone(1, [] { return true; });
+  return SingleSearch(problem, space, alone, 0).find_ends(starts);
 }
 
 Minima find_minima(const Problem& problem, const Space& space, const std::vector<Values>& given, const Compute& compute,

@@ -30,4 +30,10 @@ Problem search_sample(const Problem& problem, const Space& space);
 Minima find_minima(const Problem& problem, const Space& space, const std::vector<Values>& given, const Compute& compute,
                    Team& team, std::vector<std::string>& notes, double share = 1);
 
+// Where so many starts end on the CPU, the lowest first, with no polish. The last is a start itself.
+std::vector<Minimum> find_ends(const Problem& problem, const Space& space, int starts);
+
+// Whether the residuals of near rows are alike, as those of noise are not. A cost below `rounding` has none.
+bool has_pattern(const Problem& problem, const Values& values, double rounding);
+
 }  // namespace kernfit::fitting

@@ -23,7 +23,7 @@ class Voigt {
   // exp(-step²/4), of which every node's weight is a power.
   static constexpr double decay = is_single ? 0.8688150562628432 : 0.9394130628134758;
   // On each side.
-  static constexpr int nodes = is_single ? 7 : 13;
+  static constexpr int nodes = is_single ? 6 : 13;
 
  public:
   struct Complex {

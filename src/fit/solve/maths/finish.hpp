@@ -98,7 +98,7 @@ class Finish {
     const auto magnitudes = [&] { return curve_.sum_of(Statistic::magnitudes, descent_.values, L::of(0)); };
     curve_.corner = {Value(task_.delta), true};
     if (is_absolute) curve_.corner.size = magnitudes() / census_.samples + L::of(1e-12);
-    const int stages = is_absolute && call_.polishes ? (sizeof(Real) == 4 ? 3 : 6) : 1;
+    const int stages = is_absolute && call_.polishes ? (sizeof(Real) == 4 ? 4 : 6) : 1;
     steps_ = L::of(0);
     verdict_ = code(Verdict::masked);
     for (int stage = 0; stage < stages; ++stage) {
