@@ -81,7 +81,7 @@ void check_sizes(const Table& table, const Dataset& data, const Groups& groups, 
   }
 }
 
-FitMaps fit_together(const Table& table, Dataset& data, const Groups& groups, Assembly assembly,
+FitMaps fit_together(const Table& table, Dataset& data, const Groups& groups, const Assembly& assembly,
                      const FitOptions& options, std::vector<std::string> hints) {
   const std::vector<int> shared = shared_of(assembly.axes, options);
   if (!shared.empty()) check_sizes(table, data, groups, assembly.axes, shared);
@@ -122,7 +122,7 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
       "index each group's own parameters, as in a[{}].",
       by);
   FitMaps maps = knows_sigmas
-                     ? fit_together(table, data, groups, std::move(assembly), options, offset_hints(data, 1))
+                     ? fit_together(table, data, groups, assembly, options, offset_hints(data, 1))
                      : fit_one_by_one(table, data, assembly, formula, groups.table_rows(data), without_sweep(options));
   maps.notes.insert(maps.notes.begin(), data.notes.begin(), data.notes.end());
   maps.groups = Column::of_text(groups.labels.name, groups.labels.labels);

@@ -66,6 +66,7 @@ class Assembler {
   // For successes, the model is their expected count.
   std::vector<NodeId> models() {
     std::vector<NodeId> nodes;
+    nodes.reserve(data_.binding.responses.size());
     for (const formula::Response& response : data_.binding.responses) {
       nodes.push_back(options_.loss == FitLoss::binomial
                           ? data_.binding.graph.make(Op::multiply, response.model, response.sigma)

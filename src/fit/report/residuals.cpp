@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/format.hpp"
 #include "core/random.hpp"
@@ -78,7 +79,7 @@ Table take_residuals(Dataset& data, Problem& problem, std::vector<double> model,
   }
   const bool shows_sigma = problem.has_sigma && !is_binomial;
   // Without a sigma to show, its memory serves.
-  std::vector<double> residuals = shows_sigma ? long_vector(count, threads) : std::move(sigmas);
+  std::vector<double> residuals = shows_sigma ? long_vector(count, threads) : std::exchange(sigmas, {});
   in_parts(threads, count, rows_per_part, [&](IndexRange own) {
     for (std::size_t row = own.begin; row < own.end; ++row) residuals[row] = measured[row] - model[row];
   });

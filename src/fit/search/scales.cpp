@@ -131,7 +131,7 @@ class SizeFinder {
     const Size& distance = sizes_[node.slots[0]];
     if (!distance) return LogSize{};
     for (const NodeId width : node.operands().subspan(1)) {
-      if (sizes_[width]) balance(sizes_[width]->plus(*distance, -1));
+      if (const Size& size = sizes_[width]) balance(size->plus(*distance, -1));
     }
     return LogSize{}.plus(*distance, -1);
   }

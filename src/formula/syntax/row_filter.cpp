@@ -53,9 +53,13 @@ Columns operands_of(const Syntax& syntax, const Table& table, std::vector<std::s
   for (const int input : syntax.graph.inputs_under(syntax.responses[0].model)) {
     const Symbol& symbol = syntax.symbols[input];
     const std::optional<double> constant = symbol.is_text ? texts.constants.at(input) : constant_of(symbol);
-    columns[input] = constant                      ? std::vector(table.rows(), *constant)
-                     : texts.codes.contains(input) ? std::move(texts.codes.at(input))
-                                                   : table.column(symbol.name).numbers;
+    if (constant) {
+      columns[input].assign(table.rows(), *constant);
+    } else if (texts.codes.contains(input)) {
+      columns[input] = std::move(texts.codes.at(input));
+    } else {
+      columns[input] = table.column(symbol.name).numbers;
+    }
   }
   return columns;
 }
