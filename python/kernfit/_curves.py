@@ -88,7 +88,9 @@ def fit_curves(
         options["mask"] = None if mask is None else _beside(mask, curves)
     if curves is not None and np.ndim(sigma) > 1:
         options["sigma_stack"], sigma = _beside(sigma, curves), None
-    options |= noise_options(table, sigma, trials)
+    elif np.ndim(sigma) > 1:
+        raise _native.OptionError("a covariance matrix is for a single curve.")
+    options |= noise_options(table, formula, sigma, trials)
     with watching(progress, "fitting") as on_progress:
         maps = _native.fit_many(formula, table, as_axes(params), options, on_progress)
 

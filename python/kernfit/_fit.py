@@ -205,7 +205,7 @@ def fit(
             needed = f"{table.rows} by {table.rows}, not {np.shape(sigma)}"
             raise _native.InputError(f"a matrix as sigma is a covariance matrix, so it must be {needed}.")
         options["covariance"], sigma = np.ascontiguousarray(to_host(sigma), np.float64).ravel(), None
-    options |= noise_options(table, sigma, trials)
+    options |= noise_options(table, formula, sigma, trials)
     with watching(progress, "fitting") as on_progress:
         fitted, report, summary = _native.fit(formula, table, as_axes(params), options, on_progress)
     result = FitResult(fitted, json.loads(report), summary)

@@ -1,6 +1,7 @@
 """The data and the sigmas of a fit, as the library takes them."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -39,17 +40,22 @@ def _labels_of(values: Any) -> tuple[NDArray[np.int32], list[str], dict[str, Any
     return np.repeat(codes, np.diff(firsts, append=len(array))), labels, originals
 
 
-def as_expression(table: _native.Table, wanted: str, given: Any) -> str | None:
+def as_expression(table: _native.Table, formula: str, wanted: str, given: Any) -> str | None:
     """Text stays as it is, and values become a column. The brackets keep a number from naming one."""
     if isinstance(given, Real) and math.isfinite(given):
         return f"({float(given)!r})"
+    # Or the column would take the place of a parameter.
+    while re.search(rf"\b{re.escape(wanted)}\b", formula, re.IGNORECASE):
+        wanted += "_"
     return name_or_add(table, wanted, given)
 
 
-def noise_options(table: _native.Table, sigma: Any, trials: Any) -> dict[str, Any]:
-    options: dict[str, Any] = {"trials": as_expression(table, "trials", trials), "sigma": None}
+def noise_options(table: _native.Table, formula: str, sigma: Any, trials: Any) -> dict[str, Any]:
+    options: dict[str, Any] = {"trials": as_expression(table, formula, "trials", trials), "sigma": None}
     if isinstance(sigma, Mapping):
-        options["sigmas"] = {str(name): as_expression(table, f"sigma_{name}", own) for name, own in sigma.items()}
+        options["sigmas"] = {
+            str(name): as_expression(table, formula, f"sigma_{name}", own) for name, own in sigma.items()
+        }
     else:
-        options["sigma"] = as_expression(table, "sigma", sigma)
+        options["sigma"] = as_expression(table, formula, "sigma", sigma)
     return options

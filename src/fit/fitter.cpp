@@ -5,6 +5,7 @@
 
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
+#include "core/text.hpp"
 #include "fit/infer/distributions.hpp"
 #include "fit/infer/profile.hpp"
 #include "fit/many/blocks.hpp"
@@ -32,12 +33,14 @@ FitOptions with_compute(FitOptions options, Compute compute) {
 
 }  // namespace
 
-Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options)
+Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
+               const std::vector<Axis>& labelled)
     : table_(table),
       peers_(options.cluster),
       options_(with_compute(options, peers_.share_of(options.compute))),
-      data_(table, formula, axes, options),
-      assembly_(assemble(data_, axes, options_)),
+      data_(table, formula, axes, options,
+            labelled.empty() ? Dataset::Indexing::in_blocks : Dataset::Indexing::in_the_graph),
+      assembly_(assemble(data_, axes, options_, labelled)),
       space_(problem_, assembly_.axes),
       team_(thread_count(options_.compute.threads), [this] { return may_go_on(); }),
       result_{.curve = CurveData{formula}.into_curve(), .dropped_rows = data_.dropped_rows, .device = "cpu"} {
@@ -47,6 +50,20 @@ Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axi
     if (blocks.is_local(slot))
       space_.axes[at].name = indexed_name(space_.axes[at].name, block_labels()[at - blocks.place(slot, 0)]);
   }
+  check_labels(formula, labelled);
+}
+
+void Fitter::check_labels(const Formula& formula, const std::vector<Axis>& labelled) const {
+  if (labelled.empty() && options_.start.empty()) return;
+  std::vector<std::string> known = names_of(space_.axes);
+  std::ranges::sort(known);
+  const auto check = [&](const std::string& name) {
+    require<OptionError>(!is_labelled(formula, name) || std::ranges::binary_search(known, name),
+                         "there is no parameter {}: the fitted rows have no such label.", in_quotes(name));
+  };
+  for (const Axis& axis : labelled) check(axis.name);
+  for (const auto& start : options_.start) check(start.first);
+  if (data_.has_blocks && !options_.start.empty()) check_axes_with(space_.axes, options_);
 }
 
 const std::vector<std::string>& Fitter::block_labels() const {
@@ -139,7 +156,7 @@ Minima Fitter::search() {
 }
 
 std::vector<Solution> Fitter::polish_start() {
-  const Values start = problem_.blocks.spread(assembly_.start);
+  const Values start = start_values(space_.axes, options_.start);
   Descent descent(problem_, space_, team_, team_.threads);
   const double cost = descent.cost(start);
   if (std::isinf(cost)) fail_not_finite("at the start", start);
@@ -243,7 +260,8 @@ FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis
   const Stopwatch clock;
   check_options(formula, axes, options);
   io::check_shape(table);
-  fitting::Fitter fitter(table, formula, fitting::find_parameters(table, formula, axes, options), options);
+  fitting::Fitter fitter(table, formula, fitting::find_parameters(table, formula, axes, options), options,
+                         fitting::labelled_axes(formula, axes));
   std::vector<std::string> notes = fitter.data().notes;
   const auto swept = fitter.has_grid() ? std::optional(fitter.sweep_shard({}, notes)) : std::nullopt;
   FitResult result = fitter.finish(swept, std::move(notes));

@@ -11,8 +11,9 @@ namespace kernfit::fitting {
 
 class Fitter {
  public:
-  // The table must outlive it.
-  Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
+  // The table must outlive it. `labelled` has the ranges of single labels, such as a[1].
+  Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
+         const std::vector<Axis>& labelled = {});
   Fitter(const Fitter&) = delete;
   Fitter& operator=(const Fitter&) = delete;
 
@@ -29,6 +30,7 @@ class Fitter {
   bool may_go_on() const { return !options_.on_progress || options_.on_progress({1, result_.seconds.sweep}); }
   bool knows_sigmas() const { return problem_.is_pointwise() && !data_.estimates_sigmas(); }
   bool is_sweepable() const { return knows_sigmas() && !data_.has_blocks; }
+  void check_labels(const Formula& formula, const std::vector<Axis>& labelled) const;
   const std::vector<std::string>& block_labels() const;
   const std::vector<double>& variation();
   Minima search();

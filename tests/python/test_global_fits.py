@@ -188,3 +188,29 @@ def test_maps_that_the_first_release_pickled_gain_the_new_fields():
         del vars(maps)[name]
     opened = pickle.loads(pickle.dumps(maps))
     assert (opened.params["a"], opened.derived, opened.shared) == (pytest.approx([1]), {}, {})
+
+
+def test_one_label_takes_a_start_or_a_range_of_its_own():
+    data = as_frame(draw(4)[1])
+    fitted = kernfit.fit(INDEXED, data)
+    assert kernfit.fit(INDEXED, data, start=fitted.params).params == pytest.approx(fitted.params, rel=1e-7)
+    scaled = kernfit.fit(INDEXED.replace("y ~ a[run]", "y ~ g*a[run]"), data, {"a[r1]": 1})
+    assert scaled.params["g"] == pytest.approx(fitted.params["a[r1]"], rel=1e-6)
+    assert scaled.stderr["g"] == pytest.approx(fitted.stderr["a[r1]"], rel=1e-4)
+    with pytest.raises(ValueError, match=r'no parameter "a\[r9\]"'):
+        kernfit.fit(INDEXED, data, {"a[r9]": 1})
+    with pytest.raises(ValueError, match=r'no value for "k\[r2\]"'):
+        kernfit.fit(INDEXED, data, start={name: value for name, value in fitted.params.items() if name != "k[r2]"})
+    with pytest.raises(ValueError, match="is for a single fit"):
+        kernfit.fit_curves(PLAIN, data, by="run", params={"a[r1]": 1})
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber", "cauchy"])
+def test_short_groups_pool_their_scatter_under_a_robust_loss(loss, device):
+    random = np.random.default_rng(0)
+    x = np.linspace(0, 6, 8)
+    y = random.uniform(2, 5, (600, 1)) * np.exp(-x / 2) + 0.1 * random.standard_t(3, (600, 8))
+    data = {"g": np.repeat(np.arange(600), 8), "x": np.tile(x, 600), "y": y.ravel()}
+    single = kernfit.fit("y ~ a[g]*exp(-x/tau)", data, loss=loss, sigma=0.1)
+    maps = kernfit.fit_curves("y ~ a*exp(-x/tau)", data, by="g", share="tau", loss=loss, sigma=0.1, device=device)
+    assert maps.shared_stderr["tau"] == pytest.approx(single.stderr["tau"], rel=0.15 if loss == "absolute" else 1e-2)

@@ -199,3 +199,60 @@ def test_a_fit_that_the_first_release_saved_has_a_covariance():
     assert np.sqrt(np.diag(curve.covariance)) == pytest.approx(list(curve.stderr.values()))
     with pytest.raises(kernfit.InputError, match="Fit it again"):
         curve.interval({"x": [1]})
+
+
+def test_errors_in_x_are_sigmas_that_a_comparison_tells_apart():
+    data = {"x": X, "y": 1 + 2 * X + np.random.default_rng(0).normal(0, 0.1, 40)}
+    with pytest.warns(match="overstate the scatter"):
+        loose = kernfit.fit("y ~ a + b*x", data, sigma={"x": 5, "y": 0.1})
+    exact = kernfit.fit("y ~ a + b*x", data, sigma=0.1)
+    assert kernfit.compare({"loose": loose, "exact": exact}).fits[0]["name"] == "exact"
+
+
+def test_errors_in_x_do_not_send_a_frequency_off_to_infinity():
+    random = np.random.default_rng(0)
+    x = np.sort(random.uniform(0.5, 9, 60))
+    data = {"x": x + random.normal(0, 0.03, 60), "y": 2 * np.sin(2 * x) + random.normal(0, 0.05, 60)}
+    fitted = kernfit.fit("y ~ a*sin(w*x)", data, sigma={"x": 0.03, "y": 0.05})
+    assert fitted.params == pytest.approx({"a": 2, "w": 2}, rel=0.02)
+
+
+def test_values_given_as_sigma_leave_a_parameter_of_that_name_alone():
+    data = {"x": X, "y": 3 * np.exp(-X / 2) + np.random.default_rng(0).normal(0, 0.1, 40)}
+    by_values, by_number = (kernfit.fit("y ~ a*exp(-x/sigma)", data, sigma=own) for own in (np.full(40, 0.1), 0.1))
+    assert by_values.params == pytest.approx(by_number.params)
+    assert set(by_values.params) == {"a", "sigma"}
+
+
+@pytest.mark.parametrize("start", [None, {"a": 0.1, "b": 0.1}])
+@pytest.mark.parametrize("loss", ["binomial", "poisson"])
+def test_counts_are_fitted_along_the_edge_of_what_they_allow(loss, start, device):
+    """The best line is a chance of 1 at the last x, or a mean of 0 at the first, so it has one free number left."""
+    x = np.arange(1.0, 9)
+    is_binomial = loss == "binomial"
+    y = np.array([3, 4, 9, 13, 18, 20, 20, 20] if is_binomial else [0, 0, 0, 2, 5, 9, 14, 22])
+    options = {"loss": loss, "trials": 20 if is_binomial else None, "start": start, "device": device}
+
+    def line_of(slope):
+        return 1 + slope * (x - 8) if is_binomial else slope * (x - 1)
+
+    def nll(slope):
+        return -np.sum(
+            stats.binom.logpmf(y, 20, line_of(slope)) if is_binomial else stats.poisson.logpmf(y, line_of(slope))
+        )
+
+    slope = likeliest(nll, [0.1]).x[0]
+    with pytest.warns() as told:
+        fitted = kernfit.fit("y ~ a + b*x", {"x": x, "y": y}, **options)
+    assert "can go no further" in str(told[0].message)
+    assert fitted.predict({"x": x}) == pytest.approx(line_of(slope), abs=1e-5)
+    inner = slice(0, -1) if is_binomial else slice(1, None)
+    mean = line_of(slope)[inner]
+    design = np.vander(x[inner], 2, True)
+    information = design.T / (mean * (1 - mean) / 20 if is_binomial else mean) @ design
+    errors = np.sqrt(np.diag(np.linalg.inv(information)))
+    assert [fitted.stderr[name] for name in "ab"] == pytest.approx(errors, rel=1e-4)
+    maps = kernfit.fit_curves("y ~ a + b*x", {"x": x}, y[None], precision="f64", **options)
+    assert maps.params["b"][0] == pytest.approx(slope, rel=1e-3)
+    assert [maps.stderr[name][0] for name in "ab"] == pytest.approx(errors, rel=1e-2)
+    assert maps.STATUSES[maps.status[0]] == "at_bound"

@@ -71,7 +71,8 @@ Uncertainty summarise(const Dataset& data, const Problem& problem, const Space& 
   Covariance& covariance = uncertainty.covariance;
   if (best.status != FitStatus::not_polished && best.status != FitStatus::interrupted) {
     Linearizer linearizer(problem, space.free, threads);
-    const System* system = linearizer.at(best.values, is_for_counts(problem.loss) ? problem.loss : FitLoss::squares);
+    uncertainty.is_at_edge = linearizer.is_at_edge(best.values, space);
+    const System* system = linearizer.information_at(best.values);
     uncertainty.has_finite_slopes = system != nullptr;
     if (system != nullptr) {
       covariance = system->covariance();

@@ -18,6 +18,8 @@ struct Uncertainty {
   double scatter = NAN;
   double unit_rise = NAN;
   bool has_finite_slopes = true;
+  // Whether the fit presses on a mean count of 0, or a chance of 1.
+  bool is_at_edge = false;
   // How many parameters the data determines.
   std::size_t fitted = 0;
 };

@@ -20,7 +20,13 @@ void check_many_options(const Formula& formula, const std::vector<Axis>& axes, c
   check_options(formula, axes, single);
   if (options.cluster != nullptr)
     throw OptionError("only a single curve's sweep is shared among ranks. Run this without mpirun.");
-  if (options.profile) throw OptionError("--profile is for a single curve.");
+  if (options.profile)
+    throw OptionError("--profile is for a single fit. In place of --by, that takes indices, as in a[run].");
+  std::vector<std::string> names = names_of(axes);
+  for (const auto& start : options.start) names.push_back(start.first);
+  for (const std::string& name : names)
+    require<OptionError>(!is_labelled(formula, name), "one label's value, such as {}, is for a single fit.",
+                         in_quotes(name));
   if (!options.covariance.empty()) throw OptionError("a covariance matrix is for a single curve.");
   if (!options.share.empty() && !options.polish) throw OptionError("--share needs the polish. Drop --no-polish.");
 }

@@ -96,6 +96,7 @@ typename SharedDescent<Real>::Sums SharedDescent<Real>::pass(batch::Pass kind, c
   batch::Curves curves = curves_;
   curves.pass = kind;
   curves.may_defer = false;
+  if (kind == batch::Pass::measuring) curves.pooled = {&level_, 1};
   was_interrupted_ = was_interrupted_ || engine_.run(curves, starts, results_, may_go_on_) < curves.count;
   if (was_interrupted_) return {};
   const batch::Form& form = plan_.form();
@@ -105,7 +106,9 @@ typename SharedDescent<Real>::Sums SharedDescent<Real>::pass(batch::Pass kind, c
             .whole = Values(form.shared)};
   std::vector<std::pair<int, double*>> columns{{form.pooled_column(Part::cost), &sums.cost},
                                                {form.pooled_column(Part::freedom), &sums.freedom},
-                                               {form.pooled_column(Part::scatter), &sums.scatter}};
+                                               {form.pooled_column(Part::scatter), &sums.scatter},
+                                               {form.pooled_column(Part::curved), &sums.curved},
+                                               {form.pooled_column(Part::near_zero), &sums.near_zero}};
   for (Values* list : {&sums.slopes, &sums.matrix}) {
     for (double& sum : *list) columns.emplace_back(columns.back().first + 1, &sum);
   }
@@ -124,7 +127,7 @@ typename SharedDescent<Real>::Sums SharedDescent<Real>::pass(batch::Pass kind, c
     *columns[at].second = sum;
     if (at == 0) sums.curves = fitted;
   });
-  sums.freedom -= form.shared;
+  for (double* count : {&sums.freedom, &sums.curved, &sums.near_zero}) *count -= form.shared;
   sums.cost = sums.curves == 0 ? INFINITY : std::max(sums.cost, 0.0);
   return sums;
 }
@@ -212,13 +215,37 @@ FitStatus SharedDescent<Real>::run(const batch::ChunkSearch<Real>& search, int m
   }
 }
 
+// As for a single fit: Huber's estimate, or one from how dense the residuals are around zero.
+template <class Real>
+double SharedDescent<Real>::robust_variance(Sums sums) {
+  constexpr int most_passes = 16;
+  const double freedom = sums.freedom;
+  const double share = sums.curved / freedom;
+  if (plan_.form().loss != batch::Loss::absolute && share >= batch::least_curved_share)
+    return sums.scatter / freedom / (share * share);
+  // As many as McKean and Schrader take, but enough to stand clear of the rounded corner.
+  const double wanted = std::min(std::max(2 * std::sqrt(freedom), freedom / 10), freedom / 2);
+  for (int passes = 0; passes < most_passes && !was_interrupted_; ++passes) {
+    const double ratio = std::clamp(sums.near_zero / wanted, 0.1, 10.0);
+    if (ratio > 0.8 && ratio < 1.25) break;
+    level_ /= std::pow(ratio, passes < most_passes / 2 ? 1 : 0.5);
+    sums = pass(batch::Pass::measuring, resumed());
+  }
+  return sums.near_zero > 0 ? std::pow(freedom * level_ / sums.near_zero, 2) : NAN;
+}
+
 template <class Real>
 std::vector<double> SharedDescent<Real>::measure() {
+  level_ = plan_.form().loss == batch::Loss::absolute ? unit_rise() / 10 : plan_.problem().huber_delta;
   const Sums sums = pass(batch::Pass::measuring, resumed());
+  const double variance = curves_.knows_scale            ? 1
+                          : !(sums.freedom > 0)          ? NAN
+                          : is_robust(plan_.form().loss) ? robust_variance(sums)
+                                                         : sums.scatter / sums.freedom;
   if (was_interrupted_) return {};
   const Covariance::Rows factor = system_of(sums).covariance().factor;
   const auto product = [&](int a, int b) { return dot_product(factor[a].data(), factor[b].data(), factor[a].size()); };
-  std::vector<double> pooled{curves_.knows_scale ? 1 : sums.freedom > 0 ? sums.scatter / sums.freedom : NAN};
+  std::vector<double> pooled{variance};
   for (int at = 0; at < plan_.form().shared; ++at) {
     const double inflation = product(at, at) * sums.whole[at];
     pooled.push_back(inflation > 0.5 && inflation < batch::most_inflation<Real> ? product(at, at) : NAN);

@@ -40,6 +40,8 @@ class SharedDescent {
     double curves = 0;
     double freedom = 0;
     double scatter = 0;
+    double curved = 0;
+    double near_zero = 0;
     Values slopes;
     Values matrix;
     // The matrix's diagonal before the curves' own parameters were eliminated.
@@ -48,6 +50,7 @@ class SharedDescent {
 
   Sums pass(batch::Pass kind, const batch::ChunkSearch<Real>& starts);
   FitStatus descend(int most_passes);
+  double robust_variance(Sums sums);
   LeastSquares system_of(const Sums& sums) const;
   int axis_of(int shared) const { return plan_.order()[plan_.form().free + shared]; }
 
@@ -60,6 +63,8 @@ class SharedDescent {
   int threads_;
   Values values_;
   Sums now_;
+  // See Pooled.
+  double level_ = 0;
   bool was_interrupted_ = false;
 };
 

@@ -13,8 +13,8 @@ namespace {
 
 class Assembler {
  public:
-  Assembler(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options)
-      : data_(data), given_(axes), options_(options), index_of_(axes.size()) {
+  Assembler(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options, const std::vector<Axis>& labelled)
+      : data_(data), given_(axes), labelled_(labelled), options_(options), index_of_(axes.size()) {
     for (const Index& index : data.indices) {
       for (const int slot : index.slots) index_of_[slot] = &index;
     }
@@ -22,7 +22,7 @@ class Assembler {
   }
 
   Assembly run() {
-    if (axes_.size() > given_.size()) check_axes_with(axes_, {.start = start_});
+    if (axes_.size() > given_.size() || !labelled_.empty()) check_axes_with(axes_, {.start = options_.start});
     Problem::Source source{.parameters = axes_.size()};
     source.model = copy(data_.stacked(models()));
     if (data_.has_fitted_sigmas()) source.spread = copy(data_.stacked(spreads()));
@@ -39,7 +39,7 @@ class Assembler {
     data_.columns.resize(own_columns);
     if (data_.has_blocks) problem.blocks = make_blocks();
     if (!options_.covariance.empty()) problem.whitening = std::make_shared<Whitening>(options_.covariance, data_.rows);
-    Values start = start_.empty() ? Values() : start_values(axes_, start_);
+    Values start = options_.start.empty() ? Values() : start_values(axes_, options_.start);
     return {std::move(problem), std::move(axes_), std::move(start), std::move(derived_names_)};
   }
 
@@ -53,7 +53,7 @@ class Assembler {
     for (std::size_t label = 0; label < (is_in_graph(index) ? index->labels.size() : 1); ++label) {
       Axis& axis = axes_.emplace_back(given_[slot]);
       if (is_in_graph(index)) axis.name = indexed_name(axis.name, index->labels[label]);
-      if (options_.start.contains(given_[slot].name)) start_[axis.name] = options_.start.at(given_[slot].name);
+      if (const auto own = std::ranges::find(labelled_, axis.name, &Axis::name); own != labelled_.end()) axis = *own;
       is_local_.push_back(makes_blocks(index));
     }
   }
@@ -134,21 +134,22 @@ class Assembler {
 
   Dataset& data_;
   const std::vector<Axis>& given_;
+  const std::vector<Axis>& labelled_;
   const FitOptions& options_;
   // For each given axis: its index or null, and its first among `axes_`.
   std::vector<const Index*> index_of_;
   std::vector<int> firsts_;
   std::vector<Axis> axes_;
   std::vector<bool> is_local_;
-  std::map<std::string, double> start_;
   std::vector<std::string> derived_names_;
   formula::Graph graph_;
 };
 
 }  // namespace
 
-Assembly assemble(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options) {
-  return Assembler(data, axes, options).run();
+Assembly assemble(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options,
+                  const std::vector<Axis>& labelled) {
+  return Assembler(data, axes, options, labelled).run();
 }
 
 std::string indexed_name(const std::string& name, const std::string& label) { return name + '[' + label + ']'; }

@@ -15,8 +15,10 @@ struct Assembly {
   std::vector<std::string> derived_names;
 };
 
-// It takes the dataset's response, and may add to its notes.
-Assembly assemble(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options);
+// It takes the dataset's response, and may add to its notes. `labelled` has the ranges of single labels, which must
+// make no blocks.
+Assembly assemble(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options,
+                  const std::vector<Axis>& labelled = {});
 
 // a[A].
 std::string indexed_name(const std::string& name, const std::string& label);

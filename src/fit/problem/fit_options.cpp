@@ -20,14 +20,23 @@ namespace {
 constexpr int most_top = 100000;
 constexpr int most_searched = 60;
 
+// That of a[1] is its own, or else a's. That of a, with none of its own, is any label's.
+auto find_start(const std::map<std::string, double>& start, const std::string& name) {
+  if (start.contains(name)) return start.find(name);
+  if (name.ends_with(']')) return start.find(fitting::without_label(name));
+  const auto next = start.lower_bound(name + '[');
+  return next != start.end() && next->first.starts_with(name + '[') ? next : start.end();
+}
+
 void check_start(const Axis& axis, const FitOptions& options) {
-  const auto start = options.start.find(axis.name);
+  const auto start = find_start(options.start, axis.name);
   const std::string name = in_quotes(axis.name);
   if (start == options.start.end()) {
     require<OptionError>(grid::least(axis) == grid::most(axis), "--start has no value for {}. Give it one, or fix it.",
                          name);
     return;
   }
+  if (start->first != axis.name && (grid::least(axis) == grid::most(axis) || !axis.name.ends_with(']'))) return;
   const double value = start->second;
   const bool is_allowed = axis.values.empty() ? value >= grid::least(axis) && value <= grid::most(axis)
                                               : std::ranges::count(axis.values, value) > 0;
@@ -52,11 +61,29 @@ void check_noise_options(const formula::Syntax& syntax, const FitOptions& option
 
 }  // namespace
 
-std::vector<Axis> fitting::with_started(std::vector<Axis> axes, const FitOptions& options) {
-  for (const auto& [name, value] : options.start) {
-    if (std::ranges::count(axes, name, &Axis::name) == 0) axes.push_back(Axis::unbounded(name));
-  }
+std::string fitting::without_label(const std::string& name) { return name.substr(0, name.find('[')); }
+
+bool fitting::is_labelled(const Formula& formula, const std::string& name) {
+  return name.ends_with(']') &&
+         std::ranges::count(formula::Syntax::of(formula).symbols, name, &formula::Symbol::name) == 0;
+}
+
+std::vector<Axis> fitting::labelled_axes(const Formula& formula, std::vector<Axis> axes) {
+  std::erase_if(axes, [&](const Axis& axis) { return !is_labelled(formula, axis.name); });
   return axes;
+}
+
+std::vector<Axis> fitting::declared_axes(const Formula& formula, const std::vector<Axis>& axes,
+                                         const FitOptions& options) {
+  std::vector<Axis> all = axes;
+  std::erase_if(all, [&](const Axis& axis) { return is_labelled(formula, axis.name); });
+  const auto add = [&](const std::string& given) {
+    const std::string name = is_labelled(formula, given) ? without_label(given) : given;
+    if (std::ranges::count(all, name, &Axis::name) == 0) all.push_back(Axis::unbounded(name));
+  };
+  for (const Axis& axis : axes) add(axis.name);
+  for (const auto& start : options.start) add(start.first);
+  return all;
 }
 
 std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
@@ -68,7 +95,9 @@ std::vector<std::string> fitting::names_of(const std::vector<Axis>& axes) {
 std::vector<double> fitting::start_values(const std::vector<Axis>& axes, const std::map<std::string, double>& start) {
   std::vector<double> values(axes.size());
   std::ranges::transform(axes, values.begin(), [&](const Axis& axis) {
-    return start.contains(axis.name) ? start.at(axis.name) : grid::least(axis);
+    const auto found = find_start(start, axis.name);
+    // A label that is fixed needs no start of its own.
+    return found == start.end() || grid::least(axis) == grid::most(axis) ? grid::least(axis) : found->second;
   });
   return values;
 }
@@ -110,7 +139,7 @@ void fitting::check_axes_with(const std::vector<Axis>& axes, const FitOptions& o
 
 void check_options(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options) {
   const formula::Syntax& syntax = formula::Syntax::of(formula);
-  const std::vector<Axis> all = fitting::with_started(axes, options);
+  const std::vector<Axis> all = fitting::declared_axes(formula, axes, options);
   fitting::check_axes_with(all, options);
   require<OptionError>(syntax.responses[0].measured != formula::no_node,
                        "the formula has no response. Write it as response ~ model, as in y ~ a*x.");

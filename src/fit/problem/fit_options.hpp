@@ -8,8 +8,12 @@
 
 namespace kernfit::fitting {
 
-// `axes`, then an endless one for each parameter that has only a start.
-std::vector<Axis> with_started(std::vector<Axis> axes, const FitOptions& options);
+// Whether it is one label's parameter, such as a[1].
+bool is_labelled(const Formula& formula, const std::string& name);
+std::string without_label(const std::string& name);
+std::vector<Axis> labelled_axes(const Formula& formula, std::vector<Axis> axes);
+// Those of `axes` without a label, then an endless one for each parameter that has only a start or labels.
+std::vector<Axis> declared_axes(const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options);
 // The checks of `check_options` that concern the axes.
 void check_axes_with(const std::vector<Axis>& axes, const FitOptions& options);
 // Whether an option has a meaning only for a grid.

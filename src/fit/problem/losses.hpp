@@ -40,6 +40,28 @@ struct Parabola {
   double curvature;
 };
 
+// A count of zero taken as a small `barrier`, which keeps its mean off zero. Far below that, the deviance goes on as a
+// parabola, so a negative mean is led back.
+struct Barrier {
+  double cost;
+  Parabola parabola;
+
+  Barrier(double mean, double barrier) {
+    const double above = std::max(mean, 1e-6 * barrier);
+    const double slope = 1 - barrier / above;
+    const double curvature = barrier / above / above;
+    cost = deviance_of(above, barrier, std::log(above / barrier)) +
+           (mean - above) * (2 * slope + curvature * (mean - above));
+    parabola = {slope + curvature * (mean - above), std::max(curvature, 1 / above)};
+  }
+};
+
+// Of a count that may be zero.
+inline Parabola count_parabola(double mean, double count, double barrier) {
+  if (count == 0) return Barrier(mean, barrier).parabola;
+  return {1 - count / mean, 1 / std::max(mean, faintest_mean)};
+}
+
 inline Parabola parabola(FitLoss loss, double residual, double model, double sigma, double corner) {
   // Where a loss is straight, a row gets this part of the curvature that would be safe. Damping does the rest.
   constexpr double token_curvature = 1e-4;

@@ -146,7 +146,7 @@ class ParameterFinder {
 
 std::vector<Axis> find_parameters(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
                                   const FitOptions& options, const std::string& group_column) {
-  std::vector<Axis> all = with_started(axes, options);
+  std::vector<Axis> all = declared_axes(formula, axes, options);
   const Syntax syntax = with_sigmas(formula, sigma_texts(options), table, names_of(all));
   const std::vector<Axis> found = ParameterFinder(table, syntax, all, group_column).run();
   all.insert(all.end(), found.begin(), found.end());

@@ -28,8 +28,9 @@ void undo_response(const formula::Inverse& inverse, Band& band) {
   }
 }
 
-// `whose` is empty, or names the response.
-void note_gaps(const CurveData& curve, const std::string& whose, Band& band, std::vector<std::string>& notes) {
+// `whose` is empty, or names the response. `doubt` is any other cause of a gap in the band.
+void note_gaps(const CurveData& curve, const std::string& whose, const std::string& doubt, Band& band,
+               std::vector<std::string>& notes) {
   for (std::vector<double>* values : {&band.middle, &band.lower, &band.upper}) {
     std::ranges::replace_if(*values, [](double value) { return std::isinf(value); }, NAN);
   }
@@ -41,12 +42,13 @@ void note_gaps(const CurveData& curve, const std::string& whose, Band& band, std
   for (std::size_t row = 0; row < band.middle.size(); ++row)
     unbounded += !std::isnan(band.middle[row]) && std::isnan(band.lower[row]) ? 1 : 0;
   if (unbounded > 0 && !curve.covariance.empty()) {
-    notes.push_back(formatted("no band{} for {}: the fitted data does not determine the prediction there.", whose,
-                              count_of(unbounded, "row")));
+    notes.push_back(formatted("no band{} for {}: {}the fitted data does not determine the prediction there.", whose,
+                              count_of(unbounded, "row"), doubt));
   }
 }
 
-void add_prediction(const CurveData& curve, const formula::Response& response, Band band, Table& predictions) {
+void add_prediction(const CurveData& curve, const formula::Response& response, Band band, const std::string& doubt,
+                    Table& predictions) {
   const formula::Syntax& syntax = formula::Syntax::of(curve.formula);
   // A chance is no count that could be undone.
   const bool is_chance = curve.measures.loss == FitLoss::binomial;
@@ -57,7 +59,7 @@ void add_prediction(const CurveData& curve, const formula::Response& response, B
                                 ".");
   const std::string name = io::unused_name(inverse ? inverse->column : response.name, predictions);
   const bool has_several = syntax.responses.size() > 1;
-  note_gaps(curve, has_several ? " of " + in_quotes(name) : "", band, predictions.notes);
+  note_gaps(curve, has_several ? " of " + in_quotes(name) : "", doubt, band, predictions.notes);
   const auto add = [&](const std::string& own, std::vector<double>& values) {
     predictions.columns.push_back(Column::of_numbers(io::unused_name(own, predictions), std::move(values)));
   };
@@ -125,8 +127,14 @@ Table Curve::predict(const Table& table, const CurveOptions& options) const {
   if (data_->covariance.empty()) predictions.notes.emplace_back("the fit has no standard errors, so there is no band.");
   if (data_->status != "converged")
     predictions.notes.push_back("the fit's status was " + in_quotes(data_->status) + ".");
+  std::string doubt;
+  for (const std::string& name : data_->noise.columns) {
+    const Column* column = options.interval ? table.find(name) : nullptr;
+    if (column != nullptr && std::ranges::any_of(column->numbers, [](double value) { return std::isnan(value); }))
+      doubt += in_quotes(name) + " has a gap, or ";
+  }
   for (std::size_t at = 0; at < bands.size(); ++at)
-    add_prediction(*data_, formula::Syntax::of(data_->formula).responses[at], std::move(bands[at]), predictions);
+    add_prediction(*data_, formula::Syntax::of(data_->formula).responses[at], std::move(bands[at]), doubt, predictions);
   io::append_kept(predictions.columns, kept);
   return predictions;
 }

@@ -24,6 +24,14 @@ std::string checksum_of(const Dataset& data, const std::vector<double>& values, 
   return formatted("{:016x}", std::accumulate(sums.begin(), sums.end(), u64{0}));
 }
 
+// The errors in x count too.
+std::string sigma_checksum_of(const Dataset& data, const Problem& problem, int threads) {
+  std::string checksum = checksum_of(data, data.sigma, threads);
+  for (const Problem::Uncertain& input : problem.uncertain)
+    checksum += checksum_of(data, problem.columns[input.sigma_column], threads);
+  return checksum;
+}
+
 CurveData::Noise noise_of(const Dataset& data, const Problem& problem, const std::vector<double>& model,
                           const FitResult& result, double scatter, const FitOptions& options) {
   CurveData::Noise noise{sigma_texts(options)};
@@ -84,7 +92,7 @@ Curve make_curve(const Dataset& data, const Problem& problem, const std::vector<
                   .conventions = conventions,
                   .noise = noise_of(data, problem, model, result, uncertainty.scatter, options),
                   .measures = {.data_checksum = checksum_of(data, problem.response(), threads),
-                               .sigma_checksum = checksum_of(data, data.sigma, threads),
+                               .sigma_checksum = sigma_checksum_of(data, problem, threads),
                                .loss = problem.loss,
                                .delta = has_delta(problem.loss) ? problem.huber_delta : 1,
                                .sigma = result.sigma,

@@ -115,6 +115,12 @@ void warn_of_errors(const Problem& problem, const FitResult& result, const Uncer
   } else if (uncertainty.covariance.empty()) {
     warnings.emplace_back("there are too few rows for the parameters, so there are no standard errors.");
   }
+  if (uncertainty.is_at_edge) {
+    warnings.push_back(
+        formatted("the best fit takes {} on some rows, and can go no further. The errors are worked out as if it "
+                  "could, so are rough.",
+                  problem.loss == FitLoss::poisson ? "the model down to 0" : "the chance to 0 or 1"));
+  }
   // Four standard deviations of chi-square, and enough to change an error by 40%.
   const double excess = result.reduced_chi_square - 1;
   if (std::isinf(uncertainty.degrees_of_freedom) && excess > std::max(1.0, 4 * std::sqrt(2 / freedom))) {

@@ -37,7 +37,7 @@ class NoiseFitter {
       for (Solution& solution : found.solutions) {
         problem_.columns[batch::sigma_column] = pointwise.sigma();
         solution = polish(with_sigmas_found(std::move(solution.values)));
-        const double score = score_of(solution);
+        const double score = score_of(solution.cost, problem_.sigma());
         if (!(score < best_score - 1e-6)) continue;
         best_score = score;
         best_sigmas = problem_.sigma();
@@ -52,6 +52,12 @@ class NoiseFitter {
     // A rival is measured with the best one's sigmas.
     for (std::size_t at = 1; at < best.solutions.size(); ++at)
       best.solutions[at] = descent().run(std::move(best.solutions[at].values), 100);
+    if (!problem_.uncertain.empty()) {
+      constexpr double hopeless = 25;
+      std::erase_if(best.solutions, [&](const Solution& other) {
+        return !(score_of(other.cost, Model(problem_).sigmas(other.values, team_.threads)) < best_score + hopeless);
+      });
+    }
     return best;
   }
 
@@ -75,12 +81,14 @@ class NoiseFitter {
  private:
   Descent descent() const { return {problem_, space_, team_, team_.threads}; }
 
-  // Twice the negative log-likelihood, but for a constant.
-  double score_of(const Solution& solution) const {
-    double score = solution.cost;
-    for (std::size_t row = 0; row < problem_.rows() && !problem_.fits_sigmas(); ++row)
-      score += data_.responses[data_.response_of(row)].estimates_sigma ? 2 * std::log(problem_.sigma()[row]) : 0;
-    return score;
+  // Twice the negative log-likelihood, but for a constant. With errors in x the cost alone would not do: a curve that
+  // wiggles fast enough passes near every point.
+  double score_of(double cost, const std::vector<double>& sigmas) const {
+    for (std::size_t row = 0; row < problem_.rows() && !problem_.fits_sigmas(); ++row) {
+      if (!problem_.uncertain.empty() || data_.responses[data_.response_of(row)].estimates_sigma)
+        cost += 2 * std::log(sigmas[row]);
+    }
+    return cost;
   }
 
   // Returns the largest relative change.

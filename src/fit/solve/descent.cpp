@@ -140,15 +140,13 @@ Solution Descent::descend(Values start, int most_iterations) {
   return end_as(std::isfinite(now.cost) ? FitStatus::iteration_limit : FitStatus::stalled);
 }
 
-Solution Descent::run(Values start, int most_iterations) {
-  if (problem_.loss != FitLoss::absolute) return descend(std::move(start), most_iterations);
-  // The corner is sharpened tenfold at a time, each descent starting where the last one ended.
-  const int stages = std::clamp(most_iterations / 8, 2, 10);
-  Solution best{start, cost(start), FitStatus::converged};
-  if (best.cost == 0 || std::isinf(best.cost)) return best;
+// The smoothing shrinks tenfold at a time, each descent starting where the last one ended.
+Solution Descent::descend_in_stages(Solution best, int stages, int most_iterations) {
+  Values start = best.values;
   double level = 1;
   for (int stage = 0; stage < stages && best.cost > 0 && !team_.has_stopped(); ++stage, level /= 10) {
-    smoothing_ = level * best.cost / static_cast<double>(problem_.rows());
+    smoothing_ = level * (is_for_counts(problem_.loss) ? 1e-3 * count_scale(problem_)
+                                                       : best.cost / static_cast<double>(problem_.rows()));
     Solution next = descend(std::move(start), most_iterations / stages);
     start = next.values;
     next.cost = cost(next.values);
@@ -161,6 +159,20 @@ Solution Descent::run(Values start, int most_iterations) {
   }
   smoothing_ = 0;
   return best;
+}
+
+Solution Descent::run(Values start, int most_iterations) {
+  if (problem_.loss == FitLoss::absolute) {
+    const Solution first{start, cost(start), FitStatus::converged};
+    if (std::isinf(first.cost)) return first;
+    return descend_in_stages(first, std::clamp(most_iterations / 8, 2, 10), most_iterations);
+  }
+  Solution plain = descend(std::move(start), most_iterations);
+  if (!is_for_counts(problem_.loss) || space_.free.empty()) return plain;
+  // Plain steps cannot follow the edge where a mean is 0 or a chance is 1, and a search may end just past it.
+  if (std::isfinite(plain.cost) && !all_slopes_.is_at_edge(plain.values, space_)) return plain;
+  constexpr int stages = 7;
+  return descend_in_stages(std::move(plain), stages, std::max(most_iterations, 40 * stages));
 }
 
 // Tries steps of every size along each parameter. Returns whether the cost fell by more than rounding.

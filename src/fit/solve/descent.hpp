@@ -29,6 +29,7 @@ class Descent {
 
  private:
   Solution descend(Values start, int most_iterations);
+  Solution descend_in_stages(Solution best, int stages, int most_iterations);
   const System* linearize(const Values& values);
   Values moved(Values values, std::span<const double> step) const;
   std::pair<Values, Values> room_at(const Values& values, const std::vector<int>& parameters) const;
@@ -44,7 +45,7 @@ class Descent {
   Linearizer all_slopes_;
   Linearizer linear_slopes_;
   double data_norm_;
-  // How far the corner of the absolute loss is rounded, for now.
+  // For now: how far the corner of the absolute loss is rounded, or the barrier of counts.
   double smoothing_ = 0;
 };
 

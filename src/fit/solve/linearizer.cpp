@@ -10,7 +10,15 @@ namespace kernfit::fitting {
 namespace {
 
 double corner_of(const Problem& problem, FitLoss loss, double smoothing) {
-  return loss == FitLoss::absolute ? smoothing : problem.huber_delta;
+  return loss == FitLoss::absolute || is_for_counts(loss) ? smoothing : problem.huber_delta;
+}
+
+// Successes and failures each count as Poisson's would. The result is in sigmas.
+Parabola barrier_parabola(FitLoss loss, double mean, double count, double sigma, double barrier) {
+  const Parabola won = count_parabola(mean, count, barrier);
+  if (loss == FitLoss::poisson) return won;
+  const Parabola lost = count_parabola(trials_of(sigma) - mean, trials_of(sigma) - count, barrier);
+  return {(won.slope - lost.slope) * sigma, (won.curvature + lost.curvature) * sigma * sigma};
 }
 
 // Adds the block's rows to `sum`, in their order.
@@ -21,12 +29,15 @@ void add_cost(const Problem& problem, Model::Block& block, double smoothing, dou
     const double response = problem.response()[block.first + row];
     if (!is_for_counts(problem.loss))
       return residual_cost(problem.loss, (value - response) / block.sigmas[row], corner);
+    const auto deviance = [&](double mean, double count, double log_ratio) {
+      return count == 0 && smoothing > 0 ? Barrier(mean, smoothing).cost : deviance_of(mean, count, log_ratio);
+    };
     const bool is_faint = response > 0 && value < faintest_mean;
-    const double own = deviance_of(
-        value, response, is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+    const double own =
+        deviance(value, response, is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
     if (problem.loss == FitLoss::poisson) return own;
     const double trials = trials_of(block.sigmas[row]);
-    return own + deviance_of(trials - value, trials - response, std::log((trials - value) / (trials - response)));
+    return own + deviance(trials - value, trials - response, std::log((trials - value) / (trials - response)));
   };
   double own = sum;
   for (std::size_t row = 0; row < block.count; ++row) own += row_cost(row);
@@ -48,9 +59,9 @@ double total_of(const std::vector<double>& costs) {
   return std::isnan(total) ? INFINITY : total;
 }
 
-std::vector<double> request_of(std::span<const double> values, FitLoss loss, double smoothing) {
+std::vector<double> request_of(std::span<const double> values, FitLoss loss, double smoothing, double edge) {
   std::vector<double> request(values.begin(), values.end());
-  request.insert(request.end(), {static_cast<double>(loss), smoothing});
+  request.insert(request.end(), {static_cast<double>(loss), smoothing, edge});
   return request;
 }
 
@@ -65,9 +76,34 @@ Linearizer::Linearizer(const Problem& problem, const std::vector<int>& unknowns,
       systems_(blocks_ ? threads : part_count(problem), LeastSquares(slots_.size(), Model::most_block_rows)) {}
 
 const System* Linearizer::at(std::span<const double> values, FitLoss loss, double smoothing) {
-  if (request_of(values, loss, smoothing) != last_request_) pass(values, loss, smoothing, {});
+  if (request_of(values, loss, smoothing, edge_) != last_request_) pass(values, loss, smoothing, {});
   const System& system = blocks_ ? static_cast<const System&>(*blocks_) : systems_[0];
   return system.is_finite() ? &system : nullptr;
+}
+
+const System* Linearizer::information_at(std::span<const double> values) {
+  if (!is_for_counts(problem_.loss)) return at(values, FitLoss::squares);
+  edge_ = 1e-6 * count_scale(problem_);
+  const System* system = at(values, problem_.loss);
+  edge_ = 0;
+  return system;
+}
+
+bool Linearizer::is_at_edge(std::span<const double> values, const Space& space) {
+  const auto norms_of = [&](const System* system) {
+    std::vector<double> norms(system == nullptr ? 0 : space.free.size());
+    for (std::size_t at = 0; at < norms.size(); ++at) norms[at] = system->column_norm(at);
+    return norms;
+  };
+  if (!is_for_counts(problem_.loss)) return false;
+  const std::vector<double> with_edges = norms_of(at(values, problem_.loss));
+  const std::vector<double> without = norms_of(information_at(values));
+  for (std::size_t at = 0; at < std::min(with_edges.size(), without.size()); ++at) {
+    const int place = space.free[at];
+    const bool is_inside = values[place] > space.low[place] && values[place] < space.high[place];
+    if (is_inside && with_edges[at] > 2 * without[at]) return true;
+  }
+  return false;
 }
 
 double Linearizer::cost_at(std::span<const double> values, double smoothing) {
@@ -77,7 +113,7 @@ double Linearizer::cost_at(std::span<const double> values, double smoothing) {
 }
 
 void Linearizer::pass(std::span<const double> values, FitLoss loss, double smoothing, std::span<double> costs) {
-  last_request_ = request_of(values, loss, smoothing);
+  last_request_ = request_of(values, loss, smoothing, edge_);
   // A factor as far out as 1e-200 has a slope whose square no double holds.
   std::vector<double> units;
   for (const int slot : slots_) {
@@ -130,8 +166,15 @@ void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, Lea
     weights[row] = 1 / block.sigmas[row];
     offsets[row] = (block.values[row] - responses[row]) * weights[row];
     if (loss == FitLoss::squares) continue;
-    const auto [slope, curvature] = parabola(loss, offsets[row], block.values[row], block.sigmas[row], corner);
-    weights[row] *= std::sqrt(curvature);
+    const double mean = block.values[row];
+    const double sigma = block.sigmas[row];
+    const double room = responses[row] == 0                                               ? mean
+                        : loss == FitLoss::binomial && responses[row] == trials_of(sigma) ? responses[row] - mean
+                                                                                          : INFINITY;
+    const auto [slope, curvature] = is_for_counts(loss) && corner > 0 && !std::isinf(room)
+                                        ? barrier_parabola(loss, mean, responses[row], sigma, corner)
+                                        : parabola(loss, offsets[row], mean, sigma, corner);
+    weights[row] *= edge_ > 0 && room < edge_ ? 0 : std::sqrt(curvature);
     offsets[row] = slope / std::sqrt(curvature);
   }
   for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown) {
@@ -149,6 +192,16 @@ void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, Lea
       system.chunk_column(unknown)[row] = block.log_slopes(unknown)[row] * system.unit(unknown) * weight;
   }
   system.add_chunk(block.count);
+}
+
+double count_scale(const Problem& problem) {
+  double counts = 0;
+  double failures = 0;
+  for (std::size_t row = 0; row < problem.rows(); ++row) {
+    counts += problem.response()[row];
+    failures += problem.loss == FitLoss::binomial ? trials_of(problem.sigma()[row]) - problem.response()[row] : 1;
+  }
+  return std::min(std::min(counts, failures) / static_cast<double>(problem.rows()), 1.0);
 }
 
 double cost_of(const Problem& problem, Model& model, std::span<const double> values, int threads, double smoothing) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/model/model.hpp"
+#include "fit/problem/space.hpp"
 #include "fit/solve/block_system.hpp"
 
 namespace kernfit::fitting {
@@ -11,9 +12,14 @@ class Linearizer {
  public:
   Linearizer(const Problem& problem, const std::vector<int>& unknowns, int threads = 1);
 
-  // Under `loss`, whose slope it matches. `smoothing` rounds the corner of the absolute loss. Returns null if the model
-  // or a slope is not finite there. The result is valid until the next call.
+  // Under `loss`, whose slope it matches. `smoothing` rounds the corner of the absolute loss, and for counts is a
+  // `Barrier`. Returns null if the model or a slope is not finite there. The result is valid until the next call.
   const System* at(std::span<const double> values, FitLoss loss, double smoothing = 0);
+  // What the errors come from. A count whose mean is at an edge, such as 0, would seem to pin the parameters exactly,
+  // so it is left out.
+  const System* information_at(std::span<const double> values);
+  // Whether such a count holds back a parameter that no bound does. The unknowns must be the space's free ones.
+  bool is_at_edge(std::span<const double> values, const Space& space);
   // As `cost_of`, in a pass that also makes the system there under the problem's loss.
   double cost_at(std::span<const double> values, double smoothing);
 
@@ -35,7 +41,12 @@ class Linearizer {
   std::vector<LeastSquares> systems_;
   // What they were last made for. A descent often ends by asking for that again.
   std::vector<double> last_request_;
+  // During `information_at`, how near to an edge a mean is at it.
+  double edge_ = 0;
 };
+
+// 1, or the mean count if that is less. Failures are counts too.
+double count_scale(const Problem& problem);
 
 // The cost of a point, or infinity where it is NaN. `smoothing` is as above. With fitted sigmas, it is twice the
 // negative log-likelihood, plus a constant that keeps it positive.

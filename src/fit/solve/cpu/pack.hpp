@@ -59,7 +59,7 @@ class Pack {
   Form form() const { return program_.form; }
 
   Census<Value> census() const {
-    Census<Value> census{L::of(0), L::of(0), L::of(0), L::of(0)};
+    Census<Value> census{L::of(0), L::of(0), L::of(0), L::of(0), L::of(0)};
     for (std::size_t sample = 0; sample < samples_; ++sample)
       census.add(program_.form.loss, responses()[sample], weights()[sample]);
     return census;

@@ -51,7 +51,8 @@ class Curve {
   __device__ __forceinline__ Census<Value> census() {
     Census<Value> census{};
     for_each_present([&](u32, Value response, Value weight) { census.add(form().loss, response, weight); });
-    census = {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes)};
+    census = {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes),
+              is_for_counts(form().loss) ? total(census.extremes) : 0};
     is_whole_ = census.samples == static_cast<Value>(samples_) && samples_ < 1 << 23;
     return census;
   }

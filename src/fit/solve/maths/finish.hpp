@@ -67,12 +67,13 @@ class Finish {
     *to.iterations = static_cast<int>(lane_of(steps_));
     *to.verdicts = static_cast<Verdict>(static_cast<int>(lane_of(verdict_)));
     if (!is_pooling()) return;
-    const Value freedom = census_.samples - L::of(form().free);
     // What the last step would gain is too little to be in doubt only where the descent has converged.
     const Mask is_near = descent_.now.cost > L::of(1 - 10 * tolerance) * descended_cost_;
     put(form().pooled_column(Pooled<Real>::cost), L::select(is_near, descent_.now.cost, descended_cost_));
-    put(form().pooled_column(Pooled<Real>::freedom), freedom);
-    put(form().pooled_column(Pooled<Real>::scatter), L::select(is_finite(scale_), scale_ * freedom, L::of(0)));
+    put(form().pooled_column(Pooled<Real>::freedom), freedom());
+    put(form().pooled_column(Pooled<Real>::scatter), L::select(is_finite(scale_), scale_ * freedom(), L::of(0)));
+    put(form().pooled_column(Pooled<Real>::curved), curved_);
+    put(form().pooled_column(Pooled<Real>::near_zero), near_zero_);
     KERNFIT_EACH(i, form().shared) {
       put(form().pooled_column(Pooled<Real>::slopes + i), descent_.now.slope[form().free + i]);
       KERNFIT_EACH(k, i + 1)
@@ -86,6 +87,7 @@ class Finish {
   KERNFIT_INLINE static Value code(Verdict which) { return Descent<Curve>::code(which); }
   KERNFIT_INLINE Mask is(Verdict which) const { return verdict_ == code(which); }
   KERNFIT_INLINE void set(Mask where, Verdict which) { verdict_ = L::select(where, code(which), verdict_); }
+  KERNFIT_INLINE Value freedom() const { return census_.samples - L::of(form().free); }
   KERNFIT_INLINE bool is_pooling() const { return form().shared > 0 && call_.pass != Pass::last; }
   KERNFIT_INLINE bool is_stepping() const { return form().shared > 0 && call_.pass == Pass::stepping; }
   KERNFIT_INLINE Mask is_at_bound(int j) const {
@@ -113,18 +115,44 @@ class Finish {
     cost_ = is_absolute ? magnitudes() : descent_.now.cost;
   }
 
-  KERNFIT_INLINE Value find_scale() {
-    if (form().shared > 0 && !is_pooling()) return Value(call_.pooled.scale());
-    if (call_.knows_scale || is_stepping()) return L::of(1);
-    return residual_variance(curve_, descent_.values, cost_, census_.samples, Value(task_.delta));
+  KERNFIT_INLINE void find_scatter() {
+    const auto sum_of = [&](Statistic which, Real level) {
+      return curve_.sum_of(which, descent_.values, Value(level));
+    };
+    curved_ = near_zero_ = L::of(0);
+    if (form().shared > 0 && !is_pooling()) {
+      scale_ = Value(call_.pooled.scale());
+    } else if (call_.knows_scale || is_stepping()) {
+      scale_ = L::of(1);
+    } else if (form().shared > 0 && is_robust(form().loss)) {
+      // A short curve's own estimate is biased, so its sums are pooled first.
+      scale_ = sum_of(Statistic::slope_squares, task_.delta) / freedom();
+      curved_ = sum_of(Statistic::curvatures, task_.delta) - L::of(form().free);
+      near_zero_ = sum_of(Statistic::count_up_to_level, call_.pooled.level()) -
+                   sum_of(Statistic::count_up_to_level, -call_.pooled.level()) - L::of(form().free);
+    } else {
+      scale_ = residual_variance(curve_, descent_.values, cost_, census_.samples, Value(task_.delta));
+    }
+  }
+
+  // Leaves it in the descent's equations. Returns where a mean count of 0, or a chance of 1, holds the fit back.
+  KERNFIT_INLINE Mask find_information() {
+    const bool skips_edges = is_for_counts(form().loss) && !is_stepping() && L::any(census_.extremes > L::of(0));
+    Value with_edges[Curve::capacity];
+    KERNFIT_EACH(j, form().free) with_edges[j] = descent_.now.matrix[entry(j, j)];
+    curve_.corner = {curve_.corner.size, false, skips_edges};
+    if (form().shared > 0 || is_robust(form().loss) || skips_edges)
+      curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
+    Mask is_at_edge = never<Value>();
+    KERNFIT_EACH(j, is_for_counts(form().loss) ? form().free : 0)
+    is_at_edge = is_at_edge || with_edges[j] > L::of(4) * descent_.now.matrix[entry(j, j)];
+    return is_at_edge;
   }
 
   // As for a single fit, an error is worked out as if no bound were there, and counts have none at a bound.
   KERNFIT_INLINE void find_errors() {
-    scale_ = find_scale();
-    curve_.corner.is_sharp = false;
-    if (form().shared > 0 || is_robust(form().loss))
-      curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
+    find_scatter();
+    Mask touches_bound = find_information();
     Errors<Curve> errors(curve_, descent_.now, [&](int j) { return is_stepping() ? is_at_bound(j) : never<Value>(); });
     if (is_pooling()) {
       descended_cost_ = descent_.now.cost;
@@ -137,7 +165,6 @@ class Finish {
       return L::select(is_finite(error) && is_polished, error, not_a_number<Value>());
     };
     Mask has_gap = never<Value>();
-    Mask touches_bound = never<Value>();
     KERNFIT_EACH(j, form().free + form().shared) {
       Value unit[Curve::capacity];
       KERNFIT_EACH(k, form().free + form().shared) unit[k] = L::of(k == j ? 1 : 0);
@@ -184,6 +211,9 @@ class Finish {
   Value descended_cost_;
   Value steps_;
   Value scale_;
+  // See Pooled.
+  Value curved_;
+  Value near_zero_;
   Value errors_[Curve::capacity];
   Value derived_[Curve::derived_capacity];
   Value derived_errors_[Curve::derived_capacity];

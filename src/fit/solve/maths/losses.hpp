@@ -21,6 +21,8 @@ struct Corner {
   // Whether the curvature is the loss's own, which ends a descent quickly. Otherwise it is that of the parabola that
   // touches the loss from above, which is safe from any start.
   bool is_sharp;
+  // For errors: a count of 0 whose mean is 0 too has no curvature, or it would seem to pin the parameters exactly.
+  bool skips_edges = false;
 };
 
 // Where a loss is straight, a sample keeps this part of the safe curvature. Damping does the rest.
@@ -34,7 +36,7 @@ KERNFIT_INLINE Term<Value> squares_term(Value model, Value response, Value weigh
 
 // Below a millionth of a count, the deviance goes on as a parabola. A model that starts below zero is then led back.
 template <class Value>
-KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count) {
+KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, bool skips_edges) {
   using L = Lanes<Value>;
   const Value zero = L::of(0);
   const Value one = L::of(1);
@@ -44,7 +46,8 @@ KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count) {
   const Value half = L::select(count > zero, count * (ratio - one - L::log(ratio)), mean);
   const Value curvature = L::reciprocal(mean);
   const Value beyond = (model - mean) * (model + mean - count - count) * curvature;
-  return {half + half + beyond, (model - count) * curvature, curvature};
+  return {half + half + beyond, (model - count) * curvature,
+          skips_edges ? L::select(model < floor && count == zero, zero, curvature) : curvature};
 }
 
 // The weight of successes is 1 over the root of their trials.
@@ -57,10 +60,13 @@ KERNFIT_INLINE Value failures_of(Value successes, Value weight) {
 
 // Successes and failures each count as Poisson's would.
 template <class Value>
-KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight) {
-  const Term<Value> won = poisson_term(model, successes);
-  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight));
-  return {won.cost + lost.cost, won.pull - lost.pull, won.curvature + lost.curvature};
+KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, bool skips_edges) {
+  const Term<Value> won = poisson_term(model, successes, skips_edges);
+  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), skips_edges);
+  const Value zero = Lanes<Value>::of(0);
+  const Value curvature = won.curvature + lost.curvature;
+  return {won.cost + lost.cost, won.pull - lost.pull,
+          skips_edges ? Lanes<Value>::select(won.curvature * lost.curvature == zero, zero, curvature) : curvature};
 }
 
 template <class Value>
@@ -98,9 +104,9 @@ KERNFIT_INLINE Term<Value> term_of(Loss loss, bool is_solved, Corner<Value> corn
                                    Value weight) {
   using L = Lanes<Value>;
   if (loss == Loss::squares || (is_solved && loss != Loss::poisson)) return squares_term(model, response, weight);
-  if (loss == Loss::binomial) return binomial_term(model, response, weight);
+  if (loss == Loss::binomial) return binomial_term(model, response, weight, corner.skips_edges);
   if (loss != Loss::poisson) return robust_term(loss, corner, (model - response) * weight, weight);
-  if (!is_solved) return poisson_term(model, response);
+  if (!is_solved) return poisson_term(model, response, corner.skips_edges);
   const Value one = L::of(1);
   const Value miss = model - response - L::select(response < one, response, one);
   const Value curvature = L::reciprocal(response + one);
@@ -116,6 +122,8 @@ struct Census {
   Value squares;
   // The sum of their magnitudes, which is 0 only if they all are.
   Value magnitudes;
+  // The counts that are 0, or all of their trials.
+  Value extremes;
 
   KERNFIT_INLINE void add(Loss loss, Value response, Value weight) {
     using L = Lanes<Value>;
@@ -128,6 +136,9 @@ struct Census {
     bad_samples = bad_samples + L::select(is_present && !is_sound, L::of(1), zero);
     squares = squares + L::select(is_present, square, zero);
     magnitudes = magnitudes + L::select(is_present, L::abs(response), zero);
+    if (!is_for_counts(loss)) return;
+    const Value least = loss == Loss::binomial ? response * failures_of(response, weight) : response;
+    extremes = extremes + L::select(is_present && least == zero, L::of(1), zero);
   }
 
   // Where a search takes the loss to bend.

@@ -81,7 +81,7 @@ struct Form {
   KERNFIT_INLINE constexpr int cost_column() const { return 2 * (parameters + derived); }
   KERNFIT_INLINE constexpr int pooled_column(int part) const { return cost_column() + 1 + part; }
   KERNFIT_INLINE constexpr int columns() const {
-    return pooled_column(shared == 0 ? 0 : 3 + shared + triangular(shared));
+    return pooled_column(shared == 0 ? 0 : 5 + shared + triangular(shared));
   }
 };
 
@@ -97,12 +97,15 @@ enum class Pass {
 template <class Real>
 struct Pooled {
   // A curve's parts. After the slopes comes the triangle of the matrix. Its diagonal, as it was before the curve's own
-  // parameters were eliminated, takes the place of the errors.
-  enum Part { cost, freedom, scatter, slopes };
+  // parameters were eliminated, takes the place of the errors. Under a robust loss, `curved` sums its curvatures and
+  // `near_zero` counts the residuals within `level`, both less one for each parameter.
+  enum Part { cost, freedom, scatter, curved, near_zero, slopes };
 
   // For the last pass: the scale, each shared parameter's variance or NaN, and the triangle of their covariance.
+  // For a measuring pass, the level alone.
   const Real* numbers;
 
+  KERNFIT_INLINE Real level() const { return numbers[0]; }
   KERNFIT_INLINE Real scale() const { return numbers[0]; }
   KERNFIT_INLINE const Real* variances() const { return numbers + 1; }
   KERNFIT_INLINE const Real* covariance(Form form) const { return numbers + 1 + form.shared; }

@@ -65,7 +65,7 @@ ShardResult fit_shard(const Table& table, const Formula& formula, const std::vec
     require<OptionError>(std::isfinite(grid::least(axis)) && std::isfinite(grid::most(axis)),
                          "--shard splits a grid, so {} needs a range with finite ends.", in_quotes(axis.name));
   }
-  fitting::Fitter fitter(table, formula, all, options);
+  fitting::Fitter fitter(table, formula, all, options, fitting::labelled_axes(formula, axes));
   const fitting::Dataset& data = fitter.data();
   require<OptionError>(data.responses.size() == 1 && data.indices.empty() && data.binding.texts.empty() &&
                            !data.has_fitted_sigmas() && options.sigmas.empty() && options.covariance.empty() &&
