@@ -114,7 +114,7 @@ bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::
   take_answers(multi_.findings());
   look_for_branches(batch);
   effort_.steps = steps_needed(batch);
-  effort_.opens_bare = bare_starts_suffice(batch);
+  effort_.bare_stages = bare_stages(batch);
   return true;
 }
 
@@ -159,12 +159,11 @@ int CurveSearch::steps_needed(batch::Batch& batch) {
 }
 
 // Bare starts cost a third as much or less. They are trusted if most reach the pilots' answers, no three
-// agree on anything else that could pass for one, and two hardly ever do.
-bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
+// agree on anything else that could pass for one, and two hardly ever do. If two never do, they get a second stage.
+int CurveSearch::bare_stages(batch::Batch& batch) {
   constexpr std::size_t least_pilots = 128;
   constexpr u32 trials = 8;
-  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds)
-    return false;
+  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds) return 0;
   const Schedule schedule(plan_, structure_, effort_.steps);
   std::array<batch::Round, Schedule::kinds> rounds{};
   for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.at(kind) = schedule.bare(kind)[0];
@@ -180,11 +179,12 @@ bool CurveSearch::bare_starts_suffice(batch::Batch& batch) {
     const Finding& answer = multi_.findings()[at / trials];
     const Finding& found = proposals_[at];
     const bool is_wrong = found.cost > answer.cost + 5 * answer.tolerance && noise_.excess(found) <= 1;
-    if (is_wrong && found.hits >= Schedule::kinds) return false;
+    if (is_wrong && found.hits >= Schedule::kinds) return 0;
     misled += is_wrong && found.hits >= 2 ? 1 : 0;
     settled += found.hits >= Schedule::kinds ? 1 : 0;
   }
-  return 2 * settled > jobs.size() && 500 * misled < jobs.size();
+  if (2 * settled <= jobs.size() || 500 * misled >= jobs.size()) return 0;
+  return misled == 0 ? 2 : 1;
 }
 
 void CurveSearch::take_answers(const Findings& pilots) {

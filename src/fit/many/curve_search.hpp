@@ -43,7 +43,7 @@ class CurveSearch {
   bool search_targets(batch::Batch& batch, std::size_t first_group, const SearchEffort& effort);
   void take_answers(const batch::Findings& pilots);
   int steps_needed(batch::Batch& batch);
-  bool bare_starts_suffice(batch::Batch& batch);
+  int bare_stages(batch::Batch& batch);
   void look_for_branches(batch::Batch& batch);
   void take_one_branch(batch::Batch& batch, const Branches& branches, batch::Findings& findings);
   void make_canonical(batch::Batch& batch, batch::Findings& findings);

@@ -46,9 +46,9 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
   std::iota(in_doubt_.begin(), in_doubt_.end(), 0);
   starts_ = 0;
   draws_ = goes_on ? 1 : 0;
-  if (effort.opens_bare) {
+  for (int stage = 0; stage < effort.bare_stages && !in_doubt_.empty(); ++stage) {
     if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, effort)) return false;
-    drop_settled(effort, true);
+    drop_settled(effort, stage == 0);
   }
   for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts;
        wanted *= effort.is_thorough ? 4 : 2) {

@@ -21,8 +21,8 @@ struct SearchEffort {
   // A thorough search quadruples its starts from stage to stage, and goes on from its best minimum in every way. A
   // thrifty one doubles them, goes on in one way, and in the end asks only that two starts agree.
   bool is_thorough = true;
-  // Whether a stage of bare starts comes before the first.
-  bool opens_bare = false;
+  // How many stages of bare starts come before the first.
+  int bare_stages = 0;
   // The starts of each kind in one job. A job has a fixed cost on the host, which cheap starts should share.
   int depth = 1;
 };

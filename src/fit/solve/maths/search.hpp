@@ -33,7 +33,7 @@ class Search {
     curve.corner = census_.corner(form().loss, Value(task.delta));
     is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
     per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
-    best_cost_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();
+    best_cost_ = best_floor_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();
     hits_ = L::of(0);
     KERNFIT_EACH(j, form().parameters) own_[j] = L::of(1);
     if (call.resumes) jobs.resume(own_);
@@ -180,7 +180,8 @@ class Search {
     const Value higher = L::select(wins, best_cost_, own_cost_);
     const Mask ties = higher <= lower + tolerance_at(lower) && is_finite(lower);
     hits_ = L::select(ties, hits_ + L::of(1), L::select(wins, L::of(1), hits_));
-    note_rival(L::select(wins, best_cost_, own_floor_), lower);
+    note_rival(L::select(wins, best_floor_, own_floor_), lower);
+    best_floor_ = L::select(wins, own_floor_, best_floor_);
     KERNFIT_EACH(j, form().parameters) best_[j] = L::select(wins, own_[j], best_[j]);
     best_cost_ = lower;
     own_cost_ = own_floor_ = infinity<Value>();
@@ -203,6 +204,7 @@ class Search {
   // Over all the job's starts.
   Value best_[Curve::capacity];
   Value best_cost_;
+  Value best_floor_;
   Value rival_cost_;
   Value hits_;
 };
