@@ -149,4 +149,5 @@ def test_the_reflectance_example_recovers_its_maps(kernfit):
         r"RMS error ([\d.]+)%", subprocess.run(command, check=True, capture_output=True, text=True).stdout
     )
     assert [float(error) < 5 for error in errors] == [True, True]
-    assert len(ElementTree.parse("maps.svg").findall("{*}image")) == 12
+    # A map and a key for the cost, the status, and the values and errors of 2 parameters and 3 definitions.
+    assert len(ElementTree.parse("maps.svg").findall("{*}image")) == 2 * (2 + 2 * (2 + 3))

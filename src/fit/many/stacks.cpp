@@ -10,6 +10,7 @@
 #include "fit/many/runner.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
+#include "fit/problem/sigmas.hpp"
 #include "io/columns.hpp"
 #include "linalg/product.hpp"
 #include "linalg/views.hpp"
@@ -24,7 +25,8 @@ using batch::StackReader;
 using formula::Syntax;
 
 // The table, with zeros in a column that stands for the stack's numbers.
-Table with_blank_response(Table table, const Formula& formula, const FitOptions& options) {
+Table with_blank_response(Table table, const Formula& formula, const std::vector<Axis>& axes,
+                          const FitOptions& options) {
   const Syntax& syntax = Syntax::of(formula);
   require<OptionError>(syntax.responses.size() == 1, "a stack holds one response. For several, give a table and --by.");
   const auto& [model, measured, name, sigma] = syntax.responses[0];
@@ -44,15 +46,17 @@ Table with_blank_response(Table table, const Formula& formula, const FitOptions&
   const std::size_t rows = table.rows();
   std::erase_if(table.columns, [&](const Column& column) { return column.name == name; });
   table.columns.push_back(Column::of_numbers(name, std::vector<double>(rows)));
+  const Syntax whole =
+      with_sigmas(formula, sigma_texts(options), table, names_of(declared_axes(formula, axes, options)));
+  const formula::Response& response = whole.responses[0];
+  require<OptionError>(
+      response.sigma == formula::no_node ||
+          std::ranges::count(whole.graph.needed_by(response.sigma), response.measured) == 0,
+      "--sigma cannot use the stack's own numbers. Give it a stack of sigmas, or --loss poisson for counts.");
   return table;
 }
 
 Assembly assemble_for_stack(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options) {
-  const formula::Response& response = data.syntax.responses[0];
-  require<OptionError>(
-      response.sigma == formula::no_node ||
-          std::ranges::count(data.syntax.graph.needed_by(response.sigma), response.measured) == 0,
-      "--sigma cannot use the stack's own numbers. Give it a stack of sigmas, or --loss poisson for counts.");
   Assembly assembly = assemble(data, axes, options);
   require<OptionError>(assembly.problem.is_pointwise(),
                        "for a stack, --sigma is a number, an expression of DATA's columns or a stack of sigmas. "
@@ -221,7 +225,7 @@ StackFitter::StackFitter(const Table& table, const Formula& formula, const std::
   checked.relative_sigma = false;
   check_many_options(formula, axes, checked);
   io::check_shape(table);
-  const Table blank = with_blank_response(table, formula, options);
+  const Table blank = with_blank_response(table, formula, axes, options);
   const std::vector<Axis> all = find_parameters(blank, formula, axes, without_sweep(options));
   state_ = std::make_shared<State>(table, Dataset(blank, formula, all, options, Dataset::Indexing::in_the_graph), all,
                                    options);
