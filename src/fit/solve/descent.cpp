@@ -163,9 +163,9 @@ Solution Descent::descend_in_stages(Solution best, int stages, int most_iteratio
 
 Solution Descent::run(Values start, int most_iterations) {
   if (problem_.loss == FitLoss::absolute) {
-    const Solution first{start, cost(start), FitStatus::converged};
+    Solution first{start, cost(start), FitStatus::converged};
     if (std::isinf(first.cost)) return first;
-    return descend_in_stages(first, std::clamp(most_iterations / 8, 2, 10), most_iterations);
+    return descend_in_stages(std::move(first), std::clamp(most_iterations / 8, 2, 10), most_iterations);
   }
   Solution plain = descend(std::move(start), most_iterations);
   if (!is_for_counts(problem_.loss) || space_.free.empty()) return plain;
