@@ -60,6 +60,7 @@ struct FitJob {
     const Formula formula = flags.formula();
     check_options(formula, flags.axes, options);
     reading.verbatim_columns = formula.index_columns();
+    if (!options.series.empty()) reading.verbatim_columns.push_back(options.series);
     const Table table = read_noisily(data_path, reading, console);
     sigmas.apply_to(options, table);
     ProgressBar bar(!console.quiet);
@@ -130,6 +131,8 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   FitOptions& options = job.options;
   arguments.group("Rows and cost");
   arguments.text("--where", "TEST", "Fit only the rows that pass, as in 'x > 2' [all]", options.where);
+  arguments.text("--series", "COL", "Each label has its own time course, with the same parameters [one for all rows]",
+                 options.series);
   arguments.option(
       "--sigma", "[NAME=]X",
       "A column, number or expression: the standard deviation of each response, or of the response or column NAME. "

@@ -68,6 +68,7 @@ class ManyJob {
   FitMaps read_and_fit() {
     const Formula formula = request_.flags.formula();
     request_.reading.verbatim_columns = formula.index_columns();
+    if (!request_.options.series.empty()) request_.reading.verbatim_columns.push_back(request_.options.series);
     if (!many_.by.empty()) request_.reading.verbatim_columns.push_back(many_.by);
     const Table table = read_noisily(request_.data_path, request_.reading, console_);
     ProgressBar bar(!console_.quiet);

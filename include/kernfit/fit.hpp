@@ -71,6 +71,8 @@ struct FitOptions {
   std::string trials;
   /// For many curves: the parameters that have one value for them all.
   std::vector<std::string> share;
+  /// The column whose labels separate time courses. Each has its own states, convolutions and lookups.
+  std::string series;
 };
 
 enum class FitStatus {

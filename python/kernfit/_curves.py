@@ -58,6 +58,7 @@ def fit_curves(
     by: str | None = None,
     start: Mapping[str, float] | None = None,
     where: str | None = None,
+    series: str | None = None,
     sigma: Any = None,
     relative_sigma: bool = False,
     mask: Any = None,
@@ -82,7 +83,8 @@ def fit_curves(
     if (curves is None) == (by is None) or (curves is None and mask is not None):
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
     check_formula(formula)
-    table, originals = with_labels(data, _native.index_columns(formula) + ([] if by is None else [by]), threads=threads)
+    labelled = _native.index_columns(formula) + [name for name in (series, by) if name is not None]
+    table, originals = with_labels(data, labelled, threads=threads)
     if curves is not None:
         options["curves"] = borrow(curves)
         options["mask"] = None if mask is None else _beside(mask, curves)

@@ -172,6 +172,7 @@ def fit(
     *,
     start: Mapping[str, float] | None = None,
     where: str | None = None,
+    series: str | None = None,
     sigma: Any = None,
     relative_sigma: bool = False,
     loss: Loss = "squares",
@@ -195,11 +196,11 @@ def fit(
     ends may be infinite, or a fixed number, or a list of values, or None to say only that it is a parameter.
     `sigma` is a column's name, its values, a number or an expression; or a dict of those, by response or by a column
     that the model reads; or the responses' covariance matrix. `cost_curves` adds the cost along each parameter to the
-    plot. The other options are those of `kernfit fit`.
+    plot. `series` names the column that separates time courses. The other options are those of `kernfit fit`.
     """
     options = dict(locals(), start=as_start(start))
     check_formula(formula)
-    table, _ = with_labels(data, _native.index_columns(formula), threads=threads)
+    table, _ = with_labels(data, _native.index_columns(formula) + ([series] if series else []), threads=threads)
     if np.ndim(sigma) == 2:
         if np.shape(sigma) != (table.rows, table.rows):
             needed = f"{table.rows} by {table.rows}, not {np.shape(sigma)}"

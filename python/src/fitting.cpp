@@ -27,7 +27,8 @@ FitOptions fit_options(const nb::dict& given, Watch& watch) {
   keywords.read("sigmas", options.sigmas)
       .read("covariance", covariance)
       .read("trials", options.trials)
-      .read("share", options.share);
+      .read("share", options.share)
+      .read("series", options.series);
   if (covariance) options.covariance = to_vector(*covariance);
   return options;
 }

@@ -3,13 +3,14 @@ kernfit_sources(kernfit_library infer/measures.cpp many/branches.cpp many/curve_
                 model/model.cpp model/orthogonal.cpp problem/dataset.cpp problem/problem.cpp problem/rows.cpp problem/space.cpp
                 report/bands.cpp search/multi_start.cpp search/prior.cpp search/single.cpp search/spectrum.cpp
                 search/symmetry.cpp)
-kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/derived.cpp infer/profile.cpp infer/scatter.cpp infer/statistics.cpp
+kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/accuracy.cpp infer/derived.cpp infer/profile.cpp infer/scatter.cpp infer/statistics.cpp
                 many/blocks.cpp many/one_by_one.cpp many/options.cpp many/precision.cpp many/shared_search.cpp many/stacks.cpp
                 problem/analysis.cpp problem/assembly.cpp problem/fit_options.cpp problem/parameters.cpp problem/sigmas.cpp
-                problem/whitening.cpp report/compare.cpp report/curve.cpp report/overflow.cpp report/residuals.cpp
+                problem/sizing.cpp problem/whitening.cpp report/compare.cpp report/curve.cpp report/overflow.cpp report/residuals.cpp
                 report/saved.cpp report/warnings.cpp search/noise.cpp search/scales.cpp search/schedule.cpp
                 search/structure.cpp search/symmetry_finder.cpp)
 kernfit_sources(kernfit_cold UNIT json report/curve_file.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops infer/distributions.cpp)
+add_subdirectory(model/simulation)
 add_subdirectory(solve)
 add_subdirectory(search/grid)

@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/infer/accuracy.hpp"
 #include "fit/infer/distributions.hpp"
 #include "fit/infer/profile.hpp"
 #include "fit/many/blocks.hpp"
@@ -108,6 +109,10 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   std::vector<Solution>& minima = found.solutions;
   result_.starts = found.starts;
   result_.starts_at_best = found.hits;
+  if (problem_.is_integrated()) {
+    found.curve.clear();
+    if (const auto warning = tighten(problem_, space_, team_, minima)) result_.warnings.push_back(*warning);
+  }
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
   std::vector<double> model = std::move(found.curve);
   if (model.empty()) model = Model(problem_).curve(minima[0].values, team_.threads);
@@ -170,7 +175,11 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
   formula::Evaluator evaluator(problem_.graph, problem_.term, problem_.parameters);
   const Blocks& blocks = problem_.blocks;
   std::size_t row = 0;
-  for (std::size_t block = 0; row < problem_.rows(); ++row) {
+  if (problem_.dynamics) {
+    const std::vector<double> curve = Model(problem_).curve(example);
+    row = std::ranges::find_if(curve, [](double value) { return !std::isfinite(value); }) - curve.begin();
+  }
+  for (std::size_t block = 0; row < problem_.rows() && !problem_.dynamics; ++row) {
     if (row == 0 || (!blocks.empty() && row == blocks.starts()[block]))
       evaluator.set_parameters(blocks.values_in(block++, example));
     evaluator.run(problem_.columns, row, 1);
@@ -182,6 +191,8 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
         formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                   std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));
   }
+  if (problem_.is_integrated())
+    message += " States are NaN once they blow up, switch back and forth without end, or run out of steps.";
   message += options_.loss == FitLoss::poisson ? " Under --loss poisson the model must stay above zero."
              : options_.loss == FitLoss::binomial
                  ? " Under --loss binomial the model is a chance, between 0 and 1."
@@ -203,8 +214,9 @@ void Fitter::report(const std::vector<Solution>& minima, const std::vector<doubl
   result_.rivals = find_rivals(problem_, minima, result_, uncertainty);
   const bool may_be_cut_off = best.status == FitStatus::stalled || best.status == FitStatus::iteration_limit ||
                               (best.status == FitStatus::converged && is_near_overflow(space_, best.values));
-  const std::optional<Op> overflow =
-      may_be_cut_off && !data_.has_blocks ? overflow_beside(problem_, space_, best.values) : std::nullopt;
+  const std::optional<Op> overflow = may_be_cut_off && !data_.has_blocks && !problem_.dynamics
+                                         ? overflow_beside(problem_, space_, best.values)
+                                         : std::nullopt;
   if (overflow && best.status == FitStatus::converged) result_.status = FitStatus::stalled;
   std::ranges::move(find_warnings(problem_, space_, result_, uncertainty, options_, overflow),
                     std::back_inserter(result_.warnings));

@@ -29,7 +29,7 @@ class Fitter {
  private:
   bool may_go_on() const { return !options_.on_progress || options_.on_progress({1, result_.seconds.sweep}); }
   bool knows_sigmas() const { return problem_.is_pointwise() && !data_.estimates_sigmas(); }
-  bool is_sweepable() const { return knows_sigmas() && !data_.has_blocks; }
+  bool is_sweepable() const { return knows_sigmas() && !data_.has_blocks && !problem_.dynamics; }
   void check_labels(const Formula& formula, const std::vector<Axis>& labelled) const;
   const std::vector<std::string>& block_labels() const;
   const std::vector<double>& variation();

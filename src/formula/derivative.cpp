@@ -119,6 +119,28 @@ std::vector<NodeId> differentiate(Graph& graph, NodeId root, const std::vector<i
   return results;
 }
 
+std::vector<NodeId> rates_of_change(Graph& graph, const std::vector<NodeId>& roots,
+                                    const std::function<NodeId(int)>& rate_of) {
+  std::vector<Signed> rates(graph.size());
+  for (const NodeId id : graph.needed_by(roots)) {
+    const Node node = graph[id];
+    if (node.op == Op::input) rates[id] = {rate_of(node.input)};
+    for (int slot = 0; slot < arity(node.op); ++slot) {
+      const Signed own = rates[node.slots[slot]];
+      if (own.id == no_node) continue;
+      const Signed local = local_slope(graph, id, slot);
+      const Signed part{chained(graph, own.id, local.id), own.is_negative != local.is_negative};
+      if (!graph.is_constant(part.id, 0)) rates[id] = added(graph, rates[id], part);
+    }
+  }
+  std::vector<NodeId> results(roots.size());
+  std::ranges::transform(roots, results.begin(), [&](NodeId root) {
+    const auto [id, is_negative] = rates[root];
+    return id == no_node ? graph.constant(0) : is_negative ? graph.make(Op::negate, id) : id;
+  });
+  return results;
+}
+
 std::vector<int> linear_inputs(const Graph& graph, NodeId root, const std::vector<int>& inputs) {
   const auto is_linear = [&](const std::vector<int>& set) { return degrees_in(graph, root, set).second < curved; };
   // Of two sets of one size, that which scales the whole model takes more out of a search.

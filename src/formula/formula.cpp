@@ -39,6 +39,7 @@ double Formula::evaluate(const std::map<std::string, double>& values) const {
     numbers.push_back(value);
   }
   formula::check_is_one_curve(*syntax_, "evaluate");
+  formula::check_is_pointwise(*syntax_, "evaluate");
   formula::check_parameters(*syntax_, names, false);
   const formula::Binding binding = formula::bind_names(*syntax_, names, {}, formula::Sides::model);
   formula::Evaluator evaluator(binding.graph, binding.model(), names.size());

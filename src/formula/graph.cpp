@@ -114,4 +114,8 @@ NodeId Graph::copy(const Graph& other, NodeId root, const std::function<NodeId(N
   return copies[root];
 }
 
+NodeId Graph::with_inputs(NodeId root, const std::function<NodeId(int)>& replace) {
+  return copy(*this, root, [&](NodeId id) { return nodes_[id].op == Op::input ? replace(nodes_[id].input) : no_node; });
+}
+
 }  // namespace kernfit::formula

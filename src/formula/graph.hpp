@@ -52,6 +52,8 @@ class Graph {
   // Builds `root` of another graph in this one. `replace` gives a node to stand for one of the other's, or `no_node` to
   // have it copied.
   NodeId copy(const Graph& other, NodeId root, const std::function<NodeId(NodeId)>& replace);
+  // `root` again, with `replace(n)` for input n, unless that is `no_node`.
+  NodeId with_inputs(NodeId root, const std::function<NodeId(int)>& replace);
 
  private:
   struct SameNode {

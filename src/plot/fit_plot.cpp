@@ -11,6 +11,7 @@
 #include "formula/syntax/syntax.hpp"
 #include "kernfit/fit.hpp"
 #include "plot/line_chart.hpp"
+#include "plot/trajectory.hpp"
 
 namespace kernfit {
 namespace {
@@ -31,6 +32,15 @@ std::vector<Point> paired(const std::vector<double>& x, const std::vector<double
   return points;
 }
 
+// As an area that has none, it keeps a peak between the data in view.
+std::vector<Point> peak_of(const std::vector<double>& x, const std::vector<double>& y) {
+  Point peak{x[0], NAN};
+  for (std::size_t at = 0; at < y.size(); ++at) {
+    if (std::isfinite(y[at]) && !(y[at] <= peak.y)) peak = {x[at], y[at]};
+  }
+  return {peak, peak};
+}
+
 // As for doses or frequencies: evenly spaced, most of the points would crowd at one end. Returns where a logarithmic
 // axis would start, which for a control at zero is a decade below the rest.
 std::optional<double> log_axis_start(std::vector<double> x) {
@@ -40,15 +50,22 @@ std::optional<double> log_axis_start(std::vector<double> x) {
   return x[0] == 0 ? *positive / 10 : x[0];
 }
 
-// One response's data, fit and residuals: against the model's column of numbers if it has just one, and otherwise
-// against the model's value. Rows with the same labels are a series, with a curve of its own.
+// The model's columns, its indices, and the series unless it is one of those.
+std::span<const Column> inputs_of(const Table& residuals, const fitting::CurveData& curve) {
+  const std::span own = std::span(residuals.columns).first(curve.columns.size() + curve.labels.size());
+  const auto is_series = [&](const Column& column) { return column.is_text && column.name == curve.series; };
+  return {own.data(), own.size() + (curve.series.empty() || std::ranges::any_of(own, is_series) ? 0 : 1)};
+}
+
+// One response's data, fit and residuals: against time, or the model's column of numbers if it has just one, and
+// otherwise against the model's value. Rows with the same labels are a series, with a curve of its own.
 class Panel {
  public:
   Panel(const FitResult& result, std::size_t response)
       : result_(result),
         curve_(fitting::CurveData::of(result.curve)),
         response_(response),
-        inputs_(std::span(result.residuals.columns).first(curve_.columns.size() + curve_.labels.size())) {
+        inputs_(inputs_of(result.residuals, curve_)) {
     const bool has_several = formula::Syntax::of(curve_.formula).responses.size() > 1;
     const std::span rest = std::span(result.residuals.columns).subspan(inputs_.size());
     outputs_ = rest.subspan(has_several ? 1 : 0);
@@ -61,8 +78,9 @@ class Panel {
       series_[entry->second].push_back(row);
       rows_.push_back(row);
     }
-    has_one_column_ = std::ranges::count(inputs_, false, &Column::is_text) == 1;
-    x_ = has_one_column_ ? *std::ranges::find(inputs_, false, &Column::is_text) : outputs_[1];
+    const Column* across = find_across();
+    has_one_column_ = across != nullptr;
+    x_ = has_one_column_ ? *across : outputs_[1];
     const std::optional<double> log_start = has_one_column_ ? log_axis_start(values_at(x_, rows_)) : std::nullopt;
     is_logarithmic_ = log_start.has_value();
     if (log_start && std::ranges::count(x_.numbers, 0.0) > 0) {
@@ -118,6 +136,32 @@ class Panel {
     return column.is_missing(row) ? "" : column.labels[column.codes[row]];
   }
 
+  bool is_simulated() const { return !formula::Syntax::of(curve_.formula).signals.empty(); }
+
+  // Or null. Of the columns of conv or interp, it is the first that rises.
+  const Column* find_across() const {
+    const std::string time = time_name(curve_);
+    if (!time.empty()) return &*std::ranges::find(inputs_, time, &Column::name);
+    if (!is_simulated() && std::ranges::count(inputs_, false, &Column::is_text) > 1) return nullptr;
+    const auto found = std::ranges::find_if(inputs_, [&](const Column& column) {
+      if (column.is_text || !is_simulated()) return !column.is_text;
+      const std::vector<double> values = values_at(column, series_[0]);
+      return std::ranges::is_sorted(values) && values.front() < values.back();
+    });
+    return found == inputs_.end() ? nullptr : &*found;
+  }
+
+  // Null if there is none, or the model has a value only on the rows.
+  const Table* history_at(std::size_t row) const {
+    const auto is_series = [&](const Column& column) { return column.is_text && column.name == curve_.series; };
+    const auto series = std::ranges::find_if(inputs_, is_series);
+    const auto found = curve_.histories.find(
+        curve_.series.empty() ? "" : label_at(series == inputs_.end() ? inputs_.back() : *series, row));
+    const bool convolves =
+        !formula::Syntax::of(curve_.formula).signals.parts_of(formula::Signal::Kind::convolution, 0).empty();
+    return found == curve_.histories.end() || convolves ? nullptr : &found->second;
+  }
+
   std::string labels_at(std::size_t row) const {
     std::string text;
     for (const Column& column : inputs_)
@@ -129,23 +173,35 @@ class Panel {
   void add_curve(LineChart& chart, const std::vector<std::size_t>& rows, std::size_t colour) const {
     constexpr double confidence = 0.95;
     constexpr std::uint64_t places = 900;
-    const auto [least, most] = std::ranges::minmax(values_at(x_, rows));
+    const bool is_named = series_.size() == 1;
+    const Table* history = history_at(rows[0]);
+    if (is_simulated() && history == nullptr) {
+      std::vector<Point> points = paired(values_at(x_, rows), values_at(outputs_[1], rows));
+      std::ranges::stable_sort(points, {}, &Point::x);
+      return chart.lines.push_back({is_named ? "fit" : "", std::move(points), Style::line, colour, false});
+    }
+    const double most = std::ranges::max(values_at(x_, rows));
+    const double least = std::ranges::min(values_at(x_, history == nullptr ? rows : rows_));
     const Axis axis{"", least, most, places, is_logarithmic_};
     std::vector<double> across(places);
     for (std::uint64_t place = 0; place < places; ++place) across[place] = axis.at(place);
     Table fine;
+    std::map<std::string, std::string> labels;
     auto index = curve_.labels.begin();
-    for (std::size_t at = 0; at < inputs_.size(); ++at) {
+    for (std::size_t at = 0; at < curve_.columns.size() + curve_.labels.size(); ++at) {
       const std::string& name = at < curve_.columns.size() ? curve_.columns[at] : index++->first;
-      Column column = inputs_[at].is_text ? Column::of_text(name, std::vector(places, label_at(inputs_[at], rows[0])))
+      if (inputs_[at].is_text) labels[name] = label_at(inputs_[at], rows[0]);
+      Column column = inputs_[at].is_text ? Column::of_text(name, std::vector(places, labels[name]))
                                           : Column::of_numbers(name, across);
       column.is_date = !column.is_text;  // These are known to be in the fitted column's own units.
       (fine.find(name) == nullptr ? fine.columns : fine.verbatim).push_back(std::move(column));
     }
-    const fitting::Band band = evaluate_bands(curve_, fine, confidence, fitting::BandOf::curve)[response_];
+    const fitting::Band band = history != nullptr
+                                   ? trajectory(curve_, *history, labels, across, response_, confidence)
+                                   : evaluate_bands(curve_, fine, confidence, fitting::BandOf::curve)[response_];
     std::vector<Point> edge = paired(across, band.lower);
     std::ranges::reverse_copy(paired(across, band.upper), std::back_inserter(edge));
-    const bool is_named = series_.size() == 1;
+    if (history != nullptr) chart.lines.push_back({"", peak_of(across, band.middle), Style::area});
     chart.lines.push_back({is_named ? "fit" : "", paired(across, band.middle), Style::line, colour, false});
     if (!curve_.covariance.empty())
       chart.lines.push_back({is_named ? "95% band" : "", edge, Style::area, colour, false});

@@ -63,6 +63,7 @@ struct Line {
   static constexpr int lanes = IsGrouped ? 32 : 1;
   static constexpr bool is_grouped = IsGrouped;
   static constexpr bool is_on_chip = !IsGrouped;
+  static constexpr bool is_simulated = false;
   static constexpr bool has_sigma = true;
   static constexpr bool has_own_sigmas = !IsGrouped;
 

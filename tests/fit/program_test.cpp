@@ -57,6 +57,19 @@ TEST(BatchProgram, CompilesEveryOperationForStacksAndForGroups) {
   EXPECT_TRUE(compiles(FitLoss::poisson, {0, 40}, batch::Sigmas::none, 8, 90));
 }
 
+TEST(BatchProgram, CompilesSimulations) {
+  namespace batch = fitting::batch;
+  const std::vector<Axis> axes = axes_of({"a=0.1:1:log", "b=0:1"});
+  const DiskCache cache(DiskCache::user_folder());
+  const auto compiles = [&](const std::string& text, batch::gpu::Phase phase) {
+    const fitting::Problem problem = make_problem(text, axes, make_curve(40, 0, 1, [](double x) { return x; }), {});
+    const batch::Plan plan(problem, {problem, axes}, {}, {}, true);
+    return !compile(batch::gpu::batch_program(plan, batch::Sigmas::none, 8, phase), 90, cache).empty();
+  };
+  EXPECT_TRUE(compiles("du/dx = (x < b) - a*u^2; u += z; y ~ u", batch::gpu::Phase::search));
+  EXPECT_TRUE(compiles("y ~ conv(exp(-x/a), interp(x - b, x, z))", batch::gpu::Phase::finish));
+}
+
 TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {
   const std::string plain = program_for("y ~ a*exp(b*x)", {"a=0:1:50", "b=0:1:50"}, 9, Precision::f32).source;
   const std::string odd = "y ~ `}; __trap(); //`*exp(float*x) # a comment";

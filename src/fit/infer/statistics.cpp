@@ -32,7 +32,7 @@ void set_errors(const Problem& problem, const Covariance& covariance, double sca
 // The free parameters that only the sigmas hold. They use up no residuals.
 std::size_t count_of_sigmas_alone(const Problem& problem, const Space& space) {
   if (!problem.fits_sigmas()) return 0;
-  const std::vector<int> in_model = problem.graph.inputs_under(problem.model);
+  const std::vector<int> in_model = problem.parameters_under(problem.model);
   return std::ranges::count_if(space.free,
                                [&](int at) { return std::ranges::count(in_model, problem.blocks.slot_at(at)) == 0; });
 }

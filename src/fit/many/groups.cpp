@@ -51,10 +51,13 @@ struct Groups {
     return std::span(items).subspan(starts[group], starts[group + 1] - starts[group]);
   }
 
-  // Each group's rows of the table.
+  // Each group's rows of the table. A simulation needs those that are not fitted too.
   std::vector<std::vector<std::size_t>> table_rows(const Dataset& data) const {
     std::vector<std::vector<std::size_t>> all(size());
-    for (std::size_t group = 0; group < size(); ++group) {
+    for (std::size_t row = 0; data.timeline && row < labels.size(); ++row) {
+      if (!labels.is_missing(row)) all[labels.codes[row]].push_back(row);
+    }
+    for (std::size_t group = 0; group < size() && !data.timeline; ++group) {
       for (const std::size_t at : of(group, order)) all[group].push_back(data.rows[at]);
       std::ranges::sort(all[group]);
       all[group].erase(std::ranges::unique(all[group]).begin(), all[group].end());
@@ -112,7 +115,8 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
         table.find(index) != &table.column(by),
         "--by {0} gives each group its own parameters, so they need no [{0}]. Name the others with --share.", index);
   }
-  Dataset data(table, formula, all, options, Dataset::Indexing::in_the_graph);
+  Dataset data(table, formula, all, options, Dataset::Indexing::in_the_graph, by);
+  data.is_for_many_curves = true;
   const Groups groups(table, by, data);
   Assembly assembly = assemble(data, all, options);
   const bool knows_sigmas = assembly.problem.is_pointwise() && !data.estimates_sigmas();

@@ -13,10 +13,19 @@ namespace {
 
 Table part_of(const Table& table, const Dataset& data, const std::vector<std::size_t>& rows) {
   Table part{.source = table.source};
-  for (const Column* used : data.binding.columns) {
-    const Column& whole = table.column(used->name);
-    Column& own = part.columns.emplace_back(
-        Column{.name = whole.name, .is_text = whole.is_text, .labels = whole.labels, .is_date = whole.is_date});
+  std::vector<const Column*> used;
+  for (const Column& column : table.columns) {
+    const auto is_it = [&](const Column* bound) { return bound->name == column.name; };
+    // A simulation's rows are picked again, by any column.
+    if (data.timeline || std::ranges::any_of(data.binding.columns, is_it)) used.push_back(&column);
+  }
+  if (data.series) used.push_back(&*data.series);
+  for (const Column* column : used) {
+    const Column& whole = *column;
+    Column& own =
+        (data.series && column == &*data.series ? part.verbatim : part.columns)
+            .emplace_back(
+                Column{.name = whole.name, .is_text = whole.is_text, .labels = whole.labels, .is_date = whole.is_date});
     for (const std::size_t row : rows) {
       if (!whole.numbers.empty()) own.numbers.push_back(whole.numbers[row]);
       if (whole.is_text) own.codes.push_back(whole.codes[row]);
@@ -55,7 +64,7 @@ FitMaps fit_one_by_one(const Table& table, const Dataset& data, const Assembly& 
   // The threads share the groups, unless a GPU was asked for.
   const bool is_on_cpu = !options.compute.device.starts_with("cuda");
   FitOptions each = options;
-  each.where.clear();
+  if (!data.timeline) each.where.clear();
   each.on_progress = {};
   if (is_on_cpu) each.compute = {"cpu", 1};
   std::atomic<std::size_t> done = 0;

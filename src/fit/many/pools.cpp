@@ -47,7 +47,9 @@ void PoolMaker::classify_groups() {
     }
     // The response to two decades, and each column's span to a factor of 2 and its place to a span.
     key = {std::round(std::log10(height_of(own(batch::response_column))) / 2)};
-    for (std::size_t column = batch::sigma_column + 1; column < columns.size(); ++column) {
+    // The points of a simulation, which come last, differ for every group.
+    const std::size_t end = columns.size() - (plan_.problem().dynamics ? 1 : 0);
+    for (std::size_t column = batch::sigma_column + 1; column < end; ++column) {
       const auto [least, most] = std::ranges::minmax(own(column));
       const double octave = std::round(std::log2(most > least ? most - least : std::abs(most)));
       for (const double part : {octave, std::round(least / std::exp2(octave))})
@@ -74,7 +76,7 @@ void PoolMaker::lay_grid() {
   const auto past_free = axes.begin() + plan_.form().free - plan_.form().linear;
   std::sort(axes.begin(), past_free);
   axes.erase(past_free, past_free + plan_.form().shared);
-  if (axes.empty() && plan_.form().shared > 0) return;
+  if ((axes.empty() && plan_.form().shared > 0) || plan_.problem().dynamics) return;
   if (!std::ranges::all_of(axes, [&](int at) { return space.is_bounded(at); })) return;
   const std::vector<double> variation = measure_variation(plan_.problem(), space);
   std::vector<double> wishes;

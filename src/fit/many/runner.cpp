@@ -21,7 +21,7 @@ batch::Plan plan_for(Assembly& assembly, std::vector<u64> groups, const Sharing&
 }  // namespace
 
 void check_parameter_count(const std::vector<Axis>& axes, const std::vector<int>& shared) {
-  constexpr int most_free = 32;
+  constexpr int most_free = 40;
   int free = 0;
   for (int at = 0; at < std::ssize(axes); ++at)
     free += grid::is_discrete(axes[at]) || std::ranges::count(shared, at) > 0 ? 0 : 1;
@@ -42,6 +42,7 @@ Runner::Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharin
 }
 
 bool Runner::may_take_f32(bool is_narrow) {
+  if (plan_.problem().dynamics) return false;
   if (options_.precision != Precision::mixed) return options_.precision == Precision::f32;
   // Under this loss, the steps of shared parameters gain too little for f32 to see.
   if (plan_.form().shared > 0 && options_.loss == FitLoss::absolute) return false;
@@ -67,7 +68,8 @@ TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
   const double work =
       (passes * count * plan_.descent_effort() + (search_ ? search_->effort(curves) : 0)) * (is_f32 ? 1 : 3);
   return {work / core_rate / thread_count(options_.compute.threads),
-          work / gpu_rate + count * plan_.mean_samples() / transfer_rate, is_f32 ? 0 : work / 3};
+          plan_.suits_gpu() ? work / gpu_rate + count * plan_.mean_samples() / transfer_rate : INFINITY,
+          is_f32 ? 0 : work / 3};
 }
 
 FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes) {

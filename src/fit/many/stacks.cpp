@@ -36,7 +36,7 @@ Table with_blank_response(Table table, const Formula& formula, const std::vector
         "Transform the array first.");
   }
   const bool is_used =
-      std::ranges::count(syntax.graph.needed_by(model), measured) > 0 || options.sigma == name ||
+      std::ranges::count(syntax.graph.needed_by(syntax.with_parts({model})), measured) > 0 || options.sigma == name ||
       (!options.where.empty() && std::ranges::count(formula::parse(options.where, formula::Dialect::condition).symbols,
                                                     name, &formula::Symbol::name) > 0);
   if (is_used) {
@@ -57,6 +57,7 @@ Table with_blank_response(Table table, const Formula& formula, const std::vector
 }
 
 Assembly assemble_for_stack(Dataset& data, const std::vector<Axis>& axes, const FitOptions& options) {
+  data.is_for_many_curves = true;
   Assembly assembly = assemble(data, axes, options);
   require<OptionError>(assembly.problem.is_pointwise(),
                        "for a stack, --sigma is a number, an expression of DATA's columns or a stack of sigmas. "

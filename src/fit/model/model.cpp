@@ -9,11 +9,16 @@
 namespace kernfit::fitting {
 
 formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& values, std::size_t parameters,
-                               const std::vector<int>& unknowns) {
+                               const std::vector<int>& unknowns, const simulation::Program* program,
+                               std::size_t first_export) {
   std::vector<NodeId> roots;
   for (const NodeId value : values) {
-    roots.push_back(formula::stabilise(graph, value));
-    std::ranges::copy(differentiate(graph, roots.back(), unknowns), std::back_inserter(roots));
+    const NodeId stable = formula::stabilise(graph, value);
+    if (program == nullptr) roots.push_back(stable);
+    std::ranges::copy(program == nullptr
+                          ? differentiate(graph, stable, unknowns)
+                          : program->with_slopes(graph, stable, unknowns, unknowns, static_cast<int>(first_export)),
+                      std::back_inserter(roots));
   }
   return {graph, roots, parameters};
 }
@@ -21,11 +26,31 @@ formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& 
 Model::Model(const Problem& problem, std::vector<int> unknowns)
     : problem_(problem),
       unknowns_(std::move(unknowns)),
-      plain_(
-          with_slopes(problem.graph,
-                      problem.fits_sigmas() ? std::vector{problem.model, problem.spread} : std::vector{problem.model},
-                      problem.parameters, unknowns_)) {
+      simulation_(problem.dynamics ? std::make_optional<simulation::Simulation>(*problem.dynamics, unknowns_)
+                                   : std::nullopt),
+      chunk_(simulation_ ? problem.columns.size() + simulation_->program().layout.exports.count : 0),
+      plain_(evaluator_of(problem.graph, problem.fits_sigmas() ? std::vector{problem.model, problem.spread}
+                                                               : std::vector{problem.model})) {
   if (!problem.uncertain.empty()) nearest_.emplace(problem);
+}
+
+formula::Evaluator Model::evaluator_of(const formula::Graph& graph, const std::vector<NodeId>& values) const {
+  return with_slopes(graph, values, problem_.parameters, unknowns_, simulation_ ? &simulation_->program() : nullptr,
+                     problem_.parameters + problem_.columns.size());
+}
+
+void Model::set_plain_parameters(std::span<const double> parameters) {
+  plain_.set_parameters(parameters);
+  if (simulation_) simulation_->start(parameters, problem_.tolerance);
+}
+
+void Model::run_plain(std::size_t first, std::size_t count) {
+  if (!simulation_) return plain_.run(problem_.columns, first, count);
+  const std::size_t own = problem_.columns.size();
+  for (std::size_t at = 0; at < own; ++at)
+    chunk_[at].assign(&problem_.columns[at][first], &problem_.columns[at][first] + count);
+  simulation_->fill(chunk_[own - 1], std::span(chunk_).subspan(own));
+  plain_.run(chunk_, 0, count);
 }
 
 const double* Model::Block::slopes(std::size_t unknown) const {
@@ -38,17 +63,17 @@ const formula::Evaluator& Model::Block::logarithms() {
   if (!evaluator) {
     formula::Graph graph = problem.graph;
     const NodeId logarithm = graph.make(Op::log, problem.model);
-    evaluator = with_slopes(graph, {logarithm}, problem.parameters, model_->unknowns_);
+    evaluator = model_->evaluator_of(graph, {logarithm});
   }
   if (!std::exchange(has_logarithms_, true)) {
     evaluator->set_parameters(parameters_);
-    evaluator->run(problem.columns, first, count);
+    problem.dynamics ? evaluator->run(model_->chunk_, 0, count) : evaluator->run(problem.columns, first, count);
   }
   return *evaluator;
 }
 
 void Model::set_parameters(std::span<const double> parameters) {
-  plain_.set_parameters(parameters);
+  set_plain_parameters(parameters);
   if (nearest_) nearest_->set_parameters(parameters);
   if (problem_.whitening) whiten();
 }
@@ -59,7 +84,7 @@ void Model::whiten() {
   const auto origin = [&](std::size_t result, std::size_t row) { return result == 0 ? problem_.response()[row] : 0; };
   for (std::size_t first = 0; first < rows; first += most_block_rows) {
     const std::size_t count = std::min(most_block_rows, rows - first);
-    plain_.run(problem_.columns, first, count);
+    run_plain(first, count);
     for (std::size_t result = 0; result < whitened_.size(); ++result) {
       for (std::size_t row = first; row < first + count; ++row)
         whitened_[result][row] = (plain_.result(result)[row - first] - origin(result, row)) / problem_.sigma()[row];
@@ -87,7 +112,7 @@ Model::Block Model::evaluate(std::size_t first, std::size_t count) {
     block.values = nearest.values();
     block.sigmas = nearest.sigmas();
   } else {
-    plain_.run(problem_.columns, first, count);
+    run_plain(first, count);
     block.values = plain_.result();
   }
   if (!problem_.fits_sigmas()) return block;
@@ -116,10 +141,10 @@ std::vector<double> Model::curve(std::span<const double> values, int threads) co
   std::vector<double> curve = long_vector(problem_.rows(), threads);
   Model own = *this;
   for_each_part(own, problem_, values, threads, [&](Model& model, const Part& part) {
-    model.plain_.set_parameters(part.parameters);
+    model.set_plain_parameters(part.parameters);
     for (std::size_t first = part.rows.begin; first < part.rows.end; first += most_block_rows) {
       const std::size_t count = std::min(most_block_rows, part.rows.end - first);
-      model.plain_.run(problem_.columns, first, count);
+      model.run_plain(first, count);
       std::copy_n(model.plain_.result(), count, &curve[first]);
     }
   });

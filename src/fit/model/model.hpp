@@ -10,9 +10,11 @@
 namespace kernfit::fitting {
 
 // An evaluator whose results are each of `values` in turn, followed by its slope in each of `unknowns`. No intermediate
-// value overflows where a stable form avoids that.
+// value overflows where a stable form avoids that. With a program, its exports are the columns from the input
+// `first_export` on.
 formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& values, std::size_t parameters,
-                               const std::vector<int>& unknowns);
+                               const std::vector<int>& unknowns, const simulation::Program* program = nullptr,
+                               std::size_t first_export = 0);
 
 // Its parameters and unknowns are the graph's slots. Each thread needs its own copy. The problem must outlive it.
 class Model {
@@ -67,12 +69,18 @@ class Model {
   std::vector<double> sigmas(std::span<const double> values, int threads = 1) const;
 
  private:
+  formula::Evaluator evaluator_of(const formula::Graph& graph, const std::vector<NodeId>& values) const;
+  void set_plain_parameters(std::span<const double> parameters);
   void set_parameters(std::span<const double> parameters);
+  void run_plain(std::size_t first, std::size_t count);
   void whiten();
   Block evaluate(std::size_t first, std::size_t count);
 
   const Problem& problem_;
   std::vector<int> unknowns_;
+  std::optional<simulation::Simulation> simulation_;
+  // With that: the problem's columns on the last rows, then its exports.
+  formula::Columns chunk_;
   formula::Evaluator plain_;
   std::optional<formula::Evaluator> logarithms_;
   std::optional<formula::Evaluator> restraint_;

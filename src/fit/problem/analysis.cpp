@@ -83,7 +83,7 @@ std::vector<int> baseline_of(const Problem& problem, const Space& space) {
   Graph graph = problem.graph;
   const std::vector<NodeId> slopes = differentiate(graph, problem.model, space.linear);
   const std::vector<bool> has_parameter =
-      graph.depends_on([&](std::size_t input) { return input < problem.parameters; });
+      graph.depends_on([&](std::size_t input) { return input < problem.parameters || formula::is_signal(input); });
   std::vector<int> baseline;
   for (std::size_t at = 0; at < slopes.size(); ++at) {
     if (!has_parameter[slopes[at]]) baseline.push_back(space.linear[at]);
@@ -94,6 +94,7 @@ std::vector<int> baseline_of(const Problem& problem, const Space& space) {
 std::vector<int> scaling_of(const Problem& problem, const Space& space) {
   // Every subset is tried.
   constexpr std::size_t most_free = 12;
+  if (problem.dynamics) return {};
   const std::vector<NodeId> nodes = problem.graph.needed_by(problem.model);
   for (unsigned subset = 1; space.free.size() <= most_free && subset >> space.free.size() == 0; ++subset) {
     std::vector<bool> is_scaled(problem.parameters);

@@ -6,7 +6,9 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "fit/problem/sizing.hpp"
 #include "fit/problem/whitening.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -29,11 +31,15 @@ class Assembler {
     for (const auto& [input, sigma] : data_.binding.uncertain)
       source.uncertain.push_back({input - std::ssize(given_) + std::ssize(axes_), copy(sigma)});
     for (const formula::Derived& derived : data_.binding.derived) add_derived(derived, source);
+    if (data_.timeline) add_dynamics(*data_.timeline, source);
     source.graph = std::move(graph_);
 
-    // For the length of the call, the codes of the indices are columns too.
+    // For the length of the call, the codes of the indices are columns too, and so are the rows' points.
     const std::size_t own_columns = data_.columns.size();
     for (const Index& index : data_.indices) data_.columns.emplace_back(index.codes.begin(), index.codes.end());
+    if (const auto& timeline = data_.timeline)
+      data_.columns.push_back(
+          tabulate(data_.rows.size(), 1, [&](std::size_t at) { return timeline->points[data_.rows[at]]; }));
     Problem problem(source, data_.columns, std::move(data_.response), data_.sigma, options_.loss, options_.huber_delta,
                     thread_count(options_.compute.threads));
     data_.columns.resize(own_columns);
@@ -105,7 +111,7 @@ class Assembler {
     std::vector<NodeId> inputs(source.size(), formula::no_node);
     for (const NodeId id : source.needed_by(root)) {
       const int input = source[id].input;
-      if (source[id].op != Op::input) continue;
+      if (source[id].op != Op::input || formula::is_signal(input)) continue;
       inputs[id] = input < std::ssize(given_) ? parameter(input, label)
                                               : graph_.input(static_cast<int>(input - given_.size() + axes_.size()));
     }
@@ -123,6 +129,24 @@ class Assembler {
       source.derived.push_back(copy(derived.node, label));
       derived_names_.push_back(is_in_graph(index) ? indexed_name(derived.name, index->labels[label]) : derived.name);
     }
+  }
+
+  void add_dynamics(const simulation::Timeline& timeline, Problem::Source& source) {
+    formula::Signals signals = data_.binding.signals;
+    signals.for_each_node([&](NodeId& node) { node = copy(node); });
+    // As in log(y) ~ log(C), where the model's own size says nothing.
+    std::vector<std::pair<NodeId, NodeId>> alike;
+    for (const formula::Response& response : data_.binding.responses) {
+      const formula::Node model = data_.binding.graph[response.model];
+      const formula::Node measured = data_.binding.graph[response.measured];
+      if (arity(model.op) == 1 && model.op == measured.op)
+        alike.emplace_back(copy(model.slots[0]), copy(measured.slots[0]));
+    }
+    source.sizing = sizing_of(graph_, axes_.size(), source.model, alike, signals, timeline);
+    std::vector<NodeId*> roots{&source.model};
+    if (source.spread != formula::no_node) roots.push_back(&source.spread);
+    source.dynamics = make_dynamics(graph_, axes_.size(), signals, timeline, roots, data_.is_for_many_curves);
+    source.points = graph_.input(static_cast<int>(axes_.size() + data_.columns.size() + data_.indices.size()));
   }
 
   Blocks make_blocks() const {

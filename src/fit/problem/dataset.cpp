@@ -52,7 +52,7 @@ class Measurer {
  private:
   bool has_parameter(NodeId node) const {
     return std::ranges::any_of(data_.binding.graph.inputs_under(node),
-                               [&](std::size_t input) { return input < parameters_; });
+                               [&](std::size_t input) { return input < parameters_ || formula::is_signal(input); });
   }
   std::vector<double> evaluate(NodeId node) const {
     return formula::Evaluator(data_.binding.graph, node, parameters_)
@@ -185,7 +185,7 @@ class Measurer {
   int threads_;
 };
 
-// A row may lack what only another response needs. Any of the column's values then does no harm.
+// A row may lack what only another response needs, or a dose. Any of the column's values then does no harm.
 void fill_gaps(std::vector<double>& values) {
   const auto is_gap = [](double value) { return std::isnan(value); };
   const auto known = std::ranges::find_if_not(values, is_gap);
@@ -195,7 +195,7 @@ void fill_gaps(std::vector<double>& values) {
 }  // namespace
 
 Dataset::Dataset(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
-                 Indexing indexing)
+                 Indexing indexing, const std::string& group_column)
     : parameters(axes.size()),
       syntax(with_sigmas(formula, sigma_texts(options), table, names_of(axes))),
       binding(formula::bind_names(syntax, names_of(axes), table, formula::Sides::both)),
@@ -203,11 +203,11 @@ Dataset::Dataset(const Table& table, const Formula& formula, const std::vector<A
       notes(binding.notes) {
   // After the names are bound, so that a misspelt one is reported as that.
   formula::check_parameters(syntax, names_of(axes), true);
-  std::vector<double> response_numbers = choose_rows(table, axes, options, indexing, *this);
+  std::vector<double> response_numbers = choose_rows(table, axes, options, indexing, group_column, *this);
   const int threads = thread_count(options.compute.threads);
   for (const Column* column : binding.columns) {
     columns.push_back(tabulate(rows.size(), threads, [&](std::size_t at) { return column->numbers[rows[at]]; }));
-    if (responses.size() > 1) fill_gaps(columns.back());
+    if (responses.size() > 1 || timeline) fill_gaps(columns.back());
     if (columns.size() <= binding.formula_columns) check_resolution(table, *column, columns.back());
     if (column->is_date) notes.push_back(in_quotes(column->name) + " holds dates or times, which count in seconds.");
   }
@@ -262,7 +262,8 @@ std::vector<std::string> offset_hints(const Dataset& data, double far_ratio) {
     if (op == Op::subtract || op == Op::add || is_comparison(op)) continue;
     for (const NodeId operand : graph[id].operands()) {
       const auto input = static_cast<std::size_t>(graph[operand].input);
-      if (graph[operand].op == Op::input && input >= parameters) is_used_bare[input - parameters] = true;
+      if (graph[operand].op == Op::input && input >= parameters && !formula::is_signal(input))
+        is_used_bare[input - parameters] = true;
     }
   }
   std::vector<std::string> hints;

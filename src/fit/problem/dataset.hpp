@@ -1,9 +1,11 @@
 // The rows and columns of a table that a fit uses.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "fit/model/simulation/timeline.hpp"
 #include "fit/problem/problem.hpp"
 #include "formula/syntax/binding.hpp"
 #include "kernfit/error.hpp"
@@ -30,7 +32,7 @@ struct Dataset {
   enum class Indexing { in_blocks, in_the_graph };
   // Throws InputError, naming the place, for a value that cannot be used.
   Dataset(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
-          Indexing indexing = Indexing::in_blocks);
+          Indexing indexing = Indexing::in_blocks, const std::string& group_column = {});
 
   struct Response {
     // Where there are several, each is divided by a power of two, which makes them all of a size.
@@ -59,6 +61,11 @@ struct Dataset {
   // In the table.
   std::vector<std::size_t> rows;
   std::size_t dropped_rows = 0;
+  // If the model has signals. The rows are then in its order, within any blocks.
+  std::optional<simulation::Timeline> timeline;
+  // The labels of `FitOptions::series`, if that is given.
+  std::optional<Column> series;
+  bool is_for_many_curves = false;
   std::vector<std::string> notes;
 
   std::size_t response_of(std::size_t row) const {

@@ -152,6 +152,10 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   require<OptionError>(options.huber_delta > 0 && std::isfinite(options.huber_delta),
                        "--huber-delta must be above zero.");
   check_noise_options(syntax, options);
+  if (fitting::asks_for_grid(options))
+    formula::check_is_pointwise(syntax, "the grid that --no-polish, --top, --no-prune and --checkpoint ask for");
+  require<OptionError>(options.series.empty() || !syntax.signals.empty(),
+                       "--series is for a model with a state, conv or interp. To fit each group, give --by.");
   require<OptionError>(options.share.empty(),
                        "--share needs --by or --curves. In a single fit, index the other parameters, as in a[run].");
   require<OptionError>(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");

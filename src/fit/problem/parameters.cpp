@@ -9,6 +9,7 @@
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/sigmas.hpp"
 #include "formula/syntax/binding.hpp"
+#include "formula/syntax/states.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -38,12 +39,13 @@ bool is_slip_for(const std::string& typed, const std::string& meant) {
 class ParameterFinder {
  public:
   ParameterFinder(const Table& table, const Syntax& syntax, const std::vector<Axis>& declared,
-                  const std::string& group_column)
+                  const std::string& group_column, const std::string& series_column)
       : table_(table),
+        series_(series_column.empty() ? nullptr : table.find(series_column)),
         syntax_(syntax),
         declared_(names_of(declared)),
         set_aside_(group_column.empty() ? nullptr : table.find(group_column)),
-        models_(syntax.all(&formula::Response::model)) {}
+        models_(syntax.with_parts(syntax.all(&formula::Response::model))) {}
 
   std::vector<Axis> run() const {
     const std::vector<Symbol> in_response = syntax_.symbols_under(syntax_.all(&formula::Response::measured));
@@ -60,6 +62,7 @@ class ParameterFinder {
     const std::vector<std::string> unused = unused_names();
     std::vector<Axis> found;
     for (const Symbol& symbol : unknown) {
+      check_is_no_state_or_time(symbol);
       if (symbol.index.empty()) check_spelling(symbol, unused);
       found.push_back(Axis::unbounded(symbol.name));
     }
@@ -93,7 +96,8 @@ class ParameterFinder {
       return symbol.index.empty() ? column_for(symbol) : table_.find(symbol.index);
     });
     for (const Column& column : table_.columns) {
-      if (std::ranges::count(used, &column) == 0 && &column != set_aside_) names.push_back(column.name);
+      if (std::ranges::count(used, &column) == 0 && &column != set_aside_ && &column != series_)
+        names.push_back(column.name);
     }
     std::vector<formula::NodeId> roots = syntax_.fitted();
     std::ranges::copy(syntax_.all(&formula::Response::measured), std::back_inserter(roots));
@@ -104,12 +108,23 @@ class ParameterFinder {
       const std::vector<int> inputs = syntax_.graph.inputs_under(value.re);
       const bool is_derived = !inputs.empty() && std::ranges::all_of(inputs, [&](int input) {
         const Symbol& symbol = syntax_.symbols[input];
+        if (symbol.signal >= 0) return false;
         return formula::is_pi(symbol) || (std::ranges::count(fitted, input) > 0 && column_for(symbol) == nullptr);
       });
       if (!is_derived && !std::ranges::binary_search(needed, value.is_real() ? value.re : value.im))
         names.push_back(name);
     }
     return names;
+  }
+
+  void check_is_no_state_or_time(const Symbol& symbol) const {
+    require<InputError>(formula::state_named(syntax_, symbol.name) < 0,
+                        "{0} is a state, and no column. For its first value, write {1}(0).{2}", in_quotes(symbol.name),
+                        symbol.name, pointer_to(syntax_.text, symbol.span));
+    const formula::NodeId time = syntax_.signals.time;
+    require<InputError>(time == formula::no_node || syntax_.symbols[syntax_.graph[time].input].name != symbol.name,
+                        "what follows /d must be the column of time, and {} has no column {}.{}{}", table_.source,
+                        in_quotes(symbol.name), formula::columns_text(table_), pointer_to(syntax_.text, symbol.span));
   }
 
   bool is_base_of_power(const Symbol& symbol) const {
@@ -135,6 +150,8 @@ class ParameterFinder {
   }
 
   const Table& table_;
+  // May be null.
+  const Column* series_;
   const Syntax& syntax_;
   std::vector<std::string> declared_;
   // May be null.
@@ -148,7 +165,7 @@ std::vector<Axis> find_parameters(const Table& table, const Formula& formula, co
                                   const FitOptions& options, const std::string& group_column) {
   std::vector<Axis> all = declared_axes(formula, axes, options);
   const Syntax syntax = with_sigmas(formula, sigma_texts(options), table, names_of(all));
-  const std::vector<Axis> found = ParameterFinder(table, syntax, all, group_column).run();
+  const std::vector<Axis> found = ParameterFinder(table, syntax, all, group_column, options.series).run();
   all.insert(all.end(), found.begin(), found.end());
   require<OptionError>(
       !all.empty(),

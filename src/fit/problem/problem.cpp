@@ -1,6 +1,7 @@
 #include "fit/problem/problem.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/random.hpp"
 #include "runtime/long_vector.hpp"
@@ -46,7 +47,11 @@ NodeId cauchy(Graph& graph, NodeId residual, double delta) {
 
 Problem::Problem(const Source& source, const formula::Columns& inputs, std::vector<double> responses,
                  const std::vector<double>& sigmas, FitLoss cost_loss, double delta, int threads)
-    : parameters(source.parameters), loss(cost_loss), huber_delta(delta), has_sigma(!sigmas.empty()) {
+    : parameters(source.parameters),
+      loss(cost_loss),
+      huber_delta(delta),
+      has_sigma(!sigmas.empty()),
+      dynamics(source.dynamics) {
   const auto add_column = [&](std::vector<double> values) {
     columns.push_back(std::move(values));
     return graph.input(static_cast<int>(parameters + columns.size() - 1));
@@ -65,7 +70,7 @@ Problem::Problem(const Source& source, const formula::Columns& inputs, std::vect
   };
   // An uncertain column moves, so what depends on it cannot be worked out once.
   const std::vector<bool> varies = source.graph.depends_on([&](std::size_t input) {
-    return input < parameters ||
+    return input < parameters || formula::is_signal(input) ||
            std::ranges::count(source.uncertain, input, &std::pair<std::size_t, NodeId>::first) > 0;
   });
   std::vector<NodeId> moving(parameters + inputs.size(), formula::no_node);
@@ -78,7 +83,8 @@ Problem::Problem(const Source& source, const formula::Columns& inputs, std::vect
   const auto copy = [&](NodeId root) {
     return graph.copy(source.graph, root, [&](NodeId id) {
       const formula::Node& node = source.graph[id];
-      if (varies[id] && node.op == Op::input) return moving[node.input];
+      if (varies[id] && node.op == Op::input)
+        return formula::is_signal(node.input) ? formula::no_node : moving[node.input];
       return varies[id] || node.op == Op::constant ? formula::no_node : column_for(id);
     });
   };
@@ -88,6 +94,8 @@ Problem::Problem(const Source& source, const formula::Columns& inputs, std::vect
     spread = copy(source.spread);
     least_sigma = 1e-30 * std::ranges::min(sigmas);
   }
+  for (const NodeId value : source.sizing) sizing.push_back(copy(value));
+  if (dynamics) column_for(source.points);
 
   const NodeId residual = in_sigmas(graph.make(Op::subtract, model, measured));
   switch (loss) {
@@ -122,7 +130,21 @@ Problem::Problem(const Problem& other, Rowless)
       model(other.model),
       term(other.term),
       screened(other.screened),
-      derived(other.derived) {}
+      derived(other.derived),
+      dynamics(other.dynamics),
+      tolerance(other.tolerance),
+      sizing(other.sizing) {}
+
+std::vector<int> Problem::parameters_under(NodeId root) const {
+  std::vector<int> found;
+  for (const int input : graph.inputs_under(root)) {
+    const std::vector<int> own = formula::is_signal(input) ? dynamics->exports[input - formula::first_signal].parameters
+                                 : std::cmp_less(input, parameters) ? std::vector{input}
+                                                                    : std::vector<int>();
+    std::ranges::copy_if(own, std::back_inserter(found), [&](int at) { return std::ranges::count(found, at) == 0; });
+  }
+  return found;
+}
 
 Problem Problem::pointwise() const {
   Problem plain(*this, Rowless());

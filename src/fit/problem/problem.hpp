@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "fit/model/simulation/simulation.hpp"
 #include "fit/problem/blocks.hpp"
 #include "fit/problem/whitening.hpp"
 #include "fit/solve/maths/task.hpp"
@@ -31,6 +32,10 @@ struct Problem {
     // Inputs that were measured with an error, each with its sigma.
     std::vector<std::pair<std::size_t, NodeId>> uncertain;
     std::vector<NodeId> derived;
+    // As in the problem. `points` is the input with each row's point.
+    std::shared_ptr<const simulation::Dynamics> dynamics;
+    NodeId points = formula::no_node;
+    std::vector<NodeId> sizing;
   };
   // `sigmas` may be empty.
   Problem(const Source& source, const formula::Columns& inputs, std::vector<double> responses,
@@ -52,6 +57,14 @@ struct Problem {
   NodeId screened = formula::no_node;
   // Values of the parameters alone, to be reported.
   std::vector<NodeId> derived;
+
+  // Null if each row stands alone. Otherwise the graph also has its exports as signals, and the last column has each
+  // row's point in it. Then only a Model or a Plan can evaluate the model.
+  std::shared_ptr<const simulation::Dynamics> dynamics;
+  // Of the host's integration.
+  double tolerance = simulation::polish_tolerance;
+  // With dynamics: as sizing.hpp describes.
+  std::vector<NodeId> sizing;
 
   // The members from here to `restraint` serve only the polish. A search takes each row by itself, with the sigma of
   // its column, and a sample of the rows lacks them.
@@ -81,6 +94,12 @@ struct Problem {
   bool is_pointwise() const { return !fits_sigmas() && uncertain.empty() && !whitening; }
   // All the rows, as a search sees them.
   Problem pointwise() const;
+
+  bool is_integrated() const { return dynamics && dynamics->has_states(); }
+  // The part of the model's size that the integration may get wrong, or 0.
+  double noise() const { return is_integrated() ? tolerance : 0; }
+  // Through the signals too, each once.
+  std::vector<int> parameters_under(NodeId root) const;
 
   std::size_t rows() const { return columns[0].size(); }
   const std::vector<double>& response() const { return columns[0]; }

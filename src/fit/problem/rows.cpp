@@ -17,7 +17,7 @@ class RowChooser {
   RowChooser(const Table& table, const std::vector<Axis>& axes, const FitOptions& options, Dataset& data)
       : table_(table), axes_(axes), options_(options), data_(data), threads_(thread_count(options.compute.threads)) {}
 
-  std::vector<double> run(Dataset::Indexing indexing) {
+  std::vector<double> run(Dataset::Indexing indexing, const std::string& group_column) {
     const std::size_t first_where_note = data_.notes.size();
     picks_ = formula::pick_rows(table_, options_.where, data_.notes);
     std::string hint;
@@ -26,7 +26,8 @@ class RowChooser {
     note_rows_left_out();
     find_indices();
     data_.has_blocks = indexing == Dataset::Indexing::in_blocks && !data_.indices.empty();
-    if (data_.has_blocks) sort_into_blocks();
+    if (!data_.binding.signals.empty()) lay_timeline(group_column);
+    if (data_.has_blocks) sort_by([&](std::size_t at) { return data_.indices[0].codes[at]; });
     return std::move(response_numbers_);
   }
 
@@ -39,7 +40,7 @@ class RowChooser {
       if (std::ranges::count(binding.graph.inputs_under(response.model), input) > 0) roots.push_back(sigma);
     }
     std::vector<const Column*> needed;
-    for (const int input : binding.graph.inputs_under(roots)) {
+    for (const int input : binding.inputs_on_row(roots)) {
       if (input >= std::ssize(axes_)) needed.push_back(binding.columns[input - axes_.size()]);
     }
     return needed;
@@ -145,10 +146,39 @@ class RowChooser {
       check_group_size(table_, index.column, index.labels[code], sizes[code], firsts[code], free);
   }
 
-  void sort_into_blocks() {
-    if (std::ranges::is_sorted(data_.indices[0].codes)) return;
+  void lay_timeline(const std::string& group_column) {
+    // Up to so many, a search over them all is surer than one that takes the groups apart.
+    constexpr std::size_t most_searched_together = 8;
+    std::vector<Column> keys;
+    if (!group_column.empty()) keys.push_back(labels_of(table_, group_column));
+    if (!options_.series.empty()) {
+      const Column& labels = keys.emplace_back(data_.series.emplace(labels_of(table_, options_.series)));
+      const auto gap = std::ranges::find_if(data_.rows, [&](std::size_t row) { return labels.is_missing(row); });
+      if (gap != data_.rows.end()) {
+        throw InputError(
+            io::cell_place(table_, labels, *gap) +
+            ": the label is missing, and --series needs one. Fill it in, or leave such rows out with --where.");
+      }
+      io::note_look_alikes(labels.name, labels.labels, data_.notes);
+    }
+    simulation::Timeline& timeline =
+        data_.timeline.emplace(table_, data_.binding, axes_.size(), keys, data_.rows, data_.notes);
+    // The number of a row's response comes between the columns and the indices.
+    if (data_.responses.size() > 1) timeline.add_index("", {}, {}, false);
+    const std::vector<int> simulated = data_.binding.graph.inputs_under(data_.binding.signals.nodes());
+    for (const Index& index : data_.indices)
+      timeline.add_index(index.column, data_.rows, index.codes,
+                         std::ranges::find_first_of(index.slots, simulated) != index.slots.end());
+    data_.has_blocks =
+        data_.has_blocks && data_.indices[0].labels.size() * data_.indices[0].slots.size() > most_searched_together;
+    sort_by([&](std::size_t at) { return timeline.points[data_.rows[at]]; });
+  }
+
+  template <class Key>
+  void sort_by(const Key& key) {
     std::vector<std::size_t> order = tabulate(data_.rows.size(), 1, [](std::size_t at) { return at; });
-    std::ranges::stable_sort(order, {}, [&](std::size_t at) { return data_.indices[0].codes[at]; });
+    if (std::ranges::is_sorted(order, {}, key)) return;
+    std::ranges::stable_sort(order, {}, key);
     const auto reorder = [&](auto& items) {
       if (!items.empty()) items = tabulate(order.size(), 1, [&](std::size_t at) { return items[order[at]]; });
     };
@@ -169,8 +199,8 @@ class RowChooser {
 }  // namespace
 
 std::vector<double> choose_rows(const Table& table, const std::vector<Axis>& axes, const FitOptions& options,
-                                Dataset::Indexing indexing, Dataset& data) {
-  return RowChooser(table, axes, options, data).run(indexing);
+                                Dataset::Indexing indexing, const std::string& group_column, Dataset& data) {
+  return RowChooser(table, axes, options, data).run(indexing, group_column);
 }
 
 void check_group_size(const Table& table, const std::string& column, const std::string& label, std::size_t rows,

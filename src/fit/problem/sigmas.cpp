@@ -20,6 +20,8 @@ class SigmaReader {
         require<OptionError>(response->sigma == formula::no_node, "--sigma is given twice for {}.", in_quotes(name));
         response->sigma = read(text, response->model);
       } else {
+        formula::check_is_pointwise(
+            syntax_, "--sigma names " + in_quotes(name) + ", which is no response, and a fit with errors in a column");
         syntax_.uncertain.push_back({input_named(name), read(text, formula::no_node)});
       }
     }
@@ -82,7 +84,9 @@ class SigmaReader {
   }
 
   void check_is_known(const formula::Symbol& symbol) const {
-    if (symbol.is_text || formula::is_pi(symbol) || std::ranges::count(declared_, symbol.name) > 0) return;
+    if (symbol.is_text || symbol.signal >= 0 || formula::is_pi(symbol) ||
+        std::ranges::count(declared_, symbol.name) > 0)
+      return;
     if (symbol.index.empty() && formula::column_for(syntax_, symbol, table_) != nullptr) return;
     throw InputError(formatted("{} has no column {}.{} If it is a sigma to be fitted, name it with --param.{}",
                                table_.source, in_quotes(symbol.name), suggestion(symbol.name, column_names()),

@@ -22,8 +22,12 @@ Space::Space(const Problem& problem, std::vector<Axis> all_axes) : axes(std::mov
     const auto is_this = [&](NodeId id) { return graph[id].op == Op::input && graph[id].input == parameter; };
     if (std::ranges::any_of(tested, is_this)) jumpy.push_back(parameter);
   }
-  if (problem.is_pointwise() && problem.blocks.empty()) linear = formula::linear_inputs(graph, problem.model, free);
-  periods = find_periods(problem, free);
+  // The graph does not show what a simulation does with its parameters.
+  const std::vector<int> simulated = problem.dynamics ? problem.dynamics->parameters : std::vector<int>();
+  std::vector<int> plain = free;
+  std::erase_if(plain, [&](int at) { return std::ranges::count(simulated, at) > 0; });
+  if (problem.is_pointwise() && problem.blocks.empty()) linear = formula::linear_inputs(graph, problem.model, plain);
+  periods = find_periods(problem, plain);
   const Blocks& blocks = problem.blocks;
   axes = blocks.spread(axes);
   for (Values* list : {&low, &high, &periods}) *list = blocks.spread(*list);

@@ -11,6 +11,7 @@
 #include "fit/problem/assembly.hpp"
 #include "io/columns.hpp"
 #include "io/units.hpp"
+#include "runtime/long_vector.hpp"
 
 namespace kernfit::fitting {
 namespace {
@@ -51,8 +52,13 @@ Table model_columns(const CurveData& curve, const Table& table, BandOf kind) {
 // A parameter with an index is worked out as a column, which has each row's own value.
 class BandMaker {
  public:
-  BandMaker(const CurveData& curve, const Table& table, double confidence, BandOf kind)
-      : curve_(curve), table_(table), confidence_(confidence), kind_(kind), inputs_(model_columns(curve, table, kind)) {
+  BandMaker(const CurveData& curve, const Table& table, double confidence, BandOf kind, std::vector<std::string>& notes)
+      : curve_(curve),
+        table_(table),
+        notes_(notes),
+        confidence_(confidence),
+        kind_(kind),
+        inputs_(model_columns(curve, table, kind)) {
     for (int at = 0; at < std::ssize(curve.names); ++at) places_.emplace(curve.names[at], at);
     std::vector<std::string> declared = curve.names;
     for (const std::string& name : curve.names) {
@@ -75,6 +81,9 @@ class BandMaker {
     }
     binding_ = bind_names(syntax, names, inputs_, formula::Sides::model);
     for (const Column* column : binding_.columns) columns_.push_back(column->numbers);
+    for (const formula::Response& response : binding_.responses)
+      read_.push_back(binding_.inputs_on_row({response.model}));
+    if (!binding_.signals.empty()) simulate(symbols);
     widths_ = curve.covariance.empty() ? NAN : two_sided_quantile(confidence, curve.degrees_of_freedom);
   }
 
@@ -123,8 +132,70 @@ class BandMaker {
     }
   }
 
+  // The rows that have their labels, and a time that is not before the start.
+  std::vector<std::size_t> placed_rows(const std::vector<Column>& keys) const {
+    std::vector<std::size_t> rows;
+    const std::vector<int> time = binding_.inputs_on_row({});
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      if ((time.empty() || columns_[time[0] - plain_.size()][row] >= binding_.signals.start_time) &&
+          std::ranges::none_of(keys, [&](const Column& key) { return key.is_missing(row); }) &&
+          std::ranges::none_of(indexed_, [&](const std::vector<int>& places) { return places[row] < 0; }))
+        rows.push_back(row);
+    }
+    return rows;
+  }
+
+  // Adds the program's exports to the columns.
+  void simulate(const std::vector<formula::Symbol>& symbols) {
+    const std::size_t parameters = plain_.size() + indexed_.size();
+    std::vector<Column> keys;
+    if (!curve_.series.empty() && table_.find(curve_.series) != nullptr)
+      keys.push_back(labels_of(table_, curve_.series));
+    const std::vector<std::size_t> rows = placed_rows(keys);
+    simulation::Timeline timeline(table_, binding_, parameters, keys, rows, notes_);
+    const std::vector<int> simulated = binding_.graph.inputs_under(binding_.signals.nodes());
+    for (std::size_t at = 0; const formula::Symbol& symbol : symbols) {
+      if (symbol.index.empty()) continue;
+      const std::vector<int> places =
+          tabulate(rows.size(), 1, [&](std::size_t own) { return indexed_[at][rows[own]]; });
+      timeline.add_index(symbol.index, rows, places, std::ranges::count(simulated, plain_.size() + at++) > 0);
+    }
+    std::vector<NodeId*> roots;
+    for (formula::Response& response : binding_.responses) {
+      roots.push_back(&response.model);
+      if (response.sigma != formula::no_node) roots.push_back(&response.sigma);
+    }
+    dynamics_ = make_dynamics(binding_.graph, parameters, binding_.signals, timeline, roots);
+    std::vector<int> unknowns(parameters);
+    std::iota(unknowns.begin(), unknowns.end(), 0);
+    simulation::Simulation simulation(*dynamics_, unknowns);
+    program_ = &simulation.program();
+    formula::Columns exports(program_->layout.exports.count);
+    const std::size_t first = columns_.size();
+    columns_.resize(first + exports.size(), std::vector<double>(table_.rows(), NAN));
+    for (std::size_t series = 0; series < timeline.series_count(); ++series) {
+      std::vector<double> points;
+      for (std::size_t point = timeline.starts[series]; point < timeline.starts[series + 1]; ++point) {
+        if (timeline.is_wanted[point]) points.push_back(static_cast<double>(point));
+      }
+      const auto row_of = [&](std::size_t at) { return timeline.rows[static_cast<std::size_t>(points[at])]; };
+      simulation.start(
+          tabulate(parameters, 1, [&](std::size_t slot) { return curve_.values[place_of(slot, row_of(0))]; }),
+          simulation::final_tolerance);
+      simulation.fill(points, exports);
+      for (std::size_t column = 0; column < exports.size(); ++column) {
+        for (std::size_t at = 0; at < points.size(); ++at) columns_[first + column][row_of(at)] = exports[column][at];
+      }
+    }
+  }
+
+  int place_of(std::size_t slot, std::size_t row) const {
+    return slot < plain_.size() ? plain_[slot] : std::max(indexed_[slot - plain_.size()][row], 0);
+  }
+
   formula::Evaluator evaluator_of(const std::vector<NodeId>& values, const std::vector<int>& inputs) const {
-    formula::Evaluator evaluator = with_slopes(binding_.graph, values, plain_.size(), inputs);
+    formula::Evaluator evaluator = with_slopes(binding_.graph, values, plain_.size(), inputs, program_,
+                                               plain_.size() + indexed_.size() + binding_.columns.size());
     std::vector<double> parameters(plain_.size());
     std::ranges::transform(plain_, parameters.begin(), [&](int place) { return curve_.values[place]; });
     evaluator.set_parameters(parameters);
@@ -133,7 +204,7 @@ class BandMaker {
 
   void fill(std::size_t response, Band& band) const {
     const formula::Response& own = binding_.responses[response];
-    const std::vector<int> read = binding_.graph.inputs_under(own.model);
+    const std::vector<int>& read = read_[response];
     const std::size_t parameters = plain_.size() + indexed_.size();
     std::vector<int> inputs(parameters);
     std::iota(inputs.begin(), inputs.end(), 0);
@@ -155,8 +226,7 @@ class BandMaker {
         return input >= plain_.size() && std::isnan(columns_[input - plain_.size()][row]);
       });
       for (std::size_t slot = 0; slot < parameters; ++slot)
-        slopes[slot] = {slot < plain_.size() ? plain_[slot] : std::max(indexed_[slot - plain_.size()][row], 0),
-                        model.result(slot + 1)[at]};
+        slopes[slot] = {place_of(slot, row), model.result(slot + 1)[at]};
       const double middle = band.middle.emplace_back(has_gap ? NAN : model.result()[at]);
       const double error = curve_.covariance.error_of(slopes);
       std::pair ends(middle - widths_ * error, middle + widths_ * error);
@@ -196,6 +266,7 @@ class BandMaker {
 
   const CurveData& curve_;
   const Table& table_;
+  std::vector<std::string>& notes_;
   double confidence_;
   BandOf kind_;
   Table inputs_;
@@ -204,21 +275,27 @@ class BandMaker {
   std::vector<int> plain_;
   std::vector<std::vector<int>> indexed_;
   formula::Binding binding_;
-  // The indexed parameters, then the binding's columns.
+  // For each response, the inputs that must have a value on a row.
+  std::vector<std::vector<int>> read_;
+  std::shared_ptr<const simulation::Dynamics> dynamics_;
+  const simulation::Program* program_ = nullptr;
+  // The indexed parameters, the binding's columns, then that program's exports.
   formula::Columns columns_;
   double widths_ = 0;
 };
 
 }  // namespace
 
-std::vector<Band> evaluate_bands(const CurveData& curve, const Table& table, double confidence, BandOf kind) {
+std::vector<Band> evaluate_bands(const CurveData& curve, const Table& table, double confidence, BandOf kind,
+                                 std::vector<std::string>* notes) {
   if (kind == BandOf::measurement && curve.noise.scatters.empty()) {
     throw InputError(curve.measures.data_checksum.empty()
                          ? "this fit was saved by kernfit 0.1, without the scatter that --interval needs. Fit it again."
                          : "--interval needs the scatter of a new measurement, which this fit does not know: it has no "
                            "residuals, or had a covariance matrix.");
   }
-  return BandMaker(curve, table, confidence, kind).run();
+  std::vector<std::string> unread;
+  return BandMaker(curve, table, confidence, kind, notes == nullptr ? unread : *notes).run();
 }
 
 }  // namespace kernfit::fitting

@@ -15,6 +15,7 @@ struct Band {
 enum class BandOf { curve, measurement };
 
 // One for each response. Throws InputError if the table lacks what they need, or has a label that the fit never saw.
-std::vector<Band> evaluate_bands(const CurveData& curve, const Table& table, double confidence, BandOf kind);
+std::vector<Band> evaluate_bands(const CurveData& curve, const Table& table, double confidence, BandOf kind,
+                                 std::vector<std::string>* notes = nullptr);
 
 }  // namespace kernfit::fitting

@@ -111,6 +111,7 @@ ReadOptions Curve::read_options(ReadOptions options) const {
   options.numeric_inputs = std::move(numeric);
   std::ranges::copy(data_->text_columns, std::back_inserter(options.text_columns));
   for (const auto& index : data_->labels) options.verbatim_columns.push_back(index.first);
+  if (!data_->series.empty()) options.verbatim_columns.push_back(data_->series);
   return options;
 }
 
@@ -120,10 +121,11 @@ Table Curve::predict(const Table& table, const CurveOptions& options) const {
   check_confidence(level, options.interval ? "--interval" : "--confidence");
   io::check_shape(table);
   const std::vector<const Column*> kept = io::kept_columns(table, options.keep);
-  std::vector<Band> bands =
-      evaluate_bands(*data_, table, level, options.interval ? BandOf::measurement : BandOf::curve);
-
   Table predictions{.source = "the predictions"};
+  std::vector<Band> bands =
+      evaluate_bands(*data_, table, level, options.interval ? BandOf::measurement : BandOf::curve, &predictions.notes);
+  if (!data_->series.empty() && table.find(data_->series) == nullptr)
+    predictions.notes.push_back("there is no column " + in_quotes(data_->series) + ", so all the rows are one series.");
   if (data_->covariance.empty()) predictions.notes.emplace_back("the fit has no standard errors, so there is no band.");
   if (data_->status != "converged")
     predictions.notes.push_back("the fit's status was " + in_quotes(data_->status) + ".");

@@ -27,7 +27,12 @@ struct CurveData {
   std::vector<std::string> text_columns;
   // Each index column's labels.
   std::map<std::string, std::vector<std::string>> labels;
+  // The column of `FitOptions::series`, or empty.
+  std::string series;
   Conventions conventions;
+  // Of a model with states, for a plot: `columns` on all the rows of the first few series, by their labels. It is not
+  // saved.
+  std::map<std::string, Table> histories;
 
   // What a new measurement needs.
   struct Noise {

@@ -72,6 +72,7 @@ void read_further_fields(const Json& file, CurveData& curve) {
   }
   curve.text_columns = field<Names>(file, "text_columns");
   curve.labels = field<std::map<std::string, Names>>(file, "labels");
+  if (file.contains("series")) curve.series = field<std::string>(file, "series");
   const Json noise = field<Json>(file, "noise");
   curve.noise = {{field<std::string>(noise, "sigma"), field<std::map<std::string, std::string>>(noise, "sigmas")},
                  field<Names>(noise, "columns"),
@@ -169,6 +170,7 @@ std::string encode_curve(const CurveData& curve) {
   file["params"] = describe_parameters(curve);
   file["derived"] = std::move(derived);
   file["labels"] = curve.labels;
+  if (!curve.series.empty()) file["series"] = curve.series;
   file["noise"] = {{"sigma", noise.sigmas.others},
                    {"sigmas", noise.sigmas.named},
                    {"columns", noise.columns},

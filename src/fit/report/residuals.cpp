@@ -59,6 +59,22 @@ void clip_outliers(std::vector<std::pair<std::size_t, double>>& residuals) {
   for (auto& [row, residual] : residuals) residual = std::clamp(residual, -most, most);
 }
 
+// The columns along which a pattern may show, each with its name.
+std::vector<std::pair<std::string, const std::vector<double>*>> orders_of(const Dataset& data, const Problem& problem,
+                                                                          std::size_t response) {
+  const formula::Binding& binding = data.binding;
+  const auto name_of = [&](int input) { return in_quotes(binding.column_names[input - data.parameters]); };
+  const NodeId time = binding.signals.time;
+  if (problem.dynamics)
+    return {{time == formula::no_node ? "the rows" : name_of(binding.graph[time].input), &problem.columns.back()}};
+  std::vector<std::pair<std::string, const std::vector<double>*>> orders;
+  for (const int input : binding.graph.inputs_under(binding.responses[response].model)) {
+    if (std::cmp_greater_equal(input, data.parameters) && !binding.holds_text(input - data.parameters))
+      orders.emplace_back(name_of(input), &data.columns[input - data.parameters]);
+  }
+  return orders;
+}
+
 }  // namespace
 
 Table take_residuals(Dataset& data, Problem& problem, std::vector<double> model, const std::string& sigma_name,
@@ -92,15 +108,21 @@ Table take_residuals(Dataset& data, Problem& problem, std::vector<double> model,
                      return whole.is_text ? whole.codes[data.rows[row]] : Column::missing_code;
                    })));
     } else {
-      add(Column::of_numbers(
-          name, has_several ? tabulate(count, 1, [&](std::size_t row) { return whole.numbers[data.rows[row]]; })
-                            : std::move(data.columns[at])));
+      add(Column::of_numbers(name,
+                             has_several || data.timeline
+                                 ? tabulate(count, 1, [&](std::size_t row) { return whole.numbers[data.rows[row]]; })
+                                 : std::move(data.columns[at])));
     }
   }
   std::vector<const Index*> indices(data.indices.size());
   std::ranges::transform(data.indices, indices.begin(), [](const Index& index) { return &index; });
   std::ranges::sort(indices, {}, &Index::column);
   for (const Index* index : indices) add(labelled(index->column, index->labels, index->codes));
+  if (const std::optional<Column>& series = data.series;
+      series &&
+      std::ranges::none_of(table.columns, [&](const Column& own) { return own.is_text && own.name == series->name; }))
+    add(labelled(series->name, series->labels,
+                 tabulate(count, 1, [&](std::size_t row) { return series->codes[data.rows[row]]; })));
   if (has_several) {
     std::vector<std::string> names(data.responses.size());
     std::ranges::transform(data.syntax.responses, names.begin(), &formula::Response::name);
@@ -138,16 +160,15 @@ std::vector<std::string> find_patterns(const Dataset& data, const Problem& probl
     if (!is_for_counts(problem.loss)) clip_outliers(residuals);
     const std::size_t pairs =
         residuals.size() - std::min(std::max<std::size_t>(problem.blocks.size(), 1), residuals.size());
-    for (const int input : data.binding.graph.inputs_under(data.binding.responses[response].model)) {
-      if (std::cmp_less(input, data.parameters) || data.binding.holds_text(input - data.parameters)) continue;
-      const double correlation = serial_correlation(data, data.columns[input - data.parameters], residuals);
+    for (const auto& [name, column] : orders_of(data, problem, response)) {
+      const double correlation = serial_correlation(data, *column, residuals);
       if (!(correlation > std::max(least_correlation, least_significance / std::sqrt(static_cast<double>(pairs) + 3))))
         continue;
       warnings.push_back(formatted(
           "the residuals{} show a pattern along {}: neighbours correlate by {:.2f}. The model misses something, or the "
           "noise is not independent, so the errors are too small.",
-          data.responses.size() > 1 ? " of " + in_quotes(data.syntax.responses[response].name) : "",
-          in_quotes(data.binding.column_names[input - data.parameters]), correlation));
+          data.responses.size() > 1 ? " of " + in_quotes(data.syntax.responses[response].name) : "", name,
+          correlation));
       break;
     }
   }

@@ -76,6 +76,22 @@ void add_columns(const Dataset& data, CurveData& curve) {
     if (binding.holds_text(at)) curve.text_columns.push_back(name);
   }
   for (const Index& index : data.indices) curve.labels[index.column] = index.labels;
+  if (data.series) curve.series = data.series->name;
+}
+
+void add_histories(const Dataset& data, const simulation::Timeline& timeline, CurveData& curve) {
+  constexpr std::size_t most_series = 16;
+  for (std::size_t series = 0; series < std::min(timeline.series_count(), most_series); ++series) {
+    const auto rows = std::span(timeline.rows).subspan(timeline.starts[series], timeline.of(0, series).size());
+    Table& history = curve.histories[data.series ? data.series->labels[data.series->codes[rows[0]]] : ""];
+    for (std::size_t at = 0; at < curve.columns.size(); ++at) {
+      const Column& whole = *data.binding.columns[at];
+      Column& own = history.columns.emplace_back(Column{
+          .name = curve.columns[at], .is_text = data.binding.holds_text(at) && whole.is_text, .labels = whole.labels});
+      for (const std::size_t row : rows)
+        own.is_text ? own.codes.push_back(whole.codes[row]) : own.numbers.push_back(whole.numbers[row]);
+    }
+  }
 }
 
 }  // namespace
@@ -110,6 +126,7 @@ Curve make_curve(const Dataset& data, const Problem& problem, const std::vector<
     curve.standard_errors.push_back(parameter.standard_error.value_or(NAN));
   }
   add_columns(data, curve);
+  if (data.timeline && problem.is_integrated()) add_histories(data, *data.timeline, curve);
   return std::move(curve).into_curve();
 }
 

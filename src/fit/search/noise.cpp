@@ -14,7 +14,7 @@ class NoiseFitter {
  public:
   NoiseFitter(const Dataset& data, Problem& problem, const Space& space, Team& team)
       : data_(data), problem_(problem), space_(space), team_(team) {
-    const std::vector<int> in_model = problem.graph.inputs_under(problem.model);
+    const std::vector<int> in_model = problem.parameters_under(problem.model);
     for (int slot = 0; std::cmp_less(slot, problem.parameters); ++slot) {
       if (std::ranges::count(in_model, slot) == 0) sigma_slots_.push_back(slot);
     }

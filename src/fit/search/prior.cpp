@@ -105,7 +105,7 @@ double Prior::draw_from_size(int parameter) {
   // Mostly within half a decade, and at times several decades off.
   const double log_size = log_sizes_[parameter] + normal() * (uniform() < 0.85 ? 0.9 : 4);
   if (scales_.rates[parameter] != 0) return log_size / scales_.rates[parameter];
-  return std::exp(std::clamp(log_size, -700.0, 700.0)) * (uniform() < 0.72 ? 1 : -1);
+  return std::exp(std::clamp(log_size, -700.0, 700.0)) * (is_positive_ || uniform() < 0.72 ? 1 : -1);
 }
 
 // Puts the zero of an anchor's sum between two rows, or if it is singular, somewhere past the first or the last.
@@ -157,6 +157,7 @@ double Prior::draw_from_range(int parameter) {
 const Values& Prior::draw(u64 number) {
   key_ = random_bits(0, number);
   counter_ = 0;
+  is_positive_ = sample_.is_integrated() && uniform() < 0.75;
   solve_balances();
   u64 from_range = 0;
   for (int parameter = 0; parameter < std::ssize(values_); ++parameter) {

@@ -67,6 +67,8 @@ class Prior {
 
   u64 key_ = 0;
   u64 counter_ = 0;
+  // Rates are mostly written to be positive, and with many of them, chance would never make them all so.
+  bool is_positive_ = false;
   Values log_sizes_;
   Values values_;
 };

@@ -38,14 +38,19 @@ class SizeFinder {
         graph_(problem.graph),
         space_(space),
         structure_(structure),
-        uses_(graph_.uses_under(problem.model)),
+        uses_(graph_.size()),
         is_in_angle_(graph_.size()),
         sizes_(graph_.size()) {
     for (const NodeId angle : structure.angles) {
       for (const NodeId id : graph_.needed_by(angle)) is_in_angle_[id] = true;
     }
-    for (const NodeId id : graph_.needed_by(problem.model)) sizes_[id] = size_of(id);
-    balance(sizes_[problem.model], 1, Balance::Kind::response);
+    const std::vector<NodeId> roots = problem.dynamics ? problem.sizing : std::vector{problem.model};
+    for (const NodeId id : graph_.needed_by(roots)) {
+      for (const NodeId operand : graph_[id].operands()) ++uses_[operand];
+    }
+    for (const NodeId id : graph_.needed_by(roots)) sizes_[id] = size_of(id);
+    balance(sizes_[roots[0]], 1, Balance::Kind::response);
+    for (const NodeId ratio : std::span(roots).subspan(1)) balance(sizes_[ratio]);
   }
 
   std::vector<Equation> equations;
@@ -55,7 +60,8 @@ class SizeFinder {
   // A zero has none.
   using Size = std::optional<LogSize>;
 
-  bool is_parameter(int input) const { return input < std::ssize(rates); }
+  // A state's size is as unknown as a parameter's.
+  bool is_parameter(int input) const { return input < std::ssize(rates) || formula::is_signal(input); }
   int count_of(const Size& size, bool parameters) const {
     const auto counts = [&](const auto& entry) { return is_parameter(entry.first.first) == parameters; };
     return size ? static_cast<int>(std::ranges::count_if(size->powers, counts)) : 0;
@@ -79,7 +85,7 @@ class SizeFinder {
     const formula::Node& node = graph_[id];
     if (node.op == Op::constant) return of_number(node.value);
     if (node.op == Op::input) {
-      const bool is_fixed = is_parameter(node.input) && space_.low[node.input] == space_.high[node.input];
+      const bool is_fixed = node.input < std::ssize(rates) && space_.low[node.input] == space_.high[node.input];
       return is_fixed ? of_number(space_.low[node.input]) : LogSize{{{{node.input, false}, 1}}};
     }
     const Size& a = sizes_[node.slots[0]];
@@ -143,7 +149,8 @@ class SizeFinder {
       rate = -rate;
     }
     const formula::Node& node = graph_[inner];
-    if (node.op != Op::input || uses_[inner] > 1 || count_of(sizes_[inner], true) == 0)
+    if (node.op != Op::input || formula::is_signal(node.input) || uses_[inner] > 1 ||
+        count_of(sizes_[inner], true) == 0)
       return balance(sizes_[exponent]), LogSize{};
     rates[node.input] = rate;
     return sizes_[inner];
@@ -173,7 +180,11 @@ class SizeFinder {
 Scales::Scales(const Problem& problem, const Space& space, const Structure& structure) {
   const SizeFinder finder(problem, space, structure);
   rates = finder.rates;
-  const auto count = static_cast<int>(problem.parameters);
+  const auto parameters = static_cast<int>(problem.parameters);
+  // The states' sizes are solved for after the parameters'.
+  std::vector<int> states = problem.graph.inputs_under(problem.sizing);
+  std::erase_if(states, [](int input) { return !formula::is_signal(input); });
+  const int count = parameters + static_cast<int>(states.size());
   LeastSquares system(count, 1);
   const auto add_row = [&](const Values& row) {
     for (int at = 0; at < count; ++at) *system.chunk_column(at) = row[at];
@@ -185,8 +196,13 @@ Scales::Scales(const Problem& problem, const Space& space, const Structure& stru
     Balance& balance = balances.emplace_back(Balance{kind, size.constant});
     Values& row = rows.emplace_back(count);
     for (const auto& [key, power] : size.powers) {
-      if (key.first < count) row[key.first] += weight * power;
-      if (key.first >= count) balance.columns.push_back({key.first - count, key.second, power});
+      if (key.first < parameters) {
+        row[key.first] += weight * power;
+      } else if (formula::is_signal(key.first)) {
+        row[parameters + (std::ranges::find(states, key.first) - states.begin())] += weight * power;
+      } else {
+        balance.columns.push_back({key.first - parameters, key.second, power});
+      }
     }
     add_row(row);
   }
@@ -202,7 +218,7 @@ Scales::Scales(const Problem& problem, const Space& space, const Structure& stru
     for (int at = 0; at < count; ++at) {
       for (std::size_t part = 0; part < along.size(); ++part) along[part] += factor[at][part] * rows[equation][at];
     }
-    for (const Values& own : factor) {
+    for (const Values& own : std::span(factor).first(parameters)) {
       const double share = std::inner_product(own.begin(), own.end(), along.begin(), 0.0);
       balances[equation].shares.push_back(share * finder.equations[equation].weight);
     }

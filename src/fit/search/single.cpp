@@ -62,13 +62,13 @@ class SingleSearch {
         structure_(sample_, space),
         scales_(sample_, space, structure_),
         facts_(facts_of(problem, sample_, scales_)),
-        rounding_(1e-26 * problem.response_squares(team.threads)) {}
+        rounding_(std::max(1e-26, std::pow(problem.noise(), 2)) * problem.response_squares(team.threads)) {}
 
   Minima run(const std::vector<Values>& given, const Compute& compute, std::vector<std::string>& notes) {
     const batch::Plan plan(sample_, space_);
     // Additions a second, in f64. Half the most effort is a guess at a job that is long enough to matter.
     const double work = MultiStart::start_effort(plan, structure_) * effort_for(plan, share_).most_starts / 2;
-    const TimeEstimate estimate{work / 8e9 / team_.threads, work / 1e11, work};
+    const TimeEstimate estimate{work / 8e9 / team_.threads, plan.suits_gpu() ? work / 1e11 : INFINITY, work};
     run_on_device(compute, estimate, notes, [&](const Device& device) {
       device_ = device;
       found_ = {.device = device.name()};
@@ -98,9 +98,11 @@ class SingleSearch {
     // In additions: some milliseconds at first, and about a second on two cores at the most. A model of many terms
     // has far more minima, and may take longer.
     const double terms = std::max(1.0, static_cast<double>(structure_.terms.size()) / 2);
+    // A simulation's starts are dear, and its minima are many.
+    const double budget = problem_.is_integrated() ? 1e11 : 6e9;
     const double each = MultiStart::start_effort(plan, structure_);
     const double first = std::clamp(share * 5e7 / each, 48.0, 384.0);
-    const double most = std::clamp(share * 6e9 * terms / each, share < 1 ? first : 240.0, 16000.0);
+    const double most = std::clamp(share * budget * terms / each, share < 1 ? first : 240.0, 16000.0);
     return {static_cast<int>(first), static_cast<int>(most), 6, 50};
   }
 
@@ -143,7 +145,8 @@ class SingleSearch {
     multi.suspicion = [&](const batch::Finding& best) {
       Values values;
       plan.to_axes(best.values(), values);
-      return !is_brief && has_pattern(plan.problem(), values, 1e10 * rounding_) ? 10 : 1;
+      return !is_brief && has_pattern(plan.problem(), values, (problem_.is_integrated() ? 1e6 : 1e10) * rounding_) ? 10
+                                                                                                                   : 1;
     };
     multi.run(batch, std::array{batch::Job{}}, effort);
     starts = multi.starts();
@@ -259,7 +262,7 @@ class SingleSearch {
     // Of costs that differ by rounding, one that is known to be a minimum goes first, and of those, the one with the
     // fewest negative values.
     const auto demerit = [&](const Solution& solution) {
-      const bool ties = solution.cost <= solutions[0].cost * (1 + 1e-10) + rounding_;
+      const bool ties = solution.cost <= solutions[0].cost * (1 + 1e-10 + 10 * problem_.noise()) + rounding_;
       const auto is_negative = [&](int at) { return solution.values[at] < 0 && space_.periods[at] == 0; };
       const bool is_eligible = ties && solution.status == FitStatus::converged;
       return is_eligible ? std::ranges::count_if(space_.free, is_negative) : PTRDIFF_MAX;
@@ -335,6 +338,8 @@ bool has_pattern(const Problem& problem, const Values& values, double rounding) 
 }
 
 Problem search_sample(const Problem& problem, const Space& space) {
+  // A simulation that goes through every row gains little by fitting fewer.
+  if (problem.dynamics && problem.dynamics->stop_share > 0.5) return problem.sample(problem.rows());
   const std::size_t rows = std::max<std::size_t>(1000, 40 * space.free.size());
   return problem.sample(problem.rows() <= rows * 3 / 2 ? problem.rows() : rows);
 }

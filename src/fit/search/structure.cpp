@@ -30,11 +30,12 @@ class StructureFinder {
   }
 
  private:
-  bool is_column(int input) const { return std::cmp_greater_equal(input, problem_.parameters); }
+  bool is_simulated(NodeId root) const {
+    return std::ranges::any_of(problem_.graph.inputs_under(root), formula::is_signal);
+  }
   std::vector<int> drawn_under(NodeId root) const {
-    std::vector<int> inputs = problem_.graph.inputs_under(root);
-    std::erase_if(inputs,
-                  [&](int at) { return is_column(at) || space_.is_linear(at) || space_.low[at] == space_.high[at]; });
+    std::vector<int> inputs = problem_.parameters_under(root);
+    std::erase_if(inputs, [&](int at) { return space_.is_linear(at) || space_.low[at] == space_.high[at]; });
     return inputs;
   }
 
@@ -64,7 +65,7 @@ class StructureFinder {
       const formula::Node& node = problem_.graph[id];
       const bool meets = is_sum(node.op) || is_comparison(node.op) || node.op == Op::min || node.op == Op::max;
       if (!meets || by_row_[node.slots[0]] == by_row_[node.slots[1]]) continue;
-      if (is_sum(node.op) && uses[id] == Use::model) continue;
+      if ((is_sum(node.op) && uses[id] == Use::model) || is_simulated(id)) continue;
       const NodeId varying = node.slots[by_row_[node.slots[0]] ? 0 : 1];
       const NodeId level = node.slots[by_row_[node.slots[0]] ? 1 : 0];
       const std::vector<int> read = problem_.graph.inputs_under(varying);
@@ -85,7 +86,7 @@ class StructureFinder {
 
   void find_angles() {
     for (const NodeId id : nodes_) {
-      if (!is_periodic(problem_.graph[id].op) || !by_row_[id]) continue;
+      if (!is_periodic(problem_.graph[id].op) || !by_row_[id] || is_simulated(id)) continue;
       const NodeId angle = problem_.graph[id].slots[0];
       if (std::ranges::count(found_.angles, angle) == 0) found_.angles.push_back(angle);
       for (const int parameter : drawn_under(angle)) {

@@ -45,6 +45,7 @@ class TestPoint {
     const std::size_t count = space_.linear.size();
     const Values step =
         count == 0 ? Values() : system->solve(Values(count), Values(count, -INFINITY), Values(count, INFINITY)).step;
+    tolerance = std::max(tolerance, 100 * exact_.noise());
     if (!(system->cost_after(step) <= tolerance * tolerance * size_)) return std::nullopt;
     std::vector<int> flipped;
     for (std::size_t at = 0; at < count; ++at) {
@@ -104,7 +105,10 @@ class SymmetryFinder {
     std::ranges::stable_partition(keys, [&](int at) { return structure_.roles[at] != Role::location; });
     for (const int key : keys) {
       if (structure_.roles[key] == Role::frequency) find_alias(key);
-      if (structure_.roles[key] != Role::phase) find_flip(key);
+      // A negative rate blows up, which takes long to find out.
+      const bool may_flip =
+          !sample_.is_integrated() || std::ranges::any_of(answers, [&](const Values& own) { return own[key] < 0; });
+      if (structure_.roles[key] != Role::phase && may_flip) find_flip(key);
     }
     for (const int phase : moving_) {
       if (structure_.roles[phase] == Role::phase) find_half_turn(phase);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "fit/model/simulation/simulation.hpp"
 #include "fit/solve/maths/task.hpp"
 
 namespace kernfit::fitting::batch {
@@ -38,6 +39,8 @@ struct Pools {
   bool is_in_order = false;
   // For each free parameter, during a search.
   std::vector<Bounds<double>> bounds;
+  // Of a simulation's steps.
+  double tolerance = simulation::search_tolerance;
 };
 
 class Batch {

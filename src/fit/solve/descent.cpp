@@ -82,6 +82,7 @@ Solution Descent::descend(Values start, int most_iterations) {
   const auto smoothed_cost = [&](const Values& values) {
     return is_long ? all_slopes_.cost_at(values, smoothing_) : cost_of(problem_, model_, values, threads_, smoothing_);
   };
+  const double least_gain = std::max(epsilon, problem_.noise() / 100);
   const double first_cost = smoothed_cost(start);
   Solution now{std::move(start), first_cost, FitStatus::stalled};
   const auto end_as = [&](FitStatus status) { return Solution{std::move(now.values), now.cost, status}; };
@@ -104,21 +105,21 @@ Solution Descent::descend(Values start, int most_iterations) {
       scales.push_back(projects && space_.is_linear(parameter) ? 0 : std::max(system->column_norm(at), by_axis));
       blur += system->column_norm(at) * std::abs(now.values[parameter]);
     }
-    blur *= epsilon;  // What rounding alone does to the residuals.
+    blur = blur * epsilon + data_norm_ * problem_.noise();  // What rounding and integration do to the residuals.
     const auto room = room_at(now.values, space_.free);
     const auto propose = [&](double level) {
       Values weights = scales;
       for (double& weight : weights) weight *= std::sqrt(level);
       return system->solve(weights, room.first, room.second);
     };
-    if (propose(0).gain <= epsilon * now.cost + blur * blur / 16) return end_as(FitStatus::converged);
+    if (propose(0).gain <= least_gain * now.cost + blur * blur / 16) return end_as(FitStatus::converged);
 
     // Raises the damping until a step pays, and then lowers it by how well the gain was foreseen.
     const auto take_step = [&] {
       for (int failures = 0; failures < most_failures; ++failures) {
         damping = std::ldexp(damping, failures);
         const Move move = propose(damping);
-        if (!(move.gain > epsilon * now.cost)) return false;
+        if (!(move.gain > least_gain * now.cost)) return false;
         Values trial = moved(now.values, move.step);
         if (projects && space_.linear.size() < space_.free.size()) solve_linear(trial);
         const double trial_cost = smoothed_cost(trial);
@@ -192,7 +193,8 @@ bool Descent::coordinate_search(Solution& solution, const std::vector<int>& para
       }
     }
   }
-  return solution.cost < before * (1 - 1e-9);
+  const double blur = data_norm_ * problem_.noise();
+  return solution.cost < before * (1 - 1e-9) - blur * (blur + std::sqrt(before));
 }
 
 // Those whose slope says nothing: they move a jump, or sit on a plateau or a saddle.

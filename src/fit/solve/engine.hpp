@@ -93,10 +93,12 @@ void scatter_on_host(const Results<double>& from, std::span<const std::size_t> p
   for (std::size_t at = 0; at < places.size(); ++at) to.from(places[at]).assign(from.from(at), columns);
 }
 
-// The task of a search, which has the pools' bounds.
+// The task of a search, which has the pools' bounds, and integrates loosely.
 template <class Real>
 Task<Real> with_pools(Task<Real> task, const Pools& pools) {
   for (std::size_t slot = 0; slot < pools.bounds.size(); ++slot) task.bounds[slot] = narrowed<Real>(pools.bounds[slot]);
+  task.conditions.tolerance = pools.tolerance;
+  task.conditions.most_steps = simulation::search_steps;
   return task;
 }
 

@@ -1,5 +1,7 @@
 #include "fit/solve/plan.hpp"
 
+#include <numeric>
+
 #include "formula/derivative.hpp"
 #include "formula/stable.hpp"
 
@@ -13,11 +15,17 @@ Plan::Plan(Problem problem, Space space, std::vector<u64> groups, const Values& 
       polishes_(polishes),
       form_(arrange(start.empty() && polishes, shared)),
       start_(start.empty() ? 0 : order_.size()),
-      shapes_(lower({&problem_.model, 1}, form_.linear, form_.scaling != 0)),
-      slopes_(lower({&problem_.model, 1}, form_.free, false)),
-      all_slopes_(form_.shared == 0 ? slopes_ : lower({&problem_.model, 1}, form_.free + form_.shared, false)),
+      programs_(find_programs()),
+      shapes_(lower_model(0, form_.linear, form_.scaling != 0)),
+      slopes_(lower_model(1, form_.free, false)),
+      all_slopes_(form_.shared == 0 ? slopes_ : lower_model(2, form_.free + form_.shared, false)),
       derived_(lower(std::span(problem_.derived).first(form_.derived), form_.free + form_.shared, false)) {
   if (!start.empty()) to_slots(start, start_.data());
+  if (problem_.dynamics && problem_.rows() > 0) {
+    const auto [first, last] = std::ranges::minmax(
+        std::span(problem_.columns.back()).first(groups_.size() > 2 ? std::max<u64>(groups_[1], 1) : problem_.rows()));
+    timeline_share_ = (last - first + 1) / static_cast<double>(problem_.dynamics->points);
+  }
 }
 
 Form Plan::arrange(bool solves, const std::vector<int>& shared) {
@@ -47,7 +55,25 @@ Form Plan::arrange(bool solves, const std::vector<int>& shared) {
   append(listed);
   form.parameters = append(fixed);
   if (solves && form.linear == 0) form.scaling = mask_of(scaling_of(problem_, space_));
+  form.is_integrated = problem_.is_integrated();
+  for (int slot = form.linear; slot < form.free && form.is_integrated; ++slot)
+    form.logarithmic |= u64{space_.axes[order_[slot]].log} << slot;
   return form;
+}
+
+std::vector<const simulation::Program*> Plan::find_programs() const {
+  std::vector<const simulation::Program*> programs;
+  for (const int unknowns : {form_.linear, form_.free, form_.free + form_.shared}) {
+    if (problem_.dynamics)
+      programs.push_back(&problem_.dynamics->program_for({order_.begin(), order_.begin() + unknowns}));
+  }
+  return programs;
+}
+
+std::vector<int> Plan::simulated_slots() const {
+  std::vector<int> slots = problem_.dynamics->parameters;
+  for (int& slot : slots) slot = static_cast<int>(std::ranges::find(order_, slot) - order_.begin());
+  return slots;
 }
 
 NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
@@ -63,6 +89,8 @@ NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
     const auto slot = static_cast<int>(std::ranges::find(order_, node.input) - order_.begin());
     if (node.op == Op::constant) {
       copies[id] = graph.constant(node.value);
+    } else if (node.op == Op::input && formula::is_signal(node.input)) {
+      copies[id] = graph.input(node.input);
     } else if (node.op == Op::input) {
       copies[id] = by_row[id]                ? graph.input(node.input - parameters + form_.parameters)
                    : slot < form_.parameters ? graph.input(slot)
@@ -75,6 +103,17 @@ NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
     }
   }
   return copies[stable];
+}
+
+formula::Tape Plan::lower_model(std::size_t which, int unknowns, bool is_scale) const {
+  if (programs_.empty()) return lower({&problem_.model, 1}, unknowns, is_scale);
+  std::vector<int> inputs(unknowns);
+  std::iota(inputs.begin(), inputs.end(), 0);
+  formula::Graph graph;
+  const NodeId model = copy_in_order(problem_.model, graph);
+  const std::vector<NodeId> roots = programs_[which]->with_slopes(
+      graph, model, inputs, order_, static_cast<int>(order_.size() + problem_.columns.size()));
+  return {graph, roots, order_.size()};
 }
 
 formula::Tape Plan::lower(std::span<const NodeId> values, int unknowns, bool is_scale) const {
@@ -110,6 +149,8 @@ void Plan::to_axes(const double* slots, Values& values) const {
 template <class Real>
 Task<Real> Plan::task() const {
   Task<Real> made{.delta = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
+  if (problem_.dynamics)
+    made.conditions = problem_.dynamics->conditions_at(simulation::final_tolerance, simulation::batch_steps);
   for (int slot = 0; slot < form_.free; ++slot) {
     const int axis = order_[slot];
     const bool is_relative = space_.axes[axis].log || !space_.is_bounded(axis);
@@ -146,8 +187,11 @@ double Plan::effort_of(std::span<const Round> rounds) const {
     const double sums = (unknowns + 3) * (unknowns + 4) / 2 + (form_.loss == Loss::squares ? 0 : 16);
     return mean_samples() * (tape.effort() + sums) + 100 + 40 * unknowns + unknowns * unknowns * unknowns / 3;
   };
-  const double draw = pass(shapes_, form_.solved());
-  const double step = pass(slopes_, form_.free) + (form_.linear > 0 ? draw : 0);
+  const auto simulation = [&](std::size_t which) {
+    return programs_.empty() ? 0 : programs_[which]->effort(timeline_share_, mean_samples());
+  };
+  const double draw = pass(shapes_, form_.solved()) + simulation(0);
+  const double step = pass(slopes_, form_.free) + simulation(1) + (form_.linear > 0 ? draw : 0);
   double sum = 0;
   for (const Round& round : rounds) sum += round.draws * draw + (1 + std::min(round.steps, usual_steps)) * step;
   return sum;

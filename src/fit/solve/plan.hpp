@@ -46,6 +46,15 @@ class Plan {
   // Each derived value in turn, with all its slopes.
   const formula::Tape& derived() const { return derived_; }
 
+  // Of a simulated model: those that go with the shapes, the slopes and all the slopes. Their exports follow the
+  // columns.
+  const std::vector<const simulation::Program*>& programs() const { return programs_; }
+  // For each of the simulation's parameters, its place in the kernels' order.
+  std::vector<int> simulated_slots() const;
+  // Whether "auto" may choose one. A simulation's kernels have yet to be checked on a GPU, so they run only if asked
+  // for.
+  bool suits_gpu() const { return !problem_.dynamics; }
+
   // Its pointers are left for the engine to set.
   template <class Real>
   Task<Real> task() const;
@@ -60,6 +69,8 @@ class Plan {
 
  private:
   Form arrange(bool solves, const std::vector<int>& shared);
+  std::vector<const simulation::Program*> find_programs() const;
+  formula::Tape lower_model(std::size_t which, int unknowns, bool is_scale) const;
   formula::Tape lower(std::span<const NodeId> values, int unknowns, bool is_scale) const;
   NodeId copy_in_order(NodeId value, formula::Graph& graph) const;
 
@@ -68,9 +79,12 @@ class Plan {
   std::vector<u64> groups_;
   bool polishes_;
   bool is_single_ = false;
+  // Of a simulation's points, about the part that one curve goes through.
+  double timeline_share_ = 1;
   std::vector<int> order_;
   Form form_;
   Values start_;
+  std::vector<const simulation::Program*> programs_;
   formula::Tape shapes_;
   formula::Tape slopes_;
   formula::Tape all_slopes_;

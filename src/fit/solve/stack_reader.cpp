@@ -1,5 +1,7 @@
 #include "fit/solve/stack_reader.hpp"
 
+#include <algorithm>
+
 #include "linalg/views.hpp"
 
 namespace kernfit::fitting::batch {
@@ -9,6 +11,7 @@ StackReader::StackReader(ConstView view, const std::vector<std::size_t>& kept)
       kept_(kept),
       strides_(linalg::strides_of(view_)),
       is_plain_(linalg::is_dense(view_) && std::cmp_equal(kept.size(), view_.shape.back()) &&
+                std::ranges::is_sorted(kept) &&
                 reinterpret_cast<std::uintptr_t>(view_.data) % size_of(view_.type) == 0) {}
 
 template <class Real>

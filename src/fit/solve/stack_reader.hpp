@@ -9,7 +9,7 @@ namespace kernfit::fitting::batch {
 
 class StackReader {
  public:
-  // `kept` lists the samples to take from each curve, in rising order. It must outlive the reader.
+  // `kept` lists the samples to take from each curve. It must outlive the reader.
   StackReader(ConstView view, const std::vector<std::size_t>& kept);
 
   const ConstView& view() const { return view_; }

@@ -60,6 +60,12 @@ class Interpreter {
     return tile_of(tape_.results[number], column);
   }
 
+  static Value apply(Op op, Value a, Value b, Value c) {
+    Value result = a;
+    loops[static_cast<int>(op)]({&a, 0}, {&b, 0}, {&c, 0}, &result, 1);
+    return result;
+  }
+
  private:
   static constexpr auto loops = for_each_op([]<Op Operation> { return &Arithmetic::template apply<Operation>; });
 

@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "formula/syntax/states.hpp"
 #include "formula/syntax/texts.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
@@ -28,6 +29,7 @@ class Binder {
 
     binding_.responses = syntax_.responses;
     for (Response& response : binding_.responses) response.model = copy(response.model, false);
+    if (!syntax_.signals.empty()) add_signals(roots);
     binding_.model_columns = binding_.columns.size();
     for (Response& response : binding_.responses)
       response.measured = sides == Sides::both ? copy(response.measured, true) : no_node;
@@ -43,7 +45,50 @@ class Binder {
 
  private:
   bool is_parameter(const Symbol& symbol) const {
-    return !symbol.is_text && !symbol.is_column && std::ranges::count(parameters_, symbol.name) > 0;
+    return !symbol.is_text && !symbol.is_column && symbol.signal < 0 &&
+           std::ranges::count(parameters_, symbol.name) > 0;
+  }
+
+  bool is_column(NodeId node) const {
+    const Node& own = binding_.graph[node];
+    return own.op == Op::input && own.input >= std::ssize(parameters_) && !is_signal(own.input);
+  }
+
+  void add_signals(const std::vector<NodeId>& roots) {
+    Signals signals = syntax_.signals;
+    std::vector<bool> is_needed(signals.list.size());
+    for (const int input : syntax_.graph.inputs_under(roots)) {
+      if (syntax_.symbols[input].signal >= 0) is_needed[syntax_.symbols[input].signal] = true;
+    }
+    if (std::ranges::count(is_needed, true) == 0) return;
+    for (std::size_t at = 0; at < is_needed.size(); ++at) {
+      if (!is_needed[at]) signals.list[at].parts.clear();
+    }
+    std::erase_if(signals.doses, [&](const Dose& dose) { return !is_needed[dose.state]; });
+    if (signals.parts_of(Signal::Kind::state, 0).empty()) signals.time = no_node;
+    signals.for_each_node([&](NodeId& node) { node = copy(node, false); });
+    check_columns(signals);
+    binding_.signals = std::move(signals);
+  }
+
+  void check_columns(const Signals& signals) const {
+    const auto check = [&](bool holds, const char* problem, Span span) {
+      if (!holds) throw InputError(problem + columns_text(table_) + pointer_to(syntax_.text, span));
+    };
+    if (signals.time != no_node) {
+      check(is_column(signals.time), "what follows /d must be the column of time.",
+            syntax_.symbols[syntax_.graph[syntax_.signals.time].input].span);
+    }
+    for (const Signal& signal : signals.list) {
+      if (signal.kind != Signal::Kind::lookup || signal.parts.empty()) continue;
+      check(is_column(signal.parts[1]) && is_column(signal.parts[2]),
+            "the last two arguments of interp must be columns.", signal.span);
+    }
+    for (const Dose& dose : signals.doses) {
+      const auto is_own_column = [&](NodeId id) { return is_column(id) && id != signals.time; };
+      check(std::ranges::any_of(binding_.graph.needed_by(dose.amount), is_own_column),
+            "a dose must use a column, whose filled cells say when it is given.", dose.span);
+    }
   }
 
   NodeId copy(NodeId root, bool is_response) {
@@ -64,7 +109,7 @@ class Binder {
       const Symbol& symbol = syntax_.symbols[input];
       has_parameter |= is_parameter(symbol);
       if (is_parameter(symbol)) continue;
-      if (symbol.is_text || column_for(syntax_, symbol, table_) != nullptr) return;
+      if (symbol.is_text || symbol.signal >= 0 || column_for(syntax_, symbol, table_) != nullptr) return;
       if (!is_pi(symbol)) stranger = &symbol;
     }
     if (stranger != nullptr) {
@@ -81,6 +126,7 @@ class Binder {
 
   NodeId meaning(int input, bool is_response) {
     const Symbol& symbol = syntax_.symbols[input];
+    if (symbol.signal >= 0) return binding_.graph.input(first_signal + symbol.signal);
     if (symbol.is_text) return binding_.graph.constant(texts_.constants.at(input));
     const Column* column = column_for(syntax_, symbol, table_);
     const auto parameter = std::ranges::find(parameters_, symbol.name);
@@ -150,10 +196,24 @@ bool Binding::holds_text(std::size_t column) const {
   return std::ranges::any_of(texts, [&](const auto& text) { return text.get() == columns[column]; });
 }
 
+std::vector<int> Binding::inputs_on_row(std::vector<NodeId> roots) const {
+  // A call comes after those in its arguments.
+  for (int at = static_cast<int>(signals.list.size()) - 1; at >= 0; --at) {
+    const Signal& signal = signals.list[at];
+    if (std::ranges::count(graph.inputs_under(roots), first_signal + at) == 0) continue;
+    if (signal.kind == Signal::Kind::lookup) roots.push_back(signal.parts[0]);
+  }
+  // Every row has its place in the order of time, whatever its own model reads.
+  if (signals.time != no_node) roots.push_back(signals.time);
+  std::vector<int> inputs = graph.inputs_under(roots);
+  std::erase_if(inputs, is_signal);
+  return inputs;
+}
+
 bool is_pi(const Symbol& symbol) { return symbol.name == "pi" || symbol.name == "\u03C0"; }
 
 const Column* column_for(const Syntax& syntax, const Symbol& symbol, const Table& table) {
-  const Column* column = table.find(symbol.name);
+  const Column* column = symbol.signal < 0 ? table.find(symbol.name) : nullptr;
   if (column == nullptr || composed(column->name) == composed(symbol.name)) return column;
   const bool is_taken = std::ranges::any_of(syntax.symbols, [&](const Symbol& other) {
     return !other.is_text && (other.name == column->name || other.index == column->name);
@@ -182,10 +242,21 @@ void check_parameters(const Syntax& syntax, const std::vector<std::string>& para
       throw OptionError(formatted("{} is both a parameter and a definition. Drop one.{}", in_quotes(name),
                                   pointer_to(syntax.text, definition->span)));
     }
+    if (const int state = state_named(syntax, name); state >= 0) {
+      throw OptionError(
+          formatted("{0} is both a parameter and a state. To fit its first value, write {1}(0) = {1}0.{2}",
+                    in_quotes(name), name, pointer_to(syntax.text, syntax.signals.list[state].span)));
+    }
     if (must_be_used && std::ranges::count(used, name, &Symbol::name) == 0) {
       throw OptionError(formatted("the model does not use the parameter {}, so it cannot be fitted.", in_quotes(name)));
     }
   }
+}
+
+void check_is_pointwise(const Syntax& syntax, std::string_view user) {
+  if (syntax.signals.empty()) return;
+  throw OptionError(formatted("{} takes no differential equation, conv or interp.{}", user,
+                              pointer_to(syntax.text, syntax.signals.list[0].span)));
 }
 
 void check_is_one_curve(const Syntax& syntax, std::string_view user) {

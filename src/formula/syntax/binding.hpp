@@ -16,13 +16,15 @@ struct Derived {
   NodeId node = no_node;
 };
 
-// The graph's inputs are the parameters, then `columns`. The a of a[run] is one parameter here.
+// The graph's inputs are the parameters, then `columns`, then any signals. The a of a[run] is one parameter here.
 struct Binding {
   Graph graph;
   // What is measured holds no parameter. It is `no_node` if it was not asked for.
   std::vector<Response> responses;
   std::vector<UncertainInput> uncertain;
   std::vector<Derived> derived;
+  // Empty if nothing needs one.
+  Signals signals;
   // Those of the models come first, then those of what is measured, then those of the sigmas.
   std::vector<const Column*> columns;
   std::size_t model_columns = 0;
@@ -35,6 +37,8 @@ struct Binding {
 
   NodeId model() const { return responses[0].model; }
   bool holds_text(std::size_t column) const;
+  // The parameters and columns that these read on their own row. For a state that is the time.
+  std::vector<int> inputs_on_row(std::vector<NodeId> roots) const;
 };
 
 bool is_pi(const Symbol& symbol);
@@ -53,5 +57,7 @@ Binding bind_names(const Syntax& syntax, const std::vector<std::string>& paramet
 void check_parameters(const Syntax& syntax, const std::vector<std::string>& parameters, bool must_be_used);
 // Throws OptionError if there are several responses, or an index. `user` is what cannot take them.
 void check_is_one_curve(const Syntax& syntax, std::string_view user);
+// The same for a state, conv or interp.
+void check_is_pointwise(const Syntax& syntax, std::string_view user);
 
 }  // namespace kernfit::formula

@@ -25,6 +25,7 @@ struct Token {
   Span span;
 
   bool is(std::string_view symbol) const { return kind == Kind::symbol && spelling == symbol; }
+  bool is_name() const { return kind == Kind::name || kind == Kind::quoted_name; }
 };
 
 // From the byte `first` on. Ends with a token of kind `end`. Throws OptionError.

@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "formula/syntax/functions.hpp"
+#include "formula/syntax/states.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::formula {
@@ -22,18 +23,22 @@ class Parser {
       : syntax_(syntax), tokens_(tokenize(syntax.text, first)), dialect_(dialect) {}
 
   void read_statements() {
+    if (dialect_ == Dialect::formula) declare_states(tokens_, syntax_);
     for (skip_separators(); peek().kind != Kind::end; end_statement()) {
       if (!syntax_.responses.empty() && syntax_.responses[0].measured == no_node)
         fail("nothing may follow the model. Put definitions before it.", peek().span);
-      dialect_ == Dialect::formula&& starts_definition(at_) ? define() : add_response();
+      read_statement();
     }
+    if (syntax_.responses.empty() && syntax_.signals.time != no_node)
+      fail("the formula does not say what was measured. End it with response ~ model, as in y ~ S.", peek().span);
     if (syntax_.responses.empty() && syntax_.definitions.empty()) fail("the formula is empty.", peek().span);
     if (syntax_.responses.empty()) {
       fail("the formula has only definitions. End it with response ~ model, as in y ~ a*x.",
            syntax_.definitions.back().span);
     }
     if (dialect_ != Dialect::formula) return;
-    check_quotes(syntax_.all(&Response::model));
+    settle_states(syntax_);
+    check_quotes(syntax_.fitted());
     check_quotes(syntax_.all(&Response::measured));
   }
 
@@ -41,18 +46,21 @@ class Parser {
     model_ = model;
     const NodeId value = real_expression("a sigma");
     if (peek().kind != Kind::end) fail_at_stray_token();
-    check_quotes({value});
+    check_quotes(syntax_.with_parts({value}));
     return value;
   }
 
  private:
   using Kind = Token::Kind;
 
-  static bool is_name(const Token& token) { return token.kind == Kind::name || token.kind == Kind::quoted_name; }
   static bool ends_line(const Token& token) {
     return token.is(";") || token.kind == Kind::line_break || token.kind == Kind::end;
   }
-  bool starts_definition(std::size_t at) const { return is_name(tokens_[at]) && tokens_[at + 1].is("="); }
+  bool starts_definition(std::size_t at) const { return tokens_[at].is_name() && tokens_[at + 1].is("="); }
+  std::span<const Token> from(std::size_t at) const { return std::span(tokens_).subspan(at); }
+  bool starts_assignment(std::size_t at) const {
+    return starts_definition(at) || rate_head(from(at)) || starts_first_value(from(at)) || starts_dose(from(at));
+  }
   Span span_from(std::size_t first) const { return {tokens_[first].span.begin, tokens_[at_ - 1].span.end}; }
 
   [[noreturn]] void fail(const std::string& problem, Span span) const {
@@ -138,8 +146,76 @@ class Parser {
     skip_separators();
   }
 
+  void read_statement() {
+    if (dialect_ != Dialect::formula || !starts_assignment(at_)) return add_response();
+    if (const std::optional<RateHead> head = rate_head(from(at_))) return add_rate(*head);
+    starts_definition(at_) ? define() : starts_dose(from(at_)) ? add_dose() : add_first_value();
+  }
+
+  void add_rate(const RateHead& head) {
+    const Span span = tokens_[at_ + head.tokens - 2].span;
+    at_ += head.tokens;
+    const NodeId time = input_for({head.time, span});
+    if (const NodeId before = std::exchange(syntax_.signals.time, time); before != no_node && before != time)
+      fail("all the rates must be over the same time.", span);
+    const int state = state_named(syntax_, head.state);
+    if (state < 0 || state_named(syntax_, head.time) >= 0) fail("what follows /d is the column of time.", span);
+    const NodeId rate = real_expression("a rate");
+    syntax_.signals.list[state].parts[0] = rate;
+  }
+
+  int take_state(std::string_view statement) {
+    const Token& name = tokens_[at_++];
+    const int state = state_named(syntax_, name.spelling);
+    if (state < 0) {
+      fail(formatted("only a state can have {}, and {} has no rate. Give it one, as in d{}/dt = 0.", statement,
+                     in_quotes(name.spelling), name.spelling),
+           name.span);
+    }
+    return state;
+  }
+
+  // The (0) of S(0).
+  void take_start_time() {
+    const std::size_t first = at_;
+    const Complex time = bracketed(false)[0];
+    const Node node = syntax_.graph[time.re];
+    if (!time.is_real() || node.op != Op::constant || !std::isfinite(node.value))
+      fail("the starting time must be a number, as in S(0).", span_from(first));
+    if (std::exchange(has_start_time_, true) && node.value != syntax_.signals.start_time)
+      fail(formatted("all the states start at one time, which is {} before.", syntax_.signals.start_time),
+           span_from(first));
+    syntax_.signals.start_time = node.value;
+  }
+
+  void add_first_value() {
+    const Token& name = tokens_[at_];
+    const int state = take_state("a first value");
+    take_start_time();
+    if (!take("=")) fail_at_stray_token();
+    if (syntax_.signals.list[state].parts[1] != no_node)
+      fail(in_quotes(name.spelling) + " has a first value already.", name.span);
+    place_ = Place::first_value;
+    const NodeId value = real_expression("a first value");
+    place_ = Place::model;
+    syntax_.signals.list[state].parts[1] = value;
+  }
+
+  void add_dose() {
+    const std::size_t first = at_;
+    const int state = take_state("a dose");
+    const bool is_taken_away = tokens_[at_].is("-");
+    at_ += 2;
+    const NodeId amount = real_expression("a dose");
+    syntax_.signals.doses.push_back({state, is_taken_away ? make(Op::negate, amount) : amount, span_from(first)});
+  }
+
   void define() {
     const Token& name = tokens_[at_];
+    if (state_named(syntax_, name.spelling) >= 0)
+      fail(
+          formatted("{0} is a state. For its first value, write {1}(0) = ...", in_quotes(name.spelling), name.spelling),
+          name.span);
     at_ += 2;
     const Complex value = either();
     if (definition_of(name) != nullptr) fail(in_quotes(name.spelling) + " is defined twice.", name.span);
@@ -161,13 +237,15 @@ class Parser {
     for (std::size_t at = at_;; ++at) {
       if (tokens_[at].is(";") || tokens_[at].kind == Kind::end) return at;
       if (tokens_[at].kind == Kind::line_break) line = at;
-      if (line > 0 && (tokens_[at].is("~") || (at == line + 1 && starts_definition(at)))) return line;
+      if (line > 0 && (tokens_[at].is("~") || (at == line + 1 && starts_assignment(at)))) return line;
     }
   }
 
   void add_response() {
     const std::size_t first = at_;
+    place_ = Place::response;
     Response response{real_expression("a response or a model")};
+    place_ = Place::model;
     const Span span = span_from(first);
     const bool is_name_alone = at_ == first + 1;
     if (dialect_ == Dialect::formula && take("~")) {
@@ -286,6 +364,12 @@ class Parser {
     ++at_;
     if (token.kind == Kind::number) return {syntax_.graph.constant(token.number)};
     if (token.kind == Kind::imaginary) return {syntax_.graph.constant(0), syntax_.graph.constant(token.number)};
+    if (const int state = token.is_name() ? state_named(syntax_, token.spelling) : -1; state >= 0) {
+      if (peek().is("(") && (place_ == Place::first_value || !functions().contains(token.spelling)))
+        return {state_at(token, state)};
+      if (place_ == Place::model && !peek().is("("))
+        return {input_for({.name = token.spelling, .span = token.span, .signal = state})};
+    }
     if (token.kind == Kind::name && peek().is("(")) return call(token);
     if (token.kind == Kind::text) return {input_for({token.spelling, token.span, true})};
     if (model_ != no_node && token.kind == Kind::name && token.spelling == "model") return {model_};
@@ -293,9 +377,39 @@ class Parser {
     return {input_for(peek().is("[") ? indexed(token) : Symbol{token.spelling, token.span})};
   }
 
+  // S(t), or in a first value, S(0).
+  NodeId state_at(const Token& name, int state) {
+    const std::size_t first = at_ - 1;
+    const bool is_first_value = place_ == Place::first_value;
+    if (is_first_value) {
+      take_start_time();
+    } else if (const NodeId time = bracketed(false)[0].re; time != syntax_.signals.time) {
+      fail(formatted("a state is known only at the present time. Write {} alone, and * to multiply.", name.spelling),
+           span_from(first));
+    }
+    return input_for(
+        {.name = name.spelling, .span = span_from(first), .signal = state, .is_first_value = is_first_value});
+  }
+
+  NodeId call_over_rows(const Token& name) {
+    const bool is_lookup = name.spelling == "interp";
+    Signal signal{is_lookup ? Signal::Kind::lookup : Signal::Kind::convolution, name.spelling, name.span};
+    for (const Complex argument : bracketed(true)) {
+      if (!argument.is_real()) or_fail({}, name);
+      signal.parts.push_back(argument.re);
+    }
+    if (const std::size_t wanted = is_lookup ? 3 : 2; signal.parts.size() != wanted)
+      fail(formatted("{} takes {} arguments, not {}.", name.spelling, wanted, signal.parts.size()), name.span);
+    std::vector<Signal>& list = syntax_.signals.list;
+    const auto is_same = [&](const Signal& other) { return other.kind == signal.kind && other.parts == signal.parts; };
+    const auto number = static_cast<int>(std::ranges::find_if(list, is_same) - list.begin());
+    if (number == std::ssize(list)) list.push_back(signal);
+    return input_for({.span = name.span, .signal = number});
+  }
+
   Symbol indexed(const Token& name) {
     const std::size_t first = at_ - 1;
-    const bool is_index = dialect_ == Dialect::formula && is_name(tokens_[at_ + 1]) && tokens_[at_ + 2].is("]");
+    const bool is_index = dialect_ == Dialect::formula && tokens_[at_ + 1].is_name() && tokens_[at_ + 2].is("]");
     if (!is_index) fail_at_square_bracket();
     at_ += 3;
     return {.name = name.spelling, .span = span_from(first), .index = tokens_[at_ - 2].spelling};
@@ -304,7 +418,8 @@ class Parser {
   NodeId input_for(const Symbol& symbol) {
     auto& symbols = syntax_.symbols;
     const auto is_same = [&](const Symbol& seen) {
-      return seen.name == symbol.name && seen.is_text == symbol.is_text && !seen.is_column;
+      return seen.name == symbol.name && seen.is_text == symbol.is_text && !seen.is_column &&
+             seen.signal == symbol.signal && seen.is_first_value == symbol.is_first_value;
     };
     const auto number = std::ranges::find_if(symbols, is_same) - symbols.begin();
     if (number == std::ssize(symbols)) symbols.push_back(symbol);
@@ -333,7 +448,7 @@ class Parser {
     };
     const auto found = functions().find(name.spelling);
     if (found != functions().end() && is_offered(found->second)) return found->second;
-    std::vector<std::string> names;
+    std::vector<std::string> names{"conv", "interp"};
     for (const auto& [known, function] : functions()) {
       if (is_offered(function)) names.push_back(known);
     }
@@ -345,6 +460,10 @@ class Parser {
   }
 
   Complex call(const Token& name) {
+    if (name.spelling == "conv" || name.spelling == "interp") {
+      if (dialect_ != Dialect::formula) fail(name.spelling + " is for a model, not for a condition.", name.span);
+      return {call_over_rows(name)};
+    }
     const auto [op, form] = function_of(name);
     std::vector<Complex> operands = bracketed(true);
     const bool takes_more = op == Op::min || op == Op::max;
@@ -370,6 +489,9 @@ class Parser {
   std::vector<Token> tokens_;
   Dialect dialect_;
   NodeId model_ = no_node;
+  // Only in a model does a state come before a column of its name.
+  enum class Place { model, response, first_value } place_ = Place::model;
+  bool has_start_time_ = false;
   std::size_t at_ = 0;
   // Line breaks before this token mean nothing.
   std::size_t model_end_ = 0;

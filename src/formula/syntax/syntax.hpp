@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formula/syntax/complex.hpp"
-#include "formula/syntax/lexer.hpp"
+#include "formula/syntax/signals.hpp"
 #include "kernfit/formula.hpp"
 
 namespace kernfit::formula {
@@ -19,6 +19,10 @@ struct Symbol {
   std::string index;
   // It is a column even if a parameter has its name.
   bool is_column = false;
+  // The signal that it stands for, or -1.
+  int signal = -1;
+  // It is that state's I(0).
+  bool is_first_value = false;
 };
 
 struct Definition {
@@ -54,12 +58,15 @@ struct Syntax {
   std::vector<Response> responses;
   // From a fit's options.
   std::vector<UncertainInput> uncertain;
+  Signals signals;
 
   // That part of each response that has it.
   std::vector<NodeId> all(NodeId Response::* part) const;
-  // The models and the sigmas.
+  // `roots`, then all that their signals are made of.
+  std::vector<NodeId> with_parts(std::vector<NodeId> roots) const;
+  // The models and the sigmas, with those parts.
   std::vector<NodeId> fitted() const;
-  // The names, but no text, in the order of their nodes.
+  // The names, but no text or signal, in the order of their nodes.
   std::vector<Symbol> symbols_under(const std::vector<NodeId>& roots) const;
 
   static const Syntax& of(const Formula& formula) { return *formula.syntax_; }

@@ -43,6 +43,7 @@ void RowMaker::bind_model(const Formula& model) {
   const Table none;
   if (data_ != nullptr) io::check_shape(*data_);
   formula::check_is_one_curve(syntax, "a grid's --model");
+  formula::check_is_pointwise(syntax, "a grid's --model");
   formula::check_parameters(syntax, extent_.columns, false);
   formula::Binding binding = bind_names(syntax, extent_.columns, data_ == nullptr ? none : *data_,
                                         data_ == nullptr ? formula::Sides::model : formula::Sides::both);

@@ -22,11 +22,17 @@ class CpuEngine final : public Engine<Real>, Batch {
         program_{plan.form(),
                  static_cast<int>(plan.problem().columns.size()),
                  {plan.shapes().view(), plan.slopes().view(), plan.all_slopes().view(), plan.derived().view()},
-                 plan.longest_curve()},
+                 plan.longest_curve(),
+                 nullptr},
         kernels_(dispatch_isa(chosen_isa(), []<Isa chosen>() { return kernels_for<Real, chosen>(); })),
         workers_(threads) {
     task_.columns = columns_.data();
     if (!plan.groups().empty()) task_.starts = plan.groups().data();
+    if (plan.programs().empty()) return;
+    simulated_slots_ = plan.simulated_slots();
+    for (const simulation::Program* program : plan.programs())
+      codes_.emplace_back(program->code()).sources = simulated_slots_.data();
+    program_.codes = codes_.data();
   }
 
   Batch& hold(const Curves& curves) override {
@@ -138,6 +144,8 @@ class CpuEngine final : public Engine<Real>, Batch {
   std::vector<Real> start_;
   Task<Real> task_;
   Program program_;
+  std::vector<int> simulated_slots_;
+  std::vector<simulation::Code> codes_;
   Kernels<Real> kernels_;
   std::vector<Worker> workers_;
 

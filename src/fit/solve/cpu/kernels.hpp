@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "fit/model/simulation/code.hpp"
 #include "fit/solve/maths/task.hpp"
 #include "formula/tape.hpp"
 #include "runtime/isa.hpp"
@@ -20,6 +21,8 @@ struct Program {
   static constexpr int tape_count = 4;
   formula::TapeView tapes[tape_count];
   std::size_t longest_curve;
+  // For all the tapes but the last. Null unless the model is simulated.
+  const simulation::Code* codes;
 };
 
 template <class Real>

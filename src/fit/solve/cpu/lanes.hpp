@@ -22,6 +22,13 @@ struct Lanes<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value reciprocal(Value x) { return of(1) / x; }
   // Only ever of a positive number, or of one that is not finite.
   KERNFIT_INLINE static Value log(Value x) { return xsimd::log(x); }
+  template <class Function, class... Values>
+  KERNFIT_INLINE static Value each(const Function& function, Values... values) {
+    Value results(T{0});
+    KERNFIT_UNROLL
+    for (std::size_t lane = 0; lane < Value::size; ++lane) results.data[lane] = function(values.data[lane]...);
+    return results;
+  }
 };
 
 namespace cpu::KERNFIT_ISA {

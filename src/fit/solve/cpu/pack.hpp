@@ -1,7 +1,7 @@
 // The sums over a curve's samples, for a vector of curves at a time.
 #pragma once
 
-#include "fit/solve/cpu/lanes.hpp"
+#include "fit/solve/cpu/signals.hpp"
 #include "fit/solve/maths/normal.hpp"
 #include "fit/solve/maths/scatter.hpp"
 
@@ -21,7 +21,11 @@ class Pack {
   using Equations = Normal<Value, capacity>;
 
   static std::size_t scratch_size(const Program& program) {
-    return simd::lanes<Real> * (program.columns * program.longest_curve + vectors_before(program, Program::tape_count));
+    std::size_t simulated = 0;
+    for (int tape = 0; program.codes != nullptr && tape < Program::tape_count - 1; ++tape)
+      simulated = greater(simulated, Signals::memory_for(program.codes[tape]));
+    return simd::lanes<Real> *
+           (program.columns * program.longest_curve + vectors_before(program, Program::tape_count) + simulated);
   }
 
   Pack(const Program& program, const Task<Real>& task, Real* scratch)
@@ -30,6 +34,7 @@ class Pack {
         pitch_(program.longest_curve),
         columns_(reinterpret_cast<Value*>(scratch)),
         tiles_(columns_ + program.columns * pitch_),
+        exports_(tiles_ + vectors_before(program, Program::tape_count)),
         shapes_(interpreter(0)),
         slopes_(interpreter(1)),
         all_slopes_(interpreter(2)),
@@ -86,11 +91,11 @@ class Pack {
   }
 
   [[gnu::noinline]] Value sum_of(Statistic which, const Value* values, Value level) {
-    slopes_.set_parameters(values);
+    start(slopes_, values);
     Value sum = L::of(0);
     for (std::size_t first = 0; first < samples_; first += tile_samples) {
-      const auto column = [&](int number) -> const Value* { return columns_ + number * pitch_ + first; };
       const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
+      const auto column = columns_at(first, count);
       slopes_.run(column, count);
       const formula::Tile<Value> model = slopes_.result(0, column);
       for (int i = 0; i < count; ++i) {
@@ -103,6 +108,7 @@ class Pack {
   }
 
   Corner<Value> corner{L::of(0), false};
+  typename L::Mask is_skipped = never<Value>();
 
  private:
   // First come tiles for the pulls, the curvatures, a weighted slope and each slope, and then each tape's memory.
@@ -116,6 +122,27 @@ class Pack {
   Value* responses() const { return columns_ + response_column * pitch_; }
   Value* weights() const { return columns_ + sigma_column * pitch_; }
 
+  KERNFIT_INLINE void start(Interpreter& tape, const Value* values) {
+    tape.set_parameters(values);
+    if constexpr (sizeof(Real) == sizeof(double)) {
+      if (program_.codes == nullptr) return;
+      const int which = &tape == &shapes_ ? 0 : &tape == &slopes_ ? 1 : 2;
+      signals_.start(program_.codes[which], task_.conditions, values, is_skipped, exports_);
+    }
+  }
+
+  // For the next tile of samples, a function from a column's number to its values.
+  KERNFIT_INLINE auto columns_at(std::size_t first, int count) const {
+    if constexpr (sizeof(Real) == sizeof(double)) {
+      if (program_.codes != nullptr) signals_.fill(columns_ + (program_.columns - 1) * pitch_ + first, count);
+    }
+    return [own = columns_ + first, pitch = pitch_, known = program_.columns,
+            exports = exports_](int number) -> const Value* {
+      return number < known ? own + number * pitch
+                            : exports + static_cast<std::ptrdiff_t>(number - known) * tile_samples;
+    };
+  }
+
   void load_curve(const Chunk<Real>& chunk, u64 curve, int lane) {
     for (std::size_t sample = 0; sample < samples_; ++sample) {
       responses()[sample].data[lane] = chunk.responses[curve * samples_ + sample];
@@ -123,24 +150,25 @@ class Pack {
     }
   }
 
-  // A short group is padded with missing samples at a harmless place: its own first, or any if it has none.
+  // A short group is padded with missing samples at a harmless place: its own last, or any if it has none.
   void load_group(u64 group, int lane) {
     const u64 start = lesser(task_.starts[group], task_.rows - 1);
     const u64 length = task_.starts[group + 1] - task_.starts[group];
     for (int column = 0; column < program_.columns; ++column) {
       for (std::size_t sample = 0; sample < samples_; ++sample) {
-        const Real value = task_.columns[column * task_.rows + start + (sample < length ? sample : 0)];
+        const Real value =
+            task_.columns[column * task_.rows + start + lesser<u64>(sample, greater<u64>(length, 1) - 1)];
         columns_[column * pitch_ + sample].data[lane] = column == response_column && sample >= length ? NAN : value;
       }
     }
   }
 
   [[gnu::noinline]] void sum(Interpreter& tape, const Value* values, int unknowns, bool is_solved, Equations& normal) {
-    tape.set_parameters(values);
+    start(tape, values);
     normal.with_each(normal, unknowns, [](Value& sum, const Value&) { sum = L::of(0); });
     for (std::size_t first = 0; first < samples_; first += tile_samples) {
-      const auto column = [&](int number) -> const Value* { return columns_ + number * pitch_ + first; };
       const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
+      const auto column = columns_at(first, count);
       tape.run(column, count);
       normal.cost += find_terms(tape.result(0, column), first, count, is_solved);
       for (int j = 0; j < unknowns; ++j) add_slope(j, tape.result(1 + j, column), first, count, normal);
@@ -206,6 +234,8 @@ class Pack {
   std::size_t pitch_;
   Value* columns_;
   Value* tiles_;
+  Value* exports_;
+  Signals signals_;
   Interpreter shapes_;
   Interpreter slopes_;
   Interpreter all_slopes_;

@@ -6,8 +6,10 @@
 //   is_grouped, is_on_chip, has_sigma, has_own_sigmas
 //   shapes(values, row, out)    as `Plan::shapes`; `row(n)` reads column n
 //   slopes, all_slopes, derived   the same
+//   is_simulated, and if so `columns`, and a machine for each of the first three: Machine<0>, Machine<1> and Machine<2>
 #pragma once
 
+#include "fit/model/simulation/maths/simulator.hpp"
 #include "fit/solve/cuda/arguments.hpp"
 #include "fit/solve/maths/normal.hpp"
 #include "fit/solve/maths/scatter.hpp"
@@ -28,6 +30,10 @@ struct Lanes {
   __device__ static T sqrt(T x) { return formula::gpu::apply<formula::Op::sqrt>(x); }
   __device__ static T log(T x) { return formula::gpu::apply<formula::Op::log>(x); }
   __device__ static T reciprocal(T x) { return formula::gpu::apply<formula::Op::divide>(T(1), x); }
+  template <class Function, class... Values>
+  __device__ static T each(const Function& function, Values... values) {
+    return function(values...);
+  }
 };
 
 namespace gpu {
@@ -58,20 +64,19 @@ class Curve {
   }
 
   __device__ __forceinline__ void sum_shapes(const Value* values, Equations& normal) const {
-    sum<form().solved()>(form().solved() > 0, normal,
-                         [&](u32 sample, Value* out) { Model::shapes(values, row(sample), out); });
+    sum<0, form().solved()>(values, form().solved() > 0, normal);
   }
 
   __device__ __forceinline__ void sum_slopes(const Value* values, Equations& normal) const {
-    sum<form().free>(false, normal, [&](u32 sample, Value* out) { Model::slopes(values, row(sample), out); });
+    sum<1, form().free>(values, false, normal);
   }
 
   __device__ __forceinline__ void sum_all_slopes(const Value* values, bool as_squares, Equations& normal) const {
-    sum<form().free + form().shared>(as_squares, normal,
-                                     [&](u32 sample, Value* out) { Model::all_slopes(values, row(sample), out); });
+    sum<2, form().free + form().shared>(values, as_squares, normal);
   }
 
   __device__ __forceinline__ Value sum_of(Statistic which, const Value* values, Value level) const {
+    if constexpr (Model::is_simulated) return simulated_sum_of(which, values, level);
     Value sum = 0;
     for_each_present([&](u32 sample, Value response, Value weight) {
       Value out[form().free + 1];
@@ -90,6 +95,7 @@ class Curve {
   }
 
   Corner<Value> corner{};
+  bool is_skipped = false;
 
  private:
   __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
@@ -121,19 +127,72 @@ class Curve {
       visit(sample, responses_[sample], weight_of(sample));
   }
 
-  template <int Unknowns, class Evaluate>
-  __device__ __forceinline__ void sum(bool is_solved, Equations& normal, const Evaluate& evaluate) const {
-    normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
-    for_each_sample([&](u32 sample, Value response, Value weight) {
+  // `Tape` is 0 for the shapes, 1 for the slopes and 2 for all the slopes.
+  template <int Tape, class Row>
+  __device__ __forceinline__ static void evaluate(const Value* values, const Row& row, Value* out) {
+    if constexpr (Tape == 0) Model::shapes(values, row, out);
+    if constexpr (Tape == 1) Model::slopes(values, row, out);
+    if constexpr (Tape == 2) Model::all_slopes(values, row, out);
+  }
+
+  // Calls `visit(results, response, weight)` for each sample that is not missing.
+  template <int Tape, int Unknowns, class Visit>
+  __device__ __forceinline__ void simulate(const Value* values, const Visit& visit) const {
+    typename Model::template Machine<Tape> machine;
+    simulation::Simulator simulator(
+        machine, task_.conditions, [&](int at) { return values[machine.source(at)]; }, is_skipped);
+    for_each_present([&](u32 sample, Value response, Value weight) {
+      simulator.seek(row(sample)(Model::columns - 1));
       Value out[Unknowns + 1];
-      evaluate(sample, out);
-      const Term<Value> term = term_of(form().loss, is_solved, corner, out[0], response, weight);
-      normal.cost += term.cost;
-      KERNFIT_EACH(j, Unknowns) {
-        normal.slope[j] += out[j + 1] * term.pull;
-        KERNFIT_EACH(k, j + 1) normal.matrix[entry(j, k)] += out[j + 1] * term.curvature * out[k + 1];
-      }
+      evaluate<Tape>(
+          values,
+          [&](int column) {
+            return column < Model::columns ? row(sample)(column) : simulator.exported(column - Model::columns);
+          },
+          out);
+      visit(out, response, weight);
     });
+  }
+
+  // These two are out of line, so that a kernel has one copy of each integrator.
+  __device__ __noinline__ Value simulated_sum_of(Statistic which, const Value* values, Value level) const {
+    Value sum = 0;
+    simulate<0, form().solved()>(values, [&](const Value* out, Value response, Value weight) {
+      sum += statistic_term(which, form().loss, level, out[0], response, weight);
+    });
+    return sum;
+  }
+
+  template <int Tape, int Unknowns>
+  __device__ __noinline__ void add_simulated(const Value* values, bool is_solved, Equations& normal) const {
+    simulate<Tape, Unknowns>(values, [&](const Value* out, Value response, Value weight) {
+      add_sample<Unknowns>(out, response, weight, is_solved, normal);
+    });
+  }
+
+  template <int Unknowns>
+  __device__ __forceinline__ void add_sample(const Value* out, Value response, Value weight, bool is_solved,
+                                             Equations& normal) const {
+    const Term<Value> term = term_of(form().loss, is_solved, corner, out[0], response, weight);
+    normal.cost += term.cost;
+    KERNFIT_EACH(j, Unknowns) {
+      normal.slope[j] += out[j + 1] * term.pull;
+      KERNFIT_EACH(k, j + 1) normal.matrix[entry(j, k)] += out[j + 1] * term.curvature * out[k + 1];
+    }
+  }
+
+  template <int Tape, int Unknowns>
+  __device__ __forceinline__ void sum(const Value* values, bool is_solved, Equations& normal) const {
+    normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
+    if constexpr (Model::is_simulated) {
+      add_simulated<Tape == 2 && form().shared == 0 ? 1 : Tape, Unknowns>(values, is_solved, normal);
+    } else {
+      for_each_sample([&](u32 sample, Value response, Value weight) {
+        Value out[Unknowns + 1];
+        evaluate<Tape>(values, row(sample), out);
+        add_sample<Unknowns>(out, response, weight, is_solved, normal);
+      });
+    }
     normal.with_each(normal, Unknowns, [](Value& own, Value) { own = total(own); });
   }
 

@@ -37,6 +37,11 @@ class CudaEngine final : public Engine<Real>, Batch {
         columns_(plan.form().columns()),
         layout_(plan, sigmas, sizeof(Real)),
         task_(plan.task<Real>()) {
+    const auto& dynamics = plan.problem().dynamics;
+    if (dynamics && dynamics->has_plain_convolution()) {
+      throw DeviceError(
+          "on a GPU, one side of conv must be a sum of exponentials over evenly spaced rows. Fit this on the CPU.");
+    }
     // A single fit is finished on the host.
     const std::array is_needed{plan.start().empty(), plan.is_finished_by_batch()};
     std::array<std::string, 2> cubins;
@@ -51,6 +56,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     scatter_ = modules_[0].kernel("scatter", {.threads = gather_threads});
     task_.columns = keep(plan.columns<Real>());
     task_.starts = keep(plan.groups());
+    if (dynamics) task_.conditions.numbers = keep(dynamics->numbers);
     start_ = keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
   }
 

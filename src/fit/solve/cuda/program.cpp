@@ -2,6 +2,7 @@
 
 #include "core/format.hpp"
 #include "fit/solve/cuda/arguments.hpp"
+#include "fit/solve/cuda/machine.hpp"
 #include "formula/run/emitter.hpp"
 
 namespace kernfit::cuda {
@@ -30,6 +31,28 @@ std::string function_of(std::string_view name, const formula::Tape& tape) {
   return text + "  }\n";
 }
 
+// The machines, and the Model's members that name them.
+std::pair<std::string, std::string> simulation_text(const Plan& plan) {
+  if (plan.programs().empty()) return {"", "  static constexpr bool is_simulated = false;\n"};
+  std::string machines = "template <int Tape>\nstruct MachineOf;\n";
+  for (int tape = 0; const simulation::Program* program : plan.programs()) {
+    machines += machine_text(formatted("Machine{}", tape), *program, plan.simulated_slots());
+    machines += formatted("template <>\nstruct MachineOf<{0}> : Machine{0} {{}};\n\n", tape++);
+  }
+  return {machines, formatted("  static constexpr bool is_simulated = true;\n  static constexpr int columns = {};\n"
+                              "  template <int Tape>\n  using Machine = MachineOf<Tape>;\n",
+                              plan.problem().columns.size())};
+}
+
+bool is_too_large_to_unroll(const Plan& plan) {
+  constexpr int most_parameters_unrolled = 16;
+  constexpr int most_variables_unrolled = 24;
+  return plan.form().free + plan.form().shared > most_parameters_unrolled ||
+         std::ranges::any_of(plan.programs(), [](const simulation::Program* program) {
+           return program->layout.variables * program->layout.width > most_variables_unrolled;
+         });
+}
+
 }  // namespace
 
 Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
@@ -42,13 +65,15 @@ Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
   const bool is_stack = plan.groups().empty();
   const double threads = is_stack ? plan.mean_samples() * static_cast<double>(sample_bytes) / most_bytes_per_thread
                                   : plan.mean_samples() / group_samples_per_thread;
-  while (lanes < threads && lanes < warp) lanes *= 2;
-  if (is_stack && threads <= warp)
+  // A simulation goes through its samples in order.
+  const int most_lanes = plan.problem().dynamics ? 1 : warp;
+  while (lanes < threads && lanes < most_lanes) lanes *= 2;
+  if (is_stack && threads <= most_lanes)
     shared_bytes = static_cast<int>(block_threads / lanes * shared_pitch(plan.problem().rows(), lanes) * sample_bytes);
 }
 
 cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
-  constexpr int most_unrolled = 16;
+  const auto [machines, simulated] = simulation_text(plan);
   const Form& form = plan.form();
   const Layout layout(plan, sigmas, real_bytes);
   const bool searches = phase == Phase::search;
@@ -60,15 +85,15 @@ namespace kernfit::fitting::batch::gpu {{
 
 using Real = {1};
 
-struct Model {{
+{19}struct Model {{
   using Real = gpu::Real;
-  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7}), {17}, {18}}}; }}
+  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7}), {17}, {18}, {21}, {22}ULL}}; }}
   static constexpr int lanes = {8};
   static constexpr bool is_grouped = {9};
   static constexpr bool is_on_chip = {10};
   static constexpr bool has_sigma = {11};
   static constexpr bool has_own_sigmas = {12};
-{13}{14}}};
+{20}{13}{14}}};
 
 extern "C" __global__ void __launch_bounds__(block_threads)
     {15}(const __grid_constant__ KernelArguments<Real, {16}<Real>> arguments) {{
@@ -79,13 +104,14 @@ extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real
 
 }}
 )",
-                    form.free + form.shared > most_unrolled ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
+                    is_too_large_to_unroll(plan) ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
                     real_bytes == 4 ? "float" : "double", form.baseline, form.linear, form.free, form.parameters,
                     form.scaling, static_cast<int>(form.loss), layout.lanes, !plan.groups().empty(),
                     layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
                     function_of("shapes", plan.shapes()),
                     function_of("slopes", plan.slopes()) + (searches ? "" : for_errors), searches ? "search" : "finish",
-                    searches ? "SearchCall" : "FinishCall", form.shared, form.derived),
+                    searches ? "SearchCall" : "FinishCall", form.shared, form.derived, machines, simulated,
+                    form.is_integrated, form.logarithmic),
           cuda::batch_kernel_sources()};
 }
 

@@ -41,9 +41,11 @@ class Descent {
     KERNFIT_EACH(j, form().parameters) trial[j] = values[j];
     // The start is taken as the first trial, so that the sums appear once in a kernel's code.
     for (int step = 0;; ++step) {
+      curve_.is_skipped = !is_running_;
       if (projection != nullptr && step > 0) projection->solve(trial);
       Equations next;
       curve_.sum_slopes(trial, next);
+      curve_.is_skipped = never<Value>();
       const Value gained = now.cost - next.cost;
       // A gain smaller than the cost's rounding cannot be checked, and the slope is trusted.
       const Mask is_faint = promised > L::of(0) && promised < noise && gained > -noise;
@@ -77,7 +79,8 @@ class Descent {
   KERNFIT_INLINE Value rounding_of_residuals() const {
     Value size = L::sqrt(census_.squares);
     KERNFIT_EACH(j, form().free) size = size + L::sqrt(now.matrix[entry(j, j)]) * L::abs(values[j]);
-    return size * L::of(rounding<Real>);
+    const Value rounded = size * L::of(rounding<Real>);
+    return form().is_integrated ? rounded + L::sqrt(census_.squares) * L::of(task_.noise(form())) : rounded;
   }
 
   KERNFIT_INLINE static Value code(Verdict which) { return L::of(static_cast<int>(which)); }
@@ -139,6 +142,13 @@ class Descent {
     return Solver(now, form().free, added, is_held_back);
   }
 
+  // value × exp(asinh(step/value)). It starts as a plain step does, and keeps a ratio or a product of two parameters.
+  KERNFIT_INLINE static Value multiplied(Value value, Value step) {
+    const Value part = step / value;
+    const Value factor = L::abs(part) + L::sqrt(L::of(1) + part * part);
+    return L::select(part > L::of(0), value * factor, value / factor);
+  }
+
   // Sets the next trial, and returns the gain that it promises. A slope may be infinite on a bound, as that of sqrt(a)
   // is at 0, so a lane that lacks a usable point tries one just inside.
   KERNFIT_INLINE Value propose(Value damping, bool projects, Mask lacks_point, Value* trial) const {
@@ -146,9 +156,12 @@ class Descent {
     solver_with(damping, projects).solve(now.slope, step, form().free);
     KERNFIT_EACH(j, form().free) {
       const Value nudge = span(j) * L::select(values[j] < high(j), L::of(1e-4), L::of(-1e-4));
-      const Value moved = clamped(values[j] + L::select(lacks_point, nudge, step[j]), low(j), high(j));
+      const Value wanted = L::select(lacks_point, nudge, step[j]);
+      const bool multiplies = (form().logarithmic >> j & 1) != 0;
+      const Value moved = clamped(multiplies ? multiplied(values[j], wanted) : values[j] + wanted, low(j), high(j));
       trial[j] = L::select(is_running_, moved, values[j]);
       step[j] = trial[j] - values[j];
+      if (multiplies) step[j] = step[j] * (trial[j] + values[j]) / (trial[j] + trial[j]);
     }
     return now.gain_of(step, form().free);
   }

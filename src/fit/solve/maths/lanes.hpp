@@ -13,10 +13,18 @@
 #define KERNFIT_EACH(index, count) for (int index = 0; (index) < (count); ++(index))
 #endif
 
+// A large part of a simulation. Its arrays stay in a GPU's registers only if it is inlined, and then only if they are
+// small.
+#if defined(__CUDACC__) && !defined(KERNFIT_MANY_PARAMETERS)
+#define KERNFIT_STEP KERNFIT_INLINE
+#else
+#define KERNFIT_STEP KERNFIT_OUTLINE
+#endif
+
 namespace kernfit::fitting::batch {
 
-// Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log
-// and reciprocal.
+// Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log,
+// reciprocal, and each (a function of numbers, applied lane by lane).
 template <class Value>
 struct Lanes;
 

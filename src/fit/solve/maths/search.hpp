@@ -67,7 +67,8 @@ class Search {
 
   // A tenth of the rise at one standard error, or what rounding does to the cost.
   KERNFIT_INLINE Value tolerance_at(Value cost) const {
-    const Value blur = L::sqrt(census_.squares) * L::of(sizeof(Real) == 4 ? 4 * rounding<Real> : 1e4 * rounding<Real>);
+    const Value blur =
+        L::sqrt(census_.squares) * L::of(task_.noise(form()) * (sizeof(Real) == 4 || form().is_integrated ? 4 : 1e4));
     const Value own = L::of(0.1) * cost * per_freedom_ + blur * (blur + L::sqrt(cost * per_freedom_));
     return L::select(is_finite(own), own, L::of(0));
   }

@@ -1,7 +1,7 @@
 // What the batch's kernels are given, on both devices. NVRTC reads this too.
 #pragma once
 
-#include "core/portable.hpp"
+#include "fit/model/simulation/maths/layout.hpp"
 
 namespace kernfit::fitting::batch {
 
@@ -72,6 +72,9 @@ struct Form {
   // How many of the held parameters, from the first, are fitted to all the curves together.
   int shared = 0;
   int derived = 0;
+  // Whether the model has states, and then the free parameters whose steps multiply.
+  bool is_integrated = false;
+  u64 logarithmic = 0;
 
   // The unknowns of a projection.
   KERNFIT_INLINE constexpr int solved() const { return scaling != 0 ? 1 : linear; }
@@ -134,6 +137,13 @@ struct Task {
   u64 rows;
   // Where each curve's rows begin, and the last one's end. Null if every curve has all the rows.
   const u64* starts;
+  // If the model is simulated.
+  simulation::Conditions conditions;
+
+  // What is wrong with the model's values, in parts of their size.
+  KERNFIT_INLINE double noise(Form form) const {
+    return form.is_integrated ? conditions.tolerance / 10 : rounding<Real>;
+  }
 };
 
 // Some of the curves.

@@ -58,6 +58,7 @@ ShardResult fit_shard(const Table& table, const Formula& formula, const std::vec
   const Stopwatch clock;
   check_options(formula, axes, options);
   if (!options.start.empty()) throw OptionError("--start has no sweep to share, so it does not go with --shard.");
+  formula::check_is_pointwise(formula::Syntax::of(formula), "--shard");
   shard = fitting::checked(shard);
   io::check_shape(table);
   const std::vector<Axis> all = fitting::find_parameters(table, formula, axes, options);

@@ -1,0 +1,83 @@
+// How large a step's error is, where 1 is the most allowed.
+#pragma once
+
+#include "fit/model/simulation/maths/steps.hpp"
+
+namespace kernfit::fitting::simulation {
+
+// Units are arbitrary, so each state is measured against its own size. Only far below its peak so far, or farther below
+// that of the largest state, does it stop mattering. All the slopes in one unknown are measured together, and loosely:
+// they matter only where the states are at rest and the slopes are not.
+template <class Machine>
+class ErrorNorm {
+  using Value = typename Machine::Value;
+  using L = Lanes<Value>;
+  using Mask = typename L::Mask;
+
+ public:
+  KERNFIT_INLINE explicit ErrorNorm(Machine& machine) : machine_(machine) {}
+
+  // Takes in the present values. Lanes that restart first forget their peaks.
+  KERNFIT_INLINE void note_peaks(Mask restarts) const {
+    const int values = machine_.layout().values;
+    KERNFIT_EACH(k, states() + width() - 1) {
+      Value& peak = machine_[machine_.layout().peaks + k];
+      peak = at_least(size_of(k, [&](int at) { return machine_[values + at]; }), L::select(restarts, L::of(0), peak));
+    }
+  }
+
+  KERNFIT_INLINE Value highest_peak() const {
+    Value highest = L::of(0);
+    KERNFIT_EACH(i, states()) highest = at_least(highest, machine_[machine_.layout().peaks + i]);
+    return highest;
+  }
+
+  // For the step whose end has been found.
+  KERNFIT_INLINE void set_weights(double tolerance) const {
+    const Value depth = L::of(greater(tolerance, 1e-6));
+    const Value highest = highest_peak();
+    const int end = work_at(machine_, work_end);
+    KERNFIT_EACH(k, states() + width() - 1) {
+      const Value peak = machine_[machine_.layout().peaks + k];
+      const Value size = size_of(k, [&](int at) { return machine_[end + at]; });
+      Value scale = size;
+      if (k < states()) {
+        scale =
+            at_least(size, L::abs(machine_[machine_.layout().values + k * width()])) + depth * (peak + depth * highest);
+      } else {
+        const Value parameter = L::abs(machine_[machine_.address(machine_.layout().unknowns.first + k - states())]);
+        scale = L::of(30) *
+                (at_least(size, peak) + L::select(parameter > L::of(0), L::of(1e-3) * highest / parameter, L::of(0)));
+      }
+      machine_[machine_.layout().weights + k] = L::of(1) / (L::of(tolerance) * scale + L::of(1e-300));
+    }
+  }
+
+  // The square of the norm of a set of states, whose numbers `element(n)` gives.
+  template <class Element>
+  KERNFIT_INLINE Value square(const Element& element) const {
+    Value sum = L::of(0);
+    KERNFIT_EACH(k, states() + width() - 1) {
+      const Value part = size_of(k, element) * machine_[machine_.layout().weights + k];
+      sum += part * part;
+    }
+    return sum;
+  }
+
+ private:
+  KERNFIT_INLINE int states() const { return machine_.layout().states; }
+  KERNFIT_INLINE int width() const { return machine_.layout().width; }
+
+  // Of a state, or after those, of an unknown's slopes.
+  template <class Element>
+  KERNFIT_INLINE Value size_of(int k, const Element& element) const {
+    if (k < states()) return L::abs(element(k * width()));
+    Value sum = L::of(0);
+    KERNFIT_EACH(i, states()) sum += L::abs(element(i * width() + 1 + k - states()));
+    return sum;
+  }
+
+  Machine& machine_;
+};
+
+}  // namespace kernfit::fitting::simulation

@@ -1,0 +1,114 @@
+// Going through a timeline's points: series, doses, lookups and convolutions.
+#pragma once
+
+#include "fit/model/simulation/maths/integrator.hpp"
+
+namespace kernfit::fitting::simulation {
+
+template <class Machine>
+class Simulator {
+  using Value = typename Machine::Value;
+  using L = Lanes<Value>;
+  using Mask = typename L::Mask;
+
+ public:
+  // `parameter(n)` gives the program's parameters. A lane that is skipped is not integrated, and counts as failed.
+  template <class Parameter>
+  KERNFIT_INLINE Simulator(Machine& machine, const Conditions& conditions, const Parameter& parameter, Mask is_skipped)
+      : machine_(machine), conditions_(conditions), integrator_(machine, conditions, is_skipped) {
+    const Range parameters = machine.layout().parameters;
+    const Range latches = machine.layout().latches;
+    KERNFIT_EACH(k, parameters.count) machine[parameters.first + k] = parameter(k);
+    KERNFIT_EACH(k, latches.count) machine[latches.first + k] = L::of(0);
+  }
+
+  // Any order of points will do, but a series starts over for each step back.
+  KERNFIT_INLINE void seek(Value point) {
+    const Value series = of_point(point, point_series);
+    if (const Mask restarts = series != series_ || point < reached_; L::any(restarts)) restart(restarts, series);
+    for (Mask moves = reached_ < point; L::any(moves); moves = reached_ < point) {
+      give_doses(moves && reached_ >= first_);
+      reached_ =
+          L::select(moves, at_most(of_point(at_most(reached_ + L::of(1), point), point_next_stop), point), reached_);
+      const Range columns = machine_.layout().columns;
+      KERNFIT_EACH(k, columns.count) machine_[columns.first + k] = of_point(reached_, point_columns + k);
+      if (machine_.layout().states > 0) integrator_.advance(of_point(reached_, point_time));
+      KERNFIT_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
+    }
+    machine_[machine_.layout().failure] = L::select(integrator_.has_failed, batch::not_a_number<Value>(), L::of(0));
+  }
+
+  // What the model reads as a column, at the point that was sought.
+  KERNFIT_INLINE Value exported(int number) const {
+    return machine_[machine_.address(machine_.layout().exports.first + number)];
+  }
+
+ private:
+  KERNFIT_INLINE static Value gather(const double* numbers, Value index, int pitch) {
+    return L::each([&](double own) { return numbers[static_cast<long long>(own) * pitch]; }, index);
+  }
+  KERNFIT_INLINE Value of_point(Value point, int part) const {
+    return gather(conditions_.numbers + part, point, point_columns + machine_.layout().columns.count);
+  }
+  KERNFIT_INLINE Value of_series(int part) const {
+    return gather(conditions_.numbers + conditions_.series + part, series_,
+                  series_constants + machine_.layout().constants.count);
+  }
+
+  // Copies a function's results to some of the variables.
+  KERNFIT_INLINE void set_variables(Mask where, int first, int count) {
+    const int width = machine_.layout().width;
+    const int values = machine_.layout().values + first * width;
+    const int results = machine_.layout().results;
+    KERNFIT_EACH(at, count * width)
+    machine_[values + at] = L::select(where, machine_[results + at], machine_[values + at]);
+  }
+
+  KERNFIT_INLINE void restart(Mask where, Value series) {
+    constexpr double steps_per_point = 20;
+    series_ = series;
+    first_ = of_series(series_first_point);
+    reached_ = L::select(where, first_ - L::of(1), reached_);
+    const Range constants = machine_.layout().constants;
+    KERNFIT_EACH(k, constants.count) machine_[constants.first + k] = of_series(series_constants + k);
+    machine_.run(machine_.layout().preparation);
+    evaluate(machine_, machine_.layout().first_values, 0, 0, machine_.layout().results);
+    set_variables(where, 0, machine_.layout().variables);
+    if (machine_.layout().states > 0)
+      integrator_.restart(where, L::of(conditions_.most_steps) + L::of(steps_per_point) * of_series(series_points));
+  }
+
+  // Those of the point that was reached last.
+  KERNFIT_INLINE void give_doses(Mask where) {
+    if (machine_.layout().doses.values.count == 0 || !L::any(where)) return;
+    const int states = machine_.layout().states;
+    evaluate(machine_, machine_.layout().doses, machine_.layout().values, states, machine_.layout().results);
+    set_variables(where, 0, states);
+    integrator_.resume();
+  }
+
+  KERNFIT_INLINE void run_stage(int number, Mask moves) {
+    const Stage stage = machine_.stage(number);
+    const int values = machine_.layout().values;
+    if (stage.kind == Stage::Kind::lookup) {
+      set_arguments(machine_, values, machine_.layout().variables);
+      machine_.run(stage.function.routine);
+      return set_latch(machine_, conditions_, stage.latch);
+    }
+    evaluate(machine_, stage.function, values, machine_.layout().variables, machine_.layout().results);
+    if constexpr (requires { machine_.convolve(number, moves, first_); }) {
+      if (stage.kind == Stage::Kind::convolution) machine_.convolve(number, moves, reached_ - first_);
+    }
+    set_variables(moves, stage.variable, stage.kind == Stage::Kind::convolution ? 1 : stage.function.values.count);
+  }
+
+  Machine& machine_;
+  const Conditions& conditions_;
+  Integrator<Machine> integrator_;
+  Value series_ = L::of(-1);
+  // The series' first point, and the last that was reached.
+  Value first_ = L::of(0);
+  Value reached_ = L::of(0);
+};
+
+}  // namespace kernfit::fitting::simulation
