@@ -41,7 +41,8 @@ formula::Evaluator Model::evaluator_of(const formula::Graph& graph, const std::v
 
 void Model::set_plain_parameters(std::span<const double> parameters) {
   plain_.set_parameters(parameters);
-  if (simulation_) simulation_->start(parameters, problem_.tolerance);
+  if (simulation_)
+    simulation_->start(parameters, problem_.tolerance, problem_.step_share * simulation::steps_at(problem_.tolerance));
 }
 
 void Model::run_plain(std::size_t first, std::size_t count) {

@@ -61,8 +61,9 @@ struct Problem {
   // Null if each row stands alone. Otherwise the graph also has its exports as signals, and the last column has each
   // row's point in it. Then only a Model or a Plan can evaluate the model.
   std::shared_ptr<const simulation::Dynamics> dynamics;
-  // Of the host's integration.
+  // Of the host's integration, and the part of the usual steps that it may take.
   double tolerance = simulation::polish_tolerance;
+  double step_share = 1;
   // With dynamics: as sizing.hpp describes.
   std::vector<NodeId> sizing;
 

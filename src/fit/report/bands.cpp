@@ -147,6 +147,8 @@ class BandMaker {
 
   // Adds the program's exports to the columns.
   void simulate(const std::vector<formula::Symbol>& symbols) {
+    // A prediction may reach far beyond the data.
+    constexpr double most_steps = 1e7;
     const std::size_t parameters = plain_.size() + indexed_.size();
     std::vector<Column> keys;
     if (!curve_.series.empty() && table_.find(curve_.series) != nullptr)
@@ -181,7 +183,7 @@ class BandMaker {
       const auto row_of = [&](std::size_t at) { return timeline.rows[static_cast<std::size_t>(points[at])]; };
       simulation.start(
           tabulate(parameters, 1, [&](std::size_t slot) { return curve_.values[place_of(slot, row_of(0))]; }),
-          simulation::final_tolerance);
+          simulation::final_tolerance, most_steps);
       simulation.fill(points, exports);
       for (std::size_t column = 0; column < exports.size(); ++column) {
         for (std::size_t at = 0; at < points.size(); ++at) columns_[first + column][row_of(at)] = exports[column][at];

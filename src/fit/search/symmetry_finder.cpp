@@ -17,6 +17,8 @@ class TestPoint {
   TestPoint(const Problem& sample, const Space& space, const Structure& structure, Values answer, u64 seed)
       : space_(space), exact_(sample), linear_(exact_, space.linear), values_(std::move(answer)) {
     std::ranges::fill(exact_.columns[1], 1);
+    // Most changes that are tried are wild, and a true symmetry takes no more steps than the answer.
+    exact_.step_share = 0.05;
     for (const int at : structure.drawn) {
       // A location may be far from zero, and is told apart from others as it is.
       const bool stays = structure.roles[at] == Role::location && values_[at] != 0;
@@ -40,6 +42,8 @@ class TestPoint {
   std::optional<std::vector<int>> signs_after(const std::function<void(Values&)>& change, double tolerance) {
     Values moved = values_;
     change(moved);
+    const auto turns_negative = [&](int at) { return moved[at] < 0 && space_.low[at] >= 0; };
+    if (exact_.is_integrated() && std::ranges::any_of(space_.free, turns_negative)) return std::nullopt;
     const System* system = linear_.at(moved, FitLoss::squares);
     if (system == nullptr) return std::nullopt;
     const std::size_t count = space_.linear.size();

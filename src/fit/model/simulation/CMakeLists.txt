@@ -1,2 +1,2 @@
-kernfit_sources(kernfit_cold UNIT simulation dynamics.cpp exponentials.cpp numbers.cpp program.cpp switches.cpp timeline.cpp)
+kernfit_sources(kernfit_cold UNIT simulation dynamics.cpp exponentials.cpp numbers.cpp partials.cpp program.cpp switches.cpp timeline.cpp)
 kernfit_sources(kernfit_vectorized UNIT simulation simulation.cpp)

@@ -55,7 +55,14 @@ int Numbers::knots(int across, int up) {
   const std::vector<double>& xs = timeline_.columns[across];
   const std::vector<double>& ys = timeline_.columns[up];
   std::array<std::vector<double>, 2> ends;
-  const auto count = [&] { return static_cast<double>(knots_.size()) / 2; };
+  const auto count = [&] { return static_cast<double>(knots_.size()) / int{knot_size}; };
+  const auto add_knot = [&](double x, double y) {
+    if (x > -far) {
+      double* const before = &knots_[knots_.size() - knot_size];
+      before[knot_slope] = x > before[knot_x] ? (y - before[knot_y]) / (x - before[knot_x]) : 0;
+    }
+    knots_.insert(knots_.end(), {x, y, 0});
+  };
   for (std::size_t series = 0; series < timeline_.series_count(); ++series) {
     std::vector<std::size_t> points;
     for (std::size_t point = timeline_.starts[series]; point < timeline_.starts[series + 1]; ++point) {
@@ -67,7 +74,7 @@ int Numbers::knots(int across, int up) {
     const auto is_same = [&](std::size_t a, std::size_t b) { return xs[a] == xs[b] && ys[a] == ys[b]; };
     points.erase(std::ranges::unique(points, is_same).begin(), points.end());
     ends[0].push_back(count());
-    knots_.insert(knots_.end(), {-far, ys[points.front()]});
+    add_knot(-far, ys[points.front()]);
     for (std::size_t at = 0; at < points.size(); ++at) {
       // Two values at one place are a step.
       if (at >= 2 && xs[points[at]] == xs[points[at - 2]]) {
@@ -76,11 +83,11 @@ int Numbers::knots(int across, int up) {
                                    number_text(xs[points[at]]), series_advice));
       }
       const double y = ys[points[at]];
-      if (y != knots_.back() || y != ys[points[std::min(at + 1, points.size() - 1)]])
-        knots_.insert(knots_.end(), {xs[points[at]], y});
+      if (y != knots_[knots_.size() - knot_size + knot_y] || y != ys[points[std::min(at + 1, points.size() - 1)]])
+        add_knot(xs[points[at]], y);
     }
     ends[1].push_back(count());
-    knots_.insert(knots_.end(), {far, ys[points.back()]});
+    add_knot(far, ys[points.back()]);
   }
   tables_[{across, up}] = add_constant(std::move(ends[0]));
   add_constant(std::move(ends[1]));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fit/model/simulation/maths/steps.hpp"
+#include "fit/model/simulation/partials.hpp"
 #include "formula/derivative.hpp"
 #include "formula/stable.hpp"
 #include "formula/tape.hpp"
@@ -12,15 +13,6 @@ namespace kernfit::fitting::simulation {
 using formula::no_node;
 
 class ProgramMaker {
-  // A partial derivative that is not always zero.
-  struct Partial {
-    int row;
-    int column;
-    NodeId node;
-  };
-  // By variable, and by unknown.
-  using Partials = std::array<std::vector<Partial>, 2>;
-
  public:
   explicit ProgramMaker(Program& made)
       : made_(made), layout_(made.layout), dynamics_(made.dynamics_), graph_(dynamics_.graph) {
@@ -85,75 +77,32 @@ class ProgramMaker {
     layout_.peaks = allocate(states + width);
     layout_.weights = allocate(states + width);
     layout_.failure = allocate(1);
+    layout_.zero = allocate(1);
     std::vector<int> addresses(unknowns_.size());
     std::ranges::transform(unknowns_, addresses.begin(), [&](int input) { return address_of(input); });
     layout_.unknowns = add_addresses(addresses);
   }
 
-  // A root's slope is infinite at 0. The state's own slopes are then 0, and so must their product be.
-  NodeId finite(NodeId node) {
-    const std::vector<NodeId> parts = graph_.needed_by(node);
-    const auto is_root = [&](NodeId id) {
-      return graph_[id].op == Op::sqrt || graph_[id].op == Op::power ||
-             facts_of(graph_[id].op).notation == formula::Notation::slope;
-    };
-    if (std::ranges::none_of(parts, is_root)) return node;
-    return graph_.make(Op::where, graph_.make(Op::less, graph_.make(Op::abs, node), graph_.constant(1e300)), node,
-                       graph_.constant(0));
-  }
-
-  Partials partials_of(const std::vector<NodeId>& values, bool by_unknown) {
-    std::vector<int> inputs;
-    inputs.reserve(layout_.variables + unknowns_.size());
-    for (int at = 0; at < layout_.variables; ++at) inputs.push_back(input_in(Bank::variable, at));
-    if (by_unknown) inputs.insert(inputs.end(), unknowns_.begin(), unknowns_.end());
-    Partials partials;
-    for (int row = 0; row < std::ssize(values); ++row) {
-      const std::vector<NodeId> slopes = differentiate(graph_, values[row], inputs);
-      for (int at = 0; at < std::ssize(slopes); ++at) {
-        const bool is_unknown = at >= layout_.variables;
-        if (!graph_.is_constant(slopes[at], 0))
-          partials.at(is_unknown ? 1 : 0)
-              .push_back({row, is_unknown ? at - layout_.variables : at, finite(slopes[at])});
-      }
-    }
-    return partials;
-  }
-
-  std::vector<NodeId> stable(std::vector<NodeId> values) {
-    for (NodeId& value : values) value = formula::stabilise(graph_, value);
+  std::vector<NodeId> prepared(std::vector<NodeId> values) {
+    for (NodeId& value : values) value = with_factors_gathered(graph_, formula::stabilise(graph_, value));
     return values;
   }
 
   Function with_slopes(const std::vector<NodeId>& given) {
-    const std::vector<NodeId> values = stable(given);
-    return lower(values, unknowns_.empty() ? Partials() : partials_of(values, true));
+    const std::vector<NodeId> values = prepared(given);
+    return lower(values, unknowns_.empty() ? Partials() : partials_of(graph_, values, layout_.variables, unknowns_));
   }
 
   void add_rates() {
-    const std::vector<NodeId> rates = stable(dynamics_.rates);
-    const Partials partials = partials_of(rates, true);
+    const std::vector<NodeId> rates = prepared(dynamics_.rates);
+    const Partials partials = partials_of(graph_, rates, layout_.variables, unknowns_);
     layout_.rates = lower(rates, unknowns_.empty() ? Partials() : partials);
-
+    layout_.curvature = lower({}, unknowns_.empty() ? Partials() : changes_of(graph_, partials, layout_.states));
     std::vector<NodeId> in_time = rates_of_change(
         graph_, rates, [&](int input) { return bank_of(input) == Bank::time ? graph_.constant(1) : no_node; });
-    for (NodeId& node : in_time) node = finite(node);
-    layout_.jacobian = lower(in_time, {partials[0], {}});
-    add_factors(partials[0]);
-
-    Partials changes = unknowns_.empty() ? Partials() : partials;
-    for (std::vector<Partial>& list : changes) {
-      std::vector<NodeId> nodes(list.size());
-      std::ranges::transform(list, nodes.begin(), &Partial::node);
-      nodes = rates_of_change(graph_, nodes, [&](int input) {
-        if (bank_of(input) != Bank::time && bank_of(input) != Bank::variable) return no_node;
-        return graph_.input(
-            input_in(Bank::direction, bank_of(input) == Bank::time ? layout_.states : input % bank_size));
-      });
-      for (std::size_t at = 0; at < list.size(); ++at) list[at].node = finite(nodes[at]);
-      std::erase_if(list, [&](const Partial& partial) { return graph_.is_constant(partial.node, 0); });
-    }
-    layout_.curvature = lower({}, changes);
+    for (NodeId& node : in_time) node = finite_or_zero(graph_, node);
+    layout_.jacobian = lower(in_time, {partials.by_variable, {}});
+    add_factors(partials.by_variable);
   }
 
   // Elimination fills in entries that the Jacobian lacks.
@@ -166,13 +115,13 @@ class ProgramMaker {
     for (int row = 0; row < side; ++row) {
       for (int column = 0; column < row; ++column) {
         if (!is_filled[row][column]) continue;
-        lower.push_back({row, column, 0});
+        lower.push_back({row, column, 0, 0});
         for (int k = column + 1; k < side; ++k) is_filled[row][k] = is_filled[row][k] || is_filled[column][k];
       }
     }
     for (int row = side - 1; row >= 0; --row) {
       for (int column = side - 1; column >= row; --column) {
-        if (is_filled[row][column] || column == row) upper.push_back({row, column, 0});
+        if (is_filled[row][column] || column == row) upper.push_back({row, column, 0, 0});
       }
     }
     layout_.lower = add_entries(lower);
@@ -224,7 +173,7 @@ class ProgramMaker {
   }
 
   // The product of the chain rule takes twice as long as a plain one, and finite factors do not need it.
-  std::vector<bool> find_polynomials(const formula::Tape& tape) const {
+  static std::vector<bool> find_polynomials(const formula::Tape& tape) {
     std::vector<bool> is_polynomial;
     for (const formula::Instruction& step : tape.instructions) {
       const bool is_plain = step.op == Op::add || step.op == Op::subtract || step.op == Op::multiply ||
@@ -238,8 +187,9 @@ class ProgramMaker {
 
   Function lower(std::vector<NodeId> roots, const Partials& partials) {
     const std::size_t values = roots.size();
-    for (const std::vector<Partial>& list : partials) {
-      for (const Partial& partial : list) roots.push_back(partial.node);
+    const std::array lists{&partials.by_variable, &partials.by_unknown};
+    for (const std::vector<Partial>* list : lists) {
+      for (const Partial& partial : *list) roots.insert(roots.end(), {partial.node, partial.factor});
     }
     const formula::Tape tape(graph_, roots, input_in(Bank::time, 0));
     const std::vector<bool> is_polynomial = find_polynomials(tape);
@@ -263,8 +213,10 @@ class ProgramMaker {
     std::ranges::transform(tape.results, results.begin(), [&](int at) { return places[at]; });
     std::array<std::vector<Entry>, 2> entries;
     for (std::size_t kind = 0, at = values; kind < 2; ++kind) {
-      for (const Partial& partial : partials.at(kind))
-        entries.at(kind).push_back({partial.row, partial.column, results[at++]});
+      for (const Partial& partial : *lists.at(kind)) {
+        entries.at(kind).push_back({partial.row, partial.column, results[at], results[at + 1]});
+        at += 2;
+      }
     }
     results.resize(values);
     return {add_routine(commands), add_addresses(results), add_entries(entries[0]), add_entries(entries[1])};

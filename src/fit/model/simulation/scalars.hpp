@@ -16,6 +16,9 @@ struct batch::Lanes<double> {
   static bool any(bool test) { return test; }
   static double abs(double x) { return std::abs(x); }
   static double sqrt(double x) { return std::sqrt(x); }
+  static const double* rows(const double* table, double number, int pitch) {
+    return table + static_cast<long long>(number) * pitch;
+  }
   template <class Function, class... Values>
   static double each(const Function& function, Values... values) {
     return function(values...);

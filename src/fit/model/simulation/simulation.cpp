@@ -8,9 +8,9 @@ namespace kernfit::fitting::simulation {
 struct Simulation::Run {
   using Machine = Interpreter<Scalars>;
 
-  Run(Simulation& owner, std::span<const double> values, double tolerance)
+  Run(Simulation& owner, std::span<const double> values, double tolerance, double most_steps)
       : code(owner.program_.code()),
-        conditions(owner.dynamics_.conditions_at(tolerance, host_steps)),
+        conditions(owner.dynamics_.conditions_at(tolerance, most_steps)),
         machine(code, owner.memory_.data()),
         simulator(machine, conditions, [&](int at) { return values[code.sources[at]]; }, false) {}
 
@@ -30,8 +30,8 @@ Simulation::Simulation(const Simulation& other)
 
 Simulation::~Simulation() = default;
 
-void Simulation::start(std::span<const double> values, double tolerance) {
-  run_ = std::make_unique<Run>(*this, values, tolerance);
+void Simulation::start(std::span<const double> values, double tolerance, double most_steps) {
+  run_ = std::make_unique<Run>(*this, values, tolerance, most_steps);
 }
 
 void Simulation::fill(std::span<const double> points, std::span<std::vector<double>> columns) {

@@ -1,6 +1,7 @@
 // A simulation on the host, one curve at a time, for the polish and for predictions.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "fit/model/simulation/program.hpp"
@@ -13,10 +14,10 @@ constexpr double search_tolerance = 1e-4;
 constexpr double polish_tolerance = 1e-7;
 constexpr double final_tolerance = 1e-9;
 
-// For a series. A start that needs more is dropped.
+// How many steps a series may take, beyond some for each row. The search drops a start that needs more. What it has
+// found gets four times what a method of order 4 would then need.
 constexpr double search_steps = 2000;
-constexpr double batch_steps = 50'000;
-constexpr double host_steps = 500'000;
+inline double steps_at(double tolerance) { return 4 * search_steps * std::pow(search_tolerance / tolerance, 0.25); }
 
 // Each thread needs its own copy. The dynamics must outlive it.
 class Simulation {
@@ -30,7 +31,7 @@ class Simulation {
 
   const Program& program() const { return program_; }
   // With all the problem's parameters.
-  void start(std::span<const double> values, double tolerance);
+  void start(std::span<const double> values, double tolerance, double most_steps);
   // Gives each of the program's exports a column, with its value at each point.
   void fill(std::span<const double> points, std::span<std::vector<double>> columns);
 

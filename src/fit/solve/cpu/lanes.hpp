@@ -29,6 +29,24 @@ struct Lanes<xsimd::batch<T, Arch>> {
     for (std::size_t lane = 0; lane < Value::size; ++lane) results.data[lane] = function(values.data[lane]...);
     return results;
   }
+
+  struct Rows {
+    const T* starts[Value::size];
+
+    KERNFIT_INLINE Value operator[](int column) const {
+      Value numbers(T{0});
+      KERNFIT_UNROLL
+      for (std::size_t lane = 0; lane < Value::size; ++lane) numbers.data[lane] = starts[lane][column];
+      return numbers;
+    }
+  };
+  KERNFIT_INLINE static Rows rows(const T* table, Value numbers, int pitch) {
+    Rows found{};
+    KERNFIT_UNROLL
+    for (std::size_t lane = 0; lane < Value::size; ++lane)
+      found.starts[lane] = table + static_cast<long long>(numbers.data[lane]) * pitch;
+    return found;
+  }
 };
 
 namespace cpu::KERNFIT_ISA {

@@ -30,6 +30,9 @@ struct Lanes {
   __device__ static T sqrt(T x) { return formula::gpu::apply<formula::Op::sqrt>(x); }
   __device__ static T log(T x) { return formula::gpu::apply<formula::Op::log>(x); }
   __device__ static T reciprocal(T x) { return formula::gpu::apply<formula::Op::divide>(T(1), x); }
+  __device__ static const T* rows(const T* table, T number, int pitch) {
+    return table + static_cast<long long>(number) * pitch;
+  }
   template <class Function, class... Values>
   __device__ static T each(const Function& function, Values... values) {
     return function(values...);

@@ -24,7 +24,8 @@
 namespace kernfit::fitting::batch {
 
 // Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log,
-// reciprocal, and each (a function of numbers, applied lane by lane).
+// reciprocal, each (a function of numbers, applied lane by lane), and rows (of a table, one for each lane, to be
+// indexed).
 template <class Value>
 struct Lanes;
 

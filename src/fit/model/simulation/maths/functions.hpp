@@ -33,31 +33,34 @@ KERNFIT_INLINE void set_arguments(Machine& machine, int from, int count) {
 
 // Adds to the slopes at `to`, given those of the variables at `from`.
 template <class Machine>
-KERNFIT_INLINE void add_slopes(Machine& machine, Function function, int from, int to) {
+KERNFIT_INLINE void add_slopes(Machine& machine, const Function& function, int from, int to) {
   const int width = machine.layout().width;
   if (width == 1) return;
-  KERNFIT_EACH(e, function.by_variable.count) {
-    const Entry entry = machine.entry(function.by_variable.first + e);
-    const auto factor = machine[entry.address];
-    KERNFIT_EACH(j, width - 1)
-    machine[to + entry.row * width + 1 + j] += factor * machine[from + entry.column * width + 1 + j];
+  auto* const m = &machine[0];
+  const Range by_variable = function.by_variable;
+  const Range by_unknown = function.by_unknown;
+  KERNFIT_EACH(e, by_variable.count) {
+    const Entry entry = machine.entry(by_variable.first + e);
+    const auto factor = m[entry.address];
+    KERNFIT_EACH(j, width - 1) m[to + entry.row * width + 1 + j] += factor * m[from + entry.column * width + 1 + j];
   }
-  KERNFIT_EACH(e, function.by_unknown.count) {
-    const Entry entry = machine.entry(function.by_unknown.first + e);
-    machine[to + entry.row * width + 1 + entry.column] += machine[entry.address];
+  KERNFIT_EACH(e, by_unknown.count) {
+    const Entry entry = machine.entry(by_unknown.first + e);
+    m[to + entry.row * width + 1 + entry.column] += m[entry.address] * m[entry.factor];
   }
 }
 
 // Writes a function's values and slopes to `to`. It reads the first `count` variables at `from`.
 template <class Machine>
-KERNFIT_STEP void evaluate(Machine& machine, Function function, int from, int count, int to) {
+KERNFIT_STEP void evaluate(Machine& machine, const Function& function, int from, int count, int to) {
   const int width = machine.layout().width;
+  const Range values = function.values;
+  auto* const m = &machine[0];
   set_arguments(machine, from, count);
   machine.run(function.routine);
-  KERNFIT_EACH(k, function.values.count) {
-    machine[to + k * width] = machine[machine.address(function.values.first + k)];
-    KERNFIT_EACH(j, width - 1) machine[to + k * width + 1 + j] = Lanes<typename Machine::Value>::of(0);
-  }
+  const auto zero = m[machine.layout().zero];
+  KERNFIT_EACH(at, width == 1 ? 0 : values.count * width) m[to + at] = zero;
+  KERNFIT_EACH(k, values.count) m[to + k * width] = m[machine.address(values.first + k)];
   add_slopes(machine, function, from, to);
 }
 
@@ -67,16 +70,11 @@ KERNFIT_INLINE void evaluate_rates(Machine& machine, Value time, int from, int t
   evaluate(machine, machine.layout().rates, from, machine.layout().states, to);
 }
 
-// The last knot that is not past `x`. Most often that is the one before, or the next.
-KERNFIT_INLINE double find_knot(const double* knots, double x, double before, double first, double last) {
+// The last knot that is not past `x`, by bisection.
+KERNFIT_INLINE double find_knot(const double* knots, double x, double first, double last) {
   auto low = static_cast<long long>(first);
   auto high = static_cast<long long>(last);
-  if (before >= first && before < last && knots[2 * static_cast<long long>(before)] <= x) {
-    low = static_cast<long long>(before);
-    if (x < knots[2 * low + 2]) return before;
-    if (low + 1 < high && x < knots[2 * low + 4]) return before + 1;
-  }
-  while (high - low > 1) (knots[(low + high) / 2 * 2] <= x ? low : high) = (low + high) / 2;
+  while (high - low > 1) (knots[(low + high) / 2 * knot_size + knot_x] <= x ? low : high) = (low + high) / 2;
   return static_cast<double>(low);
 }
 
@@ -85,22 +83,29 @@ template <class Machine>
 KERNFIT_INLINE void set_latch(Machine& machine, const Conditions& conditions, Latch latch) {
   using Value = typename Machine::Value;
   using L = Lanes<Value>;
+  const Value x = machine[latch.argument];
+  Value* const segment = &machine[latch.address];
   if (latch.knots < 0) {
-    machine[latch.address] = machine[latch.argument];
+    *segment = x;
     return;
   }
   const double* const knots = conditions.numbers + conditions.knots;
-  const Value knot = L::each(
-      [&](double x, double before, double first, double last) { return find_knot(knots, x, before, first, last); },
-      machine[latch.argument], machine[latch.address + segment_knot], machine[latch.knots], machine[latch.knots + 1]);
-  const auto number = [&](int offset) {
-    return L::each([&](double own) { return knots[2 * static_cast<long long>(own) + offset]; }, knot);
+  const auto is_lost = [&] { return x < segment[segment_left] || x >= segment[segment_right]; };
+  const auto take = [&](Value knot) {
+    const auto rows = L::rows(knots, knot, knot_size);
+    segment[segment_knot] = knot;
+    segment[segment_left] = rows[knot_x];
+    segment[segment_right] = rows[knot_size + knot_x];
+    segment[segment_value] = rows[knot_y];
+    segment[segment_slope] = rows[knot_slope];
   };
-  const Value left = machine[latch.address + segment_left] = number(0);
-  const Value right = machine[latch.address + segment_right] = number(2);
-  const Value value = machine[latch.address + segment_value] = number(1);
-  machine[latch.address + segment_slope] = (number(3) - value) / (right - left);
-  machine[latch.address + segment_knot] = knot;
+  // Most often it is the same segment as before, or the next.
+  const Value first = machine[latch.knots];
+  const Value last = machine[latch.knots + 1];
+  take(clamped(segment[segment_knot] + L::select(x >= segment[segment_right], L::of(1), L::of(0)), first,
+               last - L::of(1)));
+  if (!L::any(is_lost())) return;
+  take(L::each([&](double own, double low, double high) { return find_knot(knots, own, low, high); }, x, first, last));
 }
 
 }  // namespace kernfit::fitting::simulation

@@ -13,11 +13,13 @@ struct Range {
   int count;
 };
 
-// A partial derivative that is not always zero.
+// A partial derivative that is not always zero. One in an unknown is the product of two numbers, and may be one term of
+// several.
 struct Entry {
   int row;
   int column;
   int address;
+  int factor;
 };
 
 // Some values, and their partial derivatives. The ranges are of the program's addresses and entries.
@@ -61,6 +63,9 @@ enum Event { event_wait, event_lateness, event_is_crossed, event_rate };
 enum Point { point_series, point_next_stop, point_time, point_columns };
 enum Series { series_first_point, series_points, series_constants };
 
+// A knot has these. Its slope is toward the next.
+enum Knot { knot_x, knot_y, knot_slope, knot_size };
+
 // The pair of Dormand and Prince has seven.
 constexpr int most_stages = 7;
 
@@ -92,6 +97,8 @@ struct Layout {
   int weights;
   // NaN if the integration has failed, and otherwise 0.
   int failure;
+  // Copying this is quicker than the call to memset that a compiler makes of a short loop of zeros.
+  int zero;
   int size;
 
   // This routine works out all that stays the same through a series.
@@ -121,7 +128,7 @@ struct Layout {
 
 // What a simulation runs on.
 struct Conditions {
-  // The points, from 0, then the series, then the knots as pairs.
+  // The points, from 0, then the series, then the knots.
   const double* numbers;
   u64 series;
   u64 knots;

@@ -19,20 +19,22 @@ class Simulator {
     const Range parameters = machine.layout().parameters;
     const Range latches = machine.layout().latches;
     KERNFIT_EACH(k, parameters.count) machine[parameters.first + k] = parameter(k);
+    machine[machine.layout().zero] = L::of(0);
     KERNFIT_EACH(k, latches.count) machine[latches.first + k] = L::of(0);
   }
 
   // Any order of points will do, but a series starts over for each step back.
   KERNFIT_INLINE void seek(Value point) {
-    const Value series = of_point(point, point_series);
+    const Value series = numbers_of(point)[point_series];
     if (const Mask restarts = series != series_ || point < reached_; L::any(restarts)) restart(restarts, series);
     for (Mask moves = reached_ < point; L::any(moves); moves = reached_ < point) {
       give_doses(moves && reached_ >= first_);
-      reached_ =
-          L::select(moves, at_most(of_point(at_most(reached_ + L::of(1), point), point_next_stop), point), reached_);
+      const Value next = at_most(reached_ + L::of(1), point);
+      reached_ = L::any(next < point) ? at_most(numbers_of(next)[point_next_stop], point) : point;
+      const auto numbers = numbers_of(reached_);
       const Range columns = machine_.layout().columns;
-      KERNFIT_EACH(k, columns.count) machine_[columns.first + k] = of_point(reached_, point_columns + k);
-      if (machine_.layout().states > 0) integrator_.advance(of_point(reached_, point_time));
+      KERNFIT_EACH(k, columns.count) machine_[columns.first + k] = numbers[point_columns + k];
+      if (machine_.layout().states > 0) integrator_.advance(numbers[point_time]);
       KERNFIT_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
     }
     machine_[machine_.layout().failure] = L::select(integrator_.has_failed, batch::not_a_number<Value>(), L::of(0));
@@ -44,15 +46,8 @@ class Simulator {
   }
 
  private:
-  KERNFIT_INLINE static Value gather(const double* numbers, Value index, int pitch) {
-    return L::each([&](double own) { return numbers[static_cast<long long>(own) * pitch]; }, index);
-  }
-  KERNFIT_INLINE Value of_point(Value point, int part) const {
-    return gather(conditions_.numbers + part, point, point_columns + machine_.layout().columns.count);
-  }
-  KERNFIT_INLINE Value of_series(int part) const {
-    return gather(conditions_.numbers + conditions_.series + part, series_,
-                  series_constants + machine_.layout().constants.count);
+  KERNFIT_INLINE auto numbers_of(Value point) const {
+    return L::rows(conditions_.numbers, point, point_columns + machine_.layout().columns.count);
   }
 
   // Copies a function's results to some of the variables.
@@ -67,15 +62,17 @@ class Simulator {
   KERNFIT_INLINE void restart(Mask where, Value series) {
     constexpr double steps_per_point = 20;
     series_ = series;
-    first_ = of_series(series_first_point);
+    const auto numbers =
+        L::rows(conditions_.numbers + conditions_.series, series, series_constants + machine_.layout().constants.count);
+    first_ = numbers[series_first_point];
     reached_ = L::select(where, first_ - L::of(1), reached_);
     const Range constants = machine_.layout().constants;
-    KERNFIT_EACH(k, constants.count) machine_[constants.first + k] = of_series(series_constants + k);
+    KERNFIT_EACH(k, constants.count) machine_[constants.first + k] = numbers[series_constants + k];
     machine_.run(machine_.layout().preparation);
     evaluate(machine_, machine_.layout().first_values, 0, 0, machine_.layout().results);
     set_variables(where, 0, machine_.layout().variables);
     if (machine_.layout().states > 0)
-      integrator_.restart(where, L::of(conditions_.most_steps) + L::of(steps_per_point) * of_series(series_points));
+      integrator_.restart(where, L::of(conditions_.most_steps) + L::of(steps_per_point) * numbers[series_points]);
   }
 
   // Those of the point that was reached last.
@@ -88,7 +85,7 @@ class Simulator {
   }
 
   KERNFIT_INLINE void run_stage(int number, Mask moves) {
-    const Stage stage = machine_.stage(number);
+    const Stage& stage = machine_.stage(number);
     const int values = machine_.layout().values;
     if (stage.kind == Stage::Kind::lookup) {
       set_arguments(machine_, values, machine_.layout().variables);

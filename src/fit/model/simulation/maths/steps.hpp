@@ -18,12 +18,12 @@ template <int Count, class Machine, class Put>
 KERNFIT_INLINE void combine_stages(Machine& machine, const double (&factors)[Count], int first, const Put& put) {
   using L = Lanes<typename Machine::Value>;
   const int size = machine.layout().states * machine.layout().width;
-  const int stages = work_at(machine, first);
+  const auto* const stages = &machine[work_at(machine, first)];
   KERNFIT_EACH(at, size) {
-    auto sum = L::of(factors[0]) * machine[stages + at];
+    auto sum = L::of(factors[0]) * stages[at];
     KERNFIT_UNROLL
     for (int stage = 1; stage < Count; ++stage) {
-      if (factors[stage] != 0) sum += L::of(factors[stage]) * machine[stages + stage * size + at];
+      if (factors[stage] != 0) sum += L::of(factors[stage]) * stages[stage * size + at];
     }
     put(at, sum);
   }
@@ -33,11 +33,11 @@ KERNFIT_INLINE void combine_stages(Machine& machine, const double (&factors)[Cou
 template <class Machine, class Value>
 KERNFIT_STEP void explicit_step(Machine& machine, Value time, Value step, Value end) {
   using L = Lanes<Value>;
+  Value* const m = &machine[0];
   const int values = machine.layout().values;
   const auto take_stage = [&]<int Stage>(const double (&factors)[Stage], Value when) {
     const int argument = work_at(machine, Stage == most_stages - 1 ? work_end : work_argument);
-    combine_stages(machine, factors, 0,
-                   [&](int at, Value sum) { machine[argument + at] = machine[values + at] + step * sum; });
+    combine_stages(machine, factors, 0, [&](int at, Value sum) { m[argument + at] = m[values + at] + step * sum; });
     evaluate_rates(machine, when, argument, work_at(machine, Stage));
   };
   take_stage({1. / 5}, time + L::of(0.2) * step);
@@ -48,7 +48,7 @@ KERNFIT_STEP void explicit_step(Machine& machine, Value time, Value step, Value 
   take_stage({35. / 384, 0., 500. / 1113, 125. / 192, -2187. / 6784, 11. / 84}, end);
   const int error = work_at(machine, work_error);
   combine_stages(machine, {71. / 57600, 0., -71. / 16695, 71. / 1920, -17253. / 339200, 22. / 525, -1. / 40}, 0,
-                 [&](int at, Value sum) { machine[error + at] = step * sum; });
+                 [&](int at, Value sum) { m[error + at] = step * sum; });
 }
 
 // RODAS of Hairer and Wanner (1996), a Rosenbrock method of order 4. The slopes are more states of the same system.
@@ -133,6 +133,7 @@ class StiffStep {
   // For some of each state's numbers, in place.
   KERNFIT_INLINE void substitute(int stage, int first, int count) const {
     const int pitch = width();
+    Value* const m = &machine_[0];
     const auto eliminate = [&](Range entries) {
       KERNFIT_EACH(e, entries.count) {
         const Entry entry = machine_.entry(entries.first + e);
@@ -140,9 +141,9 @@ class StiffStep {
         const int to = stage + entry.row * pitch + first;
         const int from = stage + entry.column * pitch + first;
         if (entry.row == entry.column) {
-          KERNFIT_EACH(j, count) machine_[to + j] *= factor;
+          KERNFIT_EACH(j, count) m[to + j] *= factor;
         } else {
-          KERNFIT_EACH(j, count) machine_[to + j] -= factor * machine_[from + j];
+          KERNFIT_EACH(j, count) m[to + j] -= factor * m[from + j];
         }
       }
     };
@@ -171,11 +172,11 @@ class StiffStep {
     const int argument = work_at(machine_, work_argument);
     const int stage = stage_at(Stage);
     Machine& machine = machine_;
-    combine_stages(machine, of_argument, 1,
-                   [&](int at, Value sum) { machine[argument + at] = machine[values + at] + sum; });
+    Value* const m = &machine[0];
+    combine_stages(machine, of_argument, 1, [&](int at, Value sum) { m[argument + at] = m[values + at] + sum; });
     evaluate_rates(machine, when, argument, stage);
     const Value per_step = L::of(1) / step_;
-    combine_stages(machine, of_rates, 1, [&](int at, Value sum) { machine[stage + at] += per_step * sum; });
+    combine_stages(machine, of_rates, 1, [&](int at, Value sum) { m[stage + at] += per_step * sum; });
     solve(stage, time_factor);
   }
 
