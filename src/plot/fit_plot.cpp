@@ -91,6 +91,7 @@ class Panel {
 
   std::string draw_at(double top) const {
     constexpr std::size_t most_series = 8;
+    const std::size_t most_curves = is_simulated() ? 16 : most_series;
     const auto [least, most] = std::ranges::minmax(values_at(x_, rows_));
     const char* caveat = result_.status == FitStatus::interrupted ? " (partial)" : "";
     LineChart data{.title = formatted("Fit of {}{}: cost {:.6g}", in_quotes(name_), caveat, result_.cost),
@@ -114,7 +115,7 @@ class Panel {
       misses.lines.push_back({"", paired(x, residuals), Style::dots, at});
     }
     if (has_one_column_) {
-      for (std::size_t at = 0; at < std::min(series_.size(), most_series); ++at)
+      for (std::size_t at = 0; at < std::min(series_.size(), most_curves); ++at)
         add_curve(data, series_[at], is_coloured ? at : fit_colour);
       const auto [low, high] = std::ranges::minmax(values_at(outputs_[1], rows_));
       data.lines.push_back(

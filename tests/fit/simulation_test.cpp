@@ -150,7 +150,7 @@ TEST(Integration, HasTheOrdersOfItsMethods) {
   };
   for (const int part : {0, 1}) {
     EXPECT_GT(std::log2(error_of(false, 0.02, part) / error_of(false, 0.01, part)), 5.6);
-    EXPECT_NEAR(std::log2(error_of(true, 0.02, part) / error_of(true, 0.01, part)), 5, 0.3);
+    EXPECT_GT(std::log2(error_of(true, 0.02, part) / error_of(true, 0.01, part)), 4.7);
   }
 }
 

@@ -23,10 +23,10 @@ class RowChooser {
     std::string hint;
     for (const std::string& note : std::span(data_.notes).subspan(first_where_note)) hint += " " + note;
     for (std::size_t response = 0; response < data_.responses.size(); ++response) add_rows(response, hint);
-    note_rows_left_out();
     find_indices();
     data_.has_blocks = indexing == Dataset::Indexing::in_blocks && !data_.indices.empty();
     if (!data_.binding.signals.empty()) lay_timeline(group_column);
+    note_rows_left_out();
     if (data_.has_blocks) sort_by([&](std::size_t at) { return data_.indices[0].codes[at]; });
     return std::move(response_numbers_);
   }
@@ -74,15 +74,23 @@ class RowChooser {
     if (options_.where.empty() && data_.rows.size() == picks_.size() * data_.responses.size()) return;
     std::vector<bool> is_dropped = picks_;
     for (const std::size_t row : data_.rows) is_dropped[row] = false;
-    data_.dropped_rows = std::ranges::count(is_dropped, true);
     const std::size_t picked = std::ranges::count(picks_, true);
+    const std::size_t fitted = picked - std::ranges::count(is_dropped, true);
+    // A dose needs no measurement.
+    if (const auto& timeline = data_.timeline) {
+      for (std::size_t point = 0; point < timeline->rows.size(); ++point) {
+        if (timeline->has_dose[point]) is_dropped[timeline->rows[point]] = false;
+      }
+    }
+    data_.dropped_rows = std::ranges::count(is_dropped, true);
     if (data_.dropped_rows > 0) {
       const std::size_t first = std::ranges::find(is_dropped, true) - is_dropped.begin();
-      data_.notes.push_back(formatted("dropped {} with a missing value (the first: {}).",
-                                      count_of(data_.dropped_rows, "row"), io::row_place(table_, first)));
+      data_.notes.push_back(formatted("{} {} with a missing value (the first: {}).",
+                                      data_.timeline ? "did not fit" : "dropped", count_of(data_.dropped_rows, "row"),
+                                      io::row_place(table_, first)));
     }
     for (std::size_t at = 0; at < data_.responses.size(); ++at) {
-      if (const std::size_t lacking = picked - data_.dropped_rows - data_.responses[at].rows) {
+      if (const std::size_t lacking = fitted - data_.responses[at].rows) {
         data_.notes.push_back(formatted("{} is not fitted on {} with a missing value.",
                                         in_quotes(data_.syntax.responses[at].name), count_of(lacking, "row")));
       }

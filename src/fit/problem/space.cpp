@@ -23,9 +23,8 @@ Space::Space(const Problem& problem, std::vector<Axis> all_axes) : axes(std::mov
     if (std::ranges::any_of(tested, is_this)) jumpy.push_back(parameter);
   }
   // The graph does not show what a simulation does with its parameters.
-  const std::vector<int> simulated = problem.dynamics ? problem.dynamics->parameters : std::vector<int>();
   std::vector<int> plain = free;
-  std::erase_if(plain, [&](int at) { return std::ranges::count(simulated, at) > 0; });
+  std::erase_if(plain, [&](int at) { return problem.dynamics && problem.dynamics->depends_on(at); });
   if (problem.is_pointwise() && problem.blocks.empty()) linear = formula::linear_inputs(graph, problem.model, plain);
   periods = find_periods(problem, plain);
   const Blocks& blocks = problem.blocks;

@@ -79,6 +79,8 @@ class SingleSearch {
     found_.solutions = polish(std::move(candidates));
     if (sample_.rows() < problem_.rows() && share_ >= 1) look_at_worst_rows();
     keep_up_with(given);
+    if (symmetries_ && !found_.solutions.empty())
+      found_.exchangeable = symmetries_->exchangeable(found_.solutions[0].values);
     return std::move(found_);
   }
 

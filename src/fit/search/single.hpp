@@ -18,6 +18,8 @@ struct Minima {
   int hits = 0;
   // A start, for a message if none had a finite cost.
   Values example;
+  // Two parameters of the first solution that could change places.
+  std::optional<std::pair<int, int>> exchangeable;
   std::string device;
   double compile_seconds = 0;
 };

@@ -123,6 +123,16 @@ bool Symmetries::apply(const Exchange& exchange, Values& values) const {
   return has_changed;
 }
 
+std::optional<std::pair<int, int>> Symmetries::exchangeable(const Values& values) const {
+  for (const auto& [terms, follower] : exchanges_) {
+    Values swapped = values;
+    swap(swapped, terms[0], terms[1], follower);
+    if (std::ranges::all_of(space_->free, [&](int at) { return fits(swapped, at); }))
+      return std::pair(terms[0][0], terms[1][0]);
+  }
+  return std::nullopt;
+}
+
 bool Symmetries::canonicalise(Values& values) const {
   bool has_changed = false;
   for (const Alias& alias : aliases_) has_changed |= apply(alias, values);

@@ -1,6 +1,8 @@
 // Changes of the parameters that leave the model's curve as it is, and the one answer among them that is reported.
 #pragma once
 
+#include <optional>
+
 #include "fit/search/structure.hpp"
 
 namespace kernfit::fitting {
@@ -14,6 +16,8 @@ class Symmetries {
 
   // Moves toward the lowest alias, positive signs and rising order, within the bounds. Returns whether it did.
   bool canonicalise(Values& values) const;
+  // The first parameters of two terms that could change places here, within the bounds.
+  std::optional<std::pair<int, int>> exchangeable(const Values& values) const;
 
  private:
   friend class SymmetryFinder;

@@ -247,6 +247,11 @@ bool Dynamics::reads(NodeId node, Bank bank) const {
   return std::ranges::count(graph.inputs_under(node), bank, bank_of) > 0;
 }
 
+bool Dynamics::depends_on(int parameter) const {
+  return std::ranges::any_of(exports,
+                             [&](const Export& own) { return std::ranges::count(own.parameters, parameter) > 0; });
+}
+
 bool Dynamics::has_plain_convolution() const {
   return std::ranges::count(stages, simulation::Stage::Kind::convolution, &Stage::kind) > 0;
 }
@@ -256,7 +261,7 @@ Conditions Dynamics::conditions_at(double tolerance, double most_steps) const {
 }
 
 const Program& Dynamics::program_for(std::vector<int> unknowns) const {
-  std::erase_if(unknowns, [&](int at) { return std::ranges::count(parameters, at) == 0; });
+  std::erase_if(unknowns, [&](int at) { return !depends_on(at); });
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<const Program>& program = programs_[unknowns];
   if (!program) program = std::make_shared<const Program>(*this, unknowns);

@@ -77,6 +77,8 @@ struct Dynamics {
   }
   NodeId input(Bank bank, int number) { return graph.input(input_in(bank, number)); }
   bool reads(NodeId node, Bank bank) const;
+  // Whether an export depends on this parameter of the problem. The amplitudes of a convolution stay outside.
+  bool depends_on(int parameter) const;
   bool has_states() const { return !rates.empty(); }
   bool has_plain_convolution() const;
   Conditions conditions_at(double tolerance, double most_steps) const;

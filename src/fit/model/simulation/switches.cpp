@@ -19,7 +19,7 @@ NodeId Switches::make(Op op, NodeId a, NodeId b, NodeId c) {
     return latched_[plain] = whole;
   }
   // The error control finds a kink in a state, but a step could pass over all of a pulse in time.
-  if (dynamics_.reads(plain, Bank::variable) || dynamics_.reads(plain, Bank::latch)) return plain;
+  if (dynamics_.reads(plain, Bank::variable)) return plain;
   const NodeId zero = graph_.constant(0);
   const NodeId time = dynamics_.input(Bank::time, 0);
   if (op == Op::abs)
