@@ -6,6 +6,7 @@ function(kernfit_benchmark name)
   add_dependencies(kernfit_benchmarks bench_${name})
 endfunction()
 
+kernfit_benchmark(costs)
 kernfit_benchmark(reading)
 kernfit_benchmark(spots)
 kernfit_benchmark(stack)

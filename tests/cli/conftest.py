@@ -15,8 +15,11 @@ class Kernfit:
     program = BUILD / "kernfit"
     build = BUILD
 
+    def unchecked(self, *words, **options):
+        return subprocess.run([self.program, *map(str, words)], capture_output=True, text=True, timeout=300, **options)
+
     def __call__(self, *words, status=0, **options):
-        done = subprocess.run([self.program, *map(str, words)], capture_output=True, text=True, timeout=300, **options)
+        done = self.unchecked(*words, **options)
         assert done.returncode == status, done.stderr
         return done
 

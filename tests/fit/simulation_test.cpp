@@ -108,6 +108,18 @@ TEST(Integration, KeepsTheDigitsOfAStateThatIsFarBelowItsPeakOrTheOthers) {
                [](double t) { return 0.01 * std::exp(3 * std::sin(t)); });
 }
 
+TEST(Integration, FollowsADecayThroughThirtyDecadesAndATankUntilItIsDry) {
+  const Numbers times = spaced(0, 70, 8);
+  expect_model("dx/dt = -a*x; x(0) = 1e9; y ~ log(x/1e9)", {1}, times, [](double t) { return -t; });
+  expect_model("dh/dt = -a*h^b; h(0) = 1; y ~ h", {0.06, 0.3}, times,
+               [](double t) { return std::pow(std::max(1 - 0.042 * t, 0.0), 1 / 0.7); });
+  // Only rounding is left of this speed in the end.
+  expect_model("dx/dt = v; dv/dt = -2*(x - a) - 3*v; y ~ x", {5}, times,
+               [](double t) { return 5 * (1 - 2 * std::exp(-t) + std::exp(-2 * t)); });
+  expect_model("dA/dt = -a*A; dB/dt = -dA/dt; A(0) = 5; y ~ B - dB/dt", {0.1}, times,
+               [](double t) { return 5 - 5.5 * std::exp(-0.1 * t); });
+}
+
 TEST(Integration, TakesStiffSystemsInFewSteps) {
   // The explicit method alone would need a hundred million.
   expect_model("dx/dt = -1e8*(x - a*sin(t)) + a*cos(t); y ~ x", {2}, spaced(0, 3, 5),

@@ -28,6 +28,8 @@ std::optional<std::string> tighten(Problem& problem, const Space& space, Team& t
   if (team.has_stopped() ||
       std::abs(tighter - best.cost) <= 1e-6 * best.cost + blur * (100 * blur + std::sqrt(best.cost)))
     return std::nullopt;
+  if (std::abs(tighter - best.cost) < 1e-3 * best.cost)
+    return formatted("the cost is not accurate to 6 digits: with a tighter integration it is {:.7g}.", tighter);
   return formatted(
       "the best fit cannot be integrated accurately: with a tighter tolerance, {}. The system may be chaotic, "
       "near a blow-up, or switching back and forth. The values and their errors are not reliable.",

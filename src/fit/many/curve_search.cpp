@@ -62,13 +62,16 @@ SearchEffort CurveSearch::effort_for(std::size_t curves) const {
   const double each = MultiStart::start_effort(plan_, structure_) * static_cast<double>(curves);
   const int first = static_cast<int>(std::clamp(3e8 / each, 3.0, 96.0)) / Schedule::kinds * Schedule::kinds;
   const int most = static_cast<int>(std::clamp(1e10 / each, 189.0, 16000.0));
-  if (first >= 12) return {first, most, 6, 50, true};
+  const double most_steps = 1e11 / plan_.step_effort() / static_cast<double>(std::min<std::size_t>(curves, 100));
+  if (first >= 12)
+    return {.first_starts = first, .most_starts = most, .wanted_hits = 6, .steps = 50, .most_steps = most_steps};
   // Where starts cost next to nothing, as on a few samples, three would too often agree by chance.
   const int depth = static_cast<int>(std::clamp(5.5e4 / MultiStart::start_effort(plan_, structure_), 1.0, 5.0));
   return {.first_starts = std::max(first, depth * Schedule::kinds),
           .most_starts = most,
           .is_thorough = false,
-          .depth = depth};
+          .depth = depth,
+          .most_steps = most_steps};
 }
 
 // Cheap starts take few draws. If all the curves had the same ones, bad luck would strike them all at once. A warp's
@@ -163,7 +166,9 @@ int CurveSearch::steps_needed(batch::Batch& batch) {
 int CurveSearch::bare_stages(batch::Batch& batch) {
   constexpr std::size_t least_pilots = 128;
   constexpr u32 trials = 8;
-  if (structure_.terms.empty() || targets_.size() < least_pilots || effort_.first_starts > Schedule::kinds) return 0;
+  if (structure_.terms.empty() || plan_.form().is_integrated || targets_.size() < least_pilots ||
+      effort_.first_starts > Schedule::kinds)
+    return 0;
   const Schedule schedule(plan_, structure_, effort_.steps);
   std::array<batch::Round, Schedule::kinds> rounds{};
   for (int kind = 0; kind < Schedule::kinds; ++kind) rounds.at(kind) = schedule.bare(kind)[0];

@@ -26,7 +26,9 @@ UsualNoise::UsualNoise(const batch::Findings& sample, int free) : free_(free) {
   }
 }
 
-double UsualNoise::freedom_of(const batch::Finding& finding) const { return std::max(finding.samples - free_, 1.0); }
+double UsualNoise::freedom_of(const batch::Finding& finding) const {
+  return std::max<double>(finding.samples - free_, 1.0);
+}
 
 double UsualNoise::variance_of(const batch::Finding& finding, int power) const {
   double variance = finding.cost / freedom_of(finding);

@@ -145,8 +145,19 @@ class Assembler {
     source.sizing = sizing_of(graph_, axes_.size(), source.model, alike, signals, timeline);
     std::vector<NodeId*> roots{&source.model};
     if (source.spread != formula::no_node) roots.push_back(&source.spread);
-    source.dynamics = make_dynamics(graph_, axes_.size(), signals, timeline, roots, data_.is_for_many_curves);
+    const auto dynamics = make_dynamics(graph_, axes_.size(), signals, timeline, roots, data_.is_for_many_curves);
+    dynamics->spans_decades = spans_decades(source);
+    source.dynamics = dynamics;
     source.points = graph_.input(static_cast<int>(axes_.size() + data_.columns.size() + data_.indices.size()));
+  }
+
+  bool spans_decades(const Problem::Source& source) const {
+    const std::vector<bool> is_simulated = graph_.depends_on(formula::is_signal);
+    const auto is_logarithm = [&](NodeId id) {
+      return graph_[id].op >= Op::log && graph_[id].op <= Op::log10 && is_simulated[id];
+    };
+    return source.spread != formula::no_node || std::ranges::any_of(graph_.needed_by(source.model), is_logarithm) ||
+           (!data_.sigma.empty() && std::ranges::min(data_.sigma) < 1e-3 * std::ranges::max(data_.sigma));
   }
 
   Blocks make_blocks() const {

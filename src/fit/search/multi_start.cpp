@@ -45,6 +45,7 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
   in_doubt_.resize(targets.size());
   std::iota(in_doubt_.begin(), in_doubt_.end(), 0);
   starts_ = 0;
+  steps_ = 0;
   draws_ = goes_on ? 1 : 0;
   for (int stage = 0; stage < effort.bare_stages && !in_doubt_.empty(); ++stage) {
     if (!run_stage(batch, targets, schedule, &Schedule::bare, 1, effort)) return false;
@@ -53,7 +54,10 @@ bool MultiStart::run(batch::Batch& batch, std::span<const batch::Job> targets, c
   for (int wanted = effort.first_starts; !in_doubt_.empty() && starts_ < effort.most_starts;
        wanted *= effort.is_thorough ? 4 : 2) {
     const bool is_first = starts_ == 0;
-    const std::size_t fan = divide_up(std::min(wanted, effort.most_starts - starts_), Schedule::kinds * effort.depth);
+    const double affordable = steps_ > 0 ? (effort.most_steps / steps_ - 1) * starts_ : INFINITY;
+    if (affordable < effort.first_starts) break;
+    const auto count = static_cast<int>(std::min<double>(std::min(wanted, effort.most_starts - starts_), affordable));
+    const std::size_t fan = divide_up(count, Schedule::kinds * effort.depth);
     if (!run_stage(batch, targets, schedule, &Schedule::fresh, fan, effort)) return false;
     drop_settled(effort, is_first);
   }
@@ -121,6 +125,8 @@ void MultiStart::launch(batch::Batch& batch, std::span<const batch::Job> targets
           merge(own[at / fan], found_[at], !resumes);
       }
     });
+    for (std::size_t at = 0; plan_.form().is_integrated && at < found_.size(); ++at)
+      steps_ += found_[at].steps / static_cast<double>(in_doubt_.size());
     for (std::size_t at = 0; on_start && at < found_.size(); ++at) on_start(found_[at]);
   }
   draws_ += static_cast<u32>(fan) * draws;

@@ -25,6 +25,8 @@ struct SearchEffort {
   int bare_stages = 0;
   // The starts of each kind in one job. A job has a fixed cost on the host, which cheap starts should share.
   int depth = 1;
+  // Of integrations, for a curve. How many a start takes cannot be foreseen, so later stages are cut to fit.
+  double most_steps = INFINITY;
 };
 
 class MultiStart {
@@ -72,6 +74,8 @@ class MultiStart {
   // Whether the last stage lowered a target's cost.
   std::vector<unsigned char> has_gained_;
   int starts_ = 0;
+  // Of integrations so far, for a curve in doubt.
+  double steps_ = 0;
   // Used so far. While it is 0, nothing is known of any target.
   u32 draws_ = 0;
 };

@@ -1,6 +1,8 @@
 #include "fit/search/schedule.hpp"
 
 #include <bit>
+#include <cmath>
+#include <utility>
 
 namespace kernfit::fitting {
 namespace {
@@ -76,15 +78,34 @@ void Schedule::add_nudges(std::vector<Round>& rounds) const {
   for (const float reach : {0.1F, 0.03F, 0.01F, 0.003F}) rounds.push_back({plan_.mask_of(jumpy), reach, 64, steps_});
 }
 
+// What is left must be more than the parameters could fit exactly, and show something of each series.
+int Schedule::most_halvings() const {
+  const double least = std::max(1.5 * plan_.form().free + 2, 4 * plan_.series_per_curve());
+  return static_cast<int>(std::max(std::log2(plan_.mean_samples() / least), 0.0));
+}
+
 std::vector<Round> Schedule::bare(int kind) const {
   Round round = redraw(structure_.drawn, kind);
   round.drawn = ~u64{0};
-  return as_one_start({round});
+  if (!plan_.form().is_integrated || kind == 0) return as_one_start({round});
+  // A cycle that is a little too fast still fits the start of a series, so ever more of each is fitted. Steps that
+  // multiply follow the valleys of rate constants, and only the last round may change a sign. Most of the time would go
+  // on wild points, so these kinds give up on them sooner.
+  constexpr float spared_steps = 0.8F;
+  std::vector<Round> rounds;
+  for (int left = std::min(2 * kind, most_halvings()); left >= 0; --left) {
+    round.steps = left > 0 ? std::min(steps_, 12) : steps_;
+    round.thrift = {1 - std::ldexp(1.0F, -left), spared_steps};
+    round.multiplies = true;
+    rounds.push_back(std::exchange(round, {0, 1, 1}));
+  }
+  rounds.push_back({.reach = 1, .draws = 1, .steps = steps_ / 2, .thrift = {0, spared_steps}});
+  return as_one_start(std::move(rounds));
 }
 
 std::vector<Round> Schedule::fresh(int kind) const {
   std::vector<Round> rounds = bare(kind);
-  rounds[0].ends_start = false;
+  rounds.back().ends_start = false;
   for (const std::vector<int>& term : structure_.terms) rounds.push_back(redraw(term, std::min(kind, 1)));
   if (kind == kinds - 1) add_splits(rounds);
   add_nudges(rounds);

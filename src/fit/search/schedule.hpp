@@ -27,6 +27,7 @@ class Schedule {
 
  private:
   batch::Round redraw(const std::vector<int>& parameters, int kind) const;
+  int most_halvings() const;
   void add_splits(std::vector<batch::Round>& rounds) const;
   void add_nudges(std::vector<batch::Round>& rounds) const;
 

@@ -105,7 +105,11 @@ class SingleSearch {
     const double each = MultiStart::start_effort(plan, structure_);
     const double first = std::clamp(share * 5e7 / each, 48.0, 384.0);
     const double most = std::clamp(share * budget * terms / each, share < 1 ? first : 240.0, 16000.0);
-    return {static_cast<int>(first), static_cast<int>(most), 6, 50};
+    return {.first_starts = static_cast<int>(first),
+            .most_starts = static_cast<int>(most),
+            .wanted_hits = 6,
+            .steps = 50,
+            .most_steps = share * budget / plan.step_effort()};
   }
 
   batch::Pools pools_for(const batch::Plan& plan, const SearchEffort& effort, bool is_brief) {

@@ -95,10 +95,13 @@ void scatter_on_host(const Results<double>& from, std::span<const std::size_t> p
 
 // The task of a search, which has the pools' bounds, and integrates loosely.
 template <class Real>
-Task<Real> with_pools(Task<Real> task, const Pools& pools) {
+Task<Real> with_pools(Task<Real> task, const Plan& plan, const Pools& pools) {
   for (std::size_t slot = 0; slot < pools.bounds.size(); ++slot) task.bounds[slot] = narrowed<Real>(pools.bounds[slot]);
-  task.conditions.tolerance = pools.tolerance;
-  task.conditions.most_steps = simulation::search_steps;
+  if (const auto& dynamics = plan.problem().dynamics) {
+    const double* const numbers = task.conditions.numbers;
+    task.conditions = dynamics->conditions_at(pools.tolerance, simulation::search_steps);
+    task.conditions.numbers = numbers;
+  }
   return task;
 }
 

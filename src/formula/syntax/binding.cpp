@@ -68,7 +68,19 @@ class Binder {
     if (signals.parts_of(Signal::Kind::state, 0).empty()) signals.time = no_node;
     signals.for_each_node([&](NodeId& node) { node = copy(node, false); });
     check_columns(signals);
+    for (const Definition& definition : syntax_.definitions) note_if_meant_as_first_value(definition);
     binding_.signals = std::move(signals);
+  }
+
+  void note_if_meant_as_first_value(const Definition& definition) {
+    const std::string stem =
+        definition.name.substr(0, definition.name.size() - (definition.name.ends_with("_0") ? 2 : 1));
+    const int state = definition.name.ends_with('0') ? state_named(syntax_, stem) : -1;
+    if (state < 0 || !syntax_.graph.is_constant(syntax_.signals.list[state].parts[1], 0) ||
+        syntax_.graph.is_constant(definition.value.re, 0))
+      return;
+    binding_.notes.push_back(
+        formatted("{0} starts at 0. To start it at {1}, write {0}(0) = {1}.", stem, definition.name));
   }
 
   void check_columns(const Signals& signals) const {
@@ -87,7 +99,7 @@ class Binder {
     for (const Dose& dose : signals.doses) {
       const auto is_own_column = [&](NodeId id) { return is_column(id) && id != signals.time; };
       check(std::ranges::any_of(binding_.graph.needed_by(dose.amount), is_own_column),
-            "a dose must use a column, whose filled cells say when it is given.", dose.span);
+            "a dose must use a column other than time, whose filled cells say when it is given.", dose.span);
     }
   }
 

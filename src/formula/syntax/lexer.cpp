@@ -113,7 +113,9 @@ class Lexer {
 
   Token quoted(char quote) {
     const std::size_t close = text_.find_first_of(std::string{quote, '\n', '\r'}, at_);
-    if (close == std::string_view::npos || text_[close] != quote) fail(formatted("this {} is never closed.", quote));
+    if (close == std::string_view::npos || text_[close] != quote)
+      fail(formatted("this {} is never closed.{}", quote,
+                     quote == '\'' && begin_ > 0 && starts_name(text_[begin_ - 1]) ? " Write a rate as dx/dt." : ""));
     std::string inside(text_.substr(at_, close - at_));
     at_ = close + 1;
     return {quote == '`' ? Token::Kind::quoted_name : Token::Kind::text, std::move(inside)};

@@ -361,6 +361,8 @@ class Parser {
     if (token.is("[")) fail_at_square_bracket();
     if (token.kind == Kind::end) fail("the formula ends where a value belongs.", token.span);
     if (token.kind == Kind::symbol) fail("a value is missing before " + in_quotes(token.spelling) + ".", token.span);
+    if (const std::optional<RateHead> name = rate_name(from(at_)); name && state_named(syntax_, name->state) >= 0)
+      return {take_rate(*name)};
     ++at_;
     if (token.kind == Kind::number) return {syntax_.graph.constant(token.number)};
     if (token.kind == Kind::imaginary) return {syntax_.graph.constant(0), syntax_.graph.constant(token.number)};
@@ -375,6 +377,14 @@ class Parser {
     if (model_ != no_node && token.kind == Kind::name && token.spelling == "model") return {model_};
     if (const Definition* definition = definition_of(token)) return definition->value;
     return {input_for(peek().is("[") ? indexed(token) : Symbol{token.spelling, token.span})};
+  }
+
+  NodeId take_rate(const RateHead& name) {
+    at_ += name.tokens;
+    const NodeId rate = syntax_.signals.list[state_named(syntax_, name.state)].parts[0];
+    if (rate == no_node || input_for({name.time, tokens_[at_ - 1].span}) != syntax_.signals.time)
+      fail("a rate can be used only after its own line, and as that writes it.", span_from(at_ - name.tokens));
+    return rate;
   }
 
   // S(t), or in a first value, S(0).

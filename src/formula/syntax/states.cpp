@@ -44,13 +44,17 @@ NodeId first_value_of(Syntax& syntax, int state, std::vector<int> path) {
 
 }  // namespace
 
-std::optional<RateHead> rate_head(std::span<const Token> tokens) {
+std::optional<RateHead> rate_name(std::span<const Token> tokens) {
   std::size_t at = 0;
   const std::optional<std::string> state = differential(tokens, at);
   if (!state || !tokens[at++].is("/")) return std::nullopt;
   const std::optional<std::string> time = differential(tokens, at);
-  if (!time || !tokens[at++].is("=")) return std::nullopt;
-  return RateHead{*state, *time, at};
+  return time ? std::optional(RateHead{*state, *time, at}) : std::nullopt;
+}
+
+std::optional<RateHead> rate_head(std::span<const Token> tokens) {
+  std::optional<RateHead> head = rate_name(tokens);
+  return head && tokens[head->tokens++].is("=") ? head : std::nullopt;
 }
 
 bool starts_first_value(std::span<const Token> tokens) {
@@ -69,6 +73,8 @@ void declare_states(std::span<const Token> tokens, Syntax& syntax) {
     const std::optional<RateHead> head = starts_line ? rate_head(tokens.subspan(at)) : std::nullopt;
     if (!head) continue;
     const Span span{tokens[at].span.begin, tokens[at + head->tokens - 2].span.end};
+    if (head->state[0] >= '0' && head->state[0] <= '9' && head->time.ends_with(head->state[0]))
+      fail_at(syntax, "write a higher derivative as states of its own, as in dx/dt = v; dv/dt = -k*x.", span);
     if (state_named(syntax, head->state) >= 0) fail_at(syntax, in_quotes(head->state) + " has a rate already.", span);
     if (std::ssize(syntax.signals.list) == most_states)
       fail_at(syntax, formatted("a model may have at most {} states.", most_states), span);

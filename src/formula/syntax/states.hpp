@@ -12,9 +12,10 @@ namespace kernfit::formula {
 struct RateHead {
   std::string state;
   std::string time;
-  // With the =.
   std::size_t tokens = 0;
 };
+// dS/dt, and the same with the = after it.
+std::optional<RateHead> rate_name(std::span<const Token> tokens);
 std::optional<RateHead> rate_head(std::span<const Token> tokens);
 bool starts_first_value(std::span<const Token> tokens);
 bool starts_dose(std::span<const Token> tokens);

@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "fit/model/simulation/numbers.hpp"
 #include "fit/model/simulation/program.hpp"
+#include "fit/model/simulation/simulation.hpp"
 #include "fit/model/simulation/switches.hpp"
 #include "fit/solve/maths/task.hpp"
 #include "kernfit/error.hpp"
@@ -257,7 +258,10 @@ bool Dynamics::has_plain_convolution() const {
 }
 
 Conditions Dynamics::conditions_at(double tolerance, double most_steps) const {
-  return {numbers.data(), conditions.series, conditions.knots, conditions.start_time, tolerance, most_steps};
+  return {numbers.data(),   conditions.series,
+          conditions.knots, conditions.start_time,
+          tolerance,        spans_decades || tolerance <= final_tolerance,
+          most_steps};
 }
 
 const Program& Dynamics::program_for(std::vector<int> unknowns) const {
@@ -268,9 +272,8 @@ const Program& Dynamics::program_for(std::vector<int> unknowns) const {
   return *program;
 }
 
-std::shared_ptr<const Dynamics> make_dynamics(formula::Graph& graph, std::size_t parameters,
-                                              const formula::Signals& signals, const Timeline& timeline,
-                                              const std::vector<NodeId*>& roots, bool is_lenient) {
+std::shared_ptr<Dynamics> make_dynamics(formula::Graph& graph, std::size_t parameters, const formula::Signals& signals,
+                                        const Timeline& timeline, const std::vector<NodeId*>& roots, bool is_lenient) {
   require<OptionError>(parameters <= batch::most_parameters,
                        "a model with a state, conv or interp may have at most {} parameters, fixed ones included.",
                        batch::most_parameters);

@@ -69,6 +69,8 @@ struct Dynamics {
   std::size_t longest_series = 0;
   // The share of the points at which a step must end, whether they are fitted or not.
   double stop_share = 0;
+  // Whether the cost needs the digits of a state that has fallen by many decades, as under a logarithm.
+  bool spans_decades = false;
 
   int count(Bank bank) const { return counts.at(static_cast<std::size_t>(bank)); }
   // The first of `size` more inputs.
@@ -94,8 +96,8 @@ struct Dynamics {
 // `graph` has the parameters, the timeline's columns and the signals as inputs. In `roots`, each signal gives way to
 // the result's exports, which are signals in their turn. With `is_lenient`, a column counts as evenly spaced even if
 // the file has rounded it coarsely. Throws InputError for a value that cannot be used.
-std::shared_ptr<const Dynamics> make_dynamics(formula::Graph& graph, std::size_t parameters,
-                                              const formula::Signals& signals, const Timeline& timeline,
-                                              const std::vector<NodeId*>& roots, bool is_lenient = false);
+std::shared_ptr<Dynamics> make_dynamics(formula::Graph& graph, std::size_t parameters, const formula::Signals& signals,
+                                        const Timeline& timeline, const std::vector<NodeId*>& roots,
+                                        bool is_lenient = false);
 
 }  // namespace kernfit::fitting::simulation

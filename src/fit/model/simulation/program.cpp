@@ -303,7 +303,11 @@ double Program::effort(double share, double rows) const {
     if (stage.kind == Stage::Kind::convolution) at_stop += static_cast<double>(dynamics_.longest_series) * layout.width;
   }
   const double steps = layout.states == 0 ? 0 : stops + usual_steps * share * static_cast<double>(dynamics_.series);
-  return stops * at_stop + steps * (300 + most_stages * (effort_of(layout.rates) + 8 * layout.states * layout.width));
+  return stops * at_stop + steps * step_effort();
+}
+
+double Program::step_effort() const {
+  return 300 + most_stages * (effort_of(layout.rates) + 8 * layout.states * layout.width);
 }
 
 }  // namespace kernfit::fitting::simulation

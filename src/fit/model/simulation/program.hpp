@@ -20,6 +20,7 @@ class Program {
 
   // Rough time for a curve with this share of the timeline and so many rows, in additions.
   double effort(double share, double rows) const;
+  double step_effort() const;
 
   Layout layout{};
   std::vector<int> addresses;

@@ -14,7 +14,7 @@ constexpr double search_tolerance = 1e-4;
 constexpr double polish_tolerance = 1e-7;
 constexpr double final_tolerance = 1e-9;
 
-// How many steps a series may take, beyond some for each row. The search drops a start that needs more. What it has
+// How many steps a series may take. The search drops a start that needs more. What it has
 // found gets four times what a method of order 4 would then need.
 constexpr double search_steps = 2000;
 inline double steps_at(double tolerance) { return 4 * search_steps * std::pow(search_tolerance / tolerance, 0.25); }

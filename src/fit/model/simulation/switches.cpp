@@ -7,6 +7,7 @@
 namespace kernfit::fitting::simulation {
 
 NodeId Switches::make(Op op, NodeId a, NodeId b, NodeId c) {
+  if ((op == Op::sqrt || op == Op::power) && dynamics_.reads(a, Bank::variable)) a = within_domain(a, b);
   const NodeId plain = graph_.make(op, a, b, c);
   const bool is_kink = op == Op::abs || op == Op::min || op == Op::max;
   const bool is_sum = op == Op::add || op == Op::subtract;
@@ -29,6 +30,13 @@ NodeId Switches::make(Op op, NodeId a, NodeId b, NodeId c) {
   // So a step also ends at the c of t - c, where a smooth pulse has its peak.
   if ((a == time && !moves(b)) || (b == time && !moves(a))) latched_comparison(Op::less, plain, zero);
   return plain;
+}
+
+// A step overshoots a state that runs out, as water does from a tank, and its root would then be NaN.
+NodeId Switches::within_domain(NodeId base, NodeId exponent) {
+  const NodeId clamped = graph_.make(Op::max, base, graph_.constant(0));
+  if (exponent == formula::no_node) return clamped;
+  return graph_.make(Op::where, graph_.make(Op::equal, graph_.make(Op::floor, exponent), exponent), base, clamped);
 }
 
 int Switches::add_latch(NodeId argument, int size, int knots) {

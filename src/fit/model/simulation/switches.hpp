@@ -31,6 +31,7 @@ class Switches {
   };
 
   bool moves(NodeId node) const { return dynamics_.reads(node, Bank::time) || dynamics_.reads(node, Bank::variable); }
+  NodeId within_domain(NodeId base, NodeId exponent);
   int add_latch(NodeId argument, int size, int knots = -1);
   NodeId latched_comparison(Op op, NodeId a, NodeId b);
   void add_interval(NodeId x, NodeId left, NodeId right);

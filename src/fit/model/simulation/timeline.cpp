@@ -35,6 +35,24 @@ class RowArranger {
     });
   }
 
+  // A row that is not fitted, and has only a part of a dose, was most likely meant to give it. A column without gaps is
+  // no sign of that.
+  void check_doses_are_whole(const std::vector<std::size_t>& rows, const std::vector<bool>& is_wanted) const {
+    for (std::vector<const Column*> gappy : dose_columns_) {
+      std::erase_if(gappy, [&](const Column* column) {
+        return std::ranges::none_of(rows, [&](std::size_t row) { return std::isnan(column->numbers[row]); });
+      });
+      for (const std::size_t row : rows) {
+        const auto is_gap = [&](const Column* column) { return std::isnan(column->numbers[row]); };
+        if (is_wanted[row] || has_dose(row) || std::ranges::all_of(gappy, is_gap)) continue;
+        throw InputError(formatted(
+            "{}: the value is missing, so this row's dose cannot be worked out. Fill it in, or empty {} there.",
+            io::cell_place(table_, **std::ranges::find_if(gappy, is_gap), row),
+            in_quotes((*std::ranges::find_if_not(gappy, is_gap))->name)));
+      }
+    }
+  }
+
   // As they first appear.
   std::vector<std::vector<std::size_t>> find_series(const std::vector<bool>& is_wanted) const {
     std::map<std::vector<std::int32_t>, std::size_t> numbers;
@@ -83,6 +101,7 @@ class RowArranger {
     double least = INFINITY;
     double most = -INFINITY;
     bool has_noted = false;
+    bool has_added = false;
     for (std::size_t series = 0; series < timeline.series_count(); ++series) {
       double dosed_at = NAN;
       for (std::size_t point = timeline.starts[series]; point < timeline.starts[series + 1]; ++point) {
@@ -92,6 +111,12 @@ class RowArranger {
         if (timeline.is_wanted[point] && time == dosed_at && !std::exchange(has_noted, true)) {
           notes.push_back(formatted("{} is taken as after the dose at the same time, as its row comes later.",
                                     io::row_place(table_, timeline.rows[point])));
+        }
+        if (timeline.has_dose[point] && time == dosed_at && keys_.empty() && !std::exchange(has_added, true)) {
+          notes.push_back(
+              formatted("the dose on {} adds to another at the same time. If they are of different time courses, name "
+                        "their column with --series.",
+                        io::row_place(table_, timeline.rows[point])));
         }
         if (timeline.has_dose[point]) dosed_at = time;
       }
@@ -127,6 +152,7 @@ Timeline::Timeline(const Table& source, const formula::Binding& binding, std::si
   for (const std::size_t row : wanted) is_row_wanted[row] = true;
   const RowArranger arranger(source, binding, parameters, keys);
   for (std::vector<std::size_t>& series : arranger.find_series(is_row_wanted)) {
+    arranger.check_doses_are_whole(series, is_row_wanted);
     arranger.put_in_order(series, is_row_wanted);
     for (const std::size_t row : series) {
       points[row] = static_cast<double>(rows.size());

@@ -94,7 +94,7 @@ class CpuEngine final : public Engine<Real>, Batch {
   void set_pools(const Pools& pools) override {
     points_.assign(pools.points.begin(), pools.points.end());
     call_ = {.pools = points_.data(), .pool_size = pools.size, .is_in_order = pools.is_in_order};
-    search_task_ = with_pools(task_, pools);
+    search_task_ = with_pools(task_, plan_, pools);
   }
 
   void search(std::span<const Round> rounds, std::span<const Job> jobs, bool resumes, Findings& findings) override {

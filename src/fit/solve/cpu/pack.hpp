@@ -109,6 +109,8 @@ class Pack {
 
   Corner<Value> corner{L::of(0), false};
   typename L::Mask is_skipped = never<Value>();
+  simulation::Thrift thrift{};
+  Value steps = L::of(0);
 
  private:
   // First come tiles for the pulls, the curvatures, a weighted slope and each slope, and then each tape's memory.
@@ -127,14 +129,16 @@ class Pack {
     if constexpr (sizeof(Real) == sizeof(double)) {
       if (program_.codes == nullptr) return;
       const int which = &tape == &shapes_ ? 0 : &tape == &slopes_ ? 1 : 2;
-      signals_.start(program_.codes[which], task_.conditions, values, is_skipped, exports_);
+      signals_.start(program_.codes[which], task_.conditions, values, is_skipped, thrift, exports_);
     }
   }
 
-  // For the next tile of samples, a function from a column's number to its values.
-  KERNFIT_INLINE auto columns_at(std::size_t first, int count) const {
+  // Goes on to the next tile of samples. Returns a function from a column's number to its values.
+  KERNFIT_INLINE auto columns_at(std::size_t first, int count) {
+    tile_weights_ = weights() + first;
     if constexpr (sizeof(Real) == sizeof(double)) {
-      if (program_.codes != nullptr) signals_.fill(columns_ + (program_.columns - 1) * pitch_ + first, count);
+      if (program_.codes != nullptr)
+        tile_weights_ = signals_.fill(columns_ + (program_.columns - 1) * pitch_ + first, tile_weights_, count, steps);
     }
     return [own = columns_ + first, pitch = pitch_, known = program_.columns,
             exports = exports_](int number) -> const Value* {
@@ -171,13 +175,13 @@ class Pack {
       const auto column = columns_at(first, count);
       tape.run(column, count);
       normal.cost += find_terms(tape.result(0, column), first, count, is_solved);
-      for (int j = 0; j < unknowns; ++j) add_slope(j, tape.result(1 + j, column), first, count, normal);
+      for (int j = 0; j < unknowns; ++j) add_slope(j, tape.result(1 + j, column), count, normal);
     }
   }
 
   // Fills the tiles of pulls and curvatures, and returns the cost.
   KERNFIT_INLINE Value find_terms(formula::Tile<Value> model, std::size_t first, int count, bool is_solved) {
-    const Value* const weight = weights() + first;
+    const Value* const weight = tile_weights_;
     const Value* const response = responses() + first;
     Value* const pulls = tile(0);
     Value* const curvatures = tile(1);
@@ -195,8 +199,8 @@ class Pack {
   }
 
   // Adds row `j` of the normal equations.
-  KERNFIT_INLINE void add_slope(int j, formula::Tile<Value> given, std::size_t first, int count, Equations& normal) {
-    const Value* const weight = weights() + first;
+  KERNFIT_INLINE void add_slope(int j, formula::Tile<Value> given, int count, Equations& normal) {
+    const Value* const weight = tile_weights_;
     const Value* const pulls = tile(0);
     const Value* const curvatures = tile(1);
     Value* const weighted = tile(2);
@@ -241,6 +245,7 @@ class Pack {
   Interpreter all_slopes_;
   Interpreter derived_;
   std::size_t samples_ = 0;
+  const Value* tile_weights_ = nullptr;
 };
 
 }  // namespace kernfit::fitting::batch::cpu::KERNFIT_ISA

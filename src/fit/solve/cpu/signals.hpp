@@ -16,9 +16,9 @@ class Signals {
 
   struct Run {
     Run(const simulation::Code& code, const simulation::Conditions& conditions, const Value* values,
-        Lanes<Value>::Mask is_skipped, Value* memory)
+        Lanes<Value>::Mask is_skipped, simulation::Thrift thrift, Value* memory)
         : machine(code, memory),
-          simulator(machine, conditions, [&](int at) { return values[code.sources[at]]; }, is_skipped) {}
+          simulator(machine, conditions, [&](int at) { return values[code.sources[at]]; }, is_skipped, thrift) {}
 
     Machine machine;
     simulation::Simulator<Machine> simulator;
@@ -31,23 +31,29 @@ class Signals {
   }
 
   [[gnu::noinline]] void start(const simulation::Code& code, const simulation::Conditions& conditions,
-                               const Value* values, Lanes<Value>::Mask is_skipped, Value* memory) {
+                               const Value* values, Lanes<Value>::Mask is_skipped, simulation::Thrift thrift,
+                               Value* memory) {
     tiles_ = memory;
     Value* const own = memory + tiles_size(code);
-    run_ = new (own + Machine::memory_for(code)) Run(code, conditions, values, is_skipped, own);
+    run_ = new (own + Machine::memory_for(code)) Run(code, conditions, values, is_skipped, thrift, own);
   }
 
-  [[gnu::noinline]] void fill(const Value* points, int count) const {
+  // Returns the weights again, with 0 for a point that is cut off. It adds to `steps`.
+  [[gnu::noinline]] const Value* fill(const Value* points, const Value* weights, int count, Value& steps) const {
     const int exports = run_->machine.layout().exports.count;
+    Value* const kept = tiles_ + static_cast<std::ptrdiff_t>(exports) * tile_samples;
+    steps -= run_->simulator.steps();
     for (int sample = 0; sample < count; ++sample) {
-      run_->simulator.seek(points[sample]);
+      kept[sample] = Lanes<Value>::select(run_->simulator.seek(points[sample]), weights[sample], Value(0.0));
       for (int at = 0; at < exports; ++at) tiles_[at * tile_samples + sample] = run_->simulator.exported(at);
     }
+    steps += run_->simulator.steps();
+    return kept;
   }
 
  private:
   static std::size_t tiles_size(const simulation::Code& code) {
-    return std::size_t{tile_samples} * code.layout.exports.count;
+    return std::size_t{tile_samples} * (code.layout.exports.count + 1);
   }
 
   Value* tiles_ = nullptr;

@@ -99,6 +99,8 @@ class Curve {
 
   Corner<Value> corner{};
   bool is_skipped = false;
+  simulation::Thrift thrift{};
+  mutable Value steps = 0;
 
  private:
   __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
@@ -143,9 +145,9 @@ class Curve {
   __device__ __forceinline__ void simulate(const Value* values, const Visit& visit) const {
     typename Model::template Machine<Tape> machine;
     simulation::Simulator simulator(
-        machine, task_.conditions, [&](int at) { return values[machine.source(at)]; }, is_skipped);
+        machine, task_.conditions, [&](int at) { return values[machine.source(at)]; }, is_skipped, thrift);
     for_each_present([&](u32 sample, Value response, Value weight) {
-      simulator.seek(row(sample)(Model::columns - 1));
+      if (!simulator.seek(row(sample)(Model::columns - 1))) return;
       Value out[Unknowns + 1];
       evaluate<Tape>(
           values,
@@ -155,6 +157,7 @@ class Curve {
           out);
       visit(out, response, weight);
     });
+    steps += simulator.steps();
   }
 
   // These two are out of line, so that a kernel has one copy of each integrator.

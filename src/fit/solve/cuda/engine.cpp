@@ -126,7 +126,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     call_ = {.pools = points_.upload<Real>(holder_->stream, points),
              .pool_size = pools.size,
              .is_in_order = pools.is_in_order};
-    search_task_ = with_pools(task_, pools);
+    search_task_ = with_pools(task_, plan_, pools);
     holder_->stream.wait();
   }
 

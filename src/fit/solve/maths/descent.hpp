@@ -21,6 +21,8 @@ class Descent {
     Value tolerance;
     // A minimum far above this need be found only roughly.
     Value cost_to_beat;
+    // As in a Round.
+    bool multiplies = false;
   };
 
   KERNFIT_INLINE Descent(Curve& curve, const Task<Real>& task, const Census<Value>& census)
@@ -70,7 +72,7 @@ class Descent {
       if (step == goal.most_steps) stop(!never<Value>(), Verdict::iteration_limit);
       if (!L::any(is_running_)) return;
 
-      promised = propose(damping, projection != nullptr, lacks_point, trial);
+      promised = propose(damping, projection != nullptr, goal.multiplies, lacks_point, trial);
       noise = blur * L::sqrt(now.cost);
       steps = steps + L::select(is_running_, L::of(1), L::of(0));
     }
@@ -146,22 +148,25 @@ class Descent {
   KERNFIT_INLINE static Value multiplied(Value value, Value step) {
     const Value part = step / value;
     const Value factor = L::abs(part) + L::sqrt(L::of(1) + part * part);
-    return L::select(part > L::of(0), value * factor, value / factor);
+    return L::select(value == L::of(0), step, L::select(part > L::of(0), value * factor, value / factor));
   }
 
   // Sets the next trial, and returns the gain that it promises. A slope may be infinite on a bound, as that of sqrt(a)
   // is at 0, so a lane that lacks a usable point tries one just inside.
-  KERNFIT_INLINE Value propose(Value damping, bool projects, Mask lacks_point, Value* trial) const {
+  KERNFIT_INLINE Value propose(Value damping, bool projects, bool all_multiply, Mask lacks_point, Value* trial) const {
     Value step[Curve::capacity];
     solver_with(damping, projects).solve(now.slope, step, form().free);
     KERNFIT_EACH(j, form().free) {
       const Value nudge = span(j) * L::select(values[j] < high(j), L::of(1e-4), L::of(-1e-4));
       const Value wanted = L::select(lacks_point, nudge, step[j]);
-      const bool multiplies = (form().logarithmic >> j & 1) != 0;
+      const bool multiplies =
+          form().is_integrated && ((form().logarithmic >> j & 1) != 0 || (all_multiply && j >= form().linear));
       const Value moved = clamped(multiplies ? multiplied(values[j], wanted) : values[j] + wanted, low(j), high(j));
       trial[j] = L::select(is_running_, moved, values[j]);
       step[j] = trial[j] - values[j];
-      if (multiplies) step[j] = step[j] * (trial[j] + values[j]) / (trial[j] + trial[j]);
+      if (multiplies)
+        step[j] = L::select(trial[j] * values[j] > L::of(0), step[j] * (trial[j] + values[j]) / (trial[j] + trial[j]),
+                            step[j]);
     }
     return now.gain_of(step, form().free);
   }

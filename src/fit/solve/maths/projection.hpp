@@ -6,6 +6,8 @@
 //   sum_shapes(values, normal)        the normal equations in the `Form::solved` unknowns
 //   sum_slopes(values, normal)        the normal equations in all the free parameters
 //   is_skipped                        a Mask of the lanes whose sums are not needed, which may then be NaN
+//   thrift                            as in a Round
+//   steps                             a Value, to which each integration adds its steps
 //   corner                            a Corner, which those sums use
 // and for the last descent, `derived_capacity` and:
 //   sum_all_slopes(values, as_squares, normal)      in the shared parameters too, and perhaps without the loss

@@ -34,7 +34,7 @@ class Search {
     is_fittable_ = census_.bad_samples == L::of(0) && census_.samples >= L::of(greater(form().free, 1));
     per_freedom_ = L::reciprocal(at_least(census_.samples - L::of(form().free), L::of(1)));
     best_cost_ = best_floor_ = rival_cost_ = own_cost_ = own_floor_ = infinity<Value>();
-    hits_ = L::of(0);
+    hits_ = curve.steps = L::of(0);
     KERNFIT_EACH(j, form().parameters) own_[j] = L::of(1);
     if (call.resumes) jobs.resume(own_);
     KERNFIT_EACH(j, form().parameters) best_[j] = own_[j];
@@ -42,6 +42,7 @@ class Search {
     projection_.centre();
     for (int at = 0; at < call.round_count; ++at) {
       const Round round = call.rounds[at];
+      if (form().is_integrated) curve.thrift = round.thrift;
       screen(round);
       descend(round);
       if (round.ends_start) end_start();
@@ -55,7 +56,8 @@ class Search {
           lane_of(rival_cost_),
           lane_of(tolerance_at(best_cost_)),
           lane_of(hits_),
-          lane_of(L::select(is_fittable_, census_.samples, L::of(0))),
+          static_cast<float>(lane_of(L::select(is_fittable_, census_.samples, L::of(0)))),
+          static_cast<float>(lane_of(curve_.steps)),
           lane_of(census_.magnitudes / census_.samples)};
     KERNFIT_EACH(j, form().parameters) to.values()[j] = lane_of(best_[j]);
   }
@@ -131,9 +133,14 @@ class Search {
 
   KERNFIT_INLINE void descend(const Round& round) {
     const bool projects = form().linear > 0 && form().linear < form().free && form().loss == Loss::squares;
-    const Value to_beat = L::select(own_cost_ < best_cost_, own_cost_, best_cost_);
+    const bool is_cut = form().is_integrated && round.thrift.points > 0;
+    const Value to_beat = is_cut ? infinity<Value>() : L::select(own_cost_ < best_cost_, own_cost_, best_cost_);
     const Value tolerance = at_least(L::of(3e-3) * per_freedom_, L::of(rounding<Real>));
-    descent_.run(is_fittable_, {round.steps, tolerance, to_beat}, projects ? &projection_ : nullptr);
+    descent_.run(is_fittable_, {round.steps, tolerance, to_beat, round.multiplies}, projects ? &projection_ : nullptr);
+    if (is_cut) {
+      KERNFIT_EACH(j, form().parameters) own_[j] = descent_.values[j];
+      return;
+    }
     const Mask is_sound = descent_.verdict < descent_.code(Verdict::too_few_samples);
     const Value cost = L::select(is_sound, descent_.now.cost, infinity<Value>());
     const Mask wins = cost < own_cost_;

@@ -173,6 +173,10 @@ struct Round {
   u64 places;
   // Whether a term that the fit could nearly do without counts as a rival minimum.
   bool weighs_terms;
+  // These are for a model with states. A round that cuts its series only gives the next one its start.
+  simulation::Thrift thrift;
+  // Whether the steps of all the parameters that are not linear multiply.
+  bool multiplies;
 };
 
 struct Job {
@@ -193,7 +197,9 @@ struct Finding {
   // How many starts reached the best.
   double hits;
   // 0 if the curve cannot be fitted.
-  double samples;
+  float samples;
+  // What the job's integrations took.
+  float steps;
   // The mean magnitude of the responses.
   double height;
 

@@ -5,9 +5,9 @@
 
 namespace kernfit::fitting::simulation {
 
-// Units are arbitrary, so each state is measured against its own size. Only far below its peak so far, or farther below
-// that of the largest state, does it stop mattering. All the slopes in one unknown are measured together, and loosely:
-// they matter only where the states are at rest and the slopes are not.
+// Units are arbitrary, so each state is measured against its own size, down to some depth below its peak so far. One
+// that rises from 0 has no digits to keep until it is a small part of the largest. All the slopes in one unknown are
+// measured together, and loosely: they matter only where the states are at rest and the slopes are not.
 template <class Machine>
 class ErrorNorm {
   using Value = typename Machine::Value;
@@ -32,18 +32,18 @@ class ErrorNorm {
     return highest;
   }
 
-  // For the step whose end has been found.
-  KERNFIT_INLINE void set_weights(double tolerance) const {
-    const Value depth = L::of(greater(tolerance, 1e-6));
-    const Value highest = highest_peak();
+  // For the step whose end has been found. `foreseen` is a size that the states have yet to reach, or 0.
+  KERNFIT_INLINE void set_weights(double tolerance, Value depth, Value foreseen) const {
+    const Value least_share = L::of(greater(tolerance * tolerance, 1e-12));
+    const Value highest = at_least(highest_peak(), foreseen);
     const int end = work_at(machine_, work_end);
     KERNFIT_EACH(k, states() + width() - 1) {
       const Value peak = machine_[machine_.layout().peaks + k];
       const Value size = size_of(k, [&](int at) { return machine_[end + at]; });
       Value scale = size;
       if (k < states()) {
-        scale =
-            at_least(size, L::abs(machine_[machine_.layout().values + k * width()])) + depth * (peak + depth * highest);
+        scale = at_least(size, L::abs(machine_[machine_.layout().values + k * width()]));
+        scale += depth * peak + L::select(scale + scale >= peak, least_share * highest, L::of(0));
       } else {
         const Value parameter = L::abs(machine_[machine_.address(machine_.layout().unknowns.first + k - states())]);
         scale = L::of(30) *

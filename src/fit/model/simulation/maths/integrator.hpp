@@ -14,6 +14,8 @@ class Integrator {
 
   // So many steps at the edge of stability show that the system is stiff.
   static constexpr double stiff_steps = 5;
+  // So many in a row that hardly move time show a rate that switches back and forth without end.
+  static constexpr double chattering_steps = 200;
   // A state that gets this far has blown up.
   static constexpr double vast = 1e100;
 
@@ -26,7 +28,9 @@ class Integrator {
     time_ = L::select(where, L::of(conditions_.start_time), time_);
     step_ = L::select(where, L::of(0), step_);
     stiffness_ = L::select(where, L::of(0), stiffness_);
-    steps_left_ = L::select(where, most_steps, steps_left_);
+    foreseen_ = L::select(where, L::of(0), foreseen_);
+    last_step_ = L::select(where, steps + most_steps, last_step_);
+    halfway_ = L::select(where, steps + L::of(0.5) * most_steps, halfway_);
     norm_.note_peaks(where);
     set_latches();
   }
@@ -46,6 +50,8 @@ class Integrator {
   }
 
   Mask has_failed;
+  // All that were tried.
+  Value steps = L::of(0);
 
  private:
   KERNFIT_INLINE int size() const { return machine_.layout().states * machine_.layout().width; }
@@ -73,15 +79,23 @@ class Integrator {
     if (!has_latches()) return;
     run_at(machine_.layout().events, time_, machine_.layout().values);
     wait_ = event(event_wait);
+    // Or the far tail of a smooth pulse would be followed to all its digits.
+    const Mask awaits = norm_.highest_peak() == L::of(0) && wait_ < L::of(vast);
+    if (!L::any(awaits)) return;
+    evaluate_rates(machine_, time_ + wait_, machine_.layout().values, work_at(machine_, 1));
+    foreseen_ = L::select(awaits, wait_ * largest_rate(1), foreseen_);
+  }
+
+  KERNFIT_INLINE Value largest_rate(int stage) const {
+    Value largest = L::of(0);
+    KERNFIT_EACH(i, machine_.layout().states)
+    largest = at_least(L::abs(machine_[work_at(machine_, stage) + i * machine_.layout().width]), largest);
+    return largest;
   }
 
   // A tenth of the time in which the states would change by their own size.
   KERNFIT_INLINE Value first_step(Value distance) const {
-    Value fastest = L::of(0);
-    KERNFIT_EACH(i, machine_.layout().states)
-    fastest = at_least(L::abs(machine_[work_at(machine_, 0) + i * machine_.layout().width]), fastest);
-    const Value highest = norm_.highest_peak();
-    const Value guess = L::of(0.1) * highest / fastest;
+    const Value guess = L::of(0.1) * norm_.highest_peak() / largest_rate(0);
     return L::select(guess > L::of(0) && guess < distance, guess, L::of(0.1) * distance);
   }
 
@@ -110,17 +124,31 @@ class Integrator {
     const Mask is_past = has_latches() ? is_late(is_running, is_accurate, step, end, margin) : batch::never<Value>();
     const Mask is_taken = is_accurate && !is_past;
     take(is_taken, end);
-    if (has_latches()) cross(is_taken && event(event_is_crossed) != L::of(0));
-    steps_left_ -= L::select(is_running, L::of(1), L::of(0));
-    const Mask is_lost = steps_left_ < L::of(0) || !(time_ + step_ > time_) || step_ < L::of(1e-40) * distance;
+    if (has_latches()) {
+      cross(is_taken && event(event_is_crossed) != L::of(0));
+      const Mask is_tiny = step < L::of(1e4) * margin;
+      tiny_steps_ = L::select(is_taken, L::select(is_tiny, tiny_steps_ + L::of(1), L::of(0)), tiny_steps_);
+    }
+    steps += L::select(is_running, L::of(1), L::of(0));
+    const Mask is_lost = steps > last_step_ || tiny_steps_ > L::of(chattering_steps) || !(time_ + step_ > time_) ||
+                         step_ < L::of(1e-40) * distance;
     has_failed = has_failed || (is_running && (is_lost || !(norm_.highest_peak() < L::of(vast))));
+  }
+
+  // Rounding may leave a state no digits, as where it reaches 0 in a finite time. So the depth gives way as a step
+  // nears the rounding of time, and once half of the steps are spent.
+  KERNFIT_INLINE Value depth_for(Value step) const {
+    const Value shallow = L::of(greater(conditions_.tolerance, 1e-6));
+    const Value nearness = at_most(L::of(1e-12) * L::abs(time_) / step, L::of(1));
+    const Value depth = conditions_.is_deep ? L::select(steps < halfway_, L::of(1e-40), shallow) : shallow;
+    return depth + nearness * nearness * nearness * nearness;
   }
 
   // Returns the square of its error. The explicit method goes first, as the stiff one leaves other lanes' results be.
   KERNFIT_INLINE Value try_step(Mask is_running, Value step, Value end, Value wanted) {
     const auto work = [&](int set, int at) { return machine_[work_at(machine_, set) + at]; };
     const auto find_error = [&] {
-      norm_.set_weights(conditions_.tolerance);
+      norm_.set_weights(conditions_.tolerance, depth_for(step), foreseen_);
       return norm_.square([&](int at) { return work(work_error, at); });
     };
     const Mask is_stiff = is_running && stiffness_ >= L::of(stiff_steps);
@@ -142,7 +170,7 @@ class Integrator {
     return error;
   }
 
-  // A rate may have no value past a jump, as in where(h > 0, sqrt(h), 0). So near, Euler's step will do.
+  // A rate may have no value past a jump, as in where(h > 0, h*log(h), 0). So near, Euler's step will do.
   KERNFIT_INLINE void cross_by_force(Mask where, Value step, Value& error) {
     if (!L::any(where)) return;
     KERNFIT_EACH(at, size()) {
@@ -207,7 +235,11 @@ class Integrator {
   Value time_ = L::of(0);
   // The length that the error asks for, or 0 before the first.
   Value step_ = L::of(0);
-  Value steps_left_ = L::of(0);
+  Value tiny_steps_ = L::of(0);
+  // The size that a coming pulse gives to states at rest.
+  Value foreseen_ = L::of(0);
+  Value halfway_ = L::of(0);
+  Value last_step_ = L::of(0);
   // Rises with each step that stability held back.
   Value stiffness_ = L::of(0);
   // The time to the next jump as foreseen from here, and as a step that passed it has shown.

@@ -126,6 +126,12 @@ struct Layout {
   Range exports;
 };
 
+// What a round of a search does without: the part of each series at its end, and the part of the steps.
+struct Thrift {
+  float points;
+  float steps;
+};
+
 // What a simulation runs on.
 struct Conditions {
   // The points, from 0, then the series, then the knots.
@@ -135,7 +141,9 @@ struct Conditions {
   double start_time;
   // Of a step, in parts of the states.
   double tolerance;
-  // For a series, beyond some for each of its points.
+  // Whether a state keeps its digits however far it falls below its peak.
+  bool is_deep;
+  // For a series. Each of its points adds a hundredth.
   double most_steps;
 };
 

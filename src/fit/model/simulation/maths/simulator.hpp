@@ -14,8 +14,9 @@ class Simulator {
  public:
   // `parameter(n)` gives the program's parameters. A lane that is skipped is not integrated, and counts as failed.
   template <class Parameter>
-  KERNFIT_INLINE Simulator(Machine& machine, const Conditions& conditions, const Parameter& parameter, Mask is_skipped)
-      : machine_(machine), conditions_(conditions), integrator_(machine, conditions, is_skipped) {
+  KERNFIT_INLINE Simulator(Machine& machine, const Conditions& conditions, const Parameter& parameter, Mask is_skipped,
+                           Thrift thrift = {})
+      : machine_(machine), conditions_(conditions), integrator_(machine, conditions, is_skipped), thrift_(thrift) {
     const Range parameters = machine.layout().parameters;
     const Range latches = machine.layout().latches;
     KERNFIT_EACH(k, parameters.count) machine[parameters.first + k] = parameter(k);
@@ -23,10 +24,12 @@ class Simulator {
     KERNFIT_EACH(k, latches.count) machine[latches.first + k] = L::of(0);
   }
 
-  // Any order of points will do, but a series starts over for each step back.
-  KERNFIT_INLINE void seek(Value point) {
-    const Value series = numbers_of(point)[point_series];
-    if (const Mask restarts = series != series_ || point < reached_; L::any(restarts)) restart(restarts, series);
+  // Any order of points will do, but a series starts over for each step back. Returns where it was reached.
+  KERNFIT_INLINE Mask seek(Value wanted) {
+    const Value series = numbers_of(wanted)[point_series];
+    if (const Mask restarts = series != series_ || wanted < reached_; L::any(restarts)) restart(restarts, series);
+    const Mask is_reached = wanted < end_;
+    const Value point = L::select(is_reached, wanted, at_least(reached_, first_));
     for (Mask moves = reached_ < point; L::any(moves); moves = reached_ < point) {
       give_doses(moves && reached_ >= first_);
       const Value next = at_most(reached_ + L::of(1), point);
@@ -38,7 +41,10 @@ class Simulator {
       KERNFIT_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
     }
     machine_[machine_.layout().failure] = L::select(integrator_.has_failed, batch::not_a_number<Value>(), L::of(0));
+    return is_reached;
   }
+
+  KERNFIT_INLINE Value steps() const { return integrator_.steps; }
 
   // What the model reads as a column, at the point that was sought.
   KERNFIT_INLINE Value exported(int number) const {
@@ -60,19 +66,20 @@ class Simulator {
   }
 
   KERNFIT_INLINE void restart(Mask where, Value series) {
-    constexpr double steps_per_point = 20;
     series_ = series;
     const auto numbers =
         L::rows(conditions_.numbers + conditions_.series, series, series_constants + machine_.layout().constants.count);
     first_ = numbers[series_first_point];
+    end_ = first_ + L::of(1 - thrift_.points) * numbers[series_points];
     reached_ = L::select(where, first_ - L::of(1), reached_);
     const Range constants = machine_.layout().constants;
     KERNFIT_EACH(k, constants.count) machine_[constants.first + k] = numbers[series_constants + k];
     machine_.run(machine_.layout().preparation);
     evaluate(machine_, machine_.layout().first_values, 0, 0, machine_.layout().results);
     set_variables(where, 0, machine_.layout().variables);
-    if (machine_.layout().states > 0)
-      integrator_.restart(where, L::of(conditions_.most_steps) + L::of(steps_per_point) * numbers[series_points]);
+    const Value share =
+        L::of((1 - thrift_.points) * (1 - thrift_.steps)) * (L::of(1) + L::of(0.01) * numbers[series_points]);
+    if (machine_.layout().states > 0) integrator_.restart(where, share * L::of(conditions_.most_steps));
   }
 
   // Those of the point that was reached last.
@@ -102,9 +109,11 @@ class Simulator {
   Machine& machine_;
   const Conditions& conditions_;
   Integrator<Machine> integrator_;
+  Thrift thrift_;
   Value series_ = L::of(-1);
-  // The series' first point, and the last that was reached.
+  // The series' first point and its end, and the last that was reached.
   Value first_ = L::of(0);
+  Value end_ = L::of(0);
   Value reached_ = L::of(0);
 };
 
