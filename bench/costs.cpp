@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
   using namespace kernfit;
   namespace batch = fitting::batch;
   // A job keeps the best of its points, and also works out the slopes there, which is not counted.
-  constexpr u32 points_per_job = 16;
+  constexpr u32 points_per_job = 64;
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Table table = read_table(words.at(1));
   const Table points = read_table(words.at(4));

@@ -68,7 +68,7 @@ def diffrax_costs(points: Any, seen: Any, device: str) -> tuple[float, float]:
 def time_costs(build: Path, device: str, data: Path, problem: Any, folder: Path) -> list[str]:
     seen = np.log(pd.read_csv(data)[["hare", "lynx"]].to_numpy())
     centre = np.array([problem["answer"][name] for name in NAMES])
-    points = centre * 2 ** np.random.default_rng(0).uniform(-1, 1, (1 << 12 if device == "cpu" else 1 << 20, 6))
+    points = centre * 2 ** np.random.default_rng(0).uniform(-1, 1, (1 << 12 if device == "cpu" else 1 << 22, 6))
     pd.DataFrame(points, columns=NAMES).to_csv(folder / "points.csv", index=False)
     ours = run_json(build / "bench_costs", device, data, problem["model"], 1e-6, folder / "points.csv")
     peer, least = diffrax_costs(points, seen, device)

@@ -24,7 +24,7 @@ class Sizer {
       const Signal& state = signals_.list[at];
       if (state.kind != Signal::Kind::state || state.parts.empty()) continue;
       const NodeId elapsed = graph_.make(Op::subtract, signals_.time, graph_.constant(signals_.start_time));
-      add_ratio(graph_.make(Op::multiply, state.parts[0], elapsed), stand_ins_[at]);
+      add_ratio(graph_.make(Op::multiply, at_its_height(state.parts[0]), elapsed), stand_ins_[at]);
       add_ratio(state.parts[1], stand_ins_[at]);
     }
     for (const formula::Dose& dose : signals_.doses) add_ratio(dose.amount, stand_ins_[dose.state]);
@@ -50,6 +50,20 @@ class Sizer {
                             graph_.input(input) == signals_.time ||
                             std::ranges::none_of(column(input), [](double value) { return std::isnan(value); });
       return is_whole ? no_node : largest(input);
+    });
+  }
+
+  // A pulse or a measured input is next to 0 on most rows, and those say nothing of what multiplies it.
+  NodeId at_its_height(NodeId rate) {
+    const auto is_unknown = [&](std::size_t input) { return input < parameters_ || formula::is_signal(input); };
+    const std::vector<bool> has_unknown = graph_.depends_on(is_unknown);
+    return graph_.copy(graph_, rate, [&](NodeId id) {
+      const formula::Node node = graph_[id];
+      if (has_unknown[id] || id == signals_.time) return no_node;
+      if (node.op == Op::exp) return graph_.constant(1);
+      const bool varies =
+          node.op == Op::input && timeline_.first_change(node.input - parameters_) < timeline_.rows.size();
+      return varies ? largest(node.input) : no_node;
     });
   }
 

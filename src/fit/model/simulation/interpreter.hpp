@@ -40,6 +40,9 @@ class Interpreter {
         case Op::add: m[to] = m[a] + m[b]; break;
         case Op::subtract: m[to] = m[a] - m[b]; break;
         case Op::multiply: m[to] = m[a] * m[b]; break;
+        case Op::fma: m[to] = m[a] * m[b] + m[c]; break;
+        case Op::where: m[to] = L::select(m[a] != L::of(0), m[b], m[c]); break;
+        case Op::less: m[to] = L::select(m[a] < m[b], L::of(1), L::of(0)); break;
         case Op::divide: m[to] = m[a] / m[b]; break;
         case Op::chain: m[to] = L::select(m[a] == L::of(0) || m[b] == L::of(0), L::of(0), m[a] * m[b]); break;
         default: m[to] = Arithmetic::apply(op, m[a], m[b], m[c]);

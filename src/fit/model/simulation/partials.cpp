@@ -41,6 +41,33 @@ NodeId with_factors_gathered(formula::Graph& graph, NodeId root) {
   return whole(root);
 }
 
+void fuse_products(formula::Graph& graph, std::vector<NodeId>& roots) {
+  const std::vector<bool> varies = find_varying(graph);
+  const std::vector<NodeId> needed = graph.needed_by(roots);
+  std::vector<int> uses(graph.size());
+  for (const NodeId root : roots) ++uses[root];
+  for (const NodeId id : needed) {
+    for (const NodeId operand : graph[id].operands()) ++uses[operand];
+  }
+  std::vector<NodeId> copies(graph.size());
+  for (const NodeId id : needed) {
+    const formula::Node node = graph[id];
+    const auto of = [&](int slot) { return slot < arity(node.op) ? copies[node.slots[slot]] : formula::no_node; };
+    copies[id] = arity(node.op) == 0 ? id : graph.make(node.op, of(0), of(1), of(2));
+    for (int side = node.op == Op::add ? 0 : 1; side < 2 && (node.op == Op::add || node.op == Op::subtract); ++side) {
+      const NodeId product = node.slots[side];
+      if (graph[product].op != Op::multiply || uses[product] > 1 || !varies[product]) continue;
+      NodeId first = graph[product].slots[0];
+      NodeId second = graph[product].slots[1];
+      if (varies[first]) std::swap(first, second);
+      if (node.op == Op::subtract && varies[first]) continue;
+      const NodeId factor = node.op == Op::add ? copies[first] : graph.make(Op::negate, copies[first]);
+      copies[id] = graph.make(Op::fma, factor, copies[second], of(1 - side));
+    }
+  }
+  for (NodeId& root : roots) root = copies[root];
+}
+
 NodeId finite_or_zero(formula::Graph& graph, NodeId node) {
   const auto may_be_infinite = [&](NodeId id) {
     const Op op = graph[id].op;

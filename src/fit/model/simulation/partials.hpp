@@ -22,6 +22,9 @@ struct Partials {
 // The same value, but in each product the factors that stay the same through a series are multiplied first.
 NodeId with_factors_gathered(formula::Graph& graph, NodeId root);
 
+// The same values, with each product that only a sum uses made part of it. The interpreter waits for every result.
+void fuse_products(formula::Graph& graph, std::vector<NodeId>& roots);
+
 // `unknowns` are inputs. The slopes in them go through the largest parts that stay the same through a series, such as a
 // rate constant made of several parameters.
 Partials partials_of(formula::Graph& graph, const std::vector<NodeId>& values, int variables,

@@ -177,10 +177,11 @@ class ProgramMaker {
     std::vector<bool> is_polynomial;
     for (const formula::Instruction& step : tape.instructions) {
       const bool is_plain = step.op == Op::add || step.op == Op::subtract || step.op == Op::multiply ||
-                            step.op == Op::chain || step.op == Op::negate;
-      is_polynomial.push_back(arity(step.op) == 0 ? step.op == Op::constant || bank_of(step.input) != Bank::column
-                              : is_plain          ? is_polynomial[step.operands[0]] && is_polynomial[step.operands[1]]
-                                                  : is_comparison(step.op));
+                            step.op == Op::chain || step.op == Op::negate || step.op == Op::fma;
+      is_polynomial.push_back(
+          arity(step.op) == 0 ? step.op == Op::constant || bank_of(step.input) != Bank::column
+          : is_plain          ? std::ranges::all_of(step.operands, [&](int at) -> bool { return is_polynomial[at]; })
+                              : is_comparison(step.op));
     }
     return is_polynomial;
   }
@@ -191,6 +192,7 @@ class ProgramMaker {
     for (const std::vector<Partial>* list : lists) {
       for (const Partial& partial : *list) roots.insert(roots.end(), {partial.node, partial.factor});
     }
+    fuse_products(graph_, roots);
     const formula::Tape tape(graph_, roots, input_in(Bank::time, 0));
     const std::vector<bool> is_polynomial = find_polynomials(tape);
     const int slots = allocate(tape.slots);

@@ -6,6 +6,16 @@
 
 namespace kernfit::fitting::simulation {
 
+// To 7%, as a double's bits rise with its logarithm. The next step waits for this, and three roots take long.
+KERNFIT_INLINE double inverse_eighth_root(double value) {
+  constexpr u64 one = 0x3FF0000000000000;
+  u64 bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  bits = one + (one >> 3) - (bits >> 3);
+  memcpy(&value, &bits, sizeof bits);
+  return value;
+}
+
 template <class Machine>
 class Integrator {
   using Value = typename Machine::Value;
@@ -116,7 +126,8 @@ class Integrator {
                       error);
     if (has_latches()) cross_by_force(is_running && !is_finite(error) && wait_ < L::of(100) * margin, step, error);
     const Mask is_accurate = is_running && error <= L::of(1);
-    const Value factor = L::select(is_finite(error), L::of(0.85) / L::sqrt(L::sqrt(L::sqrt(error))), L::of(0));
+    const Value factor = L::select(
+        is_finite(error), L::of(0.85) * L::each([](double own) { return inverse_eighth_root(own); }, error), L::of(0));
     const Value next = step * clamped(factor, L::of(0.15), L::of(6));
     // A step that was cut short says nothing against a longer one.
     step_ = L::select(is_running && !(is_accurate && step < step_ && factor > L::of(1) && next < step_), next, step_);
