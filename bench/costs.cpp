@@ -19,8 +19,8 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Table table = read_table(words.at(1));
   const Table points = read_table(words.at(4));
-  std::vector<Axis> axes;
-  for (const Column& column : points.columns) axes.push_back(Axis::unbounded(column.name));
+  std::vector<Axis> axes(points.columns.size());
+  std::ranges::transform(points.columns, axes.begin(), [](const Column& own) { return Axis::unbounded(own.name); });
   const FitOptions options{.sigma = "1"};
   fitting::Dataset data(table, Formula(words[2]), axes, options);
   const fitting::Problem problem = assemble(data, axes, options).problem;

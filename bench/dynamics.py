@@ -17,10 +17,14 @@ import pandas as pd
 from scipy.integrate import odeint
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
+
 from shared import timed
 
 COSTS_BAR = {"cpu": 8, "cuda": 50}
-SLOW_SECONDS = {"cpu": {"boehm": 120, "sneyd": 120}, "cuda": {"lynx_hare": 0.2, "boehm": 5}}
+SLOW_SECONDS: dict[str, dict[str, float]] = {
+    "cpu": {"boehm": 120, "sneyd": 120},
+    "cuda": {"lynx_hare": 0.2, "boehm": 5},
+}
 NAMES = ["alpha", "beta", "gamma", "delta", "hare0", "lynx0"]
 YEARS = np.arange(21.0)
 
@@ -78,7 +82,7 @@ def time_costs(build: Path, device: str, data: Path, problem: Any, folder: Path)
     print("| Costs a second | diffrax | SciPy, one core | Speed-up | Bar |\n" + "|---" * 5 + "|")
     print(f"| {ours['rate']:.2g} | {peer:.2g} | {scipy:.2g} | {ratio:.1f}× | {bar}×, {result} |\n")
 
-    low, high = np.log([[0.01, 0.001, 0.01, 0.001, 1, 1], [10, 1, 10, 1, 100, 100]])
+    low, high = np.log(np.array([[0.01, 0.001, 0.01, 0.001, 1, 1], [10, 1, 10, 1, 100, 100]]))
 
     def residuals(logarithms: Any) -> Any:
         return (np.log(np.maximum(np.nan_to_num(populations(np.exp(logarithms))), 1e-300)) - seen).ravel()
@@ -163,7 +167,8 @@ def lifetimes() -> Stack:
 def time_stack(build: Path, device: str, name: str, stack: Stack, folder: Path) -> str:
     checked, count = 1000, 8000 if device == "cpu" else 500_000
     random = np.random.default_rng(0)
-    truths = random.uniform(*np.transpose(stack.ranges), (checked, len(stack.ranges)))
+    low, high = np.transpose(stack.ranges)
+    truths = random.uniform(low, high, (checked, len(stack.ranges)))
     exact = np.array([stack.curve(*truth) for truth in truths])
     curves = stack.measured(np.tile(exact, (count // checked, 1)), random).astype("float32")
     np.save(folder / "stack.npy", curves)
@@ -171,7 +176,10 @@ def time_stack(build: Path, device: str, name: str, stack: Stack, folder: Path) 
     files = [folder / file for file in ("times.csv", "stack.npy", "maps.npz")]
     rate = run_json(build / "bench_stack", device, *files, stack.formula, stack.loss, *stack.axes)["rate"]
     began = time.perf_counter()
-    best = [2 * least_squares(stack.residuals, truth, args=(y.astype(float),)).cost for truth, y in zip(truths, curves, strict=False)]
+    best = [
+        2 * least_squares(stack.residuals, truth, args=(y.astype(float),)).cost
+        for truth, y in zip(truths, curves, strict=False)
+    ]
     peer = checked / (time.perf_counter() - began)
     costs = np.load(files[2])["cost"]
     missed = sum(not ours <= theirs + stack.unit_rise(theirs) for ours, theirs in zip(costs, best, strict=False))

@@ -112,13 +112,7 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
   if (problem_.is_integrated()) {
     found.curve.clear();
     if (const auto warning = tighten(problem_, space_, team_, minima)) result_.warnings.push_back(*warning);
-    // Unlike the terms of a sum, the rates of two states mean different things.
-    if (const auto& pair = found.exchangeable) {
-      result_.warnings.push_back(
-          formatted("{} and {} can change places, and the fit is just as good. They are reported in rising order, and "
-                    "ranges can choose the other.",
-                    space_.axes[pair->first].name, space_.axes[pair->second].name));
-    }
+    if (const auto& pair = found.exchangeable) result_.warnings.push_back(exchange_warning(space_, *pair));
   }
   if (was_interrupted_ || team_.has_stopped()) minima[0].status = FitStatus::interrupted;
   std::vector<double> model = std::move(found.curve);

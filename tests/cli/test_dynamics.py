@@ -70,7 +70,9 @@ def test_a_saved_fit_simulates_new_doses(kernfit):
     ids=lambda value: value[:40] if isinstance(value, str) else "",
 )
 def test_mistakes_are_named(kernfit, model, flags, message):
-    Path("runs.csv").write_text("run,t,u,gappy,late,y\na,0,1,1,,1\nb,0,2,,,2\nc,0,3,1,,3\na,1,1,1,1,1\nb,1,2,1,1,2\nc,1,3,1,1,3\n")
+    Path("runs.csv").write_text(
+        "run,t,u,gappy,late,y\na,0,1,1,,1\nb,0,2,,,2\nc,0,3,1,,3\na,1,1,1,1,1\nb,1,2,1,1,2\nc,1,3,1,1,3\n"
+    )
     done = kernfit.unchecked("fit", "runs.csv", "--model", model, *flags)
     assert done.returncode in (1, 2)
     assert message in done.stderr
@@ -91,7 +93,9 @@ def test_published_problems(kernfit, device, tables):
 def test_the_extended_tofts_model_is_within_the_tolerance_of_osipi(kernfit, device, tables):
     folder = tables.parent / "pixels"
     model = "dCe/dt = Ktrans/60*(ca - Ce/ve); C ~ vp*ca + Ce"
-    maps = kernfit.json("fit", folder / "tofts_extended.csv", "--by", "voxel", "--model", model, "--device", device)["columns"]
+    maps = kernfit.json("fit", folder / "tofts_extended.csv", "--by", "voxel", "--model", model, "--device", device)[
+        "columns"
+    ]
     rows = list(csv.DictReader((folder / "tofts_extended_reference.csv").read_text().splitlines()))
     assert maps["voxel"] == [row["voxel"] for row in rows]
     for name, fixed, part in [("Ktrans", 0.005, 0.1), ("ve", 0.05, 0), ("vp", 0.025, 0)]:

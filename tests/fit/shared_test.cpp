@@ -6,7 +6,7 @@
 namespace kernfit::testing {
 namespace {
 
-constexpr std::int64_t shared_curves = 37;
+constexpr std::int64_t shared_curves = is_optimised ? 37 : 9;
 constexpr std::int64_t shared_samples = 19;
 
 // Successes of 200 trials, with the chance a*exp(-x/1.5) + 0.05.

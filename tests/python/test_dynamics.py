@@ -39,7 +39,11 @@ def assert_like_scipy(fitted, residuals, truth):
 def test_stiff_problems_agree_with_scipy():
     times = np.geomspace(1e-4, 1e9, 14)
     expected = solved(
-        lambda _, y: [-0.04 * y[0] + 1e4 * y[1] * y[2], 0.04 * y[0] - 1e4 * y[1] * y[2] - 3e7 * y[1] ** 2, 3e7 * y[1] ** 2],
+        lambda _, y: [
+            -0.04 * y[0] + 1e4 * y[1] * y[2],
+            0.04 * y[0] - 1e4 * y[1] * y[2] - 3e7 * y[1] ** 2,
+            3e7 * y[1] ** 2,
+        ],
         [1, 0, 0],
         times,
     )
@@ -111,9 +115,12 @@ def test_shared_parameters_and_indices_agree_with_scipy(patients, device):
     assert restored.predict({"id": [7, 7], "t": [30, 2]}) == pytest.approx(expected, rel=1e-7)
 
 
-def test_rates_that_can_change_places_get_a_warning(patients):
-    with pytest.warns(UserWarning, match="ka and ke can change places"):
-        kernfit.fit(ORAL, {"t": TIMES, "y": patients[0][0]})
+def test_of_two_rates_that_can_change_places_the_uptake_is_the_faster(patients):
+    with pytest.warns(UserWarning, match="ke and ka can change places"):
+        single = kernfit.fit(ORAL, {"t": TIMES, "y": patients[0][0]})
+    with pytest.warns(UserWarning, match="ke and ka can change places"):
+        maps = kernfit.fit_curves(ORAL, {"t": TIMES}, patients[0])
+    assert [single.params["ka"], *maps.params["ka"]] == pytest.approx([1.2] * 12, rel=0.15)
 
 
 def test_a_narrow_pulse_into_a_system_at_rest_is_found_by_many_starts(device):
@@ -125,11 +132,11 @@ def test_a_narrow_pulse_into_a_system_at_rest_is_found_by_many_starts(device):
     assert fitted.report["starts_at_best"] > 5
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_chaos_gets_a_warning():
     lorenz = "dx/dt = 10*(v - x); dv/dt = x*(r - z) - v; dz/dt = x*v - 8/3*z; x(0) = 1; y ~ x"
-    with pytest.warns(UserWarning) as caught:
-        kernfit.fit(lorenz, {"t": [20, 40, 60], "y": [1, 2, 3]}, start={"r": 28}, polish=False)
-    assert any("cannot be integrated accurately" in str(warning.message) for warning in caught)
+    fitted = kernfit.fit(lorenz, {"t": [20, 40, 60], "y": [1, 2, 3]}, start={"r": 28}, polish=False)
+    assert any("cannot be integrated accurately" in warning for warning in fitted.warnings)
 
 
 def test_lifetimes_with_a_shifted_response(device):

@@ -23,12 +23,13 @@ using Refit = std::function<Station(Values start, double value, int iterations)>
 
 // Walks out in growing steps until the profile has risen enough, then closes in on the place. The root of the rise is
 // nearly straight in the value, so interpolating it takes few steps.
-Crossing find_crossing(const Refit& refit, FitLoss loss, const Station& best, double step, double bound, double rise) {
+Crossing find_crossing(const Refit& refit, const Problem& problem, const Station& best, double step, double bound,
+                       double rise) {
   constexpr int most_steps = 100;
   // The absolute loss takes a descent for each digit, and its intervals are only rough in any case.
-  const bool is_rough = loss == FitLoss::absolute;
+  const bool is_rough = problem.loss == FitLoss::absolute;
   const int iterations = is_rough ? 40 : 200;
-  const double tolerance = is_rough ? 2e-3 : 1e-7;
+  const double tolerance = is_rough ? 2e-3 : problem.is_integrated() ? 1e-4 : 1e-7;
   Crossing crossing;
   Values start = best.solution.values;
   double inside = best.value;
@@ -66,7 +67,7 @@ Crossing cross_parameter(const Problem& problem, const Space& space, const Solut
     start[own.parameter] = value;
     return Station{descent.run(std::move(start), iterations), value};
   };
-  return find_crossing(refit, problem.loss, {best, own.fitted->value}, goes_up ? step : -step,
+  return find_crossing(refit, problem, {best, own.fitted->value}, goes_up ? step : -step,
                        (goes_up ? space.high : space.low)[own.parameter], rise);
 }
 
@@ -90,7 +91,7 @@ Crossing cross_derived(Problem problem, Space space, const Solution& best, const
     found.cost -= miss * miss;
     return Station{std::move(found), target + miss / restraint.weight};
   };
-  return find_crossing(refit, problem.loss, {best, own.fitted->value}, goes_up ? step : -step,
+  return find_crossing(refit, problem, {best, own.fitted->value}, goes_up ? step : -step,
                        goes_up ? INFINITY : -INFINITY, rise);
 }
 

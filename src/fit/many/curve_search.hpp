@@ -36,6 +36,10 @@ class CurveSearch {
 
   // The pilots', the best fitted first.
   const std::vector<Values>& answers() const { return answers_; }
+  // Two parameters of the first that could change places.
+  std::optional<std::pair<int, int>> exchangeable() const {
+    return symmetries_ && !answers_.empty() ? symmetries_->exchangeable(answers_[0]) : std::nullopt;
+  }
 
  private:
   SearchEffort effort_for(std::size_t curves) const;

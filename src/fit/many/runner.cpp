@@ -7,6 +7,7 @@
 #include "fit/many/shared_descent.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/report/overflow.hpp"
+#include "fit/report/warnings.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::many {
@@ -87,6 +88,8 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
     const auto is_strained = [&](const Values& answer) { return is_near_overflow(plan_.space(), answer); };
     if (search_ && std::ranges::any_of(search_->answers(), is_strained))
       notes.insert(notes.end(), offset_hints_.begin(), offset_hints_.end());
+    if (const auto pair = search_ && plan_.form().is_integrated ? search_->exchangeable() : std::nullopt)
+      notes.push_back("warning: " + exchange_warning(plan_.space(), *pair));
   };
   if (place.gpu == on_host) {
     run_on_device(options_.compute, estimate(curves.count, tries_f32), notes, job);

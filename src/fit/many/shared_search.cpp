@@ -80,6 +80,7 @@ class SharedSearch {
         sample_(problem.with_rows(joined_rows(members_))),
         space_(sample_, axes) {
     sample_.derived.clear();
+    sample_.tolerance = simulation::search_tolerance / 10;
     for (const std::vector<std::size_t>& rows : members_) starts_.push_back(starts_.back() + rows.size());
   }
 

@@ -43,6 +43,7 @@ class Assembler {
     Problem problem(source, data_.columns, std::move(data_.response), data_.sigma, options_.loss, options_.huber_delta,
                     thread_count(options_.compute.threads));
     data_.columns.resize(own_columns);
+    if (data_.is_for_many_curves) problem.tolerance = simulation::final_tolerance;
     if (data_.has_blocks) problem.blocks = make_blocks();
     if (!options_.covariance.empty()) problem.whitening = std::make_shared<Whitening>(options_.covariance, data_.rows);
     Values start = options_.start.empty() ? Values() : start_values(axes_, options_.start);

@@ -61,7 +61,7 @@ struct Problem {
   // Null if each row stands alone. Otherwise the graph also has its exports as signals, and the last column has each
   // row's point in it. Then only a Model or a Plan can evaluate the model.
   std::shared_ptr<const simulation::Dynamics> dynamics;
-  // Of the host's integration, and the part of the usual steps that it may take.
+  // Of an integration outside a search, and the part of the usual steps that the host's may take.
   double tolerance = simulation::polish_tolerance;
   double step_share = 1;
   // With dynamics: as sizing.hpp describes.

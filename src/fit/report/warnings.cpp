@@ -191,6 +191,13 @@ std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solut
   return kept;
 }
 
+std::string exchange_warning(const Space& space, std::pair<int, int> parameters) {
+  return formatted(
+      "{0} and {1} can change places, and the fit is just as good. {0} is taken as the smaller, and ranges can choose "
+      "otherwise.",
+      space.axes[parameters.first].name, space.axes[parameters.second].name);
+}
+
 Warnings find_warnings(const Problem& problem, const Space& space, const FitResult& result,
                        const Uncertainty& uncertainty, const FitOptions& options, std::optional<Op> overflow) {
   Warnings warnings;

@@ -14,4 +14,7 @@ std::vector<std::string> find_warnings(const Problem& problem, const Space& spac
                                        const Uncertainty& uncertainty, const FitOptions& options,
                                        std::optional<Op> overflow);
 
+// Unlike the terms of a sum, the rates of two states mean different things.
+std::string exchange_warning(const Space& space, std::pair<int, int> parameters);
+
 }  // namespace kernfit::fitting

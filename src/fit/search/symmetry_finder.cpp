@@ -335,6 +335,10 @@ class SymmetryFinder {
   // Sorts blocks into classes that can change places. Returns the parameters of the others.
   std::vector<int> classify(std::vector<std::vector<int>> rest) {
     std::ranges::stable_sort(rest, {}, [&](const std::vector<int>& block) { return first_function_of(block[0]); });
+    // By custom, what passes from one state to the next is faster than what is lost, as a drug's uptake is.
+    if (sample_.is_integrated())
+      std::ranges::stable_sort(rest, {},
+                               [&](const std::vector<int>& block) { return sample_.dynamics->rates_with(block[0]); });
     std::vector<int> unmatched;
     while (!rest.empty()) {
       Symmetries::Exchange exchange{{rest.front()}};

@@ -150,8 +150,7 @@ template <class Real>
 Task<Real> Plan::task() const {
   Task<Real> made{.delta = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
   if (problem_.dynamics)
-    made.conditions = problem_.dynamics->conditions_at(simulation::final_tolerance,
-                                                       simulation::steps_at(simulation::final_tolerance));
+    made.conditions = problem_.dynamics->conditions_at(problem_.tolerance, simulation::steps_at(problem_.tolerance));
   for (int slot = 0; slot < form_.free; ++slot) {
     const int axis = order_[slot];
     const bool is_relative = space_.axes[axis].log || !space_.is_bounded(axis);

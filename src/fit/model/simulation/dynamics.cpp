@@ -253,6 +253,13 @@ bool Dynamics::depends_on(int parameter) const {
                              [&](const Export& own) { return std::ranges::count(own.parameters, parameter) > 0; });
 }
 
+int Dynamics::rates_with(int parameter) const {
+  const int input =
+      input_in(Bank::parameter, static_cast<int>(std::ranges::find(parameters, parameter) - parameters.begin()));
+  return static_cast<int>(std::ranges::count_if(
+      rates, [&](NodeId rate) { return std::ranges::count(graph.inputs_under(rate), input) > 0; }));
+}
+
 bool Dynamics::has_plain_convolution() const {
   return std::ranges::count(stages, simulation::Stage::Kind::convolution, &Stage::kind) > 0;
 }

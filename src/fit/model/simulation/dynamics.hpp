@@ -81,6 +81,8 @@ struct Dynamics {
   bool reads(NodeId node, Bank bank) const;
   // Whether an export depends on this parameter of the problem. The amplitudes of a convolution stay outside.
   bool depends_on(int parameter) const;
+  // How many rates read it.
+  int rates_with(int parameter) const;
   bool has_states() const { return !rates.empty(); }
   bool has_plain_convolution() const;
   Conditions conditions_at(double tolerance, double most_steps) const;

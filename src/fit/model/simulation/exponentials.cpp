@@ -22,8 +22,8 @@ class TermFinder {
     for (const NodeId id : graph_.needed_by(root)) {
       const formula::Node node = graph_[id];
       const auto of = [&](int slot) { return slot < arity(node.op) ? terms[node.slots[slot]] : Terms(); };
-      terms[id] = by_row_[id] ? terms_of(node, of(0), of(1)) : Terms({{id, graph_.constant(1)}});
-      if (terms[id] && terms[id]->size() > most_terms) terms[id].reset();
+      Terms& own = terms[id] = by_row_[id] ? terms_of(node, of(0), of(1)) : Terms({{id, graph_.constant(1)}});
+      if (own && own->size() > most_terms) own.reset();
     }
     return terms[root];
   }

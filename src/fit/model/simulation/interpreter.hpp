@@ -12,7 +12,7 @@ template <class Arithmetic>
 class Interpreter {
  public:
   using Value = typename Arithmetic::Value;
-  static constexpr std::size_t lanes = sizeof(Value) / sizeof(double);
+  static constexpr std::size_t lanes = sizeof(Value) / sizeof(u64);
 
   // In values.
   KERNFIT_INLINE static std::size_t memory_for(const Code& code) { return code.layout.size + code.history_size; }

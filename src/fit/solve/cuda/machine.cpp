@@ -14,8 +14,8 @@ using simulation::Command;
 template <class Item>
 std::string ints_text(const Item& item) {
   std::string text;
-  for (const int number : std::bit_cast<std::array<int, sizeof(Item) / sizeof(int)>>(item))
-    text += formatted("{}, ", number);
+  constexpr std::size_t bytes = sizeof(Item);
+  for (const int number : std::bit_cast<std::array<int, bytes / sizeof(int)>>(item)) text += formatted("{}, ", number);
   return text;
 }
 
@@ -65,7 +65,7 @@ std::string machine_text(const std::string& name, const simulation::Program& pro
   using Value = double;
   double m[{1}];
 
-  static KERNFIT_INLINE constexpr simulation::Layout layout() {{ return {{{2}}}; }}
+  static constexpr simulation::Layout layout() {{ return {{{2}}}; }}
   static __forceinline__ int source(int number) {{ return {0}_sources[number]; }}
   static __forceinline__ int address(int number) {{ return {0}_addresses[number]; }}
   static __forceinline__ simulation::Entry entry(int number) {{ return {0}_entries[number]; }}
