@@ -178,15 +178,15 @@ TEST_P(CurveSearch, ACurveThatTheModelCannotFitIsUncertain) {
   EXPECT_GT(maps.column("value_a").numbers[7], 50);
 }
 
-TEST_P(CurveSearch, TakesThirtyTwoParametersAndNoMore) {
-  constexpr int terms = 31;
+TEST_P(CurveSearch, TakesFortyParametersAndNoMore) {
+  constexpr int terms = 39;
   const RandomStack stack(3, samples(97, 0, 3), [](const Uniform& uniform) -> Rule {
     return [k = uniform(0.5, 1)](double x) { return 100 * std::exp(-k * x) * (std::cos(x) + std::cos(20 * x)); };
   });
   std::string sum = "a0";
   for (int term = 1; term < terms; ++term) sum += formatted(" + a{0}*cos({0}*x)", term);
   EXPECT_EQ(stack.count_missed(search(stack, "y ~ exp(-k*x)*(" + sum + ")")), 0);
-  EXPECT_TRUE(fails_with<OptionError>("at most 32", [&] { search(stack, "y ~ c + exp(-k*x)*(" + sum + ")"); }));
+  EXPECT_TRUE(fails_with<OptionError>("at most 40", [&] { search(stack, "y ~ c + exp(-k*x)*(" + sum + ")"); }));
 }
 
 KERNFIT_ON_EACH_BACK_END(CurveSearch);

@@ -96,6 +96,7 @@ TEST(Integration, MatchesClosedForms) {
                [](double t) { return 2 * std::cos(3 * t); });
   expect_model("dN/dt = a*N*(1 - N/b); N(-1) = 1; y ~ N", {2, 1e6}, times,
                [](double t) { return 1e6 / (1 + (1e6 - 1) * std::exp(-2 * (t + 1))); });
+  expect_model("dx/dt = a; x(0.3) = 1; y ~ x", {2}, {0.1 + 0.2, 1}, [](double t) { return 1 + 2 * (t - 0.3); });
   expect_model("dx/dt = a*t^7; y ~ x", {8}, times, [](double t) { return std::pow(t, 8); });
   expect_model("dS/dt = 0; dI/dt = -a*I; S(0) = 9 - I(0); I(0) = b; y ~ S*I", {1, 2}, times,
                [](double t) { return 14 * std::exp(-t); });

@@ -106,7 +106,8 @@ class Integrator {
   // A tenth of the time in which the states would change by their own size.
   KERNFIT_INLINE Value first_step(Value distance) const {
     const Value guess = L::of(0.1) * norm_.highest_peak() / largest_rate(0);
-    return L::select(guess > L::of(0) && guess < distance, guess, L::of(0.1) * distance);
+    // The first row may be only a rounding error after the start.
+    return L::select(guess > L::of(0) && guess < distance, guess, L::of(0.1) * distance) + L::of(1e-13) * L::abs(time_);
   }
 
   KERNFIT_INLINE void attempt(Mask is_running, Value target) {
