@@ -32,6 +32,21 @@ FitOptions with_compute(FitOptions options, Compute compute) {
   return options;
 }
 
+// Or the number of rows. A simulated model's terms cannot be evaluated row by row, so its curve is judged instead.
+std::size_t first_row_not_finite(const Problem& problem, const Values& values, const std::vector<double>& curve) {
+  if (problem.dynamics)
+    return std::ranges::find_if(curve, [](double value) { return !std::isfinite(value); }) - curve.begin();
+  formula::Evaluator evaluator(problem.graph, problem.term, problem.parameters);
+  const Blocks& blocks = problem.blocks;
+  for (std::size_t row = 0, block = 0; row < problem.rows(); ++row) {
+    if (row == 0 || (!blocks.empty() && row == blocks.starts()[block]))
+      evaluator.set_parameters(blocks.values_in(block++, values));
+    evaluator.run(problem.columns, row, 1);
+    if (!std::isfinite(*evaluator.result())) return row;
+  }
+  return problem.rows();
+}
+
 }  // namespace
 
 Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
@@ -173,21 +188,9 @@ std::vector<Solution> Fitter::polish_start() {
 
 void Fitter::fail_not_finite(const char* where, const Values& example) const {
   std::string message = formatted("the cost is NaN or infinite {}.", where);
-  formula::Evaluator evaluator(problem_.graph, problem_.term, problem_.parameters);
-  const Blocks& blocks = problem_.blocks;
-  std::size_t row = 0;
-  if (problem_.dynamics) {
-    const std::vector<double> curve = Model(problem_).curve(example);
-    row = std::ranges::find_if(curve, [](double value) { return !std::isfinite(value); }) - curve.begin();
-  }
-  for (std::size_t block = 0; row < problem_.rows() && !problem_.dynamics; ++row) {
-    if (row == 0 || (!blocks.empty() && row == blocks.starts()[block]))
-      evaluator.set_parameters(blocks.values_in(block++, example));
-    evaluator.run(problem_.columns, row, 1);
-    if (!std::isfinite(*evaluator.result())) break;
-  }
-  if (row < problem_.rows()) {
-    const double model = Model(problem_).curve(example)[row] * data_.responses[data_.response_of(row)].unit;
+  const std::vector<double> curve = Model(problem_).curve(example);
+  if (const std::size_t row = first_row_not_finite(problem_, example, curve); row < problem_.rows()) {
+    const double model = curve[row] * data_.responses[data_.response_of(row)].unit;
     message +=
         formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                   std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));

@@ -54,10 +54,13 @@ struct Groups {
   // Each group's rows of the table. A simulation needs those that are not fitted too.
   std::vector<std::vector<std::size_t>> table_rows(const Dataset& data) const {
     std::vector<std::vector<std::size_t>> all(size());
-    for (std::size_t row = 0; data.timeline && row < labels.size(); ++row) {
-      if (!labels.is_missing(row)) all[labels.codes[row]].push_back(row);
+    if (data.timeline) {
+      for (std::size_t row = 0; row < labels.size(); ++row) {
+        if (!labels.is_missing(row)) all[labels.codes[row]].push_back(row);
+      }
+      return all;
     }
-    for (std::size_t group = 0; group < size() && !data.timeline; ++group) {
+    for (std::size_t group = 0; group < size(); ++group) {
       for (const std::size_t at : of(group, order)) all[group].push_back(data.rows[at]);
       std::ranges::sort(all[group]);
       all[group].erase(std::ranges::unique(all[group]).begin(), all[group].end());

@@ -11,26 +11,24 @@
 namespace kernfit::fitting::many {
 namespace {
 
+Column cells_of(const Column& whole, const std::vector<std::size_t>& rows) {
+  Column own{.name = whole.name, .is_text = whole.is_text, .labels = whole.labels, .is_date = whole.is_date};
+  for (const std::size_t row : rows) {
+    if (!whole.numbers.empty()) own.numbers.push_back(whole.numbers[row]);
+    if (whole.is_text) own.codes.push_back(whole.codes[row]);
+  }
+  return own;
+}
+
 Table part_of(const Table& table, const Dataset& data, const std::vector<std::size_t>& rows) {
   Table part{.source = table.source};
-  std::vector<const Column*> used;
   for (const Column& column : table.columns) {
     const auto is_it = [&](const Column* bound) { return bound->name == column.name; };
     // A simulation's rows are picked again, by any column.
-    if (data.timeline || std::ranges::any_of(data.binding.columns, is_it)) used.push_back(&column);
+    if (data.timeline || std::ranges::any_of(data.binding.columns, is_it))
+      part.columns.push_back(cells_of(column, rows));
   }
-  if (data.series) used.push_back(&*data.series);
-  for (const Column* column : used) {
-    const Column& whole = *column;
-    Column& own =
-        (data.series && column == &*data.series ? part.verbatim : part.columns)
-            .emplace_back(
-                Column{.name = whole.name, .is_text = whole.is_text, .labels = whole.labels, .is_date = whole.is_date});
-    for (const std::size_t row : rows) {
-      if (!whole.numbers.empty()) own.numbers.push_back(whole.numbers[row]);
-      if (whole.is_text) own.codes.push_back(whole.codes[row]);
-    }
-  }
+  if (data.series) part.verbatim.push_back(cells_of(*data.series, rows));
   return part;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fit/model/simulation/partials.hpp"
 #include "formula/derivative.hpp"
 
 namespace kernfit::fitting::simulation {
@@ -12,9 +13,7 @@ class TermFinder {
 
  public:
   TermFinder(formula::Graph& graph, const std::function<std::optional<EvenColumn>(int)>& even)
-      : graph_(graph),
-        even_(even),
-        by_row_(graph.depends_on([](int input) { return bank_of(input) > Bank::constant; })) {}
+      : graph_(graph), even_(even), by_row_(find_varying(graph)) {}
 
   Terms run(NodeId root) {
     constexpr std::size_t most_terms = 32;

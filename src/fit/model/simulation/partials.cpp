@@ -5,13 +5,10 @@
 #include "formula/derivative.hpp"
 
 namespace kernfit::fitting::simulation {
-namespace {
 
 std::vector<bool> find_varying(const formula::Graph& graph) {
   return graph.depends_on([](int input) { return bank_of(input) > Bank::constant; });
 }
-
-}  // namespace
 
 NodeId with_factors_gathered(formula::Graph& graph, NodeId root) {
   struct Product {

@@ -19,6 +19,9 @@ struct Partials {
   std::vector<Partial> by_unknown;
 };
 
+// For each node, whether it changes within a series.
+std::vector<bool> find_varying(const formula::Graph& graph);
+
 // The same value, but in each product the factors that stay the same through a series are multiplied first.
 NodeId with_factors_gathered(formula::Graph& graph, NodeId root);
 
