@@ -14,8 +14,6 @@
 int main(int argc, char** argv) try {
   using namespace kernfit;
   namespace batch = fitting::batch;
-  // A job keeps the best of its points, and also works out the slopes there, which is not counted.
-  constexpr u32 points_per_job = 64;
   const std::vector<std::string> words(argv + 1, argv + argc);
   const Table table = read_table(words.at(1));
   const Table points = read_table(words.at(4));
@@ -30,6 +28,9 @@ int main(int argc, char** argv) try {
   for (std::size_t row = 0; row < points.rows(); ++row) {
     for (const int axis : plan.order()) pools.points.push_back(points.columns[axis].numbers[row]);
   }
+  // A job keeps the best of its points, and also works out the slopes there, which is not counted. On a GPU it is a
+  // warp.
+  const u32 points_per_job = words[0] == "cpu" ? 64 : 512;
   std::vector<batch::Job> jobs;
   for (u32 first = 0; first + points_per_job <= pools.size; first += points_per_job) jobs.push_back({0, 0, first});
   const auto engine = batch::make_engine<double>(plan, batch::Sigmas::column, choose_device({words[0]}, {}));
@@ -40,7 +41,7 @@ int main(int argc, char** argv) try {
   std::vector<double> seconds(6);
   for (double& time : seconds) {
     const Stopwatch clock;
-    held.search(std::array{batch::Round{~u64{0}, 1, points_per_job, 0, true}}, jobs, false, findings);
+    held.search(std::array{batch::Round{~u64{0}, 1, static_cast<int>(points_per_job), 0, true}}, jobs, false, findings);
     time = clock.seconds();
   }
   seconds.erase(seconds.begin());

@@ -12,6 +12,7 @@ template <class Arithmetic>
 class Interpreter {
  public:
   using Value = typename Arithmetic::Value;
+  using Group = batch::OneThread;
   static constexpr std::size_t lanes = sizeof(Value) / sizeof(u64);
 
   // In values.

@@ -56,7 +56,7 @@ class ProgramMaker {
   }
 
   void lay_out() {
-    const int width = layout_.width = 1 + static_cast<int>(unknowns_.size());
+    const int width = layout_.width = 1 + divide_up(static_cast<int>(unknowns_.size()), made_.threads_);
     const int states = layout_.states = static_cast<int>(dynamics_.rates.size());
     layout_.variables = dynamics_.count(Bank::variable);
     const auto bank = [&](Bank which, int size) {
@@ -76,6 +76,7 @@ class ProgramMaker {
     layout_.time_slopes = allocate(states);
     layout_.peaks = allocate(states + width);
     layout_.weights = allocate(states + width);
+    layout_.per_unknown = allocate(width - 1);
     layout_.failure = allocate(1);
     layout_.zero = allocate(1);
     std::vector<int> addresses(unknowns_.size());
@@ -162,14 +163,19 @@ class ProgramMaker {
   void add_exports() {
     std::vector<int> values;
     std::vector<int> slopes;
+    std::vector<int> ranks(dynamics_.exports.size() + 1, -1);
     for (const Dynamics::Export& own : dynamics_.exports) {
       const bool is_variable = bank_of(own.input) == Bank::variable;
       values.push_back(is_variable ? layout_.values + own.input % bank_size * layout_.width : address_of(own.input));
-      for (int j = 1; is_variable && j < layout_.width; ++j) slopes.push_back(values.back() + j);
+      for (int j = 0; is_variable && j < layout_.unknowns.count; ++j) {
+        slopes.push_back(values.back() + 1 + j / made_.threads_);
+        ranks.push_back(j % made_.threads_);
+      }
     }
     values.push_back(layout_.failure);
     values.insert(values.end(), slopes.begin(), slopes.end());
     layout_.exports = add_addresses(values);
+    layout_.export_ranks = add_addresses(ranks).first;
   }
 
   // The product of the chain rule takes twice as long as a plain one, and finite factors do not need it.
@@ -235,8 +241,8 @@ class ProgramMaker {
   std::vector<Command> preparation_;
 };
 
-Program::Program(const Dynamics& dynamics, std::vector<int> unknowns)
-    : dynamics_(dynamics), unknowns_(std::move(unknowns)) {
+Program::Program(const Dynamics& dynamics, std::vector<int> unknowns, int threads)
+    : dynamics_(dynamics), unknowns_(std::move(unknowns)), threads_(threads) {
   ProgramMaker(*this).run();
 }
 
@@ -272,12 +278,12 @@ std::vector<NodeId> Program::with_slopes(formula::Graph& graph, NodeId value, co
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     NodeId slope = partials[at];
     const auto unknown = static_cast<int>(std::ranges::find(unknowns_, numbers[at]) - unknowns_.begin());
-    for (std::size_t variable = inputs.size(); variable < all.size() && unknown < layout.width - 1; ++variable) {
+    for (std::size_t variable = inputs.size(); variable < all.size() && unknown < layout.unknowns.count; ++variable) {
       if (graph.is_constant(partials[variable], 0) ||
           std::ranges::count(dynamics_.exports[all[variable] - first].parameters, numbers[at]) == 0)
         continue;
-      const NodeId own =
-          graph.input(first + signals + 1 + static_cast<int>(variable - inputs.size()) * (layout.width - 1) + unknown);
+      const NodeId own = graph.input(first + signals + 1 +
+                                     static_cast<int>(variable - inputs.size()) * layout.unknowns.count + unknown);
       const NodeId term =
           graph.make(graph[partials[variable]].op == Op::constant ? Op::multiply : Op::chain, partials[variable], own);
       slope = graph.is_constant(slope, 0) ? term : graph.make(Op::add, slope, term);

@@ -9,7 +9,11 @@ namespace kernfit::fitting::simulation {
 class Program {
  public:
   // `unknowns` are the problem's numbers for some of the dynamics' parameters.
-  Program(const Dynamics& dynamics, std::vector<int> unknowns);
+  Program(const Dynamics& dynamics, std::vector<int> unknowns, int threads = 1);
+
+  // The same, for so many threads to share.
+  Program shared_by(int threads) const { return {dynamics_, unknowns_, threads}; }
+  int threads() const { return threads_; }
 
   Code code() const;
 
@@ -37,6 +41,7 @@ class Program {
 
   const Dynamics& dynamics_;
   std::vector<int> unknowns_;
+  int threads_;
 };
 
 }  // namespace kernfit::fitting::simulation

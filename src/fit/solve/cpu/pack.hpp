@@ -19,6 +19,7 @@ class Pack {
   static constexpr int capacity = most_parameters;
   static constexpr int derived_capacity = most_derived;
   using Equations = Normal<Value, capacity>;
+  using Drawers = OneThread;
 
   static std::size_t scratch_size(const Program& program) {
     std::size_t simulated = 0;

@@ -6,6 +6,7 @@
 //   is_grouped, is_on_chip, has_sigma, has_own_sigmas
 //   shapes(values, row, out)    as `Plan::shapes`; `row(n)` reads column n
 //   slopes, all_slopes, derived   the same
+//   drawing_lanes               how many of those try different draws at once
 //   is_simulated, and if so `columns`, and a machine for each of the first three: Machine<0>, Machine<1> and Machine<2>
 #pragma once
 
@@ -41,7 +42,28 @@ struct Lanes {
 
 namespace gpu {
 
-// The lanes that share a curve get the same sums, and so take the same path.
+// An aligned group of a warp's threads, as OneThread.
+template <int Size>
+struct LaneGroup {
+  static constexpr int size = Size;
+
+  __device__ static int rank() { return cuda::thread_index() % Size; }
+  template <class Value>
+  __device__ static Value sum(Value part) {
+    return cuda::sum_lanes<Size>(part);
+  }
+  template <class Value>
+  __device__ static Value from(int rank, Value own) {
+    return Size == 1 ? own : __shfl_sync(cuda::own_lanes<Size>(), own, rank, Size);
+  }
+  template <class Value>
+  __device__ static Value least(Value own) {
+    return cuda::combine_lanes<Size>(own, [](Value a, Value b) { return lesser(a, b); });
+  }
+};
+
+// The lanes that share a curve get the same sums, and so take the same path. They share out its samples, or if it is
+// simulated, and so must be gone through in order, its slopes and a search's draws.
 template <class Model>
 class Curve {
  public:
@@ -49,6 +71,7 @@ class Curve {
   static constexpr int capacity = Model::form().parameters;
   static constexpr int derived_capacity = Model::form().derived + 1;
   using Equations = Normal<Value, capacity>;
+  using Drawers = LaneGroup<Model::drawing_lanes>;
 
   // `columns` is at the curve's first row.
   __device__ Curve(const Task<Value>& task, const Value* columns, const Value* responses, const Value* sigmas,
@@ -103,7 +126,9 @@ class Curve {
   mutable Value steps = 0;
 
  private:
-  __device__ static Value total(Value part) { return cuda::sum_lanes<Model::lanes>(part); }
+  using Samplers = LaneGroup<Model::is_simulated ? 1 : Model::lanes>;
+
+  __device__ static Value total(Value part) { return Samplers::sum(part); }
   __device__ auto row(u32 sample) const {
     return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
   }
@@ -116,7 +141,7 @@ class Curve {
   template <class Visit>
   __device__ __forceinline__ void for_each_present(const Visit& visit) const {
 #pragma unroll 1
-    for (u32 sample = threadIdx.x % Model::lanes; sample < samples_; sample += Model::lanes) {
+    for (u32 sample = Samplers::rank(); sample < samples_; sample += Samplers::size) {
       const Value response = responses_[sample];
       const Value weight = weight_of(sample);
       if (!isnan(response) && !isnan(weight) && weight != 0) visit(sample, response, weight);
@@ -128,7 +153,7 @@ class Curve {
   __device__ __forceinline__ void for_each_sample(const Visit& visit) const {
     if (!is_whole_) return for_each_present(visit);
 #pragma unroll(capacity <= 10 ? 4 : 1)
-    for (u32 sample = threadIdx.x % Model::lanes; sample < samples_; sample += Model::lanes)
+    for (u32 sample = Samplers::rank(); sample < samples_; sample += Samplers::size)
       visit(sample, responses_[sample], weight_of(sample));
   }
 
@@ -170,10 +195,14 @@ class Curve {
   }
 
   template <int Tape, int Unknowns>
-  __device__ __noinline__ void add_simulated(const Value* values, bool is_solved, Equations& normal) const {
+  __device__ __noinline__ void sum_simulated(const Value* values, bool is_solved, Equations& normal) const {
+    // The caller's are in memory, and these can stay in registers.
+    Equations own;
+    own.with_each(own, Unknowns, [](Value& sum, const Value&) { sum = 0; });
     simulate<Tape, Unknowns>(values, [&](const Value* out, Value response, Value weight) {
-      add_sample<Unknowns>(out, response, weight, is_solved, normal);
+      add_sample<Unknowns>(out, response, weight, is_solved, own);
     });
+    normal.with_each(own, Unknowns, [](Value& sum, Value found) { sum = found; });
   }
 
   template <int Unknowns>
@@ -189,17 +218,17 @@ class Curve {
 
   template <int Tape, int Unknowns>
   __device__ __forceinline__ void sum(const Value* values, bool is_solved, Equations& normal) const {
-    normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
     if constexpr (Model::is_simulated) {
-      add_simulated<Tape == 2 && form().shared == 0 ? 1 : Tape, Unknowns>(values, is_solved, normal);
+      sum_simulated<Tape == 2 && form().shared == 0 ? 1 : Tape, Unknowns>(values, is_solved, normal);
     } else {
+      normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
       for_each_sample([&](u32 sample, Value response, Value weight) {
         Value out[Unknowns + 1];
         evaluate<Tape>(values, row(sample), out);
         add_sample<Unknowns>(out, response, weight, is_solved, normal);
       });
+      normal.with_each(normal, Unknowns, [](Value& own, Value) { own = total(own); });
     }
-    normal.with_each(normal, Unknowns, [](Value& own, Value) { own = total(own); });
   }
 
   const Task<Value>& task_;

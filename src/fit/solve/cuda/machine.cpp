@@ -63,6 +63,7 @@ std::string machine_text(const std::string& name, const simulation::Program& pro
          table_text(formatted("simulation::Stage {}_stages", name), program.stages, stage_text) +
          formatted(R"(struct {0} {{
   using Value = double;
+  using Group = LaneGroup<{4}>;
   double m[{1}];
 
   static constexpr simulation::Layout layout() {{ return {{{2}}}; }}
@@ -79,7 +80,7 @@ std::string machine_text(const std::string& name, const simulation::Program& pro
 }};
 
 )",
-                   name, program.layout.size, ints_text(program.layout), routines);
+                   name, program.layout.size, ints_text(program.layout), routines, program.threads());
 }
 
 }  // namespace kernfit::fitting::batch::gpu

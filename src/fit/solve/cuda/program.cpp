@@ -12,6 +12,8 @@ std::span<const SourceFile> batch_kernel_sources();
 namespace kernfit::fitting::batch::gpu {
 namespace {
 
+constexpr int warp = 32;
+
 // The compiler lifts what does not depend on the row out of the loop over the samples.
 std::string function_of(std::string_view name, const formula::Tape& tape) {
   const auto [once, per_row] =
@@ -31,12 +33,46 @@ std::string function_of(std::string_view name, const formula::Tape& tape) {
   return text + "  }\n";
 }
 
+// How many values and slopes each thread keeps of a simulation's variables.
+int numbers_each(const simulation::Program& program, int lanes) {
+  return program.layout.variables * (1 + divide_up(program.layout.unknowns.count, lanes));
+}
+
+// A step works on nine sets of them, and a thread has room for 127 doubles.
+constexpr int most_numbers_in_registers = 12;
+
+// A few curves wait on the latency of their slowest start, so each start gets a warp. Many need only enough threads to
+// keep their numbers in registers.
+int simulation_lanes(const Plan& plan) {
+  constexpr std::size_t few_curves = 512;
+  if (!plan.groups().empty() && plan.groups().size() <= few_curves) return warp;
+  const simulation::Program& widest = *plan.programs().back();
+  int lanes = 1;
+  while (numbers_each(widest, lanes) > most_numbers_in_registers &&
+         lanes < std::min(widest.layout.unknowns.count, warp))
+    lanes *= 2;
+  return lanes;
+}
+
+// For the shapes, the slopes and all the slopes. Where a thread can hold the first alone, each tries its own draws.
+std::vector<simulation::Program> shared_programs(const Plan& plan, int lanes) {
+  std::vector<simulation::Program> programs;
+  for (const simulation::Program* program : plan.programs()) {
+    const bool is_alone =
+        programs.empty() &&
+        numbers_each(*program, 1) <= std::max(numbers_each(*plan.programs()[1], lanes), most_numbers_in_registers);
+    programs.push_back(program->shared_by(is_alone ? 1 : lanes));
+  }
+  return programs;
+}
+
 // The machines, and the Model's members that name them.
-std::pair<std::string, std::string> simulation_text(const Plan& plan) {
-  if (plan.programs().empty()) return {"", "  static constexpr bool is_simulated = false;\n"};
+std::pair<std::string, std::string> simulation_text(const Plan& plan,
+                                                    const std::vector<simulation::Program>& programs) {
+  if (programs.empty()) return {"", "  static constexpr bool is_simulated = false;\n"};
   std::string machines = "template <int Tape>\nstruct MachineOf;\n";
-  for (int tape = 0; const simulation::Program* program : plan.programs()) {
-    machines += machine_text(formatted("Machine{}", tape), *program, plan.simulated_slots());
+  for (int tape = 0; const simulation::Program& program : programs) {
+    machines += machine_text(formatted("Machine{}", tape), program, plan.simulated_slots());
     machines += formatted("template <>\nstruct MachineOf<{0}> : Machine{0} {{}};\n\n", tape++);
   }
   return {machines, formatted("  static constexpr bool is_simulated = true;\n  static constexpr int columns = {};\n"
@@ -44,13 +80,15 @@ std::pair<std::string, std::string> simulation_text(const Plan& plan) {
                               plan.problem().columns.size())};
 }
 
-bool is_too_large_to_unroll(const Plan& plan) {
+// Loops that are too long to unroll.
+std::string macros_text(const Form& form, const std::vector<simulation::Program>& programs) {
   constexpr int most_parameters_unrolled = 16;
-  constexpr int most_variables_unrolled = 24;
-  return plan.form().free + plan.form().shared > most_parameters_unrolled ||
-         std::ranges::any_of(plan.programs(), [](const simulation::Program* program) {
-           return program->layout.variables * program->layout.width > most_variables_unrolled;
-         });
+  constexpr int most_numbers_unrolled = 32;
+  const auto is_large = [](const simulation::Program& program) {
+    return numbers_each(program, program.threads()) > most_numbers_unrolled;
+  };
+  return std::string(form.free + form.shared > most_parameters_unrolled ? "#define KERNFIT_MANY_PARAMETERS\n" : "") +
+         (std::ranges::any_of(programs, is_large) ? "#define KERNFIT_MANY_STATES\n" : "");
 }
 
 }  // namespace
@@ -60,22 +98,22 @@ Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
   constexpr double most_bytes_per_thread = 416;
   // Groups are read from global memory, and are seldom enough to fill the chip with a thread each.
   constexpr double group_samples_per_thread = 16;
-  constexpr int warp = 32;
   const std::size_t sample_bytes = real_bytes * (sigmas == Sigmas::stack ? 2 : 1);
   const bool is_stack = plan.groups().empty();
   const double threads = is_stack ? plan.mean_samples() * static_cast<double>(sample_bytes) / most_bytes_per_thread
                                   : plan.mean_samples() / group_samples_per_thread;
-  // A simulation goes through its samples in order.
-  const int most_lanes = plan.problem().dynamics ? 1 : warp;
+  if (plan.problem().dynamics) lanes = simulation_lanes(plan);
+  const int most_lanes = plan.problem().dynamics ? lanes : warp;
   while (lanes < threads && lanes < most_lanes) lanes *= 2;
   if (is_stack && threads <= most_lanes)
     shared_bytes = static_cast<int>(block_threads / lanes * shared_pitch(plan.problem().rows(), lanes) * sample_bytes);
 }
 
 cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
-  const auto [machines, simulated] = simulation_text(plan);
   const Form& form = plan.form();
   const Layout layout(plan, sigmas, real_bytes);
+  const std::vector<simulation::Program> programs = shared_programs(plan, layout.lanes);
+  const auto [machines, simulated] = simulation_text(plan, programs);
   const bool searches = phase == Phase::search;
   const std::string for_errors = function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
   return {formatted(R"({0}#include "fit/solve/cuda/gather.cuh"
@@ -89,6 +127,7 @@ using Real = {1};
   using Real = gpu::Real;
   static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7}), {17}, {18}, {21}, {22}ULL}}; }}
   static constexpr int lanes = {8};
+  static constexpr int drawing_lanes = {23};
   static constexpr bool is_grouped = {9};
   static constexpr bool is_on_chip = {10};
   static constexpr bool has_sigma = {11};
@@ -104,14 +143,13 @@ extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real
 
 }}
 )",
-                    is_too_large_to_unroll(plan) ? "#define KERNFIT_MANY_PARAMETERS\n" : "",
-                    real_bytes == 4 ? "float" : "double", form.baseline, form.linear, form.free, form.parameters,
-                    form.scaling, static_cast<int>(form.loss), layout.lanes, !plan.groups().empty(),
-                    layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
+                    macros_text(form, programs), real_bytes == 4 ? "float" : "double", form.baseline, form.linear,
+                    form.free, form.parameters, form.scaling, static_cast<int>(form.loss), layout.lanes,
+                    !plan.groups().empty(), layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
                     function_of("shapes", plan.shapes()),
                     function_of("slopes", plan.slopes()) + (searches ? "" : for_errors), searches ? "search" : "finish",
                     searches ? "SearchCall" : "FinishCall", form.shared, form.derived, machines, simulated,
-                    form.is_integrated, form.logarithmic),
+                    form.is_integrated, form.logarithmic, programs.empty() ? 1 : layout.lanes / programs[0].threads()),
           cuda::batch_kernel_sources()};
 }
 

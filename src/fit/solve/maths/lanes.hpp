@@ -13,14 +13,6 @@
 #define KERNFIT_EACH(index, count) for (int index = 0; (index) < (count); ++(index))
 #endif
 
-// A large part of a simulation. Its arrays stay in a GPU's registers only if it is inlined, and then only if they are
-// small.
-#if defined(__CUDACC__) && !defined(KERNFIT_MANY_PARAMETERS)
-#define KERNFIT_STEP KERNFIT_INLINE
-#else
-#define KERNFIT_STEP KERNFIT_OUTLINE
-#endif
-
 namespace kernfit::fitting::batch {
 
 // Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log,
@@ -28,6 +20,22 @@ namespace kernfit::fitting::batch {
 // indexed).
 template <class Value>
 struct Lanes;
+
+// The threads that share a piece of work, where there is only one. The GPU's LaneGroup has the same members.
+struct OneThread {
+  static constexpr int size = 1;
+
+  KERNFIT_INLINE static constexpr int rank() { return 0; }
+  template <class Value>
+  KERNFIT_INLINE static Value sum(Value part) {
+    return part;
+  }
+  // The value that the thread of that rank has.
+  template <class Value>
+  KERNFIT_INLINE static Value from(int, Value own) {
+    return own;
+  }
+};
 
 template <class Value>
 KERNFIT_INLINE Value at_least(Value value, Value low) {

@@ -2,6 +2,7 @@
 //
 // A back end supplies the sums over a curve's samples, as a type with Value, `capacity` (of parameters) and:
 //   form()
+//   Drawers                           the threads that may call `sum_shapes` with different values, as OneThread
 //   census()                          a Census
 //   sum_shapes(values, normal)        the normal equations in the `Form::solved` unknowns
 //   sum_slopes(values, normal)        the normal equations in all the free parameters

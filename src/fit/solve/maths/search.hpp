@@ -21,6 +21,7 @@ class Search {
   using L = Lanes<Value>;
   using Real = typename L::Real;
   using Mask = typename L::Mask;
+  using Drawers = typename Curve::Drawers;
 
  public:
   KERNFIT_INLINE Search(Curve& curve, const Task<Real>& task, const SearchCall<Real>& call, const Jobs& jobs)
@@ -78,9 +79,11 @@ class Search {
   // Leaves the best of the round's draws as the descent's start. Of equal costs the first wins, and NaN never does.
   KERNFIT_INLINE void screen(const Round& round) {
     Value least = infinity<Value>();
-    for (int draw = 0; draw < round.draws; ++draw) {
+    const Value steps = curve_.steps;
+    int winner = Drawers::rank();
+    for (int draw = Drawers::rank(); draw < round.draws; draw += Drawers::size) {
       Value trial[Curve::capacity];
-      jobs_.draw(turn_++, trial);
+      jobs_.draw(turn_ + draw, trial);
       if (round.terms == 0) {
         KERNFIT_EACH(j, form().parameters) {
           const Value partway = own_[j] + (trial[j] - own_[j]) * L::of(round.reach);
@@ -93,7 +96,14 @@ class Search {
       const Mask wins = cost < least;
       least = L::select(wins, cost, least);
       KERNFIT_EACH(j, form().parameters)
-      descent_.values[j] = draw == 0 ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
+      descent_.values[j] = draw < Drawers::size ? trial[j] : L::select(wins, trial[j], descent_.values[j]);
+      if constexpr (Drawers::size > 1) winner = wins ? draw : winner;
+    }
+    turn_ += round.draws;
+    if constexpr (Drawers::size > 1) {
+      winner = Drawers::least(least == Drawers::least(least) ? winner : round.draws);
+      KERNFIT_EACH(j, form().parameters) descent_.values[j] = Drawers::from(winner % Drawers::size, descent_.values[j]);
+      curve_.steps = steps + Drawers::sum(curve_.steps - steps);
     }
   }
 

@@ -34,10 +34,16 @@ __device__ inline void clear_shared_memory(int bytes) {
   __syncthreads();
 }
 
+// The mask of this thread's aligned group of `Lanes` lanes.
+template <int Lanes>
+__device__ __forceinline__ u32 own_lanes() {
+  return (all_lanes >> (warp_size - Lanes)) << (lane_index() / Lanes * Lanes);
+}
+
 // Combines the values of each aligned group of `Lanes` lanes. All of the group get the same bits.
 template <int Lanes, class T, class Combine>
 __device__ __forceinline__ T combine_lanes(T value, const Combine& combine) {
-  const u32 group = (all_lanes >> (warp_size - Lanes)) << (lane_index() / Lanes * Lanes);
+  const u32 group = own_lanes<Lanes>();
 #pragma unroll
   for (int distance = Lanes / 2; distance > 0; distance /= 2) {
     value = combine(value, __shfl_xor_sync(group, value, distance));
@@ -48,6 +54,12 @@ __device__ __forceinline__ T combine_lanes(T value, const Combine& combine) {
 template <int Lanes, class T>
 __device__ __forceinline__ T sum_lanes(T value) {
   return combine_lanes<Lanes>(value, [](T a, T b) { return a + b; });
+}
+
+// Never fused with a product that made the value, as the other lanes get that product rounded.
+template <int Lanes>
+__device__ __forceinline__ double sum_lanes(double value) {
+  return combine_lanes<Lanes>(value, [](double a, double b) { return __dadd_rn(a, b); });
 }
 
 // Writes the sum over the block to `totals[block_index()]`. It overwrites the start of shared memory.

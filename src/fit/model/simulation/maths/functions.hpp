@@ -1,6 +1,7 @@
 // Running a program's functions, with their slopes by the chain rule.
 //
 // A back end supplies a Machine, with the type Value and:
+//   Group                                     the threads among which the slopes are dealt, as OneThread
 //   layout()                                  a Layout
 //   address(n), entry(n), latch(n), stage(n)  the program's tables
 //   machine[address]                          a reference to a Value
@@ -10,6 +11,19 @@
 
 #include "fit/model/simulation/maths/layout.hpp"
 #include "fit/solve/maths/lanes.hpp"
+
+// A large part of a simulation, and a loop in one. Its numbers stay in a GPU's registers only if those are inlined and
+// unrolled, and then only if they are few.
+#if defined(__CUDACC__) && defined(KERNFIT_MANY_STATES)
+#define KERNFIT_STEP KERNFIT_OUTLINE
+#define KERNFIT_STEP_EACH(index, count) _Pragma("unroll 1") for (int index = 0; (index) < (count); ++(index))
+#elif defined(__CUDACC__)
+#define KERNFIT_STEP KERNFIT_INLINE
+#define KERNFIT_STEP_EACH(index, count) _Pragma("unroll") for (int index = 0; (index) < (count); ++(index))
+#else
+#define KERNFIT_STEP KERNFIT_OUTLINE
+#define KERNFIT_STEP_EACH KERNFIT_EACH
+#endif
 
 namespace kernfit::fitting::simulation {
 
@@ -28,25 +42,28 @@ template <class Machine>
 KERNFIT_INLINE void set_arguments(Machine& machine, int from, int count) {
   const int arguments = machine.layout().arguments;
   const int width = machine.layout().width;
-  KERNFIT_EACH(v, count) machine[arguments + v] = machine[from + v * width];
+  KERNFIT_STEP_EACH(v, count) machine[arguments + v] = machine[from + v * width];
 }
 
 // Adds to the slopes at `to`, given those of the variables at `from`.
 template <class Machine>
 KERNFIT_INLINE void add_slopes(Machine& machine, const Function& function, int from, int to) {
+  using Group = typename Machine::Group;
   const int width = machine.layout().width;
   if (width == 1) return;
   auto* const m = &machine[0];
   const Range by_variable = function.by_variable;
   const Range by_unknown = function.by_unknown;
-  KERNFIT_EACH(e, by_variable.count) {
+  KERNFIT_STEP_EACH(e, by_variable.count) {
     const Entry entry = machine.entry(by_variable.first + e);
     const auto factor = m[entry.address];
-    KERNFIT_EACH(j, width - 1) m[to + entry.row * width + 1 + j] += factor * m[from + entry.column * width + 1 + j];
+    KERNFIT_STEP_EACH(j, width - 1)
+    m[to + entry.row * width + 1 + j] += factor * m[from + entry.column * width + 1 + j];
   }
-  KERNFIT_EACH(e, by_unknown.count) {
+  KERNFIT_STEP_EACH(e, by_unknown.count) {
     const Entry entry = machine.entry(by_unknown.first + e);
-    m[to + entry.row * width + 1 + entry.column] += m[entry.address] * m[entry.factor];
+    if (entry.column % Group::size == Group::rank())
+      m[to + entry.row * width + 1 + entry.column / Group::size] += m[entry.address] * m[entry.factor];
   }
 }
 
@@ -59,8 +76,8 @@ KERNFIT_STEP void evaluate(Machine& machine, const Function& function, int from,
   set_arguments(machine, from, count);
   machine.run(function.routine);
   const auto zero = m[machine.layout().zero];
-  KERNFIT_EACH(at, width == 1 ? 0 : values.count * width) m[to + at] = zero;
-  KERNFIT_EACH(k, values.count) m[to + k * width] = m[machine.address(values.first + k)];
+  KERNFIT_STEP_EACH(at, width == 1 ? 0 : values.count * width) m[to + at] = zero;
+  KERNFIT_STEP_EACH(k, values.count) m[to + k * width] = m[machine.address(values.first + k)];
   add_slopes(machine, function, from, to);
 }
 

@@ -41,6 +41,7 @@ class Integrator {
     foreseen_ = L::select(where, L::of(0), foreseen_);
     last_step_ = L::select(where, steps + most_steps, last_step_);
     halfway_ = L::select(where, steps + L::of(0.5) * most_steps, halfway_);
+    norm_.note_unknowns();
     norm_.note_peaks(where);
     set_latches();
   }
@@ -76,9 +77,9 @@ class Integrator {
   }
 
   KERNFIT_INLINE void set_latches() {
-    KERNFIT_EACH(pass, machine_.layout().latch_depth) {
+    KERNFIT_STEP_EACH(pass, machine_.layout().latch_depth) {
       run_at(machine_.layout().latch_arguments, time_, machine_.layout().values);
-      KERNFIT_EACH(k, machine_.layout().latch_count) set_latch(machine_, conditions_, machine_.latch(k));
+      KERNFIT_STEP_EACH(k, machine_.layout().latch_count) set_latch(machine_, conditions_, machine_.latch(k));
     }
     is_stale_ = true;
   }
@@ -98,7 +99,7 @@ class Integrator {
 
   KERNFIT_INLINE Value largest_rate(int stage) const {
     Value largest = L::of(0);
-    KERNFIT_EACH(i, machine_.layout().states)
+    KERNFIT_STEP_EACH(i, machine_.layout().states)
     largest = at_least(L::abs(machine_[work_at(machine_, stage) + i * machine_.layout().width]), largest);
     return largest;
   }
@@ -185,7 +186,7 @@ class Integrator {
   // A rate may have no value past a jump, as in where(h > 0, h*log(h), 0). So near, Euler's step will do.
   KERNFIT_INLINE void cross_by_force(Mask where, Value step, Value& error) {
     if (!L::any(where)) return;
-    KERNFIT_EACH(at, size()) {
+    KERNFIT_STEP_EACH(at, size()) {
       Value& end = machine_[work_at(machine_, work_end) + at];
       end = L::select(where, machine_[machine_.layout().values + at] + step * machine_[work_at(machine_, 0) + at], end);
     }
@@ -210,7 +211,7 @@ class Integrator {
     const int rates = work_at(machine_, 0);
     const int last_rates = work_at(machine_, most_stages - 1);
     const int count = size();
-    KERNFIT_EACH(at, count) {
+    KERNFIT_STEP_EACH(at, count) {
       machine_[values + at] = L::select(where, machine_[results + at], machine_[values + at]);
       machine_[rates + at] = L::select(where, machine_[last_rates + at], machine_[rates + at]);
     }
@@ -231,9 +232,9 @@ class Integrator {
     evaluate(machine_, boundary, values, machine_.layout().states, shifts);
     set_latches();
     evaluate_rates(machine_, time_, values, work_at(machine_, 2));
-    KERNFIT_EACH(i, machine_.layout().states) {
+    KERNFIT_STEP_EACH(i, machine_.layout().states) {
       const Value jump = machine_[work_at(machine_, 2) + i * width] - machine_[work_at(machine_, 1) + i * width];
-      KERNFIT_EACH(j, width - 1) {
+      KERNFIT_STEP_EACH(j, width - 1) {
         const Value change = jump * per_rate * machine_[shifts + 1 + j];
         machine_[values + i * width + 1 + j] += L::select(where && is_finite(change), change, L::of(0));
       }

@@ -2,6 +2,9 @@
 //
 // All the numbers are in one array, and are named by their addresses in it. A routine is straight-line code over that
 // array, which the CPU interprets and the GPU compiles.
+//
+// On a GPU, several threads may share a simulation. All of them work out the values, and the unknowns are dealt out in
+// turn, so that a thread keeps few slopes.
 #pragma once
 
 #include "core/portable.hpp"
@@ -71,7 +74,7 @@ constexpr int most_stages = 7;
 
 struct Layout {
   // A variable is a state, or the result of a convolution. Each has `width` numbers: its value, then its slope in each
-  // unknown.
+  // of the thread's unknowns.
   int width;
   int states;
   int variables;
@@ -95,6 +98,8 @@ struct Layout {
   // One for each state, then one for each unknown.
   int peaks;
   int weights;
+  // For each unknown, 1 over its magnitude, or 0.
+  int per_unknown;
   // NaN if the integration has failed, and otherwise 0.
   int failure;
   // Copying this is quicker than the call to memset that a compiler makes of a short loop of zeros.
@@ -124,6 +129,8 @@ struct Layout {
   // Addresses: of each unknown's parameter, and of what the model reads as columns.
   Range unknowns;
   Range exports;
+  // With the addresses: for each export, the rank of the thread that has it, or -1 for all.
+  int export_ranks;
 };
 
 // What a round of a search does without: the part of each series at its end, and the part of the steps.

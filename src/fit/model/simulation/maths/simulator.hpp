@@ -19,9 +19,9 @@ class Simulator {
       : machine_(machine), conditions_(conditions), integrator_(machine, conditions, is_skipped), thrift_(thrift) {
     const Range parameters = machine.layout().parameters;
     const Range latches = machine.layout().latches;
-    KERNFIT_EACH(k, parameters.count) machine[parameters.first + k] = parameter(k);
+    KERNFIT_STEP_EACH(k, parameters.count) machine[parameters.first + k] = parameter(k);
     machine[machine.layout().zero] = L::of(0);
-    KERNFIT_EACH(k, latches.count) machine[latches.first + k] = L::of(0);
+    KERNFIT_STEP_EACH(k, latches.count) machine[latches.first + k] = L::of(0);
   }
 
   // Any order of points will do, but a series starts over for each step back. Returns where it was reached.
@@ -36,9 +36,9 @@ class Simulator {
       reached_ = L::any(next < point) ? at_most(numbers_of(next)[point_next_stop], point) : point;
       const auto numbers = numbers_of(reached_);
       const Range columns = machine_.layout().columns;
-      KERNFIT_EACH(k, columns.count) machine_[columns.first + k] = numbers[point_columns + k];
+      KERNFIT_STEP_EACH(k, columns.count) machine_[columns.first + k] = numbers[point_columns + k];
       if (machine_.layout().states > 0) integrator_.advance(numbers[point_time]);
-      KERNFIT_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
+      KERNFIT_STEP_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
     }
     machine_[machine_.layout().failure] = L::select(integrator_.has_failed, batch::not_a_number<Value>(), L::of(0));
     return is_reached;
@@ -48,7 +48,10 @@ class Simulator {
 
   // What the model reads as a column, at the point that was sought.
   KERNFIT_INLINE Value exported(int number) const {
-    return machine_[machine_.address(machine_.layout().exports.first + number)];
+    using Group = typename Machine::Group;
+    const Value own = machine_[machine_.address(machine_.layout().exports.first + number)];
+    const int rank = Group::size == 1 ? -1 : machine_.address(machine_.layout().export_ranks + number);
+    return rank < 0 ? own : Group::from(rank, own);
   }
 
  private:
@@ -61,7 +64,7 @@ class Simulator {
     const int width = machine_.layout().width;
     const int values = machine_.layout().values + first * width;
     const int results = machine_.layout().results;
-    KERNFIT_EACH(at, count * width)
+    KERNFIT_STEP_EACH(at, count * width)
     machine_[values + at] = L::select(where, machine_[results + at], machine_[values + at]);
   }
 
@@ -73,7 +76,7 @@ class Simulator {
     end_ = first_ + L::of(1 - thrift_.points) * numbers[series_points];
     reached_ = L::select(where, first_ - L::of(1), reached_);
     const Range constants = machine_.layout().constants;
-    KERNFIT_EACH(k, constants.count) machine_[constants.first + k] = numbers[series_constants + k];
+    KERNFIT_STEP_EACH(k, constants.count) machine_[constants.first + k] = numbers[series_constants + k];
     machine_.run(machine_.layout().preparation);
     evaluate(machine_, machine_.layout().first_values, 0, 0, machine_.layout().results);
     set_variables(where, 0, machine_.layout().variables);

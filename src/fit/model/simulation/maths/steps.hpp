@@ -19,7 +19,7 @@ KERNFIT_INLINE void combine_stages(Machine& machine, const double (&factors)[Cou
   using L = Lanes<typename Machine::Value>;
   const int size = machine.layout().states * machine.layout().width;
   const auto* const stages = &machine[work_at(machine, first)];
-  KERNFIT_EACH(at, size) {
+  KERNFIT_STEP_EACH(at, size) {
     auto sum = L::of(factors[0]) * stages[at];
     KERNFIT_UNROLL
     for (int stage = 1; stage < Count; ++stage) {
@@ -67,7 +67,7 @@ class StiffStep {
   KERNFIT_STEP Value run(Mask is_wanted, Value end) {
     const int size = states() * width();
     const Value fastest = factorise();
-    KERNFIT_EACH(at, size) machine_[stage_at(0) + at] = machine_[work_at(machine_, 0) + at];
+    KERNFIT_STEP_EACH(at, size) machine_[stage_at(0) + at] = machine_[work_at(machine_, 0) + at];
     solve(stage_at(0), 0.25);
     take_stage({1.544}, {-5.6688}, time_ + L::of(0.386) * step_, -0.1043);
     take_stage({0.9466785280815826, 0.2557011698983284}, {-2.430093356833875, -0.2063599157091915},
@@ -79,7 +79,7 @@ class StiffStep {
     take_stage({1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950, 1.},
                {8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136, -6.058818238834054}, end,
                0);
-    KERNFIT_EACH(at, size) {
+    KERNFIT_STEP_EACH(at, size) {
       const Value last = machine_[stage_at(5) + at];
       Value& result = machine_[work_at(machine_, work_end) + at];
       Value& error = machine_[work_at(machine_, work_error) + at];
@@ -108,25 +108,25 @@ class StiffStep {
     go_to_start();
     machine_.run(jacobian.routine);
     const Value diagonal = L::of(4) / step_;
-    KERNFIT_EACH(i, states()) {
-      KERNFIT_EACH(k, states()) matrix(i, k) = i == k ? diagonal : L::of(0);
+    KERNFIT_STEP_EACH(i, states()) {
+      KERNFIT_STEP_EACH(k, states()) matrix(i, k) = i == k ? diagonal : L::of(0);
       machine_[machine_.layout().time_slopes + i] = machine_[machine_.address(jacobian.values.first + i)];
     }
     Value sum = L::of(0);
-    KERNFIT_EACH(e, jacobian.by_variable.count) {
+    KERNFIT_STEP_EACH(e, jacobian.by_variable.count) {
       const Entry entry = machine_.entry(jacobian.by_variable.first + e);
       matrix(entry.row, entry.column) -= machine_[entry.address];
       sum += machine_[entry.address] * machine_[entry.address];
     }
     // By rows, so that a pivot is whole before any entry under it is met.
     const Range lower = machine_.layout().lower;
-    KERNFIT_EACH(e, lower.count) {
+    KERNFIT_STEP_EACH(e, lower.count) {
       const Entry entry = machine_.entry(lower.first + e);
       const Value factor = matrix(entry.row, entry.column) /= matrix(entry.column, entry.column);
-      KERNFIT_EACH(k, states() - 1 - entry.column)
+      KERNFIT_STEP_EACH(k, states() - 1 - entry.column)
       matrix(entry.row, entry.column + 1 + k) -= factor * matrix(entry.column, entry.column + 1 + k);
     }
-    KERNFIT_EACH(i, states()) matrix(i, i) = L::of(1) / matrix(i, i);
+    KERNFIT_STEP_EACH(i, states()) matrix(i, i) = L::of(1) / matrix(i, i);
     return L::sqrt(sum);
   }
 
@@ -135,15 +135,15 @@ class StiffStep {
     const int pitch = width();
     Value* const m = &machine_[0];
     const auto eliminate = [&](Range entries) {
-      KERNFIT_EACH(e, entries.count) {
+      KERNFIT_STEP_EACH(e, entries.count) {
         const Entry entry = machine_.entry(entries.first + e);
         const Value factor = matrix(entry.row, entry.column);
         const int to = stage + entry.row * pitch + first;
         const int from = stage + entry.column * pitch + first;
         if (entry.row == entry.column) {
-          KERNFIT_EACH(j, count) m[to + j] *= factor;
+          KERNFIT_STEP_EACH(j, count) m[to + j] *= factor;
         } else {
-          KERNFIT_EACH(j, count) m[to + j] -= factor * m[from + j];
+          KERNFIT_STEP_EACH(j, count) m[to + j] -= factor * m[from + j];
         }
       }
     };
@@ -154,11 +154,11 @@ class StiffStep {
   // The values come first, since the slopes' rates change along them.
   KERNFIT_STEP void solve(int stage, double time_factor) const {
     const Value lapse = L::of(time_factor) * step_;
-    KERNFIT_EACH(i, states()) machine_[stage + i * width()] += lapse * machine_[machine_.layout().time_slopes + i];
+    KERNFIT_STEP_EACH(i, states()) machine_[stage + i * width()] += lapse * machine_[machine_.layout().time_slopes + i];
     substitute(stage, 0, 1);
     if (width() == 1) return;
     go_to_start();
-    KERNFIT_EACH(i, states()) machine_[machine_.layout().direction + i] = machine_[stage + i * width()];
+    KERNFIT_STEP_EACH(i, states()) machine_[machine_.layout().direction + i] = machine_[stage + i * width()];
     machine_[machine_.layout().direction + states()] = lapse;
     machine_.run(machine_.layout().curvature.routine);
     add_slopes(machine_, machine_.layout().curvature, machine_.layout().values, stage);
