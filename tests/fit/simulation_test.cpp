@@ -306,7 +306,7 @@ TEST_P(SimulatedStack, ConvolvesWithAShiftedResponse) {
       table_of({{"t", times}, {"g", mapped(times, [](double t) { return std::exp(-(t - 3) * (t - 3)); })}});
   const std::vector<Numbers> truths{{0.5, 1.1}, {3, 0.7}, {2, 1.3}};
   expect_recovery("y ~ conv(exp(-t/a), interp(t - b, t, g))", table, truths);
-  if (!is_on_gpu()) expect_recovery("y ~ conv(1/(a + t), interp(t - b, t, g))", table, truths);
+  expect_recovery("y ~ conv(1/(a + t), interp(t - b, t, g))", table, truths);
 }
 
 KERNFIT_ON_EACH_BACK_END(SimulatedStack);

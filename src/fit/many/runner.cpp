@@ -43,7 +43,10 @@ Runner::Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharin
 }
 
 bool Runner::may_take_f32(bool is_narrow) {
-  if (plan_.problem().dynamics) return false;
+  // A simulation is in f64 whatever reads it, and an integration takes nearly all the time. f32 must name each point.
+  if (const auto& dynamics = plan_.problem().dynamics;
+      dynamics && (dynamics->has_states() || dynamics->points > 1 << 24))
+    return false;
   if (options_.precision != Precision::mixed) return options_.precision == Precision::f32;
   // Under this loss, the steps of shared parameters gain too little for f32 to see.
   if (plan_.form().shared > 0 && options_.loss == FitLoss::absolute) return false;
@@ -68,9 +71,13 @@ TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
   const double passes = plan_.form().shared > 0 ? 6 : 1;
   const double work =
       (passes * count * plan_.descent_effort() + (search_ ? search_->effort(curves) : 0)) * (is_f32 ? 1 : 3);
+  // However few the curves, a GPU's threads go through each simulation in order, in launches that wait on one another.
+  // That takes about as long as a core needs for so many curves.
+  constexpr double curves_of_latency = 150;
+  const double latency = plan_.problem().dynamics ? curves_of_latency * work / count / core_rate : 0;
   return {work / core_rate / thread_count(options_.compute.threads),
-          plan_.suits_gpu() ? work / gpu_rate + count * plan_.mean_samples() / transfer_rate : INFINITY,
-          is_f32 ? 0 : work / 3};
+          work / gpu_rate + count * plan_.mean_samples() / transfer_rate + latency,
+          is_f32 && !plan_.problem().dynamics ? 0 : work / 3};
 }
 
 FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes) {

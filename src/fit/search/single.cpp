@@ -68,7 +68,8 @@ class SingleSearch {
     const batch::Plan plan(sample_, space_);
     // Additions a second, in f64. Half the most effort is a guess at a job that is long enough to matter.
     const double work = MultiStart::start_effort(plan, structure_) * effort_for(plan, share_).most_starts / 2;
-    const TimeEstimate estimate{work / 8e9 / team_.threads, plan.suits_gpu() ? work / 1e11 : INFINITY, work};
+    // A core goes through a simulation sooner than a warp, and few searches need enough starts to make up for that.
+    const TimeEstimate estimate{work / 8e9 / team_.threads, problem_.dynamics ? INFINITY : work / 1e11, work};
     run_on_device(compute, estimate, notes, [&](const Device& device) {
       device_ = device;
       found_ = {.device = device.name()};

@@ -76,6 +76,16 @@ std::vector<int> Plan::simulated_slots() const {
   return slots;
 }
 
+bool Plan::follows_series() const {
+  const std::span points(problem_.columns.back());
+  if (groups_.empty()) return problem_.dynamics->begins_series(points);
+  for (std::size_t end = 1; end < groups_.size(); ++end) {
+    if (!problem_.dynamics->begins_series(points.subspan(groups_[end - 1], groups_[end] - groups_[end - 1])))
+      return false;
+  }
+  return true;
+}
+
 NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
   formula::Graph source = problem_.graph;
   const NodeId stable = formula::stabilise(source, value);

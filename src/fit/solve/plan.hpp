@@ -51,9 +51,8 @@ class Plan {
   const std::vector<const simulation::Program*>& programs() const { return programs_; }
   // For each of the simulation's parameters, its place in the kernels' order.
   std::vector<int> simulated_slots() const;
-  // Whether "auto" may choose one. A simulation's kernels have yet to be checked on a GPU, so they run only if asked
-  // for.
-  bool suits_gpu() const { return !problem_.dynamics; }
+  // Whether each curve's samples are the first points of a series, in order.
+  bool follows_series() const;
 
   // Its pointers are left for the engine to set.
   template <class Real>

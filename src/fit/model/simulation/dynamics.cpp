@@ -271,6 +271,17 @@ Conditions Dynamics::conditions_at(double tolerance, double most_steps) const {
           most_steps};
 }
 
+bool Dynamics::begins_series(std::span<const double> some_points) const {
+  if (some_points.empty()) return true;
+  const auto series_of = [&](double point) {
+    return numbers[static_cast<std::size_t>(point) * (point_columns + count(Bank::column)) + point_series];
+  };
+  const auto is_gap = [](double point, double next) { return next != point + 1; };
+  const double first = some_points.front();
+  return std::ranges::adjacent_find(some_points, is_gap) == some_points.end() &&
+         series_of(first) == series_of(some_points.back()) && (first == 0 || series_of(first - 1) != series_of(first));
+}
+
 const Program& Dynamics::program_for(std::vector<int> unknowns) const {
   std::erase_if(unknowns, [&](int at) { return !depends_on(at); });
   const std::scoped_lock lock(mutex_);

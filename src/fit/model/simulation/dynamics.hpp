@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "fit/model/simulation/maths/layout.hpp"
@@ -85,6 +86,8 @@ struct Dynamics {
   int rates_with(int parameter) const;
   bool has_states() const { return !rates.empty(); }
   bool has_plain_convolution() const;
+  // Whether these are a series' first points, in order.
+  bool begins_series(std::span<const double> some_points) const;
   Conditions conditions_at(double tolerance, double most_steps) const;
 
   // With slopes in those of the problem's parameters. Any thread may ask.

@@ -24,7 +24,7 @@ class Pack {
   static std::size_t scratch_size(const Program& program) {
     std::size_t simulated = 0;
     for (int tape = 0; program.codes != nullptr && tape < Program::tape_count - 1; ++tape)
-      simulated = greater(simulated, Signals::memory_for(program.codes[tape]));
+      simulated = greater(simulated, Signals<Real>::memory_for(program.codes[tape]));
     return simd::lanes<Real> *
            (program.columns * program.longest_curve + vectors_before(program, Program::tape_count) + simulated);
   }
@@ -127,20 +127,16 @@ class Pack {
 
   KERNFIT_INLINE void start(Interpreter& tape, const Value* values) {
     tape.set_parameters(values);
-    if constexpr (sizeof(Real) == sizeof(double)) {
-      if (program_.codes == nullptr) return;
-      const int which = &tape == &shapes_ ? 0 : &tape == &slopes_ ? 1 : 2;
-      signals_.start(program_.codes[which], task_.conditions, values, is_skipped, thrift, exports_);
-    }
+    if (program_.codes == nullptr) return;
+    const int which = &tape == &shapes_ ? 0 : &tape == &slopes_ ? 1 : 2;
+    signals_.start(program_.codes[which], task_.conditions, values, is_skipped, thrift, exports_);
   }
 
   // Goes on to the next tile of samples. Returns a function from a column's number to its values.
   KERNFIT_INLINE auto columns_at(std::size_t first, int count) {
     tile_weights_ = weights() + first;
-    if constexpr (sizeof(Real) == sizeof(double)) {
-      if (program_.codes != nullptr)
-        tile_weights_ = signals_.fill(columns_ + (program_.columns - 1) * pitch_ + first, tile_weights_, count, steps);
-    }
+    if (program_.codes != nullptr)
+      tile_weights_ = signals_.fill(columns_ + (program_.columns - 1) * pitch_ + first, tile_weights_, count, steps);
     return [own = columns_ + first, pitch = pitch_, known = program_.columns,
             exports = exports_](int number) -> const Value* {
       return number < known ? own + number * pitch
@@ -240,7 +236,7 @@ class Pack {
   Value* columns_;
   Value* tiles_;
   Value* exports_;
-  Signals signals_;
+  Signals<Real> signals_;
   Interpreter shapes_;
   Interpreter slopes_;
   Interpreter all_slopes_;

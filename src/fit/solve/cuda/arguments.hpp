@@ -7,12 +7,24 @@ namespace kernfit::fitting::batch::gpu {
 
 constexpr int block_threads = 64;
 
+// What plain convolutions keep of a series.
+struct History {
+  double* numbers;
+  // Of the longest series.
+  u64 length;
+  // For one job or curve.
+  u64 size;
+};
+
 // `Call` is a SearchCall or a FinishCall.
 template <class Real, class Call>
 struct KernelArguments {
   Task<Real> task;
   Chunk<Real> chunk;
   Call call;
+  // With room for each item of the launch. If all would need too much, each launch takes some, from this one on.
+  History history;
+  u32 first_item;
 };
 
 // Of the curves in shared memory. It puts the samples that a warp reads at once on different banks.

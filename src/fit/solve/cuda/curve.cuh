@@ -7,60 +7,18 @@
 //   shapes(values, row, out)    as `Plan::shapes`; `row(n)` reads column n
 //   slopes, all_slopes, derived   the same
 //   drawing_lanes               how many of those try different draws at once
-//   is_simulated, and if so `columns`, and a machine for each of the first three: Machine<0>, Machine<1> and Machine<2>
+//   is_simulated, and if so:
+//   columns, and follows_series (only without states) as the Plan has it
+//   Machine<0>, Machine<1> and Machine<2>, for the first three functions
 #pragma once
 
 #include "fit/model/simulation/maths/simulator.hpp"
 #include "fit/solve/cuda/arguments.hpp"
+#include "fit/solve/cuda/convolution.cuh"
 #include "fit/solve/maths/normal.hpp"
 #include "fit/solve/maths/scatter.hpp"
-#include "formula/ops/device.cuh"
-#include "runtime/cuda/device/threads.cuh"
 
-namespace kernfit::fitting::batch {
-
-template <class T>
-struct Lanes {
-  using Real = T;
-  using Mask = bool;
-
-  __device__ static T of(double constant) { return static_cast<T>(constant); }
-  __device__ static T select(bool test, T yes, T no) { return test ? yes : no; }
-  __device__ static bool any(bool test) { return test; }
-  __device__ static T abs(T x) { return formula::gpu::apply<formula::Op::abs>(x); }
-  __device__ static T sqrt(T x) { return formula::gpu::apply<formula::Op::sqrt>(x); }
-  __device__ static T log(T x) { return formula::gpu::apply<formula::Op::log>(x); }
-  __device__ static T reciprocal(T x) { return formula::gpu::apply<formula::Op::divide>(T(1), x); }
-  __device__ static const T* rows(const T* table, T number, int pitch) {
-    return table + static_cast<long long>(number) * pitch;
-  }
-  template <class Function, class... Values>
-  __device__ static T each(const Function& function, Values... values) {
-    return function(values...);
-  }
-};
-
-namespace gpu {
-
-// An aligned group of a warp's threads, as OneThread.
-template <int Size>
-struct LaneGroup {
-  static constexpr int size = Size;
-
-  __device__ static int rank() { return cuda::thread_index() % Size; }
-  template <class Value>
-  __device__ static Value sum(Value part) {
-    return cuda::sum_lanes<Size>(part);
-  }
-  template <class Value>
-  __device__ static Value from(int rank, Value own) {
-    return Size == 1 ? own : __shfl_sync(cuda::own_lanes<Size>(), own, rank, Size);
-  }
-  template <class Value>
-  __device__ static Value least(Value own) {
-    return cuda::combine_lanes<Size>(own, [](Value a, Value b) { return lesser(a, b); });
-  }
-};
+namespace kernfit::fitting::batch::gpu {
 
 // The lanes that share a curve get the same sums, and so take the same path. They share out its samples, or if it is
 // simulated, and so must be gone through in order, its slopes and a search's draws.
@@ -75,8 +33,8 @@ class Curve {
 
   // `columns` is at the curve's first row.
   __device__ Curve(const Task<Value>& task, const Value* columns, const Value* responses, const Value* sigmas,
-                   u64 samples)
-      : task_(task), columns_(columns), responses_(responses), sigmas_(sigmas), samples_(samples) {}
+                   u64 samples, History history)
+      : task_(task), columns_(columns), responses_(responses), sigmas_(sigmas), samples_(samples), history_(history) {}
 
   __device__ static constexpr Form form() { return Model::form(); }
 
@@ -150,8 +108,7 @@ class Curve {
 
   // The same. With no test between them, the samples of a whole curve hide one another's latency.
   template <class Visit>
-  __device__ __forceinline__ void for_each_sample(const Visit& visit) const {
-    if (!is_whole_) return for_each_present(visit);
+  __device__ __forceinline__ void for_each_of_whole(const Visit& visit) const {
 #pragma unroll(capacity <= 10 ? 4 : 1)
     for (u32 sample = Samplers::rank(); sample < samples_; sample += Samplers::size)
       visit(sample, responses_[sample], weight_of(sample));
@@ -169,19 +126,29 @@ class Curve {
   template <int Tape, int Unknowns, class Visit>
   __device__ __forceinline__ void simulate(const Value* values, const Visit& visit) const {
     typename Model::template Machine<Tape> machine;
+    machine.history = history_;
     simulation::Simulator simulator(
-        machine, task_.conditions, [&](int at) { return values[machine.source(at)]; }, is_skipped, thrift);
-    for_each_present([&](u32 sample, Value response, Value weight) {
-      if (!simulator.seek(row(sample)(Model::columns - 1))) return;
+        machine, task_.conditions, [&](int at) -> double { return values[machine.source(at)]; }, is_skipped, thrift);
+    const auto point_of = [&](u32 sample) { return row(sample)(Model::columns - 1); };
+    const auto take = [&](u32 sample, Value response, Value weight) {
+      const auto column = [&](int number) -> Value {
+        return number < Model::columns ? row(sample)(number) : simulator.exported(number - Model::columns);
+      };
       Value out[Unknowns + 1];
-      evaluate<Tape>(
-          values,
-          [&](int column) {
-            return column < Model::columns ? row(sample)(column) : simulator.exported(column - Model::columns);
-          },
-          out);
+      evaluate<Tape>(values, column, out);
       visit(out, response, weight);
-    });
+    };
+    if (Model::follows_series && is_whole_ && samples_ > 0) {
+      simulator.begin(point_of(0));
+      for_each_of_whole([&](u32 sample, Value response, Value weight) {
+        simulator.step();
+        take(sample, response, weight);
+      });
+    } else {
+      for_each_present([&](u32 sample, Value response, Value weight) {
+        if (simulator.seek(point_of(sample))) take(sample, response, weight);
+      });
+    }
     steps += simulator.steps();
   }
 
@@ -222,11 +189,12 @@ class Curve {
       sum_simulated<Tape == 2 && form().shared == 0 ? 1 : Tape, Unknowns>(values, is_solved, normal);
     } else {
       normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
-      for_each_sample([&](u32 sample, Value response, Value weight) {
+      const auto add = [&](u32 sample, Value response, Value weight) {
         Value out[Unknowns + 1];
         evaluate<Tape>(values, row(sample), out);
         add_sample<Unknowns>(out, response, weight, is_solved, normal);
-      });
+      };
+      is_whole_ ? for_each_of_whole(add) : for_each_present(add);
       normal.with_each(normal, Unknowns, [](Value& own, Value) { own = total(own); });
     }
   }
@@ -236,9 +204,9 @@ class Curve {
   const Value* responses_;
   const Value* sigmas_;
   u32 samples_;
+  History history_;
   // Whether the census found no sample missing.
   bool is_whole_ = false;
 };
 
-}  // namespace gpu
-}  // namespace kernfit::fitting::batch
+}  // namespace kernfit::fitting::batch::gpu

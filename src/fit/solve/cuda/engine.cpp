@@ -22,6 +22,7 @@ struct Channel {
   Mirror starts;
   Mirror marks;
   Mirror results;
+  Mirror history;
   // The curves that it is working on.
   IndexRange curves;
 };
@@ -37,11 +38,6 @@ class CudaEngine final : public Engine<Real>, Batch {
         columns_(plan.form().columns()),
         layout_(plan, sigmas, sizeof(Real)),
         task_(plan.task<Real>()) {
-    const auto& dynamics = plan.problem().dynamics;
-    if (dynamics && dynamics->has_plain_convolution()) {
-      throw DeviceError(
-          "on a GPU, one side of conv must be a sum of exponentials over evenly spaced rows. Fit this on the CPU.");
-    }
     // A single fit is finished on the host.
     const std::array is_needed{plan.start().empty(), plan.is_finished_by_batch()};
     std::array<std::string, 2> cubins;
@@ -56,7 +52,10 @@ class CudaEngine final : public Engine<Real>, Batch {
     scatter_ = modules_[0].kernel("scatter", {.threads = gather_threads});
     task_.columns = keep(plan.columns<Real>());
     task_.starts = keep(plan.groups());
-    if (dynamics) task_.conditions.numbers = keep(dynamics->numbers);
+    if (const auto& dynamics = plan.problem().dynamics) {
+      task_.conditions.numbers = keep(dynamics->numbers);
+      history_ = {nullptr, dynamics->longest_series, plan.programs().back()->code().history_size};
+    }
     start_ = keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
   }
 
@@ -151,7 +150,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     call_.jobs = jobs_.upload(stream, jobs, threads_);
     call_.job_count = static_cast<u32>(jobs.size());
     call_.findings = findings_.device<double>();
-    launch(stream, search_, jobs.size(), KernelArguments<Real, SearchCall<Real>>{search_task_, chunk_, call_});
+    launch(*holder_, search_, jobs.size(), search_task_, call_);
     stream.copy(findings_.host<void>(), findings_.device<void>(), numbers.size_bytes());
     stream.wait();
     copy(findings_.host<double>(), numbers.data());
@@ -166,10 +165,23 @@ class CudaEngine final : public Engine<Real>, Batch {
     return kept;
   }
 
-  template <class Arguments>
-  void launch(const cuda::Stream& stream, cuda::Kernel kernel, std::size_t items, const Arguments& arguments) const {
-    kernel.launch.blocks = static_cast<int>(divide_up<std::size_t>(items * layout_.lanes, block_threads));
-    stream.run(kernel, arguments);
+  template <class Call>
+  void launch(Channel& channel, cuda::Kernel kernel, std::size_t items, const Task<Real>& task,
+              const Call& call) const {
+    constexpr std::size_t most_history_bytes = 256 << 20;
+    const std::size_t per_block = block_threads / layout_.lanes;
+    const std::size_t block_bytes = per_block * history_.size * sizeof(double);
+    const std::size_t blocks = divide_up(items, per_block);
+    const std::size_t at_once =
+        block_bytes == 0 ? blocks : std::min(blocks, divide_up(most_history_bytes, block_bytes));
+    channel.history.reserve_on_gpu(channel.stream, at_once * block_bytes);
+    KernelArguments<Real, Call> arguments{task, chunk_, call, history_};
+    arguments.history.numbers = channel.history.device<double>();
+    for (std::size_t block = 0; block < blocks; block += at_once) {
+      kernel.launch.blocks = static_cast<int>(std::min(at_once, blocks - block));
+      arguments.first_item = static_cast<u32>(block * per_block);
+      channel.stream.run(kernel, arguments);
+    }
   }
 
   // Large enough to repay waking the host's threads, and small enough for a launch to take tens of milliseconds at
@@ -259,7 +271,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     if (resident == nullptr) channel.results.reserve(channel.stream, bytes);
     call.results = resident != nullptr ? resident->from(first)
                                        : Results<Real>::in(channel.results.device<void>(), columns_, count);
-    launch(channel.stream, finish_, count, KernelArguments<Real, FinishCall<Real>>{task_, chunk_, call});
+    launch(channel, finish_, count, task_, call);
     if (resident == nullptr) channel.stream.copy(channel.results.host<void>(), channel.results.device<void>(), bytes);
   }
 
@@ -290,6 +302,8 @@ class CudaEngine final : public Engine<Real>, Batch {
   std::size_t columns_;
   Layout layout_;
   Task<Real> task_;
+  // Without its memory, which is a channel's.
+  History history_{};
   std::vector<cuda::Module> modules_;
   cuda::Kernel gather_;
   cuda::Kernel scatter_;

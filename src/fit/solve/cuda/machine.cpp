@@ -20,8 +20,9 @@ std::string ints_text(const Item& item) {
 }
 
 std::string stage_text(const simulation::Stage& stage) {
-  return formatted("simulation::Stage::Kind({}), {}{}, {}0, 0, ", static_cast<int>(stage.kind),
-                   ints_text(stage.function), stage.variable, ints_text(stage.latch));
+  return formatted("simulation::Stage::Kind({}), {}{}, {}{}ULL, {}ULL, ", static_cast<int>(stage.kind),
+                   ints_text(stage.function), stage.variable, ints_text(stage.latch), stage.varying[0],
+                   stage.varying[1]);
 }
 
 // With one more, as an array may not be empty.
@@ -65,6 +66,7 @@ std::string machine_text(const std::string& name, const simulation::Program& pro
   using Value = double;
   using Group = LaneGroup<{4}>;
   double m[{1}];
+  History history;
 
   static constexpr simulation::Layout layout() {{ return {{{2}}}; }}
   static __forceinline__ int source(int number) {{ return {0}_sources[number]; }}
@@ -73,6 +75,7 @@ std::string machine_text(const std::string& name, const simulation::Program& pro
   static __forceinline__ simulation::Latch latch(int number) {{ return {0}_latches[number]; }}
   static __forceinline__ simulation::Stage stage(int number) {{ return {0}_stages[number]; }}
   __forceinline__ double& operator[](int address) {{ return m[address]; }}
+  __forceinline__ void convolve(int stage, bool, double place) {{ convolve_in_warp(*this, history, stage, place); }}
   KERNFIT_STEP void run(int routine) {{
     switch (routine) {{
 {3}    }}

@@ -46,12 +46,18 @@ constexpr int most_numbers_in_registers = 12;
 int simulation_lanes(const Plan& plan) {
   constexpr std::size_t few_curves = 512;
   if (!plan.groups().empty() && plan.groups().size() <= few_curves) return warp;
+  if (plan.problem().dynamics->has_plain_convolution()) return warp;
   const simulation::Program& widest = *plan.programs().back();
   int lanes = 1;
   while (numbers_each(widest, lanes) > most_numbers_in_registers &&
          lanes < std::min(widest.layout.unknowns.count, warp))
     lanes *= 2;
   return lanes;
+}
+
+// The lanes share either the sums of plain convolutions, or the slopes and the draws.
+int sharing_lanes(const Plan& plan, const Layout& layout) {
+  return plan.problem().dynamics && !plan.problem().dynamics->has_plain_convolution() ? layout.lanes : 1;
 }
 
 // For the shapes, the slopes and all the slopes. Where a thread can hold the first alone, each tries its own draws.
@@ -76,8 +82,9 @@ std::pair<std::string, std::string> simulation_text(const Plan& plan,
     machines += formatted("template <>\nstruct MachineOf<{0}> : Machine{0} {{}};\n\n", tape++);
   }
   return {machines, formatted("  static constexpr bool is_simulated = true;\n  static constexpr int columns = {};\n"
+                              "  static constexpr bool follows_series = {};\n"
                               "  template <int Tape>\n  using Machine = MachineOf<Tape>;\n",
-                              plan.problem().columns.size())};
+                              plan.problem().columns.size(), !plan.form().is_integrated && plan.follows_series())};
 }
 
 // Loops that are too long to unroll.
@@ -112,7 +119,8 @@ Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
 cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
   const Form& form = plan.form();
   const Layout layout(plan, sigmas, real_bytes);
-  const std::vector<simulation::Program> programs = shared_programs(plan, layout.lanes);
+  const int sharers = sharing_lanes(plan, layout);
+  const std::vector<simulation::Program> programs = shared_programs(plan, sharers);
   const auto [machines, simulated] = simulation_text(plan, programs);
   const bool searches = phase == Phase::search;
   const std::string for_errors = function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
@@ -149,7 +157,7 @@ extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real
                     function_of("shapes", plan.shapes()),
                     function_of("slopes", plan.slopes()) + (searches ? "" : for_errors), searches ? "search" : "finish",
                     searches ? "SearchCall" : "FinishCall", form.shared, form.derived, machines, simulated,
-                    form.is_integrated, form.logarithmic, programs.empty() ? 1 : layout.lanes / programs[0].threads()),
+                    form.is_integrated, form.logarithmic, programs.empty() ? 1 : sharers / programs[0].threads()),
           cuda::batch_kernel_sources()};
 }
 

@@ -6,7 +6,7 @@
 //   address(n), entry(n), latch(n), stage(n)  the program's tables
 //   machine[address]                          a reference to a Value
 //   run(routine)
-//   convolve(stage, is_wanted, place)         for a program that has a plain convolution
+//   convolve(stage, is_wanted, place)         of the two operands in the results
 #pragma once
 
 #include "fit/model/simulation/maths/layout.hpp"

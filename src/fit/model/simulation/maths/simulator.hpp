@@ -34,14 +34,22 @@ class Simulator {
       give_doses(moves && reached_ >= first_);
       const Value next = at_most(reached_ + L::of(1), point);
       reached_ = L::any(next < point) ? at_most(numbers_of(next)[point_next_stop], point) : point;
-      const auto numbers = numbers_of(reached_);
-      const Range columns = machine_.layout().columns;
-      KERNFIT_STEP_EACH(k, columns.count) machine_[columns.first + k] = numbers[point_columns + k];
-      if (machine_.layout().states > 0) integrator_.advance(numbers[point_time]);
-      KERNFIT_STEP_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
+      arrive(numbers_of(reached_), moves);
     }
     machine_[machine_.layout().failure] = L::select(integrator_.has_failed, batch::not_a_number<Value>(), L::of(0));
     return is_reached;
+  }
+
+  // For one lane and no states: goes to a series' start, from which `step` takes each point in turn. Unlike a seek,
+  // that has no test or lookup to wait on.
+  KERNFIT_INLINE void begin(Value first_point) {
+    restart(true, numbers_of(first_point)[point_series]);
+    next_numbers_ = numbers_of(first_point);
+  }
+  KERNFIT_INLINE void step() {
+    reached_ += 1;
+    arrive(next_numbers_, true);
+    next_numbers_ += point_pitch();
   }
 
   KERNFIT_INLINE Value steps() const { return integrator_.steps; }
@@ -55,8 +63,15 @@ class Simulator {
   }
 
  private:
-  KERNFIT_INLINE auto numbers_of(Value point) const {
-    return L::rows(conditions_.numbers, point, point_columns + machine_.layout().columns.count);
+  KERNFIT_INLINE int point_pitch() const { return point_columns + machine_.layout().columns.count; }
+  KERNFIT_INLINE auto numbers_of(Value point) const { return L::rows(conditions_.numbers, point, point_pitch()); }
+
+  template <class Numbers>
+  KERNFIT_INLINE void arrive(const Numbers& numbers, Mask moves) {
+    const Range columns = machine_.layout().columns;
+    KERNFIT_STEP_EACH(k, columns.count) machine_[columns.first + k] = numbers[point_columns + k];
+    if (machine_.layout().states > 0) integrator_.advance(numbers[point_time]);
+    KERNFIT_STEP_EACH(k, machine_.layout().stage_count) run_stage(k, moves);
   }
 
   // Copies a function's results to some of the variables.
@@ -103,9 +118,7 @@ class Simulator {
       return set_latch(machine_, conditions_, stage.latch);
     }
     evaluate(machine_, stage.function, values, machine_.layout().variables, machine_.layout().results);
-    if constexpr (requires { machine_.convolve(number, moves, first_); }) {
-      if (stage.kind == Stage::Kind::convolution) machine_.convolve(number, moves, reached_ - first_);
-    }
+    if (stage.kind == Stage::Kind::convolution) machine_.convolve(number, moves, reached_ - first_);
     set_variables(moves, stage.variable, stage.kind == Stage::Kind::convolution ? 1 : stage.function.values.count);
   }
 
@@ -118,6 +131,7 @@ class Simulator {
   Value first_ = L::of(0);
   Value end_ = L::of(0);
   Value reached_ = L::of(0);
+  const double* next_numbers_ = nullptr;
 };
 
 }  // namespace kernfit::fitting::simulation
