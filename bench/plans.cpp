@@ -9,7 +9,7 @@
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
-#include "mlp/cuda/engine.hpp"
+#include "mlp/engine/cuda/engine.hpp"
 #include "runtime/devices.hpp"
 #include "shape.hpp"
 
@@ -22,7 +22,7 @@ template <class Real>
 Samples<Real> random_samples(const Architecture& net, std::size_t rows) {
   std::mt19937 random(1);
   std::uniform_real_distribution<Real> uniform(0, 1);
-  Samples<Real> samples{rows, net.inputs() + net.answers()};
+  Samples<Real> samples{rows, net.inputs() + net.labels()};
   samples.values.resize(rows * samples.width);
   for (Real& value : samples.values) value = uniform(random);
   return samples;
@@ -30,12 +30,12 @@ Samples<Real> random_samples(const Architecture& net, std::size_t rows) {
 
 double step_seconds(Engine& engine, std::size_t nets) {
   std::vector<double> times;
-  std::vector<Turn> turns(nets);
+  std::vector<StepRequest> requests(nets);
   for (u32 epoch = 0; epoch < 9; ++epoch) {
-    for (std::size_t net = 0; net < nets; ++net) turns[net] = {net, {epoch, 0, engine.max_stretch(0), 1e-3}};
+    for (std::size_t net = 0; net < nets; ++net) requests[net] = {net, {epoch, 0, engine.max_steps(0), 1e-3}};
     const Stopwatch clock;
-    engine.train(turns);
-    times.push_back(clock.seconds() / engine.max_stretch(0));
+    engine.train(requests);
+    times.push_back(clock.seconds() / engine.max_steps(0));
   }
   return median(times);
 }
@@ -49,13 +49,13 @@ void time_plans(const std::vector<int>& sizes, u32 batch, bool mixed, std::size_
   const Samples<Real> samples = random_samples<Real>(method.net, method.run.rows);
   RowList rows(samples.rows);
   std::iota(rows.begin(), rows.end(), 0);
-  Feed<Real> feed;
+  DataView<Real> view;
   for (int column = 0; column < samples.width; ++column) {
     const bool is_input = column < method.net.inputs();
-    (is_input ? feed.inputs : feed.answers).push_back({column, {is_input ? 0.5F : 0, 2, 1}});
+    (is_input ? view.inputs : view.labels).push_back({column, {is_input ? 0.5F : 0, 2, 1}});
   }
-  feed.parts[Part::training] = {&samples, &rows};
-  std::vector jobs(nets, Job<Real>{method, initial_weights(method.net, 1), &feed});
+  view.parts[Part::training] = {&samples, &rows};
+  std::vector jobs(nets, Job<Real>{method, initial_weights(method.net, 1), &view});
   for (std::size_t net = 0; net < nets; ++net) jobs[net].method.run.seed = net;
 
   const std::vector<gpu::Plan> plans = gpu::possible_plans(method, gpu, sizeof(Real), nets);

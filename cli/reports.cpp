@@ -2,7 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "mlp/option_names.hpp"
+#include "mlp/options/names.hpp"
 
 namespace kernfit::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "train_flags.hpp"
 
-#include "mlp/named_options.hpp"
+#include "mlp/options/named_options.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -47,7 +47,7 @@ class TrainingFlags {
     add("epochs", "The most passes over the rows [300 to 3, by the rows; 200]");
     add("patience", "Stop after this many epochs without gain; 0 never stops early [0; 10]");
     add("tolerance", "The least fall in the loss that is a gain [0.0001]");
-    add("validation", "The fraction of rows to hold out and watch [each net's fold; 0: watch the training loss]");
+    add("validation", "The fraction of rows to hold out for validation [each net's fold; 0: use the training loss]");
     add("l2", "AdamW's weight decay [0.05; 0.01], or else the L2 penalty [0.0001]");
     add("dropout", "The fraction of hidden units to drop in each step [0.1; 0]");
     add("precision", "[auto: mixed on a GPU where that is safe, else f32]");

@@ -6,8 +6,8 @@
 #include "core/format.hpp"
 #include "core/option_values.hpp"
 #include "core/text.hpp"
-#include "mlp/named_options.hpp"
-#include "mlp/option_names.hpp"
+#include "mlp/options/named_options.hpp"
+#include "mlp/options/names.hpp"
 #include "train_report.hpp"
 
 namespace kernfit::cli {

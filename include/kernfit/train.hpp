@@ -78,11 +78,11 @@ struct TrainOptions {
   std::optional<int> batch;
   std::optional<int> epochs;
 
-  /// Stop after this many epochs without a gain of `tolerance` in the watched loss; 0 never stops early.
+  /// Stop after this many epochs without a gain of `tolerance` in the monitored loss; 0 never stops early.
   std::optional<int> patience;
   std::optional<double> tolerance;
-  /// The fraction of rows to hold out and watch. With 0, the training loss is watched. If it is unset, the
-  /// tuned recipe watches each net's fold.
+  /// The fraction of rows to hold out for validation. With 0, the training loss is monitored. If it is unset, the
+  /// tuned recipe validates on each net's fold.
   std::optional<double> validation;
   /// The L2 penalty, or AdamW's weight decay.
   std::optional<double> l2;

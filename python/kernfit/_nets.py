@@ -1,4 +1,4 @@
-"""The library's bare nets, fed from dense, sparse or GPU arrays."""
+"""The library's nets on plain dense, sparse or GPU arrays."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace

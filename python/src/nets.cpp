@@ -1,6 +1,6 @@
 // One net on plain arrays.
 #include "bindings.hpp"
-#include "mlp/option_names.hpp"
+#include "mlp/options/names.hpp"
 #include "options.hpp"
 
 namespace kernfit::python {

@@ -1,5 +1,5 @@
 // `train`, `tune` and their models. Reports are the command line's JSON.
-#include "mlp/named_options.hpp"
+#include "mlp/options/named_options.hpp"
 #include "options.hpp"
 #include "train_report.hpp"
 #include "tune_report.hpp"

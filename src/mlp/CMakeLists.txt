@@ -1,20 +1,20 @@
-kernfit_sources(kernfit_library course.cpp encoding.cpp ensemble.cpp epochs.cpp examination.cpp feature_match.cpp
-               features.cpp folds.cpp half_range.cpp input_rules.cpp lbfgs.cpp lbfgs_engine.cpp
-               loss_log.cpp model.cpp
-               named_options.cpp net.cpp outcomes.cpp outputs.cpp problem.cpp recipes.cpp scaling.cpp score.cpp
-               settings.cpp splits.cpp time_estimate.cpp train.cpp trainer.cpp bare/predict.cpp bare/trainer.cpp
-               cpu/engine.cpp cpu/net.cpp cpu/workspace.cpp)
-kernfit_sources(kernfit_cold UNIT json model_file.cpp tune/checkpoint.cpp tune/cross_validator.cpp tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
-kernfit_simd_sources(cpu/kernels.cpp)
-kernfit_sources(kernfit_vectorized UNIT loops bare/arrays.cpp bare/examples.cpp)
+kernfit_sources(kernfit_library net/architecture.cpp)
+kernfit_sources(kernfit_library engine/cost_model.cpp engine/lbfgs.cpp engine/lbfgs_engine.cpp engine/precision.cpp
+                engine/cpu/engine.cpp engine/cpu/net.cpp engine/cpu/workspace.cpp)
+kernfit_simd_sources(engine/cpu/kernels.cpp)
+kernfit_sources(kernfit_library options/named_options.cpp options/recipes.cpp options/settings.cpp)
+kernfit_sources(kernfit_library data/encoding.cpp data/feature_match.cpp data/features.cpp data/folds.cpp
+                data/input_rules.cpp data/problem.cpp data/scaling.cpp data/splits.cpp data/targets.cpp)
+kernfit_sources(kernfit_vectorized UNIT loops data/arrays.cpp data/examples.cpp)
+kernfit_sources(kernfit_library model/ensemble.cpp model/evaluation.cpp model/model.cpp model/predict_arrays.cpp
+                model/predictions.cpp model/score.cpp)
+kernfit_sources(kernfit_library train/epochs.cpp train/loss_log.cpp train/net_trainer.cpp train/schedule.cpp
+                train/train.cpp train/trainer.cpp)
+kernfit_sources(kernfit_cold UNIT json model/model_file.cpp tune/checkpoint.cpp tune/cross_validator.cpp
+                tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 
 if(KERNFIT_HAS_CUDA)
-  kernfit_sources(kernfit_library cuda/engine.cpp cuda/plan_shapes.cpp cuda/planner.cpp cuda/predictor.cpp cuda/programs.cpp
-                 cuda/resident_nets.cpp cuda/squad.cpp)
-  file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh maths/*.hpp
-       ${PROJECT_SOURCE_DIR}/src/runtime/cuda/device/*.cuh)
-  kernfit_embed_sources(mlp_kernel_sources ${kernel_files} kernfit/activation.hpp core/portable.hpp core/random.hpp
-                        runtime/cuda/tile_shapes.hpp mlp/cuda/arguments.hpp mlp/cuda/layout.hpp)
+  add_subdirectory(engine/cuda)
 else()
-  kernfit_sources(kernfit_library no_cuda.cpp)
+  kernfit_sources(kernfit_library engine/no_cuda.cpp)
 endif()

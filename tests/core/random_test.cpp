@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "mlp/maths/steps.hpp"
+#include "mlp/net/maths/steps.hpp"
 
 namespace kernfit {
 namespace {

@@ -1,8 +1,8 @@
 // The tuned recipe, and what an ensemble adds: a spread, an out-of-fold score and the columns' importance.
 #include <cmath>
 
-#include "mlp/model_data.hpp"
-#include "mlp/recipes.hpp"
+#include "mlp/model/model_data.hpp"
+#include "mlp/options/recipes.hpp"
 #include "mlp/tables.hpp"
 
 namespace kernfit::testing {

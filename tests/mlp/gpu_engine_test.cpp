@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/format.hpp"
-#include "mlp/cuda/engine.hpp"
+#include "mlp/engine/cuda/engine.hpp"
 #include "mlp/trial.hpp"
 #include "support/gpu.hpp"
 

@@ -1,9 +1,9 @@
 // Which rows are held out, and that nothing about them reaches the nets that hold them out.
 #include <set>
 
-#include "mlp/folds.hpp"
-#include "mlp/model_data.hpp"
-#include "mlp/splits.hpp"
+#include "mlp/data/folds.hpp"
+#include "mlp/data/splits.hpp"
+#include "mlp/model/model_data.hpp"
 #include "mlp/tables.hpp"
 
 namespace kernfit::testing {
@@ -53,7 +53,7 @@ TEST(Folds, KeepGroupsWhole) {
   const Table table = with_groups(make_labelled(300), 10);
   for (const auto& split : splits_of(table, {.target = "y", .group = "g", .folds = 5, .validation = 0.25})) {
     std::map<double, std::set<Part>> parts;
-    for (const Part part : {Part::training, Part::watched, Part::scored}) {
+    for (const Part part : {Part::training, Part::validation, Part::scored}) {
       for (const u32 row : split[part]) parts[table.column("g").numbers[row]].insert(part);
       EXPECT_NEAR(split[part].size(), part == Part::training ? 180 : 60, 20);
     }
@@ -105,7 +105,7 @@ TEST_P(HeldOut, RowsChangeNothingInTheNetThatHoldsThemOut) {
     const mlp::ModelData before = contents_of(train_here(table, options).model);
     const mlp::ModelData after = contents_of(train_here(changed, options).model);
     EXPECT_TRUE(before.members[0].weights == after.members[0].weights);
-    EXPECT_EQ(before.members[0].coding.targets[0].offset, after.members[0].coding.targets[0].offset);
+    EXPECT_EQ(before.members[0].transform.targets[0].offset, after.members[0].transform.targets[0].offset);
     EXPECT_FALSE(before.members[1].weights == after.members[1].weights);
   }
 }

@@ -1,9 +1,9 @@
 // Instantiates every run-time kernel so that clang-tidy can read them. Nothing builds or runs this file.
-#include "mlp/cuda/kernels/chained_plan.cuh"
-#include "mlp/cuda/kernels/fused_plan.cuh"
-#include "mlp/cuda/kernels/streamed_plan.cuh"
-#include "mlp/cuda/kernels/support.cuh"
-#include "mlp/cuda/kernels/warp_plan.cuh"
+#include "mlp/engine/cuda/kernels/chained_plan.cuh"
+#include "mlp/engine/cuda/kernels/fused_plan.cuh"
+#include "mlp/engine/cuda/kernels/streamed_plan.cuh"
+#include "mlp/engine/cuda/kernels/support.cuh"
+#include "mlp/engine/cuda/kernels/warp_plan.cuh"
 
 namespace kernfit::mlp::gpu {
 
@@ -45,7 +45,7 @@ __device__ void instantiate(const TrainArguments<float>& training, const Evaluat
   train_fused<Example<Half, Team::block, Objective::huber>>(training);
   train_chained<Mixed>(training);
   StreamedTrainer<Mixed>(training, copies.layers).run();
-  load_stretch<Mixed>(training, copies.layers);
+  load_steps<Mixed>(training, copies.layers);
   evaluate<Full>(evaluation, copies.layers);
   copy_weights<Mixed>(own_arguments(copies), copies.layers);
 }

@@ -1,4 +1,4 @@
-#include "mlp/lbfgs.hpp"
+#include "mlp/engine/lbfgs.hpp"
 
 #include "fit/curves.hpp"
 

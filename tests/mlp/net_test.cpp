@@ -1,5 +1,5 @@
 // A net on plain arrays. The Python tests compare it with scikit-learn's.
-#include "mlp/net.hpp"
+#include "mlp/net/architecture.hpp"
 
 #include <numeric>
 #include <random>
@@ -11,7 +11,7 @@
 namespace kernfit::testing {
 namespace {
 
-class BareNet : public BackEndTest {
+class ArrayNet : public BackEndTest {
  protected:
   static constexpr std::int64_t rows = 53;
 
@@ -46,7 +46,7 @@ class BareNet : public BackEndTest {
   std::vector<double> weights = draw(rows, 3);
 };
 
-TEST_P(BareNet, ReportsEachStepsObjective) {
+TEST_P(ArrayNet, ReportsEachStepsObjective) {
   for (const std::vector<int>& sizes : {std::vector{5, 2}, {5, 67, 2}, {5, 301, 203, 2}}) {
     const Net net = make_net(sizes);
     for (const int batch : {1, 20}) {
@@ -64,7 +64,7 @@ TEST_P(BareNet, ReportsEachStepsObjective) {
   }
 }
 
-TEST_P(BareNet, GoesOnFromAnothersMomentsWithInputsOfAnyLayout) {
+TEST_P(ArrayNet, GoesOnFromAnothersMomentsWithInputsOfAnyLayout) {
   Net net = make_net({5, 33, 2});
   const NetOptions options{.batch = 16, .shuffle = false, .precision = Precision::f64, .compute = compute()};
   NetTrainer first(net, data(), options);
@@ -83,7 +83,7 @@ TEST_P(BareNet, GoesOnFromAnothersMomentsWithInputsOfAnyLayout) {
   }
 }
 
-TEST_P(BareNet, PredictsHeldOutRowsAsPredictDoes) {
+TEST_P(ArrayNet, PredictsHeldOutRowsAsPredictDoes) {
   Net net = make_net({5, 9, 2});
   NetData split = data();
   split.held_out_rows = {7, 3};
@@ -95,7 +95,7 @@ TEST_P(BareNet, PredictsHeldOutRowsAsPredictDoes) {
   EXPECT_EQ(trainer.predict_held_out().values<double>(), (std::vector{all[14], all[15], all[6], all[7]}));
 }
 
-TEST_P(BareNet, NamesWhatIsWrongWithItsData) {
+TEST_P(ArrayNet, NamesWhatIsWrongWithItsData) {
   Net net = make_net({5, 2});
   const auto start = [&](const NetData& given) { NetTrainer(net, given, {.compute = compute()}); };
   EXPECT_TRUE(fails_with("a column for each output", [&] { start({data().inputs, data().inputs}); }));
@@ -108,7 +108,7 @@ TEST_P(BareNet, NamesWhatIsWrongWithItsData) {
   EXPECT_TRUE(fails_with<OptionError>("12 weights, not 11", [&] { start(data()); }));
 }
 
-KERNFIT_ON_EACH_BACK_END(BareNet);
+KERNFIT_ON_EACH_BACK_END(ArrayNet);
 
 }  // namespace
 }  // namespace kernfit::testing

@@ -1,7 +1,7 @@
 // The planner's choices and NVRTC's compilation for three generations of card. No GPU is needed.
 #include <gtest/gtest.h>
 
-#include "mlp/cuda/programs.hpp"
+#include "mlp/engine/cuda/programs.hpp"
 #include "mlp/trial.hpp"
 
 namespace kernfit::mlp::testing {
@@ -25,8 +25,8 @@ Method method_for(std::vector<int> sizes, u32 batch) {
 
 class Planner : public ::testing::TestWithParam<int> {
  protected:
-  static std::string choice(std::vector<int> sizes, u32 batch, std::size_t crowd = 1) {
-    return possible_plans(method_for(std::move(sizes), batch), card(GetParam()), 4, crowd).front().description();
+  static std::string choice(std::vector<int> sizes, u32 batch, std::size_t net_count = 1) {
+    return possible_plans(method_for(std::move(sizes), batch), card(GetParam()), 4, net_count).front().description();
   }
 
   static void expect_compiles(const cuda::Program& program) {
@@ -46,7 +46,7 @@ TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 90 ? "fused kernel" : "streamed"));
 }
 
-TEST_P(Planner, GivesEachNetOfACrowdOneBlock) {
+TEST_P(Planner, GivesEachOfManyNetsOneBlock) {
   EXPECT_EQ(choice({2, 50, 1}, 1, 500), "one warp");
   EXPECT_TRUE(choice({8, 100, 1}, 200, 256).starts_with("chained"));
   EXPECT_EQ(choice({784, 256, 10}, 128, 256), "streamed, 1 block");
@@ -72,12 +72,12 @@ TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
     Method method = Trial(number, {{0, 4}, {1, 90}, {1, 5 + number / 4}, {1, 40}, {16, 16}}).method;
     method.run.batch = 1 + random_bits(1, number) % (2U << number % 20);
     method.allows_half = number % 2 == 0;
-    const int crowd = number % 5 < 2 ? 1 : 1 + number / 2;
-    for (const Plan& plan : possible_plans(method, gpu, number % 3 == 0 ? 8 : 4, crowd)) {
+    const int net_count = number % 5 < 2 ? 1 : 1 + number / 2;
+    for (const Plan& plan : possible_plans(method, gpu, number % 3 == 0 ? 8 : 4, net_count)) {
       const cuda::Launch launch = training_launch(method, plan);
       EXPECT_LE(launch.shared_bytes + argument_bytes, gpu.shared_memory_per_block);
       EXPECT_TRUE(launch.cluster_blocks == 1 || gpu.has_clusters);
-      const int resident = divide_up(launch.cooperative ? launch.blocks * crowd : 1, gpu.multiprocessors);
+      const int resident = divide_up(launch.cooperative ? launch.blocks * net_count : 1, gpu.multiprocessors);
       EXPECT_LE(resident * launch.shared_bytes, gpu.shared_memory_per_multiprocessor);
       EXPECT_LE(resident * launch.threads, 512);
       if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {

@@ -115,7 +115,7 @@ void backward(const Architecture& net, const Weights& weights, const Trace& trac
 
 }  // namespace
 
-Examples load(const Feed<double>& feed, Part part) {
+Examples load(const DataView<double>& data, Part part) {
   const auto apply = [](const InputRule<double>& rule, double value) {
     if (std::isnan(value)) return rule.if_missing;
     const double scaled = (value - rule.offset) * rule.gain;
@@ -123,15 +123,15 @@ Examples load(const Feed<double>& feed, Part part) {
     if (rule.gain == 0) return value == rule.offset ? -rule.limit : 0;
     return value < 0 ? 0 : -rule.limit * (1 - 4 * std::abs(std::remainder(scaled, 1)));
   };
-  const auto& [samples, rows] = feed.parts[part];
+  const auto& [samples, rows] = data.parts[part];
   Examples examples{rows->size()};
   for (const std::size_t row : *rows) {
     const double* const values = &samples->values[row * samples->width];
-    for (const auto& [column, rule] : feed.inputs) examples.inputs.push_back(apply(rule, values[column]));
-    for (const auto& [column, rule] : feed.answers)
-      examples.answers.push_back((values[column] - rule.offset) * rule.gain);
-    if (feed.class_weights.empty()) continue;
-    examples.answers.back() *= feed.class_weights.at(static_cast<std::size_t>(values[feed.answers[0].column]));
+    for (const auto& [column, rule] : data.inputs) examples.inputs.push_back(apply(rule, values[column]));
+    for (const auto& [column, rule] : data.labels)
+      examples.labels.push_back((values[column] - rule.offset) * rule.gain);
+    if (data.class_weights.empty()) continue;
+    examples.labels.back() *= data.class_weights.at(static_cast<std::size_t>(values[data.labels[0].column]));
   }
   return examples;
 }
@@ -151,10 +151,10 @@ BatchResult batch_gradient(const Method& method, const Weights& weights, const E
   BatchResult result{.gradient = Weights(weights.size())};
   for (u32 i = 0; i < rows.size(); ++i) {
     const Trace trace = forward(net, weights, &samples.inputs[rows[i] * net.inputs()], {method.run, step}, i);
-    const double* answers = &samples.answers[rows[i] * net.answers()];
-    const double weight = answers[net.answers() - 1];
+    const double* labels = &samples.labels[rows[i] * net.labels()];
+    const double weight = labels[net.labels() - 1];
     Numbers deltas;
-    result.loss += weight * row_loss(net, trace.logits, answers, deltas);
+    result.loss += weight * row_loss(net, trace.logits, labels, deltas);
     for (double& delta : deltas) delta *= weight;
     backward(net, weights, trace, deltas, result.gradient);
   }

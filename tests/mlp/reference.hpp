@@ -2,7 +2,7 @@
 // library only which rows and units a step draws.
 #pragma once
 
-#include "mlp/engine.hpp"
+#include "mlp/engine/engine.hpp"
 
 namespace kernfit::mlp::reference {
 
@@ -10,10 +10,10 @@ namespace kernfit::mlp::reference {
 struct Examples {
   std::size_t rows = 0;
   std::vector<double> inputs;
-  std::vector<double> answers;
+  std::vector<double> labels;
 };
 
-Examples load(const Feed<double>& feed, Part part);
+Examples load(const DataView<double>& data, Part part);
 
 std::vector<double> logits(const Architecture& net, const Weights& weights, const Examples& samples);
 

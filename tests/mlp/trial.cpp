@@ -40,7 +40,7 @@ constexpr int categories = 5;
 // The first column is a number, and of the others every fourth is a category and every fifth has gaps.
 Samples<double> random_samples(const Architecture& net, int features, std::size_t rows, std::mt19937& random) {
   std::normal_distribution<float> normal;
-  Samples<double> samples{rows, features + net.answers()};
+  Samples<double> samples{rows, features + net.labels()};
   for (std::size_t row = 0; row < rows; ++row) {
     for (int column = 0; column < features; ++column) {
       const double value = column % 4 == 3 ? static_cast<double>(random() % (categories + 1)) - 1 : normal(random);
@@ -48,7 +48,7 @@ Samples<double> random_samples(const Architecture& net, int features, std::size_
     }
     // Targets follow the first column, so that gradients do not just cancel over a large batch.
     const double hint = samples.values[row * samples.width] + 0.5;
-    for (int target = 0; target + 1 < net.answers(); ++target) {
+    for (int target = 0; target + 1 < net.labels(); ++target) {
       const auto value = static_cast<float>(hint + normal(random));
       const auto count = static_cast<int>(std::abs(value) * 1.5);
       samples.values.push_back(net.objective == Objective::softmax    ? count * 5 % net.outputs()
@@ -61,56 +61,56 @@ Samples<double> random_samples(const Architecture& net, int features, std::size_
   return samples;
 }
 
-Feed<double> random_feed(const Architecture& net, int features, std::mt19937& random) {
+DataView<double> random_data(const Architecture& net, int features, std::mt19937& random) {
   // Exact in f32.
   const auto near = [&](double middle) {
     return std::round(1024 * middle + std::uniform_int_distribution(-200, 200)(random)) / 1024;
   };
-  Feed<double> feed;
+  DataView<double> view;
   for (int input = 0; input < net.inputs(); ++input) {
     const int column = input % features;
     const InputRule<double> number{near(0), near(1), input % 3 == 1 ? near(1) : INFINITY, near(0)};
     const InputRule<double> match{static_cast<double>(random() % categories), 0, near(-1), near(0)};
     const InputRule<double> wave{near(1), near(0.3), near(-1), 0};
-    feed.inputs.push_back({column, column % 4 != 3 ? number : random() % 2 == 0 ? match : wave});
+    view.inputs.push_back({column, column % 4 != 3 ? number : random() % 2 == 0 ? match : wave});
   }
   const bool is_scaled = net.objective < Objective::poisson;
-  for (int target = 0; target + 1 < net.answers(); ++target) {
-    feed.answers.push_back({features + target, {is_scaled ? near(0) : 0, is_scaled ? near(1) : 1}});
+  for (int target = 0; target + 1 < net.labels(); ++target) {
+    view.labels.push_back({features + target, {is_scaled ? near(0) : 0, is_scaled ? near(1) : 1}});
   }
-  feed.answers.push_back({features + net.answers() - 1, {.gain = near(1)}});
-  feed.class_weights.resize(net.objective == Objective::softmax ? net.outputs() : 0);
-  for (double& weight : feed.class_weights) weight = near(1);
-  return feed;
+  view.labels.push_back({features + net.labels() - 1, {.gain = near(1)}});
+  view.class_weights.resize(net.objective == Objective::softmax ? net.outputs() : 0);
+  for (double& weight : view.class_weights) weight = near(1);
+  return view;
 }
 
 struct Lesson {
   RunSettings run;
   double rate = 0.003;
   // The net then sits out.
-  int most_turns = 1 << 20;
+  int most_rounds = 1 << 20;
 };
 
 // The first epoch is cut after its first step. Returns both epochs' losses for each net.
 std::vector<std::array<double, 2>> train_for_two_epochs(Engine& engine, const std::vector<Lesson>& lessons) {
   std::vector<std::array<double, 2>> losses(lessons.size());
-  std::vector<Stretch> next(lessons.size());
+  std::vector<StepRange> next(lessons.size());
   for (int round = 0;; ++round) {
-    std::vector<Turn> turns;
+    std::vector<StepRequest> requests;
     for (std::size_t net = 0; net < lessons.size(); ++net) {
-      Stretch& stretch = next[net];
-      if (stretch.epoch == 2 || round >= lessons[net].most_turns) continue;
+      StepRange& range = next[net];
+      if (range.epoch == 2 || round >= lessons[net].most_rounds) continue;
       const u32 batches = lessons[net].run.batches_per_epoch();
-      stretch.batches = std::min({round == 0 ? 1 : batches, batches - stretch.first_batch, engine.max_stretch(net)});
-      stretch.rate = lessons[net].rate / (stretch.epoch + 1);
-      turns.push_back({net, stretch});
-      stretch.first_batch += stretch.batches;
-      if (stretch.first_batch == batches) stretch = {stretch.epoch + 1};
+      range.batches = std::min({round == 0 ? 1 : batches, batches - range.first_batch, engine.max_steps(net)});
+      range.rate = lessons[net].rate / (range.epoch + 1);
+      requests.push_back({net, range});
+      range.first_batch += range.batches;
+      if (range.first_batch == batches) range = {range.epoch + 1};
     }
-    if (turns.empty()) return losses;
-    const std::vector<double> own = engine.train(turns);
-    for (std::size_t index = 0; index < turns.size(); ++index)
-      losses[turns[index].net].at(turns[index].stretch.epoch) += own[index];
+    if (requests.empty()) return losses;
+    const std::vector<double> own = engine.train(requests);
+    for (std::size_t index = 0; index < requests.size(); ++index)
+      losses[requests[index].net].at(requests[index].range.epoch) += own[index];
   }
 }
 
@@ -120,8 +120,8 @@ constexpr std::array<std::size_t, 1> first_net{0};
 
 template <class Real>
 void Data<Real>::link() {
-  feed.parts[Part::training] = {&samples, &training};
-  feed.parts[Part::scored] = {&samples, &scored};
+  view.parts[Part::training] = {&samples, &training};
+  view.parts[Part::scored] = {&samples, &scored};
 }
 
 Trial::Trial(int number, const ShapeRange& range) {
@@ -165,16 +165,16 @@ Trial::Trial(int number, const ShapeRange& range) {
     if (row % 4 != 0 || is_direct) wide.training.push_back(row);
   }
   wide.samples = random_samples(net, features, wide.training.back() + 1, random);
-  wide.feed = random_feed(net, features, random);
+  wide.view = random_data(net, features, random);
   wide.link();
-  examples = reference::load(wide.feed, Part::training);
+  examples = reference::load(wide.view, Part::training);
 
   narrow.samples = {wide.samples.rows, wide.samples.width, {wide.samples.values.begin(), wide.samples.values.end()}};
   narrow.training = wide.training;
   narrow.scored = wide.scored;
-  narrow.feed = {rounded<float>(wide.feed.inputs),
-                 rounded<float>(wide.feed.answers),
-                 {wide.feed.class_weights.begin(), wide.feed.class_weights.end()}};
+  narrow.view = {rounded<float>(wide.view.inputs),
+                 rounded<float>(wide.view.labels),
+                 {wide.view.class_weights.begin(), wide.view.class_weights.end()}};
   narrow.link();
 }
 
@@ -206,7 +206,7 @@ Weights expect_like_reference(const Trial& trial, const EngineMaker<Real>& make,
   EXPECT_LT(relative_error(weights, expected.weights(), trial.start), movement_tolerance(trial.method, operand_bytes));
   expect_loss(weights);
   const std::vector<double> logits =
-      reference::logits(net, weights, reference::load(*trial.job<double>().feed, Part::scored));
+      reference::logits(net, weights, reference::load(*trial.job<double>().data, Part::scored));
   EXPECT_LT(relative_error(engine->logits(first_net, Part::scored)[0], logits, std::vector<double>(logits.size())),
             loss_tolerance);
 
@@ -218,12 +218,12 @@ Weights expect_like_reference(const Trial& trial, const EngineMaker<Real>& make,
 
 void expect_same_among_others(const Trial& trial, const EngineMaker<float>& make) {
   SCOPED_TRACE(trial.description());
-  Feed<float> other_fold = *trial.job<float>().feed;
+  DataView<float> other_fold = *trial.job<float>().data;
   std::swap(other_fold.parts[Part::training], other_fold.parts[Part::scored]);
   other_fold.inputs[0].rule.offset += 1;
 
   std::vector jobs(6, trial.job<float>());
-  jobs[1].feed = &other_fold;
+  jobs[1].data = &other_fold;
   jobs[1].method.run.rows = other_fold.parts[Part::training].size();
   if (std::vector<int>& sizes = jobs[2].method.net.sizes; sizes.size() > 2 && sizes[1] > 1) --sizes[1];
   jobs[5].method.run.l2 += 1;
@@ -235,29 +235,29 @@ void expect_same_among_others(const Trial& trial, const EngineMaker<float>& make
     lessons.push_back({job.method.run});
   }
   lessons[0].rate = 1e30;
-  lessons[3].most_turns = 1;
+  lessons[3].most_rounds = 1;
   lessons[5].rate *= 2;
 
-  const std::unique_ptr<Engine> crowd = make(jobs);
-  const auto losses = train_for_two_epochs(*crowd, lessons);
+  const std::unique_ptr<Engine> net_count = make(jobs);
+  const auto losses = train_for_two_epochs(*net_count, lessons);
   const std::vector<std::size_t> sound{5, 1, 2, 3, 4};
-  const std::vector<double> measured = crowd->measure(sound, Part::scored);
-  const std::vector<std::vector<double>> logits = crowd->logits(sound, Part::scored);
+  const std::vector<double> measured = net_count->measure(sound, Part::scored);
+  const std::vector<std::vector<double>> logits = net_count->logits(sound, Part::scored);
   for (std::size_t index = 0; index < sound.size(); ++index) {
     const std::size_t net = sound[index];
     const std::unique_ptr<Engine> alone = make({jobs[net]});
     EXPECT_EQ(train_for_two_epochs(*alone, {lessons[net]})[0], losses[net]) << net;
-    EXPECT_TRUE(alone->weights(0) == crowd->weights(net)) << net;
+    EXPECT_TRUE(alone->weights(0) == net_count->weights(net)) << net;
     EXPECT_EQ(alone->measure(first_net, Part::scored)[0], measured[index]) << net;
     EXPECT_TRUE(alone->logits(first_net, Part::scored)[0] == logits[index]) << net;
   }
 
   // Each goes back to its own.
-  const Weights kept = crowd->weights(4);
-  crowd->keep_weights(std::span(sound).last(1));
-  crowd->restore_weights(sound);
-  EXPECT_TRUE(crowd->weights(4) == kept);
-  EXPECT_EQ(crowd->weights(1)[0], static_cast<float>(jobs[1].start[0]));
+  const Weights kept = net_count->weights(4);
+  net_count->keep_weights(std::span(sound).last(1));
+  net_count->restore_weights(sound);
+  EXPECT_TRUE(net_count->weights(4) == kept);
+  EXPECT_EQ(net_count->weights(1)[0], static_cast<float>(jobs[1].start[0]));
 }
 
 template <class Real>
@@ -266,18 +266,18 @@ void expect_logits_like_reference(const Trial& trial, const PredictorMaker<Real>
   const Data<double>& data = std::get<Data<double>>(trial.data);
   RowList all(data.samples.rows);
   std::iota(all.begin(), all.end(), 0);
-  std::array feeds{data.feed, data.feed};
+  std::array views{data.view, data.view};
   std::array weights{trial.start, trial.start};
-  std::ranges::reverse(feeds[1].inputs);
+  std::ranges::reverse(views[1].inputs);
   std::ranges::reverse(weights[1]);
 
   const std::vector<std::vector<double>> logits =
-      make({{&feeds[0].inputs, &weights[0]}, {&feeds[1].inputs, &weights[1]}})
+      make({{&views[0].inputs, &weights[0]}, {&views[1].inputs, &weights[1]}})
           ->logits(std::get<Data<Real>>(trial.data).samples);
   for (std::size_t net = 0; net < 2; ++net) {
-    feeds.at(net).parts[Part::scored].rows = &all;
+    views.at(net).parts[Part::scored].rows = &all;
     const std::vector<double> expected =
-        reference::logits(trial.method.net, weights.at(net), reference::load(feeds.at(net), Part::scored));
+        reference::logits(trial.method.net, weights.at(net), reference::load(views.at(net), Part::scored));
     EXPECT_LT(relative_error(logits.at(net), expected, std::vector<double>(expected.size())),
               sizeof(Real) == 8 ? 1e-13 : 1e-5);
   }

@@ -32,7 +32,7 @@ struct Data {
   Samples<Real> samples;
   RowList training;
   RowList scored;
-  Feed<Real> feed;
+  DataView<Real> view;
 };
 
 struct Trial {
@@ -41,7 +41,7 @@ struct Trial {
   std::string description() const;
   template <class Real>
   Job<Real> job() const {
-    return {method, start, &std::get<Data<Real>>(data).feed};
+    return {method, start, &std::get<Data<Real>>(data).view};
   }
 
   Method method;
@@ -54,7 +54,7 @@ struct Trial {
 template <class Real>
 using EngineMaker = std::function<std::unique_ptr<Engine>(const std::vector<Job<Real>>&)>;
 
-// Trains for two epochs in uneven stretches, and compares the losses and the weights' movement with the reference's.
+// Trains for two epochs in uneven ranges, and compares the losses and the weights' movement with the reference's.
 // `operand_bytes` sets the tolerance. Returns the weights.
 template <class Real>
 Weights expect_like_reference(const Trial& trial, const EngineMaker<Real>& make, int operand_bytes = sizeof(Real));

@@ -9,7 +9,7 @@
 #include "io/input_bytes.hpp"
 #include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
-#include "mlp/option_names.hpp"
+#include "mlp/options/names.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -25,7 +25,7 @@ std::string as_text(const json& value) { return value.dump(-1, ' ', false, json:
 std::string key_of(const Settings& settings) {
   const Preparation& preparation = settings.preparation;
   return as_text({{"recipe", name_in(recipe_names, preparation.shapes_inputs ? Recipe::tuned : Recipe::plain)},
-                  {"validation", preparation.watches_fold ? json("fold") : json(preparation.validation)},
+                  {"validation", preparation.validates_on_fold ? json("fold") : json(preparation.validation)},
                   {"scale", name_in(scale_names, preparation.scale)},
                   {"target_scale", name_in(scale_names, preparation.target_scale)},
                   {"bins", preparation.bins},
@@ -64,9 +64,9 @@ std::string checksum_of(const Problem& problem) {
     add(column.codes);
   }
   sum.add(problem.encoding().task() == Task::regression ? "r" : "c");
-  for (const std::vector<double>& values : data.outcomes.values) add(values);
+  for (const std::vector<double>& values : data.targets.values) add(values);
   for (const std::string& label : problem.encoding().classes) sum.add(label + "\n");
-  add(data.outcomes.weights);
+  add(data.targets.weights);
   add(problem.groups());
   return sum.text();
 }

@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "core/stopwatch.hpp"
-#include "mlp/problem.hpp"
+#include "mlp/data/problem.hpp"
 
 namespace kernfit::mlp {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "mlp/score.hpp"
-#include "mlp/splits.hpp"
-#include "mlp/time_estimate.hpp"
+#include "mlp/data/splits.hpp"
+#include "mlp/engine/cost_model.hpp"
+#include "mlp/model/score.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -24,14 +24,18 @@ bool is_double(const Settings& settings) { return settings.precision == Precisio
 
 CrossValidator::CrossValidator(const Problem& problem, const FoldRequest& request, Checkpoint& results,
                                std::vector<std::string>& notes)
-    : problem_(problem), request_(request), results_(results), notes_(notes), trainer_(problem, Aim::search, notes) {
-  const Outcomes& outcomes = problem.data().outcomes;
+    : problem_(problem),
+      request_(request),
+      results_(results),
+      notes_(notes),
+      trainer_(problem, Purpose::search, notes) {
+  const Targets& targets = problem.data().targets;
   for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
-    deviations_.push_back(deviation({outcomes, outcomes.rows}, target));
+    deviations_.push_back(deviation({targets, targets.rows}, target));
   }
   for (const ByPart<RowList>& split : split_rows(problem, {}, request.folds, request.folds, request.seed)) {
     double& weight = fold_weights_.emplace_back();
-    for (const u32 row : split[Part::scored]) weight += outcomes.weights[row];
+    for (const u32 row : split[Part::scored]) weight += targets.weights[row];
   }
 }
 
@@ -118,9 +122,9 @@ bool CrossValidator::run_wave(std::span<const Settings> settings, const Device& 
 }
 
 // R² is taken against the variance of all the rows. A small fold's own would be mostly noise, or even 0.
-double CrossValidator::score(const Fold& fold, const Outputs& outputs) const {
+double CrossValidator::score(const Fold& fold, const Predictions& predictions) const {
   const Score own =
-      score_outputs(problem_.encoding().task(), {problem_.data().outcomes, fold.rows[Part::scored]}, outputs);
+      score_predictions(problem_.encoding().task(), {problem_.data().targets, fold.rows[Part::scored]}, predictions);
   if (deviations_.empty()) return own.value;
   double unexplained = 0;
   for (std::size_t target = 0; target < deviations_.size(); ++target) {

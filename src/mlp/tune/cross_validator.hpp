@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "mlp/trainer.hpp"
+#include "mlp/train/trainer.hpp"
 #include "mlp/tune/checkpoint.hpp"
 
 namespace kernfit::mlp {
@@ -36,7 +36,7 @@ class CrossValidator {
   std::vector<NetTask> tasks_for(std::span<const Settings> settings);
   std::size_t wave_size(std::span<const Settings> waiting, const Device& device);
   bool run_wave(std::span<const Settings> settings, const Device& device, const OnProgress& on_progress);
-  double score(const Fold& fold, const Outputs& outputs) const;
+  double score(const Fold& fold, const Predictions& predictions) const;
   void record(const Settings& settings, std::vector<double> scores, std::vector<int> best_epochs);
 
   const Problem& problem_;

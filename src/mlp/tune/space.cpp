@@ -9,8 +9,8 @@
 #include "core/text.hpp"
 #include "grid/axis.hpp"
 #include "kernfit/error.hpp"
-#include "mlp/named_options.hpp"
-#include "mlp/settings.hpp"
+#include "mlp/options/named_options.hpp"
+#include "mlp/options/settings.hpp"
 
 namespace kernfit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/format.hpp"
 #include "kernfit/tune.hpp"
-#include "mlp/option_names.hpp"
+#include "mlp/options/names.hpp"
 
 namespace kernfit {
 

@@ -7,7 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "mlp/score.hpp"
+#include "mlp/model/score.hpp"
 #include "mlp/tune/shared_rounds.hpp"
 #include "mlp/tune/space.hpp"
 #include "runtime/threads.hpp"
@@ -51,10 +51,10 @@ struct Entry {
   }
 };
 
-Needs needs_of(const Space& space) {
-  Needs needs;
-  for (const std::uint64_t index : space.indices()) needs.add(space.options(index));
-  return needs;
+Requirements requirements_of(const Space& space) {
+  Requirements requirements;
+  for (const std::uint64_t index : space.indices()) requirements.add(space.options(index));
+  return requirements;
 }
 
 TrainOptions with_task(TrainOptions options, std::optional<Task> task) {
@@ -69,7 +69,7 @@ class Search {
       : options_(options),
         peers_(peers),
         result_(result),
-        problem_(table, with_task(options.training, space.task()), needs_of(space), result.notes),
+        problem_(table, with_task(options.training, space.task()), requirements_of(space), result.notes),
         checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed),
         validator_(
             problem_,
@@ -160,8 +160,8 @@ class Search {
                                                           : ". In the first, " + validator_.divergence()));
     }
     result_.task = problem_.encoding().task();
-    result_.is_optimistic =
-        !entries_[0].trial.scores.empty() && (entries_.size() > 1 || entries_[0].settings.preparation.watches_fold);
+    result_.is_optimistic = !entries_[0].trial.scores.empty() &&
+                            (entries_.size() > 1 || entries_[0].settings.preparation.validates_on_fold);
     for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
     result_.seconds = {0, validator_.trainer().compile_seconds(), validator_.trainer().train_seconds()};
   }

@@ -1,0 +1,45 @@
+// Between the caller's nets and arrays and the engine's.
+#pragma once
+
+#include "kernfit/net.hpp"
+#include "mlp/engine/data_view.hpp"
+#include "mlp/net/architecture.hpp"
+#include "runtime/devices.hpp"
+
+namespace kernfit::mlp::arrays {
+
+// Throws OptionError unless the net makes sense.
+Architecture architecture_of(const Net& net);
+// They pass each input on as it is.
+Rules<double> plain_rules(int inputs);
+// Throws InputError unless it has a column for each input.
+std::size_t rows_of(const ConstView& inputs, const Architecture& net);
+// "auto" and "cuda" follow inputs that are on a GPU.
+Compute compute_for(const ConstView& inputs, Compute compute);
+
+// On the host, the last index fastest. Throws InputError, which uses `name`, unless all are finite as a Real.
+template <class Real>
+std::vector<Real> finite_values(const ConstView& array, const char* name);
+
+// Rows of inputs that an engine on the device can read: in place if they can be, and otherwise a copy on the host.
+template <class Real>
+class Inputs {
+ public:
+  // Throws InputError unless all are finite.
+  Inputs(const ConstView& inputs, const Device& device);
+  Inputs(const Inputs&) = delete;
+  Inputs& operator=(const Inputs&) = delete;
+  ~Inputs() = default;
+
+  const typename Samples<Real>::Borrowed& borrowed() const { return borrowed_; }
+
+ private:
+  std::vector<Real> copy_;
+  typename Samples<Real>::Borrowed borrowed_;
+};
+
+// Takes rows of the last layer's sums through its activation.
+template <class Real>
+void link_rows(const Architecture& net, std::span<const double> logits, Real* outputs);
+
+}  // namespace kernfit::mlp::arrays

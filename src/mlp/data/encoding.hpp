@@ -1,0 +1,96 @@
+// How a table's columns become samples, and each net's samples its own numbers. It is stored in the model file.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernfit/model.hpp"
+#include "mlp/engine/data_view.hpp"
+
+namespace kernfit::mlp {
+
+// Gives (value - offset) / spread, or always 0 with a spread of 0.
+struct Scaling {
+  double offset = 0;
+  double spread = 1;
+
+  double apply(double value) const { return spread == 0 ? 0 : (value - offset) / spread; }
+  double undo(double scaled) const { return scaled * spread + offset; }
+};
+
+// What is known of a column of numbers before any net looks at it.
+struct NumberColumn {
+  // Brings the numbers to a size at which f32 keeps the digits that vary.
+  Scaling storage;
+  double least = 0;
+  double most = 0;
+};
+
+// A column of the samples.
+struct Feature {
+  std::string name;
+  // Empty for a numeric feature.
+  std::vector<std::string> categories;
+  NumberColumn numbers;
+  // These two tell of the training table: it had gaps here, or more categories than were kept.
+  bool has_gaps = false;
+  bool has_rare_categories = false;
+  bool is_date = false;
+
+  bool is_categorical() const { return !categories.empty(); }
+};
+
+// What all the nets of a model share.
+struct Encoding {
+  std::vector<Feature> features;
+  std::vector<std::string> targets;
+  // Empty for regression.
+  std::vector<std::string> classes;
+  // Those of the training file.
+  Conventions conventions;
+
+  Task task() const { return classes.empty() ? Task::regression : Task::classification; }
+  // Two classes share one output, the log-odds of the second.
+  int outputs() const;
+};
+
+// What one net learned about the numbers from its own training rows.
+struct InputTransform {
+  Rules<double> inputs;
+  // From each target's own units to the net's.
+  std::vector<Scaling> targets;
+};
+
+// A cell as the samples hold it. Throws InputError if Real cannot. A gap stays NaN.
+template <class Real>
+Real stored_number(const Scaling& storage, const Table& table, const Column& column, std::size_t row);
+
+// An encoding's features, matched to the columns of one table.
+class FeatureEncoder {
+ public:
+  // Throws if a feature is absent or of the wrong kind. Adds notes on values that training never saw.
+  FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes);
+
+  // For a categorical feature, each row's category as the samples hold it.
+  const std::vector<float>& categories(std::size_t feature) const { return sources_[feature].categories; }
+  const Column& column(std::size_t feature) const { return *sources_[feature].column; }
+
+  // A sample for each of `rows`. The `spare_columns` after the features are zeros.
+  template <class Real>
+  Samples<Real> encode(std::span<const u32> rows, int spare_columns, int threads) const;
+
+ private:
+  struct Source {
+    const Feature* feature;
+    const Column* column;
+    std::vector<float> categories;
+  };
+
+  void match_categories(Source& source, std::vector<std::string>& notes) const;
+
+  const Table& table_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace kernfit::mlp

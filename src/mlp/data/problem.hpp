@@ -1,0 +1,64 @@
+// A table and its columns' roles, turned into a problem of numbers that any number of nets can share.
+#pragma once
+
+#include "mlp/data/targets.hpp"
+#include "mlp/options/settings.hpp"
+
+namespace kernfit::mlp {
+
+// A table whose targets are known.
+struct LabelledTable {
+  // Adds notes on what is new to the encoding.
+  LabelledTable(const Table& source, const Encoding& encoding, Targets known, std::vector<std::string>& notes)
+      : table(source), targets(std::move(known)), features(encoding, source, notes) {}
+
+  const Table& table;
+  Targets targets;
+  FeatureEncoder features;
+};
+
+// What the settings to be tried, whether one or many, ask of the data.
+struct Requirements {
+  bool counts = false;
+  bool all_categories = false;
+
+  void add(const TrainOptions& options);
+};
+
+class Problem {
+ public:
+  // No target's value goes into the encoding's features.
+  Problem(const Table& table, const TrainOptions& options, const Requirements& requirements,
+          std::vector<std::string>& notes);
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+  ~Problem() = default;
+
+  const Encoding& encoding() const { return encoding_; }
+  const LabelledTable& data() const { return *data_; }
+  // Null if there is none.
+  const LabelledTable* test() const { return test_.get(); }
+  // One for each regression target.
+  const std::vector<NumberColumn>& target_numbers() const { return target_numbers_; }
+  // For each of the table's rows, from 0. Empty without `--group`.
+  const std::vector<int>& groups() const { return groups_; }
+  const TableSize& size() const { return size_; }
+
+  Architecture architecture(const Settings& settings, int inputs) const;
+  // A sample for each row of the table: its features, targets and weight. One that cannot count is all zeros.
+  template <class Real>
+  Samples<Real> samples(const LabelledTable& labelled, int threads) const;
+
+ private:
+  void describe_regression_targets(const RowList& rows, std::vector<std::string>& notes);
+  void read_groups(const Table& table, const std::string& name, const RowList& rows, std::vector<std::string>& notes);
+
+  Encoding encoding_;
+  std::unique_ptr<LabelledTable> data_;
+  std::unique_ptr<LabelledTable> test_;
+  std::vector<NumberColumn> target_numbers_;
+  std::vector<int> groups_;
+  TableSize size_;
+};
+
+}  // namespace kernfit::mlp

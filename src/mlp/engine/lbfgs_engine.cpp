@@ -1,0 +1,89 @@
+#include "mlp/engine/lbfgs_engine.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kernfit::mlp {
+namespace {
+
+double squared_weights(const Architecture& net, const Weights& weights) {
+  double sum = 0;
+  for_each_parameter(net, [&](std::size_t index, int layer, int input, int) {
+    if (input < net.sizes[layer]) sum += weights[index] * weights[index];
+  });
+  return sum;
+}
+
+}  // namespace
+
+template <class Real>
+LbfgsEngine::LbfgsEngine(std::vector<Job<Real>> jobs, const Device& device) {
+  for (std::size_t net = 0; net < jobs.size(); ++net) {
+    Method& method = jobs[net].method;
+    if (!method.uses_lbfgs) continue;
+    searches_.emplace(net, Search{method, {jobs[net].start, method.slope_tolerance}});
+    const RunSettings& run = method.run;
+    method = {method.net, Rule::momentum, {.rows = run.rows, .batch = run.batch, .l2 = run.l2, .shuffles = false}};
+  }
+  inner_ = device.gpu ? make_gpu_engine(jobs, *device.gpu) : make_cpu_engine(jobs, device.threads, chosen_isa());
+}
+
+template LbfgsEngine::LbfgsEngine(std::vector<Job<float>>, const Device&);
+template LbfgsEngine::LbfgsEngine(std::vector<Job<double>>, const Device&);
+
+const Lbfgs* LbfgsEngine::search_of(std::size_t net) const {
+  const auto found = searches_.find(net);
+  return found == searches_.end() ? nullptr : &found->second.lbfgs;
+}
+
+std::vector<double> LbfgsEngine::train(std::span<const StepRequest> requests) {
+  if (searches_.empty()) return inner_->train(requests);
+  std::map<std::size_t, double> losses;
+  std::vector<StepRequest> pending(requests.begin(), requests.end());
+  std::erase_if(pending, [&](const StepRequest& request) {
+    return searches_.contains(request.net) && search_of(request.net)->is_settled();
+  });
+  while (!pending.empty()) {
+    for (auto& [net, range] : pending) {
+      if (!searches_.contains(net)) continue;
+      inner_->write(net, Field::weights, search_of(net)->trial());
+      range = {.batches = 1, .rate = 1};
+    }
+    const std::vector<double> sums = inner_->train(pending);
+    std::vector<StepRequest> unfinished;
+    for (std::size_t at = 0; at < pending.size(); ++at) {
+      const std::size_t net = pending[at].net;
+      losses[net] = sums[at];
+      if (searches_.contains(net) && !take_gradient(net, sums[at])) unfinished.push_back(pending[at]);
+    }
+    pending = std::move(unfinished);
+  }
+  std::vector<double> results(requests.size());
+  std::ranges::transform(requests, results.begin(), [&](const StepRequest& request) {
+    return searches_.contains(request.net) ? reported_loss(request.net) : losses[request.net];
+  });
+  return results;
+}
+
+bool LbfgsEngine::take_gradient(std::size_t net, double loss) {
+  auto& [method, lbfgs] = searches_.at(net);
+  Weights gradient = inner_->read(net, Field::first_moments);
+  if (!std::ranges::all_of(gradient, [](double slope) { return std::isfinite(slope); }) || !std::isfinite(loss)) {
+    // Even a momentum of 0 would carry it into the next gradient.
+    inner_->write(net, Field::first_moments, Weights(gradient.size()));
+  }
+  for (double& slope : gradient) slope = -slope;
+  const double penalty = method.run.l2 / 2 * squared_weights(method.net, lbfgs.trial());
+  if (!lbfgs.take((loss + penalty) / method.run.rows, std::move(gradient))) return false;
+  inner_->write(net, Field::weights, lbfgs.point());
+  return true;
+}
+
+double LbfgsEngine::reported_loss(std::size_t net) const {
+  const auto& [method, lbfgs] = searches_.at(net);
+  const RunSettings& run = method.run;
+  const double left_out = run.l2 - (run.reports_objective ? run.reported_l2 : 0);
+  return lbfgs.value() * run.rows - left_out / 2 * squared_weights(method.net, lbfgs.point());
+}
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,25 @@
+// Stands in for cuda/ in a build without CUDA, where no GPU is ever found to pass here.
+#include "kernfit/error.hpp"
+#include "mlp/engine/engine.hpp"
+
+namespace kernfit::mlp {
+
+template <class Real>
+std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>&, const GpuInfo&) {
+  throw DeviceError("this kernfit was built without CUDA.");
+}
+
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                    const GpuInfo&) {
+  throw DeviceError("this kernfit was built without CUDA.");
+}
+
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<float>>&, const GpuInfo&);
+template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<double>>&, const GpuInfo&);
+template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                              const GpuInfo&);
+template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
+                                                               const GpuInfo&);
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,92 @@
+#include "mlp/model/ensemble.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/format.hpp"
+#include "io/columns.hpp"
+#include "runtime/threads.hpp"
+
+namespace kernfit::mlp {
+namespace {
+
+// Of entry `at` of the nets' predictions, in units of its largest deviation so that no square overflows.
+double spread_among(const std::vector<Predictions>& nets, std::size_t at, double mean) {
+  double unit = 0;
+  for (const Predictions& net : nets) unit = std::max(unit, std::abs(net.values[at] - mean));
+  if (unit == 0) return 0;
+  double squares = 0;
+  for (const Predictions& net : nets) squares += std::pow((net.values[at] - mean) / unit, 2);
+  return unit * std::sqrt(squares / static_cast<double>(nets.size() - 1));
+}
+
+template <class Real>
+Predictions predict_in_chunks(const ModelData& model, const Members& members, const PredictionRequest& request,
+                              const Device& device) {
+  // A CPU wants a chunk to stay in its cache, and a GPU wants enough rows to fill it.
+  const std::size_t chunk_numbers = device.gpu ? 8 << 20 : 1 << 20;
+  const std::size_t row_numbers = model.encoding.features.size() + members.size() * model.net.outputs();
+  const std::size_t chunk_rows = std::max<std::size_t>(chunk_numbers / row_numbers, 256);
+  const Ensemble<Real> ensemble(model, members, device);
+  Predictions predictions = link_logits(model.net, members[0]->transform, {});
+  predictions.values.reserve(request.rows.size() * predictions.columns);
+  for (std::size_t first = 0; first < request.rows.size(); first += chunk_rows) {
+    const auto chunk = request.rows.subspan(first, std::min(chunk_rows, request.rows.size() - first));
+    predictions.append(
+        ensemble.predictions(request.features.encode<Real>(chunk, 0, device.threads), request.with_spreads));
+  }
+  return predictions;
+}
+
+}  // namespace
+
+Members all_members(const ModelData& model) {
+  Members members(model.members.size());
+  std::ranges::transform(model.members, members.begin(), [](const Member& member) { return &member; });
+  return members;
+}
+
+template <class Real>
+Ensemble<Real>::Ensemble(const ModelData& model, Members members, const Device& device)
+    : model_(model), members_(std::move(members)), threads_(device.threads) {
+  std::vector<TrainedNet> nets(members_.size());
+  std::ranges::transform(members_, nets.begin(),
+                         [](const Member* member) { return TrainedNet{&member->transform.inputs, &member->weights}; });
+  predictor_ = device.gpu ? make_gpu_predictor<Real>(model.net, nets, *device.gpu)
+                          : make_cpu_predictor<Real>(model.net, nets, device.threads, chosen_isa());
+}
+
+template <class Real>
+Predictions Ensemble<Real>::predictions(const Samples<Real>& samples, bool with_spreads) const {
+  const std::vector<std::vector<double>> logits = predictor_->logits(samples);
+  std::vector<Predictions> nets(members_.size());
+  parallel_for(threads_, nets.size(), [&](std::size_t net, int) {
+    nets[net] = link_logits(model_.net, members_[net]->transform, logits[net]);
+  });
+  Predictions mean{nets[0].columns, std::vector<double>(nets[0].values.size())};
+  for (const Predictions& net : nets) {
+    for (std::size_t at = 0; at < mean.values.size(); ++at)
+      mean.values[at] += net.values[at] / static_cast<double>(nets.size());
+  }
+  mean.spreads.resize(with_spreads ? mean.values.size() : 0);
+  for (std::size_t at = 0; at < mean.spreads.size(); ++at) mean.spreads[at] = spread_among(nets, at, mean.values[at]);
+  return mean;
+}
+
+template class Ensemble<float>;
+template class Ensemble<double>;
+
+Predictions predict_rows(const ModelData& model, const Members& members, const PredictionRequest& request,
+                         const Device& device) {
+  Predictions predictions =
+      (model.is_double ? predict_in_chunks<double> : predict_in_chunks<float>)(model, members, request, device);
+  const auto overflow = std::ranges::find_if_not(predictions.values, [](double value) { return std::isfinite(value); });
+  if (overflow != predictions.values.end()) {
+    const u32 row = request.rows[(overflow - predictions.values.begin()) / predictions.columns];
+    throw InputError(formatted("{}: the prediction overflows, as this row lies far outside the training data.",
+                               io::row_place(request.table, row)));
+  }
+  return predictions;
+}
+
+}  // namespace kernfit::mlp

@@ -1,0 +1,41 @@
+// The mean prediction of some of a model's nets.
+#pragma once
+
+#include "mlp/engine/engine.hpp"
+#include "mlp/model/model_data.hpp"
+#include "mlp/model/predictions.hpp"
+#include "runtime/devices.hpp"
+
+namespace kernfit::mlp {
+
+using Members = std::vector<const Member*>;
+Members all_members(const ModelData& model);
+
+template <class Real>
+class Ensemble {
+ public:
+  Ensemble(const ModelData& model, Members members, const Device& device);
+
+  // Spreads need two nets.
+  Predictions predictions(const Samples<Real>& samples, bool with_spreads = false) const;
+
+ private:
+  const ModelData& model_;
+  Members members_;
+  int threads_;
+  std::unique_ptr<Predictor<Real>> predictor_;
+};
+
+// Some rows of a table to predict.
+struct PredictionRequest {
+  const Table& table;
+  const FeatureEncoder& features;
+  std::span<const u32> rows;
+  bool with_spreads = false;
+};
+
+// In chunks of bounded size. Throws InputError if a prediction overflows.
+Predictions predict_rows(const ModelData& model, const Members& members, const PredictionRequest& request,
+                         const Device& device);
+
+}  // namespace kernfit::mlp

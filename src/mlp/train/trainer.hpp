@@ -1,0 +1,78 @@
+// Training a batch of nets on a problem: their samples, their precision and their engine.
+#pragma once
+
+#include <tuple>
+
+#include "mlp/data/folds.hpp"
+#include "mlp/model/predictions.hpp"
+#include "mlp/train/schedule.hpp"
+#include "runtime/devices.hpp"
+
+namespace kernfit::mlp {
+
+struct NetTask {
+  const Settings* settings;
+  const Fold* fold;
+  Method method;
+  // It is only counted, so that the others get the plans that they had beside it.
+  bool is_done = false;
+};
+
+NetTask make_task(const Problem& problem, const Settings& settings, const Fold& fold, int net_number);
+
+struct NetResult {
+  Training training;
+  std::string plan;
+  Precision precision = Precision::f32;
+  // Unless it diverged, it has the one of these that its `Purpose` asks for.
+  Weights weights;
+  Predictions scored;
+};
+
+// For a model, each epoch's test loss is measured and the weights are returned. A search never looks at the test rows,
+// and gets each net's outputs for its fold.
+enum class Purpose { model, search };
+
+class Trainer {
+ public:
+  using OnProgress = std::function<bool(const TrainProgress&)>;
+  using OnResult = std::function<void(std::size_t task, NetResult)>;
+
+  Trainer(const Problem& problem, Purpose purpose, std::vector<std::string>& notes)
+      : problem_(problem), purpose_(purpose), notes_(notes) {}
+
+  // Either all of the tasks are in f64, or none. Each gets its result as it ends, even if that is by interruption.
+  void run(std::vector<NetTask> tasks, const Device& device, const OnProgress& on_progress, const OnResult& on_result);
+
+  double compile_seconds() const { return compile_seconds_; }
+  // In the rounds.
+  double train_seconds() const { return train_seconds_; }
+
+ private:
+  template <class Real>
+  struct SampleSets {
+    Samples<Real> data;
+    Samples<Real> test;
+  };
+
+  void allow_half(NetTask& task);
+  void note_once(const std::string& text);
+  TrainingSchedule make_schedule(const NetTask& task) const;
+  template <class Real>
+  std::map<const Fold*, DataView<Real>> make_views(const std::vector<NetTask>& tasks, int threads);
+  template <class Real>
+  void run_once(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
+                const OnResult& on_result);
+  void fetch_results(Engine& engine, const std::vector<NetTask>& tasks, Nets nets, std::vector<NetResult>& results,
+                     int threads) const;
+
+  const Problem& problem_;
+  Purpose purpose_;
+  std::vector<std::string>& notes_;
+  // Each is made when it is first needed.
+  std::tuple<SampleSets<float>, SampleSets<double>> samples_;
+  double compile_seconds_ = 0;
+  double train_seconds_ = 0;
+};
+
+}  // namespace kernfit::mlp
