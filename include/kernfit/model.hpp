@@ -16,7 +16,8 @@ namespace kernfit {
 
 namespace mlp {
 struct ModelData;
-}
+class ModelCache;
+}  // namespace mlp
 
 enum class Task { regression, classification };
 
@@ -70,9 +71,10 @@ class Model {
 
  private:
   friend struct mlp::ModelData;
-  explicit Model(std::shared_ptr<const mlp::ModelData> data) : data_(std::move(data)) {}
+  explicit Model(std::shared_ptr<const mlp::ModelData> data);
 
   std::shared_ptr<const mlp::ModelData> data_;
+  std::shared_ptr<mlp::ModelCache> cache_;
 };
 
 /// Opens a trained net or a saved fit, whichever the file holds.

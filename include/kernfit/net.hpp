@@ -20,6 +20,16 @@ struct Net {
   std::vector<double> weights;
 };
 
+/// Rows × `width` in compressed sparse rows, on the host. Entries at the same place add up.
+struct SparseView {
+  ConstView values;
+  /// Integers: each value's column.
+  ConstView columns;
+  /// Integers: where each row starts among the values, and then where the last one ends.
+  ConstView row_starts;
+  std::int64_t width = 0;
+};
+
 /// The arrays may be of any type, in any memory, and must be finite.
 struct NetData {
   /// Rows × inputs. If it is dense and of the net's precision, it is read in place, and must outlive the trainer.
@@ -31,6 +41,8 @@ struct NetData {
   /// If any are held out, the others are listed too, in the order that an unshuffled epoch takes them.
   std::vector<std::uint32_t> held_out_rows;
   std::vector<std::uint32_t> training_rows;
+  /// In place of `inputs`. They are copied, and made dense a few batches at a time, or whole for L-BFGS.
+  std::optional<SparseView> sparse_inputs;
 };
 
 /// What an optimiser has learnt. Each array lies as the weights do, and is empty if there is none.
@@ -77,6 +89,12 @@ class NetTrainer {
  public:
   NetTrainer(const Net& net, const NetData& data, const NetOptions& options, const Moments& moments = {});
 
+  /// Goes on as `NetTrainer(net, data, options, moments())` would, but on the CPU the weights and moments stay laid out
+  /// for the kernels. Empty `net.weights` stand for the trainer's own. Bad arguments lose nothing that it has learnt.
+  void resume(const Net& net, const NetData& data, const NetOptions& options);
+  /// Lets go of the data and of any GPU. Until `resume`, which any thread may call, it can only be read.
+  void release_data();
+
   /// L-BFGS takes no notice of the rate. `goes_on` is called every few hundredths of a second within a long epoch.
   NetEpoch run_epoch(double rate, const std::function<bool()>& goes_on = {});
 
@@ -96,5 +114,7 @@ class NetTrainer {
 
 /// Rows × outputs, of `type` (float32 or float64), on the host.
 Array predict(const Net& net, const ConstView& inputs, DType type, const Compute& compute = {});
+/// The same on the CPU, where the zeros cost nothing. `threads` is as in `Compute`.
+Array predict_sparse(const Net& net, const SparseView& inputs, DType type, int threads = 0);
 
 }  // namespace kernfit

@@ -1,14 +1,14 @@
-"""Nets as ONNX graphs. docs/stored-files.md defines what a model's numbers mean."""
+"""Nets as ONNX graphs."""
 
-import json
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._nets import Net
+from ._nets import Net, split_layers
 
 try:
     from onnx import helper, numpy_helper
@@ -111,22 +111,10 @@ def _add_outputs(graph: _Graph, values: str, dtype: Any, width: int, link: str, 
 
 def export_perceptron(net: Net, dtype: Any, classes: NDArray[Any] | None) -> Any:
     graph = _Graph(dtype)
-    layers = list(zip(*net.layers(dtype), strict=True))
+    layers = list(zip(net.coefs, net.intercepts, strict=True))
     outputs = _forward(graph, graph.input("X", dtype, net.sizes[0]), layers, net.activation, net.link)
     _add_outputs(graph, outputs, dtype, net.sizes[-1], net.link, classes)
     return graph.finish()
-
-
-def _read_model(stored: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    start = 8 + int.from_bytes(stored[:8], "little")
-    header = json.loads(stored[8:start])
-    description = json.loads(header.pop("__metadata__")["model"])
-    tensors = {}
-    for name, entry in header.items():
-        first, end = entry["data_offsets"]
-        dtype = np.float32 if entry["dtype"] == "F32" else np.float64
-        tensors[name] = np.frombuffer(stored[start + first : start + end], dtype).reshape(entry["shape"])
-    return description, tensors
 
 
 def _other_spelling(text: str) -> str:
@@ -134,59 +122,51 @@ def _other_spelling(text: str) -> str:
     return text.removesuffix(".0") if text.endswith(".0") else text + ".0" if text.lstrip("-").isdigit() else text
 
 
-def _read_feature(graph: _Graph, feature: dict[str, Any]) -> str:
+def _read_feature(graph: _Graph, name: str, categories: list[str], offset: float, spread: float) -> str:
     node = graph.node
-    if "categories" in feature:
-        known = {text: float(place) for place, text in enumerate(feature["categories"])}
+    if categories:
+        known = {text: float(place) for place, text in enumerate(categories)}
         keys, places = zip(
             *({_other_spelling(text): at for text, at in known.items()} | known | {"": math.nan}).items(), strict=True
         )
-        text = graph.input(feature["name"], str)
+        text = graph.input(name, str)
         value = node(
             "LabelEncoder", text, domain="ai.onnx.ml", keys_strings=keys, values_floats=places, default_float=-1.0
         )
     else:
-        centred = node("Sub", graph.input(feature["name"], np.float64), np.array(feature["offset"], np.float64))
-        value = node("Div", centred, np.array(feature["spread"] or math.inf, np.float64))
+        centred = node("Sub", graph.input(name, np.float64), np.array(offset, np.float64))
+        value = node("Div", centred, np.array(spread or math.inf, np.float64))
     return node("Unsqueeze", graph.cast(value, graph.dtype), np.array([1]))
 
 
 def _make_inputs(graph: _Graph, samples: str, rules: NDArray[Any]) -> str:
-    node, numbers = graph.node, graph.numbers
-    offset, gain, limit, if_missing = numbers(rules[:, 1:].T)
-    value = node("Gather", samples, rules[:, 0].astype(np.int64), axis=1)
-    scaled = node("Mul", node("Sub", value, offset), gain)
-    inputs = node("Min", node("Max", scaled, -limit), limit)
-    if (limit < 0).any():
-        phase = node("Abs", node("Sub", node("Sub", scaled, node("Floor", scaled)), numbers(0.5)))
-        wave = node(
-            "Where",
-            node("Less", value, numbers(0)),
-            numbers(0),
-            node("Sub", node("Mul", phase, numbers(4)), numbers(1)),
-        )
-        shape = node("Where", gain > 0, wave, graph.cast(node("Equal", value, offset), graph.dtype))
-        inputs = node("Where", limit < 0, node("Mul", shape, np.maximum(-limit, 0)), inputs)
-    return node("Where", node("IsNaN", value), if_missing, inputs)
+    """Each row of `rules` has a feature's number, and then the variables of the library's expression."""
+    variables = dict(zip(("offset", "gain", "limit", "if_missing"), graph.numbers(rules[:, 1:].T), strict=True))
+    variables["value"] = graph.node("Gather", samples, rules[:, 0].astype(np.int64), axis=1)
+
+    @cache
+    def lower(tree: Any) -> Any:
+        if isinstance(tree, tuple):
+            return graph.node(tree[0], *map(lower, tree[1:]))
+        return variables[tree] if isinstance(tree, str) else graph.numbers(tree)
+
+    return str(lower(_native.input_expression(bool((variables["limit"] < 0).any()))))
 
 
-def export_model(stored: bytes, classes: NDArray[Any] | None) -> Any:
+def export_model(native: _native.Model, classes: NDArray[Any] | None) -> Any:
     """`classes` are in the model's order."""
-    model, tensors = _read_model(stored)
-    graph = _Graph(tensors["nets.0.layers.0.weight"].dtype)
-    samples = graph.node("Concat", *(_read_feature(graph, feature) for feature in model["features"]), axis=1)
-    objective = model["objective"]
-    link = objective if classes is not None else "exp" if objective == "poisson" else model["output_activation"]
+    model = _native.model_contents(native)
+    graph = _Graph(np.dtype(model["dtype"]))
+    samples = graph.node("Concat", *(_read_feature(graph, *feature) for feature in model["features"]), axis=1)
     total = ""
-    for net in (f"nets.{number}" for number in range(model["nets"])):
-        names = [f"{net}.layers.{layer}" for layer in range(len(model["sizes"]) - 1)]
-        layers = [(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in names]
-        inputs = _make_inputs(graph, samples, tensors[f"{net}.inputs"])
-        outputs = graph.cast(_forward(graph, inputs, layers, model["activation"], link), np.float64)
+    for net in model["nets"]:
+        layers = list(zip(*split_layers(net["weights"], model["sizes"]), strict=True))
+        inputs = _make_inputs(graph, samples, np.array(net["inputs"]))
+        outputs = graph.cast(_forward(graph, inputs, layers, model["activation"], model["link"]), np.float64)
         if classes is None:
-            offsets, spreads = tensors[f"{net}.targets"].T
+            offsets, spreads = np.array(net["targets"]).T
             outputs = graph.node("Add", graph.node("Mul", outputs, spreads), offsets)
         total = graph.node("Add", total, outputs) if total else outputs
-    mean = graph.node("Div", total, np.array(float(model["nets"])))
-    _add_outputs(graph, mean, np.float64, model["sizes"][-1], link, classes)
+    mean = graph.node("Div", total, np.array(float(len(model["nets"]))))
+    _add_outputs(graph, mean, np.float64, model["sizes"][-1], model["link"], classes)
     return graph.finish()

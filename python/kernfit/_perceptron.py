@@ -15,14 +15,13 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._arrays import HOST, borrow, give, given_type, gpu_of, prediction_device, to_host
-from ._nets import LINKS, Examples, Floats, Net, Trainer, make_trainer, plain_outputs
-from ._solvers import Descent, Optimizer, run_lbfgs, warn_of_limit
+from ._arrays import HOST, borrow, give, given_type, gpu_of, to_host
+from ._nets import Examples, Floats, Net, split_layers
+from ._optimizer import Optimizer
+from ._solvers import Descent, run_lbfgs, warn_of_limit
 
 _PRECISIONS = ("auto", "f32", "f64", "mixed")
 _SPARSE_FORMATS = ["csr", "csc"]
-# So few are predicted sooner than the library can lay the weights out for its kernels.
-_FEW_ROWS = 64
 
 
 def beside(result: Any, X: Any) -> Any:
@@ -35,6 +34,7 @@ def beside(result: Any, X: Any) -> Any:
 
 class Perceptron(BaseEstimator):
     _epochs_without_gain = 0
+    _optimizer: Optimizer
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._train(X, y, sample_weight, is_partial=False)
@@ -64,7 +64,7 @@ class Perceptron(BaseEstimator):
         self.__dict__.update((name, value) for name, value in parameters.items() if name != "self")
 
     def _net(self) -> Net:
-        return Net.of(self.coefs_, self.intercepts_, self.activation, self.out_activation_)
+        return Net(self.coefs_, self.intercepts_, self.activation, self.out_activation_)
 
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -73,14 +73,11 @@ class Perceptron(BaseEstimator):
             X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
         dtype = np.result_type(weights, _dtype_of(X)) if self.precision == "auto" else weights.dtype
-        if (gpu_of(X) == HOST and X.shape[0] <= _FEW_ROWS) or self.out_activation_ not in LINKS:
-            X = to_host(X).astype(dtype, copy=False)
-            return plain_outputs(X, self.coefs_, self.intercepts_, self.activation, self.out_activation_)
-        return self._net().predict(X, dtype != np.float32, prediction_device(self.device))
+        return self._net().predict(X, dtype, self.device)
 
     def _train(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> Self:
-        hidden = self._check_parameters(is_partial)
         is_first = not hasattr(self, "coefs_") or not (self.warm_start or is_partial)
+        hidden = self._check_parameters(is_partial, is_first)
         X, y = self._check_data(X, y, is_first)
         targets, self.n_outputs_, link = self._encode(y, is_partial)
         examples = Examples(X, targets, _check_weights(sample_weight, len(targets)))
@@ -90,38 +87,45 @@ class Perceptron(BaseEstimator):
         random = check_random_state(self.random_state)
         if is_first:
             self._begin([X.shape[1], *hidden, self.n_outputs_], link, dtype, random)
-        if not is_partial or not hasattr(self, "_optimizer"):
+        if not is_partial or not hasattr(self, "_optimizer") or self._optimizer.options["optimizer"] == "lbfgs":
             self._optimizer = Optimizer.of(self)
         if self.early_stopping and self.solver != "lbfgs":
             examples = self._hold_out(examples, random)
 
         net = self._net()
         options = self._options(examples, is_partial, random) | {"precision": precision}
-        trainer = make_trainer(net, examples, options, self._optimizer.moments)
         is_lbfgs = self.solver == "lbfgs"
-        ran_out, best = (run_lbfgs(self, trainer), None) if is_lbfgs else self._descend(trainer, examples, is_partial)
-        net = replace(net, weights=trainer.weights() if best is None else best)
-        self._store(net, dtype)
-        self.device_, self.precision_ = trainer.device(), trainer.precision()
+        with self._optimizer.training(net, examples, options, keep=is_partial) as trainer:
+            ran_out, best = (
+                (run_lbfgs(self, trainer), None) if is_lbfgs else self._descend(trainer, examples, is_partial)
+            )
+            weights = (trainer.weights() if best is None else best).astype(dtype, copy=False)
+            coefs, intercepts = split_layers(weights, net.sizes)
+            self._store(coefs, intercepts)
+            if is_partial:
+                self._optimizer.remember(coefs + intercepts)
+            self.device_, self.precision_ = trainer.device(), trainer.precision()
         if ran_out:
             warn_of_limit(self)
-        if not np.isfinite(net.weights).all() or (is_lbfgs and not math.isfinite(self.loss_)):
+        if not np.isfinite(weights).all() or (is_lbfgs and not math.isfinite(self.loss_)):
             raise _native.DivergenceError(
                 "Solver produced non-finite parameter weights. Scale the data, or lower learning_rate_init."
             )
         return self
 
-    def _store(self, net: Net, dtype: Any) -> None:
+    def _store(self, coefs: list[Floats], intercepts: list[Floats]) -> None:
         """In place, as a program may hold one of the arrays to prune or watch it."""
-        for held, layers in zip((self.coefs_, self.intercepts_), net.layers(dtype), strict=True):
+        for held, layers in ((self.coefs_, coefs), (self.intercepts_, intercepts)):
             for place, (old, new) in enumerate(zip(held, layers, strict=True)):
-                if isinstance(old, np.ndarray) and old.flags.writeable and old.dtype == dtype:
+                if isinstance(old, np.ndarray) and old.flags.writeable and old.dtype == new.dtype:
                     old[...] = new
                 else:
-                    held[place] = new
+                    held[place] = new.copy()
 
-    def _check_parameters(self, is_partial: bool) -> list[int]:
-        self._validate_params()
+    def _check_parameters(self, is_partial: bool, is_first: bool) -> list[int]:
+        # As in scikit-learn. It would cost more than a step, and the library checks what a later call can change.
+        if is_first or not is_partial:
+            self._validate_params()
         if not isinstance(self.precision, str) or self.precision not in _PRECISIONS:
             raise _native.OptionError(f"precision must be one of {_PRECISIONS}, not {self.precision!r}.")
         if self.early_stopping and is_partial:
@@ -192,7 +196,7 @@ class Perceptron(BaseEstimator):
             "epochs": 1 if is_partial else int(min(self.max_iter, 300)),
         }
 
-    def _descend(self, trainer: Trainer, examples: Examples, is_partial: bool) -> tuple[bool, Floats | None]:
+    def _descend(self, trainer: _native.NetTrainer, examples: Examples, is_partial: bool) -> tuple[bool, Floats | None]:
         """Returns whether it ran out of epochs, and any weights that early stopping prefers to the last."""
         held_out = examples.held_out
         weights = None if examples.weights is None else examples.weights[held_out]
@@ -207,7 +211,6 @@ class Perceptron(BaseEstimator):
         if len(held_out) and not self.loss_curve_:
             descent.best_weights = trainer.weights()
         ran_out = descent.run(1 if is_partial else self.max_iter)
-        self._optimizer.moments = trainer.moments()
         return ran_out and not is_partial, descent.best_weights
 
 

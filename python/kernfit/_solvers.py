@@ -9,45 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ._nets import NO_MOMENTS, Floats, Moments, Trainer
+from ._native import NetTrainer
+from ._nets import Floats
 
-# The adaptive schedule divides the rate by the first, until it is no more than the second.
-_RATE_DIVISOR, _LEAST_RATE = 5, 1e-6
-
-
-@dataclass
-class Optimizer:
-    """What `partial_fit` carries from call to call. Its settings are those of the first call."""
-
-    options: dict[str, Any]
-    schedule: str
-    power: float
-    first_rate: float
-    rate: float
-    moments: Moments
-
-    @staticmethod
-    def of(model: Any) -> "Optimizer":
-        options = {
-            "optimizer": model.solver,
-            "momentum": float(model.momentum if model.solver == "sgd" else model.beta_1),
-            "nesterov": bool(model.nesterovs_momentum),
-            "square_momentum": float(model.beta_2),
-            "epsilon": float(model.epsilon),
-        }
-        schedule = model.learning_rate if model.solver == "sgd" else "constant"
-        rate = float(model.learning_rate_init)
-        return Optimizer(options, schedule, model.power_t, rate, rate, NO_MOMENTS)
-
-    def end_epoch(self, rows_seen: int) -> None:
-        if self.schedule == "invscaling":
-            self.rate = self.first_rate / (rows_seen + 1) ** self.power
-
-    def try_lower_rate(self) -> bool:
-        if self.schedule != "adaptive" or self.rate <= _LEAST_RATE:
-            return False
-        self.rate /= _RATE_DIVISOR
-        return True
+# Stored pickles look for it in this module.
+from ._optimizer import Optimizer
 
 
 @dataclass
@@ -55,7 +21,7 @@ class Descent:
     """A run of epochs, which keeps the model's loss_curve_, n_iter_ and the like up to date."""
 
     model: Any
-    trainer: Trainer
+    trainer: NetTrainer
     optimizer: Optimizer
     rows: int
     # Scores the held-out rows' outputs, if there is early stopping.
@@ -86,18 +52,18 @@ class Descent:
             print(f"Iteration {model.n_iter_}, loss = {model.loss_:.8f}")
         if not math.isfinite(model.loss_) and not np.isfinite(self.trainer.weights()).all():
             return False
-        is_stuck = self._watch_loss() if self.score is None else self._watch_score(self.score)
+        is_stuck = self._check_loss() if self.score is None else self._check_score(self.score)
         model._epochs_without_gain = model._epochs_without_gain + 1 if is_stuck else 0
         self.optimizer.end_epoch(model.t_)
         return model._epochs_without_gain <= model.n_iter_no_change or self._leave_plateau()
 
-    def _watch_loss(self) -> bool:
+    def _check_loss(self) -> bool:
         model = self.model
         best = math.inf if model.best_loss_ is None else model.best_loss_
         model.best_loss_ = min(best, model.loss_)
         return bool(model.loss_ > best - model.tol)
 
-    def _watch_score(self, score_outputs: Callable[[Floats], float]) -> bool:
+    def _check_score(self, score_outputs: Callable[[Floats], float]) -> bool:
         model = self.model
         outputs = self.trainer.predict_held_out()
         score = score_outputs(outputs) if np.isfinite(outputs).all() else math.nan
@@ -118,10 +84,10 @@ class Descent:
         if goes_on:
             model._epochs_without_gain = 0
         if model.verbose:
-            watched = "Training loss" if self.score is None else "Validation score"
+            monitored = "Training loss" if self.score is None else "Validation score"
             ending = "Learning rate too small. Stopping." if self.optimizer.schedule == "adaptive" else "Stopping."
             print(
-                f"{watched} did not improve more than tol={model.tol:f}",
+                f"{monitored} did not improve more than tol={model.tol:f}",
                 f"for {model.n_iter_no_change} consecutive epochs.",
                 f"Setting learning rate to {self.optimizer.rate:f}" if goes_on else ending,
             )
@@ -140,7 +106,7 @@ def warn_of_limit(model: Any) -> None:
     warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
-def run_lbfgs(model: Any, trainer: Trainer) -> bool:
+def run_lbfgs(model: Any, trainer: NetTrainer) -> bool:
     """Returns whether it ran out of iterations or evaluations."""
     model.n_iter_ = 0
     while True:

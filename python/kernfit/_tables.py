@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import to_host
+from ._few_rows import few_cells, is_single
 from ._files import is_path, read_file
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
@@ -64,6 +65,22 @@ def as_table(
     return table
 
 
+def as_input_table(data: Any, model: _native.Model, names: list[str] | None, **reading: Any) -> _native.Table:
+    """`as_table`, for a model to predict from. It is quick for a few rows, whose columns may come in another order."""
+    if (few := few_cells(data, names)) is None:
+        return as_table(data, model, names, model.categorical, **reading)
+    keys, cells, rows = few
+    table = _native.Table()
+    if declined := table.add_plain_cells(list(map(str, keys)), cells, rows):
+        loose_labels = {_loosely(name) for name in model.categorical}
+        for place in declined:
+            name, values = str(keys[place]), cells[place]
+            if hasattr(data, "columns"):
+                values = data[keys[place]]
+            add_column(table, name, [values] * rows if is_single(values) else values, _loosely(name) in loose_labels)
+    return table
+
+
 def _loosely(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold())
 
@@ -73,12 +90,8 @@ def columns_of(data: Any, names: list[str] | None = None) -> list[tuple[str, Any
     if columns is None:
         return unnamed_columns(data, names)
     # As in a data frame, a single value stands for a whole column of it.
-    rows = max((len(values) for _, values in columns if not _is_single(values)), default=1)
-    return [(name, [values] * rows if _is_single(values) else values) for name, values in columns]
-
-
-def _is_single(values: Any) -> bool:
-    return isinstance(values, str | Real | np.bool_)
+    rows = max((len(values) for _, values in columns if not is_single(values)), default=1)
+    return [(name, [values] * rows if is_single(values) else values) for name, values in columns]
 
 
 def as_dict(table: _native.Table) -> dict[str, Any]:
@@ -97,7 +110,7 @@ def name_or_add(table: _native.Table, wanted: str, column: Any, holds_labels: bo
     if column is None or isinstance(column, str):
         return column
     name = unused_name(wanted, table)
-    add_column(table, name, np.full(table.rows, column) if _is_single(column) else column, holds_labels)
+    add_column(table, name, np.full(table.rows, column) if is_single(column) else column, holds_labels)
     return name
 
 
@@ -110,7 +123,7 @@ def cells_of(values: Any) -> list[Any]:
 
 
 def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool = False) -> None:
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         values = np.where(values.mask, np.array(None), values.data)
     array = np.asarray(to_host(values), dtype=object if isinstance(values, list | tuple) else None)
     kind = array.dtype.kind

@@ -20,7 +20,7 @@ from ._arrays import prediction_device
 from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath, is_path
 from ._problem import Problem, as_names, warn_of_leak
-from ._tables import as_dict, as_table, is_missing, name_or_add, named_columns
+from ._tables import as_dict, as_input_table, as_table, is_missing, name_or_add, named_columns
 
 # The parameters that reach the library as a flag's text would.
 _RECIPE = (
@@ -28,6 +28,7 @@ _RECIPE = (
     *("patience", "tolerance", "validation", "l2", "dropout", "scale", "bins", "precision"),
     *("output_activation", "nesterov"),
 )
+_PLACE_NAME = re.compile(r"c\d+")
 
 
 def option_text(value: Any) -> str:
@@ -100,7 +101,7 @@ class _Tabular(BaseEstimator):
         from ._onnx import export_model
 
         check_is_fitted(self)
-        return export_model(self._model.__getstate__(), getattr(self, "_labels", None))
+        return export_model(self._model, getattr(self, "_labels", None))
 
     def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
         raise NotImplementedError
@@ -161,15 +162,19 @@ class _Tabular(BaseEstimator):
         if isinstance(X, _native.Table):
             return X
         # A matrix's columns are c1, c2, ..., so a model that was made on one finds its own among them.
-        is_by_place = all(re.fullmatch(r"c\d+", name) for name in self._columns) and not hasattr(self, "report_")
+        is_by_place = not hasattr(self, "report_") and all(map(_PLACE_NAME.fullmatch, self._columns))
         names = None if is_by_place and np.shape(X)[1:] > (len(self._columns),) else self._columns
-        return as_table(X, self._model, names, self._model.categorical, threads=self.threads, is_scored=is_scored)
+        return as_input_table(X, self._model, names, threads=self.threads, is_scored=is_scored)
 
-    def _predict(self, X: Any, probabilities: bool) -> list[Any]:
-        check_is_fitted(self)
+    def _predict(self, X: Any, probabilities: bool) -> NDArray[np.float64]:
+        """A column for each target or, with `probabilities`, for each class in the model's order."""
+        # scikit-learn's check takes as long as a row's prediction.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         predicted = self._model.predict(self._read(X), probabilities, prediction_device(self.device), self.threads)
-        warn_of(predicted.notes)
-        return list(as_dict(predicted).values())
+        if notes := predicted.notes:
+            warn_of(notes)
+        return predicted.matrix(1 if probabilities else 0)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -190,8 +195,8 @@ class TabularRegressor(RegressorMixin, _Tabular):
     _task = "regression"
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        columns = self._predict(X, False)
-        return np.asarray(columns[0]) if len(columns) == 1 else np.column_stack(columns)
+        values = self._predict(X, False)
+        return values[:, 0] if values.shape[1] == 1 else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². The arguments are as in `fit`, and rows without a target are left out."""
@@ -219,7 +224,7 @@ class TabularClassifier(ClassifierMixin, _Tabular):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A column for each of `classes_`."""
-        return np.column_stack(self._predict(X, True)[1:])[:, np.argsort(self._labels)]
+        return self._predict(X, True).take(self._labels.argsort(), axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. The arguments are as in `fit`, and rows without a target are left out."""

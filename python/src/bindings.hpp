@@ -25,6 +25,7 @@ void bind_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_nets(nb::module_& module);
 void bind_training(nb::module_& module);
+void bind_exporting(nb::module_& module);
 void bind_fitting(nb::module_& module);
 
 // A view, with whatever keeps its memory alive.
@@ -42,6 +43,10 @@ struct SharedArray {
 nb::object to_numpy(std::vector<double> values);
 inline std::vector<double> to_vector(const Numbers& values) { return {values.data(), values.data() + values.size()}; }
 inline nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+// Adds the columns whose cells are all plain numbers, text, booleans or gaps. Returns the places of the others.
+std::vector<std::size_t> add_plain_cells(Table& table, const std::vector<std::string>& names, const nb::list& columns,
+                                         std::size_t rows);
 
 // A message of the library, with its flags spelt as keywords: --no-polish becomes no_polish.
 nb::str in_python_words(std::string_view message);

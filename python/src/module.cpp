@@ -113,5 +113,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tables(module);
   bind_nets(module);
   bind_training(module);
+  bind_exporting(module);
   bind_fitting(module);
 }

@@ -50,6 +50,18 @@ nb::object cells_of(const Column& column) {
   return cells;
 }
 
+// The columns from `first` on, which must hold numbers.
+nb::object matrix_of(const Table& table, std::size_t first) {
+  const std::size_t width = table.columns.size() - std::min(first, table.columns.size());
+  const std::size_t rows = table.rows();
+  Array matrix(DType::float64, {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(width)});
+  auto* const values = static_cast<double*>(matrix.view().data);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t at = 0; at < width; ++at) values[row * width + at] = table.columns[first + at].numbers.at(row);
+  }
+  return SharedArray::of(std::move(matrix)).to_numpy();
+}
+
 }  // namespace
 
 void bind_tables(nb::module_& module) {
@@ -72,6 +84,7 @@ void bind_tables(nb::module_& module) {
                           const Labels& labels) { table.columns.push_back(text_column(name, codes, labels)); })
       .def("add_verbatim", [](Table& table, const std::string& name, const Codes& codes,
                               const Labels& labels) { table.verbatim.push_back(text_column(name, codes, labels)); })
+      .def("add_plain_cells", add_plain_cells)
       .def("remove",
            [](Table& table, const std::string& name) {
              std::erase_if(table.columns, [&](const Column& column) { return column.name == name; });
@@ -81,6 +94,7 @@ void bind_tables(nb::module_& module) {
            [](Table& table, const std::string& name, std::size_t rows, const std::string& fault) {
              table.columns.emplace_back(Column::of_numbers(name, std::vector<double>(rows))).fault = fault;
            })
+      .def("matrix", matrix_of)
       .def("cells", [](const Table& table, std::size_t column) { return cells_of(table.columns.at(column)); });
 }
 

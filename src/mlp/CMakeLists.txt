@@ -1,15 +1,16 @@
-kernfit_sources(kernfit_library net/architecture.cpp)
+kernfit_sources(kernfit_library net/architecture.cpp net/link.cpp)
 kernfit_sources(kernfit_library engine/cost_model.cpp engine/lbfgs.cpp engine/lbfgs_engine.cpp engine/precision.cpp
-                engine/cpu/engine.cpp engine/cpu/net.cpp engine/cpu/workspace.cpp)
+                engine/cpu/engine.cpp engine/cpu/net.cpp)
+kernfit_sources(kernfit_vectorized UNIT loops engine/cpu/workspace.cpp)
 kernfit_simd_sources(engine/cpu/kernels.cpp)
 kernfit_sources(kernfit_library options/named_options.cpp options/recipes.cpp options/settings.cpp)
 kernfit_sources(kernfit_library data/encoding.cpp data/feature_match.cpp data/features.cpp data/folds.cpp
                 data/input_rules.cpp data/problem.cpp data/scaling.cpp data/splits.cpp data/targets.cpp)
-kernfit_sources(kernfit_vectorized UNIT loops data/arrays.cpp data/examples.cpp)
+kernfit_sources(kernfit_vectorized UNIT loops data/arrays.cpp data/examples.cpp data/sparse_rows.cpp)
 kernfit_sources(kernfit_library model/ensemble.cpp model/evaluation.cpp model/model.cpp model/predict_arrays.cpp
-                model/predictions.cpp model/score.cpp)
-kernfit_sources(kernfit_library train/epochs.cpp train/loss_log.cpp train/net_trainer.cpp train/schedule.cpp
-                train/train.cpp train/trainer.cpp)
+                model/predict_in_place.cpp model/predictions.cpp model/score.cpp)
+kernfit_sources(kernfit_library train/array_options.cpp train/array_trainer.cpp train/epochs.cpp train/loss_log.cpp
+                train/recipe_schedule.cpp train/table_trainer.cpp train/train.cpp)
 kernfit_sources(kernfit_cold UNIT json model/model_file.cpp tune/checkpoint.cpp tune/cross_validator.cpp
                 tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 

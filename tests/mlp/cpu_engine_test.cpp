@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "mlp/model/predict_in_place.hpp"
 #include "mlp/trial.hpp"
 #include "runtime/threads.hpp"
 
@@ -64,6 +67,45 @@ TEST_P(CpuEngine, PredictsLikeTheReference) {
     expect_logits_like_reference<double>(
         trial, [&](const auto& nets) { return make_cpu_predictor<double>(trial.method.net, nets, 2, GetParam()); });
   }
+}
+
+template <class Real>
+void expect_in_place_like_reference(const Trial& trial, std::int64_t rows, double tolerance) {
+  Architecture net = trial.method.net;
+  net.objective = Objective::squared;
+  net.output_activation = Activation::identity;
+  // Each is an allocation of its own, so that the sanitizer sees a read past its end.
+  std::vector<std::vector<Real>> arrays;
+  const double* next = trial.start.data();
+  const auto take = [&](int count) {
+    next += count;
+    return arrays.emplace_back(next - count, next).data();
+  };
+  BorrowedLayers<Real> layers;
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    const int outputs = net.sizes[layer + 1];
+    layers.push_back({net.sizes[layer], outputs, take(net.sizes[layer] * outputs), take(outputs)});
+  }
+  reference::Examples examples{static_cast<std::size_t>(rows), std::vector<double>(rows * net.inputs())};
+  std::mt19937 random(rows);
+  for (double& value : examples.inputs) value = std::normal_distribution<float>()(random);
+  const std::vector<double> expected = reference::logits(net, trial.start, examples);
+  const ConstView inputs = view_of(examples.inputs.data(), {rows, net.inputs()});
+  const std::vector<Real> found = predict_in_place(net, layers, inputs, 2).template values<Real>();
+  EXPECT_TRUE(std::ranges::equal(found, expected, [&](double a, double b) { return std::abs(a - b) < tolerance; }))
+      << trial.description() << ", " << rows << " rows";
+}
+
+TEST_P(CpuEngine, PredictsInPlaceLikeTheReference) {
+  ::setenv("KERNFIT_ISA", std::string(isa_name(GetParam())).c_str(), 1);
+  for (int number = 0; number < 40; ++number) {
+    const Trial trial(number, {{0, 3}, {1, number % 2 == 0 ? 4 : 40}, {1, number % 3 == 0 ? 9 : 150}, {1, 20}, {1, 1}});
+    for (const int rows : {1, 2 + number, number % 10 == 1 ? 150 : 0}) {
+      expect_in_place_like_reference<float>(trial, rows, 1e-4);
+      expect_in_place_like_reference<double>(trial, rows, 1e-12);
+    }
+  }
+  ::unsetenv("KERNFIT_ISA");
 }
 
 INSTANTIATE_TEST_SUITE_P(, CpuEngine, ::testing::ValuesIn(supported_isas()),

@@ -1,10 +1,9 @@
 // A net on plain arrays. The Python tests compare it with scikit-learn's.
-#include "mlp/net/architecture.hpp"
-
 #include <numeric>
 #include <random>
 
 #include "kernfit/net.hpp"
+#include "mlp/net/architecture.hpp"
 #include "support/back_ends.hpp"
 #include "support/scratch.hpp"
 
@@ -80,6 +79,80 @@ TEST_P(ArrayNet, GoesOnFromAnothersMomentsWithInputsOfAnyLayout) {
     NetTrainer second(net, {view, data().targets, data().weights}, options, moments);
     EXPECT_EQ(second.run_epoch(0.01).loss, loss);
     EXPECT_EQ(second.weights(), first.weights());
+  }
+}
+
+TEST_P(ArrayNet, ResumesAsANewTrainerWould) {
+  Net net = make_net({5, 301, 67, 2});
+  NetOptions options{.batch = 20, .compute = compute()};
+  NetTrainer kept(net, data(), options);
+  const std::vector<std::function<void()>> changes{[] {},
+                                                   [&] { options.l2 = 0.5; },
+                                                   [&] { net.weights[1999] += 1; },
+                                                   [&] { options.batch = 1; },
+                                                   [&] { options.batch = 53; },
+                                                   [&] { net.activation = Activation::relu; },
+                                                   [&] { options.precision = Precision::f64, net.weights[0] = 0.1; },
+                                                   [&] { options.optimizer = Optimizer::sgd; }};
+  for (const auto& change : changes) {
+    kept.run_epoch(0.001);
+    kept.release_data();
+    net.weights = kept.weights();
+    change();
+    targets[0] += 1;
+    Net given = net;
+    if (net.weights == kept.weights()) given.weights.clear();
+    const auto outcome = [](NetTrainer& trainer) {
+      const double loss = trainer.run_epoch(0.001).loss;
+      return std::tuple(loss, trainer.weights(), trainer.moments().first, trainer.moments().steps);
+    };
+    const auto expected = [&] {
+      NetTrainer fresh(net, data(), options, kept.moments());
+      return outcome(fresh);
+    }();
+    EXPECT_TRUE(fails_with<OptionError>("has no data", [&] { kept.run_epoch(0.001); }));
+    EXPECT_TRUE(fails_with("a column for each", [&] { kept.resume(given, {data().inputs, data().inputs}, options); }));
+    kept.resume(given, data(), options);
+    EXPECT_TRUE(outcome(kept) == expected);
+  }
+}
+
+TEST_P(ArrayNet, TakesSparseInputsAsDenseOnes) {
+  // On the CPU, the second is made dense in chunks.
+  for (const std::int64_t width : {9, 50'001}) {
+    std::vector<double> dense(rows * width);
+    std::vector<std::int32_t> columns;
+    std::vector<std::int64_t> starts{0};
+    for (std::int64_t row = 0; row < rows; ++row) {
+      for (std::int64_t entry = 0; entry < row % 6; ++entry) {
+        const auto column = static_cast<std::int32_t>((row + entry * entry * 4999) % width);
+        dense[row * width + column] += inputs[columns.size()];
+        columns.push_back(column);
+      }
+      starts.push_back(std::ssize(columns));
+    }
+    const Shape entries{std::ssize(columns)};
+    const SparseView sparse{view_of(inputs.data(), entries), view_of(columns.data(), entries),
+                            view_of(starts.data(), {rows + 1}), width};
+    Net net = make_net({static_cast<int>(width), 3, 2});
+    NetData as_dense = data();
+    as_dense.inputs = view_of(dense.data(), {rows, width});
+    NetData as_sparse = data();
+    as_sparse.sparse_inputs = sparse;
+    const NetOptions options{.batch = 7, .precision = Precision::f64, .compute = compute()};
+    NetTrainer one(net, as_dense, options);
+    NetTrainer other(net, as_sparse, options);
+    for (int epoch = 0; epoch < 2; ++epoch) EXPECT_NEAR(other.run_epoch(0.01).loss, one.run_epoch(0.01).loss, 1e-12);
+    net.weights = one.weights();
+    EXPECT_TRUE(other.weights() == net.weights);
+    const auto expected = predict(net, as_dense.inputs, DType::float64, compute()).values<double>();
+    const auto found = predict_sparse(net, sparse, DType::float64).values<double>();
+    EXPECT_TRUE(std::ranges::equal(found, expected, [](double a, double b) { return std::abs(a - b) < 1e-12; }));
+
+    starts[5] = 0;
+    EXPECT_TRUE(fails_with("start in order", [&] { predict_sparse(net, sparse, DType::float32); }));
+    columns[3] = -1;
+    EXPECT_TRUE(fails_with("a column that they do not have", [&] { NetTrainer(net, as_sparse, options); }));
   }
 }
 

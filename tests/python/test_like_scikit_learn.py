@@ -53,7 +53,7 @@ def public_attributes(model):
     return {name for name in vars(model) if name.endswith("_") and not name.startswith("_")}
 
 
-def assert_same(ours, theirs):
+def assert_same(ours, theirs, inputs=X):
     assert public_attributes(ours) - {"device_", "precision_"} == public_attributes(theirs)
     assert [getattr(ours, name) for name in FITTED] == [getattr(theirs, name) for name in FITTED]
     for name in ("loss_curve_", "loss_", "best_loss_", "validation_scores_", "best_validation_score_"):
@@ -62,10 +62,10 @@ def assert_same(ours, theirs):
     for own, other in zip(ours.coefs_ + ours.intercepts_, theirs.coefs_ + theirs.intercepts_, strict=True):
         assert_allclose(own, other, atol=1e-8, strict=True)
     if hasattr(theirs, "classes_"):
-        assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
-        assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X), atol=1e-7, strict=True)
+        assert_array_equal(ours.predict(inputs), theirs.predict(inputs), strict=True)
+        assert_allclose(ours.predict_log_proba(inputs), theirs.predict_log_proba(inputs), atol=1e-7, strict=True)
     else:
-        assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-8, strict=True)
+        assert_allclose(ours.predict(inputs), theirs.predict(inputs), atol=1e-8, strict=True)
 
 
 @pytest.mark.parametrize("name", ["MLPRegressor", "MLPClassifier"])
@@ -112,14 +112,13 @@ def test_a_warm_start(setting):
     assert_same(*(model.fit(X, y).set_params(alpha=1).fit(X[::-1], y[::-1]) for model in (ours, theirs)))
 
 
-@pytest.mark.parametrize("dense_numbers", [1000, 10**6])
+# The wider inputs are made dense in several chunks.
+@pytest.mark.parametrize("empty_columns", [0, 20_000])
 @pytest.mark.parametrize("setting", ["adam", "early stopping"])
-def test_sparse_input(setting, dense_numbers, monkeypatch):
-    monkeypatch.setattr("kernfit._nets._DENSE_NUMBERS", dense_numbers)
-    inputs = sparse.csc_array(X * (X > 0.3))
-    ours, theirs, y = make_pair("three labels", **SETTINGS[setting])
-    assert_same(ours.fit(inputs, y, WEIGHTS), theirs.fit(inputs, y, WEIGHTS))
-    assert_allclose(ours.predict_proba(inputs), theirs.predict_proba(inputs), atol=1e-8)
+def test_sparse_input(setting, empty_columns, device):
+    inputs = sparse.hstack([sparse.csc_array(X * (X > 0.3)), sparse.csc_array((311, empty_columns))], format="csc")
+    ours, theirs, y = make_pair("three labels", device, hidden_layer_sizes=5, max_iter=6, **SETTINGS[setting])
+    assert_same(ours.fit(inputs, y, WEIGHTS), theirs.fit(inputs, y, WEIGHTS), inputs)
 
 
 @pytest.mark.parametrize("task", ["one target", "counts", "two classes", "three classes", "three labels"])

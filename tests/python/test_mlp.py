@@ -1,4 +1,7 @@
+import copy
 import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -52,6 +55,72 @@ def test_a_pickle_between_partial_fits_changes_nothing(device):
         return model.coefs_[0]
 
     assert_array_equal(run(4), run(None))
+
+
+EDITS = {
+    "nothing": lambda model: None,
+    "a weight": lambda model: model.coefs_[1].__setitem__((3, 4), 0.5),
+    "a bias": lambda model: model.intercepts_[2].__iadd__(1),
+    "a layer": lambda model: model.coefs_.__setitem__(0, np.asfortranarray(model.coefs_[0] / 2)),
+    "alpha": lambda model: model.set_params(alpha=model.alpha * 30),
+    "batch": lambda model: model.set_params(batch_size=1 if model.batch_size != 1 else 7),
+    "activation": lambda model: model.set_params(activation="tanh" if model.activation == "relu" else "relu"),
+    "precision": lambda model: model.set_params(precision="f32" if model.precision != "f32" else "f64"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_kept_layout_follows_changes_between_partial_fits(edit, device):
+    model = MLPRegressor(hidden_layer_sizes=(37, 19), random_state=1, device=device).partial_fit(X, Y)
+    for first in range(0, 200, 50):
+        EDITS[edit](model)
+        # A copy lays the net out afresh.
+        fresh = copy.deepcopy(model)
+        for each in (model, fresh):
+            each.partial_fit(X[first : first + 50], Y[first : first + 50])
+        for own, other in zip(model.coefs_ + model.intercepts_, fresh.coefs_ + fresh.intercepts_, strict=True):
+            assert_array_equal(own, other, strict=True)
+
+
+def test_a_partial_fit_that_fails_loses_nothing():
+    model = MLPRegressor(random_state=1).partial_fit(X, Y)
+    untouched = copy.deepcopy(model)
+    with pytest.raises(ValueError, match="a weight of 0 or more"):
+        model.partial_fit(X, Y, Y)
+    with pytest.raises(ValueError, match="must be 0 or more"):
+        model.set_params(alpha=-1).partial_fit(X, Y)
+    model.set_params(alpha=untouched.alpha)
+    assert_array_equal(model.partial_fit(X, Y).coefs_[0], untouched.partial_fit(X, Y).coefs_[0])
+
+
+def test_partial_fit_lets_go_of_its_rows_and_serves_any_thread(device):
+    rows = X.copy()
+    held = weakref.ref(rows)
+    model = MLPRegressor(device=device).partial_fit(rows, Y)
+    del rows
+    assert held() is None
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda first: copy.deepcopy(model.partial_fit(X[first:], Y[first:])._optimizer), range(30)))
+    assert model.t_ == 31 * len(X) - sum(range(30))
+
+
+def test_partial_fit_goes_on_from_lbfgs():
+    model = MLPRegressor(solver="lbfgs", max_iter=5, random_state=0).fit(X, Y)
+    assert pickle.loads(pickle.dumps(model.set_params(solver="adam").partial_fit(X, Y)))._optimizer.moments[1].any()
+
+
+def test_a_prediction_reads_the_present_weights_and_output_activation():
+    model = MLPRegressor(max_iter=2).fit(X, Y)
+    model.predict(X[:1])
+    model.coefs_[0][2] = 0
+    model.out_activation_ = "relu"
+    hidden = np.maximum(X @ model.coefs_[0] + model.intercepts_[0], 0)
+    expected = np.maximum(hidden @ model.coefs_[1] + model.intercepts_[1], 0).ravel()
+    for rows in (1, 2000):
+        assert model.predict(X[:rows]) == pytest.approx(expected[:rows], abs=1e-12)
+    model.intercepts_[0] = model.intercepts_[0][:-1]
+    with pytest.raises(ValueError, match="do not make a net"):
+        model.predict(X[:1])
 
 
 def test_a_model_from_a_gpu_predicts_without_it():

@@ -1,12 +1,12 @@
 #include "mlp/data/arrays.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "core/format.hpp"
 #include "kernfit/linalg.hpp"
 #include "linalg/views.hpp"
-#include "mlp/model/predictions.hpp"
-#include "mlp/net/scalar_math.hpp"
+#include "mlp/data/sparse_rows.hpp"
 
 namespace kernfit::mlp::arrays {
 namespace {
@@ -37,7 +37,7 @@ bool are_finite_on_gpu(const ConstView& dense) {
 
 }  // namespace
 
-Architecture architecture_of(const Net& net) {
+Architecture architecture_of(const Net& net, bool with_weights) {
   constexpr std::array objectives{Objective::squared, Objective::poisson, Objective::logistic, Objective::softmax};
   if (net.sizes.size() < 2 || net.sizes.size() > max_layers + 1 || std::ranges::min(net.sizes) < 1) {
     throw OptionError(
@@ -47,7 +47,7 @@ Architecture architecture_of(const Net& net) {
                      objectives.at(static_cast<std::size_t>(net.link))};
   if (shape.parameters() > max_parameters)
     throw OptionError(formatted("a net may have at most {} weights.", max_parameters));
-  if (shape.parameters() != net.weights.size()) {
+  if (with_weights && shape.parameters() != net.weights.size()) {
     throw OptionError(
         formatted("a net of these sizes has {} weights, not {}.", shape.parameters(), net.weights.size()));
   }
@@ -60,13 +60,21 @@ Rules<double> plain_rules(int inputs) {
   return rules;
 }
 
+std::size_t checked_rows(const Shape& inputs, const Architecture& net) {
+  if (inputs.size() != 2 || inputs[1] != net.inputs() || std::cmp_greater(inputs[0], max_rows)) {
+    throw InputError(formatted("the inputs are {}, and the net takes up to {} rows of {}.", linalg::shape_text(inputs),
+                               max_rows, net.inputs()));
+  }
+  return inputs[0];
+}
+
+std::size_t rows_of(const NetData& data, const Architecture& net) {
+  return data.sparse_inputs ? rows_of(*data.sparse_inputs, net) : rows_of(data.inputs, net);
+}
+
 std::size_t rows_of(const ConstView& inputs, const Architecture& net) {
   linalg::check_view(inputs, "the inputs");
-  if (inputs.shape.size() != 2 || inputs.shape[1] != net.inputs() || std::cmp_greater(inputs.shape[0], max_rows)) {
-    throw InputError(formatted("the inputs are {}, and the net takes up to {} rows of {}.",
-                               linalg::shape_text(inputs.shape), max_rows, net.inputs()));
-  }
-  return inputs.shape[0];
+  return checked_rows(inputs.shape, net);
 }
 
 Compute compute_for(const ConstView& inputs, Compute compute) {
@@ -106,28 +114,9 @@ Inputs<Real>::Inputs(const ConstView& inputs, const Device& device)
   check_finite<Real>(borrowed_.is_on_gpu ? are_finite_on_gpu(inputs) : are_finite(values), "the inputs");
 }
 
-template <class Real>
-void link_rows(const Architecture& net, std::span<const double> logits, Real* outputs) {
-  if (net.objective != Objective::softmax) {
-    std::ranges::transform(logits, outputs, [&](double logit) {
-      return net.objective == Objective::squared   ? logit
-             : net.objective == Objective::poisson ? std::exp(logit)
-                                                   : sigmoid(logit);
-    });
-    return;
-  }
-  std::vector<double> shares(net.outputs());
-  for (std::size_t first = 0; first < logits.size(); first += shares.size()) {
-    softmax(logits.subspan(first, shares.size()), shares);
-    std::ranges::copy(shares, outputs + first);
-  }
-}
-
 template std::vector<float> finite_values(const ConstView&, const char*);
 template std::vector<double> finite_values(const ConstView&, const char*);
 template class Inputs<float>;
 template class Inputs<double>;
-template void link_rows(const Architecture&, std::span<const double>, float*);
-template void link_rows(const Architecture&, std::span<const double>, double*);
 
 }  // namespace kernfit::mlp::arrays

@@ -9,10 +9,12 @@
 namespace kernfit::mlp::arrays {
 
 // Throws OptionError unless the net makes sense.
-Architecture architecture_of(const Net& net);
+Architecture architecture_of(const Net& net, bool with_weights = true);
 // They pass each input on as it is.
 Rules<double> plain_rules(int inputs);
-// Throws InputError unless it has a column for each input.
+// These throw InputError unless there is a column for each input.
+std::size_t checked_rows(const Shape& inputs, const Architecture& net);
+std::size_t rows_of(const NetData& data, const Architecture& net);
 std::size_t rows_of(const ConstView& inputs, const Architecture& net);
 // "auto" and "cuda" follow inputs that are on a GPU.
 Compute compute_for(const ConstView& inputs, Compute compute);
@@ -37,9 +39,5 @@ class Inputs {
   std::vector<Real> copy_;
   typename Samples<Real>::Borrowed borrowed_;
 };
-
-// Takes rows of the last layer's sums through its activation.
-template <class Real>
-void link_rows(const Architecture& net, std::span<const double> logits, Real* outputs);
 
 }  // namespace kernfit::mlp::arrays

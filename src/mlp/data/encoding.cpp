@@ -18,21 +18,29 @@ int Encoding::outputs() const {
   return classes.size() == 2 ? 1 : static_cast<int>(classes.size());
 }
 
-FeatureEncoder::FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes)
+CategoryIndexes index_categories(const Encoding& encoding) {
+  CategoryIndexes indexes;
+  indexes.reserve(encoding.features.size());
+  for (const Feature& feature : encoding.features) indexes.push_back(io::label_index(feature.categories));
+  return indexes;
+}
+
+FeatureEncoder::FeatureEncoder(const Encoding& encoding, const CategoryIndexes& indexes, const Table& table,
+                               std::vector<std::string>& notes)
     : table_(table) {
   check_unnamed_columns(encoding, table, notes);
   const io::NameIndex known(table.columns, &Column::name);
   for (const Feature& feature : encoding.features) {
     Source& source =
         sources_.emplace_back(Source{&feature, &match_feature(feature, encoding.conventions, table, known, notes)});
-    if (feature.is_categorical()) match_categories(source, notes);
+    if (feature.is_categorical()) match_categories(source, indexes[sources_.size() - 1], notes);
   }
 }
 
-void FeatureEncoder::match_categories(Source& source, std::vector<std::string>& notes) const {
+void FeatureEncoder::match_categories(Source& source, const io::NameIndex& known,
+                                      std::vector<std::string>& notes) const {
   const Feature& feature = *source.feature;
   const Column text = io::as_text(*source.column);
-  const io::NameIndex known = io::label_index(feature.categories);
   constexpr int unknown = -1;
   std::vector<int> by_code;
   by_code.reserve(text.labels.size());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/column_names.hpp"
 #include "kernfit/model.hpp"
 #include "mlp/engine/data_view.hpp"
 
@@ -66,11 +67,16 @@ struct InputTransform {
 template <class Real>
 Real stored_number(const Scaling& storage, const Table& table, const Column& column, std::size_t row);
 
+// One for each feature.
+using CategoryIndexes = std::vector<io::NameIndex>;
+CategoryIndexes index_categories(const Encoding& encoding);
+
 // An encoding's features, matched to the columns of one table.
 class FeatureEncoder {
  public:
   // Throws if a feature is absent or of the wrong kind. Adds notes on values that training never saw.
-  FeatureEncoder(const Encoding& encoding, const Table& table, std::vector<std::string>& notes);
+  FeatureEncoder(const Encoding& encoding, const CategoryIndexes& indexes, const Table& table,
+                 std::vector<std::string>& notes);
 
   // For a categorical feature, each row's category as the samples hold it.
   const std::vector<float>& categories(std::size_t feature) const { return sources_[feature].categories; }
@@ -87,7 +93,7 @@ class FeatureEncoder {
     std::vector<float> categories;
   };
 
-  void match_categories(Source& source, std::vector<std::string>& notes) const;
+  void match_categories(Source& source, const io::NameIndex& known, std::vector<std::string>& notes) const;
 
   const Table& table_;
   std::vector<Source> sources_;

@@ -10,7 +10,7 @@
 #include "mlp/data/input_rules.hpp"
 #include "mlp/data/scaling.hpp"
 #include "mlp/data/splits.hpp"
-#include "mlp/engine/precision.hpp"
+#include "mlp/net/scalar_math.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
@@ -60,6 +60,21 @@ Rules<Real> checked(const Rules<double>& rules, const Problem& problem) {
   return rounded<Real>(rules);
 }
 
+ValueRanges value_ranges(const Problem& problem, const InputTransform& transform) {
+  ValueRanges ranges;
+  for (const auto& [column, rule] : transform.inputs) {
+    const Feature& feature = problem.encoding().features[column];
+    if (feature.is_categorical()) continue;
+    const auto& [storage, least, most] = feature.numbers;
+    ranges.inputs.push_back({make_input(rule, storage.apply(least)), make_input(rule, storage.apply(most))});
+  }
+  for (const Scaling& scaling : transform.targets) {
+    const NumberColumn& numbers = problem.target_numbers()[ranges.targets.size()];
+    ranges.targets.push_back({scaling.apply(numbers.least), scaling.apply(numbers.most)});
+  }
+  return ranges;
+}
+
 }  // namespace
 
 double Fold::weight_of(const Targets& targets, const RowList& some) const {
@@ -95,7 +110,7 @@ std::vector<Fold> make_folds(const Problem& problem, const Preparation& preparat
     for (const Rules<double>& own : rules)
       fold.transform.inputs.insert(fold.transform.inputs.end(), own.begin(), own.end());
     fit_labels(fold, problem, preparation, weighted);
-    fold.half_risk = half_precision_risk(problem, fold.transform);
+    fold.ranges = value_ranges(problem, fold.transform);
     inputs = std::max(inputs, fold.inputs());
   }
   for (Fold& fold : folds) fold.transform.inputs.resize(inputs);

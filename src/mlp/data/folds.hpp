@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlp/data/problem.hpp"
+#include "mlp/engine/precision.hpp"
 
 namespace kernfit::mlp {
 
@@ -14,8 +15,8 @@ struct Fold {
   std::vector<double> class_weights;
   // Brings the training rows' weights, times their classes', to a mean of 1.
   double weight_gain = 1;
-  // Why fp16 operands could spoil training on these numbers, or empty.
-  std::string half_risk;
+  // Of the whole table, after `transform`.
+  ValueRanges ranges;
 
   int inputs() const { return static_cast<int>(transform.inputs.size()); }
   // The sum of these rows' weights in the loss.

@@ -10,7 +10,7 @@ namespace kernfit::mlp {
 struct LabelledTable {
   // Adds notes on what is new to the encoding.
   LabelledTable(const Table& source, const Encoding& encoding, Targets known, std::vector<std::string>& notes)
-      : table(source), targets(std::move(known)), features(encoding, source, notes) {}
+      : table(source), targets(std::move(known)), features(encoding, index_categories(encoding), source, notes) {}
 
   const Table& table;
   Targets targets;

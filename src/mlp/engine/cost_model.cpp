@@ -11,11 +11,6 @@ constexpr double gpu_rate = 2e12;
 constexpr double gpu_half_rate = 2e13;
 constexpr double transfer_numbers_per_second = 2e9;
 
-// Early stopping usually ends a run within a few hundred epochs, whatever is allowed.
-double likely_epochs(const Settings& settings) {
-  return settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
-}
-
 // The least time of a step, however little it does.
 double gpu_latency(const Method& method) {
   const std::size_t parameters = method.net.parameters();
@@ -46,14 +41,6 @@ TimeEstimate estimate_training(const std::vector<Run>& runs, int threads) {
   }
   estimate.gpu += longest_wait;
   return estimate;
-}
-
-TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads) {
-  std::vector<Run> runs;
-  runs.reserve(tasks.size());
-  for (const NetTask& task : tasks)
-    runs.push_back({task.method, task.settings->precision, likely_epochs(*task.settings)});
-  return estimate_training(runs, threads);
 }
 
 TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, bool is_f64, int threads) {

@@ -2,7 +2,8 @@
 // docs/performance.md, and err towards the CPU for a card slower than those.
 #pragma once
 
-#include "mlp/train/trainer.hpp"
+#include "mlp/engine/engine.hpp"
+#include "runtime/devices.hpp"
 
 namespace kernfit::mlp {
 
@@ -14,7 +15,6 @@ struct Run {
 
 // For nets that train side by side.
 TimeEstimate estimate_training(const std::vector<Run>& runs, int threads);
-TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads);
 TimeEstimate estimate_prediction(const Architecture& net, std::size_t rows, bool is_f64, int threads);
 
 }  // namespace kernfit::mlp

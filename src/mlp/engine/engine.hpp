@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "kernfit/device.hpp"
@@ -32,7 +33,12 @@ struct Job {
   Method method;
   Weights start;
   const DataView<Real>* data = nullptr;
+  // Empty for zeros. `LbfgsEngine` writes them to the back end.
+  Weights first_moments;
+  Weights second_moments;
 };
+
+using AnyDataView = std::variant<const DataView<float>*, const DataView<double>*>;
 
 // Nets go by their place among the engine's jobs. No net appears twice in one call.
 using Nets = std::span<const std::size_t>;
@@ -73,6 +79,10 @@ class Engine {
   virtual Weights read(std::size_t net, Field field) const = 0;
   virtual void write(std::size_t net, Field field, const Weights& values) = 0;
   Weights weights(std::size_t net) const { return read(net, Field::weights); }
+
+  // Gives the net other rows and settings, and keeps its weights and moments where they lie. Returns false, with
+  // nothing changed, if that takes a new engine.
+  virtual bool rebind(std::size_t /*net*/, const Method&, AnyDataView) { return false; }
 };
 
 // Both must outlive the predictor.

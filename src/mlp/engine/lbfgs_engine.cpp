@@ -26,6 +26,13 @@ LbfgsEngine::LbfgsEngine(std::vector<Job<Real>> jobs, const Device& device) {
     method = {method.net, Rule::momentum, {.rows = run.rows, .batch = run.batch, .l2 = run.l2, .shuffles = false}};
   }
   inner_ = device.gpu ? make_gpu_engine(jobs, *device.gpu) : make_cpu_engine(jobs, device.threads, chosen_isa());
+  for (std::size_t net = 0; net < jobs.size(); ++net) {
+    const int count = searches_.contains(net) ? 0 : moment_count(jobs[net].method.rule);
+    if (count > 0 && !jobs[net].first_moments.empty())
+      inner_->write(net, Field::first_moments, jobs[net].first_moments);
+    if (count > 1 && !jobs[net].second_moments.empty())
+      inner_->write(net, Field::second_moments, jobs[net].second_moments);
+  }
 }
 
 template LbfgsEngine::LbfgsEngine(std::vector<Job<float>>, const Device&);

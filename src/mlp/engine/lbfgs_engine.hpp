@@ -31,6 +31,9 @@ class LbfgsEngine final : public Engine {
   void restore_weights(Nets nets) override { inner_->restore_weights(nets); }
   Weights read(std::size_t net, Field field) const override { return inner_->read(net, field); }
   void write(std::size_t net, Field field, const Weights& values) override { inner_->write(net, field, values); }
+  bool rebind(std::size_t net, const Method& method, AnyDataView data) override {
+    return !method.uses_lbfgs && !searches_.contains(net) && inner_->rebind(net, method, data);
+  }
 
  private:
   struct Search {

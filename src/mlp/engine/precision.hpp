@@ -1,16 +1,26 @@
-// Why fp16 operands could spoil training, or nothing if they should not. The overflows that these cannot foresee show
-// as a divergence, after which the net is trained again in f32.
+// Whether fp16 operands suit a net and its numbers. The overflows that this cannot foresee show as a divergence, after
+// which the epoch loop trains the net again in f32.
 #pragma once
 
 #include <string>
 
-#include "mlp/data/problem.hpp"
+#include "mlp/net/architecture.hpp"
 
 namespace kernfit::mlp {
 
-std::string half_precision_risk(const Problem& problem, const InputTransform& transform);
-std::string half_precision_risk(const Architecture& net);
-// The same judgement, on rows as the net sees them.
-bool suits_half_precision(const Architecture& net, std::span<const float> inputs, std::span<const float> labels);
+struct ValueRange {
+  double least;
+  double most;
+};
+
+// As the net sees them. Categories and classes need no entry.
+struct ValueRanges {
+  std::vector<ValueRange> inputs;
+  std::vector<ValueRange> targets;
+  double largest_weight = 1;
+};
+
+// Why fp16 operands could spoil training, or nothing if they should not.
+std::string half_precision_risk(const Architecture& net, const ValueRanges& ranges);
 
 }  // namespace kernfit::mlp

@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "io/columns.hpp"
+#include "mlp/model/model_cache.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
@@ -23,6 +24,9 @@ double spread_among(const std::vector<Predictions>& nets, std::size_t at, double
 template <class Real>
 Predictions predict_in_chunks(const ModelData& model, const Members& members, const PredictionRequest& request,
                               const Device& device) {
+  if (request.cache != nullptr && !device.gpu && request.rows.size() <= ModelCache::most_rows) {
+    return request.cache->predict(request.features.encode<Real>(request.rows, 0, 1), request.with_spreads);
+  }
   // A CPU wants a chunk to stay in its cache, and a GPU wants enough rows to fill it.
   const std::size_t chunk_numbers = device.gpu ? 8 << 20 : 1 << 20;
   const std::size_t row_numbers = model.encoding.features.size() + members.size() * model.net.outputs();

@@ -32,6 +32,8 @@ struct PredictionRequest {
   const FeatureEncoder& features;
   std::span<const u32> rows;
   bool with_spreads = false;
+  // May be null. It is for a request to all the nets.
+  ModelCache* cache = nullptr;
 };
 
 // In chunks of bounded size. Throws InputError if a prediction overflows.

@@ -9,7 +9,7 @@
 #include "io/columns.hpp"
 #include "io/input_bytes.hpp"
 #include "mlp/engine/cost_model.hpp"
-#include "mlp/model/ensemble.hpp"
+#include "mlp/model/model_cache.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit {
@@ -61,6 +61,9 @@ Model open_model(const std::string& bytes, const fs::path& path) {
 }
 
 }  // namespace
+
+Model::Model(std::shared_ptr<const mlp::ModelData> data)
+    : data_(std::move(data)), cache_(std::make_shared<mlp::ModelCache>(*data_)) {}
 
 Model Model::load(const fs::path& path) { return open_model(io::read_bytes(path), path); }
 
@@ -132,12 +135,12 @@ Prediction Model::predict(const Table& given, const PredictOptions& options) con
   std::iota(rows.begin(), rows.end(), 0);
 
   std::vector<std::string> notes;
-  const mlp::FeatureEncoder features(data_->encoding, table, notes);
+  const mlp::FeatureEncoder features(data_->encoding, cache_->categories(), table, notes);
   const TimeEstimate estimate = mlp::estimate_prediction(data_->net, rows.size() * nets(), data_->is_double,
                                                          thread_count(options.compute.threads));
   Prediction prediction = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
-    const mlp::Predictions predictions =
-        mlp::predict_rows(*data_, mlp::all_members(*data_), {table, features, rows, options.spread}, device);
+    const mlp::Predictions predictions = mlp::predict_rows(
+        *data_, mlp::all_members(*data_), {table, features, rows, options.spread, cache_.get()}, device);
     return Prediction{prediction_table(data_->encoding, predictions, options), device.name()};
   });
   prediction.table.notes = std::move(notes);

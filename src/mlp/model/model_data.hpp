@@ -22,6 +22,7 @@ struct ModelData {
   bool is_double = false;
 
   static Model as_model(std::shared_ptr<const ModelData> data) { return Model(std::move(data)); }
+  static const ModelData& of(const Model& model) { return *model.data_; }
 };
 
 // docs/stored-files.md describes the format.

@@ -21,7 +21,7 @@ struct Predictions {
   void append(const Predictions& more);
 };
 
-void softmax(std::span<const double> logits, std::span<double> shares);
+// The output link, and then the way back to the targets' own units.
 Predictions link_logits(const Architecture& net, const InputTransform& transform, std::span<const double> logits);
 
 }  // namespace kernfit::mlp

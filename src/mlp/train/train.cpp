@@ -9,7 +9,7 @@
 #include "mlp/engine/cost_model.hpp"
 #include "mlp/model/evaluation.hpp"
 #include "mlp/train/epochs.hpp"
-#include "mlp/train/trainer.hpp"
+#include "mlp/train/table_trainer.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit {
@@ -165,7 +165,7 @@ class ModelMaker {
   Problem problem_;
   Settings settings_;
   std::vector<Fold> folds_;
-  Trainer trainer_;
+  TableTrainer trainer_;
   std::vector<NetTask> tasks_;
   std::vector<NetResult> nets_;
 };

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "mlp/train/trainer.hpp"
+#include "mlp/train/table_trainer.hpp"
 #include "mlp/tune/checkpoint.hpp"
 
 namespace kernfit::mlp {
@@ -23,7 +23,7 @@ class CrossValidator {
   // Each fold counts by its rows' weight, as groups can make them very unequal.
   double mean_score(const std::vector<double>& scores) const;
 
-  const Trainer& trainer() const { return trainer_; }
+  const TableTrainer& trainer() const { return trainer_; }
   std::size_t nets() const { return nets_; }
   u64 steps() const { return steps_; }
   // Of the results that this has added for the latest call.
@@ -43,7 +43,7 @@ class CrossValidator {
   FoldRequest request_;
   Checkpoint& results_;
   std::vector<std::string>& notes_;
-  Trainer trainer_;
+  TableTrainer trainer_;
   std::list<std::pair<Preparation, std::vector<Fold>>> folds_;
   // Each regression target's standard deviation over all the rows.
   std::vector<double> deviations_;

@@ -63,6 +63,11 @@ class CpuEngine final : public Engine {
   Weights read(std::size_t net, Field field) const override { return nets_[net]->read(field); }
   void write(std::size_t net, Field field, const Weights& values) override { nets_[net]->write(field, values); }
 
+  bool rebind(std::size_t net, const Method& method, AnyDataView data) override {
+    const auto* const view = std::get_if<const DataView<T>*>(&data);
+    return view != nullptr && nets_[net]->rebind(method, **view);
+  }
+
  private:
   template <class Item, class Work>
   auto for_each(std::span<const Item> items, const Work& work) const {

@@ -1,4 +1,5 @@
 // The training and evaluation loops. Compiled once for each instruction set.
+#include "mlp/engine/cpu/in_place.hpp"
 #include "mlp/engine/cpu/single_row.hpp"
 #include "mlp/engine/cpu/tiny_net.hpp"
 
@@ -267,7 +268,8 @@ double evaluate(const NetView<T>& net, const DataPointers<T>& data, IndexRange r
 
 template <class T, Isa>
 Kernels<T> kernels_for() {
-  return {KERNFIT_ISA::lanes<T>, KERNFIT_ISA::panel_columns<T>, KERNFIT_ISA::train<T>, KERNFIT_ISA::evaluate<T>};
+  return {KERNFIT_ISA::lanes<T>, KERNFIT_ISA::panel_columns<T>, KERNFIT_ISA::train<T>, KERNFIT_ISA::evaluate<T>,
+          KERNFIT_ISA::apply_in_place<T>};
 }
 
 template Kernels<float> kernels_for<float, Isa::KERNFIT_ISA>();

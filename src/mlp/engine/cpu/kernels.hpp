@@ -134,6 +134,34 @@ struct RangeState {
   u32 next_step = 0;
 };
 
+// A layer in the caller's memory, with a row of weights for each input.
+template <class T>
+struct BorrowedLayer {
+  int inputs = 0;
+  int outputs = 0;
+  const T* weights = nullptr;
+  const T* biases = nullptr;
+};
+
+template <class T>
+struct SparseRow {
+  const u32* columns = nullptr;
+  const T* values = nullptr;
+  std::size_t count = 0;
+};
+
+template <class T>
+struct InPlacePass {
+  std::size_t rows = 0;
+  RowBuffer<const T> in;
+  // Null, or one for each row, in place of `in`.
+  const SparseRow<T>* sparse_in = nullptr;
+  Activation activation = Activation::identity;
+  // Both are aligned and in whole vectors. `scratch` is as long as three rows of `out`.
+  RowBuffer<T> out;
+  T* scratch = nullptr;
+};
+
 template <class T>
 struct Kernels {
   int lanes = 0;
@@ -145,9 +173,12 @@ struct Kernels {
   // Takes `rows` forward in the buffers' slice number `slice`. Returns their loss if the data has labels, and
   // fills their part of `logits` unless that is null.
   double (*evaluate)(const NetView<T>&, const DataPointers<T>&, IndexRange rows, int slice, T* logits);
+  void (*apply_in_place)(const BorrowedLayer<T>&, const InPlacePass<T>&);
 };
 
 template <class T, Isa>
 Kernels<T> kernels_for();
+template <class T>
+Kernels<T> choose_kernels(Isa isa);
 
 }  // namespace kernfit::mlp::cpu

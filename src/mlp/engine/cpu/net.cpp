@@ -8,11 +8,6 @@
 namespace kernfit::mlp::cpu {
 namespace {
 
-template <class T>
-Kernels<T> choose_kernels(Isa isa) {
-  return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
-}
-
 // By how many numbers each thread must fetch from other cores in a step.
 Sharing best_sharing(const Method& method, int threads) {
   if (method.run.batch == 1) return Sharing::single_row;
@@ -52,6 +47,11 @@ struct ForwardPass {
 };
 
 }  // namespace
+
+template <class T>
+Kernels<T> choose_kernels(Isa isa) {
+  return dispatch_isa(isa, []<Isa chosen>() { return kernels_for<T, chosen>(); });
+}
 
 template <class T>
 InputRules<T>::InputRules(const Rules<T>& rules) {
@@ -97,11 +97,11 @@ std::vector<double> PredictingNet<T>::logits(const Samples<T>& samples) const {
 template <class T>
 LearningNet<T>::LearningNet(const Job<T>& job, int threads, int training_threads, Isa isa)
     : method_(job.method),
-      data_(*job.data),
+      data_(job.data),
       threads_(threads),
       training_threads_(training_threads),
       kernels_(choose_kernels<T>(isa)),
-      rules_(data_.inputs) {
+      rules_(data_->inputs) {
   const Sharing sharing = best_sharing(method_, training_threads_);
   for (int copy = 0; copy < (sharing == Sharing::rows ? training_threads_ : 1); ++copy) {
     const WorkShape shape{copy == 0 ? threads : 1, true, sharing};
@@ -111,12 +111,24 @@ LearningNet<T>::LearningNet(const Job<T>& job, int threads, int training_threads
 }
 
 template <class T>
+bool LearningNet<T>::rebind(const Method& method, const DataView<T>& data) {
+  if (method.net != method_.net || cpu_threads_per_net(method, 1, threads_) != training_threads_ ||
+      best_sharing(method, training_threads_) != views_[0].sharing) {
+    return false;
+  }
+  method_ = method;
+  data_ = &data;
+  rules_ = InputRules<T>(data.inputs);
+  return true;
+}
+
+template <class T>
 DataPointers<T> LearningNet<T>::view_of(Part part) const {
-  const SampleRows<T>& chosen = data_.parts[part];
+  const SampleRows<T>& chosen = data_->parts[part];
   DataPointers<T> view = rules_.view(*chosen.samples);
   if (!chosen.has_every_row()) view.rows = chosen.rows->data();
-  view.labels = data_.labels.data();
-  if (!data_.class_weights.empty()) view.class_weights = data_.class_weights.data();
+  view.labels = data_->labels.data();
+  if (!data_->class_weights.empty()) view.class_weights = data_->class_weights.data();
   return view;
 }
 
@@ -144,12 +156,12 @@ double LearningNet<T>::train(const StepRange& range) {
 
 template <class T>
 double LearningNet<T>::measure(Part part) const {
-  return ForwardPass<T>{kernels_, method_.net, views_[0], view_of(part), data_.parts[part].size(), threads_}.loss();
+  return ForwardPass<T>{kernels_, method_.net, views_[0], view_of(part), data_->parts[part].size(), threads_}.loss();
 }
 
 template <class T>
 std::vector<double> LearningNet<T>::logits(Part part) const {
-  return ForwardPass<T>{kernels_, method_.net, views_[0], view_of(part), data_.parts[part].size(), threads_}.logits();
+  return ForwardPass<T>{kernels_, method_.net, views_[0], view_of(part), data_->parts[part].size(), threads_}.logits();
 }
 
 template <class T>
@@ -162,6 +174,8 @@ void LearningNet<T>::restore_weights() {
   std::ranges::copy(kept_, copies_[0].weights().begin());
 }
 
+template Kernels<float> choose_kernels(Isa);
+template Kernels<double> choose_kernels(Isa);
 template class PredictingNet<float>;
 template class PredictingNet<double>;
 template class LearningNet<float>;

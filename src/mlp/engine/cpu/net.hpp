@@ -55,12 +55,14 @@ class LearningNet {
   void write(Field field, const Weights& values) {
     for (Workspace<T>& copy : copies_) copy.write(field, values);
   }
+  // Returns false if the method would have had another layout.
+  bool rebind(const Method& method, const DataView<T>& data);
 
  private:
   DataPointers<T> view_of(Part part) const;
 
   Method method_;
-  const DataView<T>& data_;
+  const DataView<T>* data_;
   int threads_;
   int training_threads_;
   int last_team_size_ = 1;

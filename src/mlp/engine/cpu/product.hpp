@@ -24,6 +24,7 @@ struct Product {
   const T* a;
   std::size_t a_row_step;
   std::size_t a_term_step;
+  // It need not be aligned.
   RowBuffer<const T> b;
   // At least one.
   std::size_t terms;
@@ -64,8 +65,9 @@ KERNFIT_INLINE void multiply_tile(Product<T>& product) {
   const T* b = product.b.data;
   std::size_t left = product.terms;
   do {
-    tile.for_each(
-        [&](V& sum, int row, int column) { sum = xsimd::fma(V(a[row * product.a_row_step]), load(b + column), sum); });
+    tile.for_each([&](V& sum, int row, int column) {
+      sum = xsimd::fma(V(a[row * product.a_row_step]), V::load_unaligned(b + column), sum);
+    });
     a += product.a_term_step;
     b += product.b.stride;
   } while (--left > 0);

@@ -38,12 +38,37 @@ void Workspace<T>::copy_state(const Workspace& source) {
   }
 }
 
+// Calls `visit(place, index, count)` for runs that are contiguous both here, from `place`, and in `Weights`.
+template <class T>
+template <class Visit>
+void Workspace<T>::for_each_run(const Visit& visit) const {
+  std::size_t index = 0;
+  for (const Layer<T>& layer : layers_) {
+    const std::size_t narrow_row = round_up(layer.inputs, lanes_);
+    for (int input = 0; input <= layer.inputs; ++input, index += layer.outputs) {
+      if (layer.narrow) {
+        const bool is_bias = input == layer.inputs;
+        for (int output = 0; output < layer.outputs; ++output) {
+          visit(layer.offset + (is_bias ? layer.outputs * narrow_row + output : output * narrow_row + input),
+                index + output, 1);
+        }
+        continue;
+      }
+      const PanelLayout& panels = layer.panels;
+      for (int column = 0; column < layer.outputs; column += panels.panel_columns) {
+        visit(layer.offset + panels.panel(column) + static_cast<std::size_t>(input) * panels.width(column),
+              index + column, std::min(panels.panel_columns, layer.outputs - column));
+      }
+    }
+  }
+}
+
 template <class T>
 Weights Workspace<T>::read(Field field) const {
   const T* const start = start_of(field);
   Weights values(net_.parameters());
-  for_each_parameter(net_, [&](std::size_t index, int layer, int input, int output) {
-    values[index] = start[position(layer, input, output)];
+  for_each_run([&](std::size_t place, std::size_t index, int count) {
+    for (int at = 0; at < count; ++at) values[index + at] = start[place + at];
   });
   return values;
 }
@@ -53,14 +78,21 @@ void Workspace<T>::write(Field field, const Weights& values) {
   T* const start = start_of(field);
   // An overflow may have reached the padding.
   std::fill_n(start, weight_count_, 0);
-  for_each_parameter(net_, [&](std::size_t index, int number, int input, int output) {
-    const auto value = static_cast<T>(values[index]);
-    start[position(number, input, output)] = value;
-    const Layer<T>& layer = layers_[number];
-    if (field == Field::weights && layer.transposed != nullptr && input < layer.inputs) {
-      layer.transposed[layer.transposed_panels.at(output, input)] = value;
-    }
+  for_each_run([&](std::size_t place, std::size_t index, int count) {
+    for (int at = 0; at < count; ++at) start[place + at] = static_cast<T>(values[index + at]);
   });
+  for (int number = 0; field == Field::weights && number < net_.layers(); ++number) {
+    const Layer<T>& layer = layers_[number];
+    const PanelLayout& panels = layer.transposed_panels;
+    for (int first = 0; layer.transposed != nullptr && first < layer.inputs; first += panels.panel_columns) {
+      const double* const rows = &values[net_.offset(number) + static_cast<std::size_t>(first) * layer.outputs];
+      const int count = std::min(panels.panel_columns, layer.inputs - first);
+      T* to = layer.transposed + panels.panel(first);
+      for (int output = 0; output < layer.outputs; ++output, to += panels.width(first)) {
+        for (int at = 0; at < count; ++at) to[at] = static_cast<T>(rows[at * layer.outputs + output]);
+      }
+    }
+  }
 }
 
 template <class T>
@@ -107,14 +139,6 @@ void Workspace<T>::lay_out_layers(int panel_columns, std::size_t rows, const Wor
     }
     layers_.push_back(layer);
   }
-}
-
-template <class T>
-std::size_t Workspace<T>::position(int index, int input, int output) const {
-  const Layer<T>& layer = layers_[index];
-  if (!layer.narrow) return layer.offset + layer.panels.at(input, output);
-  const std::size_t columns = round_up(layer.inputs, lanes_);
-  return layer.offset + (input < layer.inputs ? output * columns + input : layer.outputs * columns + output);
 }
 
 template class Workspace<float>;

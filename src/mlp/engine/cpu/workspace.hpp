@@ -34,7 +34,8 @@ class Workspace {
   T* allocate(std::size_t count);
   RowBuffer<T> allocate_rows(std::size_t rows, std::size_t columns);
   void lay_out_layers(int panel_columns, std::size_t rows, const WorkShape& shape);
-  std::size_t position(int layer, int input, int output) const;
+  template <class Visit>
+  void for_each_run(const Visit& visit) const;
 
   Architecture net_;
   int lanes_;

@@ -1,13 +1,12 @@
-#include "mlp/train/trainer.hpp"
+#include "mlp/train/table_trainer.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "core/format.hpp"
-#include "core/stopwatch.hpp"
-#include "mlp/engine/lbfgs_engine.hpp"
+#include "mlp/engine/cost_model.hpp"
 #include "mlp/engine/precision.hpp"
-#include "mlp/train/epochs.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
@@ -24,6 +23,11 @@ std::size_t results_at_once(const NetTask& task) {
                                1);
 }
 
+// Early stopping usually ends a run within a few hundred epochs, whatever is allowed.
+double likely_epochs(const Settings& settings) {
+  return settings.patience == 0 ? settings.epochs : lesser(0.6 * settings.epochs, 30.0 * settings.patience);
+}
+
 }  // namespace
 
 NetTask make_task(const Problem& problem, const Settings& settings, const Fold& fold, int net_number) {
@@ -32,41 +36,34 @@ NetTask make_task(const Problem& problem, const Settings& settings, const Fold& 
                       net_number)};
 }
 
-void Trainer::run(std::vector<NetTask> tasks, const Device& device, const OnProgress& on_progress,
-                  const OnResult& on_result) {
-  if (tasks[0].settings->precision == Precision::f64) return run_once<double>(tasks, device, on_progress, on_result);
+TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads) {
+  std::vector<Run> runs;
+  runs.reserve(tasks.size());
+  for (const NetTask& task : tasks)
+    runs.push_back({task.method, task.settings->precision, likely_epochs(*task.settings)});
+  return estimate_training(runs, threads);
+}
+
+void TableTrainer::run(std::vector<NetTask> tasks, const Device& device, const OnProgress& on_progress,
+                       const OnResult& on_result) {
+  if (tasks[0].settings->precision == Precision::f64) return run_as<double>(tasks, device, on_progress, on_result);
   for (NetTask& task : tasks) {
     if (device.gpu && task.settings->precision == Precision::mixed) allow_half(task);
   }
-  std::vector<std::size_t> overflowed;
-  run_once<float>(tasks, device, on_progress, [&](std::size_t task, NetResult result) {
-    if (result.precision != Precision::mixed || result.training.divergence.empty())
-      return on_result(task, std::move(result));
-    overflowed.push_back(task);
-  });
-  if (overflowed.empty()) return;
-
-  // The others keep their places, so that a net's plan does not depend on which of them diverged.
-  for (NetTask& task : tasks) task.is_done = true;
-  for (NetTask& task : tasks) task.method.allows_half = false;
-  for (const std::size_t task : overflowed) tasks[task].is_done = false;
-  run_once<float>(tasks, device, on_progress, [&](std::size_t task, NetResult result) {
-    if (result.training.divergence.empty()) note_once("trained again in f32, as the numbers left the range of fp16.");
-    on_result(task, std::move(result));
-  });
+  run_as<float>(tasks, device, on_progress, on_result);
 }
 
-void Trainer::allow_half(NetTask& task) {
-  const std::string risk = task.fold->half_risk.empty() ? half_precision_risk(task.method.net) : task.fold->half_risk;
+void TableTrainer::allow_half(NetTask& task) {
+  const std::string risk = half_precision_risk(task.method.net, task.fold->ranges);
   task.method.allows_half = risk.empty();
   if (!risk.empty()) note_once(formatted("trained in f32, as {}.", risk));
 }
 
-void Trainer::note_once(const std::string& text) {
+void TableTrainer::note_once(const std::string& text) {
   if (std::ranges::find(notes_, text) == notes_.end()) notes_.push_back(text);
 }
 
-TrainingSchedule Trainer::make_schedule(const NetTask& task) const {
+RecipeSchedule TableTrainer::make_schedule(const NetTask& task) const {
   ByPart<double> weights;
   weights[Part::validation] = task.fold->weight_of(problem_.data().targets, task.fold->rows[Part::validation]);
   if (const LabelledTable* test = problem_.test(); test != nullptr && purpose_ == Purpose::model) {
@@ -76,7 +73,7 @@ TrainingSchedule Trainer::make_schedule(const NetTask& task) const {
 }
 
 template <class Real>
-std::map<const Fold*, DataView<Real>> Trainer::make_views(const std::vector<NetTask>& tasks, int threads) {
+std::map<const Fold*, DataView<Real>> TableTrainer::make_views(const std::vector<NetTask>& tasks, int threads) {
   auto& [data, test] = std::get<SampleSets<Real>>(samples_);
   const bool has_test = problem_.test() != nullptr && purpose_ == Purpose::model;
   if (data.rows == 0) data = problem_.samples<Real>(problem_.data(), threads);
@@ -90,39 +87,41 @@ std::map<const Fold*, DataView<Real>> Trainer::make_views(const std::vector<NetT
 }
 
 template <class Real>
-void Trainer::run_once(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
-                       const OnResult& on_result) {
+void TableTrainer::run_as(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
+                          const OnResult& on_result) {
   const std::map<const Fold*, DataView<Real>> views = make_views<Real>(tasks, device.threads);
   std::vector<Job<Real>> jobs(tasks.size());
   parallel_for(device.threads, tasks.size(), [&](std::size_t net, int) {
     const Method& method = tasks[net].method;
     jobs[net] = {method, initial_weights(method.net, method.run.seed), &views.at(tasks[net].fold)};
   });
-  const auto engine = std::make_unique<LbfgsEngine>(std::move(jobs), device);
-  compile_seconds_ += engine->compile_seconds();
-
-  std::vector<TrainingSchedule> schedules;
+  std::deque<RecipeSchedule> schedules;
+  std::vector<TrainingSchedule*> each;
   std::vector<std::size_t> wanted;
   for (const NetTask& task : tasks) {
     if (!task.is_done) wanted.push_back(schedules.size());
-    schedules.push_back(make_schedule(task));
+    each.push_back(&schedules.emplace_back(make_schedule(task)));
   }
-  const auto finish = [&](Nets nets) {
-    std::vector<NetResult> results(nets.size());
-    for (std::size_t index = 0; index < nets.size(); ++index) {
-      const Precision full = sizeof(Real) == 8 ? Precision::f64 : Precision::f32;
-      results[index] = {std::move(schedules[nets[index]].training()), engine->plan(nets[index]),
-                        engine->uses_half(nets[index]) ? Precision::mixed : full};
-    }
-    fetch_results(*engine, tasks, nets, results, device.threads);
-    for (std::size_t index = 0; index < nets.size(); ++index) on_result(nets[index], std::move(results[index]));
-  };
+  EpochLoop loop(std::move(jobs), std::move(each), device);
 
-  const Stopwatch clock;
-  run_epochs(
-      *engine, schedules, std::move(wanted),
+  const auto finish = [&](Nets nets) {
+    std::vector<NetResult> results = fetch_results(loop, tasks, nets, device.threads);
+    for (std::size_t index = 0; index < nets.size(); ++index) {
+      NetResult& result = results[index];
+      Training& training = schedules[nets[index]].training();
+      if (training.divergence.empty() && !(are_finite(result.weights) && are_finite(result.scored.values)))
+        training.divergence = "training diverged: the net's numbers overflowed. Try a lower rate.";
+      if (loop.will_retry(nets[index])) continue;
+      if (loop.has_retried() && training.divergence.empty())
+        note_once("trained again in f32, as the numbers left the range of fp16.");
+      result.training = std::exchange(training, {});
+      on_result(nets[index], std::move(result));
+    }
+  };
+  loop.run(
+      std::move(wanted),
       [&](TrainProgress progress) {
-        progress.seconds = train_seconds_ + clock.seconds();
+        progress.seconds += train_seconds_;
         return !on_progress || on_progress(progress);
       },
       [&](Nets nets) {
@@ -131,11 +130,20 @@ void Trainer::run_once(const std::vector<NetTask>& tasks, const Device& device, 
           finish(nets.subspan(first, std::min(at_once, nets.size() - first)));
         }
       });
-  train_seconds_ += clock.seconds();
+  compile_seconds_ += loop.compile_seconds();
+  train_seconds_ += loop.seconds();
 }
 
-void Trainer::fetch_results(Engine& engine, const std::vector<NetTask>& tasks, Nets nets,
-                            std::vector<NetResult>& results, int threads) const {
+// All but their `training`.
+std::vector<NetResult> TableTrainer::fetch_results(const EpochLoop& loop, const std::vector<NetTask>& tasks, Nets nets,
+                                                   int threads) const {
+  Engine& engine = loop.engine();
+  std::vector<NetResult> results(nets.size());
+  for (std::size_t index = 0; index < nets.size(); ++index) {
+    results[index].plan = engine.plan(nets[index]);
+    results[index].precision = loop.precision(nets[index]);
+    if (purpose_ == Purpose::model) results[index].weights = engine.weights(nets[index]);
+  }
   if (purpose_ == Purpose::search) {
     const std::vector<std::vector<double>> logits = engine.logits(nets, Part::scored);
     parallel_for(threads, nets.size(), [&](std::size_t index, int) {
@@ -143,13 +151,7 @@ void Trainer::fetch_results(Engine& engine, const std::vector<NetTask>& tasks, N
       results[index].scored = link_logits(task.method.net, task.fold->transform, logits[index]);
     });
   }
-  for (std::size_t index = 0; index < nets.size(); ++index) {
-    NetResult& result = results[index];
-    if (purpose_ == Purpose::model) result.weights = engine.weights(nets[index]);
-    if (!result.training.divergence.empty() || (are_finite(result.weights) && are_finite(result.scored.values)))
-      continue;
-    result.training.divergence = "training diverged: the net's numbers overflowed. Try a lower rate.";
-  }
+  return results;
 }
 
 }  // namespace kernfit::mlp

@@ -1,4 +1,4 @@
-#include "mlp/train/schedule.hpp"
+#include "mlp/train/recipe_schedule.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -34,19 +34,19 @@ int median_epoch(std::vector<int> epochs) {
   return epochs[epochs.size() / 2];
 }
 
-void TrainingSchedule::begin(double untrained_loss) {
+void RecipeSchedule::begin(double untrained_loss) {
   untrained_loss_ = untrained_loss / run_.rows;
   if (std::isfinite(untrained_loss_)) return;
   training_.divergence = "the loss overflows before the first step: the numbers are too large. Use --scale standard.";
 }
 
 // An epoch is cut into phases, each with one rate.
-u32 TrainingSchedule::phases() const {
+u32 RecipeSchedule::phases() const {
   if (settings_->schedule != Schedule::one_cycle) return 1;
   return std::min(run_.batches_per_epoch(), divide_up<u32>(least_cycle_rates, settings_->epochs));
 }
 
-double TrainingSchedule::rate_at(u32 phase) const {
+double RecipeSchedule::rate_at(u32 phase) const {
   const double rate = settings_->rate;
   const double done = static_cast<double>(epoch_) / settings_->epochs;
   switch (settings_->schedule) {
@@ -63,14 +63,14 @@ double TrainingSchedule::rate_at(u32 phase) const {
   return rate;
 }
 
-StepRange TrainingSchedule::next_steps(u32 most_batches) const {
+StepRange RecipeSchedule::next_steps(u32 most_batches) {
   const u64 batches = run_.batches_per_epoch();
   const u64 phase = u64{batches_done_} * phases() / batches;
   const auto phase_end = static_cast<u32>(divide_up<u64>((phase + 1) * batches, phases()));
   return {static_cast<u32>(epoch_), batches_done_, std::min(most_batches, phase_end - batches_done_), rate_at(phase)};
 }
 
-bool TrainingSchedule::record_steps(const StepRange& range, double loss) {
+bool RecipeSchedule::record_steps(const StepRange& range, double loss) {
   batches_done_ += range.batches;
   training_.steps += range.batches;
   loss_sum_ += loss;
@@ -82,11 +82,11 @@ bool TrainingSchedule::record_steps(const StepRange& range, double loss) {
   return !has_diverged() && batches_done_ == run_.batches_per_epoch();
 }
 
-void TrainingSchedule::record_loss(Part part, double loss) {
+void RecipeSchedule::record_loss(Part part, double loss) {
   (part == Part::test ? record_.test_loss : record_.validation_loss) = loss / weights_[part];
 }
 
-bool TrainingSchedule::close_epoch() {
+bool RecipeSchedule::close_epoch() {
   ++epoch_;
   batches_done_ = 0;
   loss_sum_ = 0;
@@ -109,22 +109,22 @@ bool TrainingSchedule::close_epoch() {
   return true;
 }
 
-void TrainingSchedule::interrupt() {
+void RecipeSchedule::interrupt() {
   if (!is_over()) training_.stop = Stop::interrupted;
 }
 
-bool TrainingSchedule::is_over() const {
+bool RecipeSchedule::is_over() const {
   return has_diverged() || training_.stop != Stop::epochs || epoch_ == settings_->epochs;
 }
 
 // With no validation rows and no early stopping, the user has asked for the last epoch's weights.
-bool TrainingSchedule::keeps_last() const {
+bool RecipeSchedule::keeps_last() const {
   return settings_->patience == 0 && !record_.validation_loss && training_.stop == Stop::epochs;
 }
 
-bool TrainingSchedule::restores_best() const { return !keeps_last() && training_.best_epoch > 0; }
+bool RecipeSchedule::restores_best() const { return !keeps_last() && training_.best_epoch > 0; }
 
-void TrainingSchedule::conclude(double loss) {
+void RecipeSchedule::conclude(double loss) {
   if (keeps_last()) training_.best_epoch = settings_->epochs;
   training_.train_loss = loss / run_.rows;
   check_loss(training_.train_loss, final_blow_up);
@@ -134,12 +134,12 @@ void TrainingSchedule::conclude(double loss) {
   }
 }
 
-TrainProgress TrainingSchedule::progress() const {
+TrainProgress RecipeSchedule::progress() const {
   const double epochs = epoch_ + static_cast<double>(batches_done_) / run_.batches_per_epoch();
   return {.fraction = epochs / settings_->epochs, .max_epochs = settings_->epochs, .epoch = record_};
 }
 
-void TrainingSchedule::check_loss(double loss, double allowed_factor) {
+void RecipeSchedule::check_loss(double loss, double allowed_factor) {
   if (has_diverged() ||
       (std::isfinite(loss) && loss <= allowed_factor * std::max(untrained_loss_, least_untrained_loss)))
     return;

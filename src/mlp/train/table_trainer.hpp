@@ -1,11 +1,12 @@
-// Training a batch of nets on a problem: their samples, their precision and their engine.
+// The epoch loop's front for tables: many nets on one problem, each with its fold and its settings.
 #pragma once
 
 #include <tuple>
 
 #include "mlp/data/folds.hpp"
 #include "mlp/model/predictions.hpp"
-#include "mlp/train/schedule.hpp"
+#include "mlp/train/epochs.hpp"
+#include "mlp/train/recipe_schedule.hpp"
 #include "runtime/devices.hpp"
 
 namespace kernfit::mlp {
@@ -19,6 +20,7 @@ struct NetTask {
 };
 
 NetTask make_task(const Problem& problem, const Settings& settings, const Fold& fold, int net_number);
+TimeEstimate estimate_training(const std::vector<NetTask>& tasks, int threads);
 
 struct NetResult {
   Training training;
@@ -33,12 +35,12 @@ struct NetResult {
 // and gets each net's outputs for its fold.
 enum class Purpose { model, search };
 
-class Trainer {
+class TableTrainer {
  public:
-  using OnProgress = std::function<bool(const TrainProgress&)>;
+  using OnProgress = EpochLoop::OnProgress;
   using OnResult = std::function<void(std::size_t task, NetResult)>;
 
-  Trainer(const Problem& problem, Purpose purpose, std::vector<std::string>& notes)
+  TableTrainer(const Problem& problem, Purpose purpose, std::vector<std::string>& notes)
       : problem_(problem), purpose_(purpose), notes_(notes) {}
 
   // Either all of the tasks are in f64, or none. Each gets its result as it ends, even if that is by interruption.
@@ -57,14 +59,14 @@ class Trainer {
 
   void allow_half(NetTask& task);
   void note_once(const std::string& text);
-  TrainingSchedule make_schedule(const NetTask& task) const;
+  RecipeSchedule make_schedule(const NetTask& task) const;
   template <class Real>
   std::map<const Fold*, DataView<Real>> make_views(const std::vector<NetTask>& tasks, int threads);
   template <class Real>
-  void run_once(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
-                const OnResult& on_result);
-  void fetch_results(Engine& engine, const std::vector<NetTask>& tasks, Nets nets, std::vector<NetResult>& results,
-                     int threads) const;
+  void run_as(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
+              const OnResult& on_result);
+  std::vector<NetResult> fetch_results(const EpochLoop& loop, const std::vector<NetTask>& tasks, Nets nets,
+                                       int threads) const;
 
   const Problem& problem_;
   Purpose purpose_;

@@ -1,0 +1,58 @@
+"""A shortcut to a table of a few rows, where a call of NumPy or pandas for each column would be most of the work."""
+
+import sys
+from collections.abc import Mapping
+from datetime import date
+from numbers import Real
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+# With more, whole columns are quicker than cells.
+MOST_ROWS = 64
+# NumPy's kinds whose `tolist` loses nothing. Dates and durations would lose their unit.
+_PLAIN_KINDS = "biufUO"
+_PLAIN_SCALARS = {np.int32, np.int64, np.float32, np.bool_, np.str_}
+_SINGLES = (float, int, str, NoneType, date, np.datetime64, np.bool_, Real)
+
+
+def is_single(values: Any) -> bool:
+    """Whether it is one cell, and not a column."""
+    return isinstance(values, _SINGLES)
+
+
+def few_cells(data: Any, names: list[str] | None) -> tuple[list[Any], list[Any], int] | None:
+    """The columns' keys, their cells, and the number of rows, or None for other data. `names` are for a matrix."""
+    if type(data) is dict:
+        return _of_mapping(data)
+    if type(data) is getattr(sys.modules.get("pandas"), "DataFrame", None):
+        if not 0 < len(data) <= MOST_ROWS or not data.columns.is_unique:
+            return None
+        return data.columns.tolist(), data.to_numpy(object).T.tolist(), len(data)
+    if isinstance(data, list | tuple) and 0 < len(data) <= MOST_ROWS:
+        data = np.asarray(data, object)
+    if names is None or not _is_plain(data, 2) or data.shape[1] != len(names):
+        return None
+    return names, data.T.tolist(), len(data)
+
+
+def _is_plain(values: Any, dimensions: int) -> bool:
+    is_array = type(values) is np.ndarray and values.ndim == dimensions
+    return is_array and 0 < len(values) <= MOST_ROWS and values.dtype.kind in _PLAIN_KINDS
+
+
+def _of_mapping(data: Mapping[Any, Any]) -> tuple[list[Any], list[Any], int] | None:
+    columns, rows = [], 1
+    for values in data.values():
+        cells = values.item() if type(values) in _PLAIN_SCALARS else values
+        if type(cells) is np.ndarray and _is_plain(cells, 1):
+            cells = cells.tolist()
+        if type(cells) is list or type(cells) is tuple:
+            if not 0 < len(cells) <= MOST_ROWS:
+                return None
+            rows = max(rows, len(cells))
+        elif not is_single(cells):
+            return None
+        columns.append(cells)
+    return list(data), columns, rows

@@ -1,0 +1,74 @@
+// A layer whose weights are read where the caller keeps them, row-major and unpadded.
+#pragma once
+
+#include "mlp/engine/cpu/passes.hpp"
+
+namespace kernfit::mlp::cpu::KERNFIT_ISA {
+
+// Over whole vectors of columns, whatever their number.
+template <class T>
+void multiply_wide(Product<T> product, std::size_t rows, int columns) {
+  const int width = rows == 1 ? row_columns<T> : panel_columns<T>;
+  for (int column = 0; column < columns; column += width) {
+    const int taken = lesser(width, columns - column);
+    rows == 1 ? multiply_row(product, taken) : multiply(product, rows, taken);
+    if (taken < width) break;
+    product.b.data += width;
+    product.start.data += width;
+    product.out.data += width;
+  }
+}
+
+// The last vector of a row of weights runs on into the next row, which only spoils the padding of `out`. The rows whose
+// vector would run past the array are read from a copy.
+template <class T>
+void sum_dense_rows(const BorrowedLayer<T>& layer, const InPlacePass<T>& pass) {
+  const std::size_t outputs = layer.outputs;
+  const int columns = round_up(layer.outputs, lanes<T>);
+  const std::size_t copied = lesser<std::size_t>(layer.inputs, divide_up(columns - outputs, outputs));
+  const std::size_t direct = layer.inputs - copied;
+  T* const biases = pass.scratch;
+  T* const last_rows = pass.scratch + columns;
+  for (std::size_t at = 0; at < outputs; ++at) biases[at] = layer.biases[at];
+  for (std::size_t at = 0; at < copied * outputs; ++at) last_rows[at] = layer.weights[direct * outputs + at];
+
+  Product<T> product{.a = pass.in.data,
+                     .a_row_step = pass.in.stride,
+                     .a_term_step = 1,
+                     .b = {layer.weights, outputs},
+                     .terms = direct,
+                     .start = {biases, 0},
+                     .out = pass.out};
+  if (direct > 0) {
+    multiply_wide(product, pass.rows, columns);
+    product.start = {pass.out.data, pass.out.stride};
+  }
+  product.a += direct;
+  product.b.data = last_rows;
+  product.terms = copied;
+  if (copied > 0) multiply_wide(product, pass.rows, columns);
+}
+
+template <class T>
+void sum_sparse_rows(const BorrowedLayer<T>& layer, const InPlacePass<T>& pass) {
+  const std::size_t outputs = layer.outputs;
+  for (std::size_t row = 0; row < pass.rows; ++row) {
+    const SparseRow<T>& entries = pass.sparse_in[row];
+    T* __restrict const sums = pass.out.row(row);
+    for (std::size_t output = 0; output < outputs; ++output) sums[output] = layer.biases[output];
+    for (std::size_t at = 0; at < entries.count; ++at) {
+      const T* const weights = layer.weights + entries.columns[at] * outputs;
+      const T value = entries.values[at];
+      for (std::size_t output = 0; output < outputs; ++output) sums[output] += value * weights[output];
+    }
+  }
+}
+
+template <class T>
+void apply_in_place(const BorrowedLayer<T>& layer, const InPlacePass<T>& pass) {
+  pass.sparse_in != nullptr ? sum_sparse_rows(layer, pass) : sum_dense_rows(layer, pass);
+  if (pass.activation == Activation::identity) return;
+  activate_rows<T>(pass.activation, {.outputs = layer.outputs, .out = pass.out}, {0, pass.rows}, false);
+}
+
+}  // namespace kernfit::mlp::cpu::KERNFIT_ISA
