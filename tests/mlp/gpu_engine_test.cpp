@@ -5,6 +5,7 @@
 
 #include "core/format.hpp"
 #include "mlp/engine/cuda/engine.hpp"
+#include "mlp/engine/cuda/warpgroup_planner.hpp"
 #include "mlp/trial.hpp"
 #include "support/gpu.hpp"
 
@@ -13,8 +14,8 @@ namespace {
 
 using namespace gpu;
 
-enum class Kind { warp, block, cluster, grid, streamed, streamed_large, chained };
-constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large", "chained"};
+enum class Kind { warp, block, cluster, grid, streamed, streamed_large, chained, one_phase, two_phases };
+constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large", "chained", "one_phase", "two_phases"};
 
 // Small enough for the shared memory of any card, in f64.
 constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
@@ -26,13 +27,33 @@ ShapeRange shapes_for(Kind kind, int number) {
   if (kind == Kind::streamed) return {{0, 3}, {1, 300}, {1, 150}, {1, 70}, {1, 140}};
   if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
   if (kind == Kind::chained) return {{0, 3}, {1, 40}, {1, 50}, {1, 40}, {1, 200}};
+  if (kind == Kind::one_phase) return {{1, 2}, {1, 70}, {1, number % 2 == 0 ? 64 : 100}, {1, 20}, {1, 900}};
+  if (kind == Kind::two_phases) return {{1, 3}, {1, 150}, {number % 2 == 0 ? 1 : 140, 200}, {1, 64}, {1, 900}};
   return fused_shapes;
+}
+
+// Any of the teams that fit, on a few blocks so that each has several tiles. Odd trials stream their weights.
+WarpgroupPlan warpgroup_plan_for(const Method& method, const GpuInfo& card, bool keeps_gradient, int number) {
+  const std::size_t limit = card.shared_memory_per_block - argument_bytes;
+  std::vector<WarpgroupPlan> plans;
+  for (WarpgroupChoice choice : warpgroup_choices(method, 1 + number, limit)) {
+    if (number % 2 == 1) choice.plan.weight_slots = 3;
+    if (!keeps_gradient) choice.plan.parts = 1 + number % 3;
+    if (choice.plan.keeps_gradient == keeps_gradient && std::cmp_less_equal(warpgroup_layout(method.net, choice.plan).bytes(), limit))
+      plans.push_back(choice.plan);
+  }
+  return plans.at(plans.empty() ? 0 : random_bits(0, number) % plans.size());
 }
 
 // The planner's own plan of this kind, with its team and chunks varied by the trial's number.
 Plan plan_of_kind(Kind kind, Method method, const GpuInfo& card, int real_bytes, bool mixed, int number) {
   method.allows_half = mixed;
   const std::vector<Plan> plans = possible_plans(method, card, real_bytes, 1);
+  if (kind >= Kind::one_phase) {
+    Plan plan = *std::ranges::find(plans, 2U, [](const Plan& own) { return own.kind.index(); });
+    plan.kind = warpgroup_plan_for(method, card, kind == Kind::one_phase, number);
+    return plan;
+  }
   const std::size_t wanted = kind == Kind::warp ? 0 : kind < Kind::streamed ? 1 : kind == Kind::chained ? 3 : 2;
   const auto found = std::ranges::find(plans, wanted, [](const Plan& plan) { return plan.kind.index(); });
   if (found == plans.end()) throw std::logic_error("the trial does not fit its plan");
@@ -72,14 +93,15 @@ TEST_P(GpuPlan, MatchesTheReference) {
   const auto [kind, number] = GetParam();
   const GpuInfo card = list_devices().gpus[0];
   if (kind == Kind::cluster && !card.has_clusters) GTEST_SKIP() << "this card has no clusters";
+  if (kind >= Kind::one_phase && card.compute_capability != 90) GTEST_SKIP() << "this card has no warpgroups";
   const Trial trial(number, shapes_for(kind, number));
-  if (kind != Kind::chained) check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
-  if (kind != Kind::warp && kind != Kind::chained)
+  if (kind < Kind::chained) check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
+  if (kind != Kind::warp && kind < Kind::chained)
     check_plan<float>(trial, card, plan_of_kind(kind, trial.method, card, 4, false, number));
 
   // A newer card also runs the instructions of sm_75, which some trials use.
   Plan mixed = plan_of_kind(kind, trial.method, card, 4, true, number);
-  if (number % 4 == 3) mixed.capability = 75;
+  if (number % 4 == 3 && kind < Kind::one_phase) mixed.capability = 75;
   EXPECT_EQ(check_plan<float>(trial, card, mixed), check_plan<float>(trial, card, mixed));
   if (number % 4 != 0) return;
   expect_same_among_others(
@@ -88,7 +110,7 @@ TEST_P(GpuPlan, MatchesTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(, GpuPlan,
                          ::testing::Combine(::testing::Values(Kind::warp, Kind::block, Kind::cluster, Kind::grid,
-                                                              Kind::streamed, Kind::streamed_large, Kind::chained),
+                                                              Kind::streamed, Kind::streamed_large, Kind::chained, Kind::one_phase, Kind::two_phases),
                                             ::testing::Range(0, trials_for_coverage)),
                          [](const auto& test) {
                            return formatted("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),

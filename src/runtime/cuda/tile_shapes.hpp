@@ -13,6 +13,7 @@ KERNFIT_INLINE constexpr int shared_stride(int columns, int number_bytes) {
 // The bits of 1 in fp16.
 constexpr unsigned short half_one = 0x3C00;
 
+constexpr int warpgroup_size = 128;
 constexpr int product_threads = 256;
 // Enough for three stages of any tile, and within the 64 KB of sm_75.
 constexpr int product_shared_bytes = 61 << 10;

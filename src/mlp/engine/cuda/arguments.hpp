@@ -82,6 +82,8 @@ struct StatePointers {
   void* operands;
   // One gradient for each part of a batch that is summed apart. The chained plan keeps its own order of the state here.
   Real* partial_gradients;
+  // The warpgroup plan's own copy of the weights.
+  void* image;
 };
 
 // The rows and rates of a step range, which `load` works out in parallel so that no step waits for them.
@@ -106,7 +108,7 @@ struct TrainArguments {
   StatePointers<Real> state;
   // One for each block.
   double* losses;
-  // For the streamed plan.
+  // For the streamed and warpgroup plans.
   ScratchPointers<Real> scratch;
   const void* ones;
 };

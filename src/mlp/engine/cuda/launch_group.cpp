@@ -50,6 +50,7 @@ LaunchGroup<Real>::LaunchGroup(const std::vector<const Job<Real>*>& jobs, const 
   allocate_steps(method);
   allocate_state(method);
   if (std::holds_alternative<StreamedPlan>(plan.kind)) allocate_streamed(method);
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) allocate_warpgroups(warpgroup_layout(method.net, *teams));
   std::vector<std::size_t> all(jobs.size());
   std::iota(all.begin(), all.end(), 0);
   keep_weights(all);
@@ -94,6 +95,15 @@ void LaunchGroup<Real>::allocate_streamed(const Method& method) {
   nets_.stream().copy(ones, plan_.operand_bytes == 2 ? static_cast<const void*>(&cuda::half_one) : &real_one,
                       plan_.operand_bytes);
   for (TrainArguments<Real>& net : arguments_) net.ones = ones;
+}
+
+template <class Real>
+void LaunchGroup<Real>::allocate_warpgroups(const WarpgroupLayout& layout) {
+  allocate<char>(layout.image_bytes(), [](auto& net, auto* at) { net.state.image = at; });
+  if (layout.plan.keeps_gradient) return;
+  const std::size_t bytes = nets_.operand_bytes(layout.plan.slots(), layout.units_before(layout.net.layers + 1));
+  allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.values = at; });
+  allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.deltas = at; });
 }
 
 template <class Real>

@@ -38,6 +38,7 @@ class LaunchGroup {
   void allocate_steps(const Method& method);
   void allocate_state(const Method& method);
   void allocate_streamed(const Method& method);
+  void allocate_warpgroups(const WarpgroupLayout& layout);
 
   Plan plan_;
   u32 max_steps_;

@@ -27,6 +27,7 @@ std::size_t gradient_tiles(const Architecture& net, TileSize size, int real_byte
 }
 
 u32 slots_per_step(const Method& method, const Plan& plan) {
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) return teams->slots();
   if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) return chained->chunks_per_step * chained->chunk_rows;
   const auto* fused = std::get_if<FusedPlan>(&plan.kind);
   return fused != nullptr ? fused->blocks * fused->chunks_per_step * fused->chunk_rows : method.run.batch;
@@ -45,6 +46,10 @@ ChainedLayout chained_layout(const Method& method, const ChainedPlan& chained) {
           chained.has_state_on_chip ? chained_state_arrays(method, chained) : 0};
 }
 
+WarpgroupLayout warpgroup_layout(const Architecture& net, const WarpgroupPlan& plan) {
+  return {{net.sizes.data(), net.layers()}, plan, net.labels(), net.activation != Activation::relu};
+}
+
 std::size_t partial_gradient_count(const Method& method, const Plan& plan) {
   if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
     return std::size_t{4} * chained_layout(method, *chained).quads() * chained_state_arrays(method, *chained);
@@ -52,6 +57,8 @@ std::size_t partial_gradient_count(const Method& method, const Plan& plan) {
   const std::size_t count = Layout{method.net.sizes.data(), method.net.layers()}.count();
   if (const auto* fused = std::get_if<FusedPlan>(&plan.kind))
     return fused->team == Team::grid ? fused->blocks * count : 0;
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind))
+    return (teams->keeps_gradient ? teams->blocks : teams->parts > 1 ? teams->parts : 0) * count;
   const auto* streamed = std::get_if<StreamedPlan>(&plan.kind);
   return streamed != nullptr && streamed->parts > 1 ? streamed->parts * count : 0;
 }

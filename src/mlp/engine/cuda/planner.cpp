@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "mlp/engine/cuda/warpgroup_planner.hpp"
 #include "runtime/devices.hpp"
 
 namespace kernfit::mlp::gpu {
@@ -238,6 +239,11 @@ std::string Plan::description() const {
     return formatted("chained, {} of {} rows, {} to a multiprocessor", count_of(chained->threads / 32, "warp"),
                      16 * chained->strips, chained->residents);
   }
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&kind)) {
+    return formatted("warpgroups, {} of {}×{} on {} rows, {}{}", count_of(teams->blocks, "block"), teams->teams, teams->team_size,
+                     teams->tile_rows, teams->keeps_gradient ? "one phase" : "two phases",
+                     teams->weight_slots > 0 ? ", streamed weights" : "");
+  }
   const auto* streamed = std::get_if<StreamedPlan>(&kind);
   return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";
 }
@@ -279,6 +285,11 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
   for (const int residents : {1, 2, 4}) {
     if (!is_plain || std::cmp_less_equal(net_count, residents / 2 * gpu.multiprocessors)) break;
     for (const int strips : {1, 2}) consider(chained_plan(method, share, base, strips, residents));
+  }
+  if (gpu.compute_capability == 90 && base.operand_bytes == 2) {
+    const std::vector<WarpgroupChoice> choices = warpgroup_choices(method, share.multiprocessors(), share.shared_bytes());
+    if (const auto best = choices.begin(); best != choices.end())
+      consider(share.timed(base, best->plan, best->cycles, gpu.multiprocessors / best->plan.blocks));
   }
   std::ranges::stable_sort(plans, {}, &Plan::step_seconds);
   return plans;

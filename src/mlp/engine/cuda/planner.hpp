@@ -7,6 +7,7 @@
 
 #include "kernfit/device.hpp"
 #include "mlp/engine/cuda/arguments.hpp"
+#include "mlp/engine/cuda/warpgroup_layout.hpp"
 #include "mlp/engine/engine.hpp"
 
 namespace kernfit::mlp::gpu {
@@ -46,7 +47,7 @@ struct StreamedPlan {
 };
 
 struct Plan {
-  std::variant<WarpPlan, FusedPlan, StreamedPlan, ChainedPlan> kind;
+  std::variant<WarpPlan, FusedPlan, StreamedPlan, ChainedPlan, WarpgroupPlan> kind;
   // The generation whose instructions it uses.
   int capability = 0;
   int real_bytes = 4;
@@ -71,6 +72,7 @@ Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes
 u32 slots_per_step(const Method& method, const Plan& plan);
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
 ChainedLayout chained_layout(const Method& method, const ChainedPlan& chained);
+WarpgroupLayout warpgroup_layout(const Architecture& net, const WarpgroupPlan& plan);
 int chained_state_arrays(const Method& method, const ChainedPlan& chained);
 std::size_t tile_count(std::size_t rows, std::size_t columns, cuda::TileSize size, int real_bytes);
 std::size_t gradient_tiles(const Architecture& net, cuda::TileSize size, int real_bytes);

@@ -95,6 +95,15 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
                      constant("has_tiny_tiles", has_tiles(table, cuda::TileSize::tiny)),
                  product_bounds(plan), "StreamedTrainer<Config>(arguments, launch.layers).run()");
   }
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) {
+    const std::string numbers = formatted("WarpgroupPlan{{{}, {}, {}, {}, {}, {}, {}, {}}}", teams->blocks, teams->teams, teams->team_size,
+                                          teams->tile_rows, teams->tiles, teams->keeps_gradient, teams->parts, teams->weight_slots);
+    cuda::Program made = build("warpgroup_plan", shape_constants(net) + constant("plan", numbers),
+                               formatted("{}, 1", teams->warpgroups() * cuda::warpgroup_size),
+                               formatted("train_with_warpgroups<Config, {}Gradient<Config>>(arguments)", teams->keeps_gradient ? "Register" : "Square"));
+    made.is_for_one_generation = true;
+    return made;
+  }
   return build("warp_plan", shape_constants(net) + constant("batch", method.run.batch), "warp_size, 1",
                "WarpTrainer<Config>(arguments).run()");
 }
@@ -115,6 +124,12 @@ cuda::Launch training_launch(const Method& method, const Plan& plan) {
   }
   if (const auto* chained = std::get_if<ChainedPlan>(&plan.kind)) {
     return {.threads = chained->threads, .shared_bytes = chained_layout(method, *chained).bytes()};
+  }
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) {
+    return {.blocks = teams->blocks,
+            .threads = teams->warpgroups() * cuda::warpgroup_size,
+            .shared_bytes = warpgroup_layout(method.net, *teams).bytes(),
+            .cooperative = teams->blocks > 1};
   }
   return {.threads = 32};
 }

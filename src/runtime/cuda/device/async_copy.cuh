@@ -26,10 +26,16 @@ __device__ __forceinline__ void end_copy_group() {
   if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.commit_group;" : : : "memory");
 }
 
+// Waits until all but this thread's `Pending` latest groups have arrived.
+template <int Pending>
+__device__ __forceinline__ void await_own_copies() {
+  if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.wait_group %0;" : : "n"(Pending) : "memory");
+}
+
 // Waits until all but the block's `Pending` latest groups have arrived, for every thread to see.
 template <int Pending>
 __device__ __forceinline__ void await_copies() {
-  if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.wait_group %0;" : : "n"(Pending) : "memory");
+  await_own_copies<Pending>();
   __syncthreads();
 }
 

@@ -133,7 +133,8 @@ class GridUpdate {
           [&](int at, int place) { store_as(partial + at, load_as<Real, 4>(Memory::gradients() + place)); });
     }
     barrier_.sync();
-    apply_partial_gradients<Config, Config::blocks, lanes_per_quad()>(state_, optimizer, count,
+    constexpr int lanes = lanes_per_quad(count, Config::blocks, Config::blocks * Config::copies, Config::threads);
+    apply_partial_gradients<Config, Config::blocks, lanes>(state_, optimizer, count,
                                                                       Memory::first_global_bias);
     barrier_.sync();
     Memory::start_loading_weights(state_.operands);
@@ -142,14 +143,6 @@ class GridUpdate {
   __device__ void finish() { await_copies<0>(); }
 
  private:
-  // As many as still let a block take all its quads at once.
-  __device__ static constexpr int lanes_per_quad() {
-    const int quads = divide_up(Memory::global_count / 4, Config::blocks * Config::copies);
-    int lanes = 1;
-    while (2 * lanes <= lesser(16, Config::blocks / 4) && 2 * lanes * quads <= Config::threads) lanes *= 2;
-    return lanes;
-  }
-
   const StatePointers<Real>& state_;
   GridBarrier barrier_;
 };

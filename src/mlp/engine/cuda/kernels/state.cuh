@@ -73,11 +73,24 @@ struct QuadState {
   }
 };
 
+// For `apply_partial_gradients`: as many as still let a block take all its quads at once.
+__device__ constexpr int lanes_per_quad(int count, int parts, int blocks, int threads) {
+  const int quads = divide_up(count / 4, blocks);
+  int lanes = 1;
+  while (2 * lanes <= lesser(16, parts / 4) && 2 * lanes * quads <= threads) lanes *= 2;
+  return lanes;
+}
+
+struct NoMoreCopies {
+  template <class Weights>
+  __device__ void operator()(int, const Weights&) const {}
+};
+
 // The whole grid adds up `Parts` partial gradients of `count` numbers each, and applies them. `Lanes` lanes share each
-// quad, so that many loads are in flight even for a small net.
-template <class Config, int Parts, int Lanes, class Real>
+// quad, so that many loads are in flight even for a small net. `copy(place, weights)` is given the new weights.
+template <class Config, int Parts, int Lanes, class Real, class Copy = NoMoreCopies>
 __device__ void apply_partial_gradients(const StatePointers<Real>& state, StepUpdater<Config>& optimizer, int count,
-                                        int first_bias) {
+                                        int first_bias, const Copy& copy = {}) {
   const int quads_per_block = static_cast<int>(blockDim.x) / Lanes;
   const int share = divide_up(count / 4, block_count());
   const int end = lesser(count / 4, (block_index() + 1) * share);
@@ -96,6 +109,7 @@ __device__ void apply_partial_gradients(const StatePointers<Real>& state, StepUp
     if (!is_owner) continue;
     own.update(optimizer, 4 * quad < first_bias, sums);
     own.store(state, 4 * quad);
+    copy(4 * quad, own.weights);
   }
 }
 
