@@ -1,7 +1,6 @@
 """A shortcut to a table of a few rows, where a call of NumPy or pandas for each column would be most of the work."""
 
 import sys
-from collections.abc import Mapping
 from datetime import date
 from numbers import Real
 from types import NoneType
@@ -13,6 +12,8 @@ import numpy as np
 MOST_ROWS = 64
 # NumPy's kinds whose `tolist` loses nothing. Dates and durations would lose their unit.
 _PLAIN_KINDS = "biufUO"
+# The library takes no such cell, so its column goes the long way.
+_DECLINED = object()
 _PLAIN_SCALARS = {np.int32, np.int64, np.float32, np.bool_, np.str_}
 _SINGLES = (float, int, str, NoneType, date, np.datetime64, np.bool_, Real)
 
@@ -27,9 +28,7 @@ def few_cells(data: Any, names: list[str] | None) -> tuple[list[Any], list[Any],
     if type(data) is dict:
         return _of_mapping(data)
     if type(data) is getattr(sys.modules.get("pandas"), "DataFrame", None):
-        if not 0 < len(data) <= MOST_ROWS or not data.columns.is_unique:
-            return None
-        return data.columns.tolist(), data.to_numpy(object).T.tolist(), len(data)
+        return _of_frame(data)
     if isinstance(data, list | tuple) and 0 < len(data) <= MOST_ROWS:
         data = np.asarray(data, object)
     if names is None or not _is_plain(data, 2) or data.shape[1] != len(names):
@@ -42,9 +41,37 @@ def _is_plain(values: Any, dimensions: int) -> bool:
     return is_array and 0 < len(values) <= MOST_ROWS and values.dtype.kind in _PLAIN_KINDS
 
 
-def _of_mapping(data: Mapping[Any, Any]) -> tuple[list[Any], list[Any], int] | None:
+def _of_frame(frame: Any) -> tuple[list[Any], list[Any], int] | None:
+    # Each public way to a frame's cells takes up to 20 µs for a column of text. The blocks are pandas' own business.
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
+    rows = len(frame)
+    if blocks is None or not 0 < rows <= MOST_ROWS or not frame.columns.is_unique:
+        return None
+    keys = frame.columns.tolist()
+    columns: list[Any] = [_DECLINED] * len(keys)
+    for block in blocks:
+        values, places = block.values, block.mgr_locs.indexer
+        if type(values) is np.ndarray and values.dtype.kind in _PLAIN_KINDS:
+            cells = values.tolist()
+        elif values.ndim == 1:
+            is_arrow = getattr(values.dtype, "storage", None) == "pyarrow"
+            cells = [values.__arrow_array__().to_pylist() if is_arrow else values.tolist()]
+        else:
+            continue
+        if type(places) is slice:
+            columns[places] = cells
+        else:
+            for place, own in zip(places.tolist(), cells, strict=True):
+                columns[place] = own
+    return keys, columns, rows
+
+
+def _of_mapping(data: dict[Any, Any]) -> tuple[list[Any], list[Any], int] | None:
     columns, rows = [], 1
     for values in data.values():
+        if type(values) is float or type(values) is str or type(values) is int:
+            columns.append(values)
+            continue
         cells = values.item() if type(values) in _PLAIN_SCALARS else values
         if type(cells) is np.ndarray and _is_plain(cells, 1):
             cells = cells.tolist()

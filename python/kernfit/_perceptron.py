@@ -22,6 +22,8 @@ from ._solvers import Descent, run_lbfgs, warn_of_limit
 
 _PRECISIONS = ("auto", "f32", "f64", "mixed")
 _SPARSE_FORMATS = ["csr", "csc"]
+_FLOATS = (np.float64, np.float32)
+_FEW_NUMBERS = 1 << 16
 
 
 def beside(result: Any, X: Any) -> Any:
@@ -66,9 +68,18 @@ class Perceptron(BaseEstimator):
     def _net(self) -> Net:
         return Net(self.coefs_, self.intercepts_, self.activation, self.out_activation_)
 
+    def _is_plain(self, X: Any) -> bool:
+        """Whether scikit-learn's checks would pass X as it is. For a few rows they take longer than the net does."""
+        if type(X) is not np.ndarray or not hasattr(self, "coefs_") or hasattr(self, "feature_names_in_"):
+            return False
+        is_shaped = X.shape[1:] == (getattr(self, "n_features_in_", None),) and 0 < X.size <= _FEW_NUMBERS
+        return is_shaped and X.dtype in _FLOATS and bool(np.isfinite(X).all())
+
     def _outputs(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        if gpu_of(X) == HOST:
+        is_checked = self._is_plain(X)
+        if not is_checked:
+            check_is_fitted(self)
+        if not is_checked and gpu_of(X) == HOST:
             X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False)
             X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
@@ -137,11 +148,13 @@ class Perceptron(BaseEstimator):
         return hidden
 
     def _check_data(self, X: Any, y: Any, is_first: bool) -> tuple[Any, Any]:
+        is_plain_y = type(y) is np.ndarray and y.dtype.kind in "iuf" and y.ndim == 1 and np.isfinite(y).all()
+        if not is_first and is_plain_y and self._is_plain(X) and len(X) == len(y):
+            return X, y
         rules = {"multi_output": True, "y_numeric": is_regressor(self)}
         if gpu_of(X) == HOST:
-            floats = (np.float64, np.float32)
             X, y = validate_data(
-                self, to_host(X), to_host(y), is_first, accept_sparse=_SPARSE_FORMATS, dtype=floats, **rules
+                self, to_host(X), to_host(y), is_first, accept_sparse=_SPARSE_FORMATS, dtype=_FLOATS, **rules
             )
         else:
             # The library checks the values where they are.

@@ -23,7 +23,11 @@ std::optional<std::string> plain_label(nb::handle cell) {
   if (const std::optional<double> number = plain_number(cell.ptr()); number && std::isnan(*number)) return "";
   if (PyBool_Check(cell.ptr())) return cell.ptr() == Py_True ? "True" : "False";
   std::string text;
-  if (!PyUnicode_CheckExact(cell.ptr()) || !nb::try_cast(cell.attr("strip")(), text)) return {};
+  if (!PyUnicode_CheckExact(cell.ptr()) || !nb::try_cast(cell, text)) return {};
+  // Python knows which of Unicode's characters are spaces.
+  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+  if (!text.empty() && !(is_visible(text.front()) && is_visible(text.back())))
+    text = nb::cast<std::string>(cell.attr("strip")());
   const bool may_be_date = text.size() >= 10 && text[4] == '-' && text[7] == '-';
   return may_be_date ? std::nullopt : std::optional(std::move(text));
 }
@@ -59,6 +63,7 @@ std::vector<nb::handle> cells_in(nb::handle values, std::size_t rows) {
 std::vector<std::size_t> add_plain_cells(Table& table, const std::vector<std::string>& names, const nb::list& columns,
                                          std::size_t rows) {
   std::vector<std::size_t> declined;
+  table.columns.reserve(table.columns.size() + columns.size());
   for (std::size_t place = 0; place < columns.size(); ++place) {
     const nb::object values = columns[place];
     if (std::optional<Column> column = plain_column(names.at(place), cells_in(values, rows))) {

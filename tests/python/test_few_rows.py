@@ -37,6 +37,9 @@ COLUMNS = [
     np.ma.array([1.0, 2, 3], mask=[0, 1, 0]),
     pd.array([1, None, 3], "Int64"),
     pd.array(["a", None, "b"], "string"),
+    pd.array(["a", None, "b"], "string[python]"),
+    pd.array([1, None, 2**60], "int64[pyarrow]"),
+    pd.arrays.SparseArray([0.0, np.nan, 2.0]),
     pd.array([True, None, False], "boolean"),
     pd.Categorical(["2024-01-01", "2024-01-02", None]),
     pd.date_range("2024-01-01", periods=3, tz="Etc/GMT-9"),
@@ -62,6 +65,12 @@ def test_cells_are_read_as_whole_columns_are(name, model):
                 expected = as_table(data, model._model, None, model._model.categorical)
                 found = as_input_table(data, model._model, None)
                 np.testing.assert_equal(cells_of(found), cells_of(expected), err_msg=repr(data))
+
+
+def test_a_frames_columns_are_found_in_blocks_of_any_order(model):
+    frame = pd.DataFrame(np.arange(14.0).reshape(2, 7), columns=list("abcdefg")).assign(c="x", f=[1, 2])
+    for data in (frame, frame.iloc[:, ::-1], frame[list("gacdfbe")], frame.copy(), frame.iloc[::-1, ::2]):
+        np.testing.assert_equal(as_dict(as_input_table(data, model._model, None)), as_dict(as_table(data)))
 
 
 @pytest.mark.parametrize(

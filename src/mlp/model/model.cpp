@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
@@ -29,8 +30,13 @@ Column picked(std::string name, const mlp::Predictions& predictions, const std::
 Table prediction_table(const mlp::Encoding& encoding, const mlp::Predictions& predictions,
                        const PredictOptions& options) {
   Table table{.source = "the predictions"};
+  std::unordered_set<std::string> taken;
+  const auto unused = [&](std::string name) {
+    while (!taken.insert(name).second) name += '_';
+    return name;
+  };
   const auto add = [&](const std::string& name, const std::vector<double>& matrix, const auto& place) {
-    table.columns.push_back(picked(io::unused_name(name, table), predictions, matrix, place));
+    table.columns.push_back(picked(unused(name), predictions, matrix, place));
   };
   const auto add_each = [&](const std::vector<std::string>& names, const char* before, const char* after,
                             const std::vector<double>& matrix) {
@@ -45,7 +51,8 @@ Table prediction_table(const mlp::Encoding& encoding, const mlp::Predictions& pr
   }
   std::vector<std::int32_t> codes(predictions.rows());
   for (std::size_t row = 0; row < codes.size(); ++row) codes[row] = predictions.likeliest_class(row);
-  table.columns.push_back({.name = encoding.targets[0], .is_text = true, .codes = codes, .labels = encoding.classes});
+  table.columns.push_back(
+      {.name = unused(encoding.targets[0]), .is_text = true, .codes = codes, .labels = encoding.classes});
   if (options.probabilities) add_each(encoding.classes, "p_", "", predictions.values);
   if (options.spread)
     add(encoding.targets[0] + "_spread", predictions.spreads, [&](std::size_t row) { return codes[row]; });
