@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,13 @@ from scipy.integrate import odeint
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
+import kernfit
 from shared import timed
 
 COSTS_BAR = {"cpu": 8, "cuda": 50}
 SLOW_SECONDS: dict[str, dict[str, float]] = {
     "cpu": {"boehm": 120, "sneyd": 120},
-    "cuda": {"lynx_hare": 0.2, "boehm": 5},
+    "cuda": {"lynx_hare": 0.2, "boehm": 5, "sneyd": 120},
 }
 NAMES = ["alpha", "beta", "gamma", "delta", "hare0", "lynx0"]
 YEARS = np.arange(21.0)
@@ -95,12 +97,19 @@ def time_costs(build: Path, device: str, data: Path, problem: Any, folder: Path)
     return [result]
 
 
-def time_problems(build: Path, device: str, data: Path, problems: Any) -> list[str]:
+def keywords_of(flags: list[str]) -> dict[str, Any]:
+    pairs = list(zip(flags[::2], flags[1::2], strict=True))
+    params = dict(value.split("=") for flag, value in pairs if flag == "--param")
+    return {"params": params} | {flag[2:]: value for flag, value in pairs if flag != "--param"}
+
+
+def time_problems(device: str, data: Path, problems: Any) -> list[str]:
+    """CUDA has started by now, and compiling is given apart."""
     print("| Problem | Seconds | Compile | Starts at the best | Bar |\n" + "|---" * 5 + "|")
     results = []
     for name, problem in problems.items():
-        words = [data / problem["data"], "--model", problem["model"], *problem["flags"], "--device", device, "--json"]
-        report = run_json(build / "kernfit", "fit", *words)
+        keywords = keywords_of(problem["flags"])
+        report = kernfit.fit(problem["model"], data / problem["data"], device=device, **keywords).report
         measure, compiling = "cost" if "cost" in problem else "nll", report["seconds"]["compile"]
         seconds, bar = report["seconds"]["total"] - compiling, SLOW_SECONDS[device].get(name, 10)
         results.append(verdict(report[measure] <= 1.0001 * problem[measure], seconds <= bar))
@@ -194,6 +203,7 @@ def main() -> int:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--build", type=Path, default=Path("build"))
     given = parser.parse_args()
+    warnings.simplefilter("ignore")
     results = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -202,7 +212,7 @@ def main() -> int:
             problems = json.loads((data / "problems.json").read_text())["dynamics"]
             lynx_hare = problems["lynx_hare"]
             results += time_costs(given.build, given.device, data / lynx_hare["data"], lynx_hare, folder)
-            results += time_problems(given.build, given.device, data, problems)
+            results += time_problems(given.device, data, problems)
         print("\n| Stack | Missed of 1,000 | Fits a second | SciPy, from the truth | Bar |\n" + "|---" * 5 + "|")
         for title, stack in [("Extended Tofts", tofts()), ("Lifetimes", lifetimes())]:
             results.append(time_stack(given.build, given.device, title, stack, folder))

@@ -30,6 +30,8 @@ struct PredictOptions {
   /// Columns of the input to copy after the predictions, from `Table::verbatim` if they are there.
   ColumnList keep;
   Compute compute;
+  /// `mixed` lets a GPU multiply in fp16, unless the model is in f64. Either other keeps the model's own precision.
+  Precision precision = Precision::f32;
 };
 
 struct Prediction {

@@ -114,7 +114,22 @@ class NetTrainer {
 
 /// Rows × outputs, of `type` (float32 or float64), on the host.
 Array predict(const Net& net, const ConstView& inputs, DType type, const Compute& compute = {});
-/// The same on the CPU, where the zeros cost nothing. `threads` is as in `Compute`.
+
+struct NetPredictOptions {
+  /// With `mixed`, a GPU multiplies in fp16, whose 11 bits suit inputs that have been scaled. It goes back to f32 if an
+  /// input is over 2,048, or a sum overflows.
+  Precision precision = Precision::f32;
+  /// Inputs on a GPU take "auto" there.
+  Compute compute;
+  /// A cudaStream_t, on which the work follows what is already queued. Null is the default stream.
+  void* stream = nullptr;
+};
+
+/// Fills `outputs`, which are dense, of float32 or float64, and where the inputs are. On a GPU nothing passes through
+/// the host, but the call waits for the stream, so that it can throw InputError for an input that is not finite.
+void predict(const Net& net, const ConstView& inputs, const View& outputs, const NetPredictOptions& options = {});
+
+/// Rows × outputs on the CPU, where the zeros cost nothing. `threads` is as in `Compute`.
 Array predict_sparse(const Net& net, const SparseView& inputs, DType type, int threads = 0);
 
 }  // namespace kernfit

@@ -33,6 +33,11 @@ def library_of(array: Any) -> str:
     return "other" if gpu_of(array) != HOST else "numpy"
 
 
+def namespace_of(array: Any) -> Any:
+    library = library_of(array)
+    return sys.modules[library] if library in ("numpy", "torch", "cupy") else array.__array_namespace__()
+
+
 def borrow(array: Any, stream: int = 0) -> _native.Array:
     """Work that is queued on `stream` from now on comes after the work that fills the array."""
     library = library_of(array)
@@ -86,8 +91,7 @@ def give(array: _native.Array, like: Any) -> Any:
     if library == "numpy":
         # The buffer protocol would make "long long" of int64.
         return array.numpy().view(array.dtype)
-    namespace = sys.modules[library] if library in ("torch", "cupy") else like.__array_namespace__()
-    return namespace.from_dlpack(_Finished(array))
+    return namespace_of(like).from_dlpack(_Finished(array))
 
 
 def given_type(dtype: DTypeLike, like: Any) -> np.dtype[Any]:

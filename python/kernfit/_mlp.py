@@ -10,6 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
+from ._arrays import HOST, gpu_of, namespace_of, to_host
 from ._nets import Floats
 from ._perceptron import Perceptron, beside
 
@@ -60,7 +61,7 @@ class MLPRegressor(Perceptron, neural_network.MLPRegressor):
 
     def predict(self, X: Any) -> Any:
         outputs = self._outputs(X)
-        return beside(outputs.ravel() if outputs.shape[1] == 1 else outputs, X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
     def _encode(self, y: Any, is_partial: bool) -> tuple[Floats, int, str]:
         targets = np.asarray(y, np.float64).reshape(len(y), -1)
@@ -120,18 +121,21 @@ class MLPClassifier(Perceptron, neural_network.MLPClassifier):
     def predict(self, X: Any) -> Any:
         outputs = self._outputs(X)
         if self.out_activation_ == "softmax":
-            return beside(self.classes_[outputs.argmax(axis=1)], X)
-        return beside(self._labels.inverse_transform(outputs.ravel() if outputs.shape[1] == 1 else outputs), X)
+            chosen = outputs.argmax(axis=1)
+        elif outputs.shape[1] == 1 and len(self.classes_) == 2:
+            chosen = (outputs[:, 0] > 0.5) * 1
+        else:
+            return beside(self._labels.inverse_transform(to_host(outputs)), X)
+        classes = beside(self.classes_, X)
+        return classes[chosen] if gpu_of(classes) != HOST else classes[to_host(chosen)]
 
     def predict_proba(self, X: Any) -> Any:
-        return beside(self._probabilities(X), X)
+        outputs = self._outputs(X)
+        return namespace_of(outputs).concatenate([1 - outputs, outputs], axis=1) if outputs.shape[1] == 1 else outputs
 
     def predict_log_proba(self, X: Any) -> Any:
-        return beside(np.log(self._probabilities(X)), X)
-
-    def _probabilities(self, X: Any) -> Floats:
-        outputs = self._outputs(X)
-        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+        probabilities = self.predict_proba(X)
+        return namespace_of(probabilities).log(probabilities)
 
     def _encode(self, y: Any, is_partial: bool) -> tuple[Floats, int, str]:
         if not hasattr(self, "classes_") or not (self.warm_start or is_partial):

@@ -75,16 +75,18 @@ class Perceptron(BaseEstimator):
         is_shaped = X.shape[1:] == (getattr(self, "n_features_in_", None),) and 0 < X.size <= _FEW_NUMBERS
         return is_shaped and X.dtype in _FLOATS and bool(np.isfinite(X).all())
 
-    def _outputs(self, X: Any) -> Floats:
-        is_checked = self._is_plain(X)
+    def _outputs(self, X: Any) -> Any:
+        """On X's GPU, if it has one."""
+        is_checked = self._is_plain(X) or (gpu_of(X) != HOST and hasattr(self, "coefs_"))
         if not is_checked:
             check_is_fitted(self)
-        if not is_checked and gpu_of(X) == HOST:
             X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False)
             X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
         dtype = np.result_type(weights, _dtype_of(X)) if self.precision == "auto" else weights.dtype
-        return self._net().predict(X, dtype, self.device)
+        # Training has judged whether fp16 suits the data.
+        is_mixed = self.precision == getattr(self, "precision_", None) == "mixed"
+        return self._net().predict(X, dtype, self.device, is_mixed)
 
     def _train(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> Self:
         is_first = not hasattr(self, "coefs_") or not (self.warm_start or is_partial)

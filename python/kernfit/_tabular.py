@@ -171,7 +171,8 @@ class _Tabular(BaseEstimator):
         # scikit-learn's check takes as long as a row's prediction.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        predicted = self._model.predict(self._read(X), probabilities, prediction_device(self.device), self.threads)
+        device, is_mixed = prediction_device(self.device), self.precision == "mixed"
+        predicted = self._model.predict(self._read(X), probabilities, device, self.threads, is_mixed)
         if notes := predicted.notes:
             warn_of(notes)
         return predicted.matrix(1 if probabilities else 0)

@@ -57,11 +57,6 @@ nb::object export_array(const SharedArray& array) {
       .cast();
 }
 
-View writable(const SharedArray& array) {
-  const ConstView& view = array.view;
-  return {const_cast<void*>(view.data), view.type, view.shape, view.strides, view.gpu};
-}
-
 void* as_stream(std::uintptr_t handle) { return std::bit_cast<void*>(handle); }
 
 }  // namespace
@@ -118,13 +113,13 @@ void bind_arrays(nb::module_& module) {
       "matmul",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
          std::uintptr_t stream,
-         bool wrap) { matmul(a.view, b.view, writable(c), {{device, threads}, as_stream(stream), wrap}); },
+         bool wrap) { matmul(a.view, b.view, c.writable(), {{device, threads}, as_stream(stream), wrap}); },
       Released());
   module.def(
       "dot",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
          std::uintptr_t stream, bool wrap,
-         bool exact) { dot(a.view, b.view, writable(c), {exact, {device, threads}, as_stream(stream), wrap}); },
+         bool exact) { dot(a.view, b.view, c.writable(), {exact, {device, threads}, as_stream(stream), wrap}); },
       Released());
 }
 

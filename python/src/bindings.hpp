@@ -38,6 +38,7 @@ struct SharedArray {
   static SharedArray of(Array array);
   // For an array on the host. It shares the memory.
   nb::object to_numpy() const;
+  View writable() const { return {const_cast<void*>(view.data), view.type, view.shape, view.strides, view.gpu}; }
 };
 
 nb::object to_numpy(std::vector<double> values);

@@ -121,12 +121,16 @@ void resume_trainer(Trainer& self, const Net& net, const NetExamples& examples, 
 void bind_nets(nb::module_& module) {
   nb::class_<Net>(module, "Net")
       .def(nb::new_(&make_net))
-      .def("predict", [](const Net& net, const SharedArray& inputs, bool is_double, const std::string& device) {
-        const auto work = [&] {
-          return predict(net, inputs.view, is_double ? DType::float64 : DType::float32, {device});
-        };
-        return SharedArray::of(Watch().run(work)).to_numpy();
-      });
+      .def(
+          "predict",
+          [](const Net& net, const SharedArray& inputs, const SharedArray& outputs, const std::string& precision,
+             const std::string& device, std::uintptr_t stream) {
+            predict(net, inputs.view, outputs.writable(),
+                    {chosen<Precision>("precision", precision, mlp::precision_names),
+                     {device},
+                     std::bit_cast<void*>(stream)});
+          },
+          nb::call_guard<nb::gil_scoped_release>());
   module.def("predict_in_place", predict_from_layers<float>).def("predict_in_place", predict_from_layers<double>);
 
   nb::class_<Trainer>(module, "NetTrainer")

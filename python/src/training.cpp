@@ -61,8 +61,13 @@ void bind_training(nb::module_& module) {
       .def("save", &Model::save, Released())
       .def(
           "predict",
-          [](const Model& model, const Table& table, bool probabilities, const std::string& device, int threads) {
-            return model.predict(table, {.probabilities = probabilities, .compute = {device, threads}}).table;
+          [](const Model& model, const Table& table, bool probabilities, const std::string& device, int threads,
+             bool is_mixed) {
+            return model
+                .predict(table, {.probabilities = probabilities,
+                                 .compute = {device, threads},
+                                 .precision = is_mixed ? Precision::mixed : Precision::f32})
+                .table;
           },
           Released())
       .def("__getstate__", [](const Model& model) { return to_bytes(model.to_bytes()); })

@@ -300,6 +300,17 @@ TEST_P(SimulatedStack, GivesEachLaneItsOwnStepsMethodAndJumps) {
                   {{0.5, 1.1}, {3000, 1.2}, {2, 0.9}, {40, 1.3}, {1, 1.05}});
 }
 
+// On a GPU, threads share the slopes of the first, and the second's loops are too long to unroll.
+TEST_P(SimulatedStack, TakesLongChainsOfStates) {
+  for (const int states : {6, 18}) {
+    std::string text = "dx1/dt = -a*x1; x1(0) = b";
+    for (int at = 2; at <= states; ++at)
+      text += formatted("; dx{0}/dt = {1}*a*(x{2} - x{0})", at, at == 3 ? 2000 : 4, at - 1);
+    expect_recovery(formatted("{}; y ~ x1 + x{}", text, states), table_of({{"t", {0.5, 1, 2, 4, 6}}}),
+                    {{0.8, 1.1}, {1.5, 2}, {1, 0.7}});
+  }
+}
+
 TEST_P(SimulatedStack, ConvolvesWithAShiftedResponse) {
   const Numbers times = spaced(0, 12, 31);
   const Table table =

@@ -15,7 +15,8 @@ namespace {
 using namespace gpu;
 
 enum class Kind { warp, block, cluster, grid, streamed, streamed_large, chained, one_phase, two_phases };
-constexpr std::array kind_names{"warp", "block", "cluster", "grid", "streamed", "streamed_large", "chained", "one_phase", "two_phases"};
+constexpr std::array kind_names{"warp",           "block",   "cluster",   "grid",      "streamed",
+                                "streamed_large", "chained", "one_phase", "two_phases"};
 
 // Small enough for the shared memory of any card, in f64.
 constexpr ShapeRange fused_shapes{{0, 2}, {1, 20}, {1, 30}, {1, 18}, {17, 150}};
@@ -39,7 +40,8 @@ WarpgroupPlan warpgroup_plan_for(const Method& method, const GpuInfo& card, bool
   for (WarpgroupChoice choice : warpgroup_choices(method, 1 + number, limit)) {
     if (number % 2 == 1) choice.plan.weight_slots = 3;
     if (!keeps_gradient) choice.plan.parts = 1 + number % 3;
-    if (choice.plan.keeps_gradient == keeps_gradient && std::cmp_less_equal(warpgroup_layout(method.net, choice.plan).bytes(), limit))
+    if (choice.plan.keeps_gradient == keeps_gradient &&
+        std::cmp_less_equal(warpgroup_layout(method.net, choice.plan).bytes(), limit))
       plans.push_back(choice.plan);
   }
   return plans.at(plans.empty() ? 0 : random_bits(0, number) % plans.size());
@@ -110,7 +112,8 @@ TEST_P(GpuPlan, MatchesTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(, GpuPlan,
                          ::testing::Combine(::testing::Values(Kind::warp, Kind::block, Kind::cluster, Kind::grid,
-                                                              Kind::streamed, Kind::streamed_large, Kind::chained, Kind::one_phase, Kind::two_phases),
+                                                              Kind::streamed, Kind::streamed_large, Kind::chained,
+                                                              Kind::one_phase, Kind::two_phases),
                                             ::testing::Range(0, trials_for_coverage)),
                          [](const auto& test) {
                            return formatted("{}_{}", kind_names.at(static_cast<std::size_t>(std::get<0>(test.param))),
@@ -135,22 +138,6 @@ TEST_P(GpuLargeJob, MatchesTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuLargeJob, ::testing::Range(0, trials_for_coverage));
-
-class GpuPredictor : public ::testing::TestWithParam<int> {};
-
-TEST_P(GpuPredictor, MatchesTheReference) {
-  KERNFIT_NEEDS_GPU();
-  const GpuInfo card = list_devices().gpus[0];
-  // The first has enough rows that each block takes several tiles of them.
-  const Trial trial(GetParam(), GetParam() == 0 ? ShapeRange{{1, 1}, {3, 9}, {9, 20}, {1, 2}, {20000, 30000}}
-                                                : ShapeRange{{0, 3}, {1, 200}, {1, 200}, {1, 90}, {1, 200}});
-  expect_logits_like_reference<float>(
-      trial, [&](const auto& nets) { return make_gpu_predictor<float>(trial.method.net, nets, card); });
-  expect_logits_like_reference<double>(
-      trial, [&](const auto& nets) { return make_gpu_predictor<double>(trial.method.net, nets, card); });
-}
-
-INSTANTIATE_TEST_SUITE_P(, GpuPredictor, ::testing::Range(0, 6));
 
 }  // namespace
 }  // namespace kernfit::mlp::testing

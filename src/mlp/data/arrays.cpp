@@ -12,12 +12,6 @@ namespace kernfit::mlp::arrays {
 namespace {
 
 template <class Real>
-void check_finite(bool are_finite, const char* name) {
-  if (are_finite) return;
-  throw InputError(formatted("{} contain NaN, infinity or a value too large for {}.", name, name_of(dtype_of<Real>)));
-}
-
-template <class Real>
 bool are_finite(std::span<const Real> values) {
   // Without a branch, so that it is vectorised.
   int faults = 0;
@@ -52,6 +46,11 @@ Architecture architecture_of(const Net& net, bool with_weights) {
         formatted("a net of these sizes has {} weights, not {}.", shape.parameters(), net.weights.size()));
   }
   return shape;
+}
+
+void check_finite(bool are_finite, const char* name, DType type) {
+  if (!are_finite)
+    throw InputError(formatted("{} contain NaN, infinity or a value too large for {}.", name, name_of(type)));
 }
 
 Rules<double> plain_rules(int inputs) {
@@ -94,7 +93,7 @@ std::vector<Real> finite_values(const ConstView& array, const char* name) {
   with_type(array.type, [&]<class T> {
     for (std::int64_t at = 0; at < std::ssize(values); ++at) values[at] = static_cast<Real>(read_element<T>(data, at));
   });
-  check_finite<Real>(are_finite<Real>(values), name);
+  check_finite(are_finite<Real>(values), name, dtype_of<Real>);
   return values;
 }
 
@@ -111,7 +110,7 @@ Inputs<Real>::Inputs(const ConstView& inputs, const Device& device)
   borrowed_.start = static_cast<const Real*>(inputs.data);
   borrowed_.is_on_gpu = inputs.gpu != on_host;
   const std::span values(borrowed_.start, linalg::element_count(inputs.shape));
-  check_finite<Real>(borrowed_.is_on_gpu ? are_finite_on_gpu(inputs) : are_finite(values), "the inputs");
+  check_finite(borrowed_.is_on_gpu ? are_finite_on_gpu(inputs) : are_finite(values), "the inputs", dtype_of<Real>);
 }
 
 template std::vector<float> finite_values(const ConstView&, const char*);

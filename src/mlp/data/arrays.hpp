@@ -19,6 +19,8 @@ std::size_t rows_of(const ConstView& inputs, const Architecture& net);
 // "auto" and "cuda" follow inputs that are on a GPU.
 Compute compute_for(const ConstView& inputs, Compute compute);
 
+// Throws InputError unless they `are_finite` in that type.
+void check_finite(bool are_finite, const char* name, DType type);
 // On the host, the last index fastest. Throws InputError, which uses `name`, unless all are finite as a Real.
 template <class Real>
 std::vector<Real> finite_values(const ConstView& array, const char* name);

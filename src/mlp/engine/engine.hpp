@@ -114,8 +114,5 @@ std::unique_ptr<Predictor<Real>> make_cpu_predictor(const Architecture& shape, c
 
 template <class Real>
 std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu);
-template <class Real>
-std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture& shape, const std::vector<TrainedNet>& nets,
-                                                    const GpuInfo& gpu);
 
 }  // namespace kernfit::mlp

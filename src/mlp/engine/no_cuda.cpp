@@ -1,6 +1,6 @@
 // Stands in for cuda/ in a build without CUDA, where no GPU is ever found to pass here.
 #include "kernfit/error.hpp"
-#include "mlp/engine/engine.hpp"
+#include "mlp/engine/gpu_predictor.hpp"
 
 namespace kernfit::mlp {
 
@@ -9,17 +9,11 @@ std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>&, const Gpu
   throw DeviceError("this kernfit was built without CUDA.");
 }
 
-template <class Real>
-std::unique_ptr<Predictor<Real>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
-                                                    const GpuInfo&) {
+std::unique_ptr<GpuPredictor> make_gpu_predictor(const PredictionJob&, const Device&, void*) {
   throw DeviceError("this kernfit was built without CUDA.");
 }
 
 template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<float>>&, const GpuInfo&);
 template std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<double>>&, const GpuInfo&);
-template std::unique_ptr<Predictor<float>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
-                                                              const GpuInfo&);
-template std::unique_ptr<Predictor<double>> make_gpu_predictor(const Architecture&, const std::vector<TrainedNet>&,
-                                                               const GpuInfo&);
 
 }  // namespace kernfit::mlp

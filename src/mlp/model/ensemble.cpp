@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/format.hpp"
 #include "io/columns.hpp"
@@ -22,6 +23,20 @@ double spread_among(const std::vector<Predictions>& nets, std::size_t at, double
 }
 
 template <class Real>
+Predictions predict_on_gpu(GpuPredictor& predictor, const Architecture& net, const Samples<Real>& samples,
+                           bool with_spreads) {
+  const auto rows = static_cast<std::int64_t>(samples.rows);
+  const int columns = net.outputs() * (net.objective == Objective::logistic ? 2 : 1);
+  Predictions mean{static_cast<std::size_t>(columns), std::vector<double>(samples.rows * columns)};
+  mean.spreads.resize(with_spreads ? mean.values.size() : 0);
+  const View spreads = view_of(mean.spreads.data(), {rows, columns});
+  // The rules give every number an input.
+  std::ignore = predictor.predict(view_of(samples.features().data(), {rows, samples.feature_width()}),
+                                  view_of(mean.values.data(), {rows, columns}), with_spreads ? &spreads : nullptr);
+  return mean;
+}
+
+template <class Real>
 Predictions predict_in_chunks(const ModelData& model, const Members& members, const PredictionRequest& request,
                               const Device& device) {
   if (request.cache != nullptr && !device.gpu && request.rows.size() <= ModelCache::most_rows) {
@@ -31,7 +46,7 @@ Predictions predict_in_chunks(const ModelData& model, const Members& members, co
   const std::size_t chunk_numbers = device.gpu ? 8 << 20 : 1 << 20;
   const std::size_t row_numbers = model.encoding.features.size() + members.size() * model.net.outputs();
   const std::size_t chunk_rows = std::max<std::size_t>(chunk_numbers / row_numbers, 256);
-  const Ensemble<Real> ensemble(model, members, device);
+  const Ensemble<Real> ensemble(model, members, device, request.allows_half);
   Predictions predictions = link_logits(model.net, members[0]->transform, {});
   predictions.values.reserve(request.rows.size() * predictions.columns);
   for (std::size_t first = 0; first < request.rows.size(); first += chunk_rows) {
@@ -51,17 +66,30 @@ Members all_members(const ModelData& model) {
 }
 
 template <class Real>
-Ensemble<Real>::Ensemble(const ModelData& model, Members members, const Device& device)
+Ensemble<Real>::Ensemble(const ModelData& model, Members members, const Device& device, bool allows_half)
     : model_(model), members_(std::move(members)), threads_(device.threads) {
   std::vector<TrainedNet> nets(members_.size());
   std::ranges::transform(members_, nets.begin(),
                          [](const Member* member) { return TrainedNet{&member->transform.inputs, &member->weights}; });
-  predictor_ = device.gpu ? make_gpu_predictor<Real>(model.net, nets, *device.gpu)
-                          : make_cpu_predictor<Real>(model.net, nets, device.threads, chosen_isa());
+  if (!device.gpu) {
+    predictor_ = make_cpu_predictor<Real>(model.net, nets, device.threads, chosen_isa());
+    return;
+  }
+  PredictionJob job{.shape = model.net,
+                    .nets = nets,
+                    .precision = sizeof(Real) == 8 ? Precision::f64
+                                 : allows_half     ? Precision::mixed
+                                                   : Precision::f32,
+                    .gives_both_classes = model.net.objective == Objective::logistic};
+  for (const Member* member : members_) {
+    for (const Scaling& target : member->transform.targets) job.scales.push_back({target.spread, target.offset});
+  }
+  on_gpu_ = make_gpu_predictor(job, device);
 }
 
 template <class Real>
 Predictions Ensemble<Real>::predictions(const Samples<Real>& samples, bool with_spreads) const {
+  if (on_gpu_) return predict_on_gpu(*on_gpu_, model_.net, samples, with_spreads);
   const std::vector<std::vector<double>> logits = predictor_->logits(samples);
   std::vector<Predictions> nets(members_.size());
   parallel_for(threads_, nets.size(), [&](std::size_t net, int) {

@@ -1,7 +1,7 @@
 // The mean prediction of some of a model's nets.
 #pragma once
 
-#include "mlp/engine/engine.hpp"
+#include "mlp/engine/gpu_predictor.hpp"
 #include "mlp/model/model_data.hpp"
 #include "mlp/model/predictions.hpp"
 #include "runtime/devices.hpp"
@@ -14,7 +14,7 @@ Members all_members(const ModelData& model);
 template <class Real>
 class Ensemble {
  public:
-  Ensemble(const ModelData& model, Members members, const Device& device);
+  Ensemble(const ModelData& model, Members members, const Device& device, bool allows_half = false);
 
   // Spreads need two nets.
   Predictions predictions(const Samples<Real>& samples, bool with_spreads = false) const;
@@ -23,7 +23,9 @@ class Ensemble {
   const ModelData& model_;
   Members members_;
   int threads_;
+  // One of these.
   std::unique_ptr<Predictor<Real>> predictor_;
+  std::unique_ptr<GpuPredictor> on_gpu_;
 };
 
 // Some rows of a table to predict.
@@ -34,6 +36,8 @@ struct PredictionRequest {
   bool with_spreads = false;
   // May be null. It is for a request to all the nets.
   ModelCache* cache = nullptr;
+  // Whether a GPU may multiply in fp16.
+  bool allows_half = false;
 };
 
 // In chunks of bounded size. Throws InputError if a prediction overflows.

@@ -147,7 +147,8 @@ Prediction Model::predict(const Table& given, const PredictOptions& options) con
                                                          thread_count(options.compute.threads));
   Prediction prediction = run_on_device(options.compute, estimate, notes, [&](const Device& device) {
     const mlp::Predictions predictions = mlp::predict_rows(
-        *data_, mlp::all_members(*data_), {table, features, rows, options.spread, cache_.get()}, device);
+        *data_, mlp::all_members(*data_),
+        {table, features, rows, options.spread, cache_.get(), options.precision == Precision::mixed}, device);
     return Prediction{prediction_table(data_->encoding, predictions, options), device.name()};
   });
   prediction.table.notes = std::move(notes);

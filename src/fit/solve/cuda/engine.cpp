@@ -7,12 +7,14 @@
 
 #include "core/dtype.hpp"
 #include "fit/solve/cuda/arguments.hpp"
-#include "fit/solve/cuda/mirror.hpp"
 #include "fit/solve/cuda/program.hpp"
+#include "runtime/cuda/mirror.hpp"
 
 namespace kernfit::fitting::batch {
 namespace gpu {
 namespace {
+
+using cuda::Mirror;
 
 struct Channel {
   cuda::Stream stream;

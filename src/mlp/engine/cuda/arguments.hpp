@@ -50,7 +50,6 @@ struct RowSource {
   const u32* rows;
   // padded(inputs) of them.
   const ColumnRule<Real>* inputs;
-  // Null for prediction.
   const ColumnRule<Real>* labels;
   // May be null.
   const Real* class_weights;

@@ -228,6 +228,19 @@ Plan streamed_plan(const Method& method, const Share& share, const Plan& plan) {
                      room / streamed.blocks);
 }
 
+// What all the plans share. It is in full precision.
+Plan base_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes, std::size_t net_count) {
+  constexpr std::size_t most_scratch_bytes = 256 << 20;
+  const std::size_t numbers = padded(net.inputs()) + layer_table(net).padded_units + 2 * padded(net.outputs());
+  // Three fit a multiprocessor. Many nets get more, as their blocks seldom make whole waves.
+  const std::size_t blocks = std::min<std::size_t>(most_scratch_bytes / (numbers * real_bytes * rows_per_evaluator),
+                                                   std::size_t{3} * gpu.multiprocessors * (net_count > 1 ? 3 : 1));
+  return {.capability = gpu.compute_capability,
+          .real_bytes = real_bytes,
+          .operand_bytes = real_bytes,
+          .evaluators = static_cast<int>(std::max<std::size_t>(blocks / net_count, 1))};
+}
+
 }  // namespace
 
 std::string Plan::description() const {
@@ -240,29 +253,17 @@ std::string Plan::description() const {
                      16 * chained->strips, chained->residents);
   }
   if (const auto* teams = std::get_if<WarpgroupPlan>(&kind)) {
-    return formatted("warpgroups, {} of {}×{} on {} rows, {}{}", count_of(teams->blocks, "block"), teams->teams, teams->team_size,
-                     teams->tile_rows, teams->keeps_gradient ? "one phase" : "two phases",
+    return formatted("warpgroups, {} of {}×{} on {} rows, {}{}", count_of(teams->blocks, "block"), teams->teams,
+                     teams->team_size, teams->tile_rows, teams->keeps_gradient ? "one phase" : "two phases",
                      teams->weight_slots > 0 ? ", streamed weights" : "");
   }
   const auto* streamed = std::get_if<StreamedPlan>(&kind);
   return streamed != nullptr ? "streamed, " + count_of(streamed->blocks, "block") : "one warp";
 }
 
-Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes, std::size_t net_count) {
-  constexpr std::size_t most_scratch_bytes = 256 << 20;
-  const std::size_t numbers = padded(net.inputs()) + layer_table(net).padded_units + 2 * padded(net.outputs());
-  // Three fit a multiprocessor. Many nets get more, as their blocks seldom make whole waves.
-  const std::size_t blocks = std::min<std::size_t>(most_scratch_bytes / (numbers * real_bytes * rows_per_evaluator),
-                                                   std::size_t{3} * gpu.multiprocessors * (net_count > 1 ? 3 : 1));
-  return {.capability = gpu.compute_capability,
-          .real_bytes = real_bytes,
-          .operand_bytes = real_bytes,
-          .evaluators = static_cast<int>(std::max<std::size_t>(blocks / net_count, 1))};
-}
-
 std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, std::size_t net_count) {
   const Share share{gpu, net_count};
-  Plan base = evaluation_plan(method.net, gpu, real_bytes, net_count);
+  Plan base = base_plan(method.net, gpu, real_bytes, net_count);
   if (method.allows_half && real_bytes == 4) base.operand_bytes = 2;
   // With fast f64 the kernels wait on memory. With slow f64 they come near its peak.
   if (real_bytes == 8) base.slowdown = std::max(1.0, products_per_cycle(base) / (0.8 * f64_per_cycle(gpu)));
@@ -287,7 +288,8 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
     for (const int strips : {1, 2}) consider(chained_plan(method, share, base, strips, residents));
   }
   if (gpu.compute_capability == 90 && base.operand_bytes == 2) {
-    const std::vector<WarpgroupChoice> choices = warpgroup_choices(method, share.multiprocessors(), share.shared_bytes());
+    const std::vector<WarpgroupChoice> choices =
+        warpgroup_choices(method, share.multiprocessors(), share.shared_bytes());
     if (const auto best = choices.begin(); best != choices.end())
       consider(share.timed(base, best->plan, best->cycles, gpu.multiprocessors / best->plan.blocks));
   }

@@ -1,18 +1,17 @@
 // Choosing how a net is trained on a given card. It needs no GPU.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "kernfit/device.hpp"
-#include "mlp/engine/cuda/arguments.hpp"
+#include "mlp/engine/cuda/prediction_layout.hpp"
 #include "mlp/engine/cuda/warpgroup_layout.hpp"
 #include "mlp/engine/engine.hpp"
 
 namespace kernfit::mlp::gpu {
-
-constexpr int rows_per_evaluator = cuda::tile_shape(cuda::TileSize::medium, 4).rows;
 
 struct WarpPlan {};
 
@@ -66,8 +65,6 @@ struct Plan {
 // Every plan that can train this net on this card, the fastest first. There is always a streamed one. `net_count` is
 // how many nets share the card: alone a net takes many blocks, for latency, and among many nets few, for throughput.
 std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int real_bytes, std::size_t net_count);
-// For nets that are not trained. It is in full precision.
-Plan evaluation_plan(const Architecture& net, const GpuInfo& gpu, int real_bytes, std::size_t net_count);
 
 u32 slots_per_step(const Method& method, const Plan& plan);
 FusedLayout fused_layout(const Architecture& net, const Plan& plan, int chunk_rows);
@@ -78,6 +75,26 @@ std::size_t tile_count(std::size_t rows, std::size_t columns, cuda::TileSize siz
 std::size_t gradient_tiles(const Architecture& net, cuda::TileSize size, int real_bytes);
 // The numbers that a net needs at `StatePointers::partial_gradients`.
 std::size_t partial_gradient_count(const Method& method, const Plan& plan);
+// Calls `visit(place in Weights, place in Layout, length)` for each row of weights or biases.
+template <class Visit>
+void for_each_weight_row(const Architecture& net, const Visit& visit) {
+  const Layout layout{net.sizes.data(), net.layers()};
+  std::size_t index = 0;
+  for (int layer = 0; layer < net.layers(); ++layer) {
+    const int outputs = net.sizes[layer + 1];
+    const int first = layout.weights(layer);
+    for (int input = 0; input <= net.sizes[layer]; ++input, index += outputs)
+      visit(index, input < net.sizes[layer] ? first + input * padded(outputs) : layout.biases(layer), outputs);
+  }
+}
+
+// It leaves the padding as it is.
+template <class Real>
+void lay_out(const Architecture& net, const Weights& weights, Real* to) {
+  for_each_weight_row(
+      net, [&](std::size_t index, int place, int length) { std::copy_n(&weights[index], length, to + place); });
+}
+
 // The tile sizes in it are small.
 LayerTable layer_table(const Architecture& net);
 // With the tile sizes of a streamed plan.

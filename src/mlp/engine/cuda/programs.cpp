@@ -1,6 +1,8 @@
 #include "mlp/engine/cuda/programs.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "core/format.hpp"
 
@@ -61,6 +63,10 @@ std::string product_bounds(const Plan& plan) {
   return formatted("{}, {}", cuda::product_threads, plan.real_bytes == 4 ? 2 : 1);
 }
 
+OnChipLayout on_chip_layout(const Architecture& net, const PredictionPlan& plan) {
+  return {{net.sizes.data(), net.layers()}, plan.operand_bytes, plan.real_bytes, plan.warp_rows};
+}
+
 }  // namespace
 
 cuda::Program training_program(const Method& method, const Plan& plan) {
@@ -96,11 +102,13 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
                  product_bounds(plan), "StreamedTrainer<Config>(arguments, launch.layers).run()");
   }
   if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) {
-    const std::string numbers = formatted("WarpgroupPlan{{{}, {}, {}, {}, {}, {}, {}, {}}}", teams->blocks, teams->teams, teams->team_size,
-                                          teams->tile_rows, teams->tiles, teams->keeps_gradient, teams->parts, teams->weight_slots);
+    const std::string numbers =
+        formatted("WarpgroupPlan{{{}, {}, {}, {}, {}, {}, {}, {}}}", teams->blocks, teams->teams, teams->team_size,
+                  teams->tile_rows, teams->tiles, teams->keeps_gradient, teams->parts, teams->weight_slots);
     cuda::Program made = build("warpgroup_plan", shape_constants(net) + constant("plan", numbers),
                                formatted("{}, 1", teams->warpgroups() * cuda::warpgroup_size),
-                               formatted("train_with_warpgroups<Config, {}Gradient<Config>>(arguments)", teams->keeps_gradient ? "Register" : "Square"));
+                               formatted("train_with_warpgroups<Config, {}Gradient<Config>>(arguments)",
+                                         teams->keeps_gradient ? "Register" : "Square"));
     made.is_for_one_generation = true;
     return made;
   }
@@ -141,6 +149,50 @@ cuda::Program support_program(const Architecture& net, const Plan& plan) {
           kernel("load", "product_threads", "TrainArguments", "load_steps<Config>(arguments, launch.layers)") +
           kernel("evaluate_rows", product_bounds(plan), "EvaluateArguments",
                  "evaluate<Config>(arguments, launch.layers)"));
+}
+
+void choose_warps(PredictionPlan& plan, const Architecture& net, const GpuInfo& gpu) {
+  // The kernel's code grows with the layers.
+  constexpr int most_layers = 16;
+  plan.warps = plan.warp_rows = 0;
+  if (net.layers() > most_layers || net.parameters() > gpu.shared_memory_per_block) return;
+  // Taller tiles read the weights less often, and more warps hide the wait for the rows.
+  for (const auto& [warps, rows] : {std::pair(16, 32), {12, 32}, {8, 32}, {12, 16}, {8, 16}, {4, 16}}) {
+    plan.warp_rows = rows;
+    if (std::cmp_greater(on_chip_layout(net, plan).bytes(warps), gpu.shared_memory_per_block)) continue;
+    plan.warps = warps;
+    return;
+  }
+}
+
+cuda::Program prediction_program(const Architecture& net, const PredictionPlan& plan) {
+  const auto entry = [&](std::string_view name, const std::string& bounds, std::string_view call) {
+    return formatted(
+        "extern \"C\" __global__ void __launch_bounds__({}) {}(const __grid_constant__ PredictArguments arguments) {{\n"
+        "  {}(arguments);\n}}\n",
+        bounds, name, call);
+  };
+  constexpr std::array sample_types{"signed char",    "short", "int", "long long", "unsigned char",
+                                    "unsigned short", "u32",   "u64", "float",     "double"};
+  const Plan types{.capability = plan.capability, .real_bytes = plan.real_bytes, .operand_bytes = plan.operand_bytes};
+  const std::string constants =
+      formatted("  using Sample = {};\n  using Result = {};\n",
+                sample_types.at(static_cast<std::size_t>(plan.sample_type)), type_name(plan.result_bytes)) +
+      shape_constants(net) + constant("has_dropout", false) + constant("has_rules", plan.has_rules) +
+      constant("has_scales", plan.has_scales) + constant("gives_both_classes", plan.gives_both_classes);
+  if (plan.warps > 0) {
+    return program(net, types, "predict_on_chip",
+                   constants + constant("warps", plan.warps) + constant("warp_rows", plan.warp_rows),
+                   entry("predict", formatted("{}, 1", 32 * plan.warps), "OnChipPredictor<Config>::run"));
+  }
+  return program(net, types, "predict_tiled", constants,
+                 entry("predict", product_bounds(types), "TiledPredictor<Config>::run") +
+                     entry("round_weights", "product_threads", "TiledPredictor<Config>::round_weights"));
+}
+
+cuda::Launch prediction_launch(const Architecture& net, const PredictionPlan& plan) {
+  if (plan.warps == 0) return {.threads = cuda::product_threads, .shared_bytes = cuda::product_shared_bytes};
+  return {.threads = 32 * plan.warps, .shared_bytes = on_chip_layout(net, plan).bytes(plan.warps)};
 }
 
 }  // namespace kernfit::mlp::gpu

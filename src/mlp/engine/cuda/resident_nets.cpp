@@ -56,18 +56,9 @@ void* ResidentNets<Real>::operands(std::size_t net) const {
 }
 
 template <class Real>
-template <class Visit>
-void ResidentNets<Real>::for_each_place(const Visit& visit) const {
-  for_each_parameter(shape_, [&](std::size_t index, int layer, int input, int output) {
-    const LayerEntry& entry = layers_.entries[layer];
-    visit(index, output + (input < entry.inputs ? entry.weights + input * padded(entry.outputs) : entry.biases));
-  });
-}
-
-template <class Real>
 void ResidentNets<Real>::upload(Real* to, const Weights& values) const {
   std::vector<Real> laid_out(count());
-  for_each_place([&](std::size_t index, int place) { laid_out[place] = static_cast<Real>(values[index]); });
+  lay_out(shape_, values, laid_out.data());
   stream_.copy(to, laid_out.data(), laid_out.size() * sizeof(Real));
 }
 
@@ -77,7 +68,8 @@ Weights ResidentNets<Real>::download(const Real* from) const {
   stream_.copy(laid_out.data(), from, laid_out.size() * sizeof(Real));
   stream_.wait();
   Weights dense(shape_.parameters());
-  for_each_place([&](std::size_t index, int place) { dense[index] = laid_out[place]; });
+  for_each_weight_row(
+      shape_, [&](std::size_t index, int place, int length) { std::copy_n(&laid_out[place], length, &dense[index]); });
   return dense;
 }
 

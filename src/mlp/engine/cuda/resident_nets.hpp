@@ -1,4 +1,4 @@
-// The weights of some nets of one shape on a GPU, with the means to evaluate them. Training and prediction build on it.
+// The weights of some nets of one shape on a GPU, with the means to evaluate them.
 #pragma once
 
 #include <span>
@@ -61,8 +61,6 @@ class ResidentNets {
   std::vector<std::vector<double>> logits(std::span<const Request> requests);
 
  private:
-  template <class Visit>
-  void for_each_place(const Visit& visit) const;
   template <class Arguments>
   const Arguments* send(const std::vector<Arguments>& nets);
   template <class Finish>

@@ -28,7 +28,7 @@ class RowLoader {
     __syncthreads();
     if (first_row_ < down_)
       load_inputs(count, in_global_memory(static_cast<Operand*>(to.inputs)) + first_slot * columns_);
-    if (source_.labels != nullptr && threadIdx.x < count) {
+    if (threadIdx.x < count) {
       load_labels(sample, in_global_memory(to.labels) + (first_slot + threadIdx.x) * labels_per_row<Config>);
     }
     __syncthreads();

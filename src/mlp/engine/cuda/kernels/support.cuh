@@ -46,14 +46,12 @@ template <class Config, class Real>
 __device__ void evaluate(const EvaluateArguments<Real>& arguments, const LayerTable& layers) {
   using Operand = typename Config::Operand;
   constexpr int height = tile_shape(TileSize::medium, sizeof(Real)).rows;
-  constexpr int width = tile_shape(TileSize::medium, sizeof(Real)).columns;
   constexpr int logit_stride = TiledRows<Config>::logit_stride;
   const int columns = padded(layers.entries[0].inputs);
   const u64 scratch_row = static_cast<u64>(block_index()) * height;
   const ScratchPointers<Real> scratch{
       static_cast<Operand*>(arguments.scratch.values) + scratch_row * layers.padded_units, nullptr,
       arguments.scratch.logits + scratch_row * logit_stride};
-  const Dropout<Real> no_dropout({}, 0);
 
   double loss = 0;
   for (u64 top = scratch_row; top < arguments.source.count; top += block_count() * height) {
@@ -67,11 +65,7 @@ __device__ void evaluate(const EvaluateArguments<Real>& arguments, const LayerTa
         arguments.loaded.labels + scratch_row * labels_per_row<Config>,
         scratch,
         height};
-    for (int layer = 0; layer < layers.count; ++layer) {
-      for (int left = 0; left < layers.entries[layer].outputs; left += width) {
-        rows.template forward_tile<TileSize::medium>(layer, 0, left, no_dropout);
-      }
-    }
+    rows.forward_in_block();
     if (arguments.losses != nullptr) loss += rows.score(0, count);
     if (arguments.logits == nullptr) continue;
     for (int at = thread_index(); at < count * Config::outputs; at += product_threads) {

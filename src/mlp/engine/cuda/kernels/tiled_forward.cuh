@@ -54,6 +54,16 @@ struct TiledRows {
         });
   }
 
+  // One block takes a medium tile's height of rows through all the layers.
+  __device__ __forceinline__ void forward_in_block() const {
+    const Dropout<Real> no_dropout({}, 0);
+    for (int layer = 0; layer < layers.count; ++layer) {
+      for (int left = 0; left < layers.entries[layer].outputs;
+           left += tile_shape(TileSize::medium, sizeof(Real)).columns)
+        forward_tile<TileSize::medium>(layer, 0, left, no_dropout);
+    }
+  }
+
   // The block scores `count` rows from `top`. Returns this thread's part of their loss.
   __device__ Real score(int top, int count) const {
     constexpr int lanes = lanes_per_row<Config>;

@@ -1,0 +1,101 @@
+// The two ends of prediction, each a warp's work: from raw rows to a net's inputs, and from its logits to the results.
+//
+// Config adds the types Sample and Result, and `layers`, `sizes`, `has_rules`, `has_scales` and `gives_both_classes`.
+#pragma once
+
+#include "mlp/engine/cuda/kernels/maths.cuh"
+#include "mlp/engine/cuda/prediction_layout.hpp"
+
+namespace kernfit::mlp::gpu {
+
+// Writes `Rows` rows from `top` on, each with zeros up to `Columns`. Past the last row it repeats that.
+template <class Config, int Rows, int Columns, int Stride, class Operand>
+__device__ __forceinline__ void load_inputs(const PredictArguments& arguments, int net, u32 top, Operand* to) {
+  using Real = typename Config::Real;
+  constexpr int inputs = Config::sizes[0];
+  // Sums of larger ones would soon pass the end of fp16.
+  constexpr Real largest_half = 2048;
+  constexpr int across = Columns < warp_size && warp_size % Columns == 0 ? Columns : warp_size;
+  constexpr int down = warp_size / across;
+  const int first_row = lane_index() / across;
+  const int last_row = static_cast<int>(lesser<u32>(Rows, arguments.rows - top)) - 1;
+  Real largest = 0;
+#pragma unroll 1
+  for (int column = lane_index() % across; column < Columns; column += across) {
+    ColumnRule<Real> rule{lesser(column, inputs - 1)};
+    if constexpr (Config::has_rules)
+      rule = static_cast<const ColumnRule<Real>*>(arguments.rules)[net * inputs + rule.column];
+    const auto* const from = static_cast<const typename Config::Sample*>(arguments.samples) +
+                             top * arguments.row_stride + rule.column * arguments.column_stride;
+    Real values[Rows / down];
+#pragma unroll
+    for (int turn = 0; turn < Rows / down; ++turn)
+      values[turn] = static_cast<Real>(__ldg(from + lesser(first_row + turn * down, last_row) * arguments.row_stride));
+#pragma unroll
+    for (int turn = 0; turn < Rows / down; ++turn) {
+      const Real value = Config::has_rules ? make_input(rule.rule, values[turn]) : values[turn];
+      // This keeps a NaN.
+      largest = Math<Real>::abs(value) > largest || value != value ? Math<Real>::abs(value) : largest;
+      to[(first_row + turn * down) * Stride + column] = convert<Operand>(column < inputs ? value : 0);
+    }
+  }
+  if (!Config::has_rules && !isfinite(largest)) atomicOr(arguments.faults, fault_not_finite);
+  if (is_half<Operand> && largest > largest_half) atomicOr(arguments.faults, fault_too_large_for_half);
+}
+
+// The mean and the spread so far are kept in the results, by Welford's method. `hypot` squares nothing, so nothing
+// overflows.
+template <class Config, class Result>
+__device__ __forceinline__ void add_to_results(const PredictArguments& arguments, int net, u64 at, Result value) {
+  Result& mean = static_cast<Result*>(arguments.means)[at];
+  const Result deviation = net == 0 ? 0 : value - mean;
+  const auto count = static_cast<Result>(net + 1);
+  mean = net == 0 ? value : mean + deviation / count;
+  if (arguments.spreads == nullptr) return;
+  Result& spread = static_cast<Result*>(arguments.spreads)[at];
+  spread =
+      net == 0 ? 0 : hypot(spread, deviation * sqrt((count - 1) / count / static_cast<Result>(arguments.nets - 1)));
+}
+
+// For `count` rows from `top` on.
+template <class Config, int Stride, class Real>
+__device__ __forceinline__ void finish_rows(const PredictArguments& arguments, int net, u32 top, int count,
+                                            const Real* logits) {
+  using Result = typename Config::Result;
+  using M = Math<Result>;
+  constexpr int lanes = lanes_per_row<Config>;
+#pragma unroll 1
+  for (int row = lane_index() / lanes; row < count; row += warp_size / lanes) {
+    const auto for_each_output = [&](const auto& visit) {
+      for (int output = lane_index() % lanes; output < Config::outputs; output += lanes)
+        visit(output, static_cast<Result>(logits[row * Stride + output]));
+    };
+    auto highest = static_cast<Result>(-1e38);
+    Result total = 0;
+    if constexpr (Config::objective == Objective::softmax) {
+      for_each_output([&](int, Result logit) { highest = greater(highest, logit); });
+      highest = combine_lanes<lanes>(highest, [](Result a, Result b) { return greater(a, b); });
+      for_each_output([&](int, Result logit) { total += exp(logit - highest); });
+      total = sum_lanes<lanes>(total);
+    }
+    for_each_output([&](int output, Result logit) {
+      if (is_half<typename Config::Operand> && !isfinite(logit)) atomicOr(arguments.faults, fault_too_large_for_half);
+      const u64 at = static_cast<u64>(top + row) * Config::outputs + output;
+      if constexpr (Config::gives_both_classes) {
+        add_to_results<Config>(arguments, net, 2 * at, sigmoid(-logit));
+        return add_to_results<Config>(arguments, net, 2 * at + 1, sigmoid(logit));
+      }
+      Result value = Config::objective == Objective::softmax    ? M::divide(exp(logit - highest), total)
+                     : Config::objective == Objective::poisson  ? exp(logit)
+                     : Config::objective == Objective::logistic ? 1 / (1 + exp(-logit))
+                                                                : activate(Config::output_activation, logit).value;
+      if constexpr (Config::has_scales) {
+        const double* const scale = arguments.scales + 2 * (net * Config::outputs + output);
+        value = static_cast<Result>(value * scale[0] + scale[1]);
+      }
+      add_to_results<Config>(arguments, net, at, value);
+    });
+  }
+}
+
+}  // namespace kernfit::mlp::gpu
