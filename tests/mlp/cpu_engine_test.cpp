@@ -51,6 +51,19 @@ TEST_P(CpuEngine, MatchesTheReferenceAndItselfOnSeveralThreads) {
   }
 }
 
+TEST_P(CpuEngine, MatchesTheReferenceOnShallowReluNets) {
+  constexpr ShapeRange few_rows{{1, 1}, {1, 19}, {19, 150}, {1, 1}, {46, 110}};
+  constexpr ShapeRange many_rows{{1, 1}, {9, 24}, {70, 110}, {1, 1}, {290, 500}};
+  for (int number = 0; number < 3 * trials_for_coverage; ++number) {
+    Trial trial(number, number % 3 == 0 ? many_rows : few_rows);
+    trial.method.net.activation = Activation::relu;
+    trial.method.run.dropout = 0;
+    check<float>(trial, 1);
+    check<double>(trial, 1);
+    if (number % 3 == 0) check<double>(trial, 2);
+  }
+}
+
 TEST_P(CpuEngine, ANetAmongOthersGetsTheBitsThatItGetsAlone) {
   for (int number = 0; number < trials_for_coverage; ++number) {
     expect_same_among_others(

@@ -9,21 +9,19 @@ namespace kernfit::mlp::cpu::KERNFIT_ISA {
 
 using RowNumbers = u32[slice_rows];
 
-// Most rows are so short that a call to memcpy would cost more than the copy.
+// For less than a vector, where a call to memcpy would cost more than the copy.
 template <class T>
-KERNFIT_INLINE void copy_row(T* to, const T* from, int count) {
+KERNFIT_INLINE void copy_short_row(T* to, const T* from, int count) {
   constexpr int piece = 16 / sizeof(T);
   if (count < piece) {
     to[0] = from[0];
     to[count / 2] = from[count / 2];
     to[count - 1] = from[count - 1];
-  } else if (count <= 4 * piece) {
-    for (int part = 0; part < 4; ++part) {
-      const int at = lesser(part * piece, count - piece);
-      std::memcpy(to + at, from + at, 16);
-    }
-  } else {
-    std::memcpy(to, from, count * sizeof(T));
+    return;
+  }
+  for (int next = 0; next < lanes<T>; next += piece) {
+    const int at = lesser(next, count - piece);
+    std::memcpy(to + at, from + at, 16);
   }
 }
 
@@ -52,28 +50,31 @@ template <class T>
 KERNFIT_INLINE void gather_inputs(const NetView<T>& net, const DataPointers<T>& data, Slice slice, const u32* sources) {
   const RowBuffer<T> rows = net.layers[0].in;
   const int inputs = net.layers[0].inputs;
-  // Whole vectors in the inputs' own order go through their rules straight from the samples.
-  const bool is_direct = data.columns == nullptr && inputs % lanes<T> == 0;
+  // Inputs in their own order go through their rules straight from the samples, if they fill a vector. The last vector
+  // then overlaps the one before it.
+  const bool is_direct = data.columns == nullptr && inputs >= lanes<T>;
   for (std::size_t i = 0; !is_direct && i < slice.rows; ++i) {
     T* const to = rows.row(slice.first + i);
     const T* const from = data.samples + sources[i] * data.width;
     if (data.columns == nullptr) {
-      copy_row(to, from, inputs);
+      copy_short_row(to, from, inputs);
     } else {
       for (int input = 0; input < inputs; ++input) to[input] = from[data.columns[input]];
     }
   }
   const InputRule<const T*>& rules = data.rules;
-  for (int at = 0; at < inputs; at += lanes<T>) {
-    const InputRule<Vector<T>> rule{load(rules.offset + at), load(rules.gain + at), load(rules.limit + at),
-                                    load(rules.if_missing + at)};
+  for (int next = 0; next < inputs; next += lanes<T>) {
+    const int at = is_direct ? lesser(next, inputs - lanes<T>) : next;
+    const auto field = [&](const T* values) { return Vector<T>::load_unaligned(values + at); };
+    const InputRule<Vector<T>> rule{field(rules.offset), field(rules.gain), field(rules.limit),
+                                    field(rules.if_missing)};
     const bool has_categories = xsimd::any(rule.limit < Vector<T>(T{0}));
     T* place = rows.row(slice.first) + at;
     const T* const column = data.samples + at;
     const std::size_t width = data.width;
     for (std::size_t i = 0; i < slice.rows; ++i, place += rows.stride) {
       const Vector<T> value = Vector<T>::load_unaligned(is_direct ? column + sources[i] * width : place);
-      (has_categories ? make_input(rule, value) : make_input<false>(rule, value)).store_aligned(place);
+      (has_categories ? make_input(rule, value) : make_input<false>(rule, value)).store_unaligned(place);
     }
   }
 }

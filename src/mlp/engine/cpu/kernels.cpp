@@ -1,5 +1,6 @@
 // The training and evaluation loops. Compiled once for each instruction set.
 #include "mlp/engine/cpu/in_place.hpp"
+#include "mlp/engine/cpu/shallow_net.hpp"
 #include "mlp/engine/cpu/single_row.hpp"
 #include "mlp/engine/cpu/tiny_net.hpp"
 
@@ -165,9 +166,17 @@ class StepRunner {
         const Slice slice = mine.slice_at(row);
         if (!is_fetched) fetch(step, row, slice);
         is_fetched = false;
-        run_passes(slice, mode_at(row), part);
-        store_gradient<T>(net_, slice, {}, row == mine.begin ? nullptr : net_.gradients.data,
-                          row + slice.rows == mine.end ? shown.row(shown_row) : net_.gradients.data);
+        T* const carried = net_.gradients.data;
+        const T* const start = row == mine.begin ? nullptr : carried;
+        const bool is_last = row + slice.rows == mine.end;
+        if (state_.is_shallow) {
+          const ShallowNet<T> shallow(net_);
+          state_.parts[part.rank].loss += shallow.add_slice(slice, start, carried);
+          if (is_last) shallow.finish(carried, shown.row(shown_row));
+        } else {
+          run_passes(slice, mode_at(row), part);
+          store_gradient<T>(net_, slice, {}, start, is_last ? shown.row(shown_row) : carried);
+        }
       }
     });
     member_.arrive();

@@ -132,6 +132,8 @@ struct RangeState {
   StepPart* parts = nullptr;
   int part_count = 1;
   u32 next_step = 0;
+  // Whether `ShallowNet` works out the gradient. It needs `Sharing::rows`.
+  bool is_shallow = false;
 };
 
 // A layer in the caller's memory, with a row of weights for each input.

@@ -8,6 +8,13 @@
 namespace kernfit::mlp::cpu {
 namespace {
 
+// `ShallowNet` saves some work for each row and unit, and adds some for each row and input, and for each weight.
+bool suits_shallow_kernel(const Method& method) {
+  const Architecture& net = method.net;
+  return net.layers() == 2 && net.outputs() == 1 && net.activation == Activation::relu && method.run.dropout == 0 &&
+         net.inputs() <= std::min(net.sizes[1], 24) && std::cmp_greater_equal(method.run.batch, 2 * net.inputs() + 8);
+}
+
 // By how many numbers each thread must fetch from other cores in a step.
 Sharing best_sharing(const Method& method, int threads) {
   if (method.run.batch == 1) return Sharing::single_row;
@@ -15,7 +22,7 @@ Sharing best_sharing(const Method& method, int threads) {
   const std::size_t units = std::accumulate(net.sizes.begin(), net.sizes.end(), std::size_t{0});
   const std::size_t for_rows = net.parameters() * (threads - 1);
   const std::size_t for_weights = net.parameters() / 2 + units * method.run.batch / threads;
-  return threads > 1 && for_rows < for_weights ? Sharing::rows : Sharing::weights;
+  return (threads > 1 || suits_shallow_kernel(method)) && for_rows < for_weights ? Sharing::rows : Sharing::weights;
 }
 
 // The forward pass over a view's rows.
@@ -135,9 +142,10 @@ DataPointers<T> LearningNet<T>::view_of(Part part) const {
 template <class T>
 double LearningNet<T>::train(const StepRange& range) {
   const DataPointers<T> data = view_of(Part::training);
+  const bool is_shallow = views_[0].sharing == Sharing::rows && suits_shallow_kernel(method_);
   std::vector<StepPart> parts(training_threads_);
   for (u32 next_step = 0; next_step < range.batches;) {
-    const RangeState state{parts.data(), training_threads_, next_step};
+    const RangeState state{parts.data(), training_threads_, next_step, is_shallow};
     run_team(training_threads_, [&](const TeamMember& member) {
       const FlushSubnormals flush;
       // A copy is out of date if an earlier team was too small to include its thread.

@@ -13,8 +13,9 @@ constexpr int tile_vectors = vector_registers(Isa::KERNFIT_ISA) / 8;
 template <class T>
 constexpr int panel_columns = tile_vectors * lanes<T>;
 
-// What happens to the sums on their way out of the registers. `multiply` is by what `out` holds.
-enum class Finish { store, relu, gate_by_sign, multiply };
+// What happens to the sums on their way out of the registers. `multiply` is by what `out` holds. `relu_dot` adds the
+// ReLUs' weighted values to `dots`, and stores 1 for a unit that is on and 0 for the others.
+enum class Finish { store, relu, gate_by_sign, multiply, relu_dot };
 
 // out = finish(start + A B) for one panel of columns. Terms are added in order, so a product cut into passes has the
 // bits of the whole.
@@ -33,6 +34,9 @@ struct Product {
   RowBuffer<T> out;
   // What `gate_by_sign` reads. It has the stride of `out`.
   const T* gate = nullptr;
+  // For `relu_dot`: a weight for each column, and a vector of partial sums for each row.
+  const T* dot_weights = nullptr;
+  Vector<T>* dots = nullptr;
 };
 
 template <class T, int Rows, int Vectors>
@@ -73,8 +77,14 @@ KERNFIT_INLINE void multiply_tile(Product<T>& product) {
   } while (--left > 0);
   product.a += Rows * product.a_row_step;
 
+  V dot(T{0});
   tile.for_each([&](V& sum, int, int column) {
     T* const out = product.out.data + column;
+    if constexpr (finish == Finish::relu_dot) {
+      dot = xsimd::fma(where_positive<T>(sum, sum), load(product.dot_weights + column),
+                       column == 0 ? *product.dots : dot);
+      sum = where_positive<T>(sum, V(T{1}));
+    }
     if constexpr (finish == Finish::relu) sum = Math<V>::ramp(sum);
     if constexpr (finish == Finish::multiply) sum *= load(out);
     if constexpr (finish == Finish::gate_by_sign) sum = where_positive<T>(load(product.gate + column), sum);
@@ -82,6 +92,7 @@ KERNFIT_INLINE void multiply_tile(Product<T>& product) {
     if (column < (Vectors - 1) * lanes<T>) return;
     product.out.data += product.out.stride;
     if constexpr (finish == Finish::gate_by_sign) product.gate += product.out.stride;
+    if constexpr (finish == Finish::relu_dot) *product.dots++ = dot;
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlp/engine/cpu/passes.hpp"
+#include "mlp/engine/cpu/transpose.hpp"
 
 namespace kernfit::mlp::cpu::KERNFIT_ISA {
 
@@ -169,9 +170,8 @@ void transpose_piece(const Layer<T>& layer, const Piece& piece, const T* weights
     const int count = lesser(lanes<T>, inputs - input);
     const RowBuffer<T> to{layer.transposed + layer.transposed_panels.at(piece.first_column, piece.first_row + input),
                           layer.transposed_panels.stride(piece.first_row + input)};
-    for (int output = 0; output < outputs; ++output) {
-      for (int lane = 0; lane < count; ++lane) to.row(output)[lane] = weights[(input + lane) * piece.columns + output];
-    }
+    const std::size_t stride = piece.columns;
+    transpose<T>({weights + input * stride, stride}, count, outputs, to);
   }
 }
 
@@ -234,16 +234,16 @@ KERNFIT_INLINE void prefetch_gradient(RowBuffer<T> gradients, int row) {
 // Adds up row `row` of the gradients of `count` copies of the net, in one order for all, and applies it to this copy.
 template <class T>
 void apply_merged_gradients(const StepUpdate<T>& update, const NetView<T>* copies, int count, int row) {
-  T* const total = update.net.gradients.data;
+  T* const total = count == 1 ? copies[0].gradients.row(row) : update.net.gradients.data;
   const std::size_t length = update.net.gradients.stride;
   for (int copy = 0; copy < count; ++copy) {
     if (&copies[copy] != &update.net) prefetch_gradient<false>(copies[copy].gradients, row);
   }
-  for (int copy = 0; copy < count; ++copy) {
+  for (int copy = 1; copy < count; ++copy) {
+    const T* const before = copy == 1 ? copies[0].gradients.row(row) : total;
     const T* const part = copies[copy].gradients.row(row);
-    for (std::size_t at = 0; at < length; at += lanes<T>) {
-      (copy == 0 ? load(part + at) : load(total + at) + load(part + at)).store_aligned(total + at);
-    }
+    for (std::size_t at = 0; at < length; at += lanes<T>)
+      (load(before + at) + load(part + at)).store_aligned(total + at);
   }
   for (int index = 0; index < update.net.layer_count; ++index) {
     const Layer<T>& layer = update.net.layers[index];
