@@ -52,12 +52,12 @@ TEST_P(GpuEnsemble, MatchesTheCpu) {
 INSTANTIATE_TEST_SUITE_P(, GpuEnsemble, ::testing::Range(0, trials_for_coverage));
 
 // The parameter is the hidden layers' width.
-class GpuArrays : public ::testing::TestWithParam<int> {
+class GpuNet : public ::testing::TestWithParam<int> {
  protected:
   static constexpr std::int64_t rows = 1001;
   static constexpr int inputs = 5;
 
-  GpuArrays() {
+  GpuNet() {
     net_.weights = initial_weights({net_.sizes}, 1);
     std::mt19937 random(1);
     std::ranges::generate(numbers_, [&] { return std::normal_distribution<float>()(random); });
@@ -79,7 +79,7 @@ class GpuArrays : public ::testing::TestWithParam<int> {
   std::vector<float> numbers_ = std::vector<float>(rows * inputs);
 };
 
-TEST_P(GpuArrays, ReadsAnyViewInPlace) {
+TEST_P(GpuNet, ReadsAnyViewInPlace) {
   KERNFIT_NEEDS_GPU();
   const Array resident(dense(numbers_), 0);
   const ConstView backwards =
@@ -90,7 +90,7 @@ TEST_P(GpuArrays, ReadsAnyViewInPlace) {
   EXPECT_LT(largest_miss(predicted(counts, Precision::f32), expected(counts)), 1e-5);
 }
 
-TEST_P(GpuArrays, MixedGivesWayWhereHalfOverflows) {
+TEST_P(GpuNet, MixedGivesWayWhereHalfOverflows) {
   KERNFIT_NEEDS_GPU();
   const double miss = largest_miss(predicted(dense(numbers_), Precision::mixed), expected(dense(numbers_)));
   EXPECT_TRUE(miss > 1e-5 && miss < 3e-3) << miss;
@@ -101,7 +101,7 @@ TEST_P(GpuArrays, MixedGivesWayWhereHalfOverflows) {
   EXPECT_EQ(predicted(dense(numbers_), Precision::mixed), predicted(dense(numbers_), Precision::f32));
 }
 
-TEST_P(GpuArrays, RefusesInputsThatAreNotFinite) {
+TEST_P(GpuNet, RefusesInputsThatAreNotFinite) {
   KERNFIT_NEEDS_GPU();
   for (const float bad : {NAN, -INFINITY}) {
     numbers_[inputs * 500 + 2] = bad;
@@ -110,14 +110,14 @@ TEST_P(GpuArrays, RefusesInputsThatAreNotFinite) {
   }
 }
 
-TEST_P(GpuArrays, StreamsManyChunksFromTheHost) {
+TEST_P(GpuNet, StreamsManyChunksFromTheHost) {
   KERNFIT_NEEDS_GPU();
   std::vector<float> many(std::size_t{inputs} * 3'500'001);
   for (std::size_t at = 0; at < many.size(); ++at) many[at] = numbers_[at % 4999];
   EXPECT_TRUE(predicted(dense(many), Precision::f32) == predicted(Array(dense(many), 0), Precision::f32));
 }
 
-INSTANTIATE_TEST_SUITE_P(, GpuArrays, ::testing::Values(37, 400));
+INSTANTIATE_TEST_SUITE_P(, GpuNet, ::testing::Values(37, 400));
 
 }  // namespace
 }  // namespace kernfit::mlp::testing

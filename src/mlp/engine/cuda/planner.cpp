@@ -28,6 +28,7 @@ constexpr double streamed_phase_cycles = 5000;
 constexpr double fused_unit_cycles = 0.1;
 constexpr double streamed_unit_cycles = 2;
 constexpr double global_bytes_per_cycle = 32;
+constexpr double chip_bytes_per_cycle = 2400;
 constexpr double chained_products_per_cycle = 600;
 constexpr double chained_unit_cycles = 0.03;
 constexpr double chained_phase_cycles = 500;
@@ -105,7 +106,9 @@ double fused_cycles(const Architecture& net, const Plan& plan, const FusedPlan& 
              count * (plan.real_bytes + plan.operand_bytes) / cluster_bytes_per_cycle * (1 - 1.0 / fused.blocks);
     case Team::grid: break;
   }
-  return passes + 2 * grid_sync_cycles + (0.8 + 1.7 / fused.copies) * gradient_bytes / global_bytes_per_cycle;
+  const double gathering = fused.copies == 1 ? 2 * fused.blocks * gradient_bytes / chip_bytes_per_cycle : 0;
+  return passes + 2 * grid_sync_cycles + gathering +
+         (0.8 + 1.7 / fused.copies) * gradient_bytes / global_bytes_per_cycle;
 }
 
 // `blocks` is the most that the team may have.

@@ -5,8 +5,11 @@
 
 namespace kernfit::mlp::gpu {
 
-// Bits of `PredictArguments::faults`.
-enum Fault : u32 { fault_not_finite = 1, fault_too_large_for_half = 2 };
+// In the host's memory, which spares a copy.
+struct Faults {
+  bool is_not_finite;
+  bool overflows_half;
+};
 
 // It names no type, so that the host need not.
 struct PredictArguments {
@@ -23,7 +26,7 @@ struct PredictArguments {
   void* means;
   // May be null.
   void* spreads;
-  u32* faults;
+  Faults* faults;
   // For nets that do not fit on the chip: `tiled_scratch_bytes` for each block, and the weights as operands.
   char* scratch;
   void* operands;

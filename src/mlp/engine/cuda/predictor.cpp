@@ -16,6 +16,8 @@ namespace gpu {
 namespace {
 
 constexpr std::size_t most_scratch_bytes = 256 << 20;
+// Of rows or results that go through pinned memory at once.
+constexpr std::size_t chunk_bytes = 16 << 20;
 
 // Rows from the host take these in turn, so that while some are predicted, others are on their way there and back.
 struct Channel {
@@ -25,6 +27,31 @@ struct Channel {
   IndexRange rows;
 };
 using Channels = std::array<Channel, 3>;
+
+// What a predictor needs for all its calls.
+struct Staging {
+  cuda::Mirror nets;
+  cuda::Memory faults = cuda::Stream::allocate_mapped(sizeof(Faults));
+};
+
+// Pinning memory takes milliseconds, so one of each kind of thing that holds some is kept for the next call.
+template <class T>
+class Spare {
+ public:
+  std::unique_ptr<T> take() {
+    const std::scoped_lock lock(turn_);
+    return kept_ ? std::move(kept_) : std::make_unique<T>();
+  }
+  // No work may be left that uses it.
+  void keep(std::unique_ptr<T> thing) {
+    const std::scoped_lock lock(turn_);
+    kept_ = std::move(thing);
+  }
+
+ private:
+  std::mutex turn_;
+  std::unique_ptr<T> kept_;
+};
 
 struct Kernels {
   cuda::Module module;
@@ -58,23 +85,14 @@ class Resources {
     return kernels_.emplace(program.source, std::move(made)).first->second;
   }
 
-  // Pinning their memory takes milliseconds, so one set is kept.
-  std::unique_ptr<Channels> take_channels() {
-    const std::scoped_lock lock(turn_);
-    return idle_ ? std::move(idle_) : std::make_unique<Channels>();
-  }
-  void give_back(std::unique_ptr<Channels> channels) {
-    const std::scoped_lock lock(turn_);
-    idle_ = std::move(channels);
-  }
-
   const cuda::MemoryPool pool;
+  Spare<Channels> channels;
+  Spare<Staging> staging;
 
  private:
   GpuInfo gpu_;
   std::mutex turn_;
   std::map<std::string, Kernels> kernels_;
-  std::unique_ptr<Channels> idle_;
 };
 
 // Each part starts at a multiple of 16 bytes. Returns where.
@@ -106,8 +124,15 @@ class CudaPredictor final : public GpuPredictor {
     job.precision == Precision::f64 ? upload<double>(job) : upload<float>(job);
   }
 
+  CudaPredictor(const CudaPredictor&) = delete;
+  CudaPredictor& operator=(const CudaPredictor&) = delete;
+  ~CudaPredictor() override {
+    if (is_idle_ && is_small_) resources_.staging.keep(std::move(staging_));
+  }
+
   bool predict(const ConstView& samples, const View& means, const View* spreads) override {
     if (samples.shape[0] == 0) return true;
+    is_idle_ = false;
     plan_.sample_type = samples.type;
     plan_.result_bytes = size_of(means.type);
     PredictArguments arguments = arguments_;
@@ -132,12 +157,10 @@ class CudaPredictor final : public GpuPredictor {
     else
       launch(stream_, kernels, arguments);
 
-    u32 faults = 0;
-    stream_.copy(&faults, arguments.faults, sizeof faults);
     stream_.wait();
-    if (faults == 0) return true;
-    stream_.clear(arguments.faults, sizeof faults);
-    if ((faults & fault_not_finite) != 0) return false;
+    is_idle_ = true;
+    const Faults faults = std::exchange(*arguments.faults, {});
+    if (faults.is_not_finite || !faults.overflows_half) return !faults.is_not_finite;
     plan_.operand_bytes = plan_.real_bytes;
     return predict(samples, means, spreads);
   }
@@ -153,7 +176,6 @@ class CudaPredictor final : public GpuPredictor {
     const std::size_t weights = append_zeros<Real>(bytes, job.nets.size() * weight_count());
     const std::size_t rules = append_zeros<ColumnRule<Real>>(bytes, job.nets.size() * inputs);
     const std::size_t scales = append_zeros<OutputScale>(bytes, job.scales.size());
-    const std::size_t faults = append_zeros<u32>(bytes, 1);
     for (std::size_t net = 0; net < job.nets.size(); ++net) {
       lay_out(shape_, *job.nets[net].weights, reinterpret_cast<Real*>(&bytes[weights]) + net * weight_count());
       if (inputs > 0)
@@ -161,12 +183,12 @@ class CudaPredictor final : public GpuPredictor {
                           reinterpret_cast<ColumnRule<Real>*>(&bytes[rules]) + net * inputs);
     }
     std::ranges::copy(job.scales, reinterpret_cast<OutputScale*>(&bytes[scales]));
-    nets_ = resources_.pool.borrow(stream_, bytes.size());
-    stream_.copy(nets_.get(), bytes.data(), bytes.size());
-    arguments_.weights = arguments_.operands = nets_.get() + weights;
-    arguments_.rules = nets_.get() + rules;
-    arguments_.scales = reinterpret_cast<const double*>(nets_.get() + scales);
-    arguments_.faults = reinterpret_cast<u32*>(nets_.get() + faults);
+    char* const nets = staging_->nets.upload<char>(stream_, bytes, threads_);
+    is_small_ = bytes.size() <= chunk_bytes;
+    arguments_.weights = arguments_.operands = nets + weights;
+    arguments_.rules = nets + rules;
+    arguments_.scales = reinterpret_cast<const double*>(nets + scales);
+    arguments_.faults = new (staging_->faults.get()) Faults{};
   }
 
   void launch(const cuda::Stream& stream, const Kernels& kernels, PredictArguments arguments) const {
@@ -194,7 +216,6 @@ class CudaPredictor final : public GpuPredictor {
   // The arguments' rows and results are on the host, with so many bytes to a row.
   void stream_rows(const Kernels& kernels, const PredictArguments& whole, std::size_t sample_bytes,
                    std::size_t result_bytes) {
-    constexpr std::size_t chunk_bytes = 16 << 20;
     const std::size_t arrays = whole.spreads != nullptr ? 2 : 1;
     const std::size_t chunk = std::max<std::size_t>(chunk_bytes / std::max(sample_bytes, arrays * result_bytes), 1);
     const auto collect = [&](Channel& channel) {
@@ -206,7 +227,7 @@ class CudaPredictor final : public GpuPredictor {
                      channel.results.host<char>() + array * bytes, bytes);
       }
     };
-    std::unique_ptr<Channels> channels = resources_.take_channels();
+    std::unique_ptr<Channels> channels = resources_.channels.take();
     stream_.wait();
     for (std::size_t first = 0; first < whole.rows; first += chunk) {
       Channel& channel = channels->at(first / chunk % channels->size());
@@ -224,7 +245,7 @@ class CudaPredictor final : public GpuPredictor {
       channel.rows = {first, first + count};
     }
     for (Channel& channel : *channels) collect(channel);
-    resources_.give_back(std::move(channels));
+    resources_.channels.keep(std::move(channels));
   }
 
   cuda::DeviceScope scope_;
@@ -236,7 +257,9 @@ class CudaPredictor final : public GpuPredictor {
   PredictionPlan plan_;
   // Those that no call changes.
   PredictArguments arguments_;
-  cuda::PooledMemory nets_;
+  std::unique_ptr<Staging> staging_ = resources_.staging.take();
+  bool is_small_ = false;
+  bool is_idle_ = false;
 };
 
 }  // namespace

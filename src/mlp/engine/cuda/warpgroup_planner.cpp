@@ -12,8 +12,9 @@ constexpr double barrier_cycles = 2100;
 constexpr double stage_cycles = 400;
 constexpr double shared_bytes_per_cycle = 110;
 constexpr double cache_bytes_per_cycle = 45;
-// For the whole chip.
-constexpr double chip_cache_bytes_per_cycle = 2400;
+// The same, for each multiprocessor while all are at it.
+constexpr double crowded_bytes_per_cycle = 23;
+constexpr double join_cycles = 1500;
 
 // The tensor cores wait on shared memory, so a tile's work is counted in its bytes.
 double tile_bytes(const WarpgroupLayout& layout) {
@@ -26,13 +27,14 @@ double tile_bytes(const WarpgroupLayout& layout) {
     const double per_term = std::max(2 * (strip_width + rows), 4 * rows);
     bytes += layer + 1 < layout.net.layers ? per_term * out.strips() * in.columns + out.bytes() : in.bytes();
     if (layer > 0) bytes += per_term * in.strips() * out.columns + 2 * in.bytes();
-    bytes += layout.plan.keeps_gradient ? 2 * rows * (in.strips() * (out.strips() * strip_width + out.columns) + 72 * out.strips())
-                                        : in.bytes() + out.bytes();
+    bytes += layout.plan.keeps_gradient
+                 ? 2 * rows * (in.strips() * (out.strips() * strip_width + out.columns) + 72 * out.strips())
+                 : in.bytes() + out.bytes();
   }
   return bytes;
 }
 
-double pass_cycles(const Method& method, const WarpgroupLayout& layout) {
+double pass_cycles(const Method& method, const WarpgroupLayout& layout, double chip_rate) {
   const WarpgroupPlan& plan = layout.plan;
   const int turns = divide_up(plan.tiles, plan.teams * plan.blocks);
   const double busy = tile_bytes(layout) / shared_bytes_per_cycle;
@@ -44,20 +46,26 @@ double pass_cycles(const Method& method, const WarpgroupLayout& layout) {
   const int in_block = divide_up(plan.tiles, plan.blocks);
   const double on_chip = std::max(turns * (busy + waiting + 2 * stage_cycles), in_block * busy) + 0.2 * in_block * busy;
   const double stored = plan.keeps_gradient ? 0 : 4.0 * plan.slots() * layout.units_before(layout.net.layers);
-  const double moved = std::min(plan.tiles, plan.blocks) * layout.resident_bytes() + plan.tiles * streamed + stored;
-  return std::max({on_chip, in_block * streamed / cache_bytes_per_cycle, moved / chip_cache_bytes_per_cycle}) +
+  const double moved =
+      std::min(plan.tiles, plan.blocks) * layout.resident_bytes() + 0.8 * plan.tiles * streamed + stored;
+  return std::max({on_chip, in_block * streamed / cache_bytes_per_cycle, moved / chip_rate}) +
          layout.resident_bytes() / cache_bytes_per_cycle;
 }
 
-double gradient_cycles(const WarpgroupLayout& layout) {
+double gradient_cycles(const WarpgroupLayout& layout, double chip_rate) {
   const WarpgroupPlan& plan = layout.plan;
   const double bytes = 4.0 * layout.net.count();
-  if (plan.keeps_gradient) return 2 * barrier_cycles + 3 * bytes / cache_bytes_per_cycle;
+  const double barrier = plan.blocks > 1 ? barrier_cycles : stage_cycles;
+  if (plan.keeps_gradient) {
+    return 2 * barrier + (plan.teams - 1) * join_cycles + bytes / cache_bytes_per_cycle +
+           1.6 * plan.blocks * bytes / chip_rate + 8 * bytes / plan.blocks / crowded_bytes_per_cycle;
+  }
   const int jobs = layout.first_square(layout.net.layers) * plan.parts;
   const double job_bytes = 4.0 * strip_width * plan.slots() / plan.parts + 12 * strip_square_bytes;
   const double reading = std::max(divide_up(jobs, plan.blocks) * (job_bytes / cache_bytes_per_cycle + 4 * stage_cycles),
-                                  jobs * job_bytes / chip_cache_bytes_per_cycle);
-  return reading + 2 * barrier_cycles + (plan.parts > 1 ? barrier_cycles + (plan.parts + 6) * bytes / plan.blocks / cache_bytes_per_cycle : 0);
+                                  jobs * job_bytes / chip_rate);
+  return reading + 2 * barrier + 4 * stage_cycles +
+         (plan.parts > 1 ? barrier + (plan.parts + 6) * bytes / plan.blocks / cache_bytes_per_cycle : 0);
 }
 
 bool fits_registers(const WarpgroupLayout& layout) {
@@ -93,14 +101,17 @@ std::vector<WarpgroupChoice> warpgroup_choices(const Method& method, int multipr
   constexpr int most_units = 4096;
   const Architecture& net = method.net;
   std::vector<WarpgroupChoice> choices;
-  if (net.layers() < 2 || net.layers() > most_layers || net.outputs() > strip_width || std::ranges::max(net.sizes) > most_units)
+  if (net.layers() < 2 || net.layers() > most_layers || net.outputs() > strip_width ||
+      std::ranges::max(net.sizes) > most_units)
     return choices;
+  const double chip_rate = crowded_bytes_per_cycle * multiprocessors;
   const auto consider = [&](const WarpgroupPlan& teams) {
     WarpgroupLayout layout = warpgroup_layout(net, spread(method, teams, multiprocessors));
     const auto fits = [&] { return std::cmp_less_equal(layout.bytes(), shared_bytes); };
     // Streamed weights need a few slots to keep the copies going.
     for (int slots = most_weight_slots; !fits() && slots >= 3; --slots) layout.plan.weight_slots = slots;
-    if (fits() && fits_registers(layout)) choices.push_back({layout.plan, pass_cycles(method, layout) + gradient_cycles(layout)});
+    if (fits() && fits_registers(layout))
+      choices.push_back({layout.plan, pass_cycles(method, layout, chip_rate) + gradient_cycles(layout, chip_rate)});
   };
   for (const int rows : {16, 32, 48, 64, 96, 128}) {
     for (const int size : {1, 2, 4}) {

@@ -76,6 +76,13 @@ __device__ __forceinline__ u32 pack_halves(float first, float second) {
   return packed;
 }
 
+// The same with negative numbers made 0. From sm_80 on.
+__device__ __forceinline__ u32 pack_ramps(float first, float second) {
+  u32 packed = 0;
+  asm("cvt.rn.relu.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(second), "f"(first));
+  return packed;
+}
+
 __device__ __forceinline__ Pair<float> unpack_halves(u32 packed) {
   return {convert<float>(Half{static_cast<unsigned short>(packed)}),
           convert<float>(Half{static_cast<unsigned short>(packed >> 16)})};

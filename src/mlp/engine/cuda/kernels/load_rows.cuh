@@ -12,6 +12,11 @@ template <class Config>
 class RowLoader {
   using Real = typename Config::Real;
   using Operand = typename Config::Operand;
+#ifndef KF_FLIGHT
+#define KF_FLIGHT 8
+#endif
+  // Shuffled rows come from all over memory, so each thread waits for several at once.
+  static constexpr int rows_in_flight = KF_FLIGHT;
 
  public:
   __device__ RowLoader(const RowSource<Real>& source, int inputs)
@@ -25,6 +30,10 @@ class RowLoader {
   __device__ void load(u32 place, u32 count, const LoadedRows<Real>& to, u64 first_slot) const {
     const u32 sample = place == no_sample || source_.rows == nullptr ? place : in_global_memory(source_.rows)[place];
     samples()[threadIdx.x] = sample;
+#ifdef KF_PRE
+    for (int at = 0; at < lesser(source_.width, 64) + 7; at += 8)
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(row_of(sample) + lesser(at, source_.width - 1)));
+#endif
     __syncthreads();
     if (first_row_ < down_)
       load_inputs(count, in_global_memory(static_cast<Operand*>(to.inputs)) + first_slot * columns_);
@@ -54,12 +63,22 @@ class RowLoader {
   template <bool MayBeCategory>
   __device__ void load_pair(const ColumnRule<Real>& left, const ColumnRule<Real>& right, u32 count,
                             Operand* __restrict__ to) const {
-#pragma unroll 4
-    for (u32 row = first_row_; row < count; row += down_) {
-      const u32 sample = samples()[row];
-      const Pair<Real> inputs{make_input<MayBeCategory>(left.rule, __ldg(row_of(sample) + left.column)),
-                              make_input<MayBeCategory>(right.rule, __ldg(row_of(sample) + right.column))};
-      store_as(to + static_cast<u64>(row) * columns_, sample == no_sample ? Pair<Real>{} : inputs);
+#pragma unroll 1
+    for (u32 first = first_row_; first < count; first += rows_in_flight * down_) {
+      Pair<Real> values[rows_in_flight];
+#pragma unroll
+      for (int turn = 0; turn < rows_in_flight; ++turn) {
+        const Real* const row = row_of(samples()[lesser(first + turn * down_, count - 1)]);
+        values[turn] = {__ldg(row + left.column), __ldg(row + right.column)};
+      }
+#pragma unroll
+      for (int turn = 0; turn < rows_in_flight; ++turn) {
+        const u32 row = first + turn * down_;
+        if (row >= count) break;
+        const Pair<Real> inputs{make_input<MayBeCategory>(left.rule, values[turn][0]),
+                                make_input<MayBeCategory>(right.rule, values[turn][1])};
+        store_as(to + static_cast<u64>(row) * columns_, samples()[row] == no_sample ? Pair<Real>{} : inputs);
+      }
     }
   }
 

@@ -98,8 +98,14 @@ class OnChipPredictor {
     __syncwarp();
     sums.for_each_pair([&](int row, int column, const Pair<Real>& pair) {
       if constexpr (Layer + 1 < Config::layers) {
-        store_as(values<Operand, Layer + 1>() + row * Constant<layout().stride(Layer + 1)>::value + left + column,
-                 Pair<Real>{activate(Config::activation, pair[0]).value, activate(Config::activation, pair[1]).value});
+        Operand* const to =
+            values<Operand, Layer + 1>() + row * Constant<layout().stride(Layer + 1)>::value + left + column;
+        if constexpr (is_half<Operand> && is_relu<Config> && KERNFIT_CAPABILITY >= 80) {
+          *reinterpret_cast<u32*>(to) = pack_ramps(pair[0], pair[1]);
+        } else {
+          store_as(
+              to, Pair<Real>{activate(Config::activation, pair[0]).value, activate(Config::activation, pair[1]).value});
+        }
       } else {
         Real* const logits = values<Real, Config::layers>() + row * Constant<layout().logit_stride()>::value;
         if (left + column < Config::outputs) logits[left + column] = pair[0];

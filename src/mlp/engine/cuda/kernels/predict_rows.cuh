@@ -8,7 +8,7 @@
 
 namespace kernfit::mlp::gpu {
 
-// Writes `Rows` rows from `top` on, each with zeros up to `Columns`. Past the last row it repeats that.
+// Writes `Rows` rows from `top` on, each with zeros up to `Columns`. Rows past the last are read as zeros.
 template <class Config, int Rows, int Columns, int Stride, class Operand>
 __device__ __forceinline__ void load_inputs(const PredictArguments& arguments, int net, u32 top, Operand* to) {
   using Real = typename Config::Real;
@@ -18,29 +18,33 @@ __device__ __forceinline__ void load_inputs(const PredictArguments& arguments, i
   constexpr int across = Columns < warp_size && warp_size % Columns == 0 ? Columns : warp_size;
   constexpr int down = warp_size / across;
   const int first_row = lane_index() / across;
-  const int last_row = static_cast<int>(lesser<u32>(Rows, arguments.rows - top)) - 1;
+  const int rows_left = static_cast<int>(arguments.rows - top) - first_row;
   Real largest = 0;
+  // Only NaN and infinity survive a product with zero.
+  Real nothing = 0;
 #pragma unroll 1
   for (int column = lane_index() % across; column < Columns; column += across) {
     ColumnRule<Real> rule{lesser(column, inputs - 1)};
     if constexpr (Config::has_rules)
       rule = static_cast<const ColumnRule<Real>*>(arguments.rules)[net * inputs + rule.column];
-    const auto* const from = static_cast<const typename Config::Sample*>(arguments.samples) +
-                             top * arguments.row_stride + rule.column * arguments.column_stride;
-    Real values[Rows / down];
+    const auto* from = static_cast<const typename Config::Sample*>(arguments.samples) +
+                       (top + first_row) * arguments.row_stride + rule.column * arguments.column_stride;
+    Real values[Rows / down] = {};
 #pragma unroll
-    for (int turn = 0; turn < Rows / down; ++turn)
-      values[turn] = static_cast<Real>(__ldg(from + lesser(first_row + turn * down, last_row) * arguments.row_stride));
+    for (int turn = 0; turn < Rows / down; ++turn, from += down * arguments.row_stride) {
+      if (turn * down < rows_left) values[turn] = static_cast<Real>(__ldg(from));
+    }
 #pragma unroll
     for (int turn = 0; turn < Rows / down; ++turn) {
       const Real value = Config::has_rules ? make_input(rule.rule, values[turn]) : values[turn];
-      // This keeps a NaN.
-      largest = Math<Real>::abs(value) > largest || value != value ? Math<Real>::abs(value) : largest;
-      to[(first_row + turn * down) * Stride + column] = convert<Operand>(column < inputs ? value : 0);
+      largest = ::fmax(largest, Math<Real>::abs(value));
+      nothing += 0 * value;
+      to[(first_row + turn * down) * Stride + column] =
+          convert<Operand>(Columns == inputs || column < inputs ? value : 0);
     }
   }
-  if (!Config::has_rules && !isfinite(largest)) atomicOr(arguments.faults, fault_not_finite);
-  if (is_half<Operand> && largest > largest_half) atomicOr(arguments.faults, fault_too_large_for_half);
+  if (!Config::has_rules && nothing != 0) arguments.faults->is_not_finite = true;
+  if (is_half<Operand> && largest > largest_half) arguments.faults->overflows_half = true;
 }
 
 // The mean and the spread so far are kept in the results, by Welford's method. `hypot` squares nothing, so nothing
@@ -79,7 +83,7 @@ __device__ __forceinline__ void finish_rows(const PredictArguments& arguments, i
       total = sum_lanes<lanes>(total);
     }
     for_each_output([&](int output, Result logit) {
-      if (is_half<typename Config::Operand> && !isfinite(logit)) atomicOr(arguments.faults, fault_too_large_for_half);
+      if (is_half<typename Config::Operand> && !isfinite(logit)) arguments.faults->overflows_half = true;
       const u64 at = static_cast<u64>(top + row) * Config::outputs + output;
       if constexpr (Config::gives_both_classes) {
         add_to_results<Config>(arguments, net, 2 * at, sigmoid(-logit));

@@ -21,8 +21,8 @@ class TilePasses {
 
  public:
   // `first_row` counts within the batch.
-  __device__ TilePasses(const Team& team, WeightSupply<Config>& weights, Gradient& gradient, const Dropout<float>& dropout,
-                        int first_row)
+  __device__ TilePasses(const Team& team, WeightSupply<Config>& weights, Gradient& gradient,
+                        const Dropout<float>& dropout, int first_row)
       : team_(team), weights_(weights), gradient_(gradient), dropout_(dropout), first_row_(first_row) {}
 
   // Returns this thread's part of the loss.
@@ -55,7 +55,8 @@ class TilePasses {
         : first_(strip * strip_width + first_warp_row()),
           square_bytes_(2 * tile_of<Config, Level>().pitch(strip)),
           address_(shared_address(team.template values<Level>()) +
-                   tile_of<Config, Level>().at(lane_index() / 16 * 8 + lane_index() % 8, first_ + lane_index() / 8 % 2 * 8)) {}
+                   tile_of<Config, Level>().at(lane_index() / 16 * 8 + lane_index() % 8,
+                                               first_ + lane_index() / 8 % 2 * 8)) {}
 
     __device__ bool exist() const {
       constexpr int columns = tile_of<Config, Level>().columns;
@@ -72,12 +73,6 @@ class TilePasses {
     u32 address_;
   };
 
-  __device__ __forceinline__ static u32 pack_ramps(float first, float second) {
-    u32 packed = 0;
-    asm("cvt.rn.relu.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(second), "f"(first));
-    return packed;
-  }
-
   // All ones in each half that is above 0.
   __device__ __forceinline__ static u32 are_positive(u32 halves) {
     asm("set.gt.u32.f16x2 %0, %0, %1;" : "+r"(halves) : "r"(0));
@@ -87,7 +82,8 @@ class TilePasses {
   template <int Layer>
   __device__ __forceinline__ void forward(int strip) {
     const OwnUnits<Layer + 1> own(team_, strip);
-    const float biases[]{weights_.template biases<Layer>()[own.unit(0)], weights_.template biases<Layer>()[own.unit(2)]};
+    const float biases[]{weights_.template biases<Layer>()[own.unit(0)],
+                         weights_.template biases<Layer>()[own.unit(2)]};
     Sums sums;
     weights_.template multiply<Layer, Direction::forward>(sums, strip, team_.template values<Layer>());
     if (!own.exist()) return;
@@ -105,7 +101,7 @@ class TilePasses {
         };
         const Sloped<Pack<float, 1>> units[]{activated(0), activated(1)};
         values[part] = is_relu<Config> && !Config::has_dropout ? pack_ramps(pair[0], pair[1])
-                                                                : pack_halves(units[0].value[0], units[1].value[0]);
+                                                               : pack_halves(units[0].value[0], units[1].value[0]);
         slopes[part] = pack_halves(units[0].slope[0], units[1].slope[0]);
       }
       store_transposed(own.values(number), values);
@@ -124,8 +120,10 @@ class TilePasses {
         constexpr int k = decltype(piece)::value;
         start_product<columns, inputs.width(k), (k > 0)>(
             logits,
-            BlockedFactor<Terms::along_rows>(team_.template values<last_layer>(), inputs.at(top, k * strip_width), inputs.pitch(k)),
-            BlockedFactor<Terms::down_columns>(weights_.template matrix<last_layer>(), matrix.at(k * strip_width, 0), matrix.pitch(0)));
+            BlockedFactor<Terms::along_rows>(team_.template values<last_layer>(), inputs.at(top, k * strip_width),
+                                             inputs.pitch(k)),
+            BlockedFactor<Terms::down_columns>(weights_.template matrix<last_layer>(), matrix.at(k * strip_width, 0),
+                                               matrix.pitch(0)));
       });
     });
     if (top + first_warp_row() >= rows) return 0;
@@ -142,7 +140,8 @@ class TilePasses {
 #pragma unroll
       for (int at = 0; at < Columns / 4; ++at) {
         const int output = at / 2 * 8 + lane_column() + at % 2;
-        if (output < Config::outputs) visit(output, logits[at / 2 * 4 + at % 2] + weights_.template biases<last_layer>()[output], at);
+        if (output < Config::outputs)
+          visit(output, logits[at / 2 * 4 + at % 2] + weights_.template biases<last_layer>()[output], at);
       }
     };
     const float loss = score_predictions<Config, 4>(for_each_output, team_.labels(row),
@@ -176,8 +175,9 @@ class TilePasses {
       for (int part = 0; part < 4; ++part) {
         const float* const pair = sums + 8 * number + 2 * part;
         const Pair<float> slopes = unpack_halves(stored[number][part]);
-        deltas[part] = is_relu<Config> ? pack_halves(pair[0] * gain, pair[1] * gain) & are_positive(stored[number][part])
-                                       : pack_halves(pair[0] * slopes[0], pair[1] * slopes[1]);
+        deltas[part] = is_relu<Config>
+                           ? pack_halves(pair[0] * gain, pair[1] * gain) & are_positive(stored[number][part])
+                           : pack_halves(pair[0] * slopes[0], pair[1] * slopes[1]);
       }
       store_transposed(own.values(number), deltas);
     }
