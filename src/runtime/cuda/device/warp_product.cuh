@@ -81,11 +81,6 @@ struct Factor {
     }
   }
 
-  __device__ Pair<T> two_terms(int index, int term) const {
-    if constexpr (Order == Terms::along_rows) return load_as<T, 2>(address(index, term));
-    return {*address(index, term), *address(index, term + 1)};
-  }
-
   __device__ Quad<T> four_terms(int index, int term) const {
     if constexpr (Order == Terms::along_rows) {
       return load_as<T, 4>(address(index, term));
@@ -103,7 +98,6 @@ struct Ones {
     constexpr u32 two_ones = half_one * 0x10001U;
     return {two_ones, two_ones, two_ones, two_ones};
   }
-  __device__ Pair<T> two_terms(int, int) const { return {1, 1}; }
   __device__ Quad<T> four_terms(int, int) const { return {1, 1, 1, 1}; }
 };
 
@@ -123,28 +117,6 @@ __device__ __forceinline__ void mma(Pair<float>& upper, Pair<float>& lower, cons
           : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half == 0 ? b_low : b_high));
     }
   }
-}
-
-struct SplitPair {
-  Pair<u32> high;
-  Pair<u32> low;
-
-  SplitPair() = default;
-  __device__ explicit SplitPair(const Pair<float>& whole) {
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      high[i] = (__float_as_uint(whole[i]) + 0x1000) & 0xFFFFE000;
-      low[i] = __float_as_uint(whole[i] - __uint_as_float(high[i]));
-    }
-  }
-};
-
-__device__ __forceinline__ void mma_tf32(Pair<float>& upper, Pair<float>& lower, const Pair<u32>& a_upper,
-                                         const Pair<u32>& a_lower, const Pair<u32>& b) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
-      "%3};"
-      : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
-      : "r"(a_upper[0]), "r"(a_lower[0]), "r"(a_upper[1]), "r"(a_lower[1]), "r"(b[0]), "r"(b[1]));
 }
 
 // Down × Across squares of sums.
@@ -170,11 +142,6 @@ class WarpSums {
     if constexpr (is_half<typename Right::Number>) {
 #pragma unroll 16
       for (int term = 0; term < TermCount; term += square) add_square_of_terms(left, right, term);
-#ifdef KF_TF32
-    } else if constexpr (sizeof(Real) == 4) {
-#pragma unroll 2
-      for (int term = 0; term < TermCount; term += 8) add_eight_terms(left, right, term);
-#endif
     } else {
 #pragma unroll 2
       for (int term = 0; term < TermCount; term += 4) add_four_terms(left, right, term);
@@ -203,23 +170,6 @@ class WarpSums {
   }
 
  private:
-  template <class Left, class Right>
-  __device__ __forceinline__ void add_eight_terms(const Left& left, const Right& right, int term) {
-    SplitPair lefts[2 * Down];
-#pragma unroll
-    for (int i = 0; i < 2 * Down; ++i) lefts[i] = SplitPair(left.two_terms(8 * i + lane_row(), term + lane_column()));
-#pragma unroll
-    for (int j = 0; j < 2 * Across; ++j) {
-      const SplitPair b(right.two_terms(8 * j + lane_row(), term + lane_column()));
-#pragma unroll
-      for (int i = 0; i < 2 * Down; i += 2) {
-        mma_tf32(pairs_[i][j], pairs_[i + 1][j], lefts[i].low, lefts[i + 1].low, b.high);
-        mma_tf32(pairs_[i][j], pairs_[i + 1][j], lefts[i].high, lefts[i + 1].high, b.low);
-        mma_tf32(pairs_[i][j], pairs_[i + 1][j], lefts[i].high, lefts[i + 1].high, b.high);
-      }
-    }
-  }
-
   template <class Left, class Right>
   __device__ __forceinline__ void add_four_terms(const Left& left, const Right& right, int term) {
     Quad<Real> lefts[2 * Down];
