@@ -12,7 +12,8 @@ using namespace kernfit::linalg::gpu;
 
 std::string name_of(const TiledPlan& plan) {
   const Tile& tile = plan.tile;
-  return formatted("{}×{}{}", tile.down * tile.rows, tile.across * tile.columns,
+  return formatted("{}×{}{}{}{}", tile.down * tile.rows, tile.across * tile.columns,
+                   tile.is_tensor ? formatted("×{}", tile.depth) : "", plan.is_transposed ? "ᵀ" : "",
                    plan.slices > 1 ? formatted("/{}", plan.slices) : "");
 }
 
@@ -25,27 +26,26 @@ void compare(const linalg::Product& product, const Session& session) {
     };
     return 1e6 * median_seconds(5, {run})[0] / calls;
   };
-  const TiledPlan chosen = plan_tiled(product, session.gpu());
-  std::pair<double, std::string> best{INFINITY, ""};
-  for (const Tile& tile : tiles_for(product.c.type)) {
-    const TiledPlan plan = plan_tiled(product, tile, session.gpu());
-    if (plan.seconds < 4 * chosen.seconds)
-      best = std::min(best, {microseconds([&] { multiply_tiled(product, plan, session); }), name_of(plan)});
+  const GpuInfo& gpu = session.gpu();
+  const double quickest = plan_tiled(product, gpu).seconds;
+  std::vector<TiledPlan> plans;
+  for (const Tile& tile : tiles_for(product, gpu)) plans.push_back(plan_tiled(product, tile, gpu));
+  std::ranges::sort(plans, {}, &TiledPlan::seconds);
+  std::string line = formatted("| {} {}×{}×{}×{}{} |", kernfit::name_of(product.c.type), product.batches, product.rows,
+                               product.depth, product.columns, product.modulus == 0 ? "" : " modulo a prime");
+  for (const ByteMethod method : byte_methods) {
+    const auto plan = plan_bytes(product, widest_ranges(product), method, gpu);
+    if (plan && plan->seconds < 10 * quickest)
+      line += formatted(" {:.0f} ({:.0f})", microseconds([&] { multiply_bytes(product, *plan, session); }),
+                        1e6 * plan->seconds);
+    line += " |";
   }
-  const auto digits = [&](bool is_fused) {
-    const DigitPlan plan = plan_digits(product, is_fused, session.gpu());
-    const bool is_worth_timing =
-        plan.seconds < 10 * chosen.seconds && (!is_fused || can_fuse_digits(product, session.gpu()));
-    return is_worth_timing
-               ? formatted("{:.0f} ({:.0f})", microseconds([&] { multiply_by_digits(product, plan, session); }),
-                           1e6 * plan.seconds)
-               : "";
-  };
-  std::puts(formatted("| {} {}×{}×{}×{} | {} {:.0f} ({:.0f}) | {} {:.0f} | {} | {} |", kernfit::name_of(product.c.type),
-                      product.batches, product.rows, product.depth, product.columns, name_of(chosen),
-                      microseconds([&] { multiply_tiled(product, chosen, session); }), 1e6 * chosen.seconds,
-                      best.second, best.first, digits(false), digits(true))
-                .c_str());
+  for (const TiledPlan& plan : plans) {
+    if (plan.seconds > 3 * quickest) break;
+    line += formatted(" {} {:.0f} ({:.0f});", name_of(plan),
+                      microseconds([&] { multiply_tiled(product, plan, session); }), 1e6 * plan.seconds);
+  }
+  std::puts((line + " |").c_str());
 }
 
 }  // namespace
@@ -53,18 +53,28 @@ void compare(const linalg::Product& product, const Session& session) {
 int main() try {
   const Session session({});
   const std::vector<std::array<std::int64_t, 4>> shapes{
-      {1, 100, 200, 100},    {1, 256, 256, 256},   {1, 512, 512, 512},  {1, 768, 768, 768}, {1, 1024, 1024, 1024},
-      {1, 2000, 2000, 2000}, {1, 8192, 8192, 1},   {1, 1, 8192, 8192},  {1, 8192, 4096, 4}, {1, 8192, 4096, 32},
-      {1, 4096, 32, 4096},   {1, 4096, 128, 4096}, {1, 64, 300000, 64}, {1, 2, 4000000, 2}, {1, 2000000, 2, 2},
-      {2000, 100, 200, 100}, {100000, 8, 8, 8},    {16, 512, 512, 512}};
+      {1, 100, 200, 100},    {1, 256, 256, 256},   {1, 512, 512, 512},  {1, 768, 768, 768},  {1, 1024, 1024, 1024},
+      {1, 2000, 2000, 2000}, {1, 8192, 8192, 1},   {1, 1, 8192, 8192},  {1, 8192, 4096, 4},  {1, 8192, 4096, 32},
+      {1, 4096, 32, 4096},   {1, 4096, 128, 4096}, {1, 64, 300000, 64}, {1, 2, 4000000, 2},  {1, 2000000, 2, 2},
+      {2000, 100, 200, 100}, {100000, 8, 8, 8},    {16, 512, 512, 512}, {1, 100000, 64, 64}, {1, 100000, 50, 70},
+      {1, 100000, 256, 256}, {1, 1000000, 16, 16}, {1, 64, 64, 100000}};
   std::puts("Microseconds taken (and expected), for batches × rows × depth × columns.\n");
-  std::puts("| Product | Tile chosen | Best tile | Digits by cuBLAS | Digits fused |\n|---|---|---|---|---|");
-  for (const DType type : {DType::int32, DType::int64, DType::int8}) {
+  std::puts("| Product | Digits by cuBLAS | Digits fused | Residues by cuBLAS | Residues fused | Tiles |");
+  std::puts("|---|---|---|---|---|---|");
+  const std::vector<std::pair<DType, u64>> rings{{DType::int32, 0},
+                                                 {DType::int64, 0},
+                                                 {DType::int8, 0},
+                                                 {DType::int32, INT32_MAX},
+                                                 {DType::int64, (1ULL << 61) - 1}};
+  for (const auto& [type, modulus] : rings) {
+    // Every shape reads the same random numbers.
+    const Array numbers = random_array(type, {1 << 26}, 0);
     for (const auto [batches, rows, depth, columns] : shapes) {
-      const Array a = random_array(type, {batches, rows, depth}, 0);
-      const Array b = random_array(type, {batches, depth, columns}, 0);
+      const ConstView a{numbers.view().data, type, {batches, rows, depth}, {}, 0};
+      ConstView b{nullptr, type, {batches, depth, columns}, {}, 0};
+      b.data = linalg::span_of(numbers).data() + ((1 << 26) - linalg::element_count(b.shape)) * size_of(type);
       Array c(type, {batches, rows, columns}, 0);
-      linalg::for_each_product(a, b, c, [&](const linalg::Product& product) { compare(product, session); });
+      linalg::for_each_product(a, b, c, modulus, [&](const linalg::Product& product) { compare(product, session); });
     }
   }
 } catch (const std::exception& error) {

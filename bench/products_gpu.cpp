@@ -18,29 +18,35 @@ class Bench {
   explicit Bench(const char* textbook_path)
       : textbook_(cuda::compile_for(session_.gpu(), {io::read_bytes(textbook_path)})) {}
 
-  void square(const std::string& name, DType type, std::int64_t side, int bits) const {
+  // It wraps unless there is a modulus.
+  void square(const std::string& name, DType type, std::int64_t side, int bits,
+              std::optional<std::uint64_t> modulus = {}) const {
     const Array a = random_array(type, {side, side}, 0, bits);
     const Array b = random_array(type, {side, side}, 0, bits);
     Array c(type, {side, side}, 0);
-    Array other(type, {side, side}, 0);
-    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = true}); });
-    time(name + " in register tiles", 1, [&] {
-      linalg::for_each_product(a, b, other, [&](const linalg::Product& product) {
-        multiply_tiled(product, linalg::gpu::plan_tiled(product, session_.gpu()), session_);
-      });
-    });
-    require_equal(c, other);
+    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = !modulus, .modulus = modulus}); });
+    compare_with_register_tiles(name, a, b, c, modulus.value_or(0));
     if (type == DType::uint32 && bits == 32) textbook(name, 1, a, b, c);
   }
 
-  void checked() const {
-    const Array a = random_array(DType::int32, {4096, 4096}, 0, 10);
-    const Array b = random_array(DType::int32, {4096, 4096}, 0, 10);
-    Array c(DType::int32, {4096, 4096}, 0);
+  // With the check and without. The values are too large for their types to settle it, and the product fits.
+  void checked(const std::string& name, DType type, std::int64_t rows, std::int64_t depth, std::int64_t columns) const {
+    const Array a = random_array(type, {rows, depth}, 0, 10);
+    const Array b = random_array(type, {depth, columns}, 0, 10);
+    Array c(type, {rows, columns}, 0);
     for (const bool wrap : {false, true}) {
-      time(wrap ? "int32 4096 by wrapping" : "checked int32 4096", 1,
+      time(wrap ? name + " by wrapping" : "checked " + name, 1,
            [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = wrap}); });
     }
+  }
+
+  void thin(DType type, std::int64_t rows, std::int64_t depth, std::int64_t columns) const {
+    const std::string name = formatted("{} {}x{}x{}", name_of(type), rows, depth, columns);
+    const Array a = random_array(type, {rows, depth}, 0);
+    const Array b = random_array(type, {depth, columns}, 0);
+    Array c(type, {rows, columns}, 0);
+    time(name, 1, [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = true}); });
+    compare_with_register_tiles(name, a, b, c, 0);
   }
 
   void small() const {
@@ -87,6 +93,21 @@ class Bench {
     print_result(name.c_str(), median_seconds(9, {run})[0]);
   }
 
+  void compare_with_register_tiles(const std::string& name, const ConstView& a, const ConstView& b,
+                                   const ConstView& expected, std::uint64_t modulus) const {
+    using namespace linalg::gpu;
+    Array c(expected.type, expected.shape, 0);
+    linalg::for_each_product(a, b, c, modulus, [&](const linalg::Product& product) {
+      TiledPlan best{.seconds = INFINITY};
+      for (const Tile& tile : tiles_for(product, session_.gpu())) {
+        if (!tile.is_tensor)
+          best = std::ranges::min(best, plan_tiled(product, tile, session_.gpu()), {}, &TiledPlan::seconds);
+      }
+      time(name + " in register tiles", 1, [&] { multiply_tiled(product, best, session_); });
+    });
+    require_equal(c, expected);
+  }
+
   void textbook(const std::string& name, int calls, const ConstView& a, const ConstView& b,
                 const ConstView& expected) const {
     Array c(expected.type, expected.shape, 0);
@@ -115,7 +136,17 @@ int main(int argc, char** argv) try {
   bench.square("uint32 4096", DType::uint32, 4096, 32);
   bench.square("uint32 8192 below 8", DType::uint32, 8192, 3);
   bench.square("uint64 4096", DType::uint64, 4096, 64);
-  bench.checked();
+  bench.square("uint64 4096 below 8", DType::uint64, 4096, 3);
+  bench.square("uint64 4096 modulo 2^61-1", DType::uint64, 4096, 61, (1ULL << 61) - 1);
+  bench.square("uint32 4096 modulo 2^31-1", DType::uint32, 4096, 31, (1ULL << 31) - 1);
+  bench.checked("int32 4096", DType::int32, 4096, 4096, 4096);
+  bench.checked("int32 100000x64x64", DType::int32, 100'000, 64, 64);
+  bench.thin(DType::int32, 100'000, 64, 64);
+  bench.thin(DType::int32, 100'000, 50, 70);
+  bench.thin(DType::int32, 100'000, 128, 128);
+  bench.thin(DType::int32, 1'000'000, 16, 16);
+  bench.thin(DType::int32, 64, 64, 100'000);
+  bench.thin(DType::int64, 100'000, 64, 64);
   bench.small();
   bench.long_dot();
 } catch (const std::exception& error) {

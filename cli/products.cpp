@@ -1,6 +1,7 @@
 // kernfit matmul and kernfit dot
 
 #include <algorithm>
+#include <charconv>
 #include <memory>
 
 #include "commands.hpp"
@@ -38,6 +39,13 @@ ConstView as_vector(ConstView view) {
   return view;
 }
 
+std::uint64_t parse_modulus(const std::string& text) {
+  std::uint64_t modulus = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), modulus);
+  if (error == std::errc() && end == text.data() + text.size() && modulus >= 2) return modulus;
+  throw OptionError(formatted("--modulus takes a whole number from 2 to {}, not {}.", UINT64_MAX, in_quotes(text)));
+}
+
 struct ProductJob {
   bool is_dot = false;
   std::array<std::string, 2> paths;
@@ -46,6 +54,7 @@ struct ProductJob {
   std::optional<DType> result_type;
   bool exact = false;
   bool wrap = false;
+  std::optional<std::uint64_t> modulus;
   ReadOptions reading;
   Compute compute;
   Console console;
@@ -66,12 +75,13 @@ struct ProductJob {
     const Array second = read(paths[1]);
     const ConstView a = is_dot ? as_vector(first) : first;
     const ConstView b = is_dot ? as_vector(second) : second;
-    Array result(result_type ? *result_type : product_type(a.type, b.type),
+    Array result(result_type ? *result_type : product_type(a.type, b.type, modulus),
                  is_dot ? Shape() : product_shape(a.shape, b.shape));
 
     const Stopwatch clock;
-    const std::string device = is_dot ? dot(a, b, result, {.exact = exact, .compute = compute, .wrap = wrap})
-                                      : matmul(a, b, result, {.compute = compute, .wrap = wrap});
+    const std::string device =
+        is_dot ? dot(a, b, result, {.exact = exact, .compute = compute, .wrap = wrap, .modulus = modulus})
+               : matmul(a, b, result, {.compute = compute, .wrap = wrap, .modulus = modulus});
     Json report{{"dtype", name_of(result.type())}, {"device", device}, {"seconds", {{"total", clock.seconds()}}}};
 
     const bool to_file = !output_path.empty() && output_path != "-";
@@ -104,6 +114,8 @@ std::function<int()> define(Arguments& arguments, bool is_dot) {
   arguments.choice("--dtype", "The type of text inputs [int64 for whole numbers, else float64]", job->text_type, types);
   arguments.choice("--out-dtype", "The type that the product is worked out in [as NumPy's]", job->result_type, types);
   arguments.flag("--wrap", "Let integers wrap as in NumPy, where a result that does not fit is an error", job->wrap);
+  arguments.option("--modulus", "M", "Give the remainders of the true product, for any M from 2 to 2^64 - 1",
+                   [job](const std::string& text) { job->modulus = parse_modulus(text); });
   add_data_flags(arguments, job->reading, job->compute, job->console);
   arguments.example(is_dot ? "kernfit dot a.npy b.npy --exact"
                            : "kernfit matmul a.npy b.npy --out-dtype int64 -o c.npy");

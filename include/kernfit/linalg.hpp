@@ -5,6 +5,7 @@
 // queued there, unless an integer result has to be checked. For host arrays, `Compute` picks the device.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -19,6 +20,8 @@ struct ProductOptions {
   void* stream = nullptr;
   /// Integers wrap as NumPy's do, with no check and no wait for it.
   bool wrap = false;
+  /// From 2 up. The result is then the true one's remainder, from 0 to `modulus` − 1, with no check and no wait for it.
+  std::optional<std::uint64_t> modulus;
 };
 
 struct DotOptions {
@@ -28,10 +31,14 @@ struct DotOptions {
   void* stream = nullptr;
   /// Integers wrap as NumPy's do, with no check and no wait for it.
   bool wrap = false;
+  /// From 2 up. The result is then the true one's remainder, from 0 to `modulus` − 1, with no check and no wait for it.
+  std::optional<std::uint64_t> modulus;
 };
 
 /// NumPy's type for a product of these. Throws InputError for uint64 with a signed integer, which no integer holds.
 DType product_type(DType a, DType b);
+/// Under a modulus it is NumPy's type if there is one and it holds every remainder, and otherwise uint64.
+DType product_type(DType a, DType b, std::optional<std::uint64_t> modulus);
 /// As in NumPy: the last two dimensions are matrices, the others are broadcast, and a vector is a row in `a` or a
 /// column in `b`. Throws InputError if they do not match.
 Shape product_shape(const Shape& a, const Shape& b);

@@ -1,8 +1,9 @@
 """Matrix and dot products."""
 
 import math
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,21 +24,24 @@ def matmul(
     out: Any = None,
     dtype: DTypeLike | None = None,
     wrap: bool = False,
+    modulus: SupportsIndex | None = None,
     device: str = "auto",
     threads: int = 0,
 ) -> Any:
     """`a @ b` by NumPy's rules, exact for integers, in the library and on the device of the inputs.
 
     The arithmetic is that of `dtype`, or of `out`, which must not overlap an input. An integer result that does not
-    fit raises InputError, unless `wrap` asks for NumPy's wrapping. `device` picks where host arrays are multiplied,
-    and `threads` limits the CPU's threads; 0 is all of them.
+    fit raises InputError, unless `wrap` asks for NumPy's wrapping, or `modulus`, from 2 to 2**64 - 1, for the true
+    result's remainders. `device` picks where host arrays are multiplied, and `threads` limits the CPU's threads; 0 is
+    all of them.
     """
+    divisor = _checked_modulus(modulus)
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
         for some_left, some_result in _parts(left, right, result, device):
-            _native.matmul(some_left, right, some_result, device, threads, stream, bool(wrap))
+            _native.matmul(some_left, right, some_result, device, threads, stream, bool(wrap), divisor)
 
-    return _run(multiply, a, b, out, dtype)
+    return _run(multiply, a, b, out, dtype, divisor)
 
 
 def dot(
@@ -47,25 +51,37 @@ def dot(
     exact: bool = False,
     dtype: DTypeLike | None = None,
     wrap: bool = False,
+    modulus: SupportsIndex | None = None,
     device: str = "auto",
     threads: int = 0,
 ) -> Any:
     """The dot product of two vectors. With `exact`, a float result is rounded once, from the exact sum.
 
-    `dtype`, `wrap`, `device` and `threads` are as in `matmul`: an integer result that does not fit raises InputError.
+    The other arguments are as in `matmul`: an integer result that does not fit raises InputError.
     """
+    divisor = _checked_modulus(modulus)
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
-        _native.dot(left, right, result, device, threads, stream, bool(wrap), bool(exact))
+        _native.dot(left, right, result, device, threads, stream, bool(wrap), divisor, bool(exact))
 
-    return _run(multiply, a, b, None, dtype)
+    return _run(multiply, a, b, None, dtype, divisor)
 
 
-def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None) -> Any:
+def _checked_modulus(modulus: SupportsIndex | None) -> int | None:
+    if modulus is None:
+        return None
+    if not isinstance(modulus, SupportsIndex):
+        raise TypeError(f"modulus must be an integer, not {modulus!r}.")
+    if not 2 <= (value := operator.index(modulus)) < 2**64:
+        raise _native.OptionError(f"modulus must be from 2 to 2**64 - 1, not {value}. For 2**64, pass wrap=True.")
+    return value
+
+
+def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None, modulus: int | None) -> Any:
     like = b if library_of(a) == "numpy" else a
     stream = current_stream(like)
     left, right = borrow(a, stream or 0), borrow(b, stream or 0)
-    shape, name = _native.product_form(left, right, None if dtype is None else np.dtype(dtype).name)
+    shape, name = _native.product_form(left, right, None if dtype is None else np.dtype(dtype).name, modulus)
     given = given_type(name, like)
     # A float type that nobody asked for may follow JAX's own rules.
     if out is None and given != name and (dtype is not None or given.kind != "f"):

@@ -9,6 +9,7 @@
 namespace kernfit::python {
 namespace {
 
+using Modulus = std::optional<std::uint64_t>;
 using Released = nb::call_guard<nb::gil_scoped_release>;
 
 constexpr const char* known_types = "kernfit takes arrays of integers, float32 and float64.";
@@ -108,23 +109,27 @@ void bind_arrays(nb::module_& module) {
   module.def("wait_for_gpu", [](int gpu) { linalg::copy_with_gpu(gpu, nullptr, nullptr, 0); }, Released());
   module.def(
       "product_form",
-      [](const SharedArray& a, const SharedArray& b, const std::optional<std::string>& type) {
+      [](const SharedArray& a, const SharedArray& b, const std::optional<std::string>& type, Modulus modulus) {
         if (a.is_bool || b.is_bool) throw nb::type_error(known_types);
-        return std::tuple(product_shape(a.view.shape, b.view.shape),
-                          std::string(name_of(type ? type_named(*type) : product_type(a.view.type, b.view.type))));
+        return std::tuple(
+            product_shape(a.view.shape, b.view.shape),
+            std::string(name_of(type ? type_named(*type) : product_type(a.view.type, b.view.type, modulus))));
       },
-      nb::arg(), nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def(
       "matmul",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
-         std::uintptr_t stream,
-         bool wrap) { matmul(a.view, b.view, writable(c), {{device, threads}, as_stream(stream), wrap}); },
-      Released());
+         std::uintptr_t stream, bool wrap, Modulus modulus) {
+        matmul(a.view, b.view, writable(c), {{device, threads}, as_stream(stream), wrap, modulus});
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), Released());
   module.def(
       "dot",
       [](const SharedArray& a, const SharedArray& b, const SharedArray& c, const std::string& device, int threads,
-         std::uintptr_t stream, bool wrap,
-         bool exact) { dot(a.view, b.view, writable(c), {exact, {device, threads}, as_stream(stream), wrap}); },
+         std::uintptr_t stream, bool wrap, Modulus modulus, bool exact) {
+        dot(a.view, b.view, writable(c), {exact, {device, threads}, as_stream(stream), wrap, modulus});
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
       Released());
 }
 

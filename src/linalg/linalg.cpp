@@ -38,6 +38,23 @@ void check_operands(const ConstView& a, const ConstView& b, const ConstView& c) 
   if (may_overlap_itself(c)) throw OptionError("the result's strides put several elements in one place.");
 }
 
+// As the back ends take it.
+u64 checked_modulus(const ProductOptions& options, DType a, DType b, DType c) {
+  if (!options.modulus) return 0;
+  const u64 modulus = *options.modulus;
+  if (modulus < 2) throw OptionError(formatted("--modulus must be at least 2, not {}.", modulus));
+  if (options.wrap) throw OptionError("--modulus and --wrap each say what to do with a large result. Give only one.");
+  for (const DType type : {a, b, c}) {
+    if (is_float(type))
+      throw OptionError(formatted("--modulus needs integers for the inputs and the result, not {}.", name_of(type)));
+  }
+  if (modulus - 1 > highest_of(c)) {
+    throw OptionError(formatted("remainders modulo {} do not fit {}. Give --out-dtype uint64.", modulus, name_of(c)));
+  }
+  // That is what an unsigned type does by wrapping, which is quicker.
+  return is_unsigned(c) && modulus - 1 == highest_of(c) ? 0 : modulus;
+}
+
 // A view on the GPU with the same values. A transposed or broadcast one goes as it is, and a sparse one is packed
 // first.
 struct Upload {
@@ -57,13 +74,14 @@ Upload upload(const ConstView& source, int gpu) {
   return {std::move(memory), std::move(view)};
 }
 
-TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c, int threads) {
+TimeEstimate estimate(const ConstView& a, const ConstView& b, const ConstView& c, u64 modulus, int threads) {
   // Multiplications a second of 4-byte numbers, and bytes a second over the bus.
   constexpr double core_rate = 4e10;
   constexpr double gpu_rate = 1e13;
   constexpr double bus_rate = 1e10;
-  const double work =
-      static_cast<double>(element_count(c.shape)) * static_cast<double>(a.shape.back()) * size_of(c.type) / 4;
+  // A modulus takes one, three or six products of doubles.
+  const double weight = modulus == 0 ? size_of(c.type) / 4.0 : modulus >> 22 == 0 ? 2 : modulus >> 44 == 0 ? 6 : 12;
+  const double work = static_cast<double>(element_count(c.shape)) * static_cast<double>(a.shape.back()) * weight;
   const auto bytes = static_cast<double>(span_of(a).size() + span_of(b).size() + span_of(c).size());
   return {work / (core_rate * threads), work / gpu_rate + bytes / bus_rate, c.type == DType::float64 ? work / 2 : 0};
 }
@@ -82,11 +100,12 @@ template <class OnCpu, class OnGpu>
 std::string run(const ConstView& a, const ConstView& b, const ConstView& c, const ProductOptions& options,
                 const OnCpu& on_cpu, const OnGpu& on_gpu) {
   const Compute& compute = options.compute;
-  const bool checks = !options.wrap && !is_float(c.type);
+  const u64 modulus = checked_modulus(options, a.type, b.type, c.type);
+  const bool checks = !options.wrap && !options.modulus && !is_float(c.type);
   const auto run_checked = [&](const ConstView& left, const ConstView& right, const ConstView& result, auto where,
                                const auto& multiply) {
     const auto seed = checks && !surely_fits(left, right, c.type) ? std::optional(check_seed()) : std::nullopt;
-    for_each_product(left, right, result, [&](const Product& product) {
+    for_each_product(left, right, result, modulus, [&](const Product& product) {
       if (multiply(product, where, seed)) refuse_wrapped(a, b, c.type);
     });
   };
@@ -104,24 +123,25 @@ std::string run(const ConstView& a, const ConstView& b, const ConstView& c, cons
     return name;
   }
   std::vector<std::string> notes;
-  return run_on_device(compute, estimate(a, b, c, thread_count(compute.threads)), notes, [&](const Device& device) {
-    if (is_empty) return device.name();
-    if (device.gpu) {
-      const View output{const_cast<void*>(c.data), c.type, c.shape, c.strides};
-      Array result(c.type, c.shape, device.gpu->index);
-      const Upload left = upload(a, device.gpu->index);
-      const Upload right = upload(b, device.gpu->index);
-      run_checked(left.view, right.view, result.view(), GpuQueue{device.gpu->index, nullptr}, on_gpu);
-      if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
-      if (!is_dense(c)) copy_on_host(Array(result.view()), output);
-    } else {
-      run_checked(a, b, c, device.threads, [&](const Product& product, int threads, std::optional<u64> seed) {
-        on_cpu(product, threads);
-        return seed && has_wrapped_on_cpu(product, *seed, threads);
+  return run_on_device(
+      compute, estimate(a, b, c, modulus, thread_count(compute.threads)), notes, [&](const Device& device) {
+        if (is_empty) return device.name();
+        if (device.gpu) {
+          const View output{const_cast<void*>(c.data), c.type, c.shape, c.strides};
+          Array result(c.type, c.shape, device.gpu->index);
+          const Upload left = upload(a, device.gpu->index);
+          const Upload right = upload(b, device.gpu->index);
+          run_checked(left.view, right.view, result.view(), GpuQueue{device.gpu->index, nullptr}, on_gpu);
+          if (is_dense(c)) copy_with_gpu(device.gpu->index, output.data, result.view().data, span_of(c).size());
+          if (!is_dense(c)) copy_on_host(Array(result.view()), output);
+        } else {
+          run_checked(a, b, c, device.threads, [&](const Product& product, int threads, std::optional<u64> seed) {
+            on_cpu(product, threads);
+            return seed && has_wrapped_on_cpu(product, *seed, threads);
+          });
+        }
+        return device.name();
       });
-    }
-    return device.name();
-  });
 }
 
 }  // namespace
@@ -146,7 +166,7 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
   const bool exact = options.exact && is_float(result.type);
   const View single{result.data, result.type, {}, {}, result.gpu};
   return run(
-      a, b, single, {options.compute, options.stream, options.wrap},
+      a, b, single, {options.compute, options.stream, options.wrap, options.modulus},
       [&](const Product& product, int threads) { dot_on_cpu(product, exact, threads); },
       [&](const Product& product, GpuQueue queue, std::optional<u64> seed) {
         dot_on_gpu(product, exact, queue);
@@ -156,7 +176,7 @@ std::string dot(const ConstView& a, const ConstView& b, const View& result, cons
 
 Scalar dot(const ConstView& a, const ConstView& b, const DotOptions& options) {
   check_view(a, "the first input");
-  Array result(product_type(a.type, b.type), {}, a.gpu);
+  Array result(product_type(a.type, b.type, options.modulus), {}, a.gpu);
   dot(a, b, result, options);
   return with_type(result.type(), [&]<class T>() -> Scalar {
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double,

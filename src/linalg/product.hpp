@@ -34,10 +34,22 @@ struct Product {
   i64 depth = 0;
   i64 columns = 1;
   i64 batches = 1;
+  // Unless it is 0, c gets the true product's remainders by it. Otherwise integers wrap.
+  u64 modulus = 0;
 
-  Product transposed() const { return {b.transposed(), a.transposed(), c.transposed(), columns, depth, rows, batches}; }
+  Product transposed() const {
+    return {b.transposed(), a.transposed(), c.transposed(), columns, depth, rows, batches, modulus};
+  }
   Product only(i64 batch) const {
-    return {a.from(0, 0, batch), b.from(0, 0, batch), c.from(0, 0, batch), rows, depth, columns};
+    return {a.from(0, 0, batch), b.from(0, 0, batch), c.from(0, 0, batch), rows, depth, columns, 1, modulus};
+  }
+  // The part of c that begins at this row and column.
+  Product block(i64 row, i64 column, i64 height, i64 width) const {
+    return {a.from(row, 0), b.from(0, column), c.from(row, column), height, depth, width, batches, modulus};
+  }
+  // Whether there is a modulus, and it and both inputs fit 32 bits.
+  bool has_narrow_residues() const {
+    return modulus != 0 && modulus >> 32 == 0 && size_of(a.type) <= 4 && size_of(b.type) <= 4;
   }
   double multiplications() const { return static_cast<double>(batches * rows * columns) * static_cast<double>(depth); }
 };

@@ -33,6 +33,13 @@ DType product_type(DType a, DType b) {
   return size_of(a) == 1 ? DType::int16 : size_of(a) == 2 ? DType::int32 : DType::int64;
 }
 
+DType product_type(DType a, DType b, std::optional<std::uint64_t> modulus) {
+  if (!modulus || is_float(a) || is_float(b)) return product_type(a, b);
+  if (a == DType::uint64 || b == DType::uint64) return DType::uint64;
+  const DType type = product_type(a, b);
+  return *modulus - 1 <= linalg::highest_of(type) ? type : DType::uint64;
+}
+
 Shape product_shape(const Shape& a, const Shape& b) {
   const auto reject = [&](const std::string& reason) {
     throw InputError(formatted("cannot multiply {} by {}: {}.", linalg::shape_text(a), linalg::shape_text(b), reason));
@@ -57,7 +64,7 @@ Shape product_shape(const Shape& a, const Shape& b) {
   return shape;
 }
 
-void linalg::for_each_product(const ConstView& a, const ConstView& b, const ConstView& c,
+void linalg::for_each_product(const ConstView& a, const ConstView& b, const ConstView& c, u64 modulus,
                               const std::function<void(const Product&)>& run) {
   const bool has_rows = a.shape.size() > 1;
   const bool has_columns = b.shape.size() > 1;
@@ -69,7 +76,9 @@ void linalg::for_each_product(const ConstView& a, const ConstView& b, const Cons
                   {bytes(c.data), c.type, has_rows ? stride_of(c, rank) : 0, has_columns ? last_stride(c) : 0},
                   has_rows ? c.shape[rank] : 1,
                   a.shape.back(),
-                  has_columns ? c.shape.back() : 1};
+                  has_columns ? c.shape.back() : 1,
+                  1,
+                  modulus};
 
   // From the inside out, a dimension joins the rows or the batch if its strides carry on from theirs.
   Shape outer_shape;

@@ -43,6 +43,17 @@ def test_a_result_wraps_only_if_asked(kernfit, device):
     assert (report["value"], report["may_have_wrapped"]) == (51307 * 327, False)
 
 
+def test_a_modulus_gives_remainders(kernfit, device):
+    Path("a.csv").write_text(f"{-(2**63)},{2**63 - 1}\n3,-5\n")
+    rows = [[-(2**63), 2**63 - 1], [3, -5]]
+    for modulus, dtype in [(2, "int64"), (2**61 - 1, "int64"), (2**64 - 1, "uint64")]:
+        report = kernfit.json("matmul", "a.csv", "a.csv", "--modulus", str(modulus), "--device", device)
+        expected = [[(x * rows[0][j] + y * rows[1][j]) % modulus for j in range(2)] for x, y in rows]
+        assert (report["values"], report["dtype"], report["may_have_wrapped"]) == (expected, dtype, False)
+    Path("v.csv").write_text("4000000000,4000000000\n")
+    assert kernfit("dot", "v.csv", "v.csv", "--modulus", "97", "--device", device).stdout == f"{32 * 10**18 % 97}\n"
+
+
 def test_a_dot_keeps_every_digit(kernfit, device):
     Path("a.csv").write_text("18446744073709551613,1\n")
     Path("b.csv").write_text("1\n1\n")
@@ -61,6 +72,8 @@ def test_a_dot_keeps_every_digit(kernfit, device):
         (["matmul", "m.csv", "m.csv", "--dtype", "half"], 2, "float32"),
         (["matmul", "m.csv", "m.csv", "-o", "m.csv"], 2, "named twice"),
         (["matmul", "m.csv", "shop.csv"], 1, "is not a number"),
+        (["matmul", "m.csv", "m.csv", "--modulus", "1"], 2, "from 2 to"),
+        (["matmul", "m.csv", "m.csv", "--modulus", str(2**64)], 2, "from 2 to"),
     ],
 )
 def test_mistakes_are_named(kernfit, words, status, message):

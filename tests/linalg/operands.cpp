@@ -8,16 +8,17 @@
 namespace kernfit::testing {
 namespace {
 
-// By rows, each as the low 64 bits of a whole number.
-std::vector<std::uint64_t> matrix_of(const View& view, std::int64_t batch) {
+// By rows, each as its remainder, or as the low 64 bits of a whole number.
+std::vector<std::uint64_t> matrix_of(const View& view, std::int64_t batch, std::uint64_t modulus) {
   const std::size_t row = view.shape.size() - 2;
   const std::int64_t start = row == 1 && view.shape[0] > 1 ? batch * view.strides[0] : 0;
   std::vector<std::uint64_t> values;
   with_type(view.type, [&]<class T> {
     for (std::int64_t i = 0; i < view.shape[row]; ++i) {
       for (std::int64_t j = 0; j < view.shape[row + 1]; ++j) {
-        values.push_back(static_cast<std::int64_t>(
-            read_element<T>(view.data, start + i * view.strides[row] + j * view.strides[row + 1])));
+        const auto value = static_cast<__int128>(
+            read_element<T>(view.data, start + i * view.strides[row] + j * view.strides[row + 1]));
+        values.push_back(static_cast<std::uint64_t>(modulus == 0 ? value : (value % modulus + modulus) % modulus));
       }
     }
   });
@@ -65,17 +66,20 @@ void Operand::fetch() {
   if (copy_) bytes_ = copy_->values<std::uint8_t>();
 }
 
-void plain_product(const View& a, const View& b, const View& c) {
+void plain_product(const View& a, const View& b, const View& c, std::uint64_t modulus) {
   const std::size_t row = c.shape.size() - 2;
   const std::int64_t depth = a.shape.back();
   const std::int64_t columns = c.shape.back();
   for (std::int64_t batch = 0; batch < (row == 1 ? c.shape[0] : 1); ++batch) {
-    const std::vector<std::uint64_t> left = matrix_of(a, batch);
-    const std::vector<std::uint64_t> right = matrix_of(b, batch);
+    const std::vector<std::uint64_t> left = matrix_of(a, batch, modulus);
+    const std::vector<std::uint64_t> right = matrix_of(b, batch, modulus);
     for (std::int64_t i = 0; i < c.shape[row]; ++i) {
       std::vector<std::uint64_t> sums(columns);
       for (std::int64_t k = 0; k < depth; ++k) {
-        for (std::int64_t j = 0; j < columns; ++j) sums[j] += left[i * depth + k] * right[k * columns + j];
+        for (std::int64_t j = 0; j < columns; ++j) {
+          const auto sum = sums[j] + static_cast<unsigned __int128>(left[i * depth + k]) * right[k * columns + j];
+          sums[j] = static_cast<std::uint64_t>(modulus == 0 ? sum : sum % modulus);
+        }
       }
       with_type(c.type, [&]<class T> {
         for (std::int64_t j = 0; j < columns; ++j) {
@@ -89,11 +93,11 @@ void plain_product(const View& a, const View& b, const View& c) {
 
 ::testing::AssertionResult matches_plain_loop(
     Operand& a, Operand& b, Operand& c, int gpu,
-    const std::function<void(const View&, const View&, const View&)>& multiply) {
+    const std::function<void(const View&, const View&, const View&)>& multiply, std::uint64_t modulus) {
   std::vector<std::uint8_t> expected = c.bytes();
   View plain = c.on(on_host);
   plain.data = &expected[static_cast<const std::uint8_t*>(plain.data) - c.bytes().data()];
-  plain_product(a.on(on_host), b.on(on_host), plain);
+  plain_product(a.on(on_host), b.on(on_host), plain, modulus);
   multiply(a.on(gpu), b.on(gpu), c.on(gpu));
   c.fetch();
   // A float's last byte may differ by the sign of a zero.
@@ -104,7 +108,7 @@ void plain_product(const View& a, const View& b, const View& c) {
   if (wrong == c.bytes().end()) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "byte " << wrong - c.bytes().begin() << " differs in a "
                                        << ::testing::PrintToString(plain.shape) << " " << name_of(plain.type)
-                                       << " product of depth " << a.on(on_host).shape.back();
+                                       << " product of depth " << a.on(on_host).shape.back() << ", modulo " << modulus;
 }
 
 }  // namespace kernfit::testing

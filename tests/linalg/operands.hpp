@@ -30,12 +30,13 @@ class Operand {
   View view_;
 };
 
-// Writes the product of host views whose last two dimensions are matrices, with one batch dimension or none.
-void plain_product(const View& a, const View& b, const View& c);
+// Writes the product of host views whose last two dimensions are matrices, with one batch dimension or none. It
+// wraps if `modulus` is 0.
+void plain_product(const View& a, const View& b, const View& c, std::uint64_t modulus = 0);
 
 // Runs `multiply` on views at `gpu`. The result must match the plain loop's, and the bytes around it stay as they were.
 ::testing::AssertionResult matches_plain_loop(
     Operand& a, Operand& b, Operand& c, int gpu,
-    const std::function<void(const View&, const View&, const View&)>& multiply);
+    const std::function<void(const View&, const View&, const View&)>& multiply, std::uint64_t modulus = 0);
 
 }  // namespace kernfit::testing

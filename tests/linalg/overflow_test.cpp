@@ -86,6 +86,28 @@ TEST_P(Overflow, ShowsInOneElementOfMany) {
   EXPECT_TRUE(fails_with("does not fit int16", [&] { matmul(a, a, c, {compute()}); }));
 }
 
+TEST_P(Overflow, ShowsInAnyRowOfATallProductOrColumnOfAWideOne) {
+  constexpr std::int64_t rows = 9001;
+  const int two = 2;
+  const ConstView twos = view_of(&two, {5, 5}, {0, 0});
+  std::vector<int> tall(2 * rows * 5, -3);
+  Array c(DType::int32, {2, rows, 5});
+  Array wide(DType::int32, {2, 5, rows});
+  const auto by_rows = [&] { matmul(view_of(tall.data(), {2, rows, 5}, {rows * 5, 5, 1}), twos, c, {compute()}); };
+  const auto by_columns = [&] {
+    matmul(twos, view_of(tall.data(), {2, 5, rows}, {rows * 5, 1, 5}), wide, {compute()});
+  };
+  for (const std::int64_t row : {std::int64_t{0}, std::int64_t{4000}, rows - 1, 2 * rows - 1}) {
+    tall[row * 5] = 1 << 30;
+    by_rows();
+    by_columns();
+    tall[row * 5] += 12;
+    EXPECT_TRUE(fails_with("does not fit", by_rows)) << row;
+    EXPECT_TRUE(fails_with("does not fit", by_columns)) << row;
+    tall[row * 5] = -3;
+  }
+}
+
 KERNFIT_ON_EACH_BACK_END(Overflow);
 
 }  // namespace

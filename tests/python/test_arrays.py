@@ -40,6 +40,31 @@ def test_a_result_that_does_not_fit_is_an_error(device):
     assert kernfit.dot(small, small, dtype="int32", device=device) == 80000
 
 
+def test_a_modulus_gives_what_python_integers_do(device):
+    a = RANDOM.integers(-(2**63), 2**63, (2, 19, 33))
+    b = RANDOM.integers(0, 2**64, (33, 21), np.uint64)
+    for modulus in [2, np.int32(65521), 2**61 - 1, 2**64 - 1]:
+        expected = a.astype(object) @ b.astype(object) % int(modulus)
+        assert_array_equal(kernfit.matmul(a, b, modulus=modulus, device=device), expected.astype("u8"), strict=True)
+        assert kernfit.dot(a[0, 0], b[:, 0], modulus=modulus, device=device) == expected[0, 0, 0]
+    assert kernfit.dot(np.int8([-1]), np.int8([1]), modulus=7).dtype == np.int8
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"modulus": 1}, kernfit.OptionError, "from 2 to"),
+        ({"modulus": 2**64}, kernfit.OptionError, "from 2 to"),
+        ({"modulus": 7.0}, TypeError, "must be an integer"),
+        ({"modulus": 7, "wrap": True}, kernfit.OptionError, "modulus and wrap=True"),
+        ({"modulus": 257, "dtype": "uint8"}, kernfit.OptionError, "do not fit uint8"),
+    ],
+)
+def test_a_bad_modulus_is_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        kernfit.matmul([[1]], [[1]], **options)
+
+
 def test_jax_never_narrows_a_result(device):
     jax = pytest.importorskip("jax")
     large = jax.device_put(np.full((2, 2), 100_000, np.int32), jax.devices(device)[0])

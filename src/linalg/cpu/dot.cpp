@@ -17,10 +17,6 @@ namespace {
 constexpr i64 chunk = 2048;
 constexpr i64 run_length = 128 * chunk;
 
-// A chunk's float32 sum joins the total in double.
-template <class Sum>
-using Total = std::conditional_t<std::is_floating_point_v<Sum>, double, Sum>;
-
 template <class Sum>
 class Reader {
  public:
@@ -45,33 +41,61 @@ class Reader {
 };
 
 template <class Sum>
-Total<Sum> dot_of(const Kernels<Sum>& kernels, const Matrix& a, const Matrix& b, i64 first, i64 end) {
-  std::array<Reader<Sum>, 2> readers;
-  Total<Sum> total = 0;
+void store(Sum value, const Matrix& to) {
+  scatter(&value, 1, to, 1, 1, false);
+}
+
+// The dot product of a chunk in each ring, and the adding up of such.
+template <class Ring>
+struct Chunks;
+
+template <class Sum>
+struct Chunks<PlainRing<Sum>> {
+  // A chunk's float32 sum joins the total in double.
+  using Total = std::conditional_t<std::is_floating_point_v<Sum>, double, Sum>;
+
+  PlainRing<Sum> ring;
+  Kernels<Sum> kernels = chosen_kernels<Sum>();
+
+  Total dot(Factors a, Factors b, i64 count) const { return kernels.dot(a.bits, b.bits, count); }
+  static Total add(Total a, Total b) { return a + b; }
+};
+
+template <class Bits>
+struct Chunks<ModularRing<Bits>> {
+  using Total = u64;
+
+  ModularRing<Bits> ring;
+  u64 (*kernel)(Factors, Factors, i64, const Modulus&) = dispatch_isa(chosen_isa(),
+                                                                      []<Isa Set> { return &modular_dot<Bits, Set>; });
+
+  Total dot(Factors a, Factors b, i64 count) const { return kernel(a, b, count, ring.modulus); }
+  Total add(Total a, Total b) const { return ring.add(a, b); }
+};
+
+template <class Ring>
+auto dot_of(const Chunks<Ring>& chunks, const Matrix& a, const Matrix& b, i64 first, i64 end) {
+  std::array<Reader<typename Ring::Factor>, 2> readers;
+  typename Chunks<Ring>::Total total = 0;
   for (; first < end; first += chunk) {
     const i64 count = std::min(chunk, end - first);
-    total += kernels.dot(readers[0].read(a, first, count), readers[1].read(b.transposed(), first, count), count);
+    total = chunks.add(total, chunks.dot({readers[0].read(a, first, count), !is_unsigned(a.type)},
+                                         {readers[1].read(b.transposed(), first, count), !is_unsigned(b.type)}, count));
   }
   return total;
 }
 
-template <class Sum>
-void store(Total<Sum> total, const Matrix& to) {
-  const auto value = static_cast<Sum>(total);
-  scatter(&value, 1, to, 1, 1, false);
-}
-
-template <class Sum>
-void plain_dot(const Product& product, int threads) {
-  const Kernels<Sum> kernels = chosen_kernels<Sum>();
-  std::vector<Total<Sum>> runs(divide_up(product.depth, run_length));
+template <class Ring>
+void plain_dot(const Ring& ring, const Product& product, int threads) {
+  using Total = typename Chunks<Ring>::Total;
+  const Chunks<Ring> chunks{ring};
+  std::vector<Total> runs(divide_up(product.depth, run_length));
   parallel_for(threads, runs.size(), [&](i64 run, int) {
-    runs[run] =
-        dot_of(kernels, product.a, product.b, run * run_length, std::min((run + 1) * run_length, product.depth));
+    runs[run] = dot_of(chunks, product.a, product.b, run * run_length, std::min((run + 1) * run_length, product.depth));
   });
-  Total<Sum> total = 0;
-  for (const Total<Sum> part : runs) total += part;
-  store<Sum>(total, product.c);
+  Total total = 0;
+  for (const Total part : runs) total = chunks.add(total, part);
+  store(static_cast<Stored<Ring>>(total), product.c);
 }
 
 // Where a 64-bit integer was rounded to a double, takes that product back and adds the true one.
@@ -112,7 +136,8 @@ void exact_dot(const Product& product, int threads) {
   Limbs total{};
   for (const Limbs& limbs : sums) std::ranges::transform(total, limbs, total.begin(), std::plus());
   const bool is_single = product.c.type == DType::float32;
-  (is_single ? store<float> : store<double>)(exact::rounded(total.data(), is_single), product.c);
+  const double sum = exact::rounded(total.data(), is_single);
+  is_single ? store(static_cast<float>(sum), product.c) : store(sum, product.c);
 }
 
 }  // namespace
@@ -120,15 +145,16 @@ void exact_dot(const Product& product, int threads) {
 void multiply_by_dots(const Product& product, int threads) {
   const i64 count = product.batches * product.rows * product.columns;
   const i64 per_task = divide_up(run_length, product.depth + 64);
-  with_sum_type(product.c.type, [&]<class Sum> {
-    const Kernels<Sum> kernels = chosen_kernels<Sum>();
+  with_ring(product, [&]<class Ring>(const Ring& ring) {
+    const Chunks<Ring> chunks{ring};
     parallel_for(threads, divide_up(count, per_task), [&](i64 task, int) {
       for (i64 at = task * per_task; at < std::min((task + 1) * per_task, count); ++at) {
         const i64 column = at % product.columns;
         const i64 row = at / product.columns % product.rows;
         const i64 batch = at / product.columns / product.rows;
-        store<Sum>(dot_of(kernels, product.a.from(row, 0, batch), product.b.from(0, column, batch), 0, product.depth),
-                   product.c.from(row, column, batch));
+        const auto total =
+            dot_of(chunks, product.a.from(row, 0, batch), product.b.from(0, column, batch), 0, product.depth);
+        store(static_cast<Stored<Ring>>(total), product.c.from(row, column, batch));
       }
     });
   });
@@ -138,7 +164,7 @@ void multiply_by_dots(const Product& product, int threads) {
 
 void dot_on_cpu(const Product& product, bool exact, int threads) {
   if (exact) return cpu::exact_dot(product, threads);
-  cpu::with_sum_type(product.c.type, [&]<class Sum> { cpu::plain_dot<Sum>(product, threads); });
+  cpu::with_ring(product, [&](const auto& ring) { cpu::plain_dot(ring, product, threads); });
 }
 
 }  // namespace kernfit::linalg

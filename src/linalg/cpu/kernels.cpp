@@ -144,6 +144,31 @@ void add_exactly(const double* a, const double* b, i64 count, bool are_floats, e
   (are_floats ? KERNFIT_ISA::add_in_lanes<true> : KERNFIT_ISA::add_in_lanes<false>)(a, b, count, limbs);
 }
 
+template <class Bits, Isa Set>
+u64 modular_dot(Factors a, Factors b, i64 count, const Modulus& modulus) {
+  const ModularRing<Bits> ring(modulus);
+  const auto factor = [&](Factors from, i64 at) {
+    return ring.factor(read_element<Bits>(from.bits, at), from.is_signed);
+  };
+  WideSum sum;
+  if constexpr (sizeof(Bits) == 4) {
+    // With their halves summed apart the products need no carries, so the compiler runs them in SIMD lanes.
+    u64 low = 0;
+    u64 high = 0;
+    for (i64 at = 0; at < count; ++at) {
+      const u64 product = u64{factor(a, at)} * factor(b, at);
+      low += product & 0xFFFFFFFF;
+      high += product >> 32;
+    }
+    sum.low = low + (u128{high} << 32);
+  } else {
+    for (i64 at = 0; at < count; ++at) ring.add_product(sum, factor(a, at), factor(b, at));
+  }
+  return ring.result(sum);
+}
+
+template u64 modular_dot<std::uint32_t, Isa::KERNFIT_ISA>(Factors, Factors, i64, const Modulus&);
+template u64 modular_dot<std::uint64_t, Isa::KERNFIT_ISA>(Factors, Factors, i64, const Modulus&);
 template Kernels<std::uint16_t> kernels_for<std::uint16_t, Isa::KERNFIT_ISA>();
 template Kernels<std::uint32_t> kernels_for<std::uint32_t, Isa::KERNFIT_ISA>();
 template Kernels<std::uint64_t> kernels_for<std::uint64_t, Isa::KERNFIT_ISA>();

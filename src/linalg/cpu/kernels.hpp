@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/exact_sum.hpp"
+#include "linalg/modular.hpp"
 #include "linalg/product.hpp"
 #include "runtime/isa.hpp"
 
@@ -24,6 +25,10 @@ struct Kernels {
   void (*multiply_strips)(const Sum* a, const Sum* b, int depth, Sum* tile);
   // At any alignment.
   Sum (*dot)(const void* a, const void* b, i64 count);
+
+  // A strip of b this deep stays in the first-level cache, and a panel of a with this many rows in the second.
+  i64 deepest_strip() const { return (24 << 10) / (tile_columns * i64{sizeof(Sum)}); }
+  i64 panel_rows(i64 depth) const { return round_up<i64>((192 << 10) / (depth * i64{sizeof(Sum)}), tile_rows); }
 };
 
 template <class Sum, Isa Set>
@@ -32,6 +37,16 @@ Kernels<Sum> kernels_for();
 // Adds the products to `limbs`. `count` is a multiple of 8. With `are_floats`, a product needs no second double.
 template <Isa Set>
 void add_exactly(const double* a, const double* b, i64 count, bool are_floats, exact::Limb* limbs);
+
+// Integers of the width of a `ModularRing`'s factors, at any alignment.
+struct Factors {
+  const void* bits;
+  bool is_signed;
+};
+
+// `count` is below 2^32.
+template <class Bits, Isa Set>
+u64 modular_dot(Factors a, Factors b, i64 count, const Modulus& modulus);
 
 template <class Sum>
 Kernels<Sum> chosen_kernels() {
@@ -47,6 +62,15 @@ void with_sum_type(DType type, const Action& action) {
   if (size_of(type) == 8) return action.template operator()<std::uint64_t>();
   if (size_of(type) == 4) return action.template operator()<std::uint32_t>();
   action.template operator()<std::uint16_t>();
+}
+
+// Calls `action` with the ring that `product` is worked out in.
+template <class Action>
+void with_ring(const Product& product, const Action& action) {
+  const Modulus modulus(product.modulus);
+  if (product.has_narrow_residues()) return action(ModularRing<std::uint32_t>(modulus));
+  if (product.modulus != 0) return action(ModularRing<std::uint64_t>(modulus));
+  with_sum_type(product.c.type, [&]<class Sum> { action(PlainRing<Sum>(modulus)); });
 }
 
 }  // namespace kernfit::linalg::cpu

@@ -32,7 +32,11 @@ void scatter(const Sum* from, i64 pitch, const Matrix& to, i64 rows, i64 columns
       }
     }
   };
-  if (size_of(to.type) < int{sizeof(Sum)}) return write_all.template operator()<std::uint8_t>(to.column);
+  if (size_of(to.type) == 1) return write_all.template operator()<std::uint8_t>(to.column);
+  if constexpr (std::is_same_v<Sum, std::uint64_t>) {
+    if (size_of(to.type) == 2) return write_all.template operator()<std::uint16_t>(to.column);
+    if (size_of(to.type) == 4) return write_all.template operator()<std::uint32_t>(to.column);
+  }
   if (to.column == 1) return write_all.template operator()<Sum>(std::integral_constant<i64, 1>());
   write_all.template operator()<Sum>(to.column);
 }

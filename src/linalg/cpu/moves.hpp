@@ -13,6 +13,10 @@ void gather(const Matrix& from, i64 rows, i64 columns, Sum* to, i64 pitch);
 template <class Sum>
 void scatter(const Sum* from, i64 pitch, const Matrix& to, i64 rows, i64 columns, bool adds);
 
+// What `scatter` takes a ring's results in.
+template <class Ring>
+using Stored = std::conditional_t<std::is_same_v<typename Ring::Result, u64>, std::uint64_t, typename Ring::Result>;
+
 // Whether a `Sum` can be read straight from memory of `type`.
 template <class Sum>
 constexpr bool has_bits_of(DType type) {

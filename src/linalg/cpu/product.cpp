@@ -4,6 +4,7 @@
 #include "core/aligned_array.hpp"
 #include "linalg/cpu/dot.hpp"
 #include "linalg/cpu/kernels.hpp"
+#include "linalg/cpu/limbs.hpp"
 #include "linalg/cpu/moves.hpp"
 #include "linalg/cpu/openblas.hpp"
 #include "linalg/cpu/tiny.hpp"
@@ -13,23 +14,20 @@ namespace kernfit::linalg {
 namespace cpu {
 namespace {
 
-// A strip of b this deep stays in the first-level cache, and a panel of a with this many rows in the second.
-constexpr i64 strip_bytes = 24 << 10;
-constexpr i64 panel_bytes = 192 << 10;
-constexpr i64 longest_block_side = 1024;
 // Below this many multiplications, waking a thread costs more than it saves.
 constexpr double work_per_thread = 1e6;
 
 template <class Sum>
 class BlockMultiplier {
  public:
+  static constexpr i64 longest_block_side = 1024;
+
   explicit BlockMultiplier(const Kernels<Sum>& kernels)
       : kernels_(kernels), tile_(kernels.tile_rows * kernels.tile_columns) {}
 
   void run(const Product& block) {
-    const i64 deepest = strip_bytes / (kernels_.tile_columns * i64{sizeof(Sum)});
-    const i64 step = round_up<i64>(divide_up(block.depth, divide_up(block.depth, deepest)), 2);
-    const i64 panel_rows = round_up<i64>(panel_bytes / (step * i64{sizeof(Sum)}), kernels_.tile_rows);
+    const i64 step = round_up<i64>(divide_up(block.depth, divide_up(block.depth, kernels_.deepest_strip())), 2);
+    const i64 panel_rows = kernels_.panel_rows(step);
     for (i64 first = 0; first < block.depth; first += step) {
       const i64 depth = std::min(step, block.depth - first);
       pack(block.b.from(first, 0), depth, block.columns, kernels_.tile_columns, b_strips_);
@@ -75,12 +73,12 @@ class BlockMultiplier {
   AlignedArray<Sum> tile_;
 };
 
-template <class Sum>
+template <class Multiplier, class Sum>
 void multiply_in_blocks(const Product& product, int threads) {
   const Kernels<Sum> kernels = chosen_kernels<Sum>();
   // As few blocks as will share out evenly, since each packs its own strips.
-  i64 down = divide_up(product.rows, longest_block_side);
-  i64 across = divide_up(product.columns, longest_block_side);
+  i64 down = divide_up(product.rows, Multiplier::longest_block_side);
+  i64 across = divide_up(product.columns, Multiplier::longest_block_side);
   const auto is_balanced = [&](i64 blocks) { return blocks % threads == 0 || blocks >= 4 * threads; };
   while (!is_balanced(product.batches * down * across))
     ++(product.rows / down > product.columns / across ? down : across);
@@ -89,13 +87,13 @@ void multiply_in_blocks(const Product& product, int threads) {
   down = divide_up(product.rows, rows);
   across = divide_up(product.columns, columns);
 
-  std::vector<BlockMultiplier<Sum>> multipliers(threads, BlockMultiplier<Sum>(kernels));
+  std::vector<Multiplier> multipliers(threads, Multiplier(kernels));
   parallel_for(threads, product.batches * down * across, [&](i64 block, int rank) {
     const i64 column = block % across * columns;
     const i64 row = block / across % down * rows;
     const Product whole = product.only(block / across / down);
-    multipliers[rank].run({whole.a.from(row, 0), whole.b.from(0, column), whole.c.from(row, column),
-                           std::min(rows, whole.rows - row), whole.depth, std::min(columns, whole.columns - column)});
+    multipliers[rank].run(
+        whole.block(row, column, std::min(rows, whole.rows - row), std::min(columns, whole.columns - column)));
   });
 }
 
@@ -110,7 +108,9 @@ void fill_with_zeros(const Product& product) {
 // Whether dot products would read both inputs along their memory, and few times over.
 bool suits_dots(const Product& product) {
   const bool is_along = (product.rows == 1 || product.a.column == 1) && (product.columns == 1 || product.b.row == 1);
-  const bool is_thin = std::min(product.rows, product.columns) <= 2 && product.depth >= 32;
+  // Under a modulus, cutting the larger input into limbs costs as much as several more readings of it.
+  const i64 few = product.modulus == 0 ? 2 : 8;
+  const bool is_thin = std::min(product.rows, product.columns) <= few && product.depth >= 32;
   return (is_thin && is_along) || product.rows * product.columns <= 9;
 }
 
@@ -132,8 +132,10 @@ void multiply_on_cpu(const Product& product, int threads) {
   const bool turns = std::min(product.rows, product.columns) < 16
                          ? product.columns < product.rows
                          : std::abs(product.c.row) < std::abs(product.c.column);
+  const Product turned = turns ? product.transposed() : product;
+  if (product.modulus != 0) return cpu::multiply_in_blocks<cpu::LimbMultiplier, double>(turned, threads);
   cpu::with_sum_type(product.c.type,
-                     [&]<class Sum> { cpu::multiply_in_blocks<Sum>(turns ? product.transposed() : product, threads); });
+                     [&]<class Sum> { cpu::multiply_in_blocks<cpu::BlockMultiplier<Sum>, Sum>(turned, threads); });
 }
 
 }  // namespace kernfit::linalg

@@ -23,11 +23,14 @@ Matrix row_through_batch(const Matrix& matrix, i64 row, i64 first_batch) {
   return {matrix.from(row, 0, first_batch).data, matrix.type, matrix.column, matrix.batch};
 }
 
-template <class Sum>
-void multiply_range(const Product& product, i64 first, i64 end) {
-  Planes<Sum> a{};
-  Planes<Sum> b{};
-  Planes<Sum> c{};
+template <class Ring>
+void multiply_range(const Ring& ring, const Product& product, i64 first, i64 end) {
+  using Factor = typename Ring::Factor;
+  Planes<Factor> a{};
+  Planes<Factor> b{};
+  Planes<Stored<Ring>> c{};
+  const bool a_is_signed = !is_unsigned(product.a.type);
+  const bool b_is_signed = !is_unsigned(product.b.type);
   for (; first < end; first += lanes) {
     const i64 count = std::min(lanes, end - first);
     for (i64 step = 0; step < product.depth; ++step) {
@@ -37,11 +40,14 @@ void multiply_range(const Product& product, i64 first, i64 end) {
     for (i64 row = 0; row < product.rows; ++row) {
       gather(row_through_batch(product.a, row, first), product.depth, count, a[0].data(), lanes);
       for (i64 column = 0; column < product.columns; ++column) {
-        c[column].fill(0);
+        std::array<typename Ring::Sum, lanes> sums{};
         for (i64 step = 0; step < product.depth; ++step) {
-          for (i64 lane = 0; lane < lanes; ++lane)
-            c[column][lane] += times(a[step][lane], b[step * product.columns + column][lane]);
+          for (i64 lane = 0; lane < lanes; ++lane) {
+            Ring::add_product(sums[lane], ring.factor(a[step][lane], a_is_signed),
+                              ring.factor(b[step * product.columns + column][lane], b_is_signed));
+          }
         }
+        for (i64 lane = 0; lane < lanes; ++lane) c[column][lane] = ring.result(sums[lane]);
       }
       scatter(c[0].data(), lanes, row_through_batch(product.c, row, first), product.columns, count, false);
     }
@@ -64,10 +70,10 @@ std::optional<Product> as_tiny_batch(const Product& product) {
 }
 
 void multiply_tiny_batch(const Product& product, int threads) {
-  with_sum_type(product.c.type, [&]<class Sum> {
+  with_ring(product, [&](const auto& ring) {
     run_team(threads, [&](const TeamMember& member) {
       const auto [first, end] = member.share(product.batches, lanes);
-      multiply_range<Sum>(product, static_cast<i64>(first), static_cast<i64>(end));
+      multiply_range(ring, product, static_cast<i64>(first), static_cast<i64>(end));
     });
   });
 }

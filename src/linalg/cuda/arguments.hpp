@@ -1,7 +1,7 @@
 // What the host passes to the products' kernels. NVRTC reads this file too.
 #pragma once
 
-#include "core/portable.hpp"
+#include "linalg/residues.hpp"
 
 namespace kernfit::linalg::gpu {
 
@@ -28,6 +28,7 @@ struct TiledArguments {
   u32 tiles_across;
   // If it is not 0, the batches are slices of one product's depth, each this deep but the last.
   Index slice_depth;
+  Modulus modulus;
 };
 
 // The lines and steps that one block of `split` takes. Both are padded with zeros to whole numbers of these.
@@ -41,15 +42,29 @@ struct StepSums {
   u64 first_weight;
 };
 
+struct MeasureArguments {
+  Strided source;
+  Index lines;
+  Index depth;
+  Index batches;
+  Modulus modulus;
+  // Starts at zero. Every representative is then from −1 − `*size` to `*size`, unless that reaches `enough`.
+  u64* size;
+  u64 enough;
+};
+
 struct SplitArguments {
   Strided source;
   Index lines;
   Index depth;
-  // [line][digit][padded depth]
-  signed char* digits;
-  // Gets a bit for each digit that is not zero throughout.
+  Modulus modulus;
+  // [line][plane][padded depth]. A plane holds one digit, or one residue, of each element.
+  signed char* bytes;
+  int planes;
+  // Gets a bit for each digit that is not zero throughout. May be null.
   u32* used_digits;
   StepSums sums;
+  residues::Basis basis;
 };
 
 struct JoinArguments {
@@ -58,12 +73,15 @@ struct JoinArguments {
   Index pitch;
   Index part_size;
   int count;
-  // Part n stands for its value times 2^(shift × n).
-  int shift;
   bool adds;
   Strided c;
   Index rows;
   Index columns;
+  Modulus modulus;
+  // Part n stands for its value times base^n, unless the parts are residues.
+  int base;
+  residues::Basis basis;
+  residues::Weights weights;
 };
 
 // The driver's CUtensorMap.
@@ -77,21 +95,29 @@ constexpr int fused_stages = 4;
 constexpr int fused_threads = block_threads + 32;
 constexpr int fused_shared_bytes = fused_stages * 3 * box_lines * split_steps + 2048;
 
+// The fused kernel leaves remainders in rows padded to whole runs of this many. Each run is in the order that its
+// threads hold it: byte 16 t + 2 j + e is column 8 j + 2 t + e.
+constexpr int remainder_run = 64;
+
 struct FusedArguments {
   // As `split` leaves them.
   TensorMap a;
   TensorMap b;
-  const u32* used_digits;
-  int b_digits;
   // Padded.
   int depth;
   // The pairs of blocks that cover c.
   int pairs_down;
   int pairs_across;
-  bool adds;
+  // For residues it holds their remainders, with a batch for each modulus.
   Strided c;
   int rows;
   int columns;
+  // For digits.
+  const u32* used_digits;
+  int b_digits;
+  bool adds;
+  // For residues.
+  residues::Basis basis;
 };
 
 // A thread of the check sums so many neighbouring steps, which share their weights.
@@ -107,8 +133,9 @@ struct CheckArguments {
   Index depth;
   Index batches;
   u64 seed;
-  // The threads that share a sum: a power of two.
-  int lanes;
+  // The threads that share a sum: powers of two.
+  int input_lanes;
+  int result_lanes;
   Index input_strips;
   Index result_strips;
   // In place of the inputs' strips, the `StepSums::halves` of all the batches of a, then of b. May be null.
@@ -125,6 +152,7 @@ struct DotArguments {
   // Both start at zero.
   u32* finished_blocks;
   void* partial_sums;
+  Modulus modulus;
 };
 
 }  // namespace kernfit::linalg::gpu

@@ -18,6 +18,9 @@ class Check {
   bool has_wrapped() const;
 
  private:
+  // Adds the check of a part of the product to the total.
+  void add(const Product& part, u64 seed) const;
+
   const Product& product_;
   u64 seed_;
   const Session& session_;

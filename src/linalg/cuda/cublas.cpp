@@ -67,8 +67,9 @@ void Cublas::multiply(const ByteProduct& product) const {
   const int one = 1;
   const int zero = 0;
   check(api().gemm(handle_, CUBLAS_OP_T, CUBLAS_OP_N, product.rows, product.columns, product.depth, &one, product.a,
-                   CUDA_R_8I, product.a_pitch, 0, product.b, CUDA_R_8I, product.b_pitch, 0, &zero, product.c,
-                   CUDA_R_32I, product.rows, 0, 1, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+                   CUDA_R_8I, product.a_pitch, product.depth, product.b, CUDA_R_8I, product.b_pitch, product.depth,
+                   &zero, product.c, CUDA_R_32I, product.rows, i64{product.rows} * product.columns, product.batches,
+                   CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
         "multiply bytes");
 }
 

@@ -5,37 +5,59 @@
 #include <vector>
 
 #include "linalg/cuda/check.hpp"
+#include "linalg/cuda/ranges.hpp"
 
 namespace kernfit::linalg::gpu {
+
+// Bytes to and from memory, for each cycle of a multiprocessor.
+constexpr double memory_rate = 13;
 
 struct TiledPlan {
   Tile tile;
   // A deep product with few tiles is cut along its depth, for a second kernel to add up.
   i64 slices = 1;
+  // Whether it works out cᵀ = bᵀ aᵀ.
+  bool is_transposed = false;
   double seconds = 0;
 };
 
-// Every tile that suits a result of `type`.
-const std::vector<Tile>& tiles_for(DType type);
+// Every tile that can work out `product`.
+std::vector<Tile> tiles_for(const Product& product, const GpuInfo& gpu);
 TiledPlan plan_tiled(const Product& product, const Tile& tile, const GpuInfo& gpu);
 // The quickest.
 TiledPlan plan_tiled(const Product& product, const GpuInfo& gpu);
 void multiply_tiled(const Product& product, const TiledPlan& plan, const Session& session);
 
-// For integers only.
-struct DigitPlan {
-  // In one kernel of our own, and not a level at a time by cuBLAS. That needs Hopper, and a result of up to 32 bits.
+// Integer inputs are first cut into planes of bytes. A fused method multiplies them in one kernel of our own, which
+// needs Hopper. The others call cuBLAS.
+struct ByteMethod {
+  bool has_residues = false;
   bool is_fused = false;
-  std::size_t workspace_bytes = most_workspace_bytes;
-  // With every digit in use.
-  double seconds = 0;
 };
 
-bool can_fuse_digits(const Product& product, const GpuInfo& gpu);
-DigitPlan plan_digits(const Product& product, bool is_fused, const GpuInfo& gpu);
-// The quicker.
-DigitPlan plan_digits(const Product& product, const GpuInfo& gpu);
-void multiply_by_digits(const Product& product, const DigitPlan& plan, const Session& session,
-                        const Check* check = nullptr);
+constexpr std::array<ByteMethod, 4> byte_methods{{{false, false}, {false, true}, {true, false}, {true, true}}};
+
+struct BytePlan {
+  ByteMethod method;
+  // The digits of each input, or the moduli.
+  int a_planes = 0;
+  int b_planes = 0;
+  // The sums that make up an element of c: one for each level of digits, or for each modulus.
+  int parts = 0;
+  // The most steps whose sums fit int32.
+  i64 deepest = 0;
+  std::size_t workspace_bytes = most_workspace_bytes;
+  double seconds = 0;
+
+  int byte_products() const;
+  // Of the parts that go to memory, for each element of c.
+  int part_bytes() const { return parts * (!method.is_fused ? 4 : method.has_residues ? 1 : 0); }
+};
+
+// Unset if the method cannot work out `product`.
+std::optional<BytePlan> plan_bytes(const Product& product, const Ranges& ranges, ByteMethod method, const GpuInfo& gpu);
+// The quickest.
+BytePlan plan_bytes(const Product& product, const Ranges& ranges, const GpuInfo& gpu);
+void multiply_bytes(const Product& product, const BytePlan& plan, const Session& session, const Check* check = nullptr);
 
 }  // namespace kernfit::linalg::gpu

@@ -7,18 +7,39 @@
 namespace kernfit::linalg {
 namespace {
 
-// Unset for the digit method. Choosing is a tenth of a small product's time, so a run of like calls chooses once.
+// Unset where planes of bytes are quicker. Choosing is a tenth of a small product's time, so a run of like calls
+// chooses once.
 std::optional<gpu::TiledPlan> choose_method(const Product& product, const GpuInfo& card) {
   const std::tuple question(card.index, product.batches, product.rows, product.depth, product.columns, product.a.type,
-                            product.b.type, product.c.type);
+                            product.b.type, product.c.type, product.modulus);
   thread_local std::remove_const_t<decltype(question)> last_question;
   thread_local std::optional<gpu::TiledPlan> answer;
   if (question == last_question) return answer;
   const gpu::TiledPlan plan = gpu::plan_tiled(product, card);
-  const bool suits_digits =
-      !is_float(product.c.type) && product.depth > 0 && gpu::plan_digits(product, card).seconds < plan.seconds;
+  const bool suits_bytes = !is_float(product.c.type) && product.depth > 0 &&
+                           gpu::plan_bytes(product, gpu::widest_ranges(product), card).seconds < plan.seconds;
   last_question = question;
-  return answer = suits_digits ? std::nullopt : std::optional(plan);
+  return answer = suits_bytes ? std::nullopt : std::optional(plan);
+}
+
+bool multiply_in_planes(const Product& product, const gpu::Session& session, std::optional<u64> seed) {
+  // Measuring takes about a fifth of this, most of it in waiting.
+  constexpr double worth_measuring = 100e-6;
+  gpu::BytePlan plan = gpu::plan_bytes(product, gpu::widest_ranges(product), session.gpu());
+  bool surely_fits = false;
+  // Fused digits are measured on the way.
+  if (plan.part_bytes() > 0 && plan.byte_products() > 1 && plan.seconds > worth_measuring) {
+    const gpu::Ranges ranges = gpu::measure_ranges(product, session);
+    plan = gpu::plan_bytes(product, ranges, session.gpu());
+    // In int64, every input but uint64 stands for itself.
+    const bool is_exact =
+        product.c.type == DType::int64 && product.a.type != DType::uint64 && product.b.type != DType::uint64;
+    surely_fits = is_exact && ranges.bound(product.depth) <= 0x1p62;
+  }
+  std::optional<gpu::Check> check;
+  if (seed && !surely_fits) check.emplace(product, *seed, session, true);
+  multiply_bytes(product, plan, session, check ? &*check : nullptr);
+  return check && check->has_wrapped();
 }
 
 i64 blocks_for_dot(i64 length, const gpu::KernelKey& key, const gpu::Session& session) {
@@ -26,7 +47,7 @@ i64 blocks_for_dot(i64 length, const gpu::KernelKey& key, const gpu::Session& se
   const i64 wanted = std::max<i64>(divide_up(length, least_per_block), 1);
   const int multiprocessors = session.gpu().multiprocessors;
   // Many waves, so a part-filled last one costs little. The count sets the sum's bits, so strides must not sway it.
-  if (key.kind == gpu::KernelKey::Kind::dot) return std::min<i64>(wanted, 24 * multiprocessors);
+  if (key.kind != gpu::KernelKey::Kind::exact_dot) return std::min<i64>(wanted, 24 * multiprocessors);
   if (wanted <= multiprocessors) return wanted;
   // An exact sum's block is slow to end, so there is one wave, unless a block's limbs could then overflow.
   constexpr i64 most_per_block = 1 << 26;
@@ -46,11 +67,9 @@ bool multiply_on_gpu(const Product& given, GpuQueue queue, std::optional<u64> se
   const bool turns = given.rows > 1 && given.columns > 1 && std::abs(given.c.row) < std::abs(given.c.column);
   const Product product = turns ? given.transposed() : given;
   const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
-  std::optional<gpu::Check> check;
-  if (seed) check.emplace(product, *seed, session, !plan);
-  plan ? multiply_tiled(product, *plan, session)
-       : multiply_by_digits(product, gpu::plan_digits(product, session.gpu()), session, check ? &*check : nullptr);
-  return check && check->has_wrapped();
+  if (!plan) return multiply_in_planes(product, session, seed);
+  multiply_tiled(product, *plan, session);
+  return seed && gpu::Check(product, *seed, session, false).has_wrapped();
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
@@ -60,11 +79,15 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
   const auto is_dense = [](const Matrix& vector) {
     return vector.column == 1 && reinterpret_cast<std::uintptr_t>(vector.data) % 16 == 0;
   };
-  const KernelKey key{exact ? KernelKey::Kind::exact_dot : KernelKey::Kind::dot,
-                      Element::of(product.a),
-                      Element::of(b),
-                      Element::of(product.c),
-                      {is_dense(product.a) && is_dense(b)}};
+  using Kind = KernelKey::Kind;
+  const KernelKey key{.kind = exact                  ? Kind::exact_dot
+                              : product.modulus == 0 ? Kind::dot
+                                                     : Kind::modular_dot,
+                      .a = Element::of(product.a),
+                      .b = Element::of(b),
+                      .c = Element::of(product.c),
+                      .is_along = {is_dense(product.a) && is_dense(b)},
+                      .ring = narrowest_ring_of(product)};
   const i64 blocks = blocks_for_dot(product.depth, key, session);
   // The count of finished blocks comes first.
   constexpr std::size_t zeroed_bytes = sizeof(exact::Limb) * (1 + exact::limb_count);
@@ -72,7 +95,8 @@ void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
   session.stream().clear(workspace.get(), zeroed_bytes);
   session.run(key, blocks,
               DotArguments{strided(product.a), strided(b), product.depth, product.c.data,
-                           reinterpret_cast<u32*>(workspace.get()), workspace.get() + sizeof(exact::Limb)});
+                           reinterpret_cast<u32*>(workspace.get()), workspace.get() + sizeof(exact::Limb),
+                           Modulus(product.modulus)});
 }
 
 bool has_wrapped_on_gpu(const Product& product, u64 seed, GpuQueue queue) {

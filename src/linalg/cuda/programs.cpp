@@ -22,45 +22,57 @@ std::string name_in_cuda(Element element) {
 }
 
 std::string sum_name(const KernelKey& key) {
-  if (key.kind != Kind::exact_dot) return name_in_cuda(sum_type(key.c.type));
+  if (key.kind != Kind::exact_dot) return name_in_cuda(sum_type(key.c.type, key.ring));
   if (!fits_double(key.a.type) || !fits_double(key.b.type)) return "exact::Unrounded";
   return key.a.type == DType::float32 && key.b.type == DType::float32 ? "float" : "double";
 }
 
+// Each kernel reads only the members that it needs.
 std::string shape_of(const KernelKey& key) {
-  std::string members = formatted("  using A = {};\n  using B = {};\n  using C = {};\n  using Sum = {};\n",
-                                  name_in_cuda(key.a), name_in_cuda(key.b), name_in_cuda(key.c), sum_name(key));
-  if (key.kind == Kind::tiled) {
-    const Tile& tile = key.tile;
-    members += formatted(
-        "  static constexpr int down = {}, across = {}, slices = {}, rows = {}, columns = {}, depth = {};\n"
-        "  static constexpr bool a_steps_are_nearer = {}, b_steps_are_nearer = {};\n",
-        tile.down, tile.across, tile.slices(), tile.rows, tile.columns, tile.depth, key.is_along[0], key.is_along[1]);
-  }
-  if (key.kind == Kind::dot || key.kind == Kind::exact_dot) {
-    members += formatted("  using Total = {};\n  static constexpr bool is_dense = {};\n",
-                         is_float(key.c.type) ? "double" : "Sum", key.is_along[0]);
-  }
-  return "struct Shape {\n" + members + "};\n";
+  const Tile& tile = key.tile;
+  return formatted(R"(struct Shape {{
+  using A = {};
+  using B = {};
+  using C = {};
+  using Sum = {};
+  using Total = {};
+  using Ring = {}<Sum>;
+  static constexpr bool a_is_signed = {}, b_is_signed = {}, a_is_along = {}, b_is_along = {};
+  static constexpr int a_digits = {}, b_digits = {};
+  static constexpr int down = {}, across = {}, slices = {}, rows = {}, columns = {}, depth = {};
+}};
+)",
+                   name_in_cuda(key.a), name_in_cuda(key.b), name_in_cuda(key.c), sum_name(key),
+                   is_float(key.c.type) ? "double" : "Sum", key.ring == RingKind::plain ? "PlainRing" : "ModularRing",
+                   !is_unsigned(key.a.type), !is_unsigned(key.b.type), key.is_along[0], key.is_along[1],
+                   digit_count(key.a.type, key.c.type), digit_count(key.b.type, key.c.type), tile.down, tile.across,
+                   tile.down == 0 ? 0 : tile.slices(), tile.rows, tile.columns, tile.depth);
 }
+
+bool is_fused(const KernelKey& key) { return key.kind == Kind::fused_digits || key.kind == Kind::fused_residues; }
 
 struct Call {
   const char* header;
   const char* arguments;
-  std::string statement;
+  const char* statement;
 };
 
 Call call_of(const KernelKey& key) {
   switch (key.kind) {
     case Kind::tiled: return {"tiled", "TiledArguments", "TiledProduct<Shape>(arguments).run()"};
-    case Kind::split_a:
-    case Kind::split_b:
-      return {"digits", "SplitArguments",
-              formatted("split<Shape::A, Shape::Sum, {}, {}, {}>(arguments)", digit_count(key.a.type, key.c.type),
-                        key.is_along[0], key.kind == Kind::split_b)};
-    case Kind::join_digits: return {"digits", "JoinArguments", "join<int, Shape::Sum, Shape::C>(arguments)"};
-    case Kind::join_slices: return {"digits", "JoinArguments", "join<Shape::Sum, Shape::Sum, Shape::C>(arguments)"};
-    case Kind::fused_digits: return {"fused_digits", "FusedArguments", "FusedDigits<Shape::C>(arguments).run()"};
+    case Kind::tensor_tile: return {"tensor_tile", "TiledArguments", "TensorTile<Shape>(arguments).run()"};
+    case Kind::measure: return {"split", "MeasureArguments", "measure<Shape>(arguments)"};
+    case Kind::split_a: return {"split", "SplitArguments", "Splitter<Shape>(arguments).write_digits<false>()"};
+    case Kind::split_b: return {"split", "SplitArguments", "Splitter<Shape>(arguments).write_digits<true>()"};
+    case Kind::split_residues: return {"split", "SplitArguments", "Splitter<Shape>(arguments).write_residues()"};
+    case Kind::fused_digits: return {"fused", "FusedArguments", "multiply_digits<Shape::C>(arguments)"};
+    case Kind::fused_residues: return {"fused", "FusedArguments", "multiply_residues(arguments)"};
+    case Kind::join_slices: return {"join", "JoinArguments", "Joiner<Shape, Shape::Sum>(arguments).add_up()"};
+    case Kind::join_digits: return {"join", "JoinArguments", "Joiner<Shape, int>(arguments).add_up()"};
+    case Kind::join_residues: return {"join", "JoinArguments", "Joiner<Shape, int>(arguments).reconstruct()"};
+    case Kind::join_remainders:
+      return {"join", "JoinArguments", "Joiner<Shape, unsigned char>(arguments).reconstruct()"};
+    case Kind::modular_dot: return {"dot", "DotArguments", "modular_dot<Shape>(arguments)"};
     case Kind::check: return {"checksum", "CheckArguments", "check_product<Shape>(arguments)"};
     case Kind::dot: return {"dot", "DotArguments", "plain_dot<Shape>(arguments)"};
     default: return {"dot", "DotArguments", "exact_dot<Shape>(arguments)"};
@@ -71,7 +83,6 @@ Call call_of(const KernelKey& key) {
 
 cuda::Program program_for(const KernelKey& key) {
   const Call call = call_of(key);
-  const bool is_fused = key.kind == Kind::fused_digits;
   return {formatted(R"(#include "linalg/cuda/kernels/{}.cuh"
 
 namespace kernfit::linalg::gpu {{
@@ -83,15 +94,15 @@ extern "C" __global__ void __launch_bounds__({}) run(const __grid_constant__ {} 
 
 }}
 )",
-                    call.header, shape_of(key), is_fused ? "fused_threads, 1" : "block_threads, 2", call.arguments,
+                    call.header, shape_of(key), is_fused(key) ? "fused_threads, 1" : "block_threads, 2", call.arguments,
                     call.statement),
-          cuda::linalg_kernel_sources(), is_fused};
+          cuda::linalg_kernel_sources(), is_fused(key)};
 }
 
 cuda::Launch launch_for(const KernelKey& key, int capability) {
-  if (key.kind == Kind::fused_digits)
-    return {.threads = fused_threads, .shared_bytes = fused_shared_bytes, .cluster_blocks = 2};
-  return {.threads = block_threads, .starts_early = key.kind == Kind::tiled && capability >= 90};
+  if (is_fused(key)) return {.threads = fused_threads, .shared_bytes = fused_shared_bytes, .cluster_blocks = 2};
+  const bool is_tiled = key.kind == Kind::tiled || key.kind == Kind::tensor_tile;
+  return {.threads = block_threads, .starts_early = is_tiled && capability >= 90};
 }
 
 }  // namespace kernfit::linalg::gpu

@@ -18,7 +18,6 @@ struct Resources {
   std::map<KernelKey, std::pair<cuda::Module, cuda::Kernel>> kernels;
   std::optional<cuda::MemoryPool> pool;
   std::optional<Cublas> blas;
-  std::optional<cuda::Stream> aside;
 };
 
 namespace {
@@ -72,14 +71,6 @@ Workspace Session::borrow(std::size_t bytes) const {
       resources_.pool ? *resources_.pool : resources_.pool.emplace(gpu(), most_workspace_bytes);
   lock.unlock();
   return pool.borrow(stream_, bytes);
-}
-
-void Session::read_after(const cuda::Event& event, void* to, const void* from, std::size_t bytes) const {
-  event.wait();
-  const std::scoped_lock lock(resources_.turn);
-  const cuda::Stream& aside = resources_.aside ? *resources_.aside : resources_.aside.emplace();
-  aside.copy(to, from, bytes);
-  aside.wait();
 }
 
 void Session::multiply(const BlasCall& call) const { with_cublas(*this, resources_, call); }

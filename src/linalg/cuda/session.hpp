@@ -24,6 +24,8 @@ struct ByteProduct {
   int depth;
   int a_pitch;
   int b_pitch;
+  // The inputs of each batch lie `depth` further along the same lines, and the results one after another.
+  int batches;
 };
 
 class Session {
@@ -43,9 +45,6 @@ class Session {
 
   // Throws DeviceError, with the size, if the GPU has no room.
   Workspace borrow(std::size_t bytes) const;
-
-  // Without waiting for the work that was queued after `event`.
-  void read_after(const cuda::Event& event, void* to, const void* from, std::size_t bytes) const;
 
   void multiply(const BlasCall& call) const;
   void multiply(const ByteProduct& product) const;

@@ -32,6 +32,7 @@ struct Operand {
   u64 first_weight;
   // How many weights each batch moves on by.
   Index batch_weights;
+  int lanes;
 };
 
 // One lane's share of a group's weighted sums.
@@ -65,7 +66,7 @@ __device__ __forceinline__ void sum_lines(const Operand& operand, const Group& g
 template <class Element>
 __device__ void sum_strip(const Operand& operand, Index strip, const CheckArguments& given,
                           Sum (&parts)[check_steps * block_threads], Sum (&whole)[check_steps]) {
-  const int lanes = given.lanes;
+  const int lanes = operand.lanes;
   const int groups = block_threads / lanes;
   const int thread = cuda::thread_index();
   // Neighbouring threads read neighbouring memory.
@@ -103,17 +104,19 @@ __device__ void check_product(const CheckArguments& given) {
     Sum left[check_steps];
     Sum right[check_steps];
     if (strip < given.input_strips) {
-      sum_strip<typename Shape::A>({given.a, given.rows, given.depth, given.seed, given.rows}, strip, given, parts,
-                                   left);
-      sum_strip<typename Shape::B>({given.b, given.columns, given.depth, first_column, 0}, strip, given, parts, right);
+      sum_strip<typename Shape::A>({given.a, given.rows, given.depth, given.seed, given.rows, given.input_lanes}, strip,
+                                   given, parts, left);
+      sum_strip<typename Shape::B>({given.b, given.columns, given.depth, first_column, 0, given.input_lanes}, strip,
+                                   given, parts, right);
     } else {
       // The last rows of the result are still in the cache.
       const Index own = given.input_strips + given.result_strips - 1 - strip;
-      sum_strip<typename Shape::C>({given.c, given.columns, given.rows, first_column, 0}, own, given, parts, right);
+      sum_strip<typename Shape::C>({given.c, given.columns, given.rows, first_column, 0, given.result_lanes}, own,
+                                   given, parts, right);
 #pragma unroll
       for (int turn = 0; turn < check_steps; ++turn) {
         const int place = turn * block_threads + cuda::thread_index();
-        const Group group(own * (block_threads / given.lanes) + place / check_steps, given.rows, given.batches);
+        const Group group(own * (block_threads / given.result_lanes) + place / check_steps, given.rows, given.batches);
         left[turn] =
             -Index{checksum::weight(given.seed + group.batch * given.rows + group.first_step + place % check_steps)};
       }

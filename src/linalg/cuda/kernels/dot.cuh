@@ -20,7 +20,7 @@ __device__ void for_each_round(const DotArguments& arguments, const Take& take) 
     Value b[groups * group];
     const auto first_of = [&](int turn) { return round + (turn * block_threads + cuda::thread_index()) * group; };
     bool is_loaded = false;
-    if constexpr (Shape::is_dense) {
+    if constexpr (Shape::a_is_along) {
       is_loaded = round + round_size <= arguments.count;
 #pragma unroll
       for (int turn = 0; turn < groups && is_loaded; ++turn) {
@@ -57,15 +57,28 @@ __device__ inline bool is_last_block(u32* finished_blocks) {
 }
 
 // Only thread 0 gets it.
-template <class Total>
-__device__ Total sum_over_block(Total own) {
+template <class Ring, class Total>
+__device__ Total sum_over_block(const Ring& ring, Total own) {
   __shared__ Total by_warp[block_threads / cuda::warp_size];
-  own = cuda::sum_lanes<cuda::warp_size>(own);
+  own = cuda::combine_lanes<cuda::warp_size>(own, [&](Total a, Total b) { return ring.add(a, b); });
   if (cuda::lane_index() == 0) by_warp[cuda::warp_index()] = own;
   __syncthreads();
   Total total = 0;
-  for (const Total part : by_warp) total += part;
+  for (const Total part : by_warp) total = ring.add(total, part);
   return total;
+}
+
+// Writes the sum of all the threads' totals.
+template <class Element, class Ring, class Total>
+__device__ void finish_dot(const DotArguments& arguments, const Ring& ring, Total total) {
+  auto* const partial_sums = static_cast<volatile Total*>(arguments.partial_sums);
+  total = sum_over_block(ring, total);
+  if (threadIdx.x == 0) partial_sums[blockIdx.x] = total;
+  if (!is_last_block(arguments.finished_blocks)) return;
+  total = 0;
+  for (u32 block = threadIdx.x; block < gridDim.x; block += block_threads) total = ring.add(total, partial_sums[block]);
+  total = sum_over_block(ring, total);
+  if (threadIdx.x == 0) *static_cast<Element*>(arguments.result) = static_cast<Element>(total);
 }
 
 // A round is added up in `Sum`, and rounds in `Total`, which for float32 is double.
@@ -80,14 +93,20 @@ __device__ void plain_dot(const DotArguments& arguments) {
     for (int at = 0; at < Count; ++at) sum += a[at] * b[at];
     total += sum;
   });
-  auto* const partial_sums = static_cast<volatile Total*>(arguments.partial_sums);
-  total = sum_over_block(total);
-  if (threadIdx.x == 0) partial_sums[blockIdx.x] = total;
-  if (!is_last_block(arguments.finished_blocks)) return;
-  total = 0;
-  for (u32 block = threadIdx.x; block < gridDim.x; block += block_threads) total += partial_sums[block];
-  total = sum_over_block(total);
-  if (threadIdx.x == 0) *static_cast<typename Shape::C*>(arguments.result) = static_cast<typename Shape::C>(total);
+  finish_dot<typename Shape::C>(arguments, PlainRing<Total>(arguments.modulus), total);
+}
+
+template <class Shape>
+__device__ void modular_dot(const DotArguments& arguments) {
+  using Bits = typename Shape::Sum;
+  const ModularRing<Bits> ring(arguments.modulus);
+  WideSum sum;
+  for_each_round<Shape, Bits>(arguments, [&]<int Count>(const Bits(&a)[Count], const Bits(&b)[Count]) {
+#pragma unroll
+    for (int at = 0; at < Count; ++at)
+      ring.add_product(sum, ring.factor(a[at], Shape::a_is_signed), ring.factor(b[at], Shape::b_is_signed));
+  });
+  finish_dot<typename Shape::C>(arguments, ring, ring.result(sum));
 }
 
 // Integer additions commute, so atomics leave the result the same on every run.

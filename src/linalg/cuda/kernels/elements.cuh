@@ -30,9 +30,27 @@ __device__ __forceinline__ Element* element(const Strided& array, Index line, In
   return static_cast<Element*>(array.data) + (line * array.line + step * array.step + batch * array.batch);
 }
 
-template <class Element, class Sum>
-__device__ __forceinline__ void put(Element& target, Sum sum, bool adds) {
-  target = static_cast<Element>(sum + (adds ? static_cast<Sum>(target) : 0));
+// Writes `Count` neighbouring results, or only the first `present`. With `adds`, they are added to what is there.
+template <int Count, class Ring, class Element>
+__device__ __forceinline__ void put(const Ring& ring, const typename Ring::Result* results, Element* target, Index step,
+                                    int present, bool adds = false) {
+  using Result = typename Ring::Result;
+  if constexpr (alignof(Element) == sizeof(Element)) {
+    using All = cuda::Pack<Element, Count>;
+    if (present >= Count && step == 1 && !adds && reinterpret_cast<u64>(target) % alignof(All) == 0) {
+      All all;
+#pragma unroll
+      for (int at = 0; at < Count; ++at) all[at] = static_cast<Element>(results[at]);
+      *reinterpret_cast<All*>(target) = all;
+      return;
+    }
+  }
+#pragma unroll
+  for (int at = 0; at < Count; ++at) {
+    if (at >= present) return;
+    Element& own = target[at * step];
+    own = static_cast<Element>(adds ? ring.add(results[at], static_cast<Result>(own)) : results[at]);
+  }
 }
 
 // How a block's threads share the loading of Lines × Steps elements, so that neighbouring threads read neighbouring

@@ -8,26 +8,45 @@
 
 namespace kernfit::linalg::gpu {
 
+// The tile of c that a block takes.
+struct TilePlace {
+  Index row;
+  Index column;
+  Index batch;
+  Index depth;
+
+  __device__ TilePlace(const TiledArguments& arguments, int rows, int columns) {
+    // 64-bit divisions would be a tenth of a small product's time.
+    const u32 row_of_tiles = blockIdx.x / arguments.tiles_across;
+    row = Index{row_of_tiles % arguments.tiles_down} * rows;
+    column = Index{blockIdx.x % arguments.tiles_across} * columns;
+    batch = row_of_tiles / arguments.tiles_down;
+    depth = arguments.slice_depth == 0 ? arguments.depth
+                                       : lesser(arguments.slice_depth, arguments.depth - batch * arguments.slice_depth);
+  }
+};
+
 // One input's part of a step, in shared memory. Thread t of `Threads` owns the lines t, t + Threads, and so on. They
 // are stored side by side, so that one wide load fetches several.
-template <class Sum, int Threads, int PerThread, int Depth, bool StepsAreNearer>
+template <class Factor, int Threads, int PerThread, int Depth, bool StepsAreNearer>
 class Slab {
  public:
   static constexpr int lines = Threads * PerThread;
   using Loading = Share<lines, Depth, StepsAreNearer>;
-  using Staged = Sum[Loading::per_thread];
+  using Staged = Factor[Loading::per_thread];
 
-  __device__ void store(const Staged& staged) {
+  template <class Ring>
+  __device__ void store(const Staged& staged, const Ring& ring, bool is_signed) {
 #pragma unroll
     for (int turn = 0; turn < Loading::per_thread; ++turn) {
       const int line = Loading::first_line() + Loading::line_shift(turn);
       const int own = line / Threads;
       groups_[Loading::first_step() + Loading::step_shift(turn)][own / group * Threads + line % Threads][own % group] =
-          staged[turn];
+          ring.factor(staged[turn], is_signed);
     }
   }
 
-  __device__ void read(int step, int thread, Sum (&values)[PerThread]) const {
+  __device__ void read(int step, int thread, Factor (&values)[PerThread]) const {
 #pragma unroll
     for (int first = 0; first < PerThread; first += group) {
       const auto some = groups_[step][first / group * Threads + thread];
@@ -37,23 +56,19 @@ class Slab {
   }
 
  private:
-  static constexpr int group = lesser<int>(PerThread, 16 / sizeof(Sum));
+  static constexpr int group = lesser<int>(PerThread, 16 / sizeof(Factor));
   // The spare group spreads a column over the banks.
-  cuda::Pack<Sum, group> groups_[Depth][divide_up(PerThread, group) * Threads + 1];
+  cuda::Pack<Factor, group> groups_[Depth][divide_up(PerThread, group) * Threads + 1];
 };
 
 template <class Shape>
 class TiledProduct {
  public:
-  __device__ explicit TiledProduct(const TiledArguments& arguments) : arguments_(arguments) {}
+  __device__ explicit TiledProduct(const TiledArguments& arguments) : arguments_(arguments), ring_(arguments.modulus) {}
 
   __device__ void run() {
     __shared__ Shared shared;
-    // 64-bit divisions would be a tenth of a small product's time.
-    const u32 row_of_tiles = blockIdx.x / arguments_.tiles_across;
-    const Place place{Index{row_of_tiles % arguments_.tiles_down} * RowSlab::lines,
-                      Index{blockIdx.x % arguments_.tiles_across} * ColumnSlab::lines,
-                      row_of_tiles / arguments_.tiles_down};
+    const TilePlace place(arguments_, RowSlab::lines, ColumnSlab::lines);
     cuda::await_earlier_kernels();
     Sums sums = {};
     add_products(place, shared, sums);
@@ -61,10 +76,13 @@ class TiledProduct {
   }
 
  private:
-  using Sum = typename Shape::Sum;
+  using Ring = typename Shape::Ring;
+  using Factor = typename Ring::Factor;
+  using Sum = typename Ring::Sum;
+  using Result = typename Ring::Result;
   using Sums = Sum[Shape::rows][Shape::columns];
-  using RowSlab = Slab<Sum, Shape::down, Shape::rows, Shape::depth, Shape::a_steps_are_nearer>;
-  using ColumnSlab = Slab<Sum, Shape::across, Shape::columns, Shape::depth, Shape::b_steps_are_nearer>;
+  using RowSlab = Slab<Factor, Shape::down, Shape::rows, Shape::depth, Shape::a_is_along>;
+  using ColumnSlab = Slab<Factor, Shape::across, Shape::columns, Shape::depth, Shape::b_is_along>;
   static constexpr int tile_size = RowSlab::lines * ColumnSlab::lines;
 
   union Shared {
@@ -72,13 +90,7 @@ class TiledProduct {
       RowSlab a;
       ColumnSlab b;
     } slabs;
-    Sum by_slice[Shape::slices][Shape::slices == 1 ? 1 : tile_size];
-  };
-
-  struct Place {
-    Index row;
-    Index column;
-    Index batch;
+    Result by_slice[Shape::slices][Shape::slices == 1 ? 1 : tile_size];
   };
 
   __device__ static int own_column() { return cuda::thread_index() % Shape::across; }
@@ -88,10 +100,8 @@ class TiledProduct {
   }
 
   // The next step's loads are in flight while this one's products are added.
-  __device__ void add_products(Place place, Shared& shared, Sums& sums) const {
-    const Index depth = arguments_.slice_depth == 0
-                            ? arguments_.depth
-                            : lesser(arguments_.slice_depth, arguments_.depth - place.batch * arguments_.slice_depth);
+  __device__ void add_products(const TilePlace& place, Shared& shared, Sums& sums) const {
+    const Index depth = place.depth;
     typename RowSlab::Staged from_a;
     typename ColumnSlab::Staged from_b;
     const auto fetch = [&](Index first) {
@@ -104,8 +114,8 @@ class TiledProduct {
     };
     fetch(0);
     for (Index first = 0; first < depth; first += Shape::depth) {
-      shared.slabs.a.store(from_a);
-      shared.slabs.b.store(from_b);
+      shared.slabs.a.store(from_a, ring_, Shape::a_is_signed);
+      shared.slabs.b.store(from_b, ring_, Shape::b_is_signed);
       __syncthreads();
       if (first + Shape::depth < depth) fetch(first + Shape::depth);
       const int steps = remaining(depth, first, Shape::depth);
@@ -120,51 +130,52 @@ class TiledProduct {
   }
 
   __device__ static void add_step(const Shared& shared, int step, Sums& sums) {
-    Sum a[Shape::rows];
-    Sum b[Shape::columns];
+    Factor a[Shape::rows];
+    Factor b[Shape::columns];
     shared.slabs.a.read(step, own_row(), a);
     shared.slabs.b.read(step, own_column(), b);
 #pragma unroll
     for (int row = 0; row < Shape::rows; ++row) {
 #pragma unroll
-      for (int column = 0; column < Shape::columns; ++column) sums[row][column] += a[row] * b[column];
+      for (int column = 0; column < Shape::columns; ++column) Ring::add_product(sums[row][column], a[row], b[column]);
     }
   }
 
-  __device__ void store(Place place, int row, int column, Sum sum) const {
+  __device__ void store(const TilePlace& place, int row, int column, Result sum) const {
     using C = typename Shape::C;
     if (place.row + row >= arguments_.rows || place.column + column >= arguments_.columns) return;
     *element<C>(arguments_.c, place.row + row, place.column + column, place.batch) = static_cast<C>(sum);
   }
 
   template <class Visit>
-  __device__ static void for_each_own(const Sums& sums, const Visit& visit) {
+  __device__ void for_each_own(const Sums& sums, const Visit& visit) const {
 #pragma unroll
     for (int row = 0; row < Shape::rows; ++row) {
 #pragma unroll
       for (int column = 0; column < Shape::columns; ++column) {
-        visit(own_row() + row * Shape::down, own_column() + column * Shape::across, sums[row][column]);
+        visit(own_row() + row * Shape::down, own_column() + column * Shape::across, ring_.result(sums[row][column]));
       }
     }
   }
 
-  __device__ void store_own(Place place, const Sums& sums) const {
-    for_each_own(sums, [&](int row, int column, Sum sum) { store(place, row, column, sum); });
+  __device__ void store_own(const TilePlace& place, const Sums& sums) const {
+    for_each_own(sums, [&](int row, int column, Result sum) { store(place, row, column, sum); });
   }
 
-  __device__ void store_over_slices(Place place, Shared& shared, const Sums& sums) const {
-    for_each_own(sums, [&](int row, int column, Sum sum) {
+  __device__ void store_over_slices(const TilePlace& place, Shared& shared, const Sums& sums) const {
+    for_each_own(sums, [&](int row, int column, Result sum) {
       shared.by_slice[own_slice()][row * ColumnSlab::lines + column] = sum;
     });
     __syncthreads();
     if (const int at = cuda::thread_index(); at < tile_size) {
-      Sum total = 0;
-      for (int slice = 0; slice < Shape::slices; ++slice) total += shared.by_slice[slice][at];
+      Result total = 0;
+      for (int slice = 0; slice < Shape::slices; ++slice) total = ring_.add(total, shared.by_slice[slice][at]);
       store(place, at / ColumnSlab::lines, at % ColumnSlab::lines, total);
     }
   }
 
   const TiledArguments& arguments_;
+  Ring ring_;
 };
 
 }  // namespace kernfit::linalg::gpu

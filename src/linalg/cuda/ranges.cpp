@@ -1,0 +1,63 @@
+#include "linalg/cuda/ranges.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace kernfit::linalg::gpu {
+namespace {
+
+Range signed_range(int bytes) {
+  const i64 high = std::numeric_limits<i64>::max() >> (64 - 8 * bytes);
+  return {-1 - high, high};
+}
+
+Range widest_range(DType type, const Product& product) {
+  const Modulus modulus(product.modulus);
+  const Range ring =
+      product.modulus == 0 ? signed_range(size_of(sum_type(product))) : Range{modulus.lowest(), modulus.highest()};
+  if (size_of(type) == 8) return ring;
+  const Range own = is_unsigned(type) ? Range{0, (i64{1} << 8 * size_of(type)) - 1} : signed_range(size_of(type));
+  return own.low >= ring.low && own.high <= ring.high ? own : ring;
+}
+
+// A value this large leaves at most a bit to be saved, which is not worth reading the rest.
+u64 enough_for(Range widest) { return static_cast<u64>(widest.size() / 2); }
+
+Range narrowed(Range widest, u64 size) {
+  if (size >= enough_for(widest)) return widest;
+  return {std::max(widest.low, -1 - static_cast<i64>(size)), std::min(widest.high, static_cast<i64>(size))};
+}
+
+}  // namespace
+
+int Range::digits() const {
+  int count = 1;
+  for (__int128 ones = 1; low < -128 * ones || high > 127 * ones; ones = 256 * ones + 1) ++count;
+  return count;
+}
+
+Ranges widest_ranges(const Product& product) {
+  return {widest_range(product.a.type, product), widest_range(product.b.type, product)};
+}
+
+Ranges measure_ranges(const Product& product, const Session& session) {
+  const Ranges widest = widest_ranges(product);
+  std::array<u64, 2> sizes{};
+  const Workspace workspace = session.borrow(sizeof sizes);
+  session.stream().clear(workspace.get(), sizeof sizes);
+  const auto measure = [&](const Matrix& lines, i64 count, Range range, int place) {
+    const i64 batches = lines.batch == 0 ? 1 : product.batches;
+    const i64 tiles = batches * divide_up<i64>(count, split_lines) * divide_up<i64>(product.depth, split_steps);
+    session.run(input_key(KernelKey::Kind::measure, product, lines, count),
+                std::min<i64>(tiles, 4 * session.gpu().multiprocessors),
+                MeasureArguments{strided(lines), count, product.depth, batches, Modulus(product.modulus),
+                                 reinterpret_cast<u64*>(workspace.get()) + place, enough_for(range)});
+  };
+  measure(product.a, product.rows, widest.a, 0);
+  measure(product.b.transposed(), product.columns, widest.b, 1);
+  session.stream().copy(sizes.data(), workspace.get(), sizeof sizes);
+  session.stream().wait();
+  return {narrowed(widest.a, sizes[0]), narrowed(widest.b, sizes[1])};
+}
+
+}  // namespace kernfit::linalg::gpu
