@@ -12,9 +12,9 @@ using namespace kernfit::linalg::gpu;
 
 std::string name_of(const TiledPlan& plan) {
   const Tile& tile = plan.tile;
-  return formatted("{}×{}{}{}{}", tile.down * tile.rows, tile.across * tile.columns,
-                   tile.is_tensor ? formatted("×{}", tile.depth) : "", plan.is_transposed ? "ᵀ" : "",
-                   plan.slices > 1 ? formatted("/{}", plan.slices) : "");
+  return formatted("{}×{}{}{}{}", tile.height(), tile.width(),
+                   std::array{"", " deep", " shallow"}.at(static_cast<std::size_t>(tile.method)),
+                   plan.is_transposed ? "ᵀ" : "", plan.slices > 1 ? formatted("/{}", plan.slices) : "");
 }
 
 void compare(const linalg::Product& product, const Session& session) {
@@ -31,6 +31,8 @@ void compare(const linalg::Product& product, const Session& session) {
   std::vector<TiledPlan> plans;
   for (const Tile& tile : tiles_for(product, gpu)) plans.push_back(plan_tiled(product, tile, gpu));
   std::ranges::sort(plans, {}, &TiledPlan::seconds);
+  // Those that are expected to be quickest.
+  plans.resize(5);
   std::string line = formatted("| {} {}×{}×{}×{}{} |", kernfit::name_of(product.c.type), product.batches, product.rows,
                                product.depth, product.columns, product.modulus == 0 ? "" : " modulo a prime");
   for (const ByteMethod method : byte_methods) {
@@ -53,11 +55,11 @@ void compare(const linalg::Product& product, const Session& session) {
 int main() try {
   const Session session({});
   const std::vector<std::array<std::int64_t, 4>> shapes{
-      {1, 100, 200, 100},    {1, 256, 256, 256},   {1, 512, 512, 512},  {1, 768, 768, 768},  {1, 1024, 1024, 1024},
-      {1, 2000, 2000, 2000}, {1, 8192, 8192, 1},   {1, 1, 8192, 8192},  {1, 8192, 4096, 4},  {1, 8192, 4096, 32},
-      {1, 4096, 32, 4096},   {1, 4096, 128, 4096}, {1, 64, 300000, 64}, {1, 2, 4000000, 2},  {1, 2000000, 2, 2},
-      {2000, 100, 200, 100}, {100000, 8, 8, 8},    {16, 512, 512, 512}, {1, 100000, 64, 64}, {1, 100000, 50, 70},
-      {1, 100000, 256, 256}, {1, 1000000, 16, 16}, {1, 64, 64, 100000}};
+      {1, 100, 200, 100},    {1, 256, 256, 256},   {1, 512, 512, 512},  {1, 768, 768, 768},    {1, 1024, 1024, 1024},
+      {1, 2000, 2000, 2000}, {1, 8192, 8192, 1},   {1, 1, 8192, 8192},  {1, 8192, 4096, 4},    {1, 8192, 4096, 32},
+      {1, 4096, 32, 4096},   {1, 4096, 128, 4096}, {1, 64, 300000, 64}, {1, 2, 4000000, 2},    {1, 2000000, 2, 2},
+      {2000, 100, 200, 100}, {100000, 8, 8, 8},    {16, 512, 512, 512}, {1, 100000, 64, 64},   {1, 100000, 50, 70},
+      {1, 100000, 256, 256}, {1, 1000000, 16, 16}, {1, 64, 64, 100000}, {1, 100000, 128, 128}, {1, 3000, 40, 40}};
   std::puts("Microseconds taken (and expected), for batches × rows × depth × columns.\n");
   std::puts("| Product | Digits by cuBLAS | Digits fused | Residues by cuBLAS | Residues fused | Tiles |");
   std::puts("|---|---|---|---|---|---|");

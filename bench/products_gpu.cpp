@@ -100,7 +100,7 @@ class Bench {
     linalg::for_each_product(a, b, c, modulus, [&](const linalg::Product& product) {
       TiledPlan best{.seconds = INFINITY};
       for (const Tile& tile : tiles_for(product, session_.gpu())) {
-        if (!tile.is_tensor)
+        if (tile.method == Tile::Method::registers)
           best = std::ranges::min(best, plan_tiled(product, tile, session_.gpu()), {}, &TiledPlan::seconds);
       }
       time(name + " in register tiles", 1, [&] { multiply_tiled(product, best, session_); });

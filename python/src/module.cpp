@@ -12,6 +12,7 @@ constexpr std::pair<std::string_view, std::string_view> unlike_arguments[] = {
     {"header yes", "header=True"},
     {"header no", "header=False"},
     {"or wrap to", "or wrap=True to"},
+    {"and wrap each", "and wrap=True each"},
     {"as in param a=0:10", R"(as in params={"a": (0, 10)})"},
     {"as in param a=0:1:11", R"(as in {"a": (0, 1, 11)})"}};
 

@@ -5,7 +5,8 @@ kernfit_sources(kernfit_vectorized UNIT loops cpu/limbs.cpp cpu/moves.cpp cpu/ti
 
 if(KERNFIT_HAS_CUDA)
   kernfit_sources(kernfit_library cuda/byte_plan.cpp cuda/bytes.cpp cuda/check.cpp cuda/cublas.cpp cuda/product.cpp
-                 cuda/programs.cpp cuda/ranges.cpp cuda/session.cpp cuda/tensor_map.cpp cuda/tiled.cpp)
+                 cuda/programs.cpp cuda/ranges.cpp cuda/session.cpp cuda/tensor_map.cpp cuda/tile_plan.cpp
+                 cuda/tiled.cpp)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh)
   kernfit_embed_sources(linalg_kernel_sources ${kernel_files} core/portable.hpp runtime/cuda/device/numbers.cuh
                         runtime/cuda/device/async_copy.cuh runtime/cuda/device/threads.cuh

@@ -30,7 +30,7 @@ constexpr Basis whole_basis = [] {
 
 int count_moduli(double bound) {
   int count = 1;
-  for (double reach = 0.49 * byte_moduli[0]; reach < bound; ++count) reach *= byte_moduli.at(count);
+  for (double most = reach * byte_moduli[0]; most < bound; ++count) most *= byte_moduli.at(count);
   return count;
 }
 
@@ -56,8 +56,10 @@ Weights weights_of(int count, u64 modulus) {
     }
     u32 inverse = 1;
     while (own.remainder(rest * inverse) != 1) ++inverse;
-    weights.of_remainder[place] = times(others, inverse);
-    weights.fractions[place] = ((inverse << Weights::fraction_bits) + own.value / 2) / own.value;
+    const u32 fraction = ((inverse << 16) + own.value / 2) / own.value;
+    const u128 bytes = u128{fraction} << 64 | times(others, inverse);
+    for (int at = 0; at < weight_bytes; ++at)
+      weights.bytes[place / 4][at] |= static_cast<u32>(bytes >> 8 * at & 0xFF) << 8 * (place % 4);
     all = times(all, own.value);
   }
   weights.of_multiple = ring.negated(all);

@@ -51,43 +51,45 @@ struct Basis {
   ByteModulus moduli[most_moduli];
 };
 
+// Remainders are put together four at a time, a byte of their weights at a time.
+constexpr int groups = divide_up(most_moduli, 4);
+constexpr int weight_bytes = 10;
+
 // With P the product of the moduli, let W be the number below P that leaves 1 by one modulus and 0 by the others. The
 // number with remainders r is Σ r W − k P, where k is the whole number nearest to Σ r W / P.
 struct Weights {
-  // The most that keep Σ r W / P in 32 bits. Its error is then under 0.005.
-  static constexpr int fraction_bits = 19;
-
-  // Each W, and −P, in the ring of the result.
-  u64 of_remainder[most_moduli];
+  // The 8 bytes of each W in the ring of the result, and then 2 of the fraction W / P. A word has one from each
+  // modulus.
+  u32 bytes[groups][weight_bytes];
+  // −P in that ring.
   u64 of_multiple;
-  // Each W / P.
-  u32 fractions[most_moduli];
 };
 
-// Puts together a number that is within ±0.49 P.
+// The rounding of the fractions moves their sum by under 0.04, so k is right for a number within this many P of zero.
+constexpr double reach = 0.46;
+
 class Reconstruction {
  public:
-  KERNFIT_INLINE void add(const Weights& weights, int place, u32 remainder) {
-    add_multiple(weights.of_remainder[place], remainder);
-    multiples_ += remainder * weights.fractions[place];
+  // A byte for each modulus of the group.
+  KERNFIT_INLINE void add(const Weights& weights, int group, u32 remainders) {
+    KERNFIT_UNROLL
+    for (int at = 0; at < weight_bytes; ++at)
+      sums_[at] = add_byte_products(sums_[at], remainders, weights.bytes[group][at]);
   }
 
-  // Equal to the number in the ring of the result.
-  KERNFIT_INLINE __int128 finish(const Weights& weights) {
-    add_multiple(weights.of_multiple, multiples_ >> Weights::fraction_bits);
-    return static_cast<__int128>(low_ + (u128{high_} << 32));
+  // Equal to the number in the ring of the result, and below 2^78.
+  KERNFIT_INLINE u128 value(const Weights& weights) const {
+    const u32 multiples = (pair(8) + (1U << 15)) >> 16;
+    const u64 low = pair(0) + (u64{pair(2)} << 16);
+    const u64 high = pair(4) + (u64{pair(6)} << 16);
+    return low + (u128{high} << 32) + u128{weights.of_multiple} * multiples;
   }
 
  private:
-  // With the halves of a weight apart, nothing carries.
-  KERNFIT_INLINE void add_multiple(u64 weight, u32 times) {
-    low_ += u64{static_cast<u32>(weight)} * times;
-    high_ += u64{static_cast<u32>(weight >> 32)} * times;
-  }
+  KERNFIT_INLINE u32 pair(int first) const { return sums_[first] + (sums_[first + 1] << 8); }
 
-  u64 low_ = 0;
-  u64 high_ = 0;
-  u32 multiples_ = 1U << (Weights::fraction_bits - 1);
+  // Each is below 2^21.
+  u32 sums_[weight_bytes] = {};
 };
 
 // The fewest moduli that give back any number within ±`bound`.

@@ -75,6 +75,26 @@ TEST(GpuArrays, OfInt64AreCheckedUnlessTheirSizesSettleIt) {
   EXPECT_TRUE(fails_with("does not fit int64", [&] { square(-most - 1); }));
 }
 
+TEST(GpuArrays, OfAThinProductAreCheckedUnlessTheirSizesSettleIt) {
+  KERNFIT_NEEDS_GPU();
+  constexpr i64 rows = 40'001;
+  const auto fits = []<class T>(T usual, T last, DType result) {
+    std::vector<T> tall(rows * 32, usual);
+    tall.back() = last;
+    const int two = 2;
+    const Array a(view_of(tall.data(), {rows, 32}), 0);
+    const Array b(view_of(&two, {32, 32}, {0, 0}), 0);
+    Array c(result, {rows, 32}, 0);
+    return !fails_with("does not fit", [&] { matmul(a, b, c); });
+  };
+  EXPECT_TRUE(fits(-5, 7, DType::int32));
+  EXPECT_TRUE(fits(0, -(1 << 30), DType::int32));
+  EXPECT_FALSE(fits(0, 1 << 30, DType::int32));
+  EXPECT_FALSE(fits(0, -1, DType::uint32));
+  EXPECT_FALSE(fits(0U, UINT32_MAX, DType::int32));
+  EXPECT_FALSE(fits(i64{0}, i64{1} << 32, DType::int32));
+}
+
 TEST(GpuPlans, TakeResiduesForLargeValuesAndDigitsForSmall) {
   const auto plan = [](int capability, u64 modulus, std::optional<Range> range = {}) {
     GpuInfo card;
@@ -109,7 +129,8 @@ TEST(GpuKernels, Compile) {
     EXPECT_TRUE(compiles(key_for(kind, DType::int16, RingKind::wide), 75));
   EXPECT_TRUE(compiles(key_for(Kind::exact_dot, DType::float64), 75));
   EXPECT_TRUE(compiles({Kind::split_a, {DType::int32, false}, {}, {DType::int32}}, 75));
-  EXPECT_TRUE(compiles(key_for(Kind::tensor_tile, DType::int32, RingKind::plain, {64, 4, 2, 4, 32, true}), 80));
+  for (const Tile::Method method : {Tile::Method::deep, Tile::Method::shallow})
+    EXPECT_TRUE(compiles(key_for(Kind::tiled, DType::int32, RingKind::plain, {64, 4, 2, 4, 32, method}), 80));
   for (const Kind kind : {Kind::fused_digits, Kind::fused_residues, Kind::join_remainders})
     EXPECT_TRUE(compiles({.kind = kind, .c = {kind == Kind::fused_digits ? DType::int32 : DType::int64}}, 90));
 }

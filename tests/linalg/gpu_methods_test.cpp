@@ -24,7 +24,8 @@ auto by(u64 modulus, const Method& method) {
 BytePlan plan_by(ByteMethod method, const Product& product, const Ranges& ranges, std::size_t workspace) {
   const GpuInfo& card = Session({}).gpu();
   BytePlan plan = plan_bytes(product, ranges, method, card).value_or(plan_bytes(product, ranges, card));
-  plan.workspace_bytes = workspace;
+  // The least panel of 64-bit numbers is larger.
+  plan.workspace_bytes = std::min(workspace * (sum_type(product) == DType::uint64 ? 3 : 1), most_workspace_bytes);
   return plan;
 }
 
@@ -48,11 +49,11 @@ class GpuMethod : public ::testing::TestWithParam<int> {
 
   void check_tiles(DType a_type, DType b_type, u64 divisor) {
     const Session session({});
-    for (const Tile& tile : tiles_for({.c = {.type = result}, .modulus = divisor}, session.gpu())) {
+    for (const Tile& tile : tiles_for({.c = {.type = result}, .depth = 333, .modulus = divisor}, session.gpu())) {
       const i64 batches = random() % 2 == 0 ? 1 : 3;
       // A tensor tile loads four steps at once where it can.
       const i64 depth = random() % 2 == 0 ? 333 : 332;
-      const TiledPlan plan{tile, batches == 1 ? 3 : 1, tile.is_tensor && random() % 2 == 0};
+      const TiledPlan plan{tile, batches == 1 ? 3 : 1, tile.method == Tile::Method::deep && random() % 2 == 0};
       Operand a(a_type, {batches, 131, depth}, layout(4), random);
       Operand b(b_type, {batches, depth, 77}, layout(4), random);
       Operand c(result, {batches, 131, 77}, layout(3), random);
@@ -62,7 +63,7 @@ class GpuMethod : public ::testing::TestWithParam<int> {
   }
 
   void check_bytes(u64 divisor) {
-    for (const std::size_t workspace : {most_workspace_bytes, std::size_t{200'000}, std::size_t{500'000}}) {
+    for (const std::size_t workspace : {most_workspace_bytes, std::size_t{150'000}, std::size_t{400'000}}) {
       Operand a(workspace == most_workspace_bytes ? result : any_type(), {2, 131, 333}, layout(4), random);
       Operand b(workspace == most_workspace_bytes ? result : any_type(), {2, 333, 77}, layout(4), random);
       for (const ByteMethod method : byte_methods) {
@@ -77,6 +78,22 @@ class GpuMethod : public ::testing::TestWithParam<int> {
 TEST_P(GpuMethod, EveryTileMatchesAPlainLoop) { check_tiles(result, result, 0); }
 TEST_P(GpuMethod, EveryTileMatchesAPlainLoopOnMixedTypes) { check_tiles(any_type(), any_type(), 0); }
 TEST_P(GpuMethod, EveryTileMatchesAPlainLoopUnderAModulus) { check_tiles(result, any_type(), modulus); }
+
+// The tallest has several groups of rows for each block, and the widest several tiles across.
+TEST_P(GpuMethod, ShallowTilesMatchAPlainLoop) {
+  const Session session({});
+  for (const auto [batches, rows, depth, columns] :
+       {std::array<i64, 4>{1, 150'001, 4, 7}, {3, 131, 31, 270}, {1, 300, 64, 64}, {2, 77, 33, 9}, {1, 130, 128, 75}}) {
+    const Tile tile = tiles_for({.c = {.type = result}, .depth = depth}, session.gpu()).back();
+    Operand a(random() % 3 == 0 ? any_type() : result, {batches, rows, depth}, layout(depth == 64 ? 1 : 4), random);
+    Operand b(random() % 3 == 0 ? any_type() : result, {batches, depth, columns}, layout(4), random);
+    Operand c(result, {batches, rows, columns}, layout(3), random);
+    const TiledPlan plan{tile, 1, depth == 33};
+    const auto multiply = [&](const Product& product, const Session& own) { multiply_tiled(product, plan, own); };
+    EXPECT_TRUE(matches_plain_loop(a, b, c, 0, by(0, multiply)));
+  }
+}
+
 TEST_P(GpuMethod, BytesMatchAPlainLoopInAnyWorkspace) { check_bytes(0); }
 TEST_P(GpuMethod, BytesMatchAPlainLoopUnderAModulus) { check_bytes(modulus); }
 
@@ -91,10 +108,11 @@ TEST_P(GpuMethod, DigitsGatherTheSumsOfTheCheckInAnyWorkspace) {
   for (const bool overflows : {false, true}) {
     for (i64 step = 0; overflows && step < depth; ++step) picks[step * columns + 140] = 1;
     const Array b(view_of(picks.data(), {depth, columns}), 0);
-    for (const std::size_t workspace : {most_workspace_bytes, std::size_t{150'000}}) {
+    // The second cuts the rows and columns, and the third the depth too.
+    for (const std::size_t workspace : {most_workspace_bytes, std::size_t{500'000}, std::size_t{150'000}}) {
       for_each_product(a.on(0), b, c.on(0), 0, [&](const Product& product) {
         const Session session({});
-        const Check check(product, random(), session, true);
+        Check check(product, random(), session, true);
         multiply_bytes(product, plan_by({.is_fused = true}, product, widest_ranges(product), workspace), session,
                        &check);
         EXPECT_EQ(check.has_wrapped(), overflows) << workspace;

@@ -36,7 +36,8 @@ __device__ void instantiate(const TiledArguments& tiled, const MeasureArguments&
   check_product<Integers>(check);
   multiply_digits<int>(fused);
   TiledProduct<Example>(tiled).run();
-  TensorTile<Integers>(tiled).run();
+  TensorTile<Integers>(tiled).run_deep();
+  TensorTile<Integers>(tiled).run_shallow();
   measure<Integers>(measuring);
   Splitter<Integers>(splitting).write_digits<true>();
   Splitter<Integers>(splitting).write_residues();

@@ -67,10 +67,10 @@ u64 by_residues(long long a, long long b, int depth, u64 modulus) {
   for (int place = 0; place < count; ++place) {
     const residues::ByteModulus& own = basis.moduli[place];
     const u32 sum = (own.raised_residue(a) - 128) * (own.raised_residue(b) - 128) * depth;
-    number.add(weights, place, own.remainder(own.sum_offset + sum));
+    number.add(weights, place / 4, own.remainder(own.sum_offset + sum) << 8 * (place % 4));
   }
-  const __int128 total = number.finish(weights);
-  return modulus == 0 ? static_cast<u64>(total) : Modulus(modulus).signed_remainder(total);
+  const u128 total = number.value(weights);
+  return modulus == 0 ? static_cast<u64>(total) : Modulus(modulus).long_remainder(total);
 }
 
 TEST(Residues, GiveBackSumsOfAnySize) {

@@ -24,6 +24,8 @@ struct TiledArguments {
   Index columns;
   Index depth;
   // A block takes one tile of one batch.
+  int tile_rows;
+  int tile_columns;
   u32 tiles_down;
   u32 tiles_across;
   // If it is not 0, the batches are slices of one product's depth, each this deep but the last.
@@ -40,6 +42,14 @@ struct StepSums {
   // Two for each step, which count in ones and in 2^32s. Null if they are not wanted.
   Index* halves;
   u64 first_weight;
+};
+
+// For the check: the sum of the result's elements times the weights of their rows and columns.
+struct ResultSum {
+  // Null if it is not wanted.
+  u64* limbs;
+  u64 first_row_weight;
+  u64 first_column_weight;
 };
 
 struct MeasureArguments {
@@ -116,6 +126,7 @@ struct FusedArguments {
   const u32* used_digits;
   int b_digits;
   bool adds;
+  ResultSum sum;
   // For residues.
   residues::Basis basis;
 };

@@ -30,8 +30,9 @@ std::optional<BytePlan> lay_out_residues(const Product& product, const Ranges& r
 }
 
 double expected_seconds(const Product& product, const BytePlan& plan, const GpuInfo& gpu) {
-  // int8 multiplications for each cycle of a multiprocessor.
+  // For each cycle of a multiprocessor: int8 multiplications, and bytes to and from memory.
   const double byte_rate = gpu.compute_capability >= 90 ? 2900 : gpu.compute_capability >= 80 ? 1600 : 700;
+  constexpr double memory_rate = 13;
   constexpr double launch_seconds = 7e-6;
   const auto [has_residues, is_fused] = plan.method;
   const auto padded = [&](i64 size) {
@@ -48,7 +49,9 @@ double expected_seconds(const Product& product, const BytePlan& plan, const GpuI
   const double bytes =
       depth * (rows * (size_of(product.a.type) + plan.a_planes) + columns * (size_of(product.b.type) + plan.b_planes)) +
       rows * columns * (2 * plan.part_bytes() + writing);
-  const double cycles = (area * depth * plan.byte_products() / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
+  // Taking a tile's remainders is like multiplying this many more steps.
+  const double steps = depth + (has_residues && is_fused ? 300 : 0);
+  const double cycles = (area * steps * plan.byte_products() / byte_rate + bytes / memory_rate) / gpu.multiprocessors;
   const int launches = 3 + (has_residues ? 1 : is_fused ? 0 : plan.parts);
   const double passes = std::ceil(depth / static_cast<double>(plan.deepest));
   return static_cast<double>(product.batches) * (cycles / (1e6 * gpu.clock_mhz) + passes * launches * launch_seconds);

@@ -63,7 +63,7 @@ class ByteMultiplier {
         parts_(b_bytes_ + panel_.columns * plan.b_planes * panel_.depth),
         used_digits_(reinterpret_cast<u32*>(workspace_.get() + panel_.bytes(plan))) {}
 
-  void run(i64 batch, const Check* check) const {
+  void run(i64 batch, Check* check) const {
     const Product product = all_.only(batch);
     const auto sums_of = [&](bool is_b, i64 line, i64 step) {
       return check == nullptr ? StepSums() : check->sums_of(is_b, batch, line, step);
@@ -79,7 +79,9 @@ class ByteMultiplier {
             split(product.b.from(step, column).transposed(), columns, depth, true,
                   row == 0 ? sums_of(true, column, step) : StepSums());
           }
-          multiply_panel(product.c.from(row, column), {rows, columns, depth}, step > 0);
+          const bool sums_result = check != nullptr && plan_.part_bytes() == 0 && depth == product.depth;
+          multiply_panel(product.c.from(row, column), {rows, columns, depth}, step > 0,
+                         sums_result ? check->result_sum(batch, row, column) : ResultSum());
         }
       }
     }
@@ -97,13 +99,13 @@ class ByteMultiplier {
                                 is_b ? plan_.b_planes : plan_.a_planes, used, sums, basis_});
   }
 
-  void multiply_panel(const Matrix& c, Panel size, bool adds) const {
+  void multiply_panel(const Matrix& c, Panel size, bool adds, ResultSum sum) const {
     const auto [has_residues, is_fused] = plan_.method;
     const Panel padded = size.padded();
     const i64 pitch = is_fused ? round_up<i64>(size.columns, remainder_run) : padded.columns;
     const i64 part_size = padded.rows * pitch;
-    if (is_fused && !has_residues) return multiply_fused(c, size, adds);
-    if (is_fused) multiply_fused({reinterpret_cast<char*>(parts_), DType::uint8, pitch, 1, part_size}, size, false);
+    if (is_fused && !has_residues) return multiply_fused(c, size, adds, sum);
+    if (is_fused) multiply_fused({reinterpret_cast<char*>(parts_), DType::uint8, pitch, 1, part_size}, size, false, {});
     if (!is_fused && has_residues) multiply_by_cublas(padded, 0, 0, 1, 0, plan_.parts);
     for (int level = 0; !has_residues && level < plan_.parts; ++level) {
       const int first = std::max(level + 1 - plan_.b_planes, 0);
@@ -117,7 +119,7 @@ class ByteMultiplier {
                                modulus_, 256, basis_, residues::weights_of(basis_.count, all_.modulus)});
   }
 
-  void multiply_fused(const Matrix& c, Panel size, bool adds) const {
+  void multiply_fused(const Matrix& c, Panel size, bool adds, ResultSum sum) const {
     const Panel padded = size.padded();
     const auto down = static_cast<int>(divide_up<i64>(size.rows, 2 * box_lines));
     const auto across = static_cast<int>(divide_up<i64>(size.columns, 2 * box_lines));
@@ -128,7 +130,7 @@ class ByteMultiplier {
                  FusedArguments{map_lines(a_bytes_, padded.rows, plan_.a_planes * padded.depth),
                                 map_lines(b_bytes_, padded.columns, plan_.b_planes * padded.depth),
                                 static_cast<int>(padded.depth), down, across, strided(c), static_cast<int>(size.rows),
-                                static_cast<int>(size.columns), used_digits_, plan_.b_planes, adds, basis_});
+                                static_cast<int>(size.columns), used_digits_, plan_.b_planes, adds, sum, basis_});
   }
 
   // Each of `count` parts sums the products of so many planes. cuBLAS stores by columns, so b goes first.
@@ -155,7 +157,7 @@ class ByteMultiplier {
 
 }  // namespace
 
-void multiply_bytes(const Product& product, const BytePlan& plan, const Session& session, const Check* check) {
+void multiply_bytes(const Product& product, const BytePlan& plan, const Session& session, Check* check) {
   const ByteMultiplier multiplier(product, plan, session);
   for (i64 batch = 0; batch < product.batches; ++batch) multiplier.run(batch, check);
 }

@@ -35,6 +35,13 @@ StepSums Check::sums_of(bool is_b, i64 batch, i64 line, i64 step) const {
   return {sums_ + 2 * place, seed_ + line + (is_b ? checksum::column_offset : batch * product_.rows)};
 }
 
+ResultSum Check::result_sum(i64 batch, i64 row, i64 column) {
+  if (sums_ == nullptr) return {};
+  has_result_ = true;
+  return {reinterpret_cast<u64*>(workspace_.get()), sums_of(false, batch, row, 0).first_weight,
+          sums_of(true, batch, column, 0).first_weight};
+}
+
 void Check::add(const Product& part, u64 seed) const {
   const auto lanes_for = [](i64 lines) {
     return static_cast<int>(std::bit_floor<u64>(std::clamp<i64>(lines / least_per_lane, 1, most_lanes)));
@@ -45,9 +52,10 @@ void Check::add(const Product& part, u64 seed) const {
   const int input_lanes = lanes_for(std::max(part.rows, part.columns));
   const int result_lanes = lanes_for(part.columns);
   const i64 input_strips = sums_ == nullptr ? strips_of(part.depth, input_lanes) : 0;
-  const i64 result_strips = strips_of(part.rows, result_lanes);
+  const i64 result_strips = has_result_ ? 0 : strips_of(part.rows, result_lanes);
+  const i64 blocks = std::max(input_strips + result_strips, divide_up<i64>(part.batches * part.depth, block_threads));
   session_.run({KernelKey::Kind::check, Element::of(part.a), Element::of(part.b), Element::of(part.c)},
-               std::min<i64>(input_strips + result_strips, 16 * session_.gpu().multiprocessors),
+               std::min<i64>(blocks, 16 * session_.gpu().multiprocessors),
                CheckArguments{strided(part.a), strided(part.b.transposed()), strided(part.c.transposed()), part.rows,
                               part.columns, part.depth, part.batches, seed, input_lanes, result_lanes, input_strips,
                               result_strips, sums_, reinterpret_cast<u64*>(workspace_.get())});

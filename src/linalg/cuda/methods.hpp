@@ -9,8 +9,13 @@
 
 namespace kernfit::linalg::gpu {
 
-// Bytes to and from memory, for each cycle of a multiprocessor.
-constexpr double memory_rate = 13;
+// How tiles of so many rows and columns cover one batch of c.
+struct TileGrid {
+  int rows = 0;
+  int columns = 0;
+  i64 down = 0;
+  i64 across = 0;
+};
 
 struct TiledPlan {
   Tile tile;
@@ -23,6 +28,7 @@ struct TiledPlan {
 
 // Every tile that can work out `product`.
 std::vector<Tile> tiles_for(const Product& product, const GpuInfo& gpu);
+TileGrid grid_of(const Product& product, const Tile& tile, const GpuInfo& gpu);
 TiledPlan plan_tiled(const Product& product, const Tile& tile, const GpuInfo& gpu);
 // The quickest.
 TiledPlan plan_tiled(const Product& product, const GpuInfo& gpu);
@@ -58,6 +64,6 @@ struct BytePlan {
 std::optional<BytePlan> plan_bytes(const Product& product, const Ranges& ranges, ByteMethod method, const GpuInfo& gpu);
 // The quickest.
 BytePlan plan_bytes(const Product& product, const Ranges& ranges, const GpuInfo& gpu);
-void multiply_bytes(const Product& product, const BytePlan& plan, const Session& session, const Check* check = nullptr);
+void multiply_bytes(const Product& product, const BytePlan& plan, const Session& session, Check* check = nullptr);
 
 }  // namespace kernfit::linalg::gpu

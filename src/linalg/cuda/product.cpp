@@ -26,20 +26,29 @@ bool multiply_in_planes(const Product& product, const gpu::Session& session, std
   // Measuring takes about a fifth of this, most of it in waiting.
   constexpr double worth_measuring = 100e-6;
   gpu::BytePlan plan = gpu::plan_bytes(product, gpu::widest_ranges(product), session.gpu());
-  bool surely_fits = false;
+  bool fits = false;
   // Fused digits are measured on the way.
   if (plan.part_bytes() > 0 && plan.byte_products() > 1 && plan.seconds > worth_measuring) {
     const gpu::Ranges ranges = gpu::measure_ranges(product, session);
     plan = gpu::plan_bytes(product, ranges, session.gpu());
-    // In int64, every input but uint64 stands for itself.
-    const bool is_exact =
-        product.c.type == DType::int64 && product.a.type != DType::uint64 && product.b.type != DType::uint64;
-    surely_fits = is_exact && ranges.bound(product.depth) <= 0x1p62;
+    fits = surely_fits(product, ranges, product.c.type);
   }
   std::optional<gpu::Check> check;
-  if (seed && !surely_fits) check.emplace(product, *seed, session, true);
+  if (seed && !fits) check.emplace(product, *seed, session, true);
   multiply_bytes(product, plan, session, check ? &*check : nullptr);
   return check && check->has_wrapped();
+}
+
+// A shallow product that fits can usually be seen to from its inputs, far sooner than it can be checked.
+bool is_seen_to_fit(const Product& product, const gpu::Session& session) {
+  constexpr i64 least_elements = 1 << 20;
+  constexpr i64 deepest = 512;
+  if (product.batches * product.rows * product.columns < least_elements || product.depth > deepest) return false;
+  Product wide = product;
+  wide.c.type = DType::int64;
+  const auto fits = [&](const gpu::Ranges& ranges) { return surely_fits(wide, ranges, product.c.type); };
+  // The first asks whether any values could.
+  return product.depth > 0 && fits({}) && fits(gpu::measure_ranges(wide, session));
 }
 
 i64 blocks_for_dot(i64 length, const gpu::KernelKey& key, const gpu::Session& session) {
@@ -69,7 +78,7 @@ bool multiply_on_gpu(const Product& given, GpuQueue queue, std::optional<u64> se
   const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
   if (!plan) return multiply_in_planes(product, session, seed);
   multiply_tiled(product, *plan, session);
-  return seed && gpu::Check(product, *seed, session, false).has_wrapped();
+  return seed && !is_seen_to_fit(product, session) && gpu::Check(product, *seed, session, false).has_wrapped();
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {

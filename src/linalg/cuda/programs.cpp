@@ -51,6 +51,13 @@ std::string shape_of(const KernelKey& key) {
 
 bool is_fused(const KernelKey& key) { return key.kind == Kind::fused_digits || key.kind == Kind::fused_residues; }
 
+int least_resident_blocks(const KernelKey& key) {
+  if (is_fused(key)) return 1;
+  // These would take registers that they do not need, and then keep too few loads in flight.
+  if (key.kind == Kind::split_residues || key.kind == Kind::join_remainders) return 4;
+  return least_resident_blocks(key.tile, key.c.type);
+}
+
 struct Call {
   const char* header;
   const char* arguments;
@@ -59,8 +66,12 @@ struct Call {
 
 Call call_of(const KernelKey& key) {
   switch (key.kind) {
-    case Kind::tiled: return {"tiled", "TiledArguments", "TiledProduct<Shape>(arguments).run()"};
-    case Kind::tensor_tile: return {"tensor_tile", "TiledArguments", "TensorTile<Shape>(arguments).run()"};
+    case Kind::tiled:
+      if (key.tile.method == Tile::Method::registers)
+        return {"tiled", "TiledArguments", "TiledProduct<Shape>(arguments).run()"};
+      return {"tensor_tile", "TiledArguments",
+              key.tile.method == Tile::Method::deep ? "TensorTile<Shape>(arguments).run_deep()"
+                                                    : "TensorTile<Shape>(arguments).run_shallow()"};
     case Kind::measure: return {"split", "MeasureArguments", "measure<Shape>(arguments)"};
     case Kind::split_a: return {"split", "SplitArguments", "Splitter<Shape>(arguments).write_digits<false>()"};
     case Kind::split_b: return {"split", "SplitArguments", "Splitter<Shape>(arguments).write_digits<true>()"};
@@ -88,21 +99,20 @@ cuda::Program program_for(const KernelKey& key) {
 namespace kernfit::linalg::gpu {{
 
 {}
-extern "C" __global__ void __launch_bounds__({}) run(const __grid_constant__ {} arguments) {{
+extern "C" __global__ void __launch_bounds__({}, {}) run(const __grid_constant__ {} arguments) {{
   {};
 }}
 
 }}
 )",
-                    call.header, shape_of(key), is_fused(key) ? "fused_threads, 1" : "block_threads, 2", call.arguments,
-                    call.statement),
+                    call.header, shape_of(key), is_fused(key) ? "fused_threads" : "block_threads",
+                    least_resident_blocks(key), call.arguments, call.statement),
           cuda::linalg_kernel_sources(), is_fused(key)};
 }
 
 cuda::Launch launch_for(const KernelKey& key, int capability) {
   if (is_fused(key)) return {.threads = fused_threads, .shared_bytes = fused_shared_bytes, .cluster_blocks = 2};
-  const bool is_tiled = key.kind == Kind::tiled || key.kind == Kind::tensor_tile;
-  return {.threads = block_threads, .starts_early = is_tiled && capability >= 90};
+  return {.threads = block_threads, .starts_early = key.kind == Kind::tiled && capability >= 90};
 }
 
 }  // namespace kernfit::linalg::gpu

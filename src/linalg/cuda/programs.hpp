@@ -21,14 +21,18 @@ struct Element {
 
 // A block's threads are down × across × slices. Each has rows × columns sums, and a step takes `depth` from the inputs.
 struct Tile {
+  // The last two are tensor tiles. A shallow one takes the whole depth in one step, and several tiles in each block.
+  enum class Method { registers, deep, shallow };
+
   int down = 0;
   int across = 0;
   int rows = 0;
   int columns = 0;
   int depth = 0;
-  // Whether the tensor cores multiply its digits.
-  bool is_tensor = false;
+  Method method = Method::registers;
 
+  constexpr int height() const { return down * rows; }
+  constexpr int width() const { return across * columns; }
   constexpr int slices() const { return block_threads / (down * across); }
   auto operator<=>(const Tile&) const = default;
 };
@@ -40,7 +44,6 @@ enum class RingKind { plain, narrow, wide };
 struct KernelKey {
   enum class Kind {
     tiled,
-    tensor_tile,
     measure,
     split_a,
     split_b,
@@ -101,6 +104,12 @@ inline KernelKey input_key(KernelKey::Kind kind, const Product& product, const M
           .c = {sum_type(product)},
           .is_along = {is_along_depth(lines, count)},
           .ring = ring_of(product)};
+}
+
+// How many of its blocks a multiprocessor's registers are shared among. The less a warp loads, the more are needed.
+inline int least_resident_blocks(const Tile& tile, DType result) {
+  if (tile.method != Tile::Method::shallow || size_of(result) == 8) return 2;
+  return tile.depth == 32 ? 4 : tile.depth == 64 ? (getenv("XB") ? atoi(getenv("XB")) : 3) : 2;
 }
 
 // Its kernel is named `run`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "linalg/shapes.hpp"
+
 namespace kernfit::linalg::gpu {
 namespace {
 
@@ -58,6 +60,17 @@ Ranges measure_ranges(const Product& product, const Session& session) {
   session.stream().copy(sizes.data(), workspace.get(), sizeof sizes);
   session.stream().wait();
   return {narrowed(widest.a, sizes[0]), narrowed(widest.b, sizes[1])};
+}
+
+bool surely_fits(const Product& product, const Ranges& ranges, DType result) {
+  // A wider input, or an unsigned one that is as wide, may be far from its representatives.
+  const auto stands_for_itself = [&](DType type) {
+    return highest_of(type) >> (8 * size_of(sum_type(product)) - 1) == 0;
+  };
+  if (!stands_for_itself(product.a.type) || !stands_for_itself(product.b.type)) return false;
+  if (is_unsigned(result) && (ranges.a.low < 0 || ranges.b.low < 0)) return false;
+  // With room for the rounding of doubles.
+  return ranges.bound(product.depth) <= 0.999 * static_cast<double>(highest_of(result));
 }
 
 }  // namespace kernfit::linalg::gpu

@@ -27,5 +27,7 @@ struct Ranges {
 Ranges widest_ranges(const Product& product);
 // Waits for the stream.
 Ranges measure_ranges(const Product& product, const Session& session);
+// Whether inputs in `ranges` prove that the true product fits `result`. `product` has the ring they were measured in.
+bool surely_fits(const Product& product, const Ranges& ranges, DType result);
 
 }  // namespace kernfit::linalg::gpu

@@ -9,6 +9,31 @@ namespace kernfit::linalg::gpu {
 
 using checksum::Sum;
 
+// Of up to 2^14 elements of up to 32 bits. With each half of a weight apart, no sum needs more than 64.
+class WeightedSum {
+ public:
+  template <class Element>
+  __device__ void add(Element element, u32 weight) {
+    low_ += static_cast<Index>(element) * static_cast<int>(weight & 0xFFFF);
+    high_ += static_cast<Index>(element) * static_cast<int>(weight >> 16);
+  }
+
+  __device__ Sum value() const { return low_ + Sum{high_} * (1 << 16); }
+
+ private:
+  Index low_ = 0;
+  Index high_ = 0;
+};
+
+// Whole warps must call it.
+__device__ __forceinline__ void add_to_limbs(const checksum::Total& total, u64* limbs) {
+#pragma unroll
+  for (int place = 0; place < checksum::Total::limb_count; ++place) {
+    const u64 limb = cuda::sum_lanes<cuda::warp_size>(total.limb(place));
+    if (cuda::lane_index() == 0 && limb != 0) atomicAdd(limbs + place, limb);
+  }
+}
+
 // The groups of all the batches are numbered in one sequence.
 struct Group {
   Index batch;
@@ -126,11 +151,7 @@ __device__ void check_product(const CheckArguments& given) {
       if (right[turn] != 0) total.add_product(left[turn], right[turn]);
     }
   }
-#pragma unroll
-  for (int place = 0; place < checksum::Total::limb_count; ++place) {
-    const u64 limb = cuda::sum_lanes<cuda::warp_size>(total.limb(place));
-    if (cuda::lane_index() == 0 && limb != 0) atomicAdd(given.limbs + place, limb);
-  }
+  add_to_limbs(total, given.limbs);
 }
 
 }  // namespace kernfit::linalg::gpu

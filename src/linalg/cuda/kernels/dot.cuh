@@ -56,28 +56,17 @@ __device__ inline bool is_last_block(u32* finished_blocks) {
   return is_last;
 }
 
-// Only thread 0 gets it.
-template <class Ring, class Total>
-__device__ Total sum_over_block(const Ring& ring, Total own) {
-  __shared__ Total by_warp[block_threads / cuda::warp_size];
-  own = cuda::combine_lanes<cuda::warp_size>(own, [&](Total a, Total b) { return ring.add(a, b); });
-  if (cuda::lane_index() == 0) by_warp[cuda::warp_index()] = own;
-  __syncthreads();
-  Total total = 0;
-  for (const Total part : by_warp) total = ring.add(total, part);
-  return total;
-}
-
 // Writes the sum of all the threads' totals.
 template <class Element, class Ring, class Total>
 __device__ void finish_dot(const DotArguments& arguments, const Ring& ring, Total total) {
+  const auto add = [&](Total a, Total b) { return ring.add(a, b); };
   auto* const partial_sums = static_cast<volatile Total*>(arguments.partial_sums);
-  total = sum_over_block(ring, total);
+  total = combine_over_block(total, add);
   if (threadIdx.x == 0) partial_sums[blockIdx.x] = total;
   if (!is_last_block(arguments.finished_blocks)) return;
   total = 0;
-  for (u32 block = threadIdx.x; block < gridDim.x; block += block_threads) total = ring.add(total, partial_sums[block]);
-  total = sum_over_block(ring, total);
+  for (u32 block = threadIdx.x; block < gridDim.x; block += block_threads) total = add(total, partial_sums[block]);
+  total = combine_over_block(total, add);
   if (threadIdx.x == 0) *static_cast<Element*>(arguments.result) = static_cast<Element>(total);
 }
 

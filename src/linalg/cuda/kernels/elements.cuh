@@ -30,26 +30,40 @@ __device__ __forceinline__ Element* element(const Strided& array, Index line, In
   return static_cast<Element*>(array.data) + (line * array.line + step * array.step + batch * array.batch);
 }
 
-// Writes `Count` neighbouring results, or only the first `present`. With `adds`, they are added to what is there.
-template <int Count, class Ring, class Element>
-__device__ __forceinline__ void put(const Ring& ring, const typename Ring::Result* results, Element* target, Index step,
-                                    int present, bool adds = false) {
-  using Result = typename Ring::Result;
+// Whether `put_together` can write there.
+template <int Count, class Element>
+__device__ __forceinline__ bool lies_together(const Element* target, Index step) {
+  return alignof(Element) == sizeof(Element) && step == 1 &&
+         reinterpret_cast<u64>(target) % lesser<int>(Count * sizeof(Element), 16) == 0;
+}
+
+// Writes `Count` neighbouring results in as few stores as can be.
+template <int Count, class Result, class Element>
+__device__ __forceinline__ void put_together(const Result* results, Element* target) {
   if constexpr (alignof(Element) == sizeof(Element)) {
-    using All = cuda::Pack<Element, Count>;
-    if (present >= Count && step == 1 && !adds && reinterpret_cast<u64>(target) % alignof(All) == 0) {
-      All all;
+    cuda::Pack<Element, Count> all;
 #pragma unroll
-      for (int at = 0; at < Count; ++at) all[at] = static_cast<Element>(results[at]);
-      *reinterpret_cast<All*>(target) = all;
-      return;
+    for (int at = 0; at < Count; ++at) all[at] = static_cast<Element>(results[at]);
+    // The compiler would merge a plain store of a pair with those of `put_apart`, and so split it.
+    if constexpr (sizeof(all) == 8) {
+      u64 bits = 0;
+      memcpy(&bits, &all, sizeof(bits));
+      asm volatile("st.global.b64 [%0], %1;" : : "l"(__cvta_generic_to_global(target)), "l"(bits) : "memory");
+    } else {
+      *reinterpret_cast<cuda::Pack<Element, Count>*>(target) = all;
     }
   }
+}
+
+// Only the first `present` of them. With `adds`, they are added to what is there.
+template <int Count, class Ring, class Element>
+__device__ __forceinline__ void put_apart(const Ring& ring, const typename Ring::Result* results, Element* target,
+                                          Index step, int present, bool adds) {
 #pragma unroll
   for (int at = 0; at < Count; ++at) {
     if (at >= present) return;
     Element& own = target[at * step];
-    own = static_cast<Element>(adds ? ring.add(results[at], static_cast<Result>(own)) : results[at]);
+    own = static_cast<Element>(adds ? ring.add(results[at], static_cast<typename Ring::Result>(own)) : results[at]);
   }
 }
 
@@ -87,6 +101,18 @@ struct Share {
   __device__ static constexpr int near_shift(int turn) { return turn % near_turns * near_threads; }
   __device__ static constexpr int far_shift(int turn) { return turn / near_turns * (block_threads / near_threads); }
 };
+
+// Zero must leave a value as it is. A barrier must come between two calls.
+template <class T, class Combine>
+__device__ T combine_over_block(T own, const Combine& combine) {
+  __shared__ T by_warp[block_threads / cuda::warp_size];
+  own = cuda::combine_lanes<cuda::warp_size>(own, combine);
+  if (cuda::lane_index() == 0) by_warp[cuda::warp_index()] = own;
+  __syncthreads();
+  T all = 0;
+  for (const T part : by_warp) all = combine(all, part);
+  return all;
+}
 
 // What is left of `size` from `first` on, but no more than `most`.
 __device__ __forceinline__ int remaining(Index size, Index first, int most) {

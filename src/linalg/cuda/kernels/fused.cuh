@@ -1,6 +1,7 @@
 // All the byte products of a panel in one kernel, for Hopper. No int32 sum goes to memory.
 #pragma once
 
+#include "linalg/cuda/kernels/checksum.cuh"
 #include "linalg/cuda/kernels/digits.cuh"
 #include "linalg/cuda/kernels/elements.cuh"
 #include "linalg/cuda/kernels/pipeline.cuh"
@@ -16,12 +17,34 @@ __device__ __forceinline__ void store_sums(const FusedArguments& arguments, Corn
   for (int lower = 0; lower < 2; ++lower) {
     if (corner.own_row(lower) >= arguments.rows) return;
     Element* const target = element<Element>(c, corner.own_row(lower), column);
+    const int columns = arguments.columns - column;
+    const bool takes_pairs = !arguments.adds && lies_together<2>(target, c.step);
+    const auto pair_at = [&](int shift) { return sums + shift / 2 + lower * 2; };
+    if (takes_pairs && corner.column + 2 * box_lines <= arguments.columns) {
 #pragma unroll
-    for (int shift = 0; shift < 2 * box_lines; shift += 8) {
-      put<2>(ring, sums + shift / 2 + lower * 2, target + shift * c.step, c.step, arguments.columns - column - shift,
-             arguments.adds);
+      for (int shift = 0; shift < 2 * box_lines; shift += 8) put_together<2>(pair_at(shift), target + shift);
+      continue;
     }
+#pragma unroll
+    for (int shift = 0; shift < 2 * box_lines; shift += 8)
+      put_apart<2>(ring, pair_at(shift), target + shift * c.step, c.step, columns - shift, arguments.adds);
   }
+}
+
+// Takes the tile's share from the check's total. Beyond the edges of c the sums are zero.
+template <class Element>
+__device__ __forceinline__ void check_sums(const ResultSum& check, Corner corner, const WarpgroupSums& sums) {
+  const u64 first_weight = check.first_column_weight + corner.column + cuda::lane_index() % 4 * 2;
+  WeightedSum rows[2];
+#pragma unroll
+  for (int at = 0; at < box_lines; ++at)
+    rows[at / 2 % 2].add(static_cast<Element>(sums[at]), checksum::weight(first_weight + at / 4 * 8 + at % 2));
+  checksum::Total total;
+  const auto weighted = [&](int lower) {
+    return rows[lower].value() * checksum::weight(check.first_row_weight + corner.own_row(lower));
+  };
+  total.add_product(weighted(0) + weighted(1), -1);
+  add_to_limbs(total, check.limbs);
 }
 
 // For a result of up to 32 bits. The levels run from the highest down, and the sums are shifted by a byte between them.
@@ -53,6 +76,7 @@ __device__ void multiply_digits(const FusedArguments& arguments) {
           pipeline.multiply(sums, pairs);
         });
         store_sums<Element>(arguments, corner, sums);
+        if (arguments.sum.limbs != nullptr) check_sums<Element>(arguments.sum, corner, sums);
       });
 }
 

@@ -1,6 +1,7 @@
 // Putting partial products together. A thread takes four neighbouring values of each part.
 #pragma once
 
+#include "linalg/cuda/kernels/digits.cuh"
 #include "linalg/cuda/kernels/elements.cuh"
 
 namespace kernfit::linalg::gpu {
@@ -22,7 +23,7 @@ class Joiner {
 #pragma unroll 4
     for (int part = 0; part < arguments_.count; ++part) {
       if (part > 0) weight *= static_cast<Total>(arguments_.base);
-      const cuda::Quad<Part> four = load(part);
+      const auto four = load<cuda::Quad<Part>>(part);
       for (int at = 0; at < 4; ++at) totals[at] += static_cast<Total>(four[at]) * weight;
     }
     store<4>(totals, first_);
@@ -30,25 +31,26 @@ class Joiner {
 
   // The parts are the fused kernel's remainders, or cuBLAS's int32 sums.
   __device__ void reconstruct() const {
-    constexpr bool are_remainders = sizeof(Part) == 1;
     if (row_ >= arguments_.rows) return;
-    // All the loads are in flight at once. A part past the last has no weight.
-    cuda::Quad<Part> parts[residues::most_moduli];
+    // All the loads are in flight at once.
+    u32 remainders[residues::groups][4] = {};
 #pragma unroll
-    for (int part = 0; part < residues::most_moduli; ++part) parts[part] = load(lesser(part, arguments_.count - 1));
+    for (int part = 0; part < residues::most_moduli; ++part) {
+      if (part < arguments_.count) remainders[part / 4][part % 4] = load_remainders(part);
+    }
+    residues::Reconstruction numbers[4];
+#pragma unroll
+    for (int group = 0; group < residues::groups; ++group) {
+      if (4 * group >= arguments_.count) break;
+      u32 by_number[4];
+      transpose_bytes(remainders[group], by_number);
+#pragma unroll
+      for (int at = 0; at < 4; ++at) numbers[at].add(arguments_.weights, group, by_number[at]);
+    }
     Total totals[4];
 #pragma unroll
-    for (int at = 0; at < 4; ++at) {
-      residues::Reconstruction number;
-#pragma unroll
-      for (int part = 0; part < residues::most_moduli; ++part) {
-        const residues::ByteModulus& modulus = arguments_.basis.moduli[part];
-        const u32 value = parts[part][at];
-        number.add(arguments_.weights, part, are_remainders ? value : modulus.remainder(value + modulus.sum_offset));
-      }
-      totals[at] = static_cast<Total>(number.finish(arguments_.weights));
-    }
-    if constexpr (are_remainders) {
+    for (int at = 0; at < 4; ++at) totals[at] = static_cast<Total>(numbers[at].value(arguments_.weights));
+    if constexpr (sizeof(Part) == 1) {
       const int place = first_ % remainder_run;
       const int column = first_ - place + place % 16 * 4 + place / 16 * 2;
       store<2>(totals, column);
@@ -64,9 +66,21 @@ class Joiner {
 
   __device__ static u32 own_quad() { return blockIdx.x * block_threads + threadIdx.x; }
 
-  __device__ cuda::Quad<Part> load(int part) const {
+  template <class Four>
+  __device__ Four load(int part) const {
     const Part* const values = static_cast<const Part*>(arguments_.parts) + part * arguments_.part_size;
-    return reinterpret_cast<const cuda::Quad<Part>*>(values)[own_quad()];
+    return reinterpret_cast<const Four*>(values)[own_quad()];
+  }
+
+  __device__ u32 load_remainders(int part) const {
+    if constexpr (sizeof(Part) == 1) {
+      return load<u32>(part);
+    } else {
+      const auto four = load<cuda::Quad<Part>>(part);
+      const residues::ByteModulus& modulus = arguments_.basis.moduli[part];
+      const auto rest = [&](int at) { return modulus.remainder(four[at] + modulus.sum_offset); };
+      return pack_bytes(rest(0), rest(1), rest(2), rest(3));
+    }
   }
 
   template <int Count>
@@ -74,8 +88,11 @@ class Joiner {
     typename Ring::Result results[Count];
 #pragma unroll
     for (int at = 0; at < Count; ++at) results[at] = ring_.result(totals[at]);
-    put<Count>(ring_, results, element<typename Shape::C>(arguments_.c, row_, column), arguments_.c.step,
-               remaining(arguments_.columns, column, Count), arguments_.adds);
+    auto* const target = element<typename Shape::C>(arguments_.c, row_, column);
+    const int present = remaining(arguments_.columns, column, Count);
+    if (present == Count && !arguments_.adds && lies_together<Count>(target, arguments_.c.step))
+      return put_together<Count>(results, target);
+    put_apart<Count>(ring_, results, target, arguments_.c.step, present, arguments_.adds);
   }
 
   const JoinArguments& arguments_;

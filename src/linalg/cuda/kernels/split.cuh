@@ -1,7 +1,7 @@
 // Cutting an input into planes of signed bytes for the tensor cores: its digits, or its residues.
 #pragma once
 
-#include "linalg/checksum.hpp"
+#include "linalg/cuda/kernels/checksum.cuh"
 #include "linalg/cuda/kernels/digits.cuh"
 #include "linalg/cuda/kernels/elements.cuh"
 
@@ -31,21 +31,20 @@ struct InputTile {
   }
 };
 
-// Large values end it after the first tiles, so only an input that will be cheap to multiply is read twice.
+// A large value ends a warp's work, so only an input that will be cheap to multiply is read in full.
 template <class Shape>
 __device__ void measure(const MeasureArguments& arguments) {
   using Bits = typename Shape::Sum;
   const Index tiles = divide_up<Index>(arguments.lines, split_lines) * divide_up<Index>(arguments.depth, split_steps);
+  Bits size = 0;
   for (Index at = cuda::block_index(); at < tiles * arguments.batches; at += cuda::block_count()) {
-    const u64 known = __shfl_sync(cuda::all_lanes, *static_cast<volatile u64*>(arguments.size), 0);
-    if (known >= arguments.enough) return;
     const InputTile<Shape> tile(arguments, at % tiles, at / tiles);
-    Bits size = 0;
 #pragma unroll
     for (const Bits value : tile.values) size = greater(size, lesser<Bits>(value, ~value));
-    size = cuda::combine_lanes<cuda::warp_size>(size, [](Bits a, Bits b) { return greater(a, b); });
-    if (cuda::lane_index() == 0 && size > known) atomicMax(arguments.size, u64{size});
+    if (__any_sync(cuda::all_lanes, size >= arguments.enough)) break;
   }
+  size = combine_over_block(size, [](Bits a, Bits b) { return greater(a, b); });
+  if (threadIdx.x == 0) atomicMax(arguments.size, u64{size});
 }
 
 // A block takes one tile. Its steps come out in a shuffled order, which spares bank conflicts. Both inputs get the
@@ -133,21 +132,14 @@ class Splitter {
     static_assert(split_lines == cuda::warp_size);
     const int step = cuda::thread_index();
     const u32 own_weight = checksum::weight(arguments_.sums.first_weight + first_line_ + cuda::lane_index());
-    // With each half of a weight apart, no sum needs more than 64 bits.
-    Index low = 0;
-    Index high = 0;
+    WeightedSum sum;
 #pragma unroll
-    for (int line = 0; line < split_lines; ++line) {
-      const u32 weight = __shfl_sync(cuda::all_lanes, own_weight, line);
-      const auto value = static_cast<Index>(static_cast<typename Shape::A>(tile()[line][step]));
-      low += value * static_cast<int>(weight & 0xFFFF);
-      high += value * static_cast<int>(weight >> 16);
-    }
+    for (int line = 0; line < split_lines; ++line)
+      sum.add(static_cast<typename Shape::A>(tile()[line][step]), __shfl_sync(cuda::all_lanes, own_weight, line));
     if (first_step_ + step >= arguments_.depth) return;
-    low += (high & 0xFFFF) << 16;
     auto* const halves = reinterpret_cast<u64*>(arguments_.sums.halves + 2 * (first_step_ + step));
-    atomicAdd(halves, u64{static_cast<u32>(low)});
-    atomicAdd(halves + 1, static_cast<u64>((high >> 16) + (low >> 32)));
+    atomicAdd(halves, u64{static_cast<u32>(sum.value())});
+    atomicAdd(halves + 1, static_cast<u64>(sum.value() >> 32));
   }
 
   const SplitArguments& arguments_;

@@ -1,8 +1,8 @@
-// A wrapping integer product on the tensor cores, with the inputs cut into digits in registers. Each element of a tall
-// a is read once and nothing but c is written, so thin products run at the speed of memory. From sm_80 on.
+// Wrapping integer products on the tensor cores, with the inputs cut into digits in registers. Each element of a tall a
+// is read once and nothing but c is written, so thin products run near the speed of memory. From sm_80 on.
 //
-// A warp takes 16 rows. Four lanes share a line, and each holds four neighbouring steps of every 16, as `mma` wants
-// them. The block's warps load b in the same way, and pass its digits to one another in shared memory.
+// A warp takes 16 rows of a at a time, and b in strips of 8 columns. Four lanes share a line of either, and each holds
+// four neighbouring steps of every 16, as `mma` wants them. The digits of b go through shared memory.
 #pragma once
 
 #include "linalg/cuda/kernels/digits.cuh"
@@ -21,59 +21,93 @@ template <class Shape>
 class TensorTile {
  public:
   __device__ explicit TensorTile(const TiledArguments& arguments)
-      : arguments_(arguments), place_(arguments, Shape::down * Shape::rows, 8 * strips) {}
+      : arguments_(arguments),
+        place_(arguments),
+        rows_(remaining(arguments.rows, place_.row, arguments.tile_rows)),
+        columns_(remaining(arguments.columns, place_.column, arguments.tile_columns)) {}
 
-  __device__ void run() const {
-    __shared__ Words b_digits[strips][Shape::b_digits][cuda::warp_size];
+  // For any depth. The sums stay in registers while both inputs pass by.
+  __device__ void run_deep() const {
+    static_assert(strips <= warps);
+    __shared__ StripDigits b_digits[strips];
+    const int first_row = 16 * cuda::warp_index();
     cuda::await_earlier_kernels();
-    Sums sums = {};
-    for (Index first = 0; first < place_.depth; first += Shape::depth) {
-      const auto load_row = [&](int lower) {
-        return load<typename Shape::A, Shape::a_is_along>(arguments_.a, lesser(own_row(lower), arguments_.rows - 1),
-                                                          first);
-      };
-      const Line rows[] = {load_row(0), load_row(1)};
-      if (cuda::warp_index() < strips) share_strip(first, b_digits[cuda::warp_index()]);
-      RowDigits a_digits;
-#pragma unroll
-      for (int at = 0; at < 2 * quads; ++at) a_digits[at / 2][at % 2] = DigitWords<Bits>(rows[at % 2][at / 2]);
+    Sums sums[strips] = {};
+    for (Index first = 0; first < place_.depth; first += chunk) {
+      const Rows rows = load_rows(first_row, first);
+      if (cuda::warp_index() < strips) share_strip(cuda::warp_index(), first, b_digits[cuda::warp_index()]);
+      const RowDigits a_digits = digits_of(rows);
       __syncthreads();
 #pragma unroll
       for (int strip = 0; strip < strips; ++strip) {
-        if (strip % 2 == 0 && !is_needed(strip)) break;
-        add_strip(a_digits, b_digits[strip], strip, sums);
+        if (strip % 2 == 0 && (first_row >= rows_ || 8 * strip >= columns_)) break;
+        add_strip(a_digits, b_digits[strip], sums[strip]);
       }
-      if (first + Shape::depth < place_.depth) __syncthreads();
+      if (first + chunk < place_.depth) __syncthreads();
     }
-    store(sums);
+    const Target targets[] = {target_of(first_row), target_of(first_row + 8)};
+#pragma unroll
+    for (int strip = 0; strip < strips; ++strip) store(sums[strip], targets, strip);
+  }
+
+  // For a depth of up to `Shape::depth`. b stays in shared memory while many rows pass by, so no warp waits for
+  // another, and the loads of some overlap the products of the others.
+  __device__ void run_shallow() const {
+    constexpr int chunks = Shape::depth / chunk;
+    __shared__ StripDigits b_digits[strips][chunks];
+    cuda::await_earlier_kernels();
+    for (int strip = cuda::warp_index(); 8 * strip < columns_; strip += warps) {
+#pragma unroll
+      for (int part = 0; part < chunks; ++part) share_strip(strip, part * chunk, b_digits[strip][part]);
+    }
+    __syncthreads();
+    for (int row = 16 * cuda::warp_index(); row < rows_; row += 16 * warps) {
+      RowDigits a_digits[chunks];
+#pragma unroll
+      for (int part = 0; part < chunks; ++part) a_digits[part] = digits_of(load_rows(row, part * chunk));
+      const Target targets[] = {target_of(row), target_of(row + 8)};
+#pragma unroll 1
+      for (int strip = 0; 8 * strip < columns_; ++strip) {
+        Sums sums = {};
+#pragma unroll
+        for (int part = 0; part < chunks; ++part) add_strip(a_digits[part], b_digits[strip][part], sums);
+        store(sums, targets, strip);
+      }
+    }
   }
 
  private:
   using Bits = typename Shape::Sum;
-  // Of 8 columns each. A pair of strips is interleaved, so that a lane's sums are four neighbouring columns.
+  using C = typename Shape::C;
+  static constexpr int warps = block_threads / cuda::warp_size;
   static constexpr int strips = Shape::columns / 2;
-  static constexpr int quads = Shape::depth / 16;
-  static constexpr int levels = lesser<int>(Shape::a_digits + Shape::b_digits - 1, sizeof(typename Shape::C));
+  // The steps that are multiplied at a time.
+  static constexpr int chunk = lesser<int>(Shape::depth, 256 / sizeof(Bits));
+  static constexpr int quads = chunk / 16;
+  static constexpr int levels = lesser<int>(Shape::a_digits + Shape::b_digits - 1, sizeof(C));
   using Line = cuda::Pack<cuda::Quad<Bits>, quads>;
+  using Rows = cuda::Pair<Line>;
   using Words = cuda::Pack<u32, quads>;
-  using RowDigits = DigitWords<Bits>[quads][2];
+  using RowDigits = cuda::Pair<cuda::Pack<DigitWords<Bits>, quads>>;
   using StripDigits = Words[Shape::b_digits][cuda::warp_size];
-  using Sums = Bits[2][Shape::columns];
+  using Sums = Bits[4];
+
+  // A lane's place in a row of c.
+  struct Target {
+    C* first;
+    // From there on, or none for a row past the last.
+    int columns;
+    bool takes_pairs;
+  };
 
   __device__ static int own_line() { return cuda::lane_index() / 4; }
   __device__ static int own_quad() { return cuda::lane_index() % 4; }
-  __device__ Index own_row(int lower) const { return place_.row + cuda::warp_index() * 16 + lower * 8 + own_line(); }
-
-  // Whether this warp has any element of c in the pair that begins with `strip`.
-  __device__ bool is_needed(int strip) const {
-    return place_.row + cuda::warp_index() * 16 < arguments_.rows && place_.column + 8 * strip < arguments_.columns;
-  }
 
   // Zero beyond the depth. With `HasQuads`, the steps lie in whole, aligned fours.
   template <class Element, bool HasQuads>
   __device__ Line load(const Strided& array, Index line, Index first) const {
     const Element* const start = element<Element>(array, line, first + 4 * own_quad(), place_.batch);
-    const int steps = remaining(place_.depth, first, Shape::depth) - 4 * own_quad();
+    const int steps = remaining(place_.depth, first, chunk) - 4 * own_quad();
     Line values;
 #pragma unroll
     for (int quad = 0; quad < quads; ++quad) {
@@ -91,11 +125,24 @@ class TensorTile {
     return values;
   }
 
-  __device__ void share_strip(Index first, StripDigits& shared) const {
-    const int strip = cuda::warp_index();
-    const Index column = place_.column + strip / 2 * 16 + own_line() / 2 * 4 + strip % 2 * 2 + own_line() % 2;
-    const Line values =
-        load<typename Shape::B, Shape::b_is_along>(arguments_.b, lesser(column, arguments_.columns - 1), first);
+  // Lines past the last repeat it, here and in `share_strip`, and their sums are not stored.
+  __device__ Rows load_rows(int first_row, Index first) const {
+    const auto load_row = [&](int row) {
+      return load<typename Shape::A, Shape::a_is_along>(arguments_.a, place_.row + lesser(row, rows_ - 1), first);
+    };
+    return {{load_row(first_row + own_line()), load_row(first_row + 8 + own_line())}};
+  }
+
+  __device__ static RowDigits digits_of(const Rows& rows) {
+    RowDigits digits;
+#pragma unroll
+    for (int at = 0; at < 2 * quads; ++at) digits[at % 2][at / 2] = DigitWords<Bits>(rows[at % 2][at / 2]);
+    return digits;
+  }
+
+  __device__ void share_strip(int strip, Index first, StripDigits& shared) const {
+    const Index column = place_.column + lesser(8 * strip + own_line(), columns_ - 1);
+    const Line values = load<typename Shape::B, Shape::b_is_along>(arguments_.b, column, first);
 #pragma unroll
     for (int digit = 0; digit < Shape::b_digits; ++digit) {
       Words words;
@@ -105,7 +152,7 @@ class TensorTile {
     }
   }
 
-  __device__ static void add_strip(const RowDigits& a, const StripDigits& shared, int strip, Sums& sums) {
+  __device__ static void add_strip(const RowDigits& a, const StripDigits& shared, Sums& sums) {
     Words b[Shape::b_digits];
 #pragma unroll
     for (int digit = 0; digit < Shape::b_digits; ++digit) b[digit] = shared[digit][cuda::lane_index()];
@@ -116,33 +163,40 @@ class TensorTile {
       for (int digit = greater(level + 1 - Shape::b_digits, 0); digit < lesser(level + 1, Shape::a_digits); ++digit) {
 #pragma unroll
         for (int quad = 0; quad < quads; quad += 2) {
-          multiply_strip(parts,
-                         {{a[quad][0].words[digit], a[quad][1].words[digit], a[quad + 1][0].words[digit],
-                           a[quad + 1][1].words[digit]}},
-                         b[level - digit][quad], b[level - digit][quad + 1]);
+          const auto word = [&](int lower, int later) { return a[lower][quad + later].words[digit]; };
+          multiply_strip(parts, {{word(0, 0), word(1, 0), word(0, 1), word(1, 1)}}, b[level - digit][quad],
+                         b[level - digit][quad + 1]);
         }
       }
 #pragma unroll
-      for (int at = 0; at < 4; ++at) sums[at / 2][2 * strip + at % 2] += static_cast<Bits>(parts[at]) << 8 * level;
+      for (int at = 0; at < 4; ++at) sums[at] += static_cast<Bits>(parts[at]) << 8 * level;
     }
   }
 
-  __device__ void store(const Sums& sums) const {
-    const PlainRing<Bits> ring(arguments_.modulus);
-    const Strided& c = arguments_.c;
-    const int columns = remaining(arguments_.columns, place_.column, 8 * strips) - 4 * own_quad();
+  __device__ Target target_of(int first_row) const {
+    const int row = first_row + own_line();
+    C* const first = element<C>(arguments_.c, place_.row + row, place_.column + 2 * own_quad(), place_.batch);
+    return {first, row < rows_ ? columns_ - 2 * own_quad() : 0, lies_together<2>(first, arguments_.c.step)};
+  }
+
+  __device__ void store(const Sums& sums, const Target (&targets)[2], int strip) const {
 #pragma unroll
     for (int lower = 0; lower < 2; ++lower) {
-      if (own_row(lower) >= arguments_.rows) return;
-      auto* const target = element<typename Shape::C>(c, own_row(lower), place_.column + 4 * own_quad(), place_.batch);
-#pragma unroll
-      for (int own = 0; own < Shape::columns; own += 4)
-        put<4>(ring, sums[lower] + own, target + 4 * own * c.step, c.step, columns - 4 * own);
+      const auto [first, columns, takes_pairs] = targets[lower];
+      if (takes_pairs && 8 * strip + 1 < columns) {
+        put_together<2>(sums + 2 * lower, first + 8 * strip);
+      } else {
+        put_apart<2>(PlainRing<Bits>(arguments_.modulus), sums + 2 * lower, first + 8 * strip * arguments_.c.step,
+                     arguments_.c.step, columns - 8 * strip, false);
+      }
     }
   }
 
   const TiledArguments& arguments_;
   TilePlace place_;
+  // Of this tile.
+  int rows_;
+  int columns_;
 };
 
 }  // namespace kernfit::linalg::gpu

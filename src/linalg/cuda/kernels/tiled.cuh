@@ -15,11 +15,11 @@ struct TilePlace {
   Index batch;
   Index depth;
 
-  __device__ TilePlace(const TiledArguments& arguments, int rows, int columns) {
+  __device__ explicit TilePlace(const TiledArguments& arguments) {
     // 64-bit divisions would be a tenth of a small product's time.
     const u32 row_of_tiles = blockIdx.x / arguments.tiles_across;
-    row = Index{row_of_tiles % arguments.tiles_down} * rows;
-    column = Index{blockIdx.x % arguments.tiles_across} * columns;
+    row = Index{row_of_tiles % arguments.tiles_down} * arguments.tile_rows;
+    column = Index{blockIdx.x % arguments.tiles_across} * arguments.tile_columns;
     batch = row_of_tiles / arguments.tiles_down;
     depth = arguments.slice_depth == 0 ? arguments.depth
                                        : lesser(arguments.slice_depth, arguments.depth - batch * arguments.slice_depth);
@@ -68,7 +68,7 @@ class TiledProduct {
 
   __device__ void run() {
     __shared__ Shared shared;
-    const TilePlace place(arguments_, RowSlab::lines, ColumnSlab::lines);
+    const TilePlace place(arguments_);
     cuda::await_earlier_kernels();
     Sums sums = {};
     add_products(place, shared, sums);
