@@ -38,7 +38,7 @@ def matmul(
     divisor = _checked_modulus(modulus)
 
     def multiply(left: _native.Array, right: _native.Array, result: _native.Array, stream: int) -> None:
-        for some_left, some_result in _parts(left, right, result, device):
+        for some_left, some_result in _parts(left, right, result, device, divisor):
             _native.matmul(some_left, right, some_result, device, threads, stream, bool(wrap), divisor)
 
     return _run(multiply, a, b, out, dtype, divisor)
@@ -118,11 +118,13 @@ def _writable(out: Any, dtype: str | None, stream: int) -> _native.Array:
 
 
 def _parts(
-    left: _native.Array, right: _native.Array, result: _native.Array, device: str
+    left: _native.Array, right: _native.Array, result: _native.Array, device: str, modulus: int | None
 ) -> list[tuple[_native.Array, _native.Array]]:
     """Cuts a long product on the CPU by its rows."""
     whole = [(left, result)]
-    count = math.ceil(math.prod(result.shape) * math.prod(left.shape[-1:]) / _LONGEST_PART)
+    # A modulus makes a multiplication up to ten times as slow.
+    work = math.prod(result.shape) * math.prod(left.shape[-1:]) * (1 if modulus is None else 10)
+    count = math.ceil(work / _LONGEST_PART)
     if (
         count < 2
         or min(len(array.shape) for array in (left, right, result)) < 2

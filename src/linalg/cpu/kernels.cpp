@@ -52,15 +52,18 @@ void multiply_strips(const Sum* a, const Sum* b, int depth, Sum* tile) {
   constexpr int lanes = Lanes<Sum>::count;
   constexpr int columns = tile_vectors * lanes;
   Vector sums[rows][tile_vectors] = {};
-  for (const Sum* const end = a + depth * rows; a != end; a += 2 * rows, b += 2 * columns) {
+  // Two steps of floats at a time would need more registers than AVX2 has.
+  constexpr int steps = std::is_integral_v<Sum> ? 2 : 1;
+  for (const Sum* const end = a + depth * rows; a != end; a += steps * rows, b += steps * columns) {
 #pragma GCC unroll 8
     for (int row = 0; row < rows; ++row) {
       for (int part = 0; part < tile_vectors; ++part) {
         const Vector even = Lanes<Sum>::load(b, part * lanes);
-        const Vector odd = Lanes<Sum>::load(b, columns + part * lanes);
-        if constexpr (std::is_integral_v<Sum>) sums[row][part] += (a[row] + odd) * (a[rows + row] + even);
-        if constexpr (!std::is_integral_v<Sum>)
-          sums[row][part] = (sums[row][part] + a[row] * even) + a[rows + row] * odd;
+        if constexpr (std::is_integral_v<Sum>) {
+          sums[row][part] += (a[row] + Lanes<Sum>::load(b, columns + part * lanes)) * (a[rows + row] + even);
+        } else {
+          sums[row][part] += a[row] * even;
+        }
       }
     }
   }

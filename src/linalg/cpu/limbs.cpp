@@ -96,6 +96,8 @@ void LimbMultiplier::add_term(const Product& slab, Factor a, Factor b, u64 weigh
     for (i64 column = 0; column < columns; column += kernels_.tile_columns) {
       WideSum* sum = &sums_[column * rows + first * kernels_.tile_columns];
       for (i64 row = 0; row < height; row += kernels_.tile_rows) {
+        for (std::size_t at = 0; at < tile_.size(); at += cache_line_bytes / sizeof(WideSum))
+          __builtin_prefetch(sum + at, 1);
         kernels_.multiply_strips(&a_strips_[row * depth], &b_strips_[column * depth], static_cast<int>(depth),
                                  tile_.data());
         for (const double part : tile_)

@@ -54,7 +54,7 @@ bool is_fused(const KernelKey& key) { return key.kind == Kind::fused_digits || k
 int least_resident_blocks(const KernelKey& key) {
   if (is_fused(key)) return 1;
   // These would take registers that they do not need, and then keep too few loads in flight.
-  if (key.kind == Kind::split_residues || key.kind == Kind::join_remainders) return 4;
+  if (key.kind == Kind::measure || key.kind == Kind::split_residues || key.kind == Kind::join_remainders) return 4;
   return least_resident_blocks(key.tile, key.c.type);
 }
 

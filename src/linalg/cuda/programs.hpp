@@ -109,7 +109,7 @@ inline KernelKey input_key(KernelKey::Kind kind, const Product& product, const M
 // How many of its blocks a multiprocessor's registers are shared among. The less a warp loads, the more are needed.
 inline int least_resident_blocks(const Tile& tile, DType result) {
   if (tile.method != Tile::Method::shallow || size_of(result) == 8) return 2;
-  return tile.depth == 32 ? 4 : tile.depth == 64 ? (getenv("XB") ? atoi(getenv("XB")) : 3) : 2;
+  return tile.depth == 32 ? 4 : tile.depth == 64 ? 3 : 2;
 }
 
 // Its kernel is named `run`.

@@ -47,12 +47,19 @@ Ranges measure_ranges(const Product& product, const Session& session) {
   std::array<u64, 2> sizes{};
   const Workspace workspace = session.borrow(sizeof sizes);
   session.stream().clear(workspace.get(), sizeof sizes);
-  const auto measure = [&](const Matrix& lines, i64 count, Range range, int place) {
+  const auto measure = [&](Matrix lines, i64 count, Range range, int place) {
+    // Any order will do, so a short run of memory goes across the tiles, which are narrow that way.
+    i64 depth = product.depth;
+    const bool is_along = is_along_depth(lines, count);
+    if (is_along != ((is_along ? depth : count) >= split_steps)) {
+      lines = lines.transposed();
+      std::swap(count, depth);
+    }
     const i64 batches = lines.batch == 0 ? 1 : product.batches;
-    const i64 tiles = batches * divide_up<i64>(count, split_lines) * divide_up<i64>(product.depth, split_steps);
+    const i64 tiles = batches * divide_up<i64>(count, split_lines) * divide_up<i64>(depth, split_steps);
     session.run(input_key(KernelKey::Kind::measure, product, lines, count),
                 std::min<i64>(tiles, 4 * session.gpu().multiprocessors),
-                MeasureArguments{strided(lines), count, product.depth, batches, Modulus(product.modulus),
+                MeasureArguments{strided(lines), count, depth, batches, Modulus(product.modulus),
                                  reinterpret_cast<u64*>(workspace.get()) + place, enough_for(range)});
   };
   measure(product.a, product.rows, widest.a, 0);
