@@ -16,8 +16,8 @@ std::vector<std::uint64_t> matrix_of(const View& view, std::int64_t batch, std::
   with_type(view.type, [&]<class T> {
     for (std::int64_t i = 0; i < view.shape[row]; ++i) {
       for (std::int64_t j = 0; j < view.shape[row + 1]; ++j) {
-        const auto value = static_cast<__int128>(
-            read_element<T>(view.data, start + i * view.strides[row] + j * view.strides[row + 1]));
+        const T element = read_element<T>(view.data, start + i * view.strides[row] + j * view.strides[row + 1]);
+        const auto value = static_cast<__int128>(+element);
         values.push_back(static_cast<std::uint64_t>(modulus == 0 ? value : (value % modulus + modulus) % modulus));
       }
     }

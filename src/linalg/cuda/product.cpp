@@ -7,36 +7,33 @@
 namespace kernfit::linalg {
 namespace {
 
-// Unset where planes of bytes are quicker. Choosing is a tenth of a small product's time, so a run of like calls
-// chooses once.
-std::optional<gpu::TiledPlan> choose_method(const Product& product, const GpuInfo& card) {
+// What the shapes and types alone say of the methods.
+struct Plans {
+  gpu::TiledPlan tiled;
+  gpu::BytePlan bytes{.seconds = INFINITY};
+  // Whether small values would save enough to be worth a look at the inputs.
+  bool measures = false;
+};
+
+// Planning is a tenth of a small product's time, so a run of like calls plans once.
+Plans plans_for(const Product& product, const GpuInfo& card) {
+  // Most of it is the wait for the answer.
+  constexpr double measuring_seconds = 35e-6;
   const std::tuple question(card.index, product.batches, product.rows, product.depth, product.columns, product.a.type,
                             product.b.type, product.c.type, product.modulus);
   thread_local std::remove_const_t<decltype(question)> last_question;
-  thread_local std::optional<gpu::TiledPlan> answer;
-  if (question == last_question) return answer;
-  const gpu::TiledPlan plan = gpu::plan_tiled(product, card);
-  const bool suits_bytes = !is_float(product.c.type) && product.depth > 0 &&
-                           gpu::plan_bytes(product, gpu::widest_ranges(product), card).seconds < plan.seconds;
-  last_question = question;
-  return answer = suits_bytes ? std::nullopt : std::optional(plan);
-}
-
-bool multiply_in_planes(const Product& product, const gpu::Session& session, std::optional<u64> seed) {
-  // Measuring takes about a fifth of this, most of it in waiting.
-  constexpr double worth_measuring = 100e-6;
-  gpu::BytePlan plan = gpu::plan_bytes(product, gpu::widest_ranges(product), session.gpu());
-  bool fits = false;
-  // Fused digits are measured on the way.
-  if (plan.part_bytes() > 0 && plan.byte_products() > 1 && plan.seconds > worth_measuring) {
-    const gpu::Ranges ranges = gpu::measure_ranges(product, session);
-    plan = gpu::plan_bytes(product, ranges, session.gpu());
-    fits = surely_fits(product, ranges, product.c.type);
+  thread_local Plans plans;
+  if (question == last_question) return plans;
+  plans = {gpu::plan_tiled(product, card)};
+  if (!is_float(product.c.type) && product.depth > 0) {
+    plans.bytes = gpu::plan_bytes(product, gpu::widest_ranges(product), card);
+    const double saving =
+        std::min(plans.tiled.seconds, plans.bytes.seconds) - gpu::plan_bytes(product, {}, card).seconds;
+    // Fused digits are measured on the way.
+    plans.measures = plans.bytes.part_bytes() > 0 && saving > measuring_seconds;
   }
-  std::optional<gpu::Check> check;
-  if (seed && !fits) check.emplace(product, *seed, session, true);
-  multiply_bytes(product, plan, session, check ? &*check : nullptr);
-  return check && check->has_wrapped();
+  last_question = question;
+  return plans;
 }
 
 // A shallow product that fits can usually be seen to from its inputs, far sooner than it can be checked.
@@ -75,10 +72,22 @@ bool multiply_on_gpu(const Product& given, GpuQueue queue, std::optional<u64> se
   // Neighbouring threads write neighbouring columns.
   const bool turns = given.rows > 1 && given.columns > 1 && std::abs(given.c.row) < std::abs(given.c.column);
   const Product product = turns ? given.transposed() : given;
-  const std::optional<gpu::TiledPlan> plan = choose_method(product, session.gpu());
-  if (!plan) return multiply_in_planes(product, session, seed);
-  multiply_tiled(product, *plan, session);
-  return seed && !is_seen_to_fit(product, session) && gpu::Check(product, *seed, session, false).has_wrapped();
+  Plans plans = plans_for(product, session.gpu());
+  bool fits = false;
+  if (plans.measures) {
+    const gpu::Ranges ranges = gpu::measure_ranges(product, session);
+    plans.bytes = gpu::plan_bytes(product, ranges, session.gpu());
+    fits = surely_fits(product, ranges, product.c.type);
+  }
+  if (plans.tiled.seconds <= plans.bytes.seconds) {
+    multiply_tiled(product, plans.tiled, session);
+    if (!seed || fits || (!plans.measures && is_seen_to_fit(product, session))) return false;
+    return gpu::Check(product, *seed, session, false).has_wrapped();
+  }
+  std::optional<gpu::Check> check;
+  if (seed && !fits) check.emplace(product, *seed, session, true);
+  multiply_bytes(product, plans.bytes, session, check ? &*check : nullptr);
+  return check && check->has_wrapped();
 }
 
 void dot_on_gpu(const Product& product, bool exact, GpuQueue queue) {
