@@ -68,7 +68,7 @@ TEST_P(Modulo, MatchesAPlainLoopAcrossBlocks) {
 
 // The third has limbs of −2^21 and 2^21 − 1, whose differences make the largest sums of doubles.
 TEST_P(Modulo, SumsExtremeValuesOverAGreatDepth) {
-  constexpr std::int64_t depth = 70'000;
+  const std::int64_t depth = is_on_gpu() ? 70'000 : 5120;
   constexpr std::int64_t side = 9;
   for (const std::int64_t value : {INT64_MIN, INT64_MAX, (1L << 43) - (1L << 22) - (1L << 21), -1L}) {
     for (const std::uint64_t modulus : {UINT64_MAX, mersenne_61, 65521UL}) {

@@ -148,13 +148,18 @@ void multiply_by_dots(const Product& product, int threads) {
   with_ring(product, [&]<class Ring>(const Ring& ring) {
     const Chunks<Ring> chunks{ring};
     parallel_for(threads, divide_up(count, per_task), [&](i64 task, int) {
-      for (i64 at = task * per_task; at < std::min((task + 1) * per_task, count); ++at) {
-        const i64 column = at % product.columns;
-        const i64 row = at / product.columns % product.rows;
-        const i64 batch = at / product.columns / product.rows;
+      const i64 first = task * per_task;
+      i64 column = first % product.columns;
+      i64 row = first / product.columns % product.rows;
+      i64 batch = first / product.columns / product.rows;
+      for (i64 at = first; at < std::min(first + per_task, count); ++at) {
         const auto total =
             dot_of(chunks, product.a.from(row, 0, batch), product.b.from(0, column, batch), 0, product.depth);
         store(static_cast<Stored<Ring>>(total), product.c.from(row, column, batch));
+        // Dividing again would take as long as a short dot product.
+        if (++column == product.columns) column = 0;
+        if (column == 0 && ++row == product.rows) row = 0;
+        if (column == 0 && row == 0) ++batch;
       }
     });
   });

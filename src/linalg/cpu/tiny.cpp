@@ -26,6 +26,8 @@ Matrix row_through_batch(const Matrix& matrix, i64 row, i64 first_batch) {
 template <class Ring>
 void multiply_range(const Ring& ring, const Product& product, i64 first, i64 end) {
   using Factor = typename Ring::Factor;
+  // The lanes whose sums stay in registers together.
+  constexpr i64 group = 64 / sizeof(typename Ring::Sum);
   Planes<Factor> a{};
   Planes<Factor> b{};
   Planes<Stored<Ring>> c{};
@@ -40,14 +42,16 @@ void multiply_range(const Ring& ring, const Product& product, i64 first, i64 end
     for (i64 row = 0; row < product.rows; ++row) {
       gather(row_through_batch(product.a, row, first), product.depth, count, a[0].data(), lanes);
       for (i64 column = 0; column < product.columns; ++column) {
-        std::array<typename Ring::Sum, lanes> sums{};
-        for (i64 step = 0; step < product.depth; ++step) {
-          for (i64 lane = 0; lane < lanes; ++lane) {
-            Ring::add_product(sums[lane], ring.factor(a[step][lane], a_is_signed),
-                              ring.factor(b[step * product.columns + column][lane], b_is_signed));
+        for (i64 start = 0; start < lanes; start += group) {
+          std::array<typename Ring::Sum, group> sums{};
+          for (i64 step = 0; step < product.depth; ++step) {
+            for (i64 lane = 0; lane < group; ++lane) {
+              Ring::add_product(sums[lane], ring.factor(a[step][start + lane], a_is_signed),
+                                ring.factor(b[step * product.columns + column][start + lane], b_is_signed));
+            }
           }
+          for (i64 lane = 0; lane < group; ++lane) c[column][start + lane] = ring.result(sums[lane]);
         }
-        for (i64 lane = 0; lane < lanes; ++lane) c[column][lane] = ring.result(sums[lane]);
       }
       scatter(c[0].data(), lanes, row_through_batch(product.c, row, first), product.columns, count, false);
     }
