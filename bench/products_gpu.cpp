@@ -34,10 +34,14 @@ class Bench {
     const Array a = random_array(type, {rows, depth}, 0, 10);
     const Array b = random_array(type, {depth, columns}, 0, 10);
     Array c(type, {rows, columns}, 0);
-    for (const bool wrap : {false, true}) {
-      time(wrap ? name + " by wrapping" : "checked " + name, 1,
-           [&] { matmul(a, b, c, {.stream = stream_.handle(), .wrap = wrap}); });
-    }
+    const auto multiply = [&](bool wrap) {
+      matmul(a, b, c, {.stream = stream_.handle(), .wrap = wrap});
+      stream_.wait();
+    };
+    // They take turns, since the card's clock drifts by about as much as they differ.
+    const std::vector<double> times = median_seconds(41, {[&] { multiply(false); }, [&] { multiply(true); }});
+    print_result(("checked " + name).c_str(), times[0]);
+    print_result((name + " by wrapping").c_str(), times[1]);
   }
 
   void thin(DType type, std::int64_t rows, std::int64_t depth, std::int64_t columns) const {
