@@ -52,15 +52,18 @@ void multiply_strips(const Sum* a, const Sum* b, int depth, Sum* tile) {
   constexpr int lanes = Lanes<Sum>::count;
   constexpr int columns = tile_vectors * lanes;
   Vector sums[rows][tile_vectors] = {};
-  for (const Sum* const end = a + depth * rows; a != end; a += 2 * rows, b += 2 * columns) {
+  // Two steps of floats at a time would need more registers than AVX2 has.
+  constexpr int steps = std::is_integral_v<Sum> ? 2 : 1;
+  for (const Sum* const end = a + depth * rows; a != end; a += steps * rows, b += steps * columns) {
 #pragma GCC unroll 8
     for (int row = 0; row < rows; ++row) {
       for (int part = 0; part < tile_vectors; ++part) {
         const Vector even = Lanes<Sum>::load(b, part * lanes);
-        const Vector odd = Lanes<Sum>::load(b, columns + part * lanes);
-        if constexpr (std::is_integral_v<Sum>) sums[row][part] += (a[row] + odd) * (a[rows + row] + even);
-        if constexpr (!std::is_integral_v<Sum>)
-          sums[row][part] = (sums[row][part] + a[row] * even) + a[rows + row] * odd;
+        if constexpr (std::is_integral_v<Sum>) {
+          sums[row][part] += (a[row] + Lanes<Sum>::load(b, columns + part * lanes)) * (a[rows + row] + even);
+        } else {
+          sums[row][part] += a[row] * even;
+        }
       }
     }
   }
@@ -144,6 +147,31 @@ void add_exactly(const double* a, const double* b, i64 count, bool are_floats, e
   (are_floats ? KERNFIT_ISA::add_in_lanes<true> : KERNFIT_ISA::add_in_lanes<false>)(a, b, count, limbs);
 }
 
+template <class Bits, Isa Set>
+u64 modular_dot(Factors a, Factors b, i64 count, const Modulus& modulus) {
+  const ModularRing<Bits> ring(modulus);
+  const auto factor = [&](Factors from, i64 at) {
+    return ring.factor(read_element<Bits>(from.bits, at), from.is_signed);
+  };
+  WideSum sum;
+  if constexpr (sizeof(Bits) == 4) {
+    // With their halves summed apart the products need no carries, so the compiler runs them in SIMD lanes.
+    u64 low = 0;
+    u64 high = 0;
+    for (i64 at = 0; at < count; ++at) {
+      const u64 product = u64{factor(a, at)} * factor(b, at);
+      low += product & 0xFFFFFFFF;
+      high += product >> 32;
+    }
+    sum.low = low + (u128{high} << 32);
+  } else {
+    for (i64 at = 0; at < count; ++at) ring.add_product(sum, factor(a, at), factor(b, at));
+  }
+  return ring.result(sum);
+}
+
+template u64 modular_dot<std::uint32_t, Isa::KERNFIT_ISA>(Factors, Factors, i64, const Modulus&);
+template u64 modular_dot<std::uint64_t, Isa::KERNFIT_ISA>(Factors, Factors, i64, const Modulus&);
 template Kernels<std::uint16_t> kernels_for<std::uint16_t, Isa::KERNFIT_ISA>();
 template Kernels<std::uint32_t> kernels_for<std::uint32_t, Isa::KERNFIT_ISA>();
 template Kernels<std::uint64_t> kernels_for<std::uint64_t, Isa::KERNFIT_ISA>();
