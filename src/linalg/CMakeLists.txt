@@ -10,6 +10,7 @@ if(KERNFIT_HAS_CUDA)
   file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/kernels/*.cuh)
   kernfit_embed_sources(linalg_kernel_sources ${kernel_files} core/portable.hpp runtime/cuda/device/numbers.cuh
                         runtime/cuda/device/async_copy.cuh runtime/cuda/device/threads.cuh
+                        runtime/cuda/device/bulk_copy.cuh runtime/cuda/device/warpgroup.cuh runtime/cuda/tile_shapes.hpp
                         core/random.hpp linalg/checksum.hpp linalg/exact_sum.hpp linalg/modular.hpp linalg/residues.hpp
                         linalg/cuda/arguments.hpp)
 else()

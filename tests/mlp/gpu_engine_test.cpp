@@ -29,7 +29,7 @@ ShapeRange shapes_for(Kind kind, int number) {
   if (kind == Kind::streamed_large) return {{1, 2}, {33, 140}, {33, 140}, {1, 40}, {130, 400}};
   if (kind == Kind::chained) return {{0, 3}, {1, 40}, {1, 50}, {1, 40}, {1, 200}};
   if (kind == Kind::one_phase) return {{1, 2}, {1, 70}, {1, number % 2 == 0 ? 64 : 100}, {1, 20}, {1, 900}};
-  if (kind == Kind::two_phases) return {{1, 3}, {1, 150}, {number % 2 == 0 ? 1 : 140, 200}, {1, 64}, {1, 900}};
+  if (kind == Kind::two_phases) return {{1, 2}, {1, 100}, {number % 2 == 0 ? 1 : 130, 160}, {1, 40}, {1, 900}};
   return fused_shapes;
 }
 
@@ -38,7 +38,7 @@ WarpgroupPlan warpgroup_plan_for(const Method& method, const GpuInfo& card, bool
   const std::size_t limit = card.shared_memory_per_block - argument_bytes;
   std::vector<WarpgroupPlan> plans;
   for (WarpgroupChoice choice : warpgroup_choices(method, 1 + number, limit)) {
-    if (number % 2 == 1) choice.plan.weight_slots = 3;
+    if (number % 2 == 1 && !keeps_gradient) choice.plan.weight_slots = 3;
     if (!keeps_gradient) choice.plan.parts = 1 + number % 3;
     if (choice.plan.keeps_gradient == keeps_gradient &&
         std::cmp_less_equal(warpgroup_layout(method.net, choice.plan).bytes(), limit))
@@ -98,7 +98,7 @@ TEST_P(GpuPlan, MatchesTheReference) {
   if (kind >= Kind::one_phase && card.compute_capability != 90) GTEST_SKIP() << "this card has no warpgroups";
   const Trial trial(number, shapes_for(kind, number));
   if (kind < Kind::chained) check_plan<double>(trial, card, plan_of_kind(kind, trial.method, card, 8, false, number));
-  if (kind != Kind::warp && kind < Kind::chained)
+  if (kind != Kind::warp && kind != Kind::chained)
     check_plan<float>(trial, card, plan_of_kind(kind, trial.method, card, 4, false, number));
 
   // A newer card also runs the instructions of sm_75, which some trials use.

@@ -40,8 +40,8 @@ TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_EQ(choice({8, 100, 1}, 32), "fused kernel, 1 block");
   EXPECT_EQ(choice({8, 100, 1}, 200).starts_with("fused kernel, a cluster"), GetParam() == 90);
   EXPECT_FALSE(choice({8, 100, 1}, 200).starts_with("streamed"));
-  EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
-  EXPECT_TRUE(choice({784, 256, 10}, 128).starts_with("streamed"));
+  EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with(GetParam() == 90 ? "warpgroups" : "fused kernel, a grid"));
+  EXPECT_TRUE(choice({32, 512, 512, 1}, 1024).starts_with(GetParam() == 90 ? "warpgroups" : "streamed"));
   // 21,000 weights with their gradient need more shared memory than the older cards have.
   EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 90 ? "fused kernel" : "streamed"));
 }
@@ -80,9 +80,7 @@ TEST_P(Planner, OffersOnlyPlansThatFitTheCard) {
       const int resident = divide_up(launch.cooperative ? launch.blocks * net_count : 1, gpu.multiprocessors);
       EXPECT_LE(resident * launch.shared_bytes, gpu.shared_memory_per_multiprocessor);
       EXPECT_LE(resident * launch.threads, 512);
-      if (const auto* fused = std::get_if<FusedPlan>(&plan.kind)) {
-        EXPECT_GE(fused->blocks * fused->chunks_per_step * fused->chunk_rows, method.run.batch);
-      }
+      EXPECT_GE(slots_per_step(method, plan), method.run.batch);
     }
   }
 }
@@ -93,7 +91,7 @@ TEST_P(Planner, EveryKindOfPlanCompiles) {
   Method method = trial.method;
   method.allows_half = true;
   const std::vector<Plan> plans = possible_plans(method, card(GetParam()), 4, 1);
-  EXPECT_EQ(plans.size(), GetParam() == 90 ? 7U : 6U);
+  EXPECT_EQ(plans.size(), GetParam() == 90 ? 8U : 6U);
   for (const Plan& plan : plans) expect_compiles(training_program(trial.method, plan));
   const Method full{.net = {{5, 20, 9, 1}}, .run = {.rows = 800, .batch = 8}};
   for (const Plan& plan : possible_plans(full, card(GetParam()), GetParam() == 80 ? 8 : 4, 1)) {

@@ -106,13 +106,4 @@ void Stream::launch(const Kernel& kernel, const void* arguments) const {
   check(cudaLaunchKernelExC(&config, kernel.function, &parameter), "launch a kernel");
 }
 
-Event::Event(const Stream& stream) : event_(nullptr, released_by<cudaEvent_t, cudaEventDestroy>()) {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-  event_.reset(event);
-  check(cudaEventRecord(event, stream.handle()), "record an event");
-}
-
-void Event::wait() const { check(cudaEventSynchronize(event_.get()), "run a kernel"); }
-
 }  // namespace kernfit::cuda

@@ -8,7 +8,6 @@
 
 #include "runtime/cuda/device_scope.hpp"
 
-struct CUevent_st;
 struct CUstream_st;
 struct CUlib_st;
 
@@ -94,16 +93,6 @@ class Stream {
   void launch(const Kernel& kernel, const void* arguments) const;
 
   std::unique_ptr<CUstream_st, Release> stream_;
-};
-
-// Marks the work queued so far.
-class Event {
- public:
-  explicit Event(const Stream& stream);
-  void wait() const;
-
- private:
-  std::unique_ptr<CUevent_st, Release> event_;
 };
 
 }  // namespace kernfit::cuda

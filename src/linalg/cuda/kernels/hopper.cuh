@@ -1,50 +1,14 @@
-// Hopper's asynchronous instructions: barriers in shared memory, tensor copies, and the warpgroup's matrix product.
+// Hopper's asynchronous instructions: tensor copies, and the warpgroup's product of bytes.
 #pragma once
 
 #include "linalg/cuda/arguments.hpp"
-#include "runtime/cuda/device/async_copy.cuh"
+#include "runtime/cuda/device/bulk_copy.cuh"
+#include "runtime/cuda/device/warpgroup.cuh"
 
 namespace kernfit::linalg::gpu {
 
+using cuda::PhaseBarrier;
 using cuda::shared_address;
-
-// A phase ends when all its arrivals, and all the bytes that it was told to expect, have come.
-class PhaseBarrier {
- public:
-  __device__ void start(u32 arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" : : "r"(address()), "r"(arrivals) : "memory");
-  }
-
-  __device__ void arrive_expecting(u32 bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" : : "r"(address()), "r"(bytes) : "memory");
-  }
-
-  // At the barrier in the same place of another block of the cluster, or of this one.
-  __device__ void arrive_in(u32 block) {
-    asm volatile(
-        "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [remote]; "
-        "}"
-        :
-        : "r"(address()), "r"(block)
-        : "memory");
-  }
-
-  // Phases alternate between 0 and 1. The one before the first counts as ended.
-  __device__ void await(u32 phase) const {
-    for (u32 has_ended = 0; has_ended == 0;) {
-      asm volatile(
-          "{ .reg .pred ended; mbarrier.try_wait.parity.shared::cta.b64 ended, [%1], %2; selp.u32 %0, 1, 0, ended; }"
-          : "=r"(has_ended)
-          : "r"(address()), "r"(phase)
-          : "memory");
-    }
-  }
-
-  __device__ u32 address() const { return shared_address(&state_); }
-
- private:
-  u64 state_;
-};
 
 // Also makes barriers that were just started visible to the copy engine.
 __device__ __forceinline__ void sync_pair() {
@@ -104,13 +68,10 @@ __device__ __forceinline__ void multiply_async(WarpgroupSums& sums, const signed
       : "l"(describe_lines(a)), "l"(describe_lines(b)));
 }
 
-__device__ __forceinline__ void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ __forceinline__ void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
 // Until no more than `Pending` of the committed groups are still running.
 template <int Pending>
 __device__ __forceinline__ void await_products(WarpgroupSums& sums) {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(Pending) : "memory");
+  cuda::await_product_groups<Pending>();
   // Keeps the compiler from reading the sums any earlier.
   if constexpr (Pending == 0) asm volatile("" : KERNFIT_64_SUMS(0), KERNFIT_64_SUMS(64) : : "memory");
 }

@@ -64,9 +64,8 @@ class Pipeline {
 
   // Adds the products of the next planes to `sums`.
   __device__ void multiply(WarpgroupSums& sums, int planes) {
-    constexpr int warpgroup_threads = 128;
-    const int own = cuda::thread_index() % warpgroup_threads;
-    const int half = cuda::thread_index() / warpgroup_threads * box_lines / 2 * split_steps;
+    const int own = cuda::index_in_warpgroup();
+    const int half = cuda::thread_index() / cuda::warpgroup_size * box_lines / 2 * split_steps;
     const auto release = [&](u32 done) {
       if (own < 2) ring_.freed[done % fused_stages].arrive_in(own);
     };
@@ -74,11 +73,11 @@ class Pipeline {
     for (const u32 end = turn_ + planes * (arguments_.depth / split_steps); turn_ < end; ++turn_) {
       const auto& stage = ring_.stages[turn_ % fused_stages];
       ring_.landed[turn_ % fused_stages].await(turn_ / fused_stages % 2);
-      begin_products();
+      cuda::begin_products();
 #pragma unroll
       for (int step = 0; step < split_steps; step += product_depth)
         multiply_async(sums, stage.a + half + step, stage.b[0] + step);
-      commit_products();
+      cuda::commit_products();
       await_products<1>(sums);
       if (turn_ > start) release(turn_ - 1);
     }

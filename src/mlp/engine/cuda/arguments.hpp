@@ -55,6 +55,8 @@ struct RowSource {
   const Real* class_weights;
 };
 
+constexpr u32 no_sample = ~0U;
+
 // Rows as a net sees them. An empty slot is all zeros, and so has no weight.
 template <class Real>
 struct LoadedRows {
@@ -94,6 +96,10 @@ struct StepPlan {
   // The batch size, rounded up to suit the kernel.
   u32 slots_per_step;
   LoadedRows<Real> slots;
+  // Null, or for each slot its row's place or `no_sample`. The loaded rows are then all the net's own, in order, and
+  // are loaded only once.
+  u32* order;
+  bool has_rows;
   StepScale<Real>* scales;
   // For the grid's barrier.
   u32* arrivals;

@@ -6,18 +6,23 @@
 namespace kernfit::mlp::gpu {
 namespace {
 
+// Of the rows that all the nets have loaded.
+constexpr double most_loaded_bytes = 512 << 20;
+
+double row_bytes(const Architecture& net, const Plan& plan) {
+  return padded(net.inputs()) * plan.operand_bytes + net.labels() * plan.real_bytes;
+}
+
 template <class Real>
 u32 most_steps_at_once(const std::vector<const Job<Real>*>& jobs, const Plan& plan, std::size_t net_count) {
   // Short of 100 ms even on a card several times slower than the estimate.
   constexpr double launch_seconds = 0.02;
-  constexpr double loaded_bytes = 512 << 20;
   const Method& method = jobs[0]->method;
-  const double row_bytes = padded(method.net.inputs()) * plan.operand_bytes + method.net.labels() * plan.real_bytes;
-  const double step_bytes = row_bytes * slots_per_step(method, plan) * static_cast<double>(net_count);
+  const double step_bytes = row_bytes(method.net, plan) * slots_per_step(method, plan) * static_cast<double>(net_count);
   u32 epoch = 1;
   for (const Job<Real>* job : jobs) epoch = std::max(epoch, job->method.run.batches_per_epoch());
-  return std::clamp<u32>(static_cast<u32>(std::min(launch_seconds / plan.step_seconds, loaded_bytes / step_bytes)), 1,
-                         epoch);
+  return std::clamp<u32>(static_cast<u32>(std::min(launch_seconds / plan.step_seconds, most_loaded_bytes / step_bytes)),
+                         1, epoch);
 }
 
 template <class Real>
@@ -47,10 +52,11 @@ LaunchGroup<Real>::LaunchGroup(const std::vector<const Job<Real>*>& jobs, const 
         .rule = method.rule, .run = jobs[net]->method.run, .slots_per_step = slots_per_step(method, plan)};
     arguments_[net].state = {.weights = nets_.weights(net), .operands = nets_.operands(net)};
   }
-  allocate_steps(method);
+  allocate_steps(method, net_count);
   allocate_state(method);
   if (std::holds_alternative<StreamedPlan>(plan.kind)) allocate_streamed(method);
-  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) allocate_warpgroups(warpgroup_layout(method.net, *teams));
+  if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind))
+    allocate_warpgroups(warpgroup_layout(method.net, *teams));
   std::vector<std::size_t> all(jobs.size());
   std::iota(all.begin(), all.end(), 0);
   keep_weights(all);
@@ -64,8 +70,16 @@ void LaunchGroup<Real>::allocate(std::size_t count, const Assign& assign) {
 }
 
 template <class Real>
-void LaunchGroup<Real>::allocate_steps(const Method& method) {
-  const std::size_t slots = std::size_t{max_steps_} * arguments_[0].steps.slots_per_step;
+void LaunchGroup<Real>::allocate_steps(const Method& method, std::size_t net_count) {
+  std::size_t slots = std::size_t{max_steps_} * arguments_[0].steps.slots_per_step;
+  // Loading takes half as long as the warpgroup plan's steps, so that plan gathers from rows that stay loaded.
+  std::size_t rows = 0;
+  for (const TrainArguments<Real>& net : arguments_) rows = std::max<std::size_t>(rows, net.steps.run.rows);
+  if (std::holds_alternative<WarpgroupPlan>(plan_.kind) &&
+      row_bytes(method.net, plan_) * static_cast<double>(rows * net_count) <= most_loaded_bytes) {
+    allocate<u32>(slots, [](auto& net, auto* at) { net.steps.order = at; });
+    slots = rows;
+  }
   allocate<char>(nets_.operand_bytes(slots, method.net.inputs()),
                  [](auto& net, auto* at) { net.steps.slots.inputs = at; });
   allocate<Real>(slots * method.net.labels(), [](auto& net, auto* at) { net.steps.slots.labels = at; });
@@ -101,7 +115,8 @@ template <class Real>
 void LaunchGroup<Real>::allocate_warpgroups(const WarpgroupLayout& layout) {
   allocate<char>(layout.image_bytes(), [](auto& net, auto* at) { net.state.image = at; });
   if (layout.plan.keeps_gradient) return;
-  const std::size_t bytes = nets_.operand_bytes(layout.plan.slots(), layout.units_before(layout.net.layers + 1));
+  const std::size_t bytes =
+      std::size_t{2} * layout.plan.planes * layout.plan.slots() * layout.units_before(layout.net.layers + 1);
   allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.values = at; });
   allocate<char>(bytes, [](auto& net, auto* at) { net.scratch.deltas = at; });
 }
@@ -111,6 +126,7 @@ void LaunchGroup<Real>::start_training(std::span<const StepRequest> requests) {
   std::vector<TrainArguments<Real>> nets(requests.size());
   for (std::size_t index = 0; index < requests.size(); ++index) {
     TrainArguments<Real>& net = nets[index] = arguments_[requests[index].net];
+    arguments_[requests[index].net].steps.has_rows = true;
     net.steps.range = requests[index].range;
     if (const double*& divisors = net.steps.range.divisors; divisors != nullptr) {
       if (!divisors_) divisors_.emplace(nets_.stream(), arguments_.size(), max_steps_);

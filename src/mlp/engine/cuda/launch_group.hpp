@@ -35,7 +35,7 @@ class LaunchGroup {
   // Allocates `count` items for each net, and passes `assign` each net's arguments and its share.
   template <class T, class Assign>
   void allocate(std::size_t count, const Assign& assign);
-  void allocate_steps(const Method& method);
+  void allocate_steps(const Method& method, std::size_t net_count);
   void allocate_state(const Method& method);
   void allocate_streamed(const Method& method);
   void allocate_warpgroups(const WarpgroupLayout& layout);

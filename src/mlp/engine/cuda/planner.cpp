@@ -290,7 +290,7 @@ std::vector<Plan> possible_plans(const Method& method, const GpuInfo& gpu, int r
     if (!is_plain || std::cmp_less_equal(net_count, residents / 2 * gpu.multiprocessors)) break;
     for (const int strips : {1, 2}) consider(chained_plan(method, share, base, strips, residents));
   }
-  if (gpu.compute_capability == 90 && base.operand_bytes == 2) {
+  if (gpu.compute_capability == 90 && real_bytes == 4) {
     const std::vector<WarpgroupChoice> choices =
         warpgroup_choices(method, share.multiprocessors(), share.shared_bytes());
     if (const auto best = choices.begin(); best != choices.end())

@@ -102,9 +102,9 @@ cuda::Program training_program(const Method& method, const Plan& plan) {
                  product_bounds(plan), "StreamedTrainer<Config>(arguments, launch.layers).run()");
   }
   if (const auto* teams = std::get_if<WarpgroupPlan>(&plan.kind)) {
-    const std::string numbers =
-        formatted("WarpgroupPlan{{{}, {}, {}, {}, {}, {}, {}, {}}}", teams->blocks, teams->teams, teams->team_size,
-                  teams->tile_rows, teams->tiles, teams->keeps_gradient, teams->parts, teams->weight_slots);
+    const std::string numbers = formatted("WarpgroupPlan{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", teams->blocks,
+                                          teams->teams, teams->team_size, teams->tile_rows, teams->tiles,
+                                          teams->keeps_gradient, teams->parts, teams->weight_slots, teams->planes);
     cuda::Program made = build("warpgroup_plan", shape_constants(net) + constant("plan", numbers),
                                formatted("{}, 1", teams->warpgroups() * cuda::warpgroup_size),
                                formatted("train_with_warpgroups<Config, {}Gradient<Config>>(arguments)",
@@ -157,7 +157,7 @@ void choose_warps(PredictionPlan& plan, const Architecture& net, const GpuInfo& 
   plan.warps = plan.warp_rows = 0;
   if (net.layers() > most_layers || net.parameters() > gpu.shared_memory_per_block) return;
   // Taller tiles read the weights less often, and more warps hide the wait for the rows.
-  for (const auto& [warps, rows] : {std::pair(16, 32), {12, 32}, {8, 32}, {12, 16}, {8, 16}, {4, 16}}) {
+  for (const auto& [warps, rows] : {std::pair(12, 32), {8, 32}, {12, 16}, {8, 16}, {4, 16}}) {
     plan.warp_rows = rows;
     if (std::cmp_greater(on_chip_layout(net, plan).bytes(warps), gpu.shared_memory_per_block)) continue;
     plan.warps = warps;

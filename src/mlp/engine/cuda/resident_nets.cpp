@@ -105,7 +105,11 @@ template <class Real>
 void ResidentNets<Real>::load_and_train(cuda::Kernel train, const LayerTable& layers,
                                         const std::vector<TrainArguments<Real>>& nets) {
   u32 slots = 0;
-  for (const auto& net : nets) slots = std::max(slots, net.steps.range.batches * net.steps.slots_per_step);
+  for (const auto& net : nets) {
+    const StepPlan<Real>& steps = net.steps;
+    slots = std::max({slots, steps.range.batches * steps.slots_per_step,
+                      steps.order != nullptr && !steps.has_rows ? steps.run.rows : 0});
+  }
   const LaunchArguments<TrainArguments<Real>> arguments{send(nets), layers};
   stream_.run(sized(load_, nets.size(), divide_up<u32>(slots, rows_per_load(shape_.inputs()))), arguments);
   train.launch.rows = static_cast<int>(nets.size());

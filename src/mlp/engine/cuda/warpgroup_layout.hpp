@@ -9,11 +9,12 @@ namespace kernfit::mlp::gpu {
 constexpr int strip_width = 64;
 constexpr int strip_square_bytes = strip_width * strip_width * 2;
 
-// Every fp16 matrix of the plan lies as strips of columns, one after another, each a `BlockedFactor`. Any rows of a strip
+// Each plane of a matrix lies as strips of columns, one after another, each a `BlockedFactor`. Any rows of a strip
 // are then one run of bytes, which a bulk copy can move. Both sizes are whole squares.
 struct StripMatrix {
   int rows;
   int columns;
+  int planes;
 
   KERNFIT_INLINE constexpr int strips() const { return divide_up(columns, strip_width); }
   KERNFIT_INLINE constexpr int width(int strip) const {
@@ -23,10 +24,12 @@ struct StripMatrix {
   KERNFIT_INLINE constexpr int pitch(int strip) const { return 16 * width(strip); }
   KERNFIT_INLINE constexpr int at(u32 row, u32 column) const {
     const u32 strip = column / strip_width;
-    return static_cast<int>(2 * (strip * strip_width * rows + column % strip_width / 8 * 64 + row % 8 * 8 + column % 8) +
-                            row / 8 * pitch(static_cast<int>(strip)));
+    return static_cast<int>(
+        2 * (strip * strip_width * rows + column % strip_width / 8 * 64 + row % 8 * 8 + column % 8) +
+        row / 8 * pitch(static_cast<int>(strip)));
   }
-  KERNFIT_INLINE constexpr int bytes() const { return 2 * rows * columns; }
+  KERNFIT_INLINE constexpr int plane_bytes() const { return 2 * rows * columns; }
+  KERNFIT_INLINE constexpr int bytes() const { return planes * plane_bytes(); }
 };
 
 struct WarpgroupPlan {
@@ -43,6 +46,8 @@ struct WarpgroupPlan {
   int parts = 1;
   // If not 0, the large layers' weights do not stay in shared memory, but pass through so many slots of each warpgroup.
   int weight_slots = 0;
+  // 1 for fp16 and 3 for f32.
+  int planes = 1;
 
   KERNFIT_INLINE constexpr int warpgroups() const { return teams * team_size; }
   KERNFIT_INLINE constexpr int slots() const { return tiles * tile_rows; }
@@ -50,7 +55,7 @@ struct WarpgroupPlan {
 
 constexpr int most_warpgroups = 4;
 constexpr int most_weight_slots = 6;
-// Each has a square of values and one of deltas.
+// Each has some rows of a strip of values, and of one of deltas.
 constexpr int gradient_slots = 3;
 
 // A "level" is a set of units: 0 the inputs, `layers` the outputs.
@@ -66,8 +71,8 @@ struct WarpgroupLayout {
     for (int below = 0; below < level; ++below) count += units(below);
     return count;
   }
-  KERNFIT_INLINE constexpr StripMatrix matrix(int layer) const { return {units(layer), units(layer + 1)}; }
-  KERNFIT_INLINE constexpr StripMatrix tile(int level) const { return {plan.tile_rows, units(level)}; }
+  KERNFIT_INLINE constexpr StripMatrix matrix(int layer) const { return {units(layer), units(layer + 1), plan.planes}; }
+  KERNFIT_INLINE constexpr StripMatrix tile(int level) const { return {plan.tile_rows, units(level), plan.planes}; }
   // How many of a level's strips each warpgroup of a team may have.
   KERNFIT_INLINE constexpr int rounds(int level) const { return divide_up(tile(level).strips(), plan.team_size); }
   // Of a product that gives a layer's outputs, or their gradient.
@@ -75,7 +80,8 @@ struct WarpgroupLayout {
     return layer + 1 == net.layers && net.sizes[net.layers] <= 8 ? 8 : units(layer + 1);
   }
 
-  // The "image" is the net as this plan reads it: the biases in f32, the weights that stay on chip, and then the others.
+  // The "image" is the net as this plan reads it: the biases in f32, the weights that stay on chip, and then the
+  // others.
   KERNFIT_INLINE constexpr bool is_streamed(int layer) const {
     return plan.weight_slots > 0 && layer + 1 < net.layers && matrix(layer).bytes() > 2 * strip_square_bytes;
   }
@@ -99,7 +105,7 @@ struct WarpgroupLayout {
       const int backward = layer > 0 ? rounds(layer) * tile(layer + 1).strips() : 0;
       if (is_streamed(layer)) count += rounds(layer + 1) * tile(layer).strips() + backward;
     }
-    return count;
+    return count * plan.planes;
   }
 
   // A thread's sums of the gradient: for each layer those of the weights, then four for each strip of biases.
@@ -116,28 +122,40 @@ struct WarpgroupLayout {
     return count;
   }
 
-  // A team's memory has two buffers of inputs and two of labels. Each later level has one for its values and then its
-  // deltas, and a hidden one may have another for its slopes.
-  KERNFIT_INLINE constexpr int labels() const { return 2 * tile(0).bytes(); }
+  // Of one of the second phase's slots.
+  KERNFIT_INLINE constexpr StripMatrix gradient_factor() const {
+    return {plan.planes == 1 ? strip_width : plan.warpgroups() > 2 ? 16 : 32, strip_width, plan.planes};
+  }
+
+  // A team's memory has two buffers of inputs, one for them to arrive in if they are f32, and two of labels. Each later
+  // level has one for its values and then its deltas, and a hidden one may have another for its slopes.
+  KERNFIT_INLINE constexpr int whole_inputs() const { return 2 * tile(0).bytes(); }
+  KERNFIT_INLINE constexpr int labels() const {
+    return whole_inputs() + (plan.planes > 1 ? 2 * tile(0).plane_bytes() : 0);
+  }
   KERNFIT_INLINE constexpr int label_bytes() const { return plan.tile_rows * label_count * 4; }
   KERNFIT_INLINE constexpr int values(int level) const {
     int start = labels() + 2 * label_bytes();
-    for (int below = 1; below < level; ++below) start += tile(below).bytes() * (keeps_slopes && below < net.layers ? 2 : 1);
+    for (int below = 1; below < level; ++below)
+      start += tile(below).bytes() * (keeps_slopes && below < net.layers ? 2 : 1);
     return start;
   }
   KERNFIT_INLINE constexpr int team_bytes() const { return values(net.layers + 1); }
 
-  // Shared memory starts with what lasts: the barriers, a factor of ones, and each warpgroup's list of streamed squares.
+  // Shared memory starts with what lasts: the barriers, a factor of ones, and each warpgroup's list of streamed
+  // squares.
   static constexpr int ones = 384;
-  static constexpr int square_lists = ones + 256;
+  static constexpr int square_lists = ones + 128;
   // The rest serves the passes, and then the gradient.
-  KERNFIT_INLINE constexpr int image() const { return round_up(square_lists + plan.warpgroups() * streamed_squares() * 8, 128); }
+  KERNFIT_INLINE constexpr int image() const {
+    return round_up(square_lists + plan.warpgroups() * streamed_squares() * 8, 128);
+  }
   KERNFIT_INLINE constexpr int team(int number) const { return image() + resident_bytes() + number * team_bytes(); }
   KERNFIT_INLINE constexpr int weight_ring(int warpgroup) const {
     return team(plan.teams) + warpgroup * plan.weight_slots * strip_square_bytes;
   }
   KERNFIT_INLINE constexpr int gradient_ring(int warpgroup) const {
-    return image() + warpgroup * gradient_slots * 2 * strip_square_bytes;
+    return image() + warpgroup * gradient_slots * 2 * gradient_factor().bytes();
   }
   KERNFIT_INLINE constexpr int bytes() const {
     const int exchanged = (plan.teams - 1) * plan.team_size * cuda::warpgroup_size * first_sum(net.layers) * 4;

@@ -19,17 +19,21 @@ constexpr double join_cycles = 1500;
 // The tensor cores wait on shared memory, so a tile's work is counted in its bytes.
 double tile_bytes(const WarpgroupLayout& layout) {
   const double rows = layout.plan.tile_rows;
+  const double products = layout.plan.planes * (layout.plan.planes + 1) / 2.0;
   double bytes = 0;
   for (int layer = 0; layer < layout.net.layers; ++layer) {
     const StripMatrix in = layout.tile(layer);
     const StripMatrix out = layout.tile(layer + 1);
     // Short rows leave it to the tensor cores' own rate.
-    const double per_term = std::max(2 * (strip_width + rows), 4 * rows);
-    bytes += layer + 1 < layout.net.layers ? per_term * out.strips() * in.columns + out.bytes() : in.bytes();
+    const double per_term = products * std::max(2 * (strip_width + rows), 4 * rows);
+    bytes += layer + 1 < layout.net.layers ? per_term * out.strips() * in.columns + out.bytes()
+                                           : products * in.plane_bytes();
     if (layer > 0) bytes += per_term * in.strips() * out.columns + 2 * in.bytes();
-    bytes += layout.plan.keeps_gradient
-                 ? 2 * rows * (in.strips() * (out.strips() * strip_width + out.columns) + 72 * out.strips())
-                 : in.bytes() + out.bytes();
+    bytes +=
+        layout.plan.keeps_gradient
+            ? 2 * rows *
+                  (products * in.strips() * (out.strips() * strip_width + out.columns) + 72 * out.planes * out.strips())
+            : in.bytes() + out.bytes();
   }
   return bytes;
 }
@@ -41,11 +45,14 @@ double pass_cycles(const Method& method, const WarpgroupLayout& layout, double c
   const double per_unit = method.net.activation != Activation::relu || method.run.dropout > 0 ? 10 : 3;
   double waiting = 0;
   for (int level = 1; level < layout.net.layers; ++level)
-    waiting += layout.rounds(level) * ((plan.keeps_gradient ? 3 : 2) * stage_cycles + per_unit * plan.tile_rows);
+    waiting += layout.rounds(level) *
+               ((plan.keeps_gradient ? 3 : 2) * stage_cycles + (per_unit + 4 * (plan.planes - 1)) * plan.tile_rows);
+  waiting += layout.streamed_squares() * stage_cycles / 2;
   const double streamed = 1.0 * layout.streamed_squares() * plan.team_size * strip_square_bytes;
   const int in_block = divide_up(plan.tiles, plan.blocks);
   const double on_chip = std::max(turns * (busy + waiting + 2 * stage_cycles), in_block * busy) + 0.2 * in_block * busy;
-  const double stored = plan.keeps_gradient ? 0 : 4.0 * plan.slots() * layout.units_before(layout.net.layers);
+  const double stored =
+      plan.keeps_gradient ? 0 : 4.0 * plan.planes * plan.slots() * layout.units_before(layout.net.layers);
   const double moved =
       std::min(plan.tiles, plan.blocks) * layout.resident_bytes() + 0.8 * plan.tiles * streamed + stored;
   return std::max({on_chip, in_block * streamed / cache_bytes_per_cycle, moved / chip_rate}) +
@@ -61,10 +68,11 @@ double gradient_cycles(const WarpgroupLayout& layout, double chip_rate) {
            1.6 * plan.blocks * bytes / chip_rate + 8 * bytes / plan.blocks / crowded_bytes_per_cycle;
   }
   const int jobs = layout.first_square(layout.net.layers) * plan.parts;
-  const double job_bytes = 4.0 * strip_width * plan.slots() / plan.parts + 12 * strip_square_bytes;
+  const double job_bytes = 4.0 * plan.planes * strip_width * plan.slots() / plan.parts + 12 * strip_square_bytes;
   const double reading = std::max(divide_up(jobs, plan.blocks) * (job_bytes / cache_bytes_per_cycle + 4 * stage_cycles),
                                   jobs * job_bytes / chip_rate);
-  return reading + 2 * barrier + 4 * stage_cycles +
+  // Later jobs wait for the optimiser's state to be written.
+  return reading + 2 * barrier + (8 * divide_up(jobs, plan.blocks) - 4) * stage_cycles +
          (plan.parts > 1 ? barrier + (plan.parts + 6) * bytes / plan.blocks / cache_bytes_per_cycle : 0);
 }
 
@@ -105,7 +113,8 @@ std::vector<WarpgroupChoice> warpgroup_choices(const Method& method, int multipr
       std::ranges::max(net.sizes) > most_units)
     return choices;
   const double chip_rate = crowded_bytes_per_cycle * multiprocessors;
-  const auto consider = [&](const WarpgroupPlan& teams) {
+  const auto consider = [&](WarpgroupPlan teams) {
+    teams.planes = method.allows_half ? 1 : 3;
     WarpgroupLayout layout = warpgroup_layout(net, spread(method, teams, multiprocessors));
     const auto fits = [&] { return std::cmp_less_equal(layout.bytes(), shared_bytes); };
     // Streamed weights need a few slots to keep the copies going.
@@ -115,9 +124,12 @@ std::vector<WarpgroupChoice> warpgroup_choices(const Method& method, int multipr
   };
   for (const int rows : {16, 32, 48, 64, 96, 128}) {
     for (const int size : {1, 2, 4}) {
-      consider({.teams = most_warpgroups / size, .team_size = size, .tile_rows = rows});
-      for (int teams = 1; teams * size <= most_warpgroups; ++teams)
+      for (int teams = 1; teams * size <= most_warpgroups; ++teams) {
         consider({.teams = teams, .team_size = size, .tile_rows = rows, .keeps_gradient = true});
+        // The second phase wants all the warpgroups, but three planes may leave room for only half.
+        if (teams * size == most_warpgroups || (teams * size == most_warpgroups / 2 && !method.allows_half))
+          consider({.teams = teams, .team_size = size, .tile_rows = rows});
+      }
     }
   }
   std::ranges::stable_sort(choices, {}, &WarpgroupChoice::cycles);

@@ -21,6 +21,14 @@ __device__ __forceinline__ void start_copy(void* to, const void* from, bool pres
   }
 }
 
+// The same for 4 bytes, from sm_80 on.
+__device__ __forceinline__ void start_word_copy(void* to, const void* from, bool present) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;"
+               :
+               : "r"(shared_address(to)), "l"(from), "r"(present ? 4 : 0)
+               : "memory");
+}
+
 // Makes one group of the copies that this thread has started since the last call.
 __device__ __forceinline__ void end_copy_group() {
   if constexpr (KERNFIT_CAPABILITY >= 80) asm volatile("cp.async.commit_group;" : : : "memory");

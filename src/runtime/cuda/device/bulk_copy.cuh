@@ -45,7 +45,9 @@ class PhaseBarrier {
 
 // The copy engine and the warpgroups' products reach memory by a path of their own. These order their accesses after
 // the ordinary ones that this thread has made or seen.
-__device__ __forceinline__ void fence_shared_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+__device__ __forceinline__ void fence_shared_for_async() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 __device__ __forceinline__ void fence_for_async() { asm volatile("fence.proxy.async;" ::: "memory"); }
 
 // Here and below, addresses and lengths are multiples of 16.

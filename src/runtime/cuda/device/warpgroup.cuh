@@ -1,7 +1,8 @@
 // Hopper's warpgroups: four warps that multiply matrices straight from shared memory.
 #pragma once
 
-#include "runtime/cuda/device/warp_product.cuh"
+#include "runtime/cuda/device/threads.cuh"
+#include "runtime/cuda/tile_shapes.hpp"
 
 namespace kernfit::cuda {
 

@@ -134,8 +134,7 @@ class GridUpdate {
     }
     barrier_.sync();
     constexpr int lanes = lanes_per_quad(count, Config::blocks, Config::blocks * Config::copies, Config::threads);
-    apply_partial_gradients<Config, Config::blocks, lanes>(state_, optimizer, count,
-                                                                      Memory::first_global_bias);
+    apply_partial_gradients<Config, Config::blocks, lanes>(state_, optimizer, count, Memory::first_global_bias);
     barrier_.sync();
     Memory::start_loading_weights(state_.operands);
   }

@@ -5,18 +5,13 @@
 
 namespace kernfit::mlp::gpu {
 
-constexpr u32 no_sample = ~0U;
-
 // A block's work of filling some slots, at most one for each thread.
 template <class Config>
 class RowLoader {
   using Real = typename Config::Real;
   using Operand = typename Config::Operand;
-#ifndef KF_FLIGHT
-#define KF_FLIGHT 8
-#endif
   // Shuffled rows come from all over memory, so each thread waits for several at once.
-  static constexpr int rows_in_flight = KF_FLIGHT;
+  static constexpr int rows_in_flight = 8;
 
  public:
   __device__ RowLoader(const RowSource<Real>& source, int inputs)
@@ -30,10 +25,6 @@ class RowLoader {
   __device__ void load(u32 place, u32 count, const LoadedRows<Real>& to, u64 first_slot) const {
     const u32 sample = place == no_sample || source_.rows == nullptr ? place : in_global_memory(source_.rows)[place];
     samples()[threadIdx.x] = sample;
-#ifdef KF_PRE
-    for (int at = 0; at < lesser(source_.width, 64) + 7; at += 8)
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(row_of(sample) + lesser(at, source_.width - 1)));
-#endif
     __syncthreads();
     if (first_row_ < down_)
       load_inputs(count, in_global_memory(static_cast<Operand*>(to.inputs)) + first_slot * columns_);
@@ -65,6 +56,8 @@ class RowLoader {
                             Operand* __restrict__ to) const {
 #pragma unroll 1
     for (u32 first = first_row_; first < count; first += rows_in_flight * down_) {
+      // Past the end they repeat the last row. With a branch instead, the compiler would make each load wait for the
+      // last.
       Pair<Real> values[rows_in_flight];
 #pragma unroll
       for (int turn = 0; turn < rows_in_flight; ++turn) {
@@ -73,8 +66,7 @@ class RowLoader {
       }
 #pragma unroll
       for (int turn = 0; turn < rows_in_flight; ++turn) {
-        const u32 row = first + turn * down_;
-        if (row >= count) break;
+        const u32 row = lesser(first + turn * down_, count - 1);
         const Pair<Real> inputs{make_input<MayBeCategory>(left.rule, values[turn][0]),
                                 make_input<MayBeCategory>(right.rule, values[turn][1])};
         store_as(to + static_cast<u64>(row) * columns_, samples()[row] == no_sample ? Pair<Real>{} : inputs);

@@ -32,12 +32,20 @@ __device__ void load_steps(const TrainArguments<Real>& arguments, const LayerTab
   const RowOrder order(steps.run, steps.range.epoch);
   const u32 height = rows_per_load(layers.entries[0].inputs);
   const u32 slots = batches * steps.slots_per_step;
-  for (u32 top = block_index() * height; top < slots; top += block_count() * height) {
-    const u32 count = lesser(height, slots - top);
-    const u32 batch = steps.range.first_batch + (top + thread_index()) / steps.slots_per_step;
-    const u32 slot = (top + thread_index()) % steps.slots_per_step;
-    const bool is_filled = thread_index() < count && slot < steps.run.rows_in_batch(batch);
-    loader.load(is_filled ? order(batch * steps.run.batch + slot) : no_sample, count, steps.slots, top);
+  const auto place_of = [&](u32 slot) {
+    const u32 batch = steps.range.first_batch + slot / steps.slots_per_step;
+    const u32 within = slot % steps.slots_per_step;
+    return within < steps.run.rows_in_batch(batch) ? order(batch * steps.run.batch + within) : no_sample;
+  };
+  const bool keeps_rows = steps.order != nullptr;
+  for (u32 slot = block_index() * product_threads + thread_index(); keeps_rows && slot < slots;
+       slot += block_count() * product_threads)
+    steps.order[slot] = place_of(slot);
+  const u32 rows = !keeps_rows ? slots : steps.has_rows ? 0 : steps.run.rows;
+  for (u32 top = block_index() * height; top < rows; top += block_count() * height) {
+    const u32 count = lesser(height, rows - top);
+    const u32 own = top + thread_index();
+    loader.load(thread_index() >= count ? no_sample : keeps_rows ? own : place_of(own), count, steps.slots, top);
   }
 }
 

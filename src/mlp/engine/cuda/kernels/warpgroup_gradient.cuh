@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mlp/engine/cuda/kernels/state.cuh"
-#include "mlp/engine/cuda/kernels/warpgroup_memory.cuh"
+#include "mlp/engine/cuda/kernels/warpgroup_team.cuh"
 
 namespace kernfit::mlp::gpu {
 
@@ -32,15 +32,12 @@ class RegisterGradient {
   template <int Level>
   __device__ __forceinline__ void deltas_ready(int) {
     constexpr int layer = Level - 1;
-    const char* const deltas = team_.template values<Level>();
     run_products(sums_, [&] {
       for_own_weights<layer>([&]<int Columns>(float* sums, int strip, int output_strip) {
         start_product<Columns, Team::rows>(sums, strip_of<layer>(strip), strip_of<Level>(output_strip));
       });
-      for_own_biases<layer>([&](float* sums, int strip) {
-        constexpr StripMatrix tile = tile_of<Config, Level>();
-        start_bias_product<Team::rows>(sums, deltas, tile.at(0, strip * strip_width), tile.pitch(strip));
-      });
+      for_own_biases<layer>(
+          [&](float* sums, int strip) { start_bias_product<Team::rows>(sums, strip_of<Level>(strip)); });
     });
   }
 
@@ -54,10 +51,8 @@ class RegisterGradient {
  private:
   // A warpgroup that has no strip in the last round repeats another's, as a branch would stall the products.
   template <int Level>
-  __device__ __forceinline__ BlockedFactor<Terms::down_columns> strip_of(int strip) const {
-    constexpr StripMatrix tile = tile_of<Config, Level>();
-    strip = lesser(strip, tile.strips() - 1);
-    return {team_.template values<Level>(), tile.at(0, strip * strip_width), tile.pitch(strip)};
+  __device__ __forceinline__ auto strip_of(int strip) const {
+    return team_.template factor<Level, Terms::down_columns>(lesser(strip, tile_of<Config, Level>().strips() - 1));
   }
 
   // Calls `visit<columns>(sums, strip of inputs, strip of outputs)`.
@@ -81,15 +76,15 @@ class RegisterGradient {
     constexpr int rounds = KERNFIT_LAYOUT(rounds(Layer + 1));
 #pragma unroll
     for (int round = 0; round < rounds; ++round) {
-      visit(sums_ + KERNFIT_LAYOUT(first_sum(Layer + 1)) - 4 * (rounds - round),
-            lesser(round * Team::size + team_.rank(), tile_of<Config, Layer + 1>().strips() - 1));
+      visit(sums_ + KERNFIT_LAYOUT(first_sum(Layer + 1)) - 4 * (rounds - round), round * Team::size + team_.rank());
     }
   }
 
   // Into the first team's sums.
   __device__ __forceinline__ void join_teams() {
     const auto place = [](int team, int at) {
-      return shared_memory<float>(KERNFIT_LAYOUT(image())) + ((team - 1) * count + at) * Team::threads + 4 * Team::thread();
+      return shared_memory<float>(KERNFIT_LAYOUT(image())) + ((team - 1) * count + at) * Team::threads +
+             4 * Team::thread();
     };
     __syncthreads();
     if (team_.number() > 0) {
@@ -123,15 +118,14 @@ class RegisterGradient {
         }
       }
     });
-    int strip = team_.rank();
-    for_own_biases<Layer>([&](const float* sums, int) {
-      // Each column of the product has the same sums.
+    for_own_biases<Layer>([&](const float* sums, int strip) {
+    // Each column of the product has the same sums.
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         const int output = strip * strip_width + first_warp_row() + lane_row() + 8 * half;
-        if (lane_column() == 0 && output < columns) partial[KERNFIT_LAYOUT(net.biases(Layer)) + output] = sums[2 * half];
+        if (lane_column() == 0 && output < columns)
+          partial[KERNFIT_LAYOUT(net.biases(Layer)) + output] = sums[2 * half];
       }
-      strip += Team::size;
     });
   }
 

@@ -18,6 +18,8 @@ class TilePasses {
   static constexpr int last_layer = Config::layers - 1;
   // A lane's part of a strip. Each eight are a square of rows.
   using Sums = float[rows / 2];
+  static constexpr int planes = Config::plan.planes;
+  using Square = SplitPair<planes>[4];
 
  public:
   // `first_row` counts within the batch.
@@ -64,20 +66,34 @@ class TilePasses {
     }
     // Of a lane's sum of this number.
     __device__ int unit(int sum) const { return first_ + lane_row() + sum / 2 % 2 * 8; }
-    __device__ u32 values(int number) const { return address_ + number * square_bytes_; }
-    __device__ u32 slopes(int number) const { return values(number) + tile_of<Config, Level>().bytes(); }
+
+    // `number` counts the squares of rows. The slopes lie after the values.
+    __device__ __forceinline__ void store(int number, const Square& pairs, bool are_slopes = false) const {
+#pragma unroll
+      for (int plane = 0; plane < planes; ++plane)
+        store_transposed(address(number, plane, are_slopes),
+                         {pairs[0][plane], pairs[1][plane], pairs[2][plane], pairs[3][plane]});
+    }
+    template <int Planes>
+    __device__ __forceinline__ void load(int number, Square& pairs, bool are_slopes) const {
+#pragma unroll
+      for (int plane = 0; plane < Planes; ++plane) {
+        const Quad<u32> loaded = load_matrices<4, true>(address(number, plane, are_slopes));
+#pragma unroll
+        for (int part = 0; part < 4; ++part) pairs[part][plane] = loaded[part];
+      }
+    }
 
    private:
+    __device__ u32 address(int number, int plane, bool are_slopes) const {
+      return address_ + number * square_bytes_ +
+             (plane + (are_slopes ? planes : 0)) * tile_of<Config, Level>().plane_bytes();
+    }
+
     int first_;
     int square_bytes_;
     u32 address_;
   };
-
-  // All ones in each half that is above 0.
-  __device__ __forceinline__ static u32 are_positive(u32 halves) {
-    asm("set.gt.u32.f16x2 %0, %0, %1;" : "+r"(halves) : "r"(0));
-    return halves;
-  }
 
   template <int Layer>
   __device__ __forceinline__ void forward(int strip) {
@@ -85,12 +101,12 @@ class TilePasses {
     const float biases[]{weights_.template biases<Layer>()[own.unit(0)],
                          weights_.template biases<Layer>()[own.unit(2)]};
     Sums sums;
-    weights_.template multiply<Layer, Direction::forward>(sums, strip, team_.template values<Layer>());
+    weights_.template multiply<Layer, Direction::forward>(sums, strip, team_);
     if (!own.exist()) return;
 #pragma unroll
     for (int number = 0; number < rows / square; ++number) {
-      Quad<u32> values;
-      Quad<u32> slopes;
+      Square values;
+      Square slopes;
 #pragma unroll
       for (int part = 0; part < 4; ++part) {
         const int at = 8 * number + 2 * part;
@@ -100,12 +116,13 @@ class TilePasses {
                                         first_row_ + at / 4 * 8 + lane_column() + i, own.unit(at));
         };
         const Sloped<Pack<float, 1>> units[]{activated(0), activated(1)};
-        values[part] = is_relu<Config> && !Config::has_dropout ? pack_ramps(pair[0], pair[1])
-                                                               : pack_halves(units[0].value[0], units[1].value[0]);
-        slopes[part] = pack_halves(units[0].slope[0], units[1].slope[0]);
+        values[part] = split_pair<planes>(units[0].value[0], units[1].value[0]);
+        if constexpr (planes == 1 && is_relu<Config> && !Config::has_dropout)
+          values[part] = {pack_ramps(pair[0], pair[1])};
+        slopes[part] = split_pair<planes>(units[0].slope[0], units[1].slope[0]);
       }
-      store_transposed(own.values(number), values);
-      if constexpr (!is_relu<Config>) store_transposed(own.slopes(number), slopes);
+      own.store(number, values);
+      if constexpr (!is_relu<Config>) own.store(number, slopes, true);
     }
   }
 
@@ -115,15 +132,10 @@ class TilePasses {
     float logits[columns / 2];
     run_products(logits, [&] {
       for_each_constant<tile_of<Config, last_layer>().strips()>([&](auto piece) {
-        constexpr StripMatrix inputs = tile_of<Config, last_layer>();
-        constexpr StripMatrix matrix = matrix_of<Config, last_layer>();
         constexpr int k = decltype(piece)::value;
-        start_product<columns, inputs.width(k), (k > 0)>(
-            logits,
-            BlockedFactor<Terms::along_rows>(team_.template values<last_layer>(), inputs.at(top, k * strip_width),
-                                             inputs.pitch(k)),
-            BlockedFactor<Terms::down_columns>(weights_.template matrix<last_layer>(), matrix.at(k * strip_width, 0),
-                                               matrix.pitch(0)));
+        start_product<columns, tile_of<Config, last_layer>().width(k), (k > 0)>(
+            logits, team_.template factor<last_layer, Terms::along_rows>(k, top),
+            weights_.template factor<last_layer, Terms::down_columns>(0, k * strip_width));
       });
     });
     if (top + first_warp_row() >= rows) return 0;
@@ -148,8 +160,8 @@ class TilePasses {
                                                     [&](int at, float delta) { deltas[at] = delta; });
 #pragma unroll
     for (int part = 0; part < outputs.columns / 8; ++part) {
-      *reinterpret_cast<u32*>(team_.template values<Config::layers>() + outputs.at(row, 8 * part + lane_column())) =
-          pack_halves(deltas[2 * part], deltas[2 * part + 1]);
+      store_split<planes>(team_.template values<Config::layers>() + outputs.at(row, 8 * part + lane_column()),
+                          outputs.plane_bytes(), Pair<float>{deltas[2 * part], deltas[2 * part + 1]});
     }
     return loss;
   }
@@ -158,28 +170,30 @@ class TilePasses {
   template <int Layer>
   __device__ __forceinline__ void backward(int strip) {
     Sums sums;
-    weights_.template multiply<Layer, Direction::backward>(sums, strip, team_.template values<Layer + 1>());
+    weights_.template multiply<Layer, Direction::backward>(sums, strip, team_);
     gradient_.release_values();
     sync_warpgroup();
     const OwnUnits<Layer> own(team_, strip);
     if (!own.exist()) return;
     const float gain = Config::has_dropout ? dropout_.gain() : 1;
-    Quad<u32> stored[rows / square];
+    // ReLU's slope is the sign of its value's first plane.
+    Square stored[rows / square];
 #pragma unroll
     for (int number = 0; number < rows / square; ++number)
-      stored[number] = load_matrices<4, true>(is_relu<Config> ? own.values(number) : own.slopes(number));
+      own.template load<is_relu<Config> ? 1 : planes>(number, stored[number], !is_relu<Config>);
 #pragma unroll
     for (int number = 0; number < rows / square; ++number) {
-      Quad<u32> deltas;
+      Square deltas;
 #pragma unroll
       for (int part = 0; part < 4; ++part) {
         const float* const pair = sums + 8 * number + 2 * part;
-        const Pair<float> slopes = unpack_halves(stored[number][part]);
-        deltas[part] = is_relu<Config>
-                           ? pack_halves(pair[0] * gain, pair[1] * gain) & are_positive(stored[number][part])
-                           : pack_halves(pair[0] * slopes[0], pair[1] * slopes[1]);
+        const Pair<float> slopes = is_relu<Config> ? Pair<float>{gain, gain} : join_pair(stored[number][part]);
+        deltas[part] = split_pair<planes>(pair[0] * slopes[0], pair[1] * slopes[1]);
+#pragma unroll
+        for (int plane = 0; is_relu<Config> && plane < planes; ++plane)
+          deltas[part][plane] &= are_positive<planes>(stored[number][part][0]);
       }
-      store_transposed(own.values(number), deltas);
+      own.store(number, deltas);
     }
   }
 

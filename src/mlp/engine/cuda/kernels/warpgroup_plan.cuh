@@ -1,4 +1,4 @@
-// Plan 5, for fp16 on Hopper: teams of warpgroups take tiles of rows through the whole net and back, with the products
+// Plan 5, for Hopper: teams of warpgroups take tiles of rows through the whole net and back, with the products
 // straight from shared memory. The grid meets only to make the gradient and the new weights.
 //
 // Config adds `plan`, a WarpgroupPlan.
@@ -14,18 +14,19 @@ namespace kernfit::mlp::gpu {
 template <class Config>
 __device__ void make_image(const StatePointers<float>& state) {
   const int threads = static_cast<int>(blockDim.x);
-  for (int at = 4 * (block_index() * threads + thread_index()); at < KERNFIT_LAYOUT(net.count()); at += 4 * block_count() * threads)
+  for (int at = 4 * (block_index() * threads + thread_index()); at < KERNFIT_LAYOUT(net.count());
+       at += 4 * block_count() * threads)
     store_in_image<Config>(state.image, at, load_as<float, 4>(state.weights + at));
 }
 
 // Out of line, so that the optimiser and its addresses take no registers during the passes.
 template <class Config, int Parts>
 __device__ __noinline__ void update_weights(const StatePointers<float>& state, StepUpdater<Config>& optimizer) {
-      constexpr int count = KERNFIT_LAYOUT(net.count());
-      constexpr int lanes = lanes_per_quad(count, Parts, Config::plan.blocks, Config::plan.warpgroups() * warpgroup_size);
-      apply_partial_gradients<Config, Parts, lanes>(
-          state, optimizer, count, KERNFIT_LAYOUT(net.biases(0)),
-          [&](int at, const Quad<float>& values) { store_in_image<Config>(state.image, at, values); });
+  constexpr int count = KERNFIT_LAYOUT(net.count());
+  constexpr int lanes = lanes_per_quad(count, Parts, Config::plan.blocks, Config::plan.warpgroups() * warpgroup_size);
+  apply_partial_gradients<Config, Parts, lanes>(
+      state, optimizer, count, KERNFIT_LAYOUT(net.biases(0)),
+      [&](int at, const Quad<float>& values) { store_in_image<Config>(state.image, at, values); });
 }
 
 template <class Config, class Gradient>
@@ -33,12 +34,13 @@ __device__ __forceinline__ void train_with_warpgroups(const TrainArguments<float
   using Team = TileTeam<Config>;
   const StepPlan<float>& steps = arguments.steps;
   const StatePointers<float>& state = arguments.state;
-  Team team;
+  Team team(steps);
   WeightSupply<Config> weights(team, state.image);
   Gradient gradient(team, arguments);
   StepUpdater<Config> optimizer(arguments.constants);
   GridBarrier barrier(steps.arrivals);
-  if (thread_index() < warpgroup_size) shared_memory<Half>(WarpgroupLayout::ones)[thread_index()] = {half_one};
+  if (thread_index() < 8 * 8)
+    shared_memory<unsigned short>(WarpgroupLayout::ones)[thread_index()] = plane_one<Config::plan.planes>;
   fence_shared_for_async();
   team.start_loading(steps, 0, team.first_tile());
   make_image<Config>(state);
@@ -48,7 +50,8 @@ __device__ __forceinline__ void train_with_warpgroups(const TrainArguments<float
     const StepScale<float> scale = steps.scales[step];
     const Dropout<float> dropout(steps.run, steps.range.first_step(steps.run) + step);
     gradient.begin_step();
-    if (block_index() < Team::tiles) weights.begin_step(step, divide_up(Team::tiles - team.first_tile(), Team::tile_stride));
+    if (block_index() < Team::tiles)
+      weights.begin_step(step, divide_up(Team::tiles - team.first_tile(), Team::tile_stride));
 #pragma unroll 1
     for (int tile = team.first_tile(); tile < Team::tiles; tile += Team::tile_stride) {
       gradient.release_tile();

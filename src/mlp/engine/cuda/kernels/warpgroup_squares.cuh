@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mlp/engine/cuda/kernels/state.cuh"
-#include "mlp/engine/cuda/kernels/warpgroup_memory.cuh"
+#include "mlp/engine/cuda/kernels/warpgroup_team.cuh"
 #include "runtime/cuda/device/copy_ring.cuh"
 
 namespace kernfit::mlp::gpu {
@@ -14,17 +14,22 @@ class SquareGradient {
   static constexpr int warpgroups = Config::plan.warpgroups();
   static constexpr int parts = Config::plan.parts;
   static constexpr int side = strip_width;
-  static constexpr int ring_bytes = gradient_slots * 2 * strip_square_bytes;
+  static constexpr int planes = Config::plan.planes;
+  static constexpr int slot_rows = KERNFIT_LAYOUT(gradient_factor().rows);
+  static constexpr int plane_bytes = KERNFIT_LAYOUT(gradient_factor().plane_bytes());
+  static constexpr int slot_bytes = 2 * planes * plane_bytes;
   // Of a warpgroup's sums in shared memory, whose last row is the biases.
   static constexpr int sums_stride = side + 8;
-  static constexpr int quads_each = divide_up((side + 1) * side / 4, warpgroups * warpgroup_size);
+  static constexpr int quads_each = divide_up((side + 1) * side / 4, warpgroups* warpgroup_size);
 
  public:
   // With one part, the squares go straight to the optimiser.
   static constexpr int partial_gradients = parts > 1 ? parts : 0;
 
   __device__ SquareGradient(const Team& team, const TrainArguments<float>& arguments)
-      : team_(team), arguments_(arguments), ring_(ring_memory(team.warpgroup()), WarpgroupBarriers::get().gradient[team.warpgroup()]) {}
+      : team_(team),
+        arguments_(arguments),
+        ring_(ring_memory(team.warpgroup()), WarpgroupBarriers::get().gradient[team.warpgroup()]) {}
 
   __device__ void begin_step() const {}
 
@@ -54,7 +59,8 @@ class SquareGradient {
     }
     barrier.sync();
 #pragma unroll 1
-    for (int job = block_index(); job < squares * parts; job += block_count()) make(square_at(job % squares), job / squares, optimizer);
+    for (int job = block_index(); job < squares * parts; job += block_count())
+      make(square_at(job % squares), job / squares, optimizer);
   }
 
  private:
@@ -85,7 +91,7 @@ class SquareGradient {
   };
 
   __device__ static char* ring_memory(int warpgroup) {
-    return shared_memory<char>(KERNFIT_LAYOUT(gradient_ring(0)) + warpgroup * ring_bytes);
+    return shared_memory<char>(KERNFIT_LAYOUT(gradient_ring(0)) + warpgroup * gradient_slots * slot_bytes);
   }
   __device__ static int own_quad(int turn) { return turn * warpgroups * warpgroup_size + thread_index(); }
 
@@ -93,18 +99,24 @@ class SquareGradient {
   __device__ __forceinline__ static Column column_of(int strip) {
     return {KERNFIT_LAYOUT(units_before(Level)) + strip * side, tile_of<Config, Level>().width(strip)};
   }
-  __device__ __forceinline__ static char* address(void* scratch, Column column, int row) {
+  __device__ __forceinline__ static char* address(void* scratch, Column column, int plane, int row) {
+    const u64 units_before = column.units_before * planes + plane * column.width;
     return static_cast<char*>(scratch) +
-           2 * (static_cast<u64>(column.units_before) * KERNFIT_LAYOUT(plan.slots()) + static_cast<u64>(row) * column.width);
+           2 * (units_before * KERNFIT_LAYOUT(plan.slots()) + static_cast<u64>(row) * column.width);
   }
 
   template <int Level>
   __device__ __forceinline__ void store(void* scratch, int first_row) const {
     if (index_in_warpgroup() != 0) return;
     team_.template for_own_strips<Level>([&](int strip) {
+      constexpr StripMatrix tile = tile_of<Config, Level>();
       const Column column = column_of<Level>(strip);
-      start_bulk_store(address(scratch, column, first_row), team_.template values<Level>() + tile_of<Config, Level>().at(0, strip * side),
-                       2 * Team::rows * column.width);
+#pragma unroll
+      for (int plane = 0; plane < planes; ++plane) {
+        start_bulk_store(address(scratch, column, plane, first_row),
+                         team_.template values<Level>() + plane * tile.plane_bytes() + tile.at(0, strip * side),
+                         2 * tile.rows * column.width);
+      }
     });
     end_store_group();
   }
@@ -148,7 +160,8 @@ class SquareGradient {
       Quad<float> sums{};
 #pragma unroll
       for (int warpgroup = 0; warpgroup < warpgroups; ++warpgroup) {
-        sums += load_as<float, 4>(reinterpret_cast<const float*>(ring_memory(warpgroup)) + quad / (side / 4) * sums_stride + quad % (side / 4) * 4);
+        sums += load_as<float, 4>(reinterpret_cast<const float*>(ring_memory(warpgroup)) +
+                                  quad / (side / 4) * sums_stride + quad % (side / 4) * 4);
       }
       if constexpr (parts > 1) {
         store_as(state.partial_gradients + static_cast<u64>(part) * KERNFIT_LAYOUT(net.count()) + at, sums);
@@ -161,25 +174,33 @@ class SquareGradient {
     __syncthreads();
   }
 
-  // Leaves the sums in the ring's memory. The batch's rows are dealt out a square at a time.
+  // Leaves the sums in the ring's memory. The batch's rows are dealt out a slot at a time.
   template <bool WithBiases>
   __device__ __forceinline__ void sum_own_rows(const Square& square, int part) {
     constexpr int stride = parts * warpgroups;
     const int first = part * warpgroups + team_.warpgroup();
-    const int count = divide_up(KERNFIT_LAYOUT(plan.slots()) / side - first, stride);
+    const int count = divide_up(KERNFIT_LAYOUT(plan.slots()) / slot_rows - first, stride);
     const auto fill = [&](u32 item, char* slot, PhaseBarrier& landed) {
       // From the end, as the latest rows may still be in the cache.
-      const int row = (first + (count - 1 - static_cast<int>(item)) * stride) * side;
-      landed.arrive_expecting(2 * side * (square.values.width + square.deltas.width));
-      start_bulk_load(slot, address(arguments_.scratch.values, square.values, row), 2 * side * square.values.width, landed);
-      start_bulk_load(slot + strip_square_bytes, address(arguments_.scratch.deltas, square.deltas, row), 2 * side * square.deltas.width, landed);
+      const int row = (first + (count - 1 - static_cast<int>(item)) * stride) * slot_rows;
+      landed.arrive_expecting(2 * planes * slot_rows * (square.values.width + square.deltas.width));
+      const auto start_loading = [&](char* to, void* scratch, Column column) {
+#pragma unroll
+        for (int plane = 0; plane < planes; ++plane)
+          start_bulk_load(to + plane * plane_bytes, address(scratch, column, plane, row), 2 * slot_rows * column.width,
+                          landed);
+      };
+      start_loading(slot, arguments_.scratch.values, square.values);
+      start_loading(slot + slot_bytes / 2, arguments_.scratch.deltas, square.deltas);
     };
     float sums[side / 2 + 4] = {};
     const auto add = [&](const char* slot) {
+      const BlockedFactor<Terms::down_columns, planes> values(slot, 0, 16 * square.values.width, plane_bytes);
+      const BlockedFactor<Terms::down_columns, planes> deltas(slot, slot_bytes / 2, 16 * square.deltas.width,
+                                                              plane_bytes);
       run_products(sums, [&] {
-        start_product<side, side>(sums, BlockedFactor<Terms::down_columns>(slot, 0, 16 * square.values.width),
-                                  BlockedFactor<Terms::down_columns>(slot, strip_square_bytes, 16 * square.deltas.width));
-        if constexpr (WithBiases) start_bias_product<side>(sums + side / 2, slot, strip_square_bytes, 16 * square.deltas.width);
+        start_product<side, slot_rows>(sums, values, deltas);
+        if constexpr (WithBiases) start_bias_product<slot_rows>(sums + side / 2, deltas);
       });
     };
     ring_.start(count, fill);
@@ -190,7 +211,8 @@ class SquareGradient {
     const int row = first_warp_row() + lane_row();
 #pragma unroll
     for (int at = 0; at < side / 2; at += 2)
-      store_as(kept + (row + at / 2 % 2 * 8) * sums_stride + at / 4 * 8 + lane_column(), Pair<float>{sums[at], sums[at + 1]});
+      store_as(kept + (row + at / 2 % 2 * 8) * sums_stride + at / 4 * 8 + lane_column(),
+               Pair<float>{sums[at], sums[at + 1]});
     if (lane_column() != 0) return;
     kept[side * sums_stride + row] = sums[side / 2];
     kept[side * sums_stride + row + 8] = sums[side / 2 + 2];
@@ -198,7 +220,7 @@ class SquareGradient {
 
   const Team& team_;
   const TrainArguments<float>& arguments_;
-  CopyRing<gradient_slots, 2 * strip_square_bytes> ring_;
+  CopyRing<gradient_slots, slot_bytes> ring_;
 };
 
 }  // namespace kernfit::mlp::gpu

@@ -2,7 +2,7 @@
 // square of a strip at a time, in the order that a tile needs them.
 #pragma once
 
-#include "mlp/engine/cuda/kernels/warpgroup_memory.cuh"
+#include "mlp/engine/cuda/kernels/warpgroup_team.cuh"
 #include "runtime/cuda/device/copy_ring.cuh"
 
 namespace kernfit::mlp::gpu {
@@ -13,6 +13,7 @@ template <class Config>
 class WeightSupply {
   using Team = TileTeam<Config>;
   static constexpr int slots = Config::plan.weight_slots;
+  static constexpr int planes = Config::plan.planes;
 
   // Bytes of the image.
   struct Square {
@@ -24,7 +25,8 @@ class WeightSupply {
   // The block must then meet at a barrier.
   __device__ WeightSupply(const Team& team, const void* image)
       : image_(static_cast<const char*>(image)),
-        list_(shared_memory<Square>(WarpgroupLayout::square_lists) + team.warpgroup() * KERNFIT_LAYOUT(streamed_squares())),
+        list_(shared_memory<Square>(WarpgroupLayout::square_lists) +
+              team.warpgroup() * KERNFIT_LAYOUT(streamed_squares())),
         ring_(shared_memory<char>(KERNFIT_LAYOUT(weight_ring(0)) + team.warpgroup() * slots * strip_square_bytes),
               WarpgroupBarriers::get().weights[team.warpgroup()]) {
     if (thread_index() == 0) WarpgroupBarriers::get().image.start(1);
@@ -49,34 +51,41 @@ class WeightSupply {
   __device__ static const float* biases() {
     return reinterpret_cast<const float*>(resident() + KERNFIT_LAYOUT(biases(Layer)));
   }
-  template <int Layer>
-  __device__ static const char* matrix() {
-    return resident() + KERNFIT_LAYOUT(weights(Layer));
+  // For a layer that is not streamed.
+  template <int Layer, Terms Order>
+  __device__ __forceinline__ static auto factor(int output_strip, int first_input) {
+    return factor_of<Config, Order>(resident() + KERNFIT_LAYOUT(weights(Layer)), matrix_of<Config, Layer>(),
+                                    output_strip, first_input);
   }
 
-  // Gives the sums of a strip of units, for each of a tile's rows. Forward they are the layer's outputs, and `from`
-  // has its inputs. Backward they are its inputs, and `from` has its outputs' deltas.
+  // Gives the sums of a strip of units, for each of a tile's rows. Forward they are the layer's outputs, from its
+  // inputs. Backward they are its inputs, from its outputs' deltas.
   template <int Layer, Direction Way, int Count>
-  __device__ __forceinline__ void multiply(float (&sums)[Count], int strip, const char* from) {
+  __device__ __forceinline__ void multiply(float (&sums)[Count], int strip, const Team& team) {
     constexpr bool is_forward = Way == Direction::forward;
-    constexpr int pieces = tile_of<Config, Layer + (is_forward ? 0 : 1)>().strips();
-    const auto start_piece = [&](auto piece, const char* weights, u32 offset) {
-      constexpr StripMatrix terms = tile_of<Config, Layer + (is_forward ? 0 : 1)>();
-      constexpr int k = decltype(piece)::value;
-      start_product<Team::rows, terms.width(k), (k > 0)>(
-          sums,
-          BlockedFactor<is_forward ? Terms::down_columns : Terms::along_rows>(
-              weights, offset, matrix_of<Config, Layer>().pitch(is_forward ? strip : k)),
-          BlockedFactor<Terms::along_rows>(from, terms.at(0, k * strip_width), terms.pitch(k)));
-    };
+    constexpr int level = Layer + (is_forward ? 0 : 1);
+    constexpr int pieces = tile_of<Config, level>().strips();
+    constexpr Terms order = is_forward ? Terms::down_columns : Terms::along_rows;
     if constexpr (KERNFIT_LAYOUT(is_streamed(Layer))) {
-      for_each_constant<pieces>([&](auto piece) {
-        ring_.take([&](const char* slot) { run_products(sums, [&] { start_piece(piece, slot, 0); }); }, filler());
+      for_each_constant<planes * pieces>([&](auto index) {
+        constexpr int item = decltype(index)::value;
+        constexpr int piece = item % pieces;
+        const auto add = [&](const char* slot) {
+          run_products(sums, [&] {
+            start_product<Team::rows, tile_of<Config, level>().width(piece), (item > 0), item / pieces + 1>(
+                sums, BlockedFactor<order, 1>(slot, 0, matrix_of<Config, Layer>().pitch(is_forward ? strip : piece), 0),
+                team.template factor<level, Terms::along_rows>(piece));
+          });
+        };
+        ring_.take(add, filler());
       });
     } else {
       run_products(sums, [&] {
-        for_each_constant<pieces>([&](auto piece) {
-          start_piece(piece, resident(), square_of<Layer, Way>(strip, decltype(piece)::value).start);
+        for_each_constant<pieces>([&](auto index) {
+          constexpr int piece = decltype(index)::value;
+          start_product<Team::rows, tile_of<Config, level>().width(piece), (piece > 0)>(
+              sums, factor<Layer, order>(is_forward ? strip : piece, (is_forward ? piece : strip) * strip_width),
+              team.template factor<level, Terms::along_rows>(piece));
         });
       });
     }
@@ -86,11 +95,12 @@ class WeightSupply {
   __device__ static char* resident() { return shared_memory<char>(KERNFIT_LAYOUT(image())); }
 
   template <int Layer, Direction Way>
-  __device__ __forceinline__ static Square square_of(int strip, int piece) {
+  __device__ __forceinline__ static Square square_of(int strip, int piece, int plane) {
     constexpr StripMatrix matrix = matrix_of<Config, Layer>();
     const int down = Way == Direction::forward ? piece : strip;
     const int across = Way == Direction::forward ? strip : piece;
-    return {static_cast<u32>(KERNFIT_LAYOUT(weights(Layer)) + matrix.at(down * strip_width, across * strip_width)),
+    return {static_cast<u32>(KERNFIT_LAYOUT(weights(Layer)) + plane * matrix.plane_bytes() +
+                             matrix.at(down * strip_width, across * strip_width)),
             static_cast<u32>(2 * tile_of<Config, Layer>().width(down) * matrix.width(across))};
   }
 
@@ -100,9 +110,10 @@ class WeightSupply {
       constexpr bool is_forward = Way == Direction::forward;
       constexpr int pieces = tile_of<Config, Layer + (is_forward ? 0 : 1)>().strips();
       team.template for_own_strips<Layer + (is_forward ? 1 : 0)>([&](int strip) {
-        for (int piece = index_in_warpgroup(); piece < pieces; piece += warpgroup_size)
-          list_[listed_ + piece] = square_of<Layer, Way>(strip, piece);
-        listed_ += pieces;
+        // The smallest plane goes first.
+        for (int item = index_in_warpgroup(); item < planes * pieces; item += warpgroup_size)
+          list_[listed_ + item] = square_of<Layer, Way>(strip, item % pieces, planes - 1 - item / pieces);
+        listed_ += planes * pieces;
       });
     }
   }
