@@ -1,4 +1,4 @@
-// Times a whole call that predicts random rows through the public API, and checks some against the CPU's f64. speed.py
+// Times a whole call that predicts random rows through the public API, and checks some against the CPU's f64. nets.py
 // calls it.
 //
 //   bench_predict SIZES ROWS mixed|f32|f64 gpu|host      (where the rows and the results are)

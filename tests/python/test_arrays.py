@@ -184,6 +184,30 @@ def test_an_mlp_reads_another_librarys_arrays(library, device):
         model.predict(put(X))
 
 
+@pytest.mark.parametrize("labels", [[3, 7], [1, 5, 9], ["low", "high"], [[0, 1], [1, 1], [1, 0]]])
+def test_a_classifier_answers_where_its_rows_are(library, device, labels):
+    put, get = library
+    X = RANDOM.normal(size=(300, 4)).astype(np.float32)
+    model = kernfit.MLPClassifier(max_iter=20, random_state=0, device="cpu")
+    model.fit(X, np.array(labels)[X[:, : len(labels)].argmax(axis=1)]).set_params(device="auto")
+    for method in (model.predict_proba, model.predict_log_proba):
+        result = method(put(X))
+        assert isinstance(result, np.ndarray) == (device == "cpu")
+        assert_allclose(result if device == "cpu" else get(result), method(X), atol=1e-5)
+    predicted = model.predict(put(X))
+    assert isinstance(predicted, np.ndarray) == (device == "cpu" or isinstance(labels[0], str))
+    assert_array_equal(predicted if isinstance(predicted, np.ndarray) else get(predicted), model.predict(X))
+
+
+def test_cuda_predicts_in_fp16_only_if_asked(gpu):
+    X = RANDOM.normal(size=(2000, 6)).astype(np.float32)
+    for model in (kernfit.MLPRegressor(max_iter=5), kernfit.TabularRegressor(epochs=5)):
+        mixed = model.set_params(device=gpu, precision="mixed").fit(X, X[:, 0]).predict(X)
+        full = model.set_params(precision="auto").predict(X)
+        assert_allclose(full, model.set_params(device="cpu").predict(X), atol=1e-5)
+        assert 1e-5 < np.abs(mixed - full).max() < 1e-2
+
+
 @pytest.mark.parametrize("name", ["torch", "cupy"])
 def test_work_pending_on_a_cuda_side_stream_comes_first(name, gpu):
     torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
