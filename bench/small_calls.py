@@ -20,6 +20,8 @@ ROW_BAR_MICROSECONDS = 300
 TABLES = {
     "housing.csv": (kernfit.TabularRegressor, "median_house_value"),
     "letterdata.csv": (kernfit.TabularClassifier, "letter"),
+    "adult.csv.gz": (kernfit.TabularClassifier, "income"),
+    "ames.csv.gz": (kernfit.TabularRegressor, "Sale_Price"),
 }
 # Layers, rows in a call, and the type of the numbers.
 NETS = [
@@ -64,15 +66,18 @@ def time_tabular_rows() -> list[str]:
 
 
 def time_mlps() -> list[str]:
-    print("\n| Layers | Rows | Type | partial_fit, µs | scikit-learn's | Speed-up | Bar | predict, µs | scikit-learn's |")
+    print(
+        "\n| Layers | Rows | Type | partial_fit, µs | scikit-learn's | Speed-up | Bar | predict, µs | scikit-learn's |"
+    )
     print("|---" * 9 + "|")
     verdicts = []
     random = np.random.default_rng(0)
     for sizes, rows, dtype in NETS:
-        # Fresh rows for each call: on the same ones the gradients vanish, and subnormal moments slow scikit-learn.
+        # Each call has fresh rows, as in a stream.
         batches = random.standard_normal((50, rows, sizes[0] + sizes[-1])).astype(dtype)
-        pairs = [(batch[:, : sizes[0]].copy(), batch[:, sizes[0] :].squeeze(1 if sizes[-1] == 1 else ())) for batch in batches]
-        settings = {"hidden_layer_sizes": sizes[1:-1], "random_state": 0, "shuffle": False}
+        inputs, targets = batches[..., : sizes[0]].copy(), batches[..., sizes[0] :]
+        pairs = list(zip(inputs, targets[..., 0] if sizes[-1] == 1 else targets, strict=True))
+        settings: dict[str, Any] = {"hidden_layer_sizes": sizes[1:-1], "random_state": 0, "shuffle": False}
         models = kernfit.MLPRegressor(device="cpu", **settings), neural_network.MLPRegressor(**settings)
 
         def learn(model: Any, pairs: list[Any] = pairs) -> None:
@@ -80,7 +85,7 @@ def time_mlps() -> list[str]:
 
         ours, theirs = microseconds(*(partial(learn, model) for model in models), turns=5, repeats=10)
         predicting = microseconds(*(partial(model.predict, pairs[0][0]) for model in models), turns=5)
-        is_right = np.allclose(*(model.loss_curve_[:5] for model in models), rtol=1e-2)
+        is_right = np.allclose(models[0].loss_curve_[:5], models[1].loss_curve_[:5], rtol=1e-2)
         verdicts.append("WRONG" if not is_right else "met" if ours <= theirs else "MISSED")
         print(
             f"| {'-'.join(map(str, sizes))} | {rows} | {dtype} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.1f}x",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 # With more, whole columns are quicker than cells.
-MOST_ROWS = 64
+MOST_ROWS = 256
 # NumPy's kinds whose `tolist` loses nothing. Dates and durations would lose their unit.
 _PLAIN_KINDS = "biufUO"
 # The library takes no such cell, so its column goes the long way.
@@ -42,7 +42,8 @@ def _is_plain(values: Any, dimensions: int) -> bool:
 
 
 def _of_frame(frame: Any) -> tuple[list[Any], list[Any], int] | None:
-    # Each public way to a frame's cells takes up to 20 µs for a column of text. The blocks are pandas' own business.
+    # Each public way to a frame's cells takes up to 20 µs for a column of text. Its blocks are private, so
+    # a frame that has none goes the long way.
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
     rows = len(frame)
     if blocks is None or not 0 < rows <= MOST_ROWS or not frame.columns.is_unique:
@@ -53,9 +54,10 @@ def _of_frame(frame: Any) -> tuple[list[Any], list[Any], int] | None:
         values, places = block.values, block.mgr_locs.indexer
         if type(values) is np.ndarray and values.dtype.kind in _PLAIN_KINDS:
             cells = values.tolist()
+        elif (arrow := getattr(values, "_pa_array", None)) is not None:
+            cells = [arrow.to_pylist()]
         elif values.ndim == 1:
-            is_arrow = getattr(values.dtype, "storage", None) == "pyarrow"
-            cells = [values.__arrow_array__().to_pylist() if is_arrow else values.tolist()]
+            cells = [values.tolist()]
         else:
             continue
         if type(places) is slice:

@@ -52,8 +52,8 @@ Array predict_slices(const Architecture& net, const BorrowedLayers<Real>& layers
   Array result(dtype_of<Real>, {static_cast<std::int64_t>(rows), net.outputs()});
   auto* const outputs = static_cast<Real*>(result.view().data);
   const int team = useful_cpu_threads(net, rows, threads);
-  // Each slice reads all the weights, so a thread needs some dozens of rows.
-  const std::size_t length = std::clamp<std::size_t>(divide_up<std::size_t>(rows, team), 24, cpu::slice_rows);
+  // Each slice reads all the weights, so a thread needs a dozen rows or more.
+  const std::size_t length = std::clamp<std::size_t>(divide_up<std::size_t>(rows, team), 12, cpu::slice_rows);
   std::vector<std::optional<InPlaceNet<Real>>> workers(team);
   parallel_for(team, divide_up(rows, length), [&](std::size_t slice, int rank) {
     std::optional<InPlaceNet<Real>>& worker = workers[rank];

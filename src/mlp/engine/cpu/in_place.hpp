@@ -36,14 +36,17 @@ void sum_dense_rows(const BorrowedLayer<T>& layer, const InPlacePass<T>& pass) {
                      .a_row_step = pass.in.stride,
                      .a_term_step = 1,
                      .b = {layer.weights, outputs},
-                     .terms = direct,
                      .start = {biases, 0},
                      .out = pass.out};
-  if (direct > 0) {
+  // Rows a power of two apart fall into few of the cache's sets, which hold about this many.
+  constexpr std::size_t terms_at_once = 64;
+  for (std::size_t done = 0; done < direct; done += terms_at_once) {
+    product.terms = lesser(terms_at_once, direct - done);
     multiply_wide(product, pass.rows, columns);
+    product.a += product.terms;
+    product.b.data += product.terms * outputs;
     product.start = {pass.out.data, pass.out.stride};
   }
-  product.a += direct;
   product.b.data = last_rows;
   product.terms = copied;
   if (copied > 0) multiply_wide(product, pass.rows, columns);

@@ -19,6 +19,7 @@ struct InputRule {
 
 // `MayBeCategory` can be false if no limit is below 0, which spares most of the work.
 template <bool MayBeCategory = true, class Value>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): but for the exporter's, a value lies in a register.
 KERNFIT_INLINE Value make_input(const InputRule<Value>& rule, Value value) {
   using M = Math<Value>;
   const Value scaled = (value - rule.offset) * rule.gain;
