@@ -56,6 +56,9 @@ def _of_frame(frame: Any) -> tuple[list[Any], list[Any], int] | None:
             cells = values.tolist()
         elif (arrow := getattr(values, "_pa_array", None)) is not None:
             cells = [arrow.to_pylist()]
+        elif values.dtype.kind == "M":
+            # In UTC, if the column has a zone.
+            cells = list(np.atleast_2d(np.asarray(values, values.dtype.base)))
         elif values.ndim == 1:
             cells = [values.tolist()]
         else:

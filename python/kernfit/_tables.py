@@ -4,8 +4,9 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -59,7 +60,7 @@ def as_table(
     if is_path(data):
         return read_file(data, model, texts=labels, **reading)
     table = _native.Table()
-    loose_labels = {_loosely(name) for name in labels}
+    loose_labels = _loose_names(tuple(labels))
     for name, values in columns_of(data, names):
         add_column(table, name, values, _loosely(name) in loose_labels)
     return table
@@ -71,14 +72,36 @@ def as_input_table(data: Any, model: _native.Model, names: list[str] | None, **r
         return as_table(data, model, names, model.categorical, **reading)
     keys, cells, rows = few
     table = _native.Table()
-    if declined := table.add_plain_cells(list(map(str, keys)), cells, rows):
-        loose_labels = {_loosely(name) for name in model.categorical}
-        for place in declined:
-            name, values = str(keys[place]), cells[place]
-            if hasattr(data, "columns"):
-                values = data[keys[place]]
-            add_column(table, name, [values] * rows if is_single(values) else values, _loosely(name) in loose_labels)
+    declined = table.add_plain_cells(list(map(str, keys)), cells, rows)
+    loose_labels = _loose_names(tuple(model.categorical)) if declined else frozenset()
+    for place in declined:
+        name = str(keys[place])
+        values = [cells[place]] * rows if is_single(cells[place]) else cells[place]
+        holds_labels = _loosely(name) in loose_labels
+        if not holds_labels and (seconds := _plain_seconds(values)) is not None:
+            table.add_numbers(name, seconds, True)
+        else:
+            add_column(table, name, data[keys[place]] if hasattr(data, "columns") else values, holds_labels)
     return table
+
+
+def _plain_seconds(cells: Any) -> NDArray[np.float64] | None:
+    """For cells that are all dates."""
+    if type(cells) is np.ndarray and cells.dtype.kind == "M":
+        return _seconds_of(cells)
+    is_plain = type(cells) is list and all(isinstance(cell, str | date) for cell in cells)
+    seconds = _as_seconds(list(map(str, cells))) if is_plain else None
+    return np.array(seconds) if seconds else None
+
+
+def _seconds_of(times: NDArray[Any]) -> NDArray[np.float64]:
+    spans = times - np.datetime64(0, "s") if times.dtype.kind == "M" else times
+    return np.ascontiguousarray(spans / np.timedelta64(1, "s"), np.float64)
+
+
+@lru_cache
+def _loose_names(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(_loosely, names))
 
 
 def _loosely(name: str) -> str:
@@ -135,8 +158,7 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
     elif kind in "iuf":
         table.add_numbers(name, np.ascontiguousarray(array, np.float64), False)
     elif kind in "mM":
-        spans = array - np.datetime64(0, "s") if kind == "M" else array
-        table.add_numbers(name, np.ascontiguousarray(spans / np.timedelta64(1, "s"), np.float64), kind == "M")
+        table.add_numbers(name, _seconds_of(array), kind == "M")
     elif kind == "c":
         table.add_unusable(name, len(array), f'column "{name}" holds complex numbers.')
     else:

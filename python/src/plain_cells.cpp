@@ -53,6 +53,7 @@ std::optional<Column> plain_column(const std::string& name, const std::vector<nb
 
 // A single value stands for a whole column of it.
 std::vector<nb::handle> cells_in(nb::handle values, std::size_t rows) {
+  // Anything else that is no cell is declined as one.
   if (!PyList_CheckExact(values.ptr()) && !PyTuple_CheckExact(values.ptr())) return std::vector(rows, values);
   PyObject** const items = PySequence_Fast_ITEMS(values.ptr());
   return {items, items + PySequence_Fast_GET_SIZE(values.ptr())};

@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -41,7 +42,9 @@ COLUMNS = [
     pd.array([1, None, 2**60], "int64[pyarrow]"),
     pd.arrays.SparseArray([0.0, np.nan, 2.0]),
     pd.array([True, None, False], "boolean"),
-    pd.Categorical(["2024-01-01", "2024-01-02", None]),
+    pd.Categorical(["b", "a", None]),
+    [date(2024, 1, 1), datetime(1960, 1, 2, 3), pd.Timestamp("2024-03-04 05:06:07.5+09:00")],
+    [pd.Timestamp("2024-01-01"), pd.NaT, None],
     pd.date_range("2024-01-01", periods=3, tz="Etc/GMT-9"),
 ]
 
@@ -58,7 +61,7 @@ def model(shop):
 
 @pytest.mark.parametrize("name", ["size", "colour"])
 def test_cells_are_read_as_whole_columns_are(name, model):
-    for column in COLUMNS:
+    for column in COLUMNS + [pd.Categorical(["2024-01-01", "2024-01-02", None])] * (name == "colour"):
         for rows in (slice(3), slice(1), slice(1, 2), slice(2, 3)):
             alone, beside = {name: column[rows]}, {name: column[rows], "other": 1.5}
             for data in (alone, beside, pd.DataFrame(alone), pd.DataFrame(beside)):
