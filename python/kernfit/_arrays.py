@@ -1,6 +1,7 @@
 """Arrays of any library, in and out through DLPack."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +95,20 @@ def give(array: _native.Array, like: Any) -> Any:
     return namespace_of(like).from_dlpack(_Finished(array))
 
 
+def beside(result: Any, X: Any) -> Any:
+    """On the GPU that X is on, if any, unless the result is text, or labels too large for X's library."""
+    if gpu_of(X) == HOST or not isinstance(result, np.ndarray) or result.dtype.kind not in "biuf":
+        return result
+    would_wrap = result.dtype.kind in "iu" and not np.array_equal(result.astype(given_type(result.dtype, X)), result)
+    return result if would_wrap else give(borrow(result), X)
+
+
+def labels_at(labels: NDArray[Any], places: Any) -> Any:
+    """`labels[places]`, beside the places."""
+    near = beside(labels, places)
+    return near[places] if gpu_of(near) != HOST else labels[to_host(places)]
+
+
 def given_type(dtype: DTypeLike, like: Any) -> np.dtype[Any]:
     """What `give` makes of a type. JAX narrows those of 64 bits, unless they are turned on."""
     if library_of(like) == "jax":
@@ -118,6 +133,22 @@ def empty_like(array: Any, shape: list[int], dtype: str) -> Any:
         return library.empty(shape, dtype=getattr(library, dtype), device=array.device)
     with array.device:
         return library.empty(shape, dtype)
+
+
+def fill_rows(inputs: Any, columns: int, dtype: str, fill: Callable[[_native.Array, _native.Array, int], object]) -> Any:
+    """A row for each of the inputs', from `fill(inputs, rows, stream)`, which must have finished when it returns.
+
+    For inputs on a GPU they stay there, in the same library. Otherwise they are NumPy's.
+    """
+    stream = current_stream(inputs)
+    given = borrow(inputs, stream or 0)
+    shape = [*given.shape[:1], columns]
+    out = None if stream is None else empty_like(inputs, shape, dtype)
+    rows = _native.Array.zeros(shape, dtype, given.gpu) if out is None else borrow(out, stream or 0)
+    fill(given, rows, stream or 0)
+    if out is not None:
+        return out
+    return rows.numpy() if given.gpu == HOST else give(rows, inputs)
 
 
 def prediction_device(device: str) -> str:

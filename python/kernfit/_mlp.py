@@ -10,9 +10,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
-from ._arrays import HOST, gpu_of, namespace_of, to_host
+from ._arrays import beside, labels_at, namespace_of, to_host
 from ._nets import Floats
-from ._perceptron import Perceptron, beside
+from ._perceptron import Perceptron
 
 
 class MLPRegressor(Perceptron, neural_network.MLPRegressor):
@@ -126,8 +126,7 @@ class MLPClassifier(Perceptron, neural_network.MLPClassifier):
             chosen = (outputs[:, 0] > 0.5) * 1
         else:
             return beside(self._labels.inverse_transform(to_host(outputs)), X)
-        classes = beside(self.classes_, X)
-        return classes[chosen] if gpu_of(classes) != HOST else classes[to_host(chosen)]
+        return labels_at(self.classes_, chosen)
 
     def predict_proba(self, X: Any) -> Any:
         outputs = self._outputs(X)

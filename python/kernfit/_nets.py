@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import HOST, borrow, current_stream, empty_like, give, gpu_of, prediction_device
+from ._arrays import HOST, beside, borrow, fill_rows, gpu_of, prediction_device
 
 Floats = NDArray[Any]
 # The steps so far, and the optimiser's first and second moments.
@@ -60,22 +60,17 @@ class Net:
         return _native.Net(sizes, _activation_name(self.activation), self.link, weights)
 
     def predict(self, inputs: Any, dtype: Any, device: str, is_mixed: bool) -> Any:
-        """For inputs on a GPU the outputs stay there, in the same library. Otherwise they are NumPy's."""
         name = "float32" if dtype == np.float32 else "float64"
         is_few = gpu_of(inputs) == HOST and inputs.shape[0] <= _FEW_ROWS
         if is_few or _is_sparse(inputs) or self.link not in _LINKS:
-            outputs = self._predict_in_place(inputs, name)
-            return outputs if gpu_of(inputs) == HOST else give(borrow(outputs), inputs)
-        stream = current_stream(inputs)
-        rows = borrow(inputs, stream or 0)
-        shape = [*rows.shape[:1], len(self.intercepts[-1])]
+            return beside(self._predict_in_place(inputs, name), inputs)
         precision = "f64" if name == "float64" else "mixed" if is_mixed else "f32"
-        out = None if stream is None else empty_like(inputs, shape, name)
-        result = _native.Array.zeros(shape, name, rows.gpu) if out is None else borrow(out, stream or 0)
-        self.native().predict(rows, result, precision, prediction_device(device), stream or 0)
-        if out is not None:
-            return out
-        return result.numpy() if rows.gpu == HOST else give(result, inputs)
+        net, device = self.native(), prediction_device(device)
+
+        def fill(rows: _native.Array, outputs: _native.Array, stream: int) -> None:
+            net.predict(rows, outputs, precision, device, stream)
+
+        return fill_rows(inputs, len(self.intercepts[-1]), name, fill)
 
     def _predict_in_place(self, inputs: Any, dtype: Any) -> Floats:
         coefs = [np.ascontiguousarray(layer, dtype) for layer in self.coefs]

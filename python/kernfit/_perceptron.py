@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native
-from ._arrays import HOST, borrow, give, given_type, gpu_of, to_host
+from ._arrays import HOST, borrow, gpu_of, to_host
 from ._nets import Examples, Floats, Net, split_layers
 from ._optimizer import Optimizer
 from ._solvers import Descent, run_lbfgs, warn_of_limit
@@ -24,14 +24,6 @@ _PRECISIONS = ("auto", "f32", "f64", "mixed")
 _SPARSE_FORMATS = ["csr", "csc"]
 _FLOATS = (np.float64, np.float32)
 _FEW_NUMBERS = 1 << 16
-
-
-def beside(result: Any, X: Any) -> Any:
-    """On the GPU that X is on, if any, unless the result is text, or labels too large for X's library."""
-    if gpu_of(X) == HOST or not isinstance(result, np.ndarray) or result.dtype.kind not in "biuf":
-        return result
-    would_wrap = result.dtype.kind in "iu" and not np.array_equal(result.astype(given_type(result.dtype, X)), result)
-    return result if would_wrap else give(borrow(result), X)
 
 
 class Perceptron(BaseEstimator):
@@ -80,7 +72,9 @@ class Perceptron(BaseEstimator):
         is_checked = self._is_plain(X) or (gpu_of(X) != HOST and hasattr(self, "coefs_"))
         if not is_checked:
             check_is_fitted(self)
-            X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False)
+            # The library checks a plain array as it reads it, which spares a pass.
+            is_array = type(X) is np.ndarray and X.dtype in _FLOATS and X.size > _FEW_NUMBERS
+            X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False, ensure_all_finite=not is_array)
             X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
         dtype = np.result_type(weights, _dtype_of(X)) if self.precision == "auto" else weights.dtype

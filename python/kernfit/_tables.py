@@ -62,7 +62,11 @@ def as_table(
     table = _native.Table()
     loose_labels = _loose_names(tuple(labels))
     for name, values in columns_of(data, names):
-        add_column(table, name, values, _loosely(name) in loose_labels)
+        holds_labels = _loosely(name) in loose_labels
+        # A trained net knows which of its features are categories, whatever pandas calls them.
+        if isinstance(model, _native.Model) and not holds_labels and _is_category(values):
+            values = np.asarray(values)
+        add_column(table, name, values, holds_labels)
     return table
 
 
@@ -152,7 +156,7 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
     kind = array.dtype.kind
     if array.ndim != 1:
         raise _native.InputError(f'column "{name}" must be 1-D, and its shape is {array.shape}.')
-    is_category = str(getattr(values, "dtype", "")) == "category" and kind not in "mM"
+    is_category = _is_category(values) and kind not in "mM"
     if is_category or (holds_labels and kind in "iufO" and any(map(_is_too_long_for_a_float, cells_of(values)))):
         table.add_text(name, *as_labels(cells_of(values))[:2])
     elif kind in "iuf":
@@ -163,6 +167,10 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
         table.add_unusable(name, len(array), f'column "{name}" holds complex numbers.')
     else:
         _add_objects(table, name, array)
+
+
+def _is_category(values: Any) -> bool:
+    return str(getattr(values, "dtype", "")) == "category"
 
 
 def _is_too_long_for_a_float(value: Any) -> bool:

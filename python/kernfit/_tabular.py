@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._arrays import prediction_device
+from ._arrays import HOST, beside, fill_rows, gpu_of, labels_at, prediction_device
 from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath, is_path
 from ._problem import Problem, as_names, warn_of_leak
@@ -166,16 +166,34 @@ class _Tabular(BaseEstimator):
         names = None if is_by_place and np.shape(X)[1:] > (len(self._columns),) else self._columns
         return as_input_table(X, self._model, names, threads=self.threads, is_scored=is_scored)
 
-    def _predict(self, X: Any, probabilities: bool) -> NDArray[np.float64]:
-        """A column for each target or, with `probabilities`, for each class in the model's order."""
+    def _predict(self, X: Any, probabilities: bool) -> Any:
+        """A column for each target or, with `probabilities`, for each class in the model's order. On X's GPU, if any."""
         # scikit-learn's check takes as long as a row's prediction.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         device, is_mixed = prediction_device(self.device), self.precision == "mixed"
+        if (matrix := self._predict_on_own_gpu(X, device, is_mixed)) is not None:
+            return matrix
         predicted = self._model.predict(self._read(X), probabilities, device, self.threads, is_mixed)
         if notes := predicted.notes:
             warn_of(notes)
-        return predicted.matrix(1 if probabilities else 0)
+        return beside(predicted.matrix(1 if probabilities else 0), X)
+
+    def _predict_on_own_gpu(self, X: Any, device: str, is_mixed: bool) -> Any:
+        """None if X must pass through the host."""
+        model, gpu = self._model, gpu_of(X)
+        if gpu == HOST or device not in ("auto", "cuda", f"cuda:{gpu}") or np.ndim(X) != 2:
+            return None
+        if self._columns != model.features:
+            return None
+        is_done = False
+
+        def fill(rows: _native.Array, results: _native.Array, stream: int) -> None:
+            nonlocal is_done
+            is_done = model.predict_gpu_matrix(rows, results, stream, is_mixed)
+
+        matrix = fill_rows(X, len(model.classes or model.targets), "float64", fill)
+        return matrix if is_done else None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -195,7 +213,7 @@ class TabularRegressor(RegressorMixin, _Tabular):
 
     _task = "regression"
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Any:
         values = self._predict(X, False)
         return values[:, 0] if values.shape[1] == 1 else values
 
@@ -219,13 +237,12 @@ class TabularClassifier(ClassifierMixin, _Tabular):
 
     _task = "classification"
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+    def predict(self, X: Any) -> Any:
+        return labels_at(self.classes_, self.predict_proba(X).argmax(axis=1))
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Any:
         """A column for each of `classes_`."""
-        return self._predict(X, True).take(self._labels.argsort(), axis=1)
+        return self._predict(X, True)[:, self._labels.argsort()]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. The arguments are as in `fit`, and rows without a target are left out."""

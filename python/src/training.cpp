@@ -1,4 +1,5 @@
 // `train`, `tune` and their models. Reports are the command line's JSON.
+#include "mlp/model/ensemble.hpp"
 #include "mlp/options/named_options.hpp"
 #include "options.hpp"
 #include "train_report.hpp"
@@ -56,6 +57,7 @@ void bind_training(nb::module_& module) {
   using Released = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Model>(module, "Model")
       .def_prop_ro("classes", &Model::classes)
+      .def_prop_ro("targets", &Model::targets)
       .def_prop_ro("features", &Model::features)
       .def_prop_ro("categorical", [](const Model& model) { return model.read_options().text_columns; })
       .def("save", &Model::save, Released())
@@ -68,6 +70,14 @@ void bind_training(nb::module_& module) {
                                  .compute = {device, threads},
                                  .precision = is_mixed ? Precision::mixed : Precision::f32})
                 .table;
+          },
+          Released())
+      .def(
+          "predict_gpu_matrix",
+          [](const Model& model, const SharedArray& rows, const SharedArray& results, std::uintptr_t stream,
+             bool is_mixed) {
+            return mlp::predict_gpu_matrix(mlp::ModelData::of(model), rows.view, results.writable(), is_mixed,
+                                           std::bit_cast<void*>(stream));
           },
           Released())
       .def("__getstate__", [](const Model& model) { return to_bytes(model.to_bytes()); })

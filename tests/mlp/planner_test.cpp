@@ -100,6 +100,21 @@ TEST_P(Planner, EveryKindOfPlanCompiles) {
   expect_compiles(support_program(trial.method.net, {.capability = GetParam(), .operand_bytes = 2}));
 }
 
+TEST_P(Planner, PredictionCompilesOnTheChipAndOffIt) {
+  for (const int width : {20, 900}) {
+    const Architecture net{.sizes = {5, width, width, 3},
+                           .objective = GetParam() == 80 ? Objective::logistic : Objective::softmax};
+    PredictionPlan plan{.capability = GetParam(),
+                        .operand_bytes = GetParam() == 80 ? 4 : 2,
+                        .has_rules = width == 20,
+                        .is_raw = width == 20};
+    choose_warps(plan, net, card(GetParam()));
+    EXPECT_EQ(plan.warps > 0, width == 20);
+    EXPECT_LE(prediction_launch(net, plan).shared_bytes, card(GetParam()).shared_memory_per_block);
+    expect_compiles(prediction_program(net, plan));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Planner, ::testing::Values(75, 80, 90),
                          [](const auto& test) { return "sm_" + std::to_string(test.param); });
 

@@ -28,8 +28,9 @@ double relative_error(const std::vector<double>& actual, const std::vector<doubl
 // gradient near zero, so those need more room than smooth cases do. f64 pins the logic down exactly.
 double movement_tolerance(const Method& method, int operand_bytes) {
   if (operand_bytes == 8) return 1e-9;
-  if (operand_bytes == 4) return 2e-3;
   const Architecture& net = method.net;
+  // Under the absolute loss, one output's change of sign can be a hundredth of the movement.
+  if (operand_bytes == 4) return net.objective == Objective::absolute ? 2e-2 : 2e-3;
   const bool has_kinks = net.activation == Activation::relu || net.output_activation == Activation::relu ||
                          net.objective == Objective::absolute;
   return has_kinks ? 0.15 : method.rule == Rule::adam ? 6e-2 : 3e-3;

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kernfit
-from kernfit._perceptron import beside
+from kernfit._arrays import beside
 
 RANDOM = np.random.default_rng(0)
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -197,6 +197,27 @@ def test_a_classifier_answers_where_its_rows_are(library, device, labels):
     predicted = model.predict(put(X))
     assert isinstance(predicted, np.ndarray) == (device == "cpu" or isinstance(labels[0], str))
     assert_array_equal(predicted if isinstance(predicted, np.ndarray) else get(predicted), model.predict(X))
+
+
+def test_a_tabular_model_answers_where_its_rows_are(library, device, monkeypatch):
+    put, get = library
+    X = np.float32(RANDOM.normal(size=(300, 3)) + [0, 1e4, 0])
+    X[::9, 2] = np.nan
+    numbers = kernfit.TabularRegressor(epochs=3, device="cpu").fit(X, X[:, :2])
+    classes = kernfit.TabularClassifier(epochs=3, device="cpu").fit(X, np.where(X[:, 0] > 0, 9, 10))
+    far = X + np.float32([0, 1e3, 0])
+    for model, method in [(numbers, "predict"), (classes, "predict_proba"), (classes, "predict")]:
+        predict = getattr(model.set_params(device="auto"), method)
+        back = np.asarray if device == "cpu" else get
+        with pytest.warns(UserWarning, match="far outside"):
+            assert_allclose(back(predict(put(far))), predict(far), rtol=1e-5, atol=1e-4)
+        expected = predict(X)
+        with monkeypatch.context() as patch:
+            if device == "cuda":
+                patch.delattr("kernfit._tabular.as_input_table")
+            result = predict(put(X))
+        assert isinstance(result, np.ndarray) == (device == "cpu")
+        assert_allclose(back(result), expected, rtol=1e-5, atol=1e-4)
 
 
 def test_cuda_predicts_in_fp16_only_if_asked(gpu):

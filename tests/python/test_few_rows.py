@@ -107,6 +107,12 @@ def test_a_row_gets_the_warnings_and_errors_of_many(model, shop):
         model.predict(np.ones((1, 2)))
 
 
+def test_numbers_held_as_categories_are_numbers_in_any_number_of_rows(model, shop):
+    changed = shop.astype({"size": "category"})
+    for rows in (3, len(shop)):
+        assert_array_equal(model.predict(changed[:rows]), model.predict(shop[:rows]))
+
+
 def test_threads_share_a_model(model, shop):
     records = shop.to_dict("records")
     with warnings.catch_warnings(action="error"), ThreadPoolExecutor(4) as pool:

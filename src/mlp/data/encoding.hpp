@@ -26,6 +26,9 @@ struct NumberColumn {
   Scaling storage;
   double least = 0;
   double most = 0;
+
+  // A number that is further outside those is worth a note.
+  double margin() const { return 3 * (most - least); }
 };
 
 // A column of the samples.

@@ -27,10 +27,10 @@ const Column& find_column(const Feature& feature, const Table& table, const io::
 // Such numbers are usually in another unit.
 void note_far_numbers(const Feature& feature, const Table& table, const Column& column,
                       std::vector<std::string>& notes) {
-  constexpr double ranges_away = 3;
   const NumberColumn& range = feature.numbers;
-  const double margin = ranges_away * (range.most - range.least);
-  const auto is_far = [&](double value) { return value < range.least - margin || value > range.most + margin; };
+  const auto is_far = [&](double value) {
+    return value < range.least - range.margin() || value > range.most + range.margin();
+  };
   const auto far = std::ranges::find_if(column.numbers, is_far);
   if (far == column.numbers.end() || range.least == range.most) return;
   notes.push_back(

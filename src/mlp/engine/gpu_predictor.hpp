@@ -23,6 +23,8 @@ struct PredictionJob {
   Precision precision = Precision::f32;
   // Whether a logistic output gives the probabilities of both its classes.
   bool gives_both_classes = false;
+  // Empty, or one for each column of samples that are raw.
+  std::vector<RawColumn> raw_columns;
 };
 
 // Its work is queued on one stream. What the job points to need not outlive the making of it.
@@ -31,8 +33,11 @@ class GpuPredictor {
   virtual ~GpuPredictor() = default;
 
   // `samples` are rows × columns: on the GPU, any that are aligned, and on the host, dense. The results are dense, of
-  // one float type, and lie where the samples do. It returns once they are there, unless nets without rules were given
-  // a number that is not finite, in which case it returns false. `mixed` gives way to f32 if fp16 overflows.
+  // one float type, and lie where the samples do. It returns once they are there. `mixed` gives way to f32 if fp16
+  // overflows.
+  //
+  // Returns false if nets without rules got a number that is not finite. For raw samples it does so if one was not
+  // taken, or a result is not finite.
   [[nodiscard]] virtual bool predict(const ConstView& samples, const View& means, const View* spreads) = 0;
 };
 

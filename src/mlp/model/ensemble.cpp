@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
+#include "core/dtype.hpp"
 #include "core/format.hpp"
 #include "io/columns.hpp"
 #include "mlp/model/model_cache.hpp"
@@ -22,11 +24,28 @@ double spread_among(const std::vector<Predictions>& nets, std::size_t at, double
   return unit * std::sqrt(squares / static_cast<double>(nets.size() - 1));
 }
 
+PredictionJob prediction_job(const ModelData& model, const Members& members, bool is_double, bool allows_half) {
+  PredictionJob job{.shape = model.net,
+                    .precision = is_double     ? Precision::f64
+                                 : allows_half ? Precision::mixed
+                                               : Precision::f32,
+                    .gives_both_classes = model.net.objective == Objective::logistic};
+  for (const Member* member : members) {
+    job.nets.push_back({&member->transform.inputs, &member->weights});
+    for (const Scaling& target : member->transform.targets) job.scales.push_back({target.spread, target.offset});
+  }
+  return job;
+}
+
+int prediction_columns(const Architecture& net) {
+  return net.outputs() * (net.objective == Objective::logistic ? 2 : 1);
+}
+
 template <class Real>
 Predictions predict_on_gpu(GpuPredictor& predictor, const Architecture& net, const Samples<Real>& samples,
                            bool with_spreads) {
   const auto rows = static_cast<std::int64_t>(samples.rows);
-  const int columns = net.outputs() * (net.objective == Objective::logistic ? 2 : 1);
+  const int columns = prediction_columns(net);
   Predictions mean{static_cast<std::size_t>(columns), std::vector<double>(samples.rows * columns)};
   mean.spreads.resize(with_spreads ? mean.values.size() : 0);
   const View spreads = view_of(mean.spreads.data(), {rows, columns});
@@ -68,23 +87,11 @@ Members all_members(const ModelData& model) {
 template <class Real>
 Ensemble<Real>::Ensemble(const ModelData& model, Members members, const Device& device, bool allows_half)
     : model_(model), members_(std::move(members)), threads_(device.threads) {
-  std::vector<TrainedNet> nets(members_.size());
-  std::ranges::transform(members_, nets.begin(),
-                         [](const Member* member) { return TrainedNet{&member->transform.inputs, &member->weights}; });
-  if (!device.gpu) {
-    predictor_ = make_cpu_predictor<Real>(model.net, nets, device.threads, chosen_isa());
-    return;
-  }
-  PredictionJob job{.shape = model.net,
-                    .nets = nets,
-                    .precision = sizeof(Real) == 8 ? Precision::f64
-                                 : allows_half     ? Precision::mixed
-                                                   : Precision::f32,
-                    .gives_both_classes = model.net.objective == Objective::logistic};
-  for (const Member* member : members_) {
-    for (const Scaling& target : member->transform.targets) job.scales.push_back({target.spread, target.offset});
-  }
-  on_gpu_ = make_gpu_predictor(job, device);
+  const PredictionJob job = prediction_job(model, members_, sizeof(Real) == 8, allows_half);
+  if (device.gpu)
+    on_gpu_ = make_gpu_predictor(job, device);
+  else
+    predictor_ = make_cpu_predictor<Real>(model.net, job.nets, device.threads, chosen_isa());
 }
 
 template <class Real>
@@ -119,6 +126,25 @@ Predictions predict_rows(const ModelData& model, const Members& members, const P
                                io::row_place(request.table, row)));
   }
   return predictions;
+}
+
+bool predict_gpu_matrix(const ModelData& model, const ConstView& rows, const View& results, bool allows_half,
+                        void* stream) {
+  const std::vector<Feature>& features = model.encoding.features;
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(rows.data) % size_of(rows.type) == 0;
+  if (results.shape.size() != 2 || rows.shape != Shape{results.shape[0], std::ssize(features)} ||
+      results.shape[1] != prediction_columns(model.net) || std::cmp_greater(rows.shape[0], max_rows) || !is_aligned ||
+      !model.encoding.conventions.na.empty())
+    return false;
+  PredictionJob job = prediction_job(model, all_members(model), model.is_double, allows_half);
+  for (const Feature& feature : features) {
+    if (feature.is_categorical() || feature.is_date) return false;
+    const NumberColumn& numbers = feature.numbers;
+    job.raw_columns.push_back({numbers.storage.offset, numbers.storage.spread == 0 ? 0 : 1 / numbers.storage.spread,
+                               numbers.least - numbers.margin(), numbers.most + numbers.margin(), feature.has_gaps});
+  }
+  return make_gpu_predictor(job, choose_device({formatted("cuda:{}", rows.gpu)}, {}), stream)
+      ->predict(rows, results, nullptr);
 }
 
 }  // namespace kernfit::mlp

@@ -40,7 +40,7 @@ class Curve {
 
   __device__ __forceinline__ Census<Value> census() {
     Census<Value> census{};
-    for_each_present([&](u32, Value response, Value weight) { census.add(form().loss, response, weight); });
+    for_each_present([&](u64, Value response, Value weight) { census.add(form().loss, response, weight); });
     census = {total(census.samples), total(census.bad_samples), total(census.squares), total(census.magnitudes),
               is_for_counts(form().loss) ? total(census.extremes) : 0};
     is_whole_ = census.samples == static_cast<Value>(samples_) && samples_ < 1 << 23;
@@ -62,7 +62,7 @@ class Curve {
   __device__ __forceinline__ Value sum_of(Statistic which, const Value* values, Value level) const {
     if constexpr (Model::is_simulated) return simulated_sum_of(which, values, level);
     Value sum = 0;
-    for_each_present([&](u32 sample, Value response, Value weight) {
+    for_each_present([&](u64 sample, Value response, Value weight) {
       Value out[form().free + 1];
       Model::slopes(values, row(sample), out);
       sum += statistic_term(which, form().loss, level, out[0], response, weight);
@@ -87,11 +87,11 @@ class Curve {
   using Samplers = LaneGroup<Model::is_simulated ? 1 : Model::lanes>;
 
   __device__ static Value total(Value part) { return Samplers::sum(part); }
-  __device__ auto row(u32 sample) const {
+  __device__ auto row(u64 sample) const {
     return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
   }
 
-  __device__ Value weight_of(u32 sample) const {
+  __device__ Value weight_of(u64 sample) const {
     return Model::has_sigma ? Lanes<Value>::reciprocal(sigmas_[sample]) : 1;
   }
 
@@ -109,9 +109,17 @@ class Curve {
   // The same. With no test between them, the samples of a whole curve hide one another's latency.
   template <class Visit>
   __device__ __forceinline__ void for_each_of_whole(const Visit& visit) const {
-#pragma unroll(capacity <= 10 ? 4 : 1)
-    for (u32 sample = Samplers::rank(); sample < samples_; sample += Samplers::size)
-      visit(sample, responses_[sample], weight_of(sample));
+    constexpr int run = capacity <= 10 ? 4 : 1;
+    u64 sample = Samplers::rank();
+    // With a 64-bit index, a run's loads share their addresses.
+#pragma unroll 1
+    for (; run > 1 && sample + (run - 1) * Samplers::size < samples_; sample += run * Samplers::size) {
+#pragma unroll
+      for (u64 at = 0; at < run * Samplers::size; at += Samplers::size)
+        visit(sample + at, responses_[sample + at], weight_of(sample + at));
+    }
+#pragma unroll 1
+    for (; sample < samples_; sample += Samplers::size) visit(sample, responses_[sample], weight_of(sample));
   }
 
   // `Tape` is 0 for the shapes, 1 for the slopes and 2 for all the slopes.
@@ -129,8 +137,8 @@ class Curve {
     machine.history = history_;
     simulation::Simulator simulator(
         machine, task_.conditions, [&](int at) -> double { return values[machine.source(at)]; }, is_skipped, thrift);
-    const auto point_of = [&](u32 sample) { return row(sample)(Model::columns - 1); };
-    const auto take = [&](u32 sample, Value response, Value weight) {
+    const auto point_of = [&](u64 sample) { return row(sample)(Model::columns - 1); };
+    const auto take = [&](u64 sample, Value response, Value weight) {
       const auto column = [&](int number) -> Value {
         return number < Model::columns ? row(sample)(number) : simulator.exported(number - Model::columns);
       };
@@ -140,12 +148,12 @@ class Curve {
     };
     if (Model::follows_series && is_whole_ && samples_ > 0) {
       simulator.begin(point_of(0));
-      for_each_of_whole([&](u32 sample, Value response, Value weight) {
+      for_each_of_whole([&](u64 sample, Value response, Value weight) {
         simulator.step();
         take(sample, response, weight);
       });
     } else {
-      for_each_present([&](u32 sample, Value response, Value weight) {
+      for_each_present([&](u64 sample, Value response, Value weight) {
         if (simulator.seek(point_of(sample))) take(sample, response, weight);
       });
     }
@@ -189,7 +197,7 @@ class Curve {
       sum_simulated<Tape == 2 && form().shared == 0 ? 1 : Tape, Unknowns>(values, is_solved, normal);
     } else {
       normal.with_each(normal, Unknowns, [](Value& own, const Value&) { own = 0; });
-      const auto add = [&](u32 sample, Value response, Value weight) {
+      const auto add = [&](u64 sample, Value response, Value weight) {
         Value out[Unknowns + 1];
         evaluate<Tape>(values, row(sample), out);
         add_sample<Unknowns>(out, response, weight, is_solved, normal);

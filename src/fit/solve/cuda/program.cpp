@@ -14,6 +14,18 @@ namespace {
 
 constexpr int warp = 32;
 
+template <class Value>
+std::string member_text(std::string_view name, Value value) {
+  return formatted("  static constexpr auto {} = {};\n", name, value);
+}
+
+std::string form_text(const Form& form) {
+  return formatted(
+      "  static constexpr Form form() {{ return {{{}, {}, {}, {}, {}ULL, Loss({}), {}, {}, {}, {}ULL}}; }}\n",
+      form.baseline, form.linear, form.free, form.parameters, form.scaling, static_cast<int>(form.loss), form.shared,
+      form.derived, form.is_integrated, form.logarithmic);
+}
+
 // The compiler lifts what does not depend on the row out of the loop over the samples.
 std::string function_of(std::string_view name, const formula::Tape& tape) {
   const auto [once, per_row] =
@@ -75,16 +87,16 @@ std::vector<simulation::Program> shared_programs(const Plan& plan, int lanes) {
 // The machines, and the Model's members that name them.
 std::pair<std::string, std::string> simulation_text(const Plan& plan,
                                                     const std::vector<simulation::Program>& programs) {
-  if (programs.empty()) return {"", "  static constexpr bool is_simulated = false;\n"};
+  if (programs.empty()) return {"", member_text("is_simulated", false)};
   std::string machines = "template <int Tape>\nstruct MachineOf;\n";
   for (int tape = 0; const simulation::Program& program : programs) {
     machines += machine_text(formatted("Machine{}", tape), program, plan.simulated_slots());
     machines += formatted("template <>\nstruct MachineOf<{0}> : Machine{0} {{}};\n\n", tape++);
   }
-  return {machines, formatted("  static constexpr bool is_simulated = true;\n  static constexpr int columns = {};\n"
-                              "  static constexpr bool follows_series = {};\n"
-                              "  template <int Tape>\n  using Machine = MachineOf<Tape>;\n",
-                              plan.problem().columns.size(), !plan.form().is_integrated && plan.follows_series())};
+  return {machines, member_text("is_simulated", true) +
+                        member_text("columns", static_cast<int>(plan.problem().columns.size())) +
+                        member_text("follows_series", !plan.form().is_integrated && plan.follows_series()) +
+                        "  template <int Tape>\n  using Machine = MachineOf<Tape>;\n"};
 }
 
 // Loops that are too long to unroll.
@@ -123,7 +135,13 @@ cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_by
   const std::vector<simulation::Program> programs = shared_programs(plan, sharers);
   const auto [machines, simulated] = simulation_text(plan, programs);
   const bool searches = phase == Phase::search;
-  const std::string for_errors = function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
+  std::string members =
+      form_text(form) + member_text("lanes", layout.lanes) +
+      member_text("drawing_lanes", programs.empty() ? 1 : sharers / programs[0].threads()) +
+      member_text("is_grouped", !plan.groups().empty()) + member_text("is_on_chip", layout.shared_bytes > 0) +
+      member_text("has_sigma", sigmas != Sigmas::none) + member_text("has_own_sigmas", sigmas == Sigmas::stack) +
+      simulated + function_of("shapes", plan.shapes()) + function_of("slopes", plan.slopes());
+  if (!searches) members += function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
   return {formatted(R"({0}#include "fit/solve/cuda/gather.cuh"
 #include "fit/solve/cuda/kernels.cuh"
 
@@ -131,33 +149,21 @@ namespace kernfit::fitting::batch::gpu {{
 
 using Real = {1};
 
-{19}struct Model {{
+{2}struct Model {{
   using Real = gpu::Real;
-  static constexpr Form form() {{ return {{{2}, {3}, {4}, {5}, {6}ULL, Loss({7}), {17}, {18}, {21}, {22}ULL}}; }}
-  static constexpr int lanes = {8};
-  static constexpr int drawing_lanes = {23};
-  static constexpr bool is_grouped = {9};
-  static constexpr bool is_on_chip = {10};
-  static constexpr bool has_sigma = {11};
-  static constexpr bool has_own_sigmas = {12};
-{20}{13}{14}}};
+{3}}};
 
 extern "C" __global__ void __launch_bounds__(block_threads)
-    {15}(const __grid_constant__ KernelArguments<Real, {16}<Real>> arguments) {{
-  {15}_curves<Model>(arguments);
+    {4}(const __grid_constant__ KernelArguments<Real, {5}<Real>> arguments) {{
+  {4}_curves<Model>(arguments);
 }}
 extern "C" __global__ void gather(const __grid_constant__ GatherArguments<Real> arguments) {{ gather_samples(arguments); }}
 extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real> arguments) {{ scatter_results(arguments); }}
 
 }}
 )",
-                    macros_text(form, programs), real_bytes == 4 ? "float" : "double", form.baseline, form.linear,
-                    form.free, form.parameters, form.scaling, static_cast<int>(form.loss), layout.lanes,
-                    !plan.groups().empty(), layout.shared_bytes > 0, sigmas != Sigmas::none, sigmas == Sigmas::stack,
-                    function_of("shapes", plan.shapes()),
-                    function_of("slopes", plan.slopes()) + (searches ? "" : for_errors), searches ? "search" : "finish",
-                    searches ? "SearchCall" : "FinishCall", form.shared, form.derived, machines, simulated,
-                    form.is_integrated, form.logarithmic, programs.empty() ? 1 : sharers / programs[0].threads()),
+                    macros_text(form, programs), real_bytes == 4 ? "float" : "double", machines, members,
+                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall"),
           cuda::batch_kernel_sources()};
 }
 

@@ -173,7 +173,8 @@ class Descent {
 
   Curve& curve_;
   const Task<Real>& task_;
-  const Census<Value>& census_;
+  // A copy: an owner that pointed into itself could not stay in a GPU's registers.
+  const Census<Value> census_;
   Mask is_running_;
 };
 

@@ -7,7 +7,7 @@ namespace kernfit::mlp::gpu {
 
 // In the host's memory, which spares a copy.
 struct Faults {
-  bool is_not_finite;
+  bool is_refused;
   bool overflows_half;
 };
 
@@ -23,6 +23,7 @@ struct PredictArguments {
   const void* weights;
   const void* rules;
   const double* scales;
+  const RawColumn* raw_columns;
   void* means;
   // May be null.
   void* spreads;

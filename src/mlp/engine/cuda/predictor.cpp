@@ -119,6 +119,7 @@ class CudaPredictor final : public GpuPredictor {
                                                                  : 2,
               .has_rules = job.nets[0].inputs != nullptr,
               .has_scales = !job.scales.empty(),
+              .is_raw = !job.raw_columns.empty(),
               .gives_both_classes = job.gives_both_classes},
         arguments_{.nets = static_cast<int>(job.nets.size()), .layers = layer_table(job.shape)} {
     job.precision == Precision::f64 ? upload<double>(job) : upload<float>(job);
@@ -160,7 +161,7 @@ class CudaPredictor final : public GpuPredictor {
     stream_.wait();
     is_idle_ = true;
     const Faults faults = std::exchange(*arguments.faults, {});
-    if (faults.is_not_finite || !faults.overflows_half) return !faults.is_not_finite;
+    if (!faults.overflows_half) return !faults.is_refused;
     plan_.operand_bytes = plan_.real_bytes;
     return predict(samples, means, spreads);
   }
@@ -176,18 +177,21 @@ class CudaPredictor final : public GpuPredictor {
     const std::size_t weights = append_zeros<Real>(bytes, job.nets.size() * weight_count());
     const std::size_t rules = append_zeros<ColumnRule<Real>>(bytes, job.nets.size() * inputs);
     const std::size_t scales = append_zeros<OutputScale>(bytes, job.scales.size());
+    const std::size_t raw_columns = append_zeros<RawColumn>(bytes, job.raw_columns.size());
     for (std::size_t net = 0; net < job.nets.size(); ++net) {
       lay_out(shape_, *job.nets[net].weights, reinterpret_cast<Real*>(&bytes[weights]) + net * weight_count());
       if (inputs > 0)
         std::ranges::copy(rounded<Real>(*job.nets[net].inputs),
                           reinterpret_cast<ColumnRule<Real>*>(&bytes[rules]) + net * inputs);
     }
-    std::ranges::copy(job.scales, reinterpret_cast<OutputScale*>(&bytes[scales]));
+    std::ranges::copy(job.scales, reinterpret_cast<OutputScale*>(bytes.data() + scales));
+    std::ranges::copy(job.raw_columns, reinterpret_cast<RawColumn*>(bytes.data() + raw_columns));
     char* const nets = staging_->nets.upload<char>(stream_, bytes, threads_);
     is_small_ = bytes.size() <= chunk_bytes;
     arguments_.weights = arguments_.operands = nets + weights;
     arguments_.rules = nets + rules;
     arguments_.scales = reinterpret_cast<const double*>(nets + scales);
+    arguments_.raw_columns = reinterpret_cast<const RawColumn*>(nets + raw_columns);
     arguments_.faults = new (staging_->faults.get()) Faults{};
   }
 

@@ -179,7 +179,8 @@ cuda::Program prediction_program(const Architecture& net, const PredictionPlan& 
       formatted("  using Sample = {};\n  using Result = {};\n",
                 sample_types.at(static_cast<std::size_t>(plan.sample_type)), type_name(plan.result_bytes)) +
       shape_constants(net) + constant("has_dropout", false) + constant("has_rules", plan.has_rules) +
-      constant("has_scales", plan.has_scales) + constant("gives_both_classes", plan.gives_both_classes);
+      constant("has_scales", plan.has_scales) + constant("is_raw", plan.is_raw) +
+      constant("gives_both_classes", plan.gives_both_classes);
   if (plan.warps > 0) {
     return program(net, types, "predict_on_chip",
                    constants + constant("warps", plan.warps) + constant("warp_rows", plan.warp_rows),

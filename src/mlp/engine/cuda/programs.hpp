@@ -25,6 +25,7 @@ struct PredictionPlan {
   int result_bytes = 4;
   bool has_rules = false;
   bool has_scales = false;
+  bool is_raw = false;
   bool gives_both_classes = false;
   // 0 unless the net stays on the chip.
   int warps = 0;

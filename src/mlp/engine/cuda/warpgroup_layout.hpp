@@ -158,8 +158,9 @@ struct WarpgroupLayout {
     return image() + warpgroup * gradient_slots * 2 * gradient_factor().bytes();
   }
   KERNFIT_INLINE constexpr int bytes() const {
-    const int exchanged = (plan.teams - 1) * plan.team_size * cuda::warpgroup_size * first_sum(net.layers) * 4;
-    const int for_gradient = plan.keeps_gradient ? image() + exchanged : gradient_ring(plan.warpgroups());
+    const int other_threads = (plan.teams - 1) * plan.team_size * cuda::warpgroup_size;
+    const int for_gradient =
+        plan.keeps_gradient ? image() + other_threads * first_sum(net.layers) * 4 : gradient_ring(plan.warpgroups());
     // A product reads 64 units or rows, even of a factor that has fewer.
     return greater(weight_ring(plan.warpgroups()) + (plan.weight_slots > 0 ? 0 : strip_square_bytes), for_gradient);
   }

@@ -116,10 +116,11 @@ std::vector<WarpgroupChoice> warpgroup_choices(const Method& method, int multipr
   const auto consider = [&](WarpgroupPlan teams) {
     teams.planes = method.allows_half ? 1 : 3;
     WarpgroupLayout layout = warpgroup_layout(net, spread(method, teams, multiprocessors));
+    if (!fits_registers(layout)) return;
     const auto fits = [&] { return std::cmp_less_equal(layout.bytes(), shared_bytes); };
     // Streamed weights need a few slots to keep the copies going.
     for (int slots = most_weight_slots; !fits() && slots >= 3; --slots) layout.plan.weight_slots = slots;
-    if (fits() && fits_registers(layout))
+    if (fits())
       choices.push_back({layout.plan, pass_cycles(method, layout, chip_rate) + gradient_cycles(layout, chip_rate)});
   };
   for (const int rows : {16, 32, 48, 64, 96, 128}) {

@@ -41,4 +41,13 @@ struct ColumnRule {
   InputRule<Real> rule;
 };
 
+// How a raw number becomes a sample's: (value - offset) × gain. Only those from `least` to `most` are taken.
+struct RawColumn {
+  double offset;
+  double gain;
+  double least;
+  double most;
+  bool takes_gaps;
+};
+
 }  // namespace kernfit::mlp

@@ -1,12 +1,20 @@
 // The two ends of prediction, each a warp's work: from raw rows to a net's inputs, and from its logits to the results.
 //
-// Config adds the types Sample and Result, and `layers`, `sizes`, `has_rules`, `has_scales` and `gives_both_classes`.
+// Config adds the types Sample and Result, and `layers`, `sizes`, `has_rules`, `has_scales`, `is_raw` and
+// `gives_both_classes`.
 #pragma once
 
 #include "mlp/engine/cuda/kernels/maths.cuh"
 #include "mlp/engine/cuda/prediction_layout.hpp"
 
 namespace kernfit::mlp::gpu {
+
+__device__ __forceinline__ double stored_number(const PredictArguments& arguments, int column, double raw) {
+  const RawColumn* const own = arguments.raw_columns + column;
+  const bool is_taken = isnan(raw) ? own->takes_gaps : raw >= __ldg(&own->least) && raw <= __ldg(&own->most);
+  if (!is_taken) arguments.faults->is_refused = true;
+  return (raw - __ldg(&own->offset)) * __ldg(&own->gain);
+}
 
 // Writes `Rows` rows from `top` on, each with zeros up to `Columns`. Rows past the last are read as zeros.
 template <class Config, int Rows, int Columns, int Stride, class Operand>
@@ -29,21 +37,26 @@ __device__ __forceinline__ void load_inputs(const PredictArguments& arguments, i
       rule = static_cast<const ColumnRule<Real>*>(arguments.rules)[net * inputs + rule.column];
     const auto* from = static_cast<const typename Config::Sample*>(arguments.samples) +
                        (top + first_row) * arguments.row_stride + rule.column * arguments.column_stride;
-    Real values[Rows / down] = {};
+    typename Config::Sample values[Rows / down] = {};
 #pragma unroll
     for (int turn = 0; turn < Rows / down; ++turn, from += down * arguments.row_stride) {
-      if (turn * down < rows_left) values[turn] = static_cast<Real>(__ldg(from));
+      if (turn * down < rows_left) values[turn] = __ldg(from);
     }
 #pragma unroll
     for (int turn = 0; turn < Rows / down; ++turn) {
-      const Real value = Config::has_rules ? make_input(rule.rule, values[turn]) : values[turn];
+      auto value = static_cast<Real>(values[turn]);
+      if constexpr (Config::is_raw) {
+        if (turn * down < rows_left)
+          value = static_cast<Real>(stored_number(arguments, rule.column, static_cast<double>(values[turn])));
+      }
+      if constexpr (Config::has_rules) value = make_input(rule.rule, value);
       largest = ::fmax(largest, Math<Real>::abs(value));
       nothing += 0 * value;
       to[(first_row + turn * down) * Stride + column] =
           convert<Operand>(Columns == inputs || column < inputs ? value : 0);
     }
   }
-  if (!Config::has_rules && nothing != 0) arguments.faults->is_not_finite = true;
+  if (!Config::has_rules && nothing != 0) arguments.faults->is_refused = true;
   if (is_half<Operand> && largest > largest_half) arguments.faults->overflows_half = true;
 }
 
@@ -51,6 +64,7 @@ __device__ __forceinline__ void load_inputs(const PredictArguments& arguments, i
 // overflows.
 template <class Config, class Result>
 __device__ __forceinline__ void add_to_results(const PredictArguments& arguments, int net, u64 at, Result value) {
+  if (Config::is_raw && !isfinite(value)) arguments.faults->is_refused = true;
   Result& mean = static_cast<Result*>(arguments.means)[at];
   const Result deviation = net == 0 ? 0 : value - mean;
   const auto count = static_cast<Result>(net + 1);
