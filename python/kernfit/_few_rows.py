@@ -1,8 +1,6 @@
 """A shortcut to a table of a few rows, where a call of NumPy or pandas for each column would be most of the work."""
 
 import sys
-from datetime import date
-from numbers import Real
 from types import NoneType
 from typing import Any
 
@@ -15,12 +13,12 @@ _PLAIN_KINDS = "biufUO"
 # The library takes no such cell, so its column goes the long way.
 _DECLINED = object()
 _PLAIN_SCALARS = {np.int32, np.int64, np.float32, np.bool_, np.str_}
-_SINGLES = (float, int, str, NoneType, date, np.datetime64, np.bool_, Real)
+_SINGLES = (float, int, str, bytes, NoneType, np.generic)
 
 
 def is_single(values: Any) -> bool:
     """Whether it is one cell, and not a column."""
-    return isinstance(values, _SINGLES)
+    return isinstance(values, _SINGLES) or not (hasattr(values, "__len__") or hasattr(values, "__iter__"))
 
 
 def few_cells(data: Any, names: list[str] | None) -> tuple[list[Any], list[Any], int] | None:

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -73,14 +74,15 @@ def _checked_modulus(modulus: SupportsIndex | None) -> int | None:
     if not isinstance(modulus, SupportsIndex):
         raise TypeError(f"modulus must be an integer, not {modulus!r}.")
     if not 2 <= (value := operator.index(modulus)) < 2**64:
-        raise _native.OptionError(f"modulus must be from 2 to 2**64 - 1, not {value}. For 2**64, pass wrap=True.")
+        hint = ' For 2**64, pass wrap=True and dtype="uint64".' if value == 2**64 else ""
+        raise _native.OptionError(f"modulus must be from 2 to 2**64 - 1, not {value}.{hint}")
     return value
 
 
 def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None, modulus: int | None) -> Any:
     like = b if library_of(a) == "numpy" else a
     stream = current_stream(like)
-    left, right = borrow(a, stream or 0), borrow(b, stream or 0)
+    left, right = borrow(_kept_whole(a), stream or 0), borrow(_kept_whole(b), stream or 0)
     shape, name = _native.product_form(left, right, None if dtype is None else np.dtype(dtype).name, modulus)
     given = given_type(name, like)
     # A float type that nobody asked for may follow JAX's own rules.
@@ -104,6 +106,21 @@ def _run(multiply: _Product, a: Any, b: Any, out: Any, dtype: DTypeLike | None, 
         return out
     product = give(result, like)
     return product[()] if isinstance(product, np.ndarray) else product
+
+
+def _kept_whole(values: Any) -> Any:
+    """NumPy would make floats of a list of integers in which some pass 2**63."""
+    if not isinstance(values, list | tuple):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind != "f" or not np.any(array >= 2.0**63):
+        return array
+    cells = np.asarray(values, object)
+    if not all(isinstance(cell, Integral) for cell in cells.flat):
+        return array
+    if array.min() < 0:
+        raise _native.InputError("no integer type holds both negative numbers and those of 2**63 or more.")
+    return cells.astype(np.uint64)
 
 
 def _writable(out: Any, dtype: str | None, stream: int) -> _native.Array:

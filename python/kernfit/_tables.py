@@ -39,7 +39,10 @@ def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str
     # NumPy would make text of the numbers in a list that holds any text.
     matrix = np.asarray(to_host(data), dtype=object if isinstance(data, list | tuple) else None)
     if matrix.ndim != 2:
-        raise _native.InputError(f"the data must be a data frame, a dict of columns or a matrix, not {matrix.ndim}-D.")
+        raise _native.InputError(
+            f"the data must be a data frame, a dict of columns or a matrix, not {matrix.ndim}-D. "
+            "One row may be a dict of single values, such as dict(row)."
+        )
     if names is None:
         names = [f"c{place + 1}" for place in range(matrix.shape[1])]
     if len(names) != matrix.shape[1]:
@@ -210,8 +213,8 @@ def _add_objects(table: _native.Table, name: str, array: NDArray[Any]) -> None:
         return table.add_numbers(name, np.array([*seconds, np.nan])[codes], True)
     if len(labels) >= 100 and sum(map(bool, map(_NUMBER.fullmatch, labels))) > 0.9 * len(labels):
         warnings.warn(
-            f'column "{name}" is text, so its {len(labels)} values count as categories, though most look like numbers. '
-            'Convert it to numbers, or to the dtype "category".',
+            f'column "{name}" is text, though most of its {len(labels)} values look like numbers. '
+            'Convert it to numbers, or if they are categories, to the dtype "category".',
             stacklevel=5,
         )
     return table.add_text(name, codes, labels)

@@ -46,7 +46,10 @@ u64 checked_modulus(const ProductOptions& options, DType a, DType b, DType c) {
   if (options.wrap) throw OptionError("--modulus and --wrap each say what to do with a large result. Give only one.");
   for (const DType type : {a, b, c}) {
     if (is_float(type))
-      throw OptionError(formatted("--modulus needs integers for the inputs and the result, not {}.", name_of(type)));
+      throw OptionError(
+          formatted("--modulus needs integers for the inputs and the result, not {}. If they hold whole numbers, give "
+                    "--dtype int64.",
+                    name_of(type)));
   }
   if (modulus - 1 > highest_of(c)) {
     throw OptionError(formatted("remainders modulo {} do not fit {}. Give --out-dtype uint64.", modulus, name_of(c)));

@@ -165,7 +165,10 @@ TEST_P(ArrayNet, PredictsHeldOutRowsAsPredictDoes) {
   trainer.run_epoch(0.1);
   net.weights = trainer.weights();
   const auto all = predict(net, split.inputs, DType::float64, compute()).values<double>();
-  EXPECT_EQ(trainer.predict_held_out().values<double>(), (std::vector{all[14], all[15], all[6], all[7]}));
+  // On a GPU the two kernels sum in different orders.
+  EXPECT_TRUE(std::ranges::equal(trainer.predict_held_out().values<double>(),
+                                 std::vector{all[14], all[15], all[6], all[7]},
+                                 [](double a, double b) { return std::abs(a - b) < 1e-14; }));
 }
 
 TEST_P(ArrayNet, NamesWhatIsWrongWithItsData) {

@@ -40,7 +40,8 @@ TEST_P(Planner, PicksThePlanThatSuitsTheJob) {
   EXPECT_EQ(choice({8, 100, 1}, 32), "fused kernel, 1 block");
   EXPECT_EQ(choice({8, 100, 1}, 200).starts_with("fused kernel, a cluster"), GetParam() == 90);
   EXPECT_FALSE(choice({8, 100, 1}, 200).starts_with("streamed"));
-  EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with(GetParam() == 90 ? "warpgroups" : "fused kernel, a grid"));
+  EXPECT_TRUE(choice({8, 32, 32, 1}, 65536).starts_with("fused kernel, a grid"));
+  EXPECT_EQ(choice({32, 64, 64, 64, 1}, 65536).starts_with("warpgroups"), GetParam() == 90);
   EXPECT_TRUE(choice({32, 512, 512, 1}, 1024).starts_with(GetParam() == 90 ? "warpgroups" : "streamed"));
   // 21,000 weights with their gradient need more shared memory than the older cards have.
   EXPECT_TRUE(choice({32, 128, 128, 1}, 256).starts_with(GetParam() == 90 ? "fused kernel" : "streamed"));

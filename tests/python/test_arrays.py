@@ -74,19 +74,23 @@ def test_jax_never_narrows_a_result(device):
         kernfit.matmul(large, large, dtype="float64")
 
 
+def test_a_list_of_large_integers_stays_whole():
+    assert kernfit.dot([2**63 + 1, 1], [1, 1], modulus=97) == (2**63 + 2) % 97
+    with pytest.raises(kernfit.InputError, match="no integer type"):
+        kernfit.dot([2**63 + 1, -1], [1, 1])
+
+
 @pytest.mark.parametrize("label", [7, 2**40])
-def test_jax_gets_the_true_labels(label, device, monkeypatch):
+def test_jax_gets_the_true_labels(label, device):
     jax = pytest.importorskip("jax")
     X = np.linspace(-1, 1, 40, dtype=np.float32)[:, None]
     net = kernfit.MLPClassifier(max_iter=2, device=device).fit(X, [label] * 20 + [label + 1] * 20)
     expected = net.predict(X)
     on_device = jax.device_put(X, jax.devices(device)[0])
     assert_array_equal(net.predict(on_device), expected)
-    # Only results for a GPU are handed to JAX.
-    monkeypatch.setattr("kernfit._perceptron.gpu_of", lambda array: 0)
     moved = beside(expected, on_device)
     assert_array_equal(moved, expected)
-    assert isinstance(moved, jax.Array) == (label == 7)
+    assert isinstance(moved, jax.Array) == (label == 7 and device == "cuda")
 
 
 def test_a_sharded_array_is_gathered():

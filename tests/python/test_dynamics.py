@@ -154,3 +154,32 @@ def test_lifetimes_with_a_shifted_response(device):
     assert fitted.warnings == []
     maps = kernfit.fit_curves(formula, {"t": t, "irf": irf}, np.stack([y, 2 * y]).astype("float32"), device=device)
     assert maps.params["tau2"] == pytest.approx([fitted.params["tau2"]] * 2, rel=1e-4)
+
+
+def decays(count, photons, background):
+    t = np.arange(256) * 12.5 / 256
+    irf = np.exp(-0.5 * ((t - 1.5) / 0.12) ** 2)
+    shape = np.convolve(np.exp(-t / 2), irf)[:256]
+    counts = np.random.default_rng(0).poisson(photons * shape / shape.sum() + background, (count, 256))
+    return {"t": t, "irf": irf / irf.sum(), "shape": shape / shape.max()}, counts.astype("uint16")
+
+
+def test_a_background_near_zero_reaches_its_minimum_in_f32(device):
+    columns, counts = decays(300, 500, 0)
+    default, wide = (
+        kernfit.fit_curves("y ~ c + a*shape", columns, counts, loss="poisson", precision=precision, device=device)
+        for precision in ["auto", "f64"]
+    )
+    assert default.cost.dtype == np.float32
+    assert np.max(default.cost - wide.cost) < 0.01
+
+
+def test_a_minimum_on_a_kink_of_a_shift_has_converged(device):
+    columns, counts = decays(100, 10_000, 0.7)
+    formula = "y ~ c + conv(a*exp(-t/tau), interp(t - shift, t, irf))"
+    maps = kernfit.fit_curves(formula, columns, counts, loss="poisson", device=device)
+    on_kinks = np.flatnonzero(np.abs(maps.params["shift"]) < 1e-8)
+    assert len(on_kinks) > 0
+    assert np.all(maps.status == 0)
+    single = kernfit.fit(formula, columns | {"y": counts[on_kinks[0]]}, loss="poisson", device="cpu")
+    assert maps.cost[on_kinks[0]] == pytest.approx(single.cost, abs=1e-3)

@@ -97,7 +97,7 @@ def test_a_row_gets_the_warnings_and_errors_of_many(model, shop):
     with pytest.warns(UserWarning, match="category that training never saw"):
         model.predict(row | {"colour": "green"})
     with pytest.warns(UserWarning, match="no value, which training never saw"):
-        model.predict(row | {"size": None})
+        assert model.predict(row | {"size": None}) == model.predict(row | {"size": pd.NA})
     for change, message in (({"size": np.inf}, "infinite"), ({"size": "big"}, "not a number")):
         with pytest.raises(kernfit.InputError, match=message):
             model.predict(row | change)

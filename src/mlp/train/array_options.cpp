@@ -13,7 +13,8 @@ void check_net_options(const NetOptions& options) {
                            options.square_momentum >= 0 && options.square_momentum < 1,
                        "a momentum must lie between 0 and 1.");
   require<OptionError>(options.epsilon > 0 && options.batch > 0, "epsilon and the batch size must be above 0.");
-  require<OptionError>(options.l2 >= 0 && options.tolerance >= 0, "l2 and the tolerance must be 0 or more.");
+  require<OptionError>(options.l2 >= 0 && options.tolerance >= 0,
+                       "the penalty (l2, or alpha) and the tolerance must be 0 or more.");
 }
 
 }  // namespace

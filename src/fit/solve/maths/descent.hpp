@@ -23,6 +23,8 @@ class Descent {
     Value cost_to_beat;
     // As in a Round.
     bool multiplies = false;
+    // Whether to go on where a kink in one parameter stops every step.
+    bool follows_kinks = false;
   };
 
   KERNFIT_INLINE Descent(Curve& curve, const Task<Real>& task, const Census<Value>& census)
@@ -34,6 +36,9 @@ class Descent {
     is_running_ = is_wanted;
     verdict = code(Verdict::masked);
     steps = now.cost = L::of(0);
+    held_ = L::of(-1);
+    ignores_spans_ = never<Value>();
+    Kink kink{L::of(-1), infinity<Value>()};
     Mask lacks_point = !never<Value>();
     Value damping = L::of(1e-3);
     Value promised = L::of(0);
@@ -48,6 +53,7 @@ class Descent {
       Equations next;
       curve_.sum_slopes(trial, next);
       curve_.is_skipped = never<Value>();
+      if (goal.follows_kinks && step > 0) look_for_kink(next, in_reach, damping, kink);
       const Value gained = now.cost - next.cost;
       // A gain smaller than the cost's rounding cannot be checked, and the slope is trusted.
       const Mask is_faint = promised > L::of(0) && promised < noise && gained > -noise;
@@ -68,7 +74,9 @@ class Descent {
       lacks_point = lacks_point && !is_usable;
       if (step > 0) stop(lacks_point, Verdict::not_finite);
       const Value blur = rounding_of_residuals();
-      stop_if_done(!lacks_point, goal, in_reach, damping, blur);
+      Mask has_point = !lacks_point;
+      if (goal.follows_kinks) has_point = has_point && !follow_kink(goal, in_reach, blur, damping, kink);
+      stop_if_done(has_point, goal, in_reach, damping, blur);
       if (step == goal.most_steps) stop(!never<Value>(), Verdict::iteration_limit);
       if (!L::any(is_running_)) return;
 
@@ -95,6 +103,13 @@ class Descent {
   Value verdict;
 
  private:
+  struct Kink {
+    // The last that was seen to cross one, or -1.
+    Value parameter;
+    // The least with that parameter held.
+    Value cost;
+  };
+
   // Counts are never stored: on a GPU they must be seen to be constants, or no array would stay in registers.
   KERNFIT_INLINE Form form() const { return curve_.form(); }
   KERNFIT_INLINE Value low(int j) const { return Value(task_.bounds[j].low); }
@@ -121,12 +136,46 @@ class Descent {
     return solver_with(L::of(0), false).solve(now.slope, unused, form().free);
   }
 
-  KERNFIT_INLINE void stop_if_done(Mask has_point, const Goal& goal, Value in_reach, Value damping, Value blur) {
+  KERNFIT_INLINE Mask has_arrived(const Goal& goal, Value in_reach, Value blur) const {
     const Value negligible = at_least(goal.tolerance * now.cost, L::of(0.01) * (now.cost - goal.cost_to_beat));
-    stop(has_point && in_reach <= negligible + blur * blur, Verdict::converged);
-    const Mask is_stuck = damping > L::of(1e8);
-    stop(is_stuck && in_reach * census_.samples <= L::of(1e-2) * now.cost, Verdict::converged);
-    stop(is_stuck, Verdict::stalled);
+    return in_reach <= negligible + blur * blur;
+  }
+  KERNFIT_INLINE static Mask is_stuck(Value damping) { return damping > L::of(1e8); }
+  KERNFIT_INLINE Mask is_close(Value in_reach) const { return in_reach * census_.samples <= L::of(1e-2) * now.cost; }
+
+  KERNFIT_INLINE void stop_if_done(Mask has_point, const Goal& goal, Value in_reach, Value damping, Value blur) {
+    stop(has_point && has_arrived(goal, in_reach, blur), Verdict::converged);
+    stop(is_stuck(damping) && is_close(in_reach), Verdict::converged);
+    stop(is_stuck(damping), Verdict::stalled);
+  }
+
+  // A smooth slope hardly changes in a well damped step, so one that jumps has crossed a kink.
+  KERNFIT_INLINE void look_for_kink(const Equations& across, Value in_reach, Value damping, Kink& kink) const {
+    Value largest = L::of(1e-2) * in_reach;
+    KERNFIT_EACH(j, form().free) {
+      const Value jump = across.slope[j] - now.slope[j];
+      const Value size = jump * jump / now.matrix[entry(j, j)];
+      const Mask is_kinked = damping > L::of(1e3) && size > largest && is_finite(size);
+      kink.parameter = L::select(is_kinked, L::of(j), kink.parameter);
+      largest = L::select(is_kinked, size, largest);
+    }
+  }
+
+  // Where the shortest step fails, the parameter on the kink is held while the others finish. It is then let go, and
+  // if still no step gains, the kink is a minimum. Returns where it has just been let go.
+  KERNFIT_INLINE Mask follow_kink(const Goal& goal, Value in_reach, Value blur, Value& damping, Kink& kink) {
+    const Mask holds = held_ >= L::of(0);
+    const Mask lets_go = holds && (has_arrived(goal, in_reach, blur) || (is_stuck(damping) && is_close(in_reach)));
+    const Mask is_stopped = !holds && is_stuck(damping) && !is_close(in_reach);
+    const Mask takes_hold = is_stopped && kink.parameter >= L::of(0);
+    stop(takes_hold && is_close(kink.cost - now.cost), Verdict::converged);
+    kink.cost = L::select(lets_go, now.cost, kink.cost);
+    held_ = L::select(lets_go, L::of(-1), L::select(takes_hold, kink.parameter, held_));
+    // A span that shrinks with the value lets no step cross a kink at 0.
+    const Mask probes = is_stopped && !takes_hold && !ignores_spans_;
+    ignores_spans_ = probes || (ignores_spans_ && !takes_hold);
+    damping = L::select(lets_go || takes_hold, L::of(1e-3), L::select(probes, L::of(1e4), damping));
+    return lets_go;
   }
 
   // A parameter that hardly matters here is damped by the size of its range, or it would leap from end to end.
@@ -135,11 +184,12 @@ class Descent {
     const auto added = [&](int j) {
       if (projects && j < form().linear) return zero;
       const Value per_span = L::reciprocal(span(j));
-      const Value by_range = now.cost * per_span * per_span;
+      const Value by_range = L::select(ignores_spans_, zero, now.cost * per_span * per_span);
       return L::select(damping > zero, damping * at_least(now.matrix[entry(j, j)], by_range), zero);
     };
     const auto is_held_back = [&](int j) {
-      return (values[j] <= low(j) && now.slope[j] > zero) || (values[j] >= high(j) && now.slope[j] < zero);
+      return (values[j] <= low(j) && now.slope[j] > zero) || (values[j] >= high(j) && now.slope[j] < zero) ||
+             held_ == L::of(j);
     };
     return Solver(now, form().free, added, is_held_back);
   }
@@ -176,6 +226,9 @@ class Descent {
   // A copy: an owner that pointed into itself could not stay in a GPU's registers.
   const Census<Value> census_;
   Mask is_running_;
+  // The parameter that is held on a kink, or -1.
+  Value held_;
+  Mask ignores_spans_;
 };
 
 }  // namespace kernfit::fitting::batch

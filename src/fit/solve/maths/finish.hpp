@@ -38,7 +38,8 @@ class Finish {
     defer((is_cut_off && is(Verdict::stalled)) || (verdict_ <= code(Verdict::not_polished) && is_blurred()),
           Verdict::deferred);
     // The search's answer stands if only the last steps or the errors are too fine for f32.
-    const Mask is_rough = is(Verdict::undetermined) || is(Verdict::stalled);
+    const Mask is_rough =
+        is(Verdict::undetermined) || is(Verdict::stalled) || (verdict_ < code(Verdict::stalled) && is_near_edge_);
     const Mask is_found = call.start_pitch > 0 ? mark == L::of(static_cast<int>(Mark::plain)) : never<Value>();
     defer((is_rough && !is_found) || is(Verdict::not_finite), Verdict::deferred);
     is_empty_ = verdict_ >= code(Verdict::too_few_samples);
@@ -106,7 +107,10 @@ class Finish {
     for (int stage = 0; stage < stages; ++stage) {
       if (is_absolute) curve_.corner.size = curve_.corner.size * L::of(0.1);
       const Value part = L::of(is_absolute ? greater(tolerance, 1e-9) : tolerance);
-      descent_.run(is_wanted, {call_.polishes ? most_steps : 0, part, infinity<Value>()}, nullptr);
+      // A stall in f32 is more often rounding than a kink.
+      const bool follows_kinks = sizeof(Real) == 8 && !is_absolute;
+      descent_.run(is_wanted, {call_.polishes ? most_steps : 0, part, infinity<Value>(), false, follows_kinks},
+                   nullptr);
       steps_ = steps_ + descent_.steps;
       // So near the corner, rounding is what stops a step.
       const Mask has_settled = is(Verdict::converged) && descent_.verdict == code(Verdict::stalled);
@@ -140,13 +144,18 @@ class Finish {
     const bool skips_edges = is_for_counts(form().loss) && !is_stepping() && L::any(census_.extremes > L::of(0));
     Value with_edges[Curve::capacity];
     KERNFIT_EACH(j, form().free) with_edges[j] = descent_.now.matrix[entry(j, j)];
-    curve_.corner = {curve_.corner.size, false, skips_edges};
-    if (form().shared > 0 || is_robust(form().loss) || skips_edges)
-      curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
-    Mask is_at_edge = never<Value>();
-    KERNFIT_EACH(j, is_for_counts(form().loss) ? form().free : 0)
-    is_at_edge = is_at_edge || with_edges[j] > L::of(4) * descent_.now.matrix[entry(j, j)];
-    return is_at_edge;
+    const auto rests_on_counts_below = [&](float edge) {
+      curve_.corner = {curve_.corner.size, false, skips_edges ? edge : 0};
+      if (form().shared > 0 || is_robust(form().loss) || skips_edges)
+        curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
+      Mask rests = never<Value>();
+      KERNFIT_EACH(j, is_for_counts(form().loss) ? form().free : 0)
+      rests = rests || with_edges[j] > L::of(4) * descent_.now.matrix[entry(j, j)];
+      return rests;
+    };
+    is_near_edge_ = sizeof(Real) == 4 && skips_edges && call_.may_defer ? rests_on_counts_below(0.01F) : never<Value>();
+    // A count of 0 whose mean is 0 too would seem to pin the parameters exactly.
+    return rests_on_counts_below(static_cast<float>(least_mean_count));
   }
 
   // As for a single fit, an error is worked out as if no bound were there, and counts have none at a bound.
@@ -220,6 +229,8 @@ class Finish {
   // A Verdict.
   Value verdict_;
   Mask is_empty_;
+  // Steps near a mean count of 0 are so short that f32 takes them for convergence.
+  Mask is_near_edge_;
 };
 
 }  // namespace kernfit::fitting::batch

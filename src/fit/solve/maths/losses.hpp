@@ -21,9 +21,11 @@ struct Corner {
   // Whether the curvature is the loss's own, which ends a descent quickly. Otherwise it is that of the parabola that
   // touches the loss from above, which is safe from any start.
   bool is_sharp;
-  // For errors: a count of 0 whose mean is 0 too has no curvature, or it would seem to pin the parameters exactly.
-  bool skips_edges = false;
+  // If this is above 0, a count of 0 whose mean is below it has no curvature.
+  float edge = 0;
 };
+
+constexpr double least_mean_count = 1e-6;
 
 // Where a loss is straight, a sample keeps this part of the safe curvature. Damping does the rest.
 constexpr double token_curvature = 1e-4;
@@ -36,18 +38,18 @@ KERNFIT_INLINE Term<Value> squares_term(Value model, Value response, Value weigh
 
 // Below a millionth of a count, the deviance goes on as a parabola. A model that starts below zero is then led back.
 template <class Value>
-KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, bool skips_edges) {
+KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, float edge) {
   using L = Lanes<Value>;
   const Value zero = L::of(0);
   const Value one = L::of(1);
-  const Value floor = L::of(1e-6);
+  const Value floor = L::of(least_mean_count);
   const Value mean = L::select(model < floor, floor, model);
   const Value ratio = L::select(count > zero, mean * L::reciprocal(count), one);
   const Value half = L::select(count > zero, count * (ratio - one - L::log(ratio)), mean);
   const Value curvature = L::reciprocal(mean);
   const Value beyond = (model - mean) * (model + mean - count - count) * curvature;
   return {half + half + beyond, (model - count) * curvature,
-          skips_edges ? L::select(model < floor && count == zero, zero, curvature) : curvature};
+          edge > 0 ? L::select(model < L::of(edge) && count == zero, zero, curvature) : curvature};
 }
 
 // The weight of successes is 1 over the root of their trials.
@@ -60,13 +62,13 @@ KERNFIT_INLINE Value failures_of(Value successes, Value weight) {
 
 // Successes and failures each count as Poisson's would.
 template <class Value>
-KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, bool skips_edges) {
-  const Term<Value> won = poisson_term(model, successes, skips_edges);
-  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), skips_edges);
+KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, float edge) {
+  const Term<Value> won = poisson_term(model, successes, edge);
+  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), edge);
   const Value zero = Lanes<Value>::of(0);
   const Value curvature = won.curvature + lost.curvature;
   return {won.cost + lost.cost, won.pull - lost.pull,
-          skips_edges ? Lanes<Value>::select(won.curvature * lost.curvature == zero, zero, curvature) : curvature};
+          edge > 0 ? Lanes<Value>::select(won.curvature * lost.curvature == zero, zero, curvature) : curvature};
 }
 
 template <class Value>
@@ -104,9 +106,9 @@ KERNFIT_INLINE Term<Value> term_of(Loss loss, bool is_solved, Corner<Value> corn
                                    Value weight) {
   using L = Lanes<Value>;
   if (loss == Loss::squares || (is_solved && loss != Loss::poisson)) return squares_term(model, response, weight);
-  if (loss == Loss::binomial) return binomial_term(model, response, weight, corner.skips_edges);
+  if (loss == Loss::binomial) return binomial_term(model, response, weight, corner.edge);
   if (loss != Loss::poisson) return robust_term(loss, corner, (model - response) * weight, weight);
-  if (!is_solved) return poisson_term(model, response, corner.skips_edges);
+  if (!is_solved) return poisson_term(model, response, corner.edge);
   const Value one = L::of(1);
   const Value miss = model - response - L::select(response < one, response, one);
   const Value curvature = L::reciprocal(response + one);
