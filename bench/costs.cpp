@@ -30,7 +30,7 @@ int main(int argc, char** argv) try {
   }
   // A job keeps the best of its points, and also works out the slopes there, which is not counted. On a GPU it is a
   // warp.
-  const u32 points_per_job = words[0] == "cpu" ? 64 : 512;
+  const u32 points_per_job = words[0] == "cpu" ? 64 : 1024;
   std::vector<batch::Job> jobs;
   for (u32 first = 0; first + points_per_job <= pools.size; first += points_per_job) jobs.push_back({0, 0, first});
   const auto engine = batch::make_engine<double>(plan, batch::Sigmas::column, choose_device({words[0]}, {}));

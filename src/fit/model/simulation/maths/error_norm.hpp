@@ -61,7 +61,7 @@ class ErrorNorm {
         const Value least = L::of(1e-3) * highest * machine_[machine_.layout().per_unknown + k - states()];
         scale = L::of(30) * (at_least(size, peak) + least);
       }
-      machine_[machine_.layout().weights + k] = L::of(1) / (L::of(tolerance) * scale + L::of(1e-300));
+      machine_[machine_.layout().weights + k] = rough_reciprocal(L::of(tolerance) * scale + L::of(1e-300));
     }
   }
 

@@ -37,6 +37,17 @@ KERNFIT_INLINE Value at_most(Value value, Value high) {
   return Lanes<Value>::select(value < high, value, high);
 }
 
+// To six digits, which is enough for choosing a step. A GPU takes ten times as long over all of them.
+template <class Value>
+KERNFIT_INLINE Value rough_reciprocal(Value value) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(value));
+  return value;
+#else
+  return Lanes<Value>::of(1) / value;
+#endif
+}
+
 // Gives the routines the values of the first `count` variables at `from`.
 template <class Machine>
 KERNFIT_INLINE void set_arguments(Machine& machine, int from, int count) {

@@ -152,7 +152,7 @@ class Integrator {
   // nears the rounding of time, and once half of the steps are spent.
   KERNFIT_INLINE Value depth_for(Value step) const {
     const Value shallow = L::of(greater(conditions_.tolerance, 1e-6));
-    const Value nearness = at_most(L::of(1e-12) * L::abs(time_) / step, L::of(1));
+    const Value nearness = at_most(L::of(1e-12) * L::abs(time_) * rough_reciprocal(step), L::of(1));
     const Value depth = conditions_.is_deep ? L::select(steps < halfway_, L::of(1e-40), shallow) : shallow;
     return depth + nearness * nearness * nearness * nearness;
   }
@@ -243,7 +243,8 @@ class Integrator {
   }
 
   Machine& machine_;
-  const Conditions& conditions_;
+  // A copy, so that no step waits on a load.
+  const Conditions conditions_;
   ErrorNorm<Machine> norm_;
   Value time_ = L::of(0);
   // The length that the error asks for, or 0 before the first.

@@ -123,7 +123,7 @@ class Simulator {
   }
 
   Machine& machine_;
-  const Conditions& conditions_;
+  const Conditions conditions_;
   Integrator<Machine> integrator_;
   Thrift thrift_;
   Value series_ = L::of(-1);
