@@ -99,6 +99,13 @@ std::pair<std::string, std::string> simulation_text(const Plan& plan,
                         "  template <int Tape>\n  using Machine = MachineOf<Tape>;\n"};
 }
 
+// A step of a few states waits on itself, so it gains from more warps, and can spare them the registers.
+std::string bounds_text(const std::vector<simulation::Program>& programs, int sharers, Phase phase) {
+  const bool is_small = phase == Phase::search && sharers == warp && programs[1].layout.states > 0 &&
+                        numbers_each(programs[1], warp) <= most_numbers_in_registers / 3;
+  return is_small ? "block_threads, 6" : "block_threads";
+}
+
 // Loops that are too long to unroll.
 std::string macros_text(const Form& form, const std::vector<simulation::Program>& programs) {
   constexpr int most_parameters_unrolled = 16;
@@ -153,7 +160,7 @@ using Real = {1};
   using Real = gpu::Real;
 {3}}};
 
-extern "C" __global__ void __launch_bounds__(block_threads)
+extern "C" __global__ void __launch_bounds__({6})
     {4}(const __grid_constant__ KernelArguments<Real, {5}<Real>> arguments) {{
   {4}_curves<Model>(arguments);
 }}
@@ -163,7 +170,8 @@ extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real
 }}
 )",
                     macros_text(form, programs), real_bytes == 4 ? "float" : "double", machines, members,
-                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall"),
+                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall",
+                    bounds_text(programs, sharers, phase)),
           cuda::batch_kernel_sources()};
 }
 
