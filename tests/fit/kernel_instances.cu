@@ -61,6 +61,7 @@ struct Line {
   using Real = float;
   __device__ static constexpr Form form() { return {0, 1, 1, 2, 0, Loss::huber, 1, 1}; }
   static constexpr int lanes = IsGrouped ? 32 : 1;
+  static constexpr int drawing_lanes = 1;
   static constexpr bool is_grouped = IsGrouped;
   static constexpr bool is_on_chip = !IsGrouped;
   static constexpr bool is_simulated = false;
