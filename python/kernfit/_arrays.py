@@ -135,7 +135,9 @@ def empty_like(array: Any, shape: list[int], dtype: str) -> Any:
         return library.empty(shape, dtype)
 
 
-def fill_rows(inputs: Any, columns: int, dtype: str, fill: Callable[[_native.Array, _native.Array, int], object]) -> Any:
+def fill_rows(
+    inputs: Any, columns: int, dtype: str, fill: Callable[[_native.Array, _native.Array, int], object]
+) -> Any:
     """A row for each of the inputs', from `fill(inputs, rows, stream)`, which must have finished when it returns.
 
     For inputs on a GPU they stay there, in the same library. Otherwise they are NumPy's.

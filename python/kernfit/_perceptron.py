@@ -74,7 +74,9 @@ class Perceptron(BaseEstimator):
             check_is_fitted(self)
             # The library checks a plain array as it reads it, which spares a pass.
             is_array = type(X) is np.ndarray and X.dtype in _FLOATS and X.size > _FEW_NUMBERS
-            X = validate_data(self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False, ensure_all_finite=not is_array)
+            X = validate_data(
+                self, to_host(X), accept_sparse=_SPARSE_FORMATS, reset=False, ensure_all_finite=not is_array
+            )
             X = X.astype(np.float64) if X.dtype == np.longdouble else X
         weights = np.asarray(self.coefs_[0])
         dtype = np.result_type(weights, _dtype_of(X)) if self.precision == "auto" else weights.dtype

@@ -167,7 +167,7 @@ class _Tabular(BaseEstimator):
         return as_input_table(X, self._model, names, threads=self.threads, is_scored=is_scored)
 
     def _predict(self, X: Any, probabilities: bool) -> Any:
-        """A column for each target or, with `probabilities`, for each class in the model's order. On X's GPU, if any."""
+        """A column for each target or, with `probabilities`, for each class in the model's order. It lies beside X."""
         # scikit-learn's check takes as long as a row's prediction.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)

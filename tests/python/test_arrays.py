@@ -205,7 +205,7 @@ def test_a_classifier_answers_where_its_rows_are(library, device, labels):
 
 def test_a_tabular_model_answers_where_its_rows_are(library, device, monkeypatch):
     put, get = library
-    X = np.float32(RANDOM.normal(size=(300, 3)) + [0, 1e4, 0])
+    X = np.float32(RANDOM.normal(size=(300, 3)) + np.array([0, 1e4, 0]))
     X[::9, 2] = np.nan
     numbers = kernfit.TabularRegressor(epochs=3, device="cpu").fit(X, X[:, :2])
     classes = kernfit.TabularClassifier(epochs=3, device="cpu").fit(X, np.where(X[:, 0] > 0, 9, 10))

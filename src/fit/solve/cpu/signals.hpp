@@ -15,7 +15,7 @@ class Signals {
   using Machine = simulation::Interpreter<formula::Interpreter<Vectors<double>>>;
   using Value = simd::Vector<Real>;
   using Wide = simd::Vector<double>;
-  static constexpr int parts = sizeof(double) / sizeof(Real);
+  static constexpr int parts = Value::size / Wide::size;
 
   struct Run {
     Run(const simulation::Code& code, const simulation::Conditions& conditions, const Wide* parameters,
