@@ -83,7 +83,7 @@ def test_doubts_and_mistakes_are_named(shop):
     model = TabularRegressor(**QUICK).fit(shop, "price")
     with pytest.warns(UserWarning, match="training never saw"):
         model.predict(shop.assign(colour="green"))
-    with pytest.warns(UserWarning, match="most look like numbers"):
+    with pytest.warns(UserWarning, match="values look like numbers"):
         TabularRegressor(**QUICK).fit(shop.astype({"size": str}), "price")
     with pytest.raises(kernfit.InputError, match='"colour"'):
         model.predict(shop.drop(columns="colour"))
