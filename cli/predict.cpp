@@ -17,14 +17,11 @@ struct PredictJob {
   std::string output_path;
   PredictOptions options;
   std::optional<double> confidence;
-  std::optional<double> interval;
   ReadOptions reading;
   Console console;
 
   Prediction predict_with(const Model& model) {
-    if (confidence || interval)
-      throw OptionError(
-          formatted("{} is for a saved fit, and this is a trained net.", interval ? "--interval" : "--confidence"));
+    if (confidence) throw OptionError("--confidence is for a saved fit, and this is a trained net. Give --interval.");
     return model.predict(read_noisily(data_path, model.read_options(reading), console), options);
   }
 
@@ -32,9 +29,9 @@ struct PredictJob {
     if (options.probabilities) throw OptionError("--proba is for a classifier, and this is a saved fit.");
     if (options.spread) throw OptionError("--spread is for an ensemble of nets. A saved fit gives its band unasked.");
     check_compute(options.compute);
-    if (confidence && interval)
+    if (confidence && options.interval)
       throw OptionError("give --confidence for the curve, or --interval for a new measurement, not both.");
-    const CurveOptions band{confidence.value_or(CurveOptions().confidence), options.keep, interval};
+    const CurveOptions band{confidence.value_or(CurveOptions().confidence), options.keep, options.interval};
     return {curve.predict(read_noisily(data_path, curve.read_options(reading), console), band), "cpu"};
   }
 
@@ -75,8 +72,8 @@ Command predict_command() {
             arguments.flag("--proba", "Add each class's probability", job->options.probabilities);
             arguments.flag("--spread", "Add the standard deviation among an ensemble's nets", job->options.spread);
             arguments.number("--confidence", "The level of a saved fit's band [0.95]", job->confidence);
-            arguments.number("--interval", "In place of that band, hold a new measurement with this chance [none]",
-                             job->interval);
+            arguments.number("--interval", "Add lower and upper, which hold a new measurement with this chance [none]",
+                             job->options.interval);
             arguments.list("--keep", "Columns of DATA to copy after the predictions [none]", job->options.keep);
             add_data_flags(arguments, job->reading, job->options.compute, job->console);
             arguments.example("kernfit predict houses.safetensors new.csv --keep id -o prices.csv");

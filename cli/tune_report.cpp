@@ -37,6 +37,7 @@ Json trial_json(const TuneResult& result, const Trial& trial) {
           {"score", trial.score},
           {"spread", trial.spread},
           {"scores", trial.scores},
+          {"metrics", metrics_json(trial.metrics)},
           {"epochs", trial.epochs},
           {"best_epoch", trial.best_epoch}};
 }
@@ -54,10 +55,15 @@ std::string remark(const Trial& trial) {
 std::string leaderboard(const TuneResult& result, std::size_t top) {
   const auto figure = [](double value) { return std::isnan(value) ? "-" : formatted("{:.4f}", value); };
   std::vector<std::vector<std::string>> rows{{"rank", metric_name(result.task), "spread"}};
+  const std::string ranked_by = mlp::name_in(mlp::metric_names, result.metric);
+  const bool has_own_column = ranked_by != metric_name(result.task);
+  if (has_own_column) rows[0].insert(rows[0].begin() + 1, ranked_by);
   for (const TuneAxis& axis : result.axes) rows[0].push_back(axis.name);
   rows[0].emplace_back();
   for (const Trial& trial : std::span(result.trials).first(std::min(top, result.trials.size()))) {
     std::vector<std::string> row{std::to_string(rows.size()), figure(trial.score), figure(trial.spread)};
+    if (has_own_column)
+      row.insert(row.begin() + 1, figure(trial.scores.empty() ? NAN : trial.metrics.at(result.metric)));
     for (std::size_t axis = 0; axis < result.axes.size(); ++axis)
       row.push_back(short_value(result.axes[axis].name, trial.values[axis]));
     row.push_back(remark(trial));
@@ -97,6 +103,8 @@ Json tuning_json(const TuneResult& result, const std::string& model_path) {
   return {{"task", task_name(result.task)},
           {"metric", metric_name(result.task)},
           {"score", result.trials[0].score},
+          {"metrics", metrics_json(result.trials[0].metrics)},
+          {"ranked_by", mlp::name_in(mlp::metric_names, result.metric)},
           {"optimistic", result.is_optimistic},
           {"test_score", result.winner ? result.winner->test_score.value_or(NAN) : NAN},
           {"best", result.trials[0].scores.empty() ? Json() : trials[0]["params"]},

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -32,6 +33,9 @@ struct PredictOptions {
   Compute compute;
   /// `mixed` lets a GPU multiply in fp16, unless the model is in f64. Either other keeps the model's own precision.
   Precision precision = Precision::f32;
+  /// For regression, adds `lower` and `upper`, which hold a new row's target with this chance. With several targets
+  /// they are `NAME_lower` and `NAME_upper`. The model must have been trained with folds.
+  std::optional<double> interval;
 };
 
 struct Prediction {
@@ -56,9 +60,9 @@ class Model {
   static Model from_bytes(const std::string& bytes);
 
   Task task() const;
-  /// A prediction is the mean of this many nets'.
+  /// A prediction is a weighted mean of this many nets'.
   int nets() const;
-  /// The inputs after encoding, each hidden layer, and the outputs.
+  /// The inputs after encoding, each hidden layer, and the outputs. Of a blend, those of its largest part.
   std::vector<int> layer_sizes() const;
   std::vector<std::string> targets() const;
   /// Empty for regression.
@@ -70,6 +74,9 @@ class Model {
 
   /// Columns are matched by name, and others are ignored.
   Prediction predict(const Table& table, const PredictOptions& options = {}) const;
+  /// The slopes of the predictions, as rows × targets (or classes) × `features()`, in the columns' own units. They are
+  /// NaN for a category or a gap. The table's notes are not reported.
+  std::vector<double> gradient(const Table& table, int threads = 0) const;
 
  private:
   friend struct mlp::ModelData;

@@ -14,13 +14,18 @@
 
 namespace kernfit {
 
-/// `plain` is one textbook net. `tuned`, the default, is an ensemble whose settings may improve between releases.
+/// `plain` is one textbook net. `tuned`, the default, blends the best of several candidates, which may improve between
+/// releases.
 enum class Recipe { plain, tuned };
 enum class Loss { squared, absolute, huber, poisson, cross_entropy };
 /// `lbfgs` takes all the rows at once, and an epoch is one of its iterations.
 enum class Optimizer { adam, adamw, sgd, lbfgs };
 enum class Schedule { constant, cosine, linear, inverse_sqrt, plateau, one_cycle };
 enum class Scale { standard, minmax, robust, none };
+/// The first three are for classes. Each is a mean over the targets, and `auc` over each class against the rest.
+enum class Metric { log_loss, auc, accuracy, rmse, mae, r2 };
+/// Those that suit the task. One that the rows cannot give is NaN.
+using Metrics = std::map<Metric, double>;
 
 /// Mean losses for a row, on the scaled target and without the L2 penalty. For an ensemble, the mean over its nets.
 struct EpochRecord {
@@ -54,14 +59,21 @@ struct TrainOptions {
   std::string weight;
   /// Rows with the same value in this column are held out together.
   std::string group;
+  /// A column of dates or numbers. Folds are then blocks of time, and the score is measured forwards. The tuned recipe
+  /// takes the first date among the features, unless this is "none".
+  std::string time;
   /// Rows to report on. They influence nothing. The table must outlive the call.
   const Table* test = nullptr;
 
   std::optional<Task> task;
   std::optional<Recipe> recipe;
+  /// Scales the tuned recipe's work: how many candidates it tries, and for how long.
+  double effort = 1;
+  /// What blends the candidates, ranks the settings of `tune` and measures importance. It is log loss or R² if unset.
+  std::optional<Metric> metric;
   /// The rows are cut into this many folds, and each net holds one out. With 1, none does.
   std::optional<int> folds;
-  /// The size of the ensemble. Its nets take the folds in turn.
+  /// The size of the ensemble. Its nets take the folds in turn. If it is set, the best candidate is used alone.
   std::optional<int> nets;
   /// An empty list gives a linear model.
   std::optional<std::vector<int>> hidden;
@@ -101,6 +113,8 @@ struct TrainOptions {
   std::uint64_t seed = 0;
   /// Fills `TrainResult::importance`. It needs held-out or test rows.
   bool importance = false;
+  /// Without `importance`, fills it from one shuffle of a few held-out rows, if there are any. That takes little time.
+  bool rough_importance = false;
   Compute compute;
 
   /// Called on the calling thread, at least every few tenths of a second. Return false to stop with the best model so
@@ -108,10 +122,11 @@ struct TrainOptions {
   std::function<bool(const TrainProgress&)> on_progress;
 };
 
-enum class Stop { epochs, patience, interrupted };
+/// `converged` is L-BFGS's: no step lowers the loss.
+enum class Stop { epochs, converged, patience, interrupted };
 enum class Rows { train, validation, test, out_of_fold };
 
-/// How far the score falls when one column is shuffled among the scored rows.
+/// How much worse `TrainResult::metric` gets when one column is shuffled among the scored rows.
 struct Importance {
   std::string column;
   /// The mean over several shuffles, and their standard deviation.
@@ -119,8 +134,18 @@ struct Importance {
   double spread = 0;
 };
 
+/// One of the tuned recipe's settings, and its part in the model.
+struct Candidate {
+  std::string name;
+  double share = 0;
+  /// On the folds that all the candidates ran. Empty if there was no choice to make, or if it diverged.
+  Metrics metrics;
+};
+
 struct TrainResult {
   Model model;
+  /// The largest share first. The epochs, history and plan below are the first one's.
+  std::vector<Candidate> candidates;
 
   /// R² (the mean over targets) or accuracy, on the best rows at hand: test, else out of fold, else validation, else
   /// training.
@@ -130,9 +155,19 @@ struct TrainResult {
   /// Whether those rows also set the weights or chose the epoch.
   bool is_optimistic = false;
   std::optional<double> test_score;
-  /// Each row is predicted by the nets that held it out.
+  /// Each row is predicted by the nets that held it out, at an epoch and in a blend that other rows chose.
   std::optional<double> out_of_fold_score;
+  /// Only under the plateau schedule, which a fold steers.
   bool folds_chose_epoch = false;
+  /// Those predictions, row-major, for each row of the table: each target, or each class's probability. NaN for a row
+  /// that no net held out, and empty without folds.
+  std::vector<double> out_of_fold;
+  /// The column by which the held-out rows come after their nets' training rows, or empty.
+  std::string time;
+  /// On the rows of `score`.
+  Metrics metrics;
+  /// The one that `importance` is in.
+  Metric metric = Metric::r2;
   /// For each regression target, in its own units, on the rows of `score`.
   std::vector<double> rms_errors;
   /// The returned model's mean loss on the training rows.
@@ -147,7 +182,7 @@ struct TrainResult {
   int epochs = 0;
   /// The epoch whose weights the model has (an ensemble's median); 0 if it was stopped within the first.
   int best_epoch = 0;
-  /// Of all the nets together.
+  /// Of all the nets that were trained.
   std::uint64_t steps = 0;
   Stop stop = Stop::epochs;
   std::vector<EpochRecord> history;

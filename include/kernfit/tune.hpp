@@ -23,7 +23,7 @@ struct TuneProgress {
   /// From 0 to 1 in the search, and again for the winner's model.
   double fraction = 0;
   double seconds = 0;
-  /// Among the settings that have finished their latest round.
+  /// By the metric that ranks them, among the settings that have finished their latest round.
   std::optional<double> best_score;
   bool is_training_winner = false;
 };
@@ -63,6 +63,8 @@ struct Trial {
   /// Their mean, by the folds' rows, and their standard deviation; or NaN.
   double score = 0;
   double spread = 0;
+  /// The means over the folds. A result from a checkpoint of release 0.1 has only that of `score`.
+  Metrics metrics;
   /// The most epochs that this run was allowed, and the median of those that its nets kept.
   int epochs = 0;
   int best_epoch = 0;
@@ -72,7 +74,8 @@ struct TuneResult {
   Task task = Task::regression;
   std::vector<TuneAxis> axes;
   int folds = 0;
-  /// The best first. Longer runs come before shorter ones, whatever their scores.
+  Metric metric = Metric::r2;
+  /// The best by `metric` first. Longer runs come before shorter ones, whatever their scores.
   std::vector<Trial> trials;
   /// Whether the folds behind the first score also chose the setting or the epoch.
   bool is_optimistic = false;

@@ -139,6 +139,13 @@ def _read_feature(graph: _Graph, name: str, categories: list[str], offset: float
     return node("Unsqueeze", graph.cast(value, graph.dtype), np.array([1]))
 
 
+def _place_in_cycle(graph: _Graph, date: str, unit: float, period: float, start: float, is_stepped: bool) -> str:
+    node = graph.node
+    units = node("Add", node("Div", date, np.array(unit)), np.array(start))
+    place = node("Sub", units, node("Mul", node("Floor", node("Div", units, np.array(period))), np.array(period)))
+    return node("Unsqueeze", graph.cast(node("Floor", place) if is_stepped else place, graph.dtype), np.array([1]))
+
+
 def _make_inputs(graph: _Graph, samples: str, rules: NDArray[Any]) -> str:
     """Each row of `rules` has a feature's number, and then the variables of the library's expression."""
     variables = dict(zip(("offset", "gain", "limit", "if_missing"), graph.numbers(rules[:, 1:].T), strict=True))
@@ -157,16 +164,18 @@ def export_model(native: _native.Model, classes: NDArray[Any] | None) -> Any:
     """`classes` are in the model's order."""
     model = _native.model_contents(native)
     graph = _Graph(np.dtype(model["dtype"]))
-    samples = graph.node("Concat", *(_read_feature(graph, *feature) for feature in model["features"]), axis=1)
+    features = [_read_feature(graph, *feature) for feature in model["features"]]
+    samples = graph.node("Concat", *features, *(_place_in_cycle(graph, *cycle) for cycle in model["cycles"]), axis=1)
+    shares = sum(net["share"] for net in model["nets"])
     total = ""
     for net in model["nets"]:
-        layers = list(zip(*split_layers(net["weights"], model["sizes"]), strict=True))
+        layers = list(zip(*split_layers(net["weights"], net["sizes"]), strict=True))
         inputs = _make_inputs(graph, samples, np.array(net["inputs"]))
-        outputs = graph.cast(_forward(graph, inputs, layers, model["activation"], model["link"]), np.float64)
+        outputs = graph.cast(_forward(graph, inputs, layers, net["activation"], model["link"]), np.float64)
         if classes is None:
             offsets, spreads = np.array(net["targets"]).T
             outputs = graph.node("Add", graph.node("Mul", outputs, spreads), offsets)
+        outputs = graph.node("Mul", outputs, np.array(net["share"] / shares))
         total = graph.node("Add", total, outputs) if total else outputs
-    mean = graph.node("Div", total, np.array(float(len(model["nets"]))))
-    _add_outputs(graph, mean, np.float64, model["sizes"][-1], model["link"], classes)
+    _add_outputs(graph, total, np.float64, model["nets"][0]["sizes"][-1], model["link"], classes)
     return graph.finish()

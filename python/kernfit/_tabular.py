@@ -28,6 +28,7 @@ _RECIPE = (
     *("patience", "tolerance", "validation", "l2", "dropout", "scale", "bins", "precision"),
     *("output_activation", "nesterov"),
 )
+_DIRECT = ("effort", "metric", "time", "nets", "folds", "importance", "device", "threads")
 _PLACE_NAME = re.compile(r"c\d+")
 
 
@@ -48,6 +49,9 @@ class _Tabular(BaseEstimator):
         self,
         *,
         recipe: str = "tuned",
+        effort: float = 1.0,
+        metric: str | None = None,
+        time: str | None = None,
         nets: int | None = None,
         folds: int | None = None,
         hidden: int | Sequence[int] | None = None,
@@ -81,6 +85,10 @@ class _Tabular(BaseEstimator):
     ) -> None:
         self.__dict__.update((name, value) for name, value in locals().items() if name != "self")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1 stored none of these.
+        super().__setstate__({"effort": 1.0, "metric": None, "time": None} | state)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """X is a data frame, a dict of columns, a matrix or a file. The others are values, or names of its columns.
 
@@ -88,8 +96,13 @@ class _Tabular(BaseEstimator):
         """
         problem = self._pose(X, y, sample_weight, groups)
         with watching(self.verbose, "training") as on_progress:
-            model, report = _native.train(problem.table, problem.options, on_progress)
-        return self._adopt(model, json.loads(report), problem)
+            model, report, out_of_fold = _native.train(problem.table, problem.options, on_progress)
+        return self._adopt(model, problem)._take_report(json.loads(report), out_of_fold, problem)
+
+    def predict_spread(self, X: Any) -> Any:
+        """The standard deviation among the nets: of each target, or of the predicted class's probability."""
+        spreads = self._predict_doubt(X, None)
+        return beside(spreads[:, 0] if spreads.shape[1] == 1 else spreads, X)
 
     def save(self, path: FilePath) -> None:
         """As the model file that `kernfit predict` and `kernfit.load` read."""
@@ -139,7 +152,7 @@ class _Tabular(BaseEstimator):
         values = {name.replace("_", "-"): getattr(self, name) for name in _RECIPE}
         is_seed = isinstance(self.random_state, int | np.integer)
         values["seed"] = self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
-        options = {name: getattr(self, name) for name in ("nets", "folds", "importance", "device", "threads")}
+        options = {name: getattr(self, name) for name in _DIRECT}
         if isinstance(self.class_weight, Mapping):
             options["class_weights"] = {str(label): weight for label, weight in self.class_weight.items()}
         else:
@@ -147,16 +160,51 @@ class _Tabular(BaseEstimator):
         recipe = {name: option_text(value) for name, value in values.items() if value is not None}
         return options | {"task": self._task, "recipe": recipe}
 
-    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, problem: Problem) -> Self:
+    def _adopt(self, model: _native.Model, problem: Problem) -> Self:
         self._model, self._columns = model, problem.columns
         self.n_features_in_ = len(self._columns)
-        self.__dict__.pop("feature_names_in_", None)
+        for name in ("feature_names_in_", "oof_prediction_", "feature_importances_"):
+            self.__dict__.pop(name, None)
         if problem.has_names:
             self.feature_names_in_ = np.array(self._columns, dtype=object)
-        if report is not None:
-            self.report_ = report
-            self.notes_ = in_python_words(problem.table.notes + report["notes"])
         return self
+
+    def _take_report(self, report: dict[str, Any], out_of_fold: NDArray[Any], problem: Problem) -> Self:
+        if falls := {entry["column"]: entry["fall"] for entry in report["importance"]}:
+            self.feature_importances_ = np.array([falls.get(name, 0) for name in self._columns], float)
+        if not self.importance:
+            report["importance"] = []
+        if len(out_of_fold) > 0:
+            self.oof_prediction_ = self._arranged(out_of_fold.reshape(-1, self._outputs()))
+        self.report_ = report
+        self.notes_ = in_python_words(problem.table.notes + report["notes"])
+        return self
+
+    def _outputs(self) -> int:
+        return len(self._model.classes or self._model.targets)
+
+    def _arranged(self, values: Any) -> Any:
+        """The second axis of `values` has the model's targets or classes."""
+        raise NotImplementedError
+
+    def _predict_doubt(self, X: Any, interval: float | None) -> NDArray[Any]:
+        check_is_fitted(self)
+        predicted = self._model.predict_doubt(self._read(X), interval, prediction_device(self.device), self.threads)
+        warn_of(predicted.notes)
+        return predicted.matrix(len(self._model.targets))
+
+    def predict_gradient(self, X: Any) -> Any:
+        """The slope of each prediction by each of X's columns, on one more axis. A classifier's are its probabilities'.
+
+        It is NaN for a category or a gap, and 0 for a column that the model does not use.
+        """
+        check_is_fitted(self)
+        features = self._model.features
+        used = self._model.gradient(self._read(X), self.threads).reshape(-1, self._outputs(), len(features))
+        slopes = np.zeros((*used.shape[:2], len(self._columns)))
+        places = {name: place for place, name in enumerate(self._columns)}
+        slopes[:, :, [places[name] for name in features]] = used
+        return beside(np.ascontiguousarray(self._arranged(slopes)), X)
 
     def _read(self, X: Any, is_scored: bool = False) -> _native.Table:
         if isinstance(X, _native.Table):
@@ -186,14 +234,20 @@ class _Tabular(BaseEstimator):
             return None
         if self._columns != model.features:
             return None
-        is_done = False
+        done: list[bool] = []
 
         def fill(rows: _native.Array, results: _native.Array, stream: int) -> None:
-            nonlocal is_done
-            is_done = model.predict_gpu_matrix(rows, results, stream, is_mixed)
+            done.append(model.predict_gpu_matrix(len(done), rows, results, stream, is_mixed))
 
-        matrix = fill_rows(X, len(model.classes or model.targets), "float64", fill)
-        return matrix if is_done else None
+        # Each part of a blend has a kernel of its own. X's library adds them up.
+        total = None
+        for share in model.shares:
+            matrix = fill_rows(X, self._outputs(), "float64", fill)
+            if not done[-1]:
+                return None
+            weighted = matrix if share == 1 else share * matrix
+            total = weighted if total is None else total + weighted
+        return total
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -208,14 +262,20 @@ class TabularRegressor(RegressorMixin, _Tabular):
     """An ensemble of nets for a raw table: numbers, text, dates and gaps.
 
     The parameters are the flags of `kernfit train`, and None leaves one to the recipe. After a fit, `report_` holds
-    what `kernfit train --json` prints, and `notes_` what was left out or assumed.
+    what `kernfit train --json` prints, and `notes_` what was left out or assumed. With folds, `oof_prediction_` has each
+    row's prediction by nets that never saw it, and `feature_importances_` how much each column matters to those.
     """
 
     _task = "regression"
 
     def predict(self, X: Any) -> Any:
-        values = self._predict(X, False)
-        return values[:, 0] if values.shape[1] == 1 else values
+        return self._arranged(self._predict(X, False))
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Any, Any]:
+        """A lower and an upper bound, each shaped like a prediction, that hold a new row's target with this chance."""
+        bounds = self._predict_doubt(X, float(level))
+        lower, upper = (beside(np.ascontiguousarray(self._arranged(bounds[:, end::2])), X) for end in (0, 1))
+        return lower, upper
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². The arguments are as in `fit`, and rows without a target are left out."""
@@ -225,6 +285,9 @@ class TabularRegressor(RegressorMixin, _Tabular):
 
     def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
         return problem.add_numbers(y)
+
+    def _arranged(self, values: Any) -> Any:
+        return values[:, 0] if values.shape[1] == 1 else values
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -242,7 +305,7 @@ class TabularClassifier(ClassifierMixin, _Tabular):
 
     def predict_proba(self, X: Any) -> Any:
         """A column for each of `classes_`."""
-        return self._predict(X, True)[:, self._labels.argsort()]
+        return self._arranged(self._predict(X, True))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. The arguments are as in `fit`, and rows without a target are left out."""
@@ -252,12 +315,15 @@ class TabularClassifier(ClassifierMixin, _Tabular):
     def _add_targets(self, problem: Problem, X: Any, y: Any) -> list[str]:
         return problem.add_classes(X, y)
 
-    def _adopt(self, model: _native.Model, report: dict[str, Any] | None, problem: Problem) -> Self:
+    def _arranged(self, values: Any) -> Any:
+        return values[:, self._labels.argsort()]
+
+    def _adopt(self, model: _native.Model, problem: Problem) -> Self:
         given = problem.classes
         # In the model's order, which need not be NumPy's.
         self._labels = np.array([given[text] for text in model.classes] if given else _as_pandas_reads(model.classes))
         self.classes_ = np.sort(self._labels)
-        return super()._adopt(model, report, problem)
+        return super()._adopt(model, problem)
 
 
 def _is_same_label(written: Any, label: Any) -> bool:
@@ -282,4 +348,4 @@ def _as_pandas_reads(labels: list[str]) -> list[Any]:
 
 def estimator_of(model: _native.Model) -> TabularRegressor | TabularClassifier:
     estimator = TabularClassifier() if model.classes else TabularRegressor()
-    return estimator._adopt(model, None, Problem(_native.Table(), columns=model.features))
+    return estimator._adopt(model, Problem(_native.Table(), columns=model.features))

@@ -16,7 +16,7 @@ _Estimator = TabularRegressor | TabularClassifier
 
 
 class TuneResult(dict[str, Any]):
-    """The columns of scikit-learn's `cv_results_`, best first, with `status` and `epochs`.
+    """The columns of scikit-learn's `cv_results_`, best first, with `status`, `epochs` and a mean for each metric.
 
     `best_params_`, `best_score_` and `best_estimator_` are as in `GridSearchCV`. `report_` holds what `kernfit tune
     --json` prints.
@@ -34,6 +34,8 @@ class TuneResult(dict[str, Any]):
             )
         self["mean_test_score"] = np.array([trial["score"] for trial in trials], float)
         self["std_test_score"] = np.array([trial["spread"] for trial in trials], float)
+        for metric in report["metrics"]:
+            self[f"mean_test_{metric}"] = np.array([trial["metrics"].get(metric) for trial in trials], float)
         self["rank_test_score"] = np.arange(1, len(trials) + 1)
         self.update({name: [trial[name] for trial in trials] for name in ("status", "epochs")})
         self.best_params_: dict[str, Any] = settings[0]
@@ -98,12 +100,11 @@ def tune(
     axes = [_axis(winner, name, values) for name, values in params.items()]
     problem = winner._pose(X, y, sample_weight, groups)
     with watching(progress, "tuning") as on_progress:
-        model, report, summary = _native.tune(problem.table, problem.options, axes, search, on_progress)
+        model, report, summary, out_of_fold = _native.tune(problem.table, problem.options, axes, search, on_progress)
     result = TuneResult(json.loads(report), summary)
     if model is not None:
-        result.best_estimator_ = winner.set_params(**result.best_params_)._adopt(
-            model, result.report_["winner"], problem
-        )
+        winner.set_params(**result.best_params_)._adopt(model, problem)
+        result.best_estimator_ = winner._take_report(result.report_["winner"], out_of_fold, problem)
     elif refit:
         warn_of(result.report_["notes"])
     return result

@@ -60,6 +60,9 @@ nb::dict describe_member(const mlp::Member& member) {
   for (const auto& [offset, spread] : member.transform.targets) scalings.append(nb::make_tuple(offset, spread));
   nb::dict net;
   net["weights"] = to_numpy(member.weights);
+  net["sizes"] = member.net.sizes;
+  net["activation"] = mlp::name_in(mlp::activation_names, member.net.activation);
+  net["share"] = member.share;
   net["inputs"] = rules;
   net["targets"] = scalings;
   return net;
@@ -69,23 +72,27 @@ nb::dict model_contents(const Model& model) {
   const mlp::ModelData& data = mlp::ModelData::of(model);
   nb::list features;
   nb::list nets;
-  for (const mlp::Feature& feature : data.encoding.features) {
+  for (const mlp::Feature& feature : data.encoding.columns()) {
     const mlp::Scaling& storage = feature.numbers.storage;
     features.append(nb::make_tuple(feature.name, feature.categories, storage.offset, storage.spread));
   }
+  nb::list cycles;
+  for (const mlp::Feature& feature : data.encoding.features) {
+    if (const mlp::Cycle* cycle = feature.cycle)
+      cycles.append(nb::make_tuple(feature.name, cycle->unit_seconds, cycle->period, cycle->start, cycle->is_stepped));
+  }
   for (const mlp::Member& member : data.members) nets.append(describe_member(member));
-  const mlp::Objective objective = data.net.objective;
+  const mlp::Objective objective = data.members[0].net.objective;
   nb::dict contents;
   contents["features"] = features;
   contents["nets"] = nets;
-  contents["sizes"] = data.net.sizes;
+  contents["cycles"] = cycles;
   contents["dtype"] = data.is_double ? "float64" : "float32";
-  contents["activation"] = mlp::name_in(mlp::activation_names, data.net.activation);
   contents["link"] = objective == mlp::Objective::softmax    ? "softmax"
                      : objective == mlp::Objective::logistic ? "logistic"
                      : objective == mlp::Objective::poisson
                          ? "exp"
-                         : mlp::name_in(mlp::activation_names, data.net.output_activation);
+                         : mlp::name_in(mlp::activation_names, data.members[0].net.output_activation);
   return contents;
 }
 

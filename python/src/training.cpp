@@ -1,6 +1,7 @@
 // `train`, `tune` and their models. Reports are the command line's JSON.
 #include "mlp/model/ensemble.hpp"
 #include "mlp/options/named_options.hpp"
+#include "mlp/options/names.hpp"
 #include "options.hpp"
 #include "train_report.hpp"
 #include "tune_report.hpp"
@@ -19,6 +20,10 @@ TrainOptions train_options(const nb::dict& given) {
   keywords.read<std::vector<std::string>>("features", options.features)
       .read<std::vector<std::string>>("drop", options.drop)
       .read("importance", options.importance);
+  std::string metric;
+  keywords.read("time", options.time).read("effort", options.effort).read("metric", metric);
+  if (!metric.empty()) options.metric = chosen<Metric>("metric", metric, mlp::metric_names);
+  options.rough_importance = true;
   keywords.read("weight", options.weight).read("group", options.group).read("class_weights", options.class_weights);
   keywords.read("nets", options.nets).read("folds", options.folds).read("recipe", recipe);
   for (const auto& [name, text] : recipe) mlp::named_option(name).set(options, text);
@@ -30,7 +35,7 @@ nb::tuple train_model(const Table& table, const nb::dict& given, nb::handle on_p
   Watch watch(on_progress);
   options.on_progress = [&](const TrainProgress& progress) { return watch.goes_on(progress.fraction); };
   const TrainResult result = watch.run([&] { return train(table, options); });
-  return nb::make_tuple(result.model, cli::json_text(cli::training_json(result, "")));
+  return nb::make_tuple(result.model, cli::json_text(cli::training_json(result, "")), to_numpy(result.out_of_fold));
 }
 
 nb::tuple tune_model(const Table& table, const nb::dict& training, const std::vector<TuneAxis>& axes,
@@ -48,7 +53,12 @@ nb::tuple tune_model(const Table& table, const nb::dict& training, const std::ve
   };
   const TuneResult result = watch.run([&] { return tune(table, options); });
   return nb::make_tuple(result.winner ? std::optional(result.winner->model) : std::nullopt,
-                        cli::json_text(cli::tuning_json(result, "")), cli::tuning_summary(result, 10, ""));
+                        cli::json_text(cli::tuning_json(result, "")), cli::tuning_summary(result, 10, ""),
+                        to_numpy(result.winner ? result.winner->out_of_fold : std::vector<double>()));
+}
+
+std::vector<mlp::BlendPart> parts_of(const Model& model) {
+  return mlp::blend_parts(mlp::all_members(mlp::ModelData::of(model)));
 }
 
 }  // namespace
@@ -73,11 +83,29 @@ void bind_training(nb::module_& module) {
           },
           Released())
       .def(
+          "predict_doubt",
+          [](const Model& model, const Table& table, std::optional<double> interval, const std::string& device,
+             int threads) {
+            return model.predict(table, {.spread = !interval, .compute = {device, threads}, .interval = interval})
+                .table;
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), Released())
+      .def("gradient",
+           [](const Model& model, const Table& table, int threads) {
+             return to_numpy(Watch().run([&] { return model.gradient(table, threads); }));
+           })
+      .def_prop_ro("shares",
+                   [](const Model& model) {
+                     std::vector<double> shares;
+                     for (const mlp::BlendPart& part : parts_of(model)) shares.push_back(part.share);
+                     return shares;
+                   })
+      .def(
           "predict_gpu_matrix",
-          [](const Model& model, const SharedArray& rows, const SharedArray& results, std::uintptr_t stream,
-             bool is_mixed) {
-            return mlp::predict_gpu_matrix(mlp::ModelData::of(model), rows.view, results.writable(), is_mixed,
-                                           std::bit_cast<void*>(stream));
+          [](const Model& model, std::size_t part, const SharedArray& rows, const SharedArray& results,
+             std::uintptr_t stream, bool is_mixed) {
+            return mlp::predict_gpu_matrix(mlp::ModelData::of(model), parts_of(model).at(part).members, rows.view,
+                                           results.writable(), is_mixed, std::bit_cast<void*>(stream));
           },
           Released())
       .def("__getstate__", [](const Model& model) { return to_bytes(model.to_bytes()); })

@@ -6,11 +6,15 @@ kernfit_simd_sources(engine/cpu/kernels.cpp)
 kernfit_sources(kernfit_library options/named_options.cpp options/recipes.cpp options/settings.cpp)
 kernfit_sources(kernfit_library data/encoding.cpp data/feature_match.cpp data/features.cpp data/folds.cpp
                 data/input_rules.cpp data/problem.cpp data/scaling.cpp data/splits.cpp data/targets.cpp)
+kernfit_sources(kernfit_library data/copies.cpp data/relevance.cpp data/tree_sample.cpp trees/binned_rows.cpp trees/boosting.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops data/arrays.cpp data/examples.cpp data/sparse_rows.cpp)
 kernfit_sources(kernfit_library model/ensemble.cpp model/evaluation.cpp model/model.cpp model/predict_arrays.cpp
-                model/predict_in_place.cpp model/predictions.cpp model/score.cpp)
+                model/predict_in_place.cpp model/predictions.cpp model/score.cpp
+                model/noise.cpp model/precise_nets.cpp)
 kernfit_sources(kernfit_library train/array_options.cpp train/array_trainer.cpp train/epochs.cpp train/loss_log.cpp
-                train/recipe_schedule.cpp train/table_trainer.cpp train/train.cpp)
+                train/recipe_schedule.cpp train/table_trainer.cpp train/train.cpp train/blend.cpp
+                train/epoch_choice.cpp train/portfolio.cpp)
+kernfit_sources(kernfit_library UNIT matrices engine/inverse_hessian.cpp train/linear_skip.cpp)
 kernfit_sources(kernfit_cold UNIT json model/model_file.cpp tune/checkpoint.cpp tune/cross_validator.cpp
                 tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 

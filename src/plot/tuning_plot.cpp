@@ -8,6 +8,7 @@
 #include "core/portable.hpp"
 #include "core/text.hpp"
 #include "kernfit/tune.hpp"
+#include "mlp/options/names.hpp"
 #include "plot/line_chart.hpp"
 
 namespace kernfit {
@@ -31,18 +32,19 @@ std::map<std::string, double> lay_out(const TuneAxis& axis, plot::LineChart& cha
 plot::LineChart panel(const TuneResult& result, std::size_t axis) {
   const bool has_axis = axis < result.axes.size();
   plot::LineChart chart{.title = has_axis ? result.axes[axis].name : "The one setting",
-                        .y_label = result.task == Task::regression ? "mean R²" : "mean accuracy",
+                        .y_label = std::string("mean ") + mlp::name_in(mlp::metric_titles, result.metric),
                         .may_y_be_logarithmic = false};
   const std::map<std::string, double> places = lay_out(has_axis ? result.axes[axis] : TuneAxis{"", {""}}, chart);
   plot::Line finished{"finished", {}, plot::Style::dots, 0};
   plot::Line cut_short{"cut short", {}, plot::Style::dots, 1};
   std::map<double, double> best;
   for (const Trial& trial : result.trials) {
+    const double value = trial.metrics.contains(result.metric) ? trial.metrics.at(result.metric) : NAN;
     // One that is worse than predicting the mean would squeeze the rest into a line.
-    if (std::isnan(trial.score) || (trial.score < 0 && result.trials[0].score > 0)) continue;
+    if (std::isnan(value) || (trial.score < 0 && result.trials[0].score > 0)) continue;
     const double x = places.at(has_axis ? trial.values[axis] : "");
-    (trial.status == Trial::Status::finished ? finished : cut_short).points.push_back({x, trial.score});
-    best.emplace(x, trial.score);
+    (trial.status == Trial::Status::finished ? finished : cut_short).points.push_back({x, value});
+    best.emplace(x, value);
   }
   plot::Line front{.name = "best", .colour = 2};
   for (const auto& [x, score] : best) front.points.push_back({x, score});

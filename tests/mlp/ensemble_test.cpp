@@ -86,8 +86,7 @@ TEST_P(Tuned, PredictionsAreTheNetsMeanAndSpread) {
   std::vector<std::vector<double>> own;
   own.reserve(all.members.size());
   for (const mlp::Member& member : all.members) {
-    own.push_back(
-        predictions(Model::load(scratch.write("one", mlp::encode_model({all.encoding, all.net, {member}}))), table));
+    own.push_back(predictions(Model::load(scratch.write("one", mlp::encode_model({all.encoding, {member}}))), table));
   }
   const Table predicted = model.predict(table, {.spread = true, .compute = {GetParam()}}).table;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -148,7 +147,7 @@ KERNFIT_ON_EACH_DEVICE(Tuned);
 
 TEST(Recipe, EffortGrowsMoreSlowlyThanTheTable) {
   const auto rows_seen = [](std::size_t rows) {
-    const mlp::Settings settings = mlp::apply_recipe({}, {rows, rows, 10});
+    const mlp::Settings settings = mlp::apply_recipe({}, {rows, rows, 10})[0].settings;
     EXPECT_GE(settings.epochs * rows / settings.batch, 1500U) << rows;
     return static_cast<double>(settings.nets) * settings.epochs * static_cast<double>(rows);
   };

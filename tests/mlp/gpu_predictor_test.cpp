@@ -31,22 +31,25 @@ TEST_P(GpuEnsemble, MatchesTheCpu) {
                                               {{2, 2}, {1, 200}, {380, 450}, {1, 90}, {1, 200}}}};
   const Trial trial(GetParam(), ranges.at(GetParam() < 2 ? 0 : 1 + GetParam() / 2 % 2));
   const auto& [wide, narrow] = trial.data;
-  ModelData model{.net = trial.method.net};
-  for (int net = 0; net < 3; ++net) {
-    Member& member = model.members.emplace_back(Member{{wide.view.inputs}, initial_weights(model.net, net)});
-    std::ranges::rotate(member.transform.inputs, member.transform.inputs.begin() + net % model.net.inputs());
-    for (int output = 0; model.net.objective < Objective::poisson && output < model.net.outputs(); ++output)
+  const Architecture& shape = trial.method.net;
+  ModelData model;
+  // A blend of two parts: three nets, and one with a smaller share.
+  for (int net = 0; net < 4; ++net) {
+    Member& member =
+        model.members.emplace_back(Member{shape, {wide.view.inputs}, initial_weights(shape, net), net < 3 ? 1 : 0.5});
+    std::ranges::rotate(member.transform.inputs, member.transform.inputs.begin() + net % shape.inputs());
+    for (int output = 0; shape.objective < Objective::poisson && output < shape.outputs(); ++output)
       member.transform.targets.push_back({0.25 * output - net, 0.5 + 0.25 * net});
   }
-  const Predictions expected = Ensemble<double>(model, all_members(model), {}).predictions(wide.samples, true);
+  const Predictions expected = Ensemble<double>(all_members(model), {}).predictions(wide.samples, true);
   const Device gpu = choose_device({"cuda"}, {});
   const auto expect_near = [&](const Predictions& actual, double tolerance) {
     EXPECT_LT(largest_miss(actual.values, expected.values), tolerance) << trial.description();
     EXPECT_LT(largest_miss(actual.spreads, expected.spreads), tolerance) << trial.description();
   };
-  expect_near(Ensemble<double>(model, all_members(model), gpu).predictions(wide.samples, true), 1e-12);
-  expect_near(Ensemble<float>(model, all_members(model), gpu).predictions(narrow.samples, true), 3e-5);
-  expect_near(Ensemble<float>(model, all_members(model), gpu, true).predictions(narrow.samples, true), 1e-2);
+  expect_near(Ensemble<double>(all_members(model), gpu).predictions(wide.samples, true), 1e-12);
+  expect_near(Ensemble<float>(all_members(model), gpu).predictions(narrow.samples, true), 3e-5);
+  expect_near(Ensemble<float>(all_members(model), gpu, true).predictions(narrow.samples, true), 1e-2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuEnsemble, ::testing::Range(0, trials_for_coverage));

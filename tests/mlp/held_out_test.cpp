@@ -16,7 +16,11 @@ std::vector<mlp::ByPart<RowList>> splits_of(const Table& table, const TrainOptio
   std::vector<std::string> notes;
   const mlp::Problem problem(table, options, {}, notes);
   const mlp::Settings settings = mlp::resolve_settings(options, problem.size());
-  return mlp::split_rows(problem, settings.preparation, settings.folds, settings.nets, settings.seed);
+  std::vector<mlp::ByPart<RowList>> splits;
+  for (const mlp::RowSplit& split :
+       mlp::split_rows(problem, settings.preparation, {settings.folds, settings.nets, settings.seed, 1}))
+    splits.push_back(split.rows);
+  return splits;
 }
 
 mlp::ModelData contents_of(const Model& model) {

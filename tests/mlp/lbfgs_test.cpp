@@ -8,7 +8,7 @@ namespace {
 // `function` returns the value, and fills in the gradient.
 template <class Function>
 mlp::Lbfgs minimised(const std::vector<double>& start, const Function& function) {
-  mlp::Lbfgs search(start, 1e-9);
+  mlp::Lbfgs search(start, {1e-9});
   while (!search.is_settled() && search.evaluations() < 500) {
     std::vector<double> gradient(start.size());
     const double value = function(search.trial(), gradient);

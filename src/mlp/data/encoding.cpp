@@ -18,6 +18,10 @@ int Encoding::outputs() const {
   return classes.size() == 2 ? 1 : static_cast<int>(classes.size());
 }
 
+std::span<const Feature> Encoding::columns() const {
+  return {features.begin(), std::ranges::find_if(features, &Feature::cycle)};
+}
+
 CategoryIndexes index_categories(const Encoding& encoding) {
   CategoryIndexes indexes;
   indexes.reserve(encoding.features.size());
@@ -30,10 +34,18 @@ FeatureEncoder::FeatureEncoder(const Encoding& encoding, const CategoryIndexes& 
     : table_(table) {
   check_unnamed_columns(encoding, table, notes);
   const io::NameIndex known(table.columns, &Column::name);
-  for (const Feature& feature : encoding.features) {
+  std::vector<const Column*> matched;
+  for (const Feature& feature : encoding.columns()) {
     Source& source =
         sources_.emplace_back(Source{&feature, &match_feature(feature, encoding.conventions, table, known, notes)});
     if (feature.is_categorical()) match_categories(source, indexes[sources_.size() - 1], notes);
+    matched.push_back(source.column);
+  }
+  note_numbers_out_of_range(encoding.columns(), table, matched, notes);
+  for (const Feature& feature : std::span(encoding.features).subspan(matched.size())) {
+    std::vector<double> places = matched[feature.date]->numbers;
+    for (double& place : places) place = feature.cycle->place_of(place);
+    sources_.push_back({&feature, &cycle_columns_.emplace_back(Column::of_numbers(feature.name, std::move(places)))});
   }
 }
 

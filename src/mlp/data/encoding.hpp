@@ -1,12 +1,14 @@
 // How a table's columns become samples, and each net's samples its own numbers. It is stored in the model file.
 #pragma once
 
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "io/column_names.hpp"
 #include "kernfit/model.hpp"
+#include "mlp/data/calendar.hpp"
 #include "mlp/engine/data_view.hpp"
 
 namespace kernfit::mlp {
@@ -27,7 +29,7 @@ struct NumberColumn {
   double least = 0;
   double most = 0;
 
-  // A number that is further outside those is worth a note.
+  // A number that is further outside those may be in another unit.
   double margin() const { return 3 * (most - least); }
 };
 
@@ -41,12 +43,16 @@ struct Feature {
   bool has_gaps = false;
   bool has_rare_categories = false;
   bool is_date = false;
+  // If set, this is the place in that cycle of the feature numbered `date`, whose name it has.
+  const Cycle* cycle = nullptr;
+  std::size_t date = 0;
 
   bool is_categorical() const { return !categories.empty(); }
 };
 
 // What all the nets of a model share.
 struct Encoding {
+  // Those with a cycle come last.
   std::vector<Feature> features;
   std::vector<std::string> targets;
   // Empty for regression.
@@ -57,6 +63,8 @@ struct Encoding {
   Task task() const { return classes.empty() ? Task::regression : Task::classification; }
   // Two classes share one output, the log-odds of the second.
   int outputs() const;
+  // The features that are a table's own columns.
+  std::span<const Feature> columns() const;
 };
 
 // What one net learned about the numbers from its own training rows.
@@ -80,10 +88,19 @@ class FeatureEncoder {
   // Throws if a feature is absent or of the wrong kind. Adds notes on values that training never saw.
   FeatureEncoder(const Encoding& encoding, const CategoryIndexes& indexes, const Table& table,
                  std::vector<std::string>& notes);
+  FeatureEncoder(const FeatureEncoder&) = delete;
+  FeatureEncoder& operator=(const FeatureEncoder&) = delete;
+  ~FeatureEncoder() = default;
 
+  std::size_t size() const { return sources_.size(); }
   // For a categorical feature, each row's category as the samples hold it.
   const std::vector<float>& categories(std::size_t feature) const { return sources_[feature].categories; }
   const Column& column(std::size_t feature) const { return *sources_[feature].column; }
+  // A number in its own units, or a category's number.
+  double value(std::size_t feature, std::size_t row) const {
+    const Source& source = sources_[feature];
+    return source.feature->is_categorical() ? source.categories[row] : source.column->numbers[row];
+  }
 
   // A sample for each of `rows`. The `spare_columns` after the features are zeros.
   template <class Real>
@@ -100,6 +117,7 @@ class FeatureEncoder {
 
   const Table& table_;
   std::vector<Source> sources_;
+  std::deque<Column> cycle_columns_;
 };
 
 }  // namespace kernfit::mlp

@@ -60,7 +60,7 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
   if (given + encoding.targets.size() != trained || !std::ranges::all_of(encoding.targets, is_beyond)) {
     throw InputError(widths + ", so they cannot be matched by place. Say which they are, as in --columns c2,c3.");
   }
-  if (given != encoding.features.size())
+  if (given != encoding.columns().size())
     notes.push_back(widths + "; took the target for the one left out. If not, give --columns.");
 }
 
@@ -74,6 +74,35 @@ const Column& match_feature(const Feature& feature, const Conventions& trained, 
   }
   if (!feature.has_gaps) note_gaps(feature, table, column, notes);
   return column;
+}
+
+void note_numbers_out_of_range(std::span<const Feature> features, const Table& table,
+                               const std::vector<const Column*>& columns, std::vector<std::string>& notes) {
+  constexpr std::size_t most_named = 5;
+  std::vector<bool> is_outside(table.rows());
+  std::vector<std::string> parts;
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    if (features[index].is_categorical()) continue;
+    const NumberColumn& range = features[index].numbers;
+    // A number that has passed through f32 is still the same one.
+    const double slack = std::min(1e-7 * std::max(std::abs(range.least), std::abs(range.most)), 1e-3 * range.margin());
+    const std::vector<double>& numbers = columns[index]->numbers;
+    std::size_t count = 0;
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      if (!(numbers[row] < range.least - slack || numbers[row] > range.most + slack)) continue;
+      is_outside[row] = true;
+      ++count;
+    }
+    if (count > 0) parts.push_back(formatted("{} in {}", count, in_quotes(features[index].name)));
+  }
+  if (parts.empty()) return;
+  if (const std::size_t all = parts.size(); all > most_named + 1) {
+    parts.resize(most_named);
+    parts.push_back(formatted("and some in {} more columns", all - most_named));
+  }
+  notes.push_back(formatted("{}: {} a number outside the training range, where the model is less sure: {}.",
+                            table.source, rows_have(std::count(is_outside.begin(), is_outside.end(), true)),
+                            joined(parts, ", ")));
 }
 
 std::string rows_have(std::size_t count) { return count_of(count, "row") + (count == 1 ? " has" : " have"); }

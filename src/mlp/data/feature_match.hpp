@@ -13,6 +13,10 @@ void check_unnamed_columns(const Encoding& encoding, const Table& table, std::ve
 const Column& match_feature(const Feature& feature, const Conventions& trained, const Table& table,
                             const io::NameIndex& known, std::vector<std::string>& notes);
 
+// One note for all of `columns`, which are those of the features.
+void note_numbers_out_of_range(std::span<const Feature> features, const Table& table,
+                               const std::vector<const Column*>& columns, std::vector<std::string>& notes);
+
 // "1 row has", "2 rows have".
 std::string rows_have(std::size_t count);
 

@@ -41,6 +41,54 @@ std::vector<const Column*> candidate_columns(const Table& table, const TrainOpti
   return columns;
 }
 
+bool is_named_like_an_id(const std::string& name) {
+  // The last word, be it after a space, an underscore or a change to capitals.
+  const auto is_in = [](char letter, char first, char last) { return letter >= first && letter <= last; };
+  std::size_t first = 0;
+  for (std::size_t at = 1; at < name.size(); ++at) {
+    const bool follows_mark = std::string_view(" _.-").find(name[at - 1]) != std::string_view::npos;
+    if (follows_mark || (is_in(name[at - 1], 'a', 'z') && is_in(name[at], 'A', 'Z'))) first = at;
+  }
+  constexpr std::array words{"id", "no", "no.", "nr", "num", "number", "serial", "index", "row", "key", "#"};
+  return std::ranges::count(words, lower_case(name.substr(first))) > 0;
+}
+
+// Whole numbers that differ in every row may also be a dose, a year or a step of a simulation. So they must be named
+// like an ID, or else count the rows of a table of classes, which are often sorted by class.
+bool is_serial_number(const Column& column, const RowList& rows, Task task) {
+  constexpr std::size_t least_rows = 20;
+  if (column.is_text || column.is_date || rows.size() < least_rows) return false;
+  const auto is_whole = [&](u32 row) { return column.numbers[row] == std::floor(column.numbers[row]); };
+  if (!std::ranges::all_of(rows, is_whole)) return false;
+  const bool is_named = is_named_like_an_id(column.name);
+  if (!is_named && task == Task::regression) return false;
+  std::vector<double> values = present_values(column.numbers, rows);
+  const bool is_in_order = std::ranges::is_sorted(values) || std::ranges::is_sorted(values, std::greater());
+  std::ranges::sort(values);
+  if (std::ranges::adjacent_find(values) != values.end()) return false;
+  // A shuffled part of such a table still has most of the numbers.
+  return is_named || values.back() - values.front() < (is_in_order ? 4.0 : 1.5) * static_cast<double>(values.size());
+}
+
+void add_cycles(std::vector<Feature>& features, std::size_t date, const Column& column, const RowList& rows) {
+  const NumberColumn range = features[date].numbers;
+  for (const Cycle& cycle : cycles) {
+    std::vector<double> places = present_values(column.numbers, rows);
+    for (double& place : places) place = cycle.place_of(place);
+    const auto [least, most] = std::ranges::minmax(places);
+    // Midnight in a zone with summer time is at two hours of the day, which tell of no cycle.
+    const bool varies = most - least > 1.001 && (cycle.is_stepped || std::ranges::any_of(places, [&](double place) {
+                                                   return place != least && place != most;
+                                                 }));
+    if (!varies || range.most - range.least < cycle.least_periods * cycle.period * cycle.unit_seconds) continue;
+    features.push_back({.name = column.name,
+                        .numbers = {{}, 0, cycle.period},
+                        .has_gaps = places.size() < rows.size(),
+                        .cycle = &cycle,
+                        .date = date});
+  }
+}
+
 class FeatureFitter {
  public:
   FeatureFitter(const Table& table, const RowList& rows, std::vector<std::string>& notes)
@@ -102,22 +150,34 @@ class FeatureFitter {
 
 }  // namespace
 
-std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows,
-                                  std::size_t most_categories, std::vector<std::string>& notes) {
+std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows, Task task,
+                                  bool is_tuned, std::vector<std::string>& notes) {
   const ColumnSet categorical = column_set(table, options.categorical);
   const FeatureFitter fitter(table, rows, notes);
   std::vector<Feature> features;
-  for (const Column* column : candidate_columns(table, options)) {
+  std::vector<const Column*> used;
+  const std::vector<const Column*> candidates = candidate_columns(table, options);
+  const Column* const time = options.time.empty() ? nullptr : table.find(options.time);
+  for (const Column* column : candidates) {
     const bool was_asked_for = !options.features.empty() || categorical.contains(column);
     std::optional<Feature> feature;
     if (column->is_row_index && !was_asked_for) {
       fitter.leave_out(*column, "it holds row numbers");
+    } else if (is_tuned && !was_asked_for && candidates.size() > 1 && column != time &&
+               is_serial_number(*column, rows, task)) {
+      fitter.leave_out(*column,
+                       "its whole numbers differ in every row, like a serial number. To use it, name it in --features");
     } else if (column->is_text || categorical.contains(column)) {
-      feature = fitter.categorical(*column, was_asked_for, most_categories);
+      feature = fitter.categorical(*column, was_asked_for, is_tuned ? most_waved : most_one_hot);
     } else {
       feature = fitter.numeric(*column);
     }
-    if (feature) features.push_back(std::move(*feature));
+    if (!feature) continue;
+    features.push_back(std::move(*feature));
+    used.push_back(column);
+  }
+  for (std::size_t index = 0; is_tuned && index < used.size(); ++index) {
+    if (features[index].is_date) add_cycles(features, index, *used[index], rows);
   }
   if (features.empty()) {
     throw InputError(formatted("{} has no column to learn from besides the target{}", table.source,

@@ -11,8 +11,9 @@ constexpr std::size_t most_one_hot = 256;
 // Beyond this, f32 has too few bits left for a wave's phase.
 constexpr std::size_t most_waved = 1 << 14;
 
-// Only `rows` are looked at, and never a target. Adds a note for each column that is left out or cut down.
-std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows,
-                                  std::size_t most_categories, std::vector<std::string>& notes);
+// Only `rows` are looked at, and never a target. Adds a note for each column that is left out or cut down. The tuned
+// recipe keeps more categories, leaves out serial numbers, and adds the cycles of dates.
+std::vector<Feature> fit_features(const Table& table, const TrainOptions& options, const RowList& rows, Task task,
+                                  bool is_tuned, std::vector<std::string>& notes);
 
 }  // namespace kernfit::mlp

@@ -8,8 +8,8 @@
 #include "core/text.hpp"
 #include "kernfit/error.hpp"
 #include "mlp/data/input_rules.hpp"
+#include "mlp/data/notes.hpp"
 #include "mlp/data/scaling.hpp"
-#include "mlp/data/splits.hpp"
 #include "mlp/net/scalar_math.hpp"
 #include "runtime/threads.hpp"
 
@@ -36,7 +36,8 @@ void note_unreachable_targets(const Problem& problem, const Preparation& prepara
   for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
     const NumberColumn& range = problem.target_numbers()[target];
     if (can_reach(preparation.output_activation, range.least, range.most)) continue;
-    notes.push_back(
+    note_once(
+        notes,
         formatted("the target {} runs from {} to {}, beyond what this --output-activation can give with --scale none.",
                   in_quotes(problem.encoding().targets[target]), range.least, range.most));
   }
@@ -60,13 +61,17 @@ Rules<Real> checked(const Rules<double>& rules, const Problem& problem) {
   return rounded<Real>(rules);
 }
 
-ValueRanges value_ranges(const Problem& problem, const InputTransform& transform) {
+ValueRanges value_ranges(const Problem& problem, const InputTransform& transform,
+                         const std::vector<Emphasis>& emphases) {
   ValueRanges ranges;
   for (const auto& [column, rule] : transform.inputs) {
     const Feature& feature = problem.encoding().features[column];
-    if (feature.is_categorical()) continue;
+    if (feature.is_categorical() || rule.limit < 0) continue;
     const auto& [storage, least, most] = feature.numbers;
-    ranges.inputs.push_back({make_input(rule, storage.apply(least)), make_input(rule, storage.apply(most))});
+    // It does no harm if fp16 loses an input that was made small on purpose.
+    const double gate = std::min(emphases[column].gate, 1.0);
+    ranges.inputs.push_back(
+        {make_input(rule, storage.apply(least)) / gate, make_input(rule, storage.apply(most)) / gate});
   }
   for (const Scaling& scaling : transform.targets) {
     const NumberColumn& numbers = problem.target_numbers()[ranges.targets.size()];
@@ -87,30 +92,53 @@ double Fold::weight_of(const Targets& targets, const RowList& some) const {
   return total * weight_gain;
 }
 
-std::vector<Fold> make_folds(const Problem& problem, const Preparation& preparation, const FoldRequest& request,
-                             std::vector<std::string>& notes) {
+const std::vector<Fold>& FoldMaker::folds(const Preparation& preparation) {
+  const auto known =
+      std::ranges::find(made_, preparation, [](const auto& entry) -> const Preparation& { return entry.first; });
+  return (known != made_.end() ? *known : made_.emplace_back(preparation, make(preparation))).second;
+}
+
+const FoldMaker::FoldRelevance& FoldMaker::relevance(const Preparation& preparation,
+                                                     const std::vector<RowList>& training) {
+  FoldRelevance& found = relevance_[{preparation.validation, preparation.validates_on_fold}];
+  if (!found.empty()) return found;
+  found.resize(training.size());
+  parallel_for(request_.threads, training.size(), [&](std::size_t fold, int) {
+    found[fold] = find_relevance(problem_, training[fold], random_bits(random_key(request_.seed, Draw::trees), fold));
+  });
+  return found;
+}
+
+std::vector<Fold> FoldMaker::make(const Preparation& preparation) {
   std::vector<Fold> folds;
-  for (ByPart<RowList>& rows : split_rows(problem, preparation, request.folds, request.wanted, request.seed)) {
-    folds.emplace_back().rows = std::move(rows);
+  std::vector<RowList> training;
+  for (RowSplit& split : split_rows(problem_, preparation, request_)) {
+    training.push_back(problem_.data().targets.weighted(split.rows[Part::training]));
+    folds.push_back({std::move(split)});
   }
   if (preparation.validation > 0 && folds[0].rows[Part::validation].empty()) {
-    notes.emplace_back("there are too few rows to hold any out; the training loss is monitored.");
+    note_once(notes_, "there are too few rows to hold any out; the training loss is monitored.");
   }
-  note_unreachable_targets(problem, preparation, notes);
+  note_unreachable_targets(problem_, preparation, notes_);
 
+  const std::size_t features = problem_.encoding().features.size();
+  const bool needs_trees = preparation.style && (preparation.style->steps > 0 || preparation.style->gate_power > 0);
   int inputs = 1;
   for (std::size_t number = 0; number < folds.size(); ++number) {
     Fold& fold = folds[number];
-    const RowList weighted = problem.data().targets.weighted(fold.rows[Part::training]);
-    const u64 key = random_bits(random_key(request.seed, Draw::waves), number);
-    std::vector<Rules<double>> rules(problem.encoding().features.size());
-    parallel_for(request.threads, rules.size(), [&](std::size_t feature, int) {
-      rules[feature] = fit_input_rules(problem, feature, preparation, weighted, random_bits(key, feature));
+    const u64 key = random_bits(random_key(request_.seed, Draw::waves), number);
+    const std::vector<Emphasis> emphases =
+        needs_trees ? choose_emphases(relevance(preparation, training)[number], *preparation.style)
+                    : std::vector<Emphasis>(features);
+    std::vector<Rules<double>> rules(features);
+    parallel_for(request_.threads, features, [&](std::size_t feature, int) {
+      rules[feature] = fit_input_rules(problem_, feature, preparation, emphases[feature], training[number],
+                                       random_bits(key, feature));
     });
     for (const Rules<double>& own : rules)
       fold.transform.inputs.insert(fold.transform.inputs.end(), own.begin(), own.end());
-    fit_labels(fold, problem, preparation, weighted);
-    fold.ranges = value_ranges(problem, fold.transform);
+    fit_labels(fold, problem_, preparation, training[number]);
+    fold.ranges = value_ranges(problem_, fold.transform, emphases);
     inputs = std::max(inputs, fold.inputs());
   }
   for (Fold& fold : folds) fold.transform.inputs.resize(inputs);

@@ -1,14 +1,15 @@
 // A net's share of a problem: its rows, and what it may learn from them before training.
 #pragma once
 
-#include "mlp/data/problem.hpp"
+#include <list>
+
+#include "mlp/data/relevance.hpp"
+#include "mlp/data/splits.hpp"
 #include "mlp/engine/precision.hpp"
 
 namespace kernfit::mlp {
 
-struct Fold {
-  // Without the test rows.
-  ByPart<RowList> rows;
+struct Fold : RowSplit {
   // These three come from the training rows alone.
   InputTransform transform;
   // Empty if they are all equal.
@@ -23,17 +24,29 @@ struct Fold {
   double weight_of(const Targets& targets, const RowList& some) const;
 };
 
-struct FoldRequest {
-  int folds;
-  // Only the first so many are made.
-  int wanted;
-  u64 seed;
-  int threads;
-};
+// Makes the same folds for any number of preparations, which share what the trees found in them.
+class FoldMaker {
+ public:
+  FoldMaker(const Problem& problem, const FoldRequest& request, std::vector<std::string>& notes)
+      : problem_(problem), request_(request), notes_(notes) {}
 
-// All have the same number of inputs: those with fewer of their own get some that are always 0.
-std::vector<Fold> make_folds(const Problem& problem, const Preparation& preparation, const FoldRequest& request,
-                             std::vector<std::string>& notes);
+  // All have the same number of inputs: those with fewer of their own get some that are always 0. They last as long as
+  // this does.
+  const std::vector<Fold>& folds(const Preparation& preparation);
+
+ private:
+  using FoldRelevance = std::vector<std::vector<Relevance>>;
+
+  std::vector<Fold> make(const Preparation& preparation);
+  const FoldRelevance& relevance(const Preparation& preparation, const std::vector<RowList>& training);
+
+  const Problem& problem_;
+  FoldRequest request_;
+  std::vector<std::string>& notes_;
+  std::list<std::pair<Preparation, std::vector<Fold>>> made_;
+  // By what decides the validation rows.
+  std::map<std::pair<double, bool>, FoldRelevance> relevance_;
+};
 
 // The samples are those of `Problem::samples`. `test` may be null.
 template <class Real>

@@ -1,12 +1,14 @@
 #include "mlp/data/problem.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "kernfit/error.hpp"
+#include "mlp/data/copies.hpp"
 #include "mlp/data/features.hpp"
 #include "mlp/data/scaling.hpp"
 
@@ -41,11 +43,42 @@ Targets test_targets(const Table& table, const Encoding& encoding, const TrainOp
   return targets;
 }
 
+void note_possible_classes(const Encoding& encoding, const Targets& targets, std::vector<std::string>& notes) {
+  constexpr std::size_t few_values = 10;
+  if (encoding.task() != Task::regression || encoding.targets.size() > 1) return;
+  std::set<double> values;
+  for (const u32 row : targets.rows) {
+    const double value = *values.insert(targets.values[0][row]).first;
+    if (value != std::floor(value) || values.size() > few_values) return;
+  }
+  if (values.size() < 2 || targets.rows.size() < 2 * values.size()) return;
+  notes.push_back(
+      formatted("the target {} has only {} whole numbers, and is taken as a quantity. If they are classes, give --task "
+                "classification.",
+                in_quotes(encoding.targets[0]), values.size()));
+}
+
+std::size_t distinct_count(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::ranges::unique(values).begin() - values.begin();
+}
+
+// The first date among the features that can order most of the rows.
+const Column* date_to_order_by(const Encoding& encoding, const FeatureEncoder& features, const RowList& rows) {
+  constexpr std::size_t least_dates = 8;
+  for (std::size_t index = 0; index < encoding.features.size(); ++index) {
+    if (!encoding.features[index].is_date) continue;
+    const std::vector<double> dates = present_values(features.column(index).numbers, rows);
+    if (2 * dates.size() > rows.size() && distinct_count(dates) >= least_dates) return &features.column(index);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void Requirements::add(const TrainOptions& options) {
   counts = counts || options.loss == Loss::poisson;
-  all_categories = all_categories || options.recipe != Recipe::plain;
+  is_tuned = is_tuned || options.recipe != Recipe::plain;
 }
 
 Problem::Problem(const Table& table, const TrainOptions& options, const Requirements& requirements,
@@ -58,19 +91,63 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Requirem
   size_ = {.rows = targets.rows.size(), .groups = weighted.size(), .task = encoding_.task()};
   if (!options.group.empty()) read_groups(table, options.group, weighted, notes);
 
-  encoding_.features =
-      fit_features(table, options, weighted, requirements.all_categories ? most_waved : most_one_hot, notes);
-  size_.numeric_features =
-      encoding_.features.size() - std::ranges::count_if(encoding_.features, &Feature::is_categorical);
+  encoding_.features = fit_features(table, options, weighted, encoding_.task(), requirements.is_tuned, notes);
+  measure_size();
   // What is new to the encoding in the training table comes from rows that were dropped: no news.
   std::vector<std::string> unwanted;
   data_ = std::make_unique<LabelledTable>(table, encoding_, std::move(targets), unwanted);
+  if (groups_.empty()) find_units(weighted);
+  read_times(options, requirements.is_tuned, weighted, notes);
   if (encoding_.task() == Task::regression) describe_regression_targets(weighted, notes);
+  if (!task_from_options(options)) note_possible_classes(encoding_, data_->targets, notes);
   for (const Feature& feature : encoding_.features) io::note_look_alikes(feature.name, feature.categories, notes);
   io::note_look_alikes(encoding_.targets[0], encoding_.classes, notes);
   if (options.test == nullptr) return;
   test_ = std::make_unique<LabelledTable>(*options.test, encoding_,
                                           test_targets(*options.test, encoding_, options, requirements, notes), notes);
+}
+
+void Problem::measure_size() {
+  size_.outputs = encoding_.outputs();
+  size_.inputs = 0;
+  for (const Feature& feature : encoding_.features) {
+    // A cycle makes about as many as the week has days.
+    size_.inputs +=
+        (feature.cycle != nullptr ? 7 : std::clamp<std::size_t>(feature.categories.size(), 1, most_one_hot)) +
+        (feature.has_gaps ? 1 : 0);
+  }
+}
+
+void Problem::find_units(const RowList& rows) {
+  copies_ = find_copies(*data_, encoding_.columns().size(), rows);
+  if (copies_.empty()) return;
+  size_.groups = std::ranges::count_if(rows, [&](u32 row) { return std::cmp_equal(copies_[row], row); });
+}
+
+void Problem::read_times(const TrainOptions& options, bool is_tuned, const RowList& rows,
+                         std::vector<std::string>& notes) {
+  const Table& table = data_->table;
+  const bool is_named = !options.time.empty();
+  if (is_named ? options.time == "none" && table.find("none") == nullptr : !is_tuned || !groups_.empty()) return;
+  const Column* const column = is_named ? &io::numeric_column(table, options.time, "the time")
+                                        : date_to_order_by(encoding_, data_->features, rows);
+  if (column == nullptr) return;
+  // A row without a date counts as the earliest, so it is never scored.
+  std::vector<double> latest(table.rows(), -INFINITY);
+  const auto unit_of = [&](u32 row) { return units().empty() ? row : static_cast<u32>(units()[row]); };
+  for (const u32 row : rows) latest[unit_of(row)] = std::fmax(latest[unit_of(row)], column->numbers[row]);
+  times_.resize(table.rows());
+  for (const u32 row : rows) times_[row] = latest[unit_of(row)];
+  size_.groups = distinct_count(present_values(times_, rows));
+  if (size_.groups < 2) {
+    throw InputError(formatted("{}, column {}: every {} ends at one time, so none comes after another.", table.source,
+                               in_quotes(column->name), groups_.empty() ? "row" : "group"));
+  }
+  time_name_ = column->name;
+  if (is_named) return;
+  notes.push_back(
+      formatted("rows are held out in blocks of {}, and scored forwards in time. For random folds, give --time none.",
+                in_quotes(time_name_)));
 }
 
 void Problem::describe_regression_targets(const RowList& rows, std::vector<std::string>& notes) {

@@ -20,7 +20,7 @@ struct LabelledTable {
 // What the settings to be tried, whether one or many, ask of the data.
 struct Requirements {
   bool counts = false;
-  bool all_categories = false;
+  bool is_tuned = false;
 
   void add(const TrainOptions& options);
 };
@@ -42,6 +42,11 @@ class Problem {
   const std::vector<NumberColumn>& target_numbers() const { return target_numbers_; }
   // For each of the table's rows, from 0. Empty without `--group`.
   const std::vector<int>& groups() const { return groups_; }
+  // What is held out whole: those groups, or else copies of a row. Empty if each row stands alone.
+  const std::vector<int>& units() const { return groups_.empty() ? copies_ : groups_; }
+  // For each row, the latest time in its unit. Empty unless the folds are blocks of time.
+  const std::vector<double>& times() const { return times_; }
+  const std::string& time_name() const { return time_name_; }
   const TableSize& size() const { return size_; }
 
   Architecture architecture(const Settings& settings, int inputs) const;
@@ -52,12 +57,18 @@ class Problem {
  private:
   void describe_regression_targets(const RowList& rows, std::vector<std::string>& notes);
   void read_groups(const Table& table, const std::string& name, const RowList& rows, std::vector<std::string>& notes);
+  void find_units(const RowList& rows);
+  void read_times(const TrainOptions& options, bool is_tuned, const RowList& rows, std::vector<std::string>& notes);
+  void measure_size();
 
   Encoding encoding_;
   std::unique_ptr<LabelledTable> data_;
   std::unique_ptr<LabelledTable> test_;
   std::vector<NumberColumn> target_numbers_;
   std::vector<int> groups_;
+  std::vector<int> copies_;
+  std::vector<double> times_;
+  std::string time_name_;
   TableSize size_;
 };
 

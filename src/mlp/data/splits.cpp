@@ -11,6 +11,9 @@
 namespace kernfit::mlp {
 namespace {
 
+// Of its training rows, the latest so many choose the epoch of a net that is scored forwards.
+constexpr double forward_validation = 0.08;
+
 RowList without(const RowList& rows, const RowList& others) {
   RowList rest;
   std::ranges::set_difference(rows, others, std::back_inserter(rest));
@@ -31,7 +34,8 @@ void drop_unseen_classes(const Problem& problem, ByPart<RowList>& split) {
 // Some rows with weight, in a random order, to be cut up.
 class Dealer {
  public:
-  Dealer(const Problem& problem, const RowList& rows, u64 key) : problem_(problem) {
+  Dealer(const Problem& problem, const std::vector<int>& groups, const RowList& rows, u64 key)
+      : problem_(problem), groups_(groups) {
     const Shuffle order(rows.size(), key);
     RowList shuffled(rows.size());
     for (u32 position = 0; position < rows.size(); ++position) shuffled[position] = rows[order(position)];
@@ -40,7 +44,7 @@ class Dealer {
 
   std::vector<RowList> folds(std::size_t count) const {
     std::vector<RowList> folds(count);
-    if (!problem_.groups().empty()) return deal_groups(std::move(folds));
+    if (!groups_.empty()) return deal_groups(std::move(folds));
     std::size_t dealt = 0;
     for (const RowList& rows : by_class()) {
       for (const u32 row : rows) folds[dealt++ % count].push_back(row);
@@ -51,7 +55,7 @@ class Dealer {
   // About `fraction` of the rows. Every class leaves a row behind, or with groups, one group is left.
   RowList share(double fraction) const {
     RowList held;
-    if (!problem_.groups().empty()) {
+    if (!groups_.empty()) {
       const std::vector<RowList> groups = by_group();
       const double wanted = fraction * static_cast<double>(rows_.size());
       for (std::size_t i = 0; i + 1 < groups.size() && static_cast<double>(held.size()) < wanted; ++i) {
@@ -85,9 +89,9 @@ class Dealer {
   // In the order of their first rows, which is random.
   std::vector<RowList> by_group() const {
     std::vector<RowList> groups;
-    std::vector<std::size_t> numbers(problem_.groups().size());  // From 1.
+    std::vector<std::size_t> numbers(groups_.size());  // From 1.
     for (const u32 row : rows_) {
-      std::size_t& number = numbers[problem_.groups()[row]];
+      std::size_t& number = numbers[groups_[row]];
       if (number == 0) number = (groups.emplace_back(), groups.size());
       groups[number - 1].push_back(row);
     }
@@ -115,35 +119,130 @@ class Dealer {
   }
 
   const Problem& problem_;
+  const std::vector<int>& groups_;
   RowList rows_;
 };
 
-}  // namespace
-
-std::vector<ByPart<RowList>> split_rows(const Problem& problem, const Preparation& preparation, int folds, int wanted,
-                                        u64 seed) {
-  if (std::cmp_greater(folds, problem.size().groups)) {
-    throw InputError(formatted("{} has only {}, too few for {} folds. Give fewer --folds.", problem.data().table.source,
-                               count_of(problem.size().groups, problem.groups().empty() ? "usable row" : "group"),
-                               folds));
+// The rows with weight in blocks of about equal size, the earliest first. Rows of one time stay together, so with too
+// few times there are fewer blocks.
+std::vector<RowList> time_blocks(const Problem& problem, RowList rows, std::size_t count) {
+  const auto time_of = [&](u32 row) { return problem.times()[row]; };
+  rows = problem.data().targets.weighted(std::move(rows));
+  std::ranges::stable_sort(rows, {}, time_of);
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i == 0 || time_of(rows[i]) != time_of(rows[i - 1])) starts.push_back(i);
   }
+  std::vector<RowList> blocks;
+  count = std::min(count, starts.size());
+  for (std::size_t time = 0; time < starts.size(); ++time) {
+    const bool is_due = starts[time] * count >= blocks.size() * rows.size();
+    if (is_due || starts.size() - time <= count - blocks.size()) blocks.emplace_back();
+    const std::size_t end = time + 1 < starts.size() ? starts[time + 1] : rows.size();
+    for (std::size_t i = starts[time]; i < end; ++i) blocks.back().push_back(rows[i]);
+  }
+  for (RowList& block : blocks) std::ranges::sort(block);
+  return blocks;
+}
+
+RowSplit holding_out(RowList held, const RowList& rows) {
+  RowSplit split;
+  std::ranges::sort(split.rows[Part::scored] = std::move(held));
+  split.rows[Part::training] = without(rows, split.rows[Part::scored]);
+  return split;
+}
+
+std::vector<RowSplit> random_splits(const Problem& problem, const FoldRequest& request) {
   const RowList& rows = problem.data().targets.rows;
   std::vector<RowList> held(1);
-  if (folds > 1) held = Dealer(problem, rows, random_key(seed, Draw::folds)).folds(folds);
+  if (request.folds > 1)
+    held = Dealer(problem, problem.units(), rows, random_key(request.seed, Draw::folds)).folds(request.folds);
+  if (request.nets > 0) held.resize(std::min(request.nets, request.folds));
+  std::vector<RowSplit> splits;
+  splits.reserve(held.size());
+  for (RowList& own : held) splits.push_back(holding_out(std::move(own), rows));
+  return splits;
+}
 
-  std::vector<ByPart<RowList>> splits(std::min(wanted, folds));
-  for (std::size_t fold = 0; fold < splits.size(); ++fold) {
-    ByPart<RowList>& split = splits[fold];
-    std::ranges::sort(split[Part::scored] = std::move(held[fold]));
-    RowList& training = split[Part::training] = without(rows, split[Part::scored]);
-    if (preparation.validates_on_fold) split[Part::validation] = split[Part::scored];
-    if (preparation.validation > 0) {
-      split[Part::validation] =
-          Dealer(problem, training, random_key(seed, Draw::validation_rows)).share(preparation.validation);
-      std::ranges::sort(split[Part::validation]);
-      training = without(training, split[Part::validation]);
+// About the latest `fraction` of the rows, and never those of the first time.
+RowList latest_rows(const Problem& problem, const RowList& rows, double fraction) {
+  constexpr std::size_t fine = 1000;
+  const std::vector<RowList> blocks = time_blocks(problem, rows, fine);
+  RowList held;
+  for (std::size_t block = blocks.size(); block-- > 1;) {
+    if (static_cast<double>(held.size()) >= fraction * static_cast<double>(rows.size())) break;
+    held.insert(held.end(), blocks[block].begin(), blocks[block].end());
+  }
+  return held;
+}
+
+// The latest block first. Only the later half of time is scored, as nets that know less would say little of the model.
+std::vector<RowSplit> time_splits(const Problem& problem, const FoldRequest& request) {
+  const RowList& rows = problem.data().targets.rows;
+  const bool has_model = request.nets > 0;
+  std::vector<RowList> blocks = time_blocks(problem, rows, std::size_t{has_model ? 1U : 2U} * request.folds);
+  std::ranges::reverse(blocks);
+  const int in_model = std::min(request.nets, request.folds);
+  const int forward = has_model ? std::min(request.nets, request.folds / 2) : request.folds;
+  std::vector<RowSplit> splits;
+  for (int block = 0; block < forward; ++block) {
+    RowSplit split = holding_out(blocks[block], block == 0 ? rows : splits.back().rows[Part::training]);
+    split.joins_model = false;
+    splits.push_back(std::move(split));
+  }
+  for (int block = 0; block < in_model; ++block) {
+    splits.push_back(holding_out(blocks[block], rows));
+    splits.back().counts_in_score = false;
+  }
+  return splits;
+}
+
+void hold_out_validation_rows(const Problem& problem, double fraction, const std::vector<int>& groups, u64 seed,
+                              ByPart<RowList>& rows) {
+  RowList& training = rows[Part::training];
+  rows[Part::validation] =
+      problem.times().empty()
+          ? Dealer(problem, groups, training, random_key(seed, Draw::validation_rows)).share(fraction)
+          : latest_rows(problem, training, fraction);
+  std::ranges::sort(rows[Part::validation]);
+  training = without(training, rows[Part::validation]);
+}
+
+std::vector<bool> second_half(const Problem& problem, const RowList& rows, u64 seed) {
+  RowList second = Dealer(problem, problem.units(), rows, random_key(seed, Draw::validation_rows)).folds(2)[1];
+  std::ranges::sort(second);
+  std::vector<bool> is_second(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) is_second[i] = std::ranges::binary_search(second, rows[i]);
+  return is_second;
+}
+
+}  // namespace
+
+std::vector<RowSplit> split_rows(const Problem& problem, const Preparation& preparation, const FoldRequest& request) {
+  const bool is_in_time = !problem.times().empty() && request.folds > 1;
+  // The earliest block can only be trained on.
+  if (std::cmp_greater(request.folds + (is_in_time && request.nets == 0 ? 1 : 0), problem.size().groups)) {
+    const char* unit = is_in_time                  ? "different time"
+                       : !problem.groups().empty() ? "group"
+                       : problem.units().empty()   ? "usable row"
+                                                   : "different row";
+    throw InputError(formatted("{} has only {}, too few for {} folds. Give fewer --folds.", problem.data().table.source,
+                               count_of(problem.size().groups, unit), request.folds));
+  }
+  std::vector<RowSplit> splits = (is_in_time ? time_splits : random_splits)(problem, request);
+  for (RowSplit& split : splits) {
+    if (preparation.validates_on_fold && !split.joins_model) {
+      // Any part of the scored block would give its level away.
+      hold_out_validation_rows(problem, forward_validation, {}, request.seed, split.rows);
+    } else if (preparation.validates_on_fold && request.folds > 1) {
+      split.rows[Part::validation] = split.rows[Part::scored];
+      if (split.counts_in_score) split.is_in_second_half = second_half(problem, split.rows[Part::scored], request.seed);
     }
-    drop_unseen_classes(problem, split);
+    // The plain recipe draws them as scikit-learn does, with no regard to copies.
+    const std::vector<int>& groups = preparation.style ? problem.units() : problem.groups();
+    if (preparation.validation > 0)
+      hold_out_validation_rows(problem, preparation.validation, groups, request.seed, split.rows);
+    drop_unseen_classes(problem, split.rows);
   }
   return splits;
 }

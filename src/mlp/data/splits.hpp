@@ -5,9 +5,27 @@
 
 namespace kernfit::mlp {
 
-// The first `wanted` of the splits into `folds` folds, without test rows. Each class is spread evenly, groups stay
-// whole, and a row without weight is never held out. Throws InputError if there are more folds than rows or groups.
-std::vector<ByPart<RowList>> split_rows(const Problem& problem, const Preparation& preparation, int folds, int wanted,
-                                        u64 seed);
+struct RowSplit {
+  // Without the test rows.
+  ByPart<RowList> rows;
+  // For each scored row, if those are the validation rows too and count in the score. Each half can choose the epoch at
+  // which the other is predicted.
+  std::vector<bool> is_in_second_half;
+  // In time, a score needs nets that trained on earlier rows alone, and a model needs nets that saw the latest too.
+  bool counts_in_score = true;
+  bool joins_model = true;
+};
+
+struct FoldRequest {
+  int folds;
+  // Only the first so many join a model. With 0 there is no model, and all count in the score.
+  int nets;
+  u64 seed;
+  int threads;
+};
+
+// Those that count in the score come first. Each class is spread evenly unless the folds are blocks of time, units stay
+// whole, and a row without weight is never held out. Throws InputError if there are too few units for the folds.
+std::vector<RowSplit> split_rows(const Problem& problem, const Preparation& preparation, const FoldRequest& request);
 
 }  // namespace kernfit::mlp

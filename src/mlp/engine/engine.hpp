@@ -9,6 +9,7 @@
 
 #include "kernfit/device.hpp"
 #include "mlp/engine/data_view.hpp"
+#include "mlp/engine/lbfgs.hpp"
 #include "mlp/net/architecture.hpp"
 #include "mlp/net/maths/optimizer.hpp"
 #include "runtime/isa.hpp"
@@ -23,8 +24,10 @@ struct Method {
   bool allows_half = false;
   // In place of `rule`. An epoch is then one batch, and one iteration.
   bool uses_lbfgs = false;
-  // L-BFGS has settled once no slope is steeper than this.
-  double slope_tolerance = 0;
+  LbfgsOptions lbfgs;
+  // L-BFGS minimises its objective times exp(this × the sum of squared weights / the rows). For squared errors that is
+  // a normal prior of this precision under noise of unknown size: it restrains a noisy fit, and lets an exact one be.
+  double relative_l2 = 0;
 };
 
 // One net to train. Its data view, and what that points to, must outlive the engine.

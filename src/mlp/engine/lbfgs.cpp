@@ -8,21 +8,25 @@ namespace kernfit::mlp {
 namespace {
 
 // These are the defaults of SciPy's L-BFGS-B.
-constexpr std::size_t remembered_changes = 10;
 constexpr int most_tries = 20;
 constexpr double least_fall = 1e-3;
 constexpr double most_slope = 0.9;
-constexpr double least_relative_gain = 2.2e-9;
 
 auto as_eigen(Lbfgs::Vector& values) { return Eigen::VectorXd::Map(values.data(), std::ssize(values)); }
-auto as_eigen(const Lbfgs::Vector& values) { return Eigen::VectorXd::Map(values.data(), std::ssize(values)); }
 
 }  // namespace
+
+Lbfgs::Lbfgs(const Vector& start, const LbfgsOptions& options)
+    : options_(options),
+      best_{start},
+      inverse_hessian_(options.keeps_all_curvature ? make_dense_inverse_hessian() : make_limited_inverse_hessian()),
+      trial_(start) {}
 
 bool Lbfgs::take(double value, Vector gradient) {
   if (evaluations_++ == 0) {
     best_ = {trial_, value, std::move(gradient)};
-    is_settled_ = !std::isfinite(value) || !(as_eigen(best_.gradient).lpNorm<Eigen::Infinity>() > slope_tolerance_);
+    is_settled_ =
+        !std::isfinite(value) || !(as_eigen(best_.gradient).lpNorm<Eigen::Infinity>() > options_.slope_tolerance);
     begin_line();
     return is_settled_;
   }
@@ -44,8 +48,8 @@ bool Lbfgs::take(double value, Vector gradient) {
     return true;
   }
   // What it remembers may have misled it.
-  is_settled_ = changes_.empty();
-  changes_.clear();
+  is_settled_ = inverse_hessian_->is_empty();
+  inverse_hessian_->clear();
   begin_line();
   return is_settled_;
 }
@@ -55,30 +59,19 @@ void Lbfgs::move_to(Place place) {
   as_eigen(change.of_point) -= as_eigen(best_.point);
   as_eigen(change.of_gradient) -= as_eigen(best_.gradient);
   change.curvature = as_eigen(change.of_point).dot(as_eigen(change.of_gradient));
-  if (change.curvature > 1e-15 * low_.step * -origin_.slope) changes_.push_back(std::move(change));
-  if (changes_.size() > remembered_changes) changes_.pop_front();
-  is_settled_ = best_.value - place.value <= least_relative_gain * std::max(std::abs(best_.value), 1.0) ||
-                as_eigen(place.gradient).lpNorm<Eigen::Infinity>() <= slope_tolerance_;
+  change.expected_curvature = low_.step * low_.step * -origin_.slope;
+  if (change.curvature > 1e-15 * low_.step * -origin_.slope) inverse_hessian_->add(std::move(change));
+  is_settled_ =
+      best_.value - place.value <= options_.least_gain * std::max(std::abs(best_.value), options_.least_scale) ||
+      as_eigen(place.gradient).lpNorm<Eigen::Infinity>() <= options_.slope_tolerance;
   best_ = std::move(place);
   begin_line();
 }
 
-// The two-loop recursion.
 void Lbfgs::begin_line() {
-  direction_ = best_.gradient;
+  direction_ = inverse_hessian_->is_empty() ? best_.gradient : inverse_hessian_->times(best_.gradient);
   auto direction = as_eigen(direction_);
-  std::vector<double> shares(changes_.size());
-  for (std::size_t at = changes_.size(); at-- > 0;) {
-    shares[at] = as_eigen(changes_[at].of_point).dot(direction) / changes_[at].curvature;
-    direction -= shares[at] * as_eigen(changes_[at].of_gradient);
-  }
-  direction *= changes_.empty() ? 1 / direction.norm()
-                                : changes_.back().curvature / as_eigen(changes_.back().of_gradient).squaredNorm();
-  for (std::size_t at = 0; at < changes_.size(); ++at) {
-    const Change& change = changes_[at];
-    direction +=
-        (shares[at] - as_eigen(change.of_gradient).dot(direction) / change.curvature) * as_eigen(change.of_point);
-  }
+  if (inverse_hessian_->is_empty()) direction *= 1 / direction.norm();
   direction = -direction;
   low_ = origin_ = {0, best_.value, direction.dot(as_eigen(best_.gradient))};
   beyond_.reset();

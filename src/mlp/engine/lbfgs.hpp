@@ -2,17 +2,29 @@
 // share a launch.
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <vector>
 
+#include "mlp/engine/inverse_hessian.hpp"
+
 namespace kernfit::mlp {
+
+// The defaults are those of SciPy's L-BFGS-B.
+struct LbfgsOptions {
+  // It has settled once no slope is steeper than this.
+  double slope_tolerance = 0;
+  // For a few hundred parameters: full BFGS in place of the limited memory.
+  bool keeps_all_curvature = false;
+  // It has also settled once a step gains no more than this part of the value, or of `least_scale` if that is larger.
+  double least_gain = 2.2e-9;
+  double least_scale = 1;
+};
 
 class Lbfgs {
  public:
   using Vector = std::vector<double>;
 
-  Lbfgs(const Vector& start, double slope_tolerance) : slope_tolerance_(slope_tolerance), best_{start}, trial_(start) {}
+  Lbfgs(const Vector& start, const LbfgsOptions& options);
 
   // Where it wants the function next.
   const Vector& trial() const { return trial_; }
@@ -37,20 +49,15 @@ class Lbfgs {
     double value = 0;
     double slope = 0;
   };
-  struct Change {
-    Vector of_point;
-    Vector of_gradient;
-    double curvature;
-  };
 
   void begin_line();
   void try_step(double step);
   double next_step() const;
   void move_to(Place place);
 
-  double slope_tolerance_;
+  LbfgsOptions options_;
   Place best_;
-  std::deque<Change> changes_;
+  std::unique_ptr<InverseHessian> inverse_hessian_;
   bool is_settled_ = false;
   int evaluations_ = 0;
 

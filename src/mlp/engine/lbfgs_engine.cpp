@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/threads.hpp"
+
 namespace kernfit::mlp {
 namespace {
 
@@ -14,14 +16,18 @@ double squared_weights(const Architecture& net, const Weights& weights) {
   return sum;
 }
 
+double penalty_factor(const Method& method, double squares) {
+  return method.relative_l2 > 0 ? std::exp(method.relative_l2 * squares / method.run.rows) : 1;
+}
+
 }  // namespace
 
 template <class Real>
-LbfgsEngine::LbfgsEngine(std::vector<Job<Real>> jobs, const Device& device) {
+LbfgsEngine::LbfgsEngine(std::vector<Job<Real>> jobs, const Device& device) : threads_(device.threads) {
   for (std::size_t net = 0; net < jobs.size(); ++net) {
     Method& method = jobs[net].method;
     if (!method.uses_lbfgs) continue;
-    searches_.emplace(net, Search{method, {jobs[net].start, method.slope_tolerance}});
+    searches_.emplace(net, Search{method, {jobs[net].start, method.lbfgs}});
     const RunSettings& run = method.run;
     method = {method.net, Rule::momentum, {.rows = run.rows, .batch = run.batch, .l2 = run.l2, .shuffles = false}};
   }
@@ -57,13 +63,8 @@ std::vector<double> LbfgsEngine::train(std::span<const StepRequest> requests) {
       range = {.batches = 1, .rate = 1};
     }
     const std::vector<double> sums = inner_->train(pending);
-    std::vector<StepRequest> unfinished;
-    for (std::size_t at = 0; at < pending.size(); ++at) {
-      const std::size_t net = pending[at].net;
-      losses[net] = sums[at];
-      if (searches_.contains(net) && !take_gradient(net, sums[at])) unfinished.push_back(pending[at]);
-    }
-    pending = std::move(unfinished);
+    for (std::size_t at = 0; at < pending.size(); ++at) losses[pending[at].net] = sums[at];
+    pending = take_gradients(pending, sums);
   }
   std::vector<double> results(requests.size());
   std::ranges::transform(requests, results.begin(), [&](const StepRequest& request) {
@@ -72,25 +73,57 @@ std::vector<double> LbfgsEngine::train(std::span<const StepRequest> requests) {
   return results;
 }
 
-bool LbfgsEngine::take_gradient(std::size_t net, double loss) {
-  auto& [method, lbfgs] = searches_.at(net);
+Weights LbfgsEngine::read_gradient(std::size_t net, double loss) {
   Weights gradient = inner_->read(net, Field::first_moments);
   if (!std::ranges::all_of(gradient, [](double slope) { return std::isfinite(slope); }) || !std::isfinite(loss)) {
     // Even a momentum of 0 would carry it into the next gradient.
     inner_->write(net, Field::first_moments, Weights(gradient.size()));
   }
   for (double& slope : gradient) slope = -slope;
-  const double penalty = method.run.l2 / 2 * squared_weights(method.net, lbfgs.trial());
-  if (!lbfgs.take((loss + penalty) / method.run.rows, std::move(gradient))) return false;
-  inner_->write(net, Field::weights, lbfgs.point());
-  return true;
+  return gradient;
+}
+
+std::vector<StepRequest> LbfgsEngine::take_gradients(const std::vector<StepRequest>& requests,
+                                                     const std::vector<double>& losses) {
+  struct Evaluated {
+    StepRequest request;
+    double loss;
+    Weights gradient;
+    bool has_ended = false;
+  };
+  std::vector<Evaluated> evaluated;
+  for (std::size_t at = 0; at < requests.size(); ++at) {
+    const std::size_t net = requests[at].net;
+    if (searches_.contains(net)) evaluated.push_back({requests[at], losses[at], read_gradient(net, losses[at])});
+  }
+  parallel_for(threads_, evaluated.size(), [&](std::size_t at, int) {
+    Evaluated& own = evaluated[at];
+    auto& [method, lbfgs] = searches_.at(own.request.net);
+    const double squares = squared_weights(method.net, lbfgs.trial());
+    const double value = (own.loss + method.run.l2 / 2 * squares) / method.run.rows;
+    const double factor = penalty_factor(method, squares);
+    for_each_parameter(method.net, [&](std::size_t index, int layer, int input, int) {
+      const double pull = input < method.net.sizes[layer] ? 2 * method.relative_l2 / method.run.rows : 0;
+      own.gradient[index] = factor * (own.gradient[index] + value * pull * lbfgs.trial()[index]);
+    });
+    own.has_ended = lbfgs.take(value * factor, std::move(own.gradient));
+  });
+  std::vector<StepRequest> unfinished;
+  for (const Evaluated& own : evaluated) {
+    if (own.has_ended)
+      inner_->write(own.request.net, Field::weights, search_of(own.request.net)->point());
+    else
+      unfinished.push_back(own.request);
+  }
+  return unfinished;
 }
 
 double LbfgsEngine::reported_loss(std::size_t net) const {
   const auto& [method, lbfgs] = searches_.at(net);
   const RunSettings& run = method.run;
   const double left_out = run.l2 - (run.reports_objective ? run.reported_l2 : 0);
-  return lbfgs.value() * run.rows - left_out / 2 * squared_weights(method.net, lbfgs.point());
+  const double squares = squared_weights(method.net, lbfgs.point());
+  return lbfgs.value() / penalty_factor(method, squares) * run.rows - left_out / 2 * squares;
 }
 
 }  // namespace kernfit::mlp

@@ -41,10 +41,12 @@ class LbfgsEngine final : public Engine {
     Lbfgs lbfgs;
   };
 
-  // Returns whether the net's iteration has ended.
-  bool take_gradient(std::size_t net, double loss);
+  Weights read_gradient(std::size_t net, double loss);
+  // Returns the requests whose iterations have not ended.
+  std::vector<StepRequest> take_gradients(const std::vector<StepRequest>& requests, const std::vector<double>& losses);
   double reported_loss(std::size_t net) const;
 
+  int threads_;
   std::map<std::size_t, Search> searches_;
   std::unique_ptr<Engine> inner_;
 };

@@ -24,8 +24,19 @@ struct Evaluation {
 // `device` is the one that trained the model. It is used only if the work repays a kernel of its own.
 Score evaluate(const ModelData& model, const Evaluation& evaluation, const Device& device);
 
+// For each of `rows`, the root mean square of how far one set's nets lie from the whole model. It is estimated from the
+// sets that trained on the row, which agree more than they would on a new one. It is 0 if there are not two of those.
+Predictions disagreement(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads);
+
+struct ImportanceRequest {
+  Metric metric;
+  // One shuffle, of few enough rows to take a fraction of a second.
+  bool is_rough;
+  u64 seed;
+};
+
 // The most important first. Of very many rows it takes a sample.
 std::vector<Importance> permutation_importance(const ModelData& model, Evaluation evaluation, const Device& device,
-                                               u64 seed);
+                                               const ImportanceRequest& request);
 
 }  // namespace kernfit::mlp

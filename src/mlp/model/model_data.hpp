@@ -4,22 +4,28 @@
 #include <string_view>
 
 #include "mlp/data/encoding.hpp"
+#include "mlp/model/noise.hpp"
 #include "mlp/net/architecture.hpp"
 
 namespace kernfit::mlp {
 
+// The nets of a model differ at most in their inputs, hidden layers and hidden activation.
 struct Member {
+  Architecture net;
   InputTransform transform;
   Weights weights;
+  // Its part in a prediction. Only the ratios matter.
+  double share = 1;
 };
 
 struct ModelData {
   Encoding encoding;
-  Architecture net;
-  // At least one.
+  // At least one. Those with one architecture and share stand together, the largest such part first.
   std::vector<Member> members;
   // Whether it is stored and evaluated in f64, not f32.
   bool is_double = false;
+  // One for each regression target, or none.
+  std::vector<NoiseModel> noise;
 
   static Model as_model(std::shared_ptr<const ModelData> data) { return Model(std::move(data)); }
   static const ModelData& of(const Model& model) { return *model.data_; }

@@ -23,7 +23,10 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* model_format_name = "kernfit-mlp";
-constexpr int model_format_version = 2;
+// Version 3 added blends, the cycles of dates and the noise. A model without those is still written as version 2.
+constexpr int oldest_format_version = 2;
+constexpr int model_format_version = 3;
+constexpr std::size_t numbers_per_tree = 2 * (Tree::leaf_count - 1) + Tree::leaf_count;
 constexpr std::size_t numbers_per_rule = 5;
 
 // In the order of its enumeration.
@@ -45,27 +48,41 @@ json describe(const Feature& feature) {
                           {"least", feature.numbers.least},
                           {"most", feature.numbers.most},
                           {"is_date", feature.is_date}});
+  if (feature.cycle != nullptr) entry.update({{"cycle", feature.cycle->name}, {"date", feature.date}});
   return entry;
 }
 
+bool is_blend(const ModelData& model) {
+  return std::ranges::any_of(model.members, [&](const Member& member) {
+    return member.net != model.members[0].net || member.share != model.members[0].share;
+  });
+}
+
 json describe(const ModelData& model) {
-  std::vector<std::string> names(model.encoding.features.size());
-  std::ranges::transform(model.encoding.features, names.begin(), &Feature::name);
+  const Architecture& net = model.members[0].net;
+  std::vector<std::string> names(model.encoding.columns().size());
+  std::ranges::transform(model.encoding.columns(), names.begin(), &Feature::name);
   json description{{"nets", model.members.size()},
-                   {"sizes", model.net.sizes},
-                   {"activation", name_in(activation_names, model.net.activation)},
-                   {"output_activation", name_in(activation_names, model.net.output_activation)},
-                   {"objective", name_in(objective_names, model.net.objective)},
+                   {"sizes", net.sizes},
+                   {"activation", name_in(activation_names, net.activation)},
+                   {"output_activation", name_in(activation_names, net.output_activation)},
+                   {"objective", name_in(objective_names, net.objective)},
                    {"classes", model.encoding.classes},
                    {"targets", model.encoding.targets},
                    {"conventions", io::describe(model.encoding.conventions, names)}};
   for (const Feature& feature : model.encoding.features) description["features"].push_back(describe(feature));
+  if (!is_blend(model)) return description;
+  for (const Member& member : model.members) {
+    description["blend"].push_back({{"sizes", member.net.sizes},
+                                    {"activation", name_in(activation_names, member.net.activation)},
+                                    {"share", member.share}});
+  }
   return description;
 }
 
 Scaling read_scaling(const json& entry) { return {entry.at("offset").get<double>(), entry.at("spread").get<double>()}; }
 
-Feature read_feature(const json& entry) {
+Feature read_feature(const json& entry, const std::vector<Feature>& earlier) {
   Feature feature{.name = entry.at("name").get<std::string>(), .has_gaps = entry.at("has_gaps").get<bool>()};
   if (entry.contains("categories")) {
     entry.at("categories").get_to(feature.categories);
@@ -74,21 +91,34 @@ Feature read_feature(const json& entry) {
     feature.numbers = {read_scaling(entry), entry.at("least").get<double>(), entry.at("most").get<double>()};
     entry.at("is_date").get_to(feature.is_date);
   }
+  const bool has_cycle = entry.contains("cycle");
+  if (has_cycle) {
+    const auto cycle = std::ranges::find(cycles, entry.at("cycle").get<std::string>(), &Cycle::name);
+    entry.at("date").get_to(feature.date);
+    if (cycle != cycles.end() && !feature.is_categorical() && feature.date < earlier.size() &&
+        !earlier[feature.date].is_categorical() && earlier[feature.date].cycle == nullptr)
+      feature.cycle = &*cycle;
+  }
+  require<InputError>(has_cycle ? feature.cycle != nullptr : earlier.empty() || earlier.back().cycle == nullptr,
+                      "it is damaged: a cycle has no date.");
   return feature;
 }
 
-ModelData read_description(const json& description) {
-  ModelData model{.net = {description.at("sizes").get<std::vector<int>>(),
-                          from_name<Activation>(activation_names, description.at("activation")),
-                          from_name<Activation>(activation_names, description.at("output_activation")),
-                          from_name<Objective>(objective_names, description.at("objective"))}};
-  Encoding& encoding = model.encoding;
-  encoding.conventions = io::read_conventions(description.at("conventions"));
+Encoding read_encoding(const json& description) {
+  Encoding encoding{.conventions = io::read_conventions(description.at("conventions"))};
   description.at("classes").get_to(encoding.classes);
   description.at("targets").get_to(encoding.targets);
-  for (const json& entry : description.at("features")) encoding.features.push_back(read_feature(entry));
+  for (const json& entry : description.at("features"))
+    encoding.features.push_back(read_feature(entry, encoding.features));
+  return encoding;
+}
 
-  const Architecture& net = model.net;
+// `own` has the net's sizes and activation.
+Architecture read_architecture(const json& description, const json& own, const Encoding& encoding) {
+  Architecture net{own.at("sizes").get<std::vector<int>>(),
+                   from_name<Activation>(activation_names, own.at("activation")),
+                   from_name<Activation>(activation_names, description.at("output_activation")),
+                   from_name<Objective>(objective_names, description.at("objective"))};
   require<InputError>(net.layers() >= 1 && net.layers() <= max_layers && std::ranges::min(net.sizes) > 0 &&
                           std::cmp_less_equal(std::ranges::max(net.sizes), max_parameters) &&
                           net.parameters() <= max_parameters,
@@ -100,7 +130,7 @@ ModelData read_description(const json& description) {
   require<InputError>(
       objective_fits && (classes == 0 || encoding.targets.size() == 1) && net.outputs() == encoding.outputs(),
       "it is damaged: its encoding does not fit its net.");
-  return model;
+  return net;
 }
 
 using Shape = std::vector<std::size_t>;
@@ -131,9 +161,9 @@ void write_member(io::Safetensors& file, const ModelData& model, std::size_t num
   const auto tensor = [&](const std::string& name) -> io::Tensor& {
     return file.tensors[formatted("nets.{}.{}", number, name)];
   };
-  const auto& [transform, weights] = model.members[number];
+  const auto& [net, transform, weights, share] = model.members[number];
   const double* next = weights.data();
-  for_each_layer_tensor(model.net, [&](const std::string& name, const Shape& shape) {
+  for_each_layer_tensor(net, [&](const std::string& name, const Shape& shape) {
     tensor(name) = (model.is_double ? make_tensor<double> : make_tensor<float>)(shape, next);
     next += size_of(shape);
   });
@@ -147,43 +177,34 @@ void write_member(io::Safetensors& file, const ModelData& model, std::size_t num
   if (!numbers.empty()) tensor("targets") = make_tensor<double>({transform.targets.size(), 2}, numbers.data());
 }
 
-// Takes one net's tensors out of a file.
-class MemberReader {
+void write_noise(io::Safetensors& file, const NoiseModel& noise, std::size_t target) {
+  Numbers numbers;
+  for (const Tree& tree : noise.log_size) {
+    for (const Split& split : tree.splits) numbers.insert(numbers.end(), {1.0 * split.column, split.threshold});
+    numbers.insert(numbers.end(), tree.leaves.begin(), tree.leaves.end());
+  }
+  if (!numbers.empty())
+    file.tensors[formatted("noise.{}.trees", target)] =
+        make_tensor<double>({noise.log_size.size(), numbers_per_tree}, numbers.data());
+  file.tensors[formatted("noise.{}.residuals", target)] =
+      make_tensor<double>({noise.residuals.size()}, noise.residuals.data());
+}
+
+// Takes the tensors whose names have one beginning out of a file.
+class TensorReader {
  public:
-  MemberReader(io::Safetensors& file, const ModelData& model, std::size_t number)
-      : file_(file), model_(model), number_(number) {}
+  TensorReader(io::Safetensors& file, std::string stem) : file_(file), stem_(std::move(stem)) {}
 
-  Weights weights() {
-    Weights all;
-    for_each_layer_tensor(model_.net, [&](const std::string& name, const Shape& shape) {
-      const Numbers numbers = model_.is_double ? take<double>(name, shape) : take<float>(name, shape);
-      all.insert(all.end(), numbers.begin(), numbers.end());
-    });
-    require<InputError>(std::ranges::all_of(all, [](double weight) { return std::isfinite(weight); }),
-                        "it is damaged: a weight is not finite.");
-    return all;
+  // 0 if it is absent.
+  std::size_t length(const std::string& name) const {
+    const auto found = file_.tensors.find(stem_ + name);
+    if (found == file_.tensors.end() || found->second.shape.empty()) return 0;
+    return std::min(found->second.shape[0], found->second.bytes.size());
   }
 
-  InputTransform transform() {
-    InputTransform transform;
-    const Numbers rules = take<double>("inputs", {static_cast<std::size_t>(model_.net.inputs()), numbers_per_rule});
-    for (std::size_t at = 0; at < rules.size(); at += numbers_per_rule) {
-      require<InputError>(rules[at] >= 0 && rules[at] < static_cast<double>(model_.encoding.features.size()),
-                          "it is damaged: an input has no feature.");
-      transform.inputs.push_back(
-          {static_cast<int>(rules[at]), {rules[at + 1], rules[at + 2], rules[at + 3], rules[at + 4]}});
-    }
-    if (model_.encoding.task() == Task::classification) return transform;
-    const Numbers scalings = take<double>("targets", {model_.encoding.targets.size(), 2});
-    for (std::size_t at = 0; at < scalings.size(); at += 2)
-      transform.targets.push_back({scalings[at], scalings[at + 1]});
-    return transform;
-  }
-
- private:
   template <class Real>
   Numbers take(const std::string& name, const Shape& shape) {
-    const auto found = file_.tensors.extract(formatted("nets.{}.{}", number_, name));
+    const auto found = file_.tensors.extract(stem_ + name);
     require<InputError>(
         found && found.mapped().shape == shape && found.mapped().dtype == (sizeof(Real) == 8 ? "F64" : "F32"),
         "it is damaged: its tensors do not fit its net.");
@@ -196,23 +217,80 @@ class MemberReader {
     return {stored.begin(), stored.end()};
   }
 
+ private:
   io::Safetensors& file_;
-  const ModelData& model_;
-  std::size_t number_;
+  std::string stem_;
 };
 
+bool all_finite(std::span<const double> numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+Weights read_weights(TensorReader& tensors, const Architecture& net, bool is_double) {
+  Weights all;
+  for_each_layer_tensor(net, [&](const std::string& name, const Shape& shape) {
+    const Numbers numbers = is_double ? tensors.take<double>(name, shape) : tensors.take<float>(name, shape);
+    all.insert(all.end(), numbers.begin(), numbers.end());
+  });
+  require<InputError>(all_finite(all), "it is damaged: a weight is not finite.");
+  return all;
+}
+
+InputTransform read_transform(TensorReader& tensors, const Architecture& net, const Encoding& encoding) {
+  InputTransform transform;
+  const Numbers rules = tensors.take<double>("inputs", {static_cast<std::size_t>(net.inputs()), numbers_per_rule});
+  for (std::size_t at = 0; at < rules.size(); at += numbers_per_rule) {
+    require<InputError>(rules[at] >= 0 && rules[at] < static_cast<double>(encoding.features.size()),
+                        "it is damaged: an input has no feature.");
+    transform.inputs.push_back(
+        {static_cast<int>(rules[at]), {rules[at + 1], rules[at + 2], rules[at + 3], rules[at + 4]}});
+  }
+  if (encoding.task() == Task::classification) return transform;
+  const Numbers scalings = tensors.take<double>("targets", {encoding.targets.size(), 2});
+  for (std::size_t at = 0; at < scalings.size(); at += 2) transform.targets.push_back({scalings[at], scalings[at + 1]});
+  return transform;
+}
+
+NoiseModel read_noise(TensorReader tensors, const std::vector<Feature>& features) {
+  NoiseModel noise{Forest(tensors.length("trees")), tensors.take<double>("residuals", {tensors.length("residuals")})};
+  bool is_sound = !noise.residuals.empty() && all_finite(noise.residuals) && std::ranges::is_sorted(noise.residuals);
+  const Numbers numbers =
+      noise.log_size.empty() ? Numbers() : tensors.take<double>("trees", {noise.log_size.size(), numbers_per_tree});
+  const double* next = numbers.data();
+  for (Tree& tree : noise.log_size) {
+    for (Split& split : tree.splits) {
+      is_sound = is_sound && next[0] >= Split::none && next[0] <= static_cast<double>(features.size());
+      split = {.column = is_sound ? static_cast<int>(next[0]) : Split::none, .threshold = next[1]};
+      split.is_category =
+          split.column >= 0 && split.column < std::ssize(features) && features[split.column].is_categorical();
+      next += 2;
+    }
+    for (double& leaf : tree.leaves) leaf = *next++;
+    is_sound = is_sound && all_finite(tree.leaves);
+  }
+  require<InputError>(is_sound, "it is damaged: its intervals cannot be read.");
+  return noise;
+}
+
 ModelData read_model(const json& description, io::Safetensors& file) {
-  ModelData model = read_description(description);
+  ModelData model{read_encoding(description)};
   const auto first = file.tensors.find("nets.0.layers.0.bias");
   model.is_double = first != file.tensors.end() && first->second.dtype == "F64";
   for (std::size_t number = 0; number < description.at("nets").get<std::size_t>(); ++number) {
-    MemberReader reader(file, model, number);
-    model.members.push_back({reader.transform(), reader.weights()});
+    const json& own = description.contains("blend") ? description.at("blend").at(number) : description;
+    const Architecture net = read_architecture(description, own, model.encoding);
+    const double share = own.value("share", 1.0);
+    require<InputError>(share >= 1e-9 && share <= 1, "it is damaged: a net's share is impossible.");
+    TensorReader tensors(file, formatted("nets.{}.", number));
+    model.members.push_back(
+        {net, read_transform(tensors, net, model.encoding), read_weights(tensors, net, model.is_double), share});
+  }
+  if (model.encoding.task() == Task::regression && file.tensors.contains("noise.0.residuals")) {
+    for (std::size_t target = 0; target < model.encoding.targets.size(); ++target)
+      model.noise.push_back(read_noise({file, formatted("noise.{}.", target)}, model.encoding.features));
   }
   require<InputError>(file.tensors.empty() && !model.members.empty(),
                       "it is damaged: it has the wrong number of tensors.");
-  require<InputError>(std::cmp_equal(model.members[0].transform.inputs.size(), model.net.inputs()),
-                      "it is damaged: its encoding does not fit its net.");
   return model;
 }
 
@@ -228,6 +306,8 @@ std::string checksum_of(const std::string& description, const io::Safetensors& f
 std::string encode_model(const ModelData& model) {
   io::Safetensors file;
   for (std::size_t number = 0; number < model.members.size(); ++number) write_member(file, model, number);
+  for (std::size_t target = 0; target < model.noise.size(); ++target) write_noise(file, model.noise[target], target);
+  const bool fits_oldest = !is_blend(model) && model.noise.empty() && model.encoding.features.back().cycle == nullptr;
   std::string description;
   try {
     description = describe(model).dump();
@@ -235,7 +315,7 @@ std::string encode_model(const ModelData& model) {
     throw InputError("the model cannot be saved: a column's name or a label is not valid UTF-8.");
   }
   file.metadata = {{"format", model_format_name},
-                   {"format_version", std::to_string(model_format_version)},
+                   {"format_version", std::to_string(fits_oldest ? oldest_format_version : model_format_version)},
                    {"checksum", checksum_of(description, file)},
                    {"model", description}};
   return io::encode_safetensors(file);
@@ -249,7 +329,8 @@ ModelData decode_model(std::string_view bytes) {
     throw InputError(formatted("it has format version {}, and this kernfit reads up to {}. Use a newer kernfit.",
                                version.value_or(0), model_format_version));
   }
-  require<InputError>(version == model_format_version, "it is damaged: its format version cannot be read.");
+  require<InputError>(version == model_format_version || version == oldest_format_version,
+                      "it is damaged: its format version cannot be read.");
   const std::string& description = file.metadata["model"];
   require<InputError>(file.metadata["checksum"] == checksum_of(description, file),
                       "it is damaged: its checksum is wrong.");

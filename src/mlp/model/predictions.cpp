@@ -17,6 +17,12 @@ void Predictions::append(const Predictions& more) {
   spreads.insert(spreads.end(), more.spreads.begin(), more.spreads.end());
 }
 
+void Predictions::add(const Predictions& other, double factor) {
+  columns = other.columns;
+  values.resize(other.values.size());
+  for (std::size_t at = 0; at < values.size(); ++at) values[at] += factor * other.values[at];
+}
+
 Predictions link_logits(const Architecture& net, const InputTransform& transform, std::span<const double> logits) {
   const bool has_two_classes = net.objective == Objective::logistic;
   // The first class has the opposite log-odds. Taking its probability from 1 would lose a small one's digits.

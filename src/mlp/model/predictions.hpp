@@ -19,6 +19,14 @@ struct Predictions {
   std::span<const double> row(std::size_t index) const { return std::span(values).subspan(index * columns, columns); }
   int likeliest_class(std::size_t index) const;
   void append(const Predictions& more);
+  // Of the same rows, unless this is empty. It leaves the spreads alone.
+  void add(const Predictions& other, double factor);
+};
+
+// For rows that the nets behind them never saw.
+struct OutOfFold {
+  std::vector<u32> rows;
+  Predictions predictions;
 };
 
 // The output link, and then the way back to the targets' own units.

@@ -19,6 +19,8 @@ struct Math<double> {
   static double floor(double z) { return std::floor(z); }
   static double divide(double top, double bottom) { return top / bottom; }
   static double exp(double z) { return std::exp(z); }
+  static double log(double z) { return std::log(z); }
+  static double log1p(double z) { return std::log1p(z); }
   static double tanh(double z) { return std::tanh(z); }
   static double erf(double z) { return std::erf(z); }
 };

@@ -12,6 +12,9 @@ inline constexpr std::array loss_names{"squared", "absolute", "huber", "poisson"
 inline constexpr std::array optimizer_names{"adam", "adamw", "sgd", "lbfgs"};
 inline constexpr std::array schedule_names{"constant", "cosine", "linear", "inverse-sqrt", "plateau", "one-cycle"};
 inline constexpr std::array scale_names{"standard", "minmax", "robust", "none"};
+inline constexpr std::array metric_names{"log_loss", "auc", "accuracy", "rmse", "mae", "r2"};
+// For people.
+inline constexpr std::array metric_titles{"log loss", "AUC", "accuracy", "RMS error", "mean absolute error", "R²"};
 inline constexpr std::array precision_names{"mixed", "f32", "f64"};
 inline constexpr std::array trial_status_names{"finished", "dropped", "unfinished", "diverged"};
 

@@ -4,7 +4,7 @@
 
 namespace kernfit::mlp {
 
-// The options, with whatever is unset taken from their recipe. Nothing is checked.
-Settings apply_recipe(const TrainOptions& options, const TableSize& size);
+// The options, with whatever is unset taken from each of their recipe's candidates. Nothing is checked.
+std::vector<NamedSettings> apply_recipe(const TrainOptions& options, const TableSize& size);
 
 }  // namespace kernfit::mlp

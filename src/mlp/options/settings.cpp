@@ -14,6 +14,8 @@ namespace {
 
 constexpr int most_nets = 1000;
 constexpr int most_bins = 256;
+constexpr double least_effort = 0.01;
+constexpr double most_effort = 100;
 
 void require_value(bool holds, std::string_view flag, std::string_view rule, double value) {
   require<OptionError>(holds && std::isfinite(value), "{} must be {}, not {}.", flag, rule, value);
@@ -50,18 +52,11 @@ void check(const Settings& settings) {
                        "--schedule plateau needs a --patience above 0, which tells it what a plateau is.");
 }
 
-}  // namespace
-
-Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
-  require<OptionError>(!options.target.empty(), "name the column to predict with --target.");
-  Settings settings = apply_recipe(options, size);
+Settings completed(Settings settings, const TableSize& size) {
   check(settings);
-  require<OptionError>(options.loss != Loss::poisson || settings.preparation.output_activation == Activation::identity,
-                       "--loss poisson has its own output, the exponential. Leave out --output-activation.");
-  for (const auto& [label, weight] : options.class_weights) {
-    require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
-  }
-  task_from_options(options);
+  require<OptionError>(
+      !settings.preparation.is_poisson || settings.preparation.output_activation == Activation::identity,
+      "--loss poisson has its own output, the exponential. Leave out --output-activation.");
   if (settings.optimizer == Optimizer::lbfgs) {
     settings.batch = static_cast<int>(size.rows);
     settings.schedule = Schedule::constant;
@@ -70,6 +65,36 @@ Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
   // By all the rows and not by a fold's, so that the folds' nets have one shape.
   settings.batch = static_cast<int>(std::min<std::size_t>(settings.batch, size.rows));
   return settings;
+}
+
+}  // namespace
+
+std::vector<NamedSettings> resolve_candidates(const TrainOptions& options, const TableSize& size) {
+  require<OptionError>(!options.target.empty(), "name the column to predict with --target.");
+  require_value(options.effort >= least_effort && options.effort <= most_effort, "--effort",
+                formatted("from {} to {}", least_effort, most_effort), options.effort);
+  require<OptionError>(options.effort == 1 || options.recipe != Recipe::plain,
+                       "--effort is for the tuned recipe. With plain, set --epochs or --nets.");
+  std::vector<NamedSettings> candidates;
+  for (NamedSettings& next : apply_recipe(options, size)) {
+    next.settings = completed(std::move(next.settings), size);
+    // Flags can make two the same.
+    if (std::ranges::count(candidates, next.settings, &NamedSettings::settings) == 0)
+      candidates.push_back(std::move(next));
+  }
+  for (const auto& [label, weight] : options.class_weights) {
+    require_value(weight >= 0, "the --class-weight of " + in_quotes(label), "0 or more", weight);
+  }
+  task_from_options(options);
+  return candidates;
+}
+
+Settings resolve_settings(const TrainOptions& options, const TableSize& size) {
+  return resolve_candidates(options, size)[0].settings;
+}
+
+Metric ranking_metric(const TrainOptions& options, Task task) {
+  return options.metric.value_or(task == Task::regression ? Metric::r2 : Metric::log_loss);
 }
 
 std::optional<Task> task_from_options(const TrainOptions& options) {
@@ -88,6 +113,8 @@ std::optional<Task> task_from_options(const TrainOptions& options) {
   imply(options.output_activation.value_or(Activation::identity) != Activation::identity, Task::regression,
         "--output-activation");
   imply(options.balance_classes || !options.class_weights.empty(), Task::classification, "--class-weight");
+  imply(options.metric.has_value(), options.metric <= Metric::accuracy ? Task::classification : Task::regression,
+        "--metric");
   return task;
 }
 
@@ -111,7 +138,9 @@ Method make_method(const Settings& settings, Architecture net, std::size_t rows,
                   .l2 = decays ? 0 : settings.l2,
                   .weight_decay = decays ? settings.l2 : 0,
                   .dropout = settings.dropout},
-          .uses_lbfgs = settings.optimizer == Optimizer::lbfgs};
+          .uses_lbfgs = settings.optimizer == Optimizer::lbfgs,
+          .lbfgs = {.keeps_all_curvature = settings.keeps_all_curvature, .least_gain = 1e-15, .least_scale = 0},
+          .relative_l2 = settings.relative_l2};
 }
 
 }  // namespace kernfit::mlp

@@ -39,7 +39,7 @@ Method method_of(Architecture net, const NetData& data, const NetOptions& option
                   .shuffles = options.shuffle,
                   .reports_objective = options.l2 > 0 || data.weights},
           .uses_lbfgs = uses_lbfgs,
-          .slope_tolerance = options.tolerance};
+          .lbfgs = {options.tolerance}};
 }
 
 }  // namespace kernfit::mlp::arrays

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/stopwatch.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -11,8 +12,8 @@ using NetList = std::vector<std::size_t>;
 
 class Rounds {
  public:
-  Rounds(Engine& engine, const std::vector<TrainingSchedule*>& schedules, NetList nets)
-      : engine_(engine), schedules_(schedules), started_(nets.size()), running_(std::move(nets)) {
+  Rounds(LbfgsEngine& engine, const std::vector<TrainingSchedule*>& schedules, NetList nets, int threads)
+      : engine_(engine), schedules_(schedules), threads_(threads), started_(nets.size()), running_(std::move(nets)) {
     measure(running_, Part::training, [](TrainingSchedule& schedule, double loss) { schedule.begin(loss); });
   }
 
@@ -31,6 +32,11 @@ class Rounds {
     }
     for (const Part part : {Part::validation, Part::test}) {
       measure(at_epoch_end, part, [&](TrainingSchedule& schedule, double loss) { schedule.record_loss(part, loss); });
+    }
+    pass_on_logits(those(at_epoch_end, &TrainingSchedule::reads_logits));
+    for (const std::size_t net : at_epoch_end) {
+      const Lbfgs* const search = engine_.search_of(net);
+      if (search != nullptr && search->is_settled()) schedules_[net]->record_convergence();
     }
     const NetList best = those(at_epoch_end, &TrainingSchedule::close_epoch);
     if (!best.empty()) engine_.keep_weights(best);
@@ -81,8 +87,16 @@ class Rounds {
     for (std::size_t index = 0; index < nets.size(); ++index) take(*schedules_[nets[index]], losses[index]);
   }
 
-  Engine& engine_;
+  void pass_on_logits(const NetList& nets) {
+    if (nets.empty()) return;
+    const std::vector<std::vector<double>> logits = engine_.logits(nets, Part::scored);
+    parallel_for(threads_, nets.size(),
+                 [&](std::size_t index, int) { schedules_[nets[index]]->record_logits(logits[index]); });
+  }
+
+  LbfgsEngine& engine_;
   const std::vector<TrainingSchedule*>& schedules_;
+  int threads_;
   std::size_t started_;
   NetList running_;
 };
@@ -143,7 +157,7 @@ void EpochLoop::run(NetList nets, const OnProgress& on_progress, const OnFinish&
 NetList EpochLoop::run_rounds(NetList nets, const OnProgress& on_progress, const OnFinish& on_finish) {
   const Stopwatch clock;
   NetList overflowed;
-  Rounds rounds(engine(), schedules_, std::move(nets));
+  Rounds rounds(engine(), schedules_, std::move(nets), device_.threads);
   while (true) {
     const NetList over = rounds.retire();
     if (on_finish && !over.empty()) on_finish(over);

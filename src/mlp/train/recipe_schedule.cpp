@@ -34,6 +34,19 @@ int median_epoch(std::vector<int> epochs) {
   return epochs[epochs.size() / 2];
 }
 
+void RecipeSchedule::restart() {
+  if (choice_) choice_->restart();
+  *this = {*settings_, run_, weights_, std::move(choice_)};
+}
+
+bool RecipeSchedule::measures(Part part) const {
+  return part == Part::training || (weights_[part] > 0 && !(part == Part::validation && choice_));
+}
+
+void RecipeSchedule::record_logits(const std::vector<double>& logits) {
+  if (choice_) record_loss(Part::validation, choice_->record(logits));
+}
+
 void RecipeSchedule::begin(double untrained_loss) {
   untrained_loss_ = untrained_loss / run_.rows;
   if (std::isfinite(untrained_loss_)) return;
@@ -103,6 +116,7 @@ bool RecipeSchedule::close_epoch() {
       training_.stop = Stop::patience;
     }
   }
+  if (has_converged_) training_.stop = Stop::converged;
   if (!(monitored < best_loss_)) return false;
   best_loss_ = monitored;
   training_.best_epoch = record_.epoch;
@@ -119,13 +133,13 @@ bool RecipeSchedule::is_over() const {
 
 // With no validation rows and no early stopping, the user has asked for the last epoch's weights.
 bool RecipeSchedule::keeps_last() const {
-  return settings_->patience == 0 && !record_.validation_loss && training_.stop == Stop::epochs;
+  return settings_->patience == 0 && !record_.validation_loss && training_.stop <= Stop::converged;
 }
 
 bool RecipeSchedule::restores_best() const { return !keeps_last() && training_.best_epoch > 0; }
 
 void RecipeSchedule::conclude(double loss) {
-  if (keeps_last()) training_.best_epoch = settings_->epochs;
+  if (keeps_last()) training_.best_epoch = epoch_;
   training_.train_loss = loss / run_.rows;
   check_loss(training_.train_loss, final_blow_up);
   if (training_.stop != Stop::interrupted && training_.train_loss > recovered * untrained_loss_) {

@@ -1,7 +1,7 @@
 // The schedule that a table's settings give: each epoch's rate, early stopping and divergence.
 #pragma once
 
-#include "mlp/options/settings.hpp"
+#include "mlp/train/epoch_choice.hpp"
 #include "mlp/train/schedule.hpp"
 
 namespace kernfit::mlp {
@@ -20,11 +20,13 @@ int median_epoch(std::vector<int> epochs);
 
 class RecipeSchedule final : public TrainingSchedule {
  public:
-  // `weights` is the total of each part but the training rows, and 0 for one that is not measured.
-  RecipeSchedule(const Settings& settings, const RunSettings& run, const ByPart<double>& weights)
-      : settings_(&settings), run_(run), weights_(weights) {}
+  // `weights` is the total of each part but the training rows, and 0 for one that is not measured. With `choice`,
+  // the validation loss comes from that.
+  RecipeSchedule(const Settings& settings, const RunSettings& run, const ByPart<double>& weights,
+                 std::optional<EpochChoice> choice = {})
+      : settings_(&settings), run_(run), weights_(weights), choice_(std::move(choice)) {}
 
-  void restart() override { *this = {*settings_, run_, weights_}; }
+  void restart() override;
   StepRange next_steps(u32 most_batches) override;
   bool record_steps(const StepRange& range, double loss) override;
   void interrupt() override;
@@ -32,14 +34,19 @@ class RecipeSchedule final : public TrainingSchedule {
   bool has_diverged() const override { return !training_.divergence.empty(); }
   TrainProgress progress() const override;
 
-  bool measures(Part part) const override { return part == Part::training || weights_[part] > 0; }
+  bool measures(Part part) const override;
   void begin(double untrained_loss) override;
   void record_loss(Part part, double loss) override;
+  bool reads_logits() const override { return choice_.has_value(); }
+  void record_logits(const std::vector<double>& logits) override;
+  void record_convergence() override { has_converged_ = true; }
   void conclude(double loss) override;
   bool close_epoch() override;
   bool restores_best() const override;
 
   Training& training() { return training_; }
+  // For the scored rows, at epochs that they did not choose. Empty if the net's last weights serve.
+  std::vector<double> chosen_logits() const { return choice_ ? choice_->logits() : std::vector<double>(); }
 
  private:
   u32 phases() const;
@@ -50,6 +57,8 @@ class RecipeSchedule final : public TrainingSchedule {
   const Settings* settings_;
   RunSettings run_;
   ByPart<double> weights_;
+  std::optional<EpochChoice> choice_;
+  bool has_converged_ = false;
   double untrained_loss_ = 0;
   Training training_;
   EpochRecord record_;

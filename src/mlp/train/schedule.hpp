@@ -25,6 +25,11 @@ class TrainingSchedule {
   virtual bool measures(Part) const { return false; }
   virtual void begin(double /*untrained_loss*/) {}
   virtual void record_loss(Part, double /*loss*/) {}
+  // Whether it wants the logits of the scored rows after each epoch. Several nets may take theirs at once.
+  virtual bool reads_logits() const { return false; }
+  virtual void record_logits(const std::vector<double>&) {}
+  // L-BFGS can go no further. It comes before `close_epoch`.
+  virtual void record_convergence() {}
   virtual void conclude(double /*final_loss*/) {}
 
   // Returns whether these are the best weights so far.

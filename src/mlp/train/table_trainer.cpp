@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
 #include "core/format.hpp"
+#include "mlp/data/notes.hpp"
 #include "mlp/engine/cost_model.hpp"
 #include "mlp/engine/precision.hpp"
+#include "mlp/train/linear_skip.hpp"
 #include "runtime/threads.hpp"
 
 namespace kernfit::mlp {
@@ -56,11 +57,7 @@ void TableTrainer::run(std::vector<NetTask> tasks, const Device& device, const O
 void TableTrainer::allow_half(NetTask& task) {
   const std::string risk = half_precision_risk(task.method.net, task.fold->ranges);
   task.method.allows_half = risk.empty();
-  if (!risk.empty()) note_once(formatted("trained in f32, as {}.", risk));
-}
-
-void TableTrainer::note_once(const std::string& text) {
-  if (std::ranges::find(notes_, text) == notes_.end()) notes_.push_back(text);
+  if (!risk.empty()) note_once(notes_, formatted("trained in f32, as {}.", risk));
 }
 
 RecipeSchedule TableTrainer::make_schedule(const NetTask& task) const {
@@ -69,7 +66,10 @@ RecipeSchedule TableTrainer::make_schedule(const NetTask& task) const {
   if (const LabelledTable* test = problem_.test(); test != nullptr && purpose_ == Purpose::model) {
     weights[Part::test] = task.fold->weight_of(test->targets, test->targets.rows);
   }
-  return {*task.settings, task.method.run, weights};
+  std::optional<EpochChoice> choice;
+  if (!task.fold->is_in_second_half.empty() && weights[Part::validation] > 0)
+    choice.emplace(problem_.data().targets, *task.fold, task.method.net);
+  return {*task.settings, task.method.run, weights, std::move(choice)};
 }
 
 template <class Real>
@@ -94,6 +94,7 @@ void TableTrainer::run_as(const std::vector<NetTask>& tasks, const Device& devic
   parallel_for(device.threads, tasks.size(), [&](std::size_t net, int) {
     const Method& method = tasks[net].method;
     jobs[net] = {method, initial_weights(method.net, method.run.seed), &views.at(tasks[net].fold)};
+    if (tasks[net].settings->has_linear_skip) add_linear_skip(problem_, *tasks[net].fold, method.net, jobs[net].start);
   });
   std::deque<RecipeSchedule> schedules;
   std::vector<TrainingSchedule*> each;
@@ -105,7 +106,7 @@ void TableTrainer::run_as(const std::vector<NetTask>& tasks, const Device& devic
   EpochLoop loop(std::move(jobs), std::move(each), device);
 
   const auto finish = [&](Nets nets) {
-    std::vector<NetResult> results = fetch_results(loop, tasks, nets, device.threads);
+    std::vector<NetResult> results = fetch_results(loop, tasks, nets, schedules, device.threads);
     for (std::size_t index = 0; index < nets.size(); ++index) {
       NetResult& result = results[index];
       Training& training = schedules[nets[index]].training();
@@ -113,7 +114,7 @@ void TableTrainer::run_as(const std::vector<NetTask>& tasks, const Device& devic
         training.divergence = "training diverged: the net's numbers overflowed. Try a lower rate.";
       if (loop.will_retry(nets[index])) continue;
       if (loop.has_retried() && training.divergence.empty())
-        note_once("trained again in f32, as the numbers left the range of fp16.");
+        note_once(notes_, "trained again in f32, as the numbers left the range of fp16.");
       result.training = std::exchange(training, {});
       on_result(nets[index], std::move(result));
     }
@@ -136,7 +137,7 @@ void TableTrainer::run_as(const std::vector<NetTask>& tasks, const Device& devic
 
 // All but their `training`.
 std::vector<NetResult> TableTrainer::fetch_results(const EpochLoop& loop, const std::vector<NetTask>& tasks, Nets nets,
-                                                   int threads) const {
+                                                   const std::deque<RecipeSchedule>& schedules, int threads) const {
   Engine& engine = loop.engine();
   std::vector<NetResult> results(nets.size());
   for (std::size_t index = 0; index < nets.size(); ++index) {
@@ -144,13 +145,13 @@ std::vector<NetResult> TableTrainer::fetch_results(const EpochLoop& loop, const 
     results[index].precision = loop.precision(nets[index]);
     if (purpose_ == Purpose::model) results[index].weights = engine.weights(nets[index]);
   }
-  if (purpose_ == Purpose::search) {
-    const std::vector<std::vector<double>> logits = engine.logits(nets, Part::scored);
-    parallel_for(threads, nets.size(), [&](std::size_t index, int) {
-      const NetTask& task = tasks[nets[index]];
-      results[index].scored = link_logits(task.method.net, task.fold->transform, logits[index]);
-    });
-  }
+  if (tasks[nets[0]].fold->rows[Part::scored].empty()) return results;
+  std::vector<std::vector<double>> logits = engine.logits(nets, Part::scored);
+  parallel_for(threads, nets.size(), [&](std::size_t index, int) {
+    const NetTask& task = tasks[nets[index]];
+    const std::vector<double> chosen = schedules[nets[index]].chosen_logits();
+    results[index].scored = link_logits(task.method.net, task.fold->transform, chosen.empty() ? logits[index] : chosen);
+  });
   return results;
 }
 

@@ -1,6 +1,7 @@
 // The epoch loop's front for tables: many nets on one problem, each with its fold and its settings.
 #pragma once
 
+#include <deque>
 #include <tuple>
 
 #include "mlp/data/folds.hpp"
@@ -26,13 +27,13 @@ struct NetResult {
   Training training;
   std::string plan;
   Precision precision = Precision::f32;
-  // Unless it diverged, it has the one of these that its `Purpose` asks for.
+  // Only for a model.
   Weights weights;
+  // For its fold's scored rows, which chose nothing of these.
   Predictions scored;
 };
 
-// For a model, each epoch's test loss is measured and the weights are returned. A search never looks at the test rows,
-// and gets each net's outputs for its fold.
+// For a model, each epoch's test loss is measured and the weights are returned. A search never looks at the test rows.
 enum class Purpose { model, search };
 
 class TableTrainer {
@@ -58,7 +59,6 @@ class TableTrainer {
   };
 
   void allow_half(NetTask& task);
-  void note_once(const std::string& text);
   RecipeSchedule make_schedule(const NetTask& task) const;
   template <class Real>
   std::map<const Fold*, DataView<Real>> make_views(const std::vector<NetTask>& tasks, int threads);
@@ -66,7 +66,7 @@ class TableTrainer {
   void run_as(const std::vector<NetTask>& tasks, const Device& device, const OnProgress& on_progress,
               const OnResult& on_result);
   std::vector<NetResult> fetch_results(const EpochLoop& loop, const std::vector<NetTask>& tasks, Nets nets,
-                                       int threads) const;
+                                       const std::deque<RecipeSchedule>& schedules, int threads) const;
 
   const Problem& problem_;
   Purpose purpose_;

@@ -2,27 +2,26 @@
 #include "kernfit/train.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/format.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "mlp/engine/cost_model.hpp"
 #include "mlp/model/evaluation.hpp"
 #include "mlp/train/epochs.hpp"
-#include "mlp/train/table_trainer.hpp"
-#include "runtime/threads.hpp"
+#include "mlp/train/portfolio.hpp"
 
 namespace kernfit {
 namespace mlp {
 namespace {
 
 // A net that has stopped counts with its last losses.
-std::vector<EpochRecord> mean_history(const std::vector<NetResult>& nets) {
+std::vector<EpochRecord> mean_history(const std::vector<const NetResult*>& nets) {
   std::vector<EpochRecord> history;
   while (true) {
     std::vector<EpochRecord> records;
-    for (const NetResult& net : nets) {
-      const std::vector<EpochRecord>& own = net.training.history;
+    for (const NetResult* net : nets) {
+      const std::vector<EpochRecord>& own = net->training.history;
       if (!own.empty()) records.push_back(own[std::min(history.size(), own.size() - 1)]);
     }
     const EpochRecord mean = mean_record(records);
@@ -31,18 +30,20 @@ std::vector<EpochRecord> mean_history(const std::vector<NetResult>& nets) {
   }
 }
 
+Requirements requirements_of(const TrainOptions& options) {
+  Requirements requirements;
+  requirements.add(options);
+  return requirements;
+}
+
 class ModelMaker {
  public:
   ModelMaker(const Table& table, const TrainOptions& options)
       : options_(options),
-        threads_(thread_count(options.compute.threads)),
         problem_(table, options, requirements_of(options), notes_),
-        settings_(resolve_settings(options, problem_.size())),
-        folds_(make_folds(problem_, settings_.preparation, {settings_.folds, settings_.nets, settings_.seed, threads_},
-                          notes_)),
-        trainer_(problem_, Purpose::model, notes_) {
-    if (options.importance && problem_.test() == nullptr && settings_.folds == 1 &&
-        folds_[0].rows[Part::validation].empty()) {
+        portfolio_(problem_, options, notes_),
+        settings_(portfolio_.leading_settings()) {
+    if (options.importance && !has_unseen_rows()) {
       throw OptionError(
           "--importance needs rows that training did not see. Add --validation 0.2, --folds 5 or --test.");
     }
@@ -51,79 +52,96 @@ class ModelMaker {
       notes_.emplace_back(
           "lbfgs finds its own steps on all the rows, so --rate, --batch, --schedule and --momentum play no part.");
     }
-    for (int net = 0; net < settings_.nets; ++net)
-      tasks_.push_back(make_task(problem_, settings_, folds_[net % folds_.size()], net));
   }
 
   TrainResult run() {
-    const Device device =
-        run_on_device(options_.compute, estimate_training(tasks_, threads_), notes_, [&](const Device& chosen) {
-          nets_.assign(tasks_.size(), {});
-          trainer_.run(tasks_, chosen, options_.on_progress,
-                       [&](std::size_t net, NetResult result) { nets_[net] = std::move(result); });
-          return chosen;
-        });
-    drop_diverged_nets();
-    ModelData model{problem_.encoding(), tasks_[0].method.net, {}, settings_.precision == Precision::f64};
-    for (std::size_t net = 0; net < nets_.size(); ++net) {
-      model.members.push_back({tasks_[net].fold->transform, std::move(nets_[net].weights)});
+    const Device device = run_on_device(options_.compute, portfolio_.estimate(), notes_, [&](const Device& chosen) {
+      portfolio_.train(chosen);
+      return chosen;
+    });
+    const OutOfFold held_out = portfolio_.out_of_fold();
+    std::vector<TrainedCandidate*> ranked;
+    for (TrainedCandidate& candidate : portfolio_.candidates()) ranked.push_back(&candidate);
+    std::ranges::stable_sort(ranked, std::greater(), &TrainedCandidate::share);
+
+    ModelData model{.encoding = problem_.encoding(), .is_double = settings_.precision == Precision::f64};
+    const std::vector<const NetResult*> leading = add_members(model, *ranked[0]);
+    for (TrainedCandidate* candidate : std::span(ranked).subspan(1)) {
+      if (candidate->share > 0) add_members(model, *candidate);
+    }
+    if (model.encoding.task() == Task::regression && !held_out.rows.empty()) {
+      const auto among_folds = [&](const RowList& rows) {
+        return disagreement(model, fold_evaluation(model), rows, device.threads);
+      };
+      model.noise = fit_noise(problem_, held_out, among_folds, settings_.seed, device.threads);
     }
     const auto data = std::make_shared<const ModelData>(std::move(model));
     TrainResult result{.model = ModelData::as_model(data), .device = device.name()};
-    add_training(result);
-    add_scores(result, *data, device);
+    for (const TrainedCandidate* candidate : ranked)
+      result.candidates.push_back({candidate->named.name, candidate->share, candidate->metrics});
+    add_training(result, leading);
+    add_scores(result, *data, held_out, device);
     result.notes = std::move(notes_);
     return result;
   }
 
  private:
-  static Requirements requirements_of(const TrainOptions& options) {
-    Requirements requirements;
-    requirements.add(options);
-    return requirements;
+  using Net = TrainedCandidate::Net;
+
+  bool has_unseen_rows() const {
+    return problem_.test() != nullptr || settings_.folds > 1 || !portfolio_.folds()[0].rows[Part::validation].empty();
   }
 
-  // An ensemble can do without a few. If most have diverged, the rest are not to be trusted.
-  void drop_diverged_nets() {
-    const auto has_diverged = [](const NetResult& net) { return !net.training.divergence.empty(); };
-    const std::size_t count = std::ranges::count_if(nets_, has_diverged);
-    if (count == 0) return;
-    const std::string& message = std::ranges::find_if(nets_, has_diverged)->training.divergence;
-    if (2 * count >= nets_.size()) throw DivergenceError(message);
-    notes_.push_back(formatted("left out {} of the {} nets, as {}", count, nets_.size(), message));
-    std::erase_if(tasks_, [&](const NetTask& task) { return has_diverged(nets_[&task - tasks_.data()]); });
-    std::erase_if(nets_, has_diverged);
-  }
-
-  void add_training(TrainResult& result) const {
-    std::vector<int> best_epochs;
-    result.precision = nets_[0].precision;
-    for (const NetResult& net : nets_) {
-      best_epochs.push_back(net.training.best_epoch);
-      result.train_loss += net.training.train_loss / static_cast<double>(nets_.size());
-      result.steps += net.training.steps;
-      result.stop = std::max(result.stop, net.training.stop);
-      result.precision = std::min(result.precision, net.precision);
+  // Returns the results of the nets that it took.
+  std::vector<const NetResult*> add_members(ModelData& model, TrainedCandidate& candidate) {
+    const std::vector<Net*> nets = candidate.model_nets();
+    const auto sound = static_cast<std::size_t>(std::ranges::count_if(nets, &Net::is_sound));
+    std::vector<const NetResult*> taken;
+    std::string divergence;
+    for (Net* net : nets) {
+      if (!net->result) continue;
+      if (divergence.empty()) divergence = net->result->training.divergence;
+      if (!net->is_sound()) continue;
+      model.members.push_back({net->task.method.net, net->task.fold->transform, std::move(net->result->weights),
+                               candidate.share / static_cast<double>(sound)});
+      member_folds_.push_back(net->fold);
+      taken.push_back(&*net->result);
     }
+    // An ensemble can do without a few. If most have diverged, the rest are not to be trusted.
+    if (2 * sound <= nets.size()) throw DivergenceError(divergence);
+    if (sound < nets.size())
+      notes_.push_back(formatted("left out {} of the {} nets, as {}", nets.size() - sound, nets.size(), divergence));
+    return taken;
+  }
+
+  void add_training(TrainResult& result, const std::vector<const NetResult*>& nets) const {
+    std::vector<int> best_epochs;
+    result.precision = nets[0]->precision;
+    for (const NetResult* net : nets) {
+      best_epochs.push_back(net->training.best_epoch);
+      result.train_loss += net->training.train_loss / static_cast<double>(nets.size());
+      result.stop = std::max(result.stop, net->training.stop);
+      result.precision = std::min(result.precision, net->precision);
+    }
+    if (portfolio_.was_interrupted()) result.stop = Stop::interrupted;
+    result.steps = portfolio_.steps();
     result.best_epoch = median_epoch(std::move(best_epochs));
-    result.history = mean_history(nets_);
+    result.history = mean_history(nets);
     result.epochs = static_cast<int>(result.history.size());
     result.rows = problem_.size().rows;
     result.dropped_rows = problem_.data().table.rows() - result.rows;
-    result.plan = nets_[0].plan;
-    result.seconds = {0, trainer_.compile_seconds(), trainer_.train_seconds()};
+    result.plan = nets[0]->plan;
+    result.seconds = {0, portfolio_.trainer().compile_seconds(), portfolio_.trainer().train_seconds()};
   }
 
-  Evaluation out_of_fold(const ModelData& model) const {
-    Evaluation evaluation{Rows::out_of_fold, &problem_.data()};
-    for (const Fold& fold : folds_) {
-      Members members;
-      for (std::size_t net = 0; net < tasks_.size(); ++net) {
-        if (tasks_[net].fold == &fold) members.push_back(&model.members[net]);
-      }
-      if (!members.empty()) evaluation.sets.push_back({std::move(members), fold.rows[Part::scored]});
-    }
-    return evaluation;
+  Evaluation fold_evaluation(const ModelData& model) const {
+    const std::vector<Fold>& folds = portfolio_.folds();
+    std::vector<EvaluationSet> sets(folds.size());
+    for (std::size_t net = 0; net < member_folds_.size(); ++net)
+      sets[member_folds_[net]].members.push_back(&model.members[net]);
+    for (std::size_t fold = 0; fold < folds.size(); ++fold) sets[fold].rows = folds[fold].rows[Part::scored];
+    std::erase_if(sets, [](const EvaluationSet& set) { return set.members.empty(); });
+    return {Rows::out_of_fold, &problem_.data(), std::move(sets)};
   }
 
   Evaluation best_evaluation(const ModelData& model) const {
@@ -131,43 +149,63 @@ class ModelMaker {
       return Evaluation{purpose, &labelled, {{all_members(model), rows}}};
     };
     if (const LabelledTable* test = problem_.test()) return of_all(Rows::test, *test, test->targets.rows);
-    if (settings_.folds > 1) return out_of_fold(model);
-    const ByPart<RowList>& rows = folds_[0].rows;
+    if (settings_.folds > 1) return fold_evaluation(model);
+    const ByPart<RowList>& rows = portfolio_.folds()[0].rows;
     if (!rows[Part::validation].empty()) return of_all(Rows::validation, problem_.data(), rows[Part::validation]);
     return of_all(Rows::train, problem_.data(), problem_.data().targets.weighted(rows[Part::training]));
   }
 
-  void add_scores(TrainResult& result, const ModelData& model, const Device& device) {
+  Score add_out_of_fold(TrainResult& result, const OutOfFold& held_out) const {
+    const auto& [rows, predictions] = held_out;
+    result.out_of_fold.assign(problem_.data().table.rows() * predictions.columns, NAN);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      std::ranges::copy(predictions.row(i), &result.out_of_fold[rows[i] * predictions.columns]);
+    Score score = score_predictions(problem_.encoding().task(), {problem_.data().targets, rows}, predictions);
+    result.out_of_fold_score = score.value;
+    result.folds_chose_epoch = folds_steer_training(settings_);
+    return score;
+  }
+
+  void add_scores(TrainResult& result, const ModelData& model, const OutOfFold& held_out, const Device& device) {
     const Evaluation best = best_evaluation(model);
-    const Score score = evaluate(model, best, device);
+    const bool is_out_of_fold = best.purpose == Rows::out_of_fold && !held_out.rows.empty();
+    Score score = held_out.rows.empty() ? Score() : add_out_of_fold(result, held_out);
+    if (!is_out_of_fold) score = evaluate(model, best, device);
     result.score = score.value;
     result.score_on = best.purpose;
-    result.score_rows = best.rows().size();
+    result.score_rows = (is_out_of_fold ? held_out.rows : best.rows()).size();
     result.rms_errors = score.rms_errors;
-    result.folds_chose_epoch = settings_.folds > 1 && settings_.preparation.validates_on_fold;
-    result.is_optimistic = best.purpose == Rows::out_of_fold ? result.folds_chose_epoch : best.purpose != Rows::test;
+    result.metrics = score.metrics;
+    result.metric = ranking_metric(options_, model.encoding.task());
+    result.is_optimistic = is_out_of_fold ? result.folds_chose_epoch : best.purpose != Rows::test;
+    if (!held_out.rows.empty() || best.purpose == Rows::validation) result.time = problem_.time_name();
     if (best.purpose == Rows::test) result.test_score = score.value;
-    if (settings_.folds > 1) {
-      result.out_of_fold_score =
-          (best.purpose == Rows::test ? evaluate(model, out_of_fold(model), device) : score).value;
-    }
     if (result.stop == Stop::interrupted) return;
-    if (options_.importance) result.importance = permutation_importance(model, best, device, settings_.seed);
-    if (score.value <= score.baseline && score.baseline < 1) {
+    if (options_.importance || (options_.rough_importance && has_unseen_rows()))
+      result.importance =
+          permutation_importance(model, best, device, {result.metric, !options_.importance, settings_.seed});
+    note_weak_score(result, score);
+  }
+
+  void note_weak_score(const TrainResult& result, const Score& score) {
+    constexpr std::size_t enough_rows = 100;
+    if (score.is_useless) {
       notes_.push_back(formatted("on the scored rows, the model does no better than always predicting the {}.",
-                                 model.encoding.task() == Task::regression ? "mean" : "commonest class"));
+                                 result.model.task() == Task::regression ? "mean" : "commonest class"));
+    }
+    if (result.score_on != Rows::train && result.score_rows < enough_rows) {
+      notes_.push_back(
+          formatted("the score rests on only {}, too few for it to mean much.", count_of(result.score_rows, "row")));
     }
   }
 
   const TrainOptions& options_;
-  int threads_;
   std::vector<std::string> notes_;
   Problem problem_;
-  Settings settings_;
-  std::vector<Fold> folds_;
-  TableTrainer trainer_;
-  std::vector<NetTask> tasks_;
-  std::vector<NetResult> nets_;
+  Portfolio portfolio_;
+  const Settings& settings_;
+  // The fold that each of the model's nets held out.
+  std::vector<std::size_t> member_folds_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "io/input_bytes.hpp"
 #include "io/json_depth.hpp"
 #include "kernfit/error.hpp"
+#include "mlp/model/score.hpp"
 #include "mlp/options/names.hpp"
 
 namespace kernfit::mlp {
@@ -21,33 +22,32 @@ constexpr int checkpoint_format_version = 1;
 
 std::string as_text(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
-// All that bears on a net's score.
-std::string key_of(const Settings& settings) {
+json describe(const Settings& settings) {
   const Preparation& preparation = settings.preparation;
-  return as_text({{"recipe", name_in(recipe_names, preparation.shapes_inputs ? Recipe::tuned : Recipe::plain)},
-                  {"validation", preparation.validates_on_fold ? json("fold") : json(preparation.validation)},
-                  {"scale", name_in(scale_names, preparation.scale)},
-                  {"target_scale", name_in(scale_names, preparation.target_scale)},
-                  {"bins", preparation.bins},
-                  {"output_activation", name_in(activation_names, preparation.output_activation)},
-                  {"balance_classes", preparation.balance_classes},
-                  {"class_weights", preparation.class_weights},
-                  {"hidden", settings.hidden},
-                  {"activation", name_in(activation_names, settings.activation)},
-                  {"loss", settings.loss ? name_in(loss_names, *settings.loss) : "auto"},
-                  {"optimizer", name_in(optimizer_names, settings.optimizer)},
-                  {"rate", settings.rate},
-                  {"momentum", settings.momentum},
-                  {"nesterov", settings.nesterov},
-                  {"schedule", name_in(schedule_names, settings.schedule)},
-                  {"batch", settings.batch},
-                  {"epochs", settings.epochs},
-                  {"patience", settings.patience},
-                  {"tolerance", settings.tolerance},
-                  {"l2", settings.l2},
-                  {"dropout", settings.dropout},
-                  {"precision", name_in(precision_names, settings.precision)},
-                  {"seed", settings.seed}});
+  return {{"recipe", name_in(recipe_names, preparation.style ? Recipe::tuned : Recipe::plain)},
+          {"validation", preparation.validates_on_fold ? json("fold") : json(preparation.validation)},
+          {"scale", name_in(scale_names, preparation.scale)},
+          {"target_scale", name_in(scale_names, preparation.target_scale)},
+          {"bins", preparation.bins},
+          {"output_activation", name_in(activation_names, preparation.output_activation)},
+          {"balance_classes", preparation.balance_classes},
+          {"class_weights", preparation.class_weights},
+          {"hidden", settings.hidden},
+          {"activation", name_in(activation_names, settings.activation)},
+          {"loss", settings.loss ? name_in(loss_names, *settings.loss) : "auto"},
+          {"optimizer", name_in(optimizer_names, settings.optimizer)},
+          {"rate", settings.rate},
+          {"momentum", settings.momentum},
+          {"nesterov", settings.nesterov},
+          {"schedule", name_in(schedule_names, settings.schedule)},
+          {"batch", settings.batch},
+          {"epochs", settings.epochs},
+          {"patience", settings.patience},
+          {"tolerance", settings.tolerance},
+          {"l2", settings.l2},
+          {"dropout", settings.dropout},
+          {"precision", name_in(precision_names, settings.precision)},
+          {"seed", settings.seed}};
 }
 
 // Of the columns in their roles. The file's name, its other columns and the way it is written play no part.
@@ -57,7 +57,7 @@ std::string checksum_of(const Problem& problem) {
     sum.add({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(items[0])});
   };
   const LabelledTable& data = problem.data();
-  for (std::size_t feature = 0; feature < problem.encoding().features.size(); ++feature) {
+  for (std::size_t feature = 0; feature < problem.encoding().columns().size(); ++feature) {
     const Column& column = data.features.column(feature);
     sum.add(problem.encoding().features[feature].is_categorical() ? "c" : "n");
     add(column.numbers);
@@ -73,15 +73,28 @@ std::string checksum_of(const Problem& problem) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::filesystem::path path, const Problem& problem, int folds, u64 seed)
+Checkpoint::Checkpoint(std::filesystem::path path, const Problem& problem, int folds, u64 seed, Metric metric)
     : path_(std::move(path)),
       problem_(problem),
       data_checksum_(path_.empty() ? "" : checksum_of(problem)),
       folds_(folds),
-      seed_(seed) {
+      seed_(seed),
+      metric_(metric) {
   std::error_code absent;
   if (std::filesystem::file_size(path_, absent) > 0 && !absent) load();
   save();
+}
+
+// All that bears on a net's score.
+std::string Checkpoint::key_of(const Settings& settings) const {
+  json key = describe(settings);
+  if (const std::optional<InputStyle>& style = settings.preparation.style) {
+    key["inputs"] = {style->number_size, style->tail_size,  style->category_size, style->steps, style->step_size,
+                     style->step_width,  style->gate_power, style->least_gate,    style->reach};
+  }
+  if (problem_.units() != problem_.groups()) key["copies"] = "together";
+  if (!problem_.time_name().empty()) key["time"] = problem_.time_name();
+  return as_text(key);
 }
 
 void Checkpoint::load() {
@@ -113,20 +126,28 @@ void Checkpoint::read_results(const json& results) {
   for (const json& result : results) {
     Marks& marks = results_[as_text(result.at("settings"))] = {.best_epoch = result.at("best_epoch").get<int>()};
     for (const json& score : result.at("scores")) marks.scores.push_back(score.is_null() ? NAN : score.get<double>());
+    const json metrics = result.value("metrics", json::object());
+    for (std::size_t metric = 0; metric < metric_names.size(); ++metric) {
+      const auto found = metrics.find(metric_names.at(metric));
+      if (found != metrics.end())
+        marks.metrics[static_cast<Metric>(metric)] = found->is_null() ? NAN : found->get<double>();
+    }
     is_saved_ = false;
   }
 }
 
 std::string Checkpoint::text_of(const std::string& key) const {
   const Marks& marks = results_.at(key);
-  return formatted(R"({{"scores": {}, "best_epoch": {}, "settings": {}}})", as_text(marks.scores), marks.best_epoch,
-                   key);
+  json metrics = json::object();
+  for (const auto& [metric, value] : marks.metrics) metrics[name_in(metric_names, metric)] = value;
+  return formatted(R"({{"scores": {}, "metrics": {}, "best_epoch": {}, "settings": {}}})", as_text(marks.scores),
+                   as_text(metrics), marks.best_epoch, key);
 }
 
 std::string Checkpoint::signature(const std::vector<Settings>& settings) const {
   Checksum sum;
   for (const Settings& own : settings) sum.add(key_of(own));
-  return formatted("{} {} {} {}", checksum_of(problem_), folds_, seed_, sum.text());
+  return formatted("{} {} {} {} {}", checksum_of(problem_), folds_, seed_, name_in(metric_names, metric_), sum.text());
 }
 
 std::string Checkpoint::take_news() {
@@ -139,7 +160,10 @@ void Checkpoint::add_news(const std::string& news) { read_results(json::parse(ne
 
 const Marks* Checkpoint::find(const Settings& settings) const {
   const auto found = results_.find(key_of(settings));
-  return found == results_.end() ? nullptr : &found->second;
+  if (found == results_.end()) return nullptr;
+  const Marks& marks = found->second;
+  const bool has_metric = metric_ == score_metric(problem_.encoding().task()) || marks.metrics.contains(metric_);
+  return has_metric || marks.scores.empty() ? &marks : nullptr;
 }
 
 void Checkpoint::add(const Settings& settings, Marks marks) {

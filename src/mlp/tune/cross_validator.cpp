@@ -22,35 +22,29 @@ bool is_double(const Settings& settings) { return settings.precision == Precisio
 
 }  // namespace
 
-CrossValidator::CrossValidator(const Problem& problem, const FoldRequest& request, Checkpoint& results,
+CrossValidator::CrossValidator(const Problem& problem, const FoldRequest& request, Metric metric, Checkpoint& results,
                                std::vector<std::string>& notes)
     : problem_(problem),
       request_(request),
       results_(results),
-      notes_(notes),
-      trainer_(problem, Purpose::search, notes) {
+      metric_(metric),
+      trainer_(problem, Purpose::search, notes),
+      fold_maker_(problem, request, notes) {
   const Targets& targets = problem.data().targets;
   for (std::size_t target = 0; target < problem.target_numbers().size(); ++target) {
     deviations_.push_back(deviation({targets, targets.rows}, target));
   }
-  for (const ByPart<RowList>& split : split_rows(problem, {}, request.folds, request.folds, request.seed)) {
+  for (const RowSplit& split : split_rows(problem, {}, request)) {
     double& weight = fold_weights_.emplace_back();
-    for (const u32 row : split[Part::scored]) weight += targets.weights[row];
+    for (const u32 row : split.rows[Part::scored]) weight += targets.weights[row];
   }
-}
-
-const std::vector<Fold>& CrossValidator::folds_for(const Preparation& preparation) {
-  const auto known =
-      std::ranges::find(folds_, preparation, [](const auto& entry) -> const Preparation& { return entry.first; });
-  if (known != folds_.end()) return known->second;
-  return folds_.emplace_back(preparation, make_folds(problem_, preparation, request_, notes_)).second;
 }
 
 std::vector<NetTask> CrossValidator::tasks_for(std::span<const Settings> settings) {
   std::vector<NetTask> tasks;
   tasks.reserve(settings.size() * request_.folds);
   for (const Settings& own : settings) {
-    const std::vector<Fold>& folds = folds_for(own.preparation);
+    const std::vector<Fold>& folds = fold_maker_.folds(own.preparation);
     for (int fold = 0; fold < request_.folds; ++fold) tasks.push_back(make_task(problem_, own, folds[fold], fold));
   }
   return tasks;
@@ -94,11 +88,11 @@ bool CrossValidator::run(std::vector<Settings> settings, const Device& device, c
 
 bool CrossValidator::run_wave(std::span<const Settings> settings, const Device& device, const OnProgress& on_progress) {
   struct Pending {
-    std::vector<double> scores;
+    std::vector<Metrics> scores;
     std::vector<int> best_epochs;
   };
   const std::size_t folds = request_.folds;
-  std::vector pending(settings.size(), Pending{std::vector<double>(folds)});
+  std::vector pending(settings.size(), Pending{std::vector<Metrics>(folds)});
   std::vector<NetTask> tasks = tasks_for(settings);
   for (NetTask& task : tasks) task.is_done = results_.find(*task.settings) != nullptr;
   if (std::ranges::all_of(tasks, &NetTask::is_done)) return true;
@@ -122,26 +116,40 @@ bool CrossValidator::run_wave(std::span<const Settings> settings, const Device& 
 }
 
 // R² is taken against the variance of all the rows. A small fold's own would be mostly noise, or even 0.
-double CrossValidator::score(const Fold& fold, const Predictions& predictions) const {
-  const Score own =
+Metrics CrossValidator::score(const Fold& fold, const Predictions& predictions) const {
+  Score own =
       score_predictions(problem_.encoding().task(), {problem_.data().targets, fold.rows[Part::scored]}, predictions);
-  if (deviations_.empty()) return own.value;
+  if (deviations_.empty()) return own.metrics;
   double unexplained = 0;
   for (std::size_t target = 0; target < deviations_.size(); ++target) {
     unexplained += deviations_[target] > 0 ? std::pow(own.rms_errors[target] / deviations_[target], 2) : NAN;
   }
-  return 1 - unexplained / static_cast<double>(deviations_.size());
+  own.metrics[Metric::r2] = 1 - unexplained / static_cast<double>(deviations_.size());
+  return own.metrics;
 }
 
 double CrossValidator::mean_score(const std::vector<double>& scores) const {
-  return std::inner_product(scores.begin(), scores.end(), fold_weights_.begin(), 0.0) /
-         std::accumulate(fold_weights_.begin(), fold_weights_.end(), 0.0);
+  double sum = 0;
+  double weight = 0;
+  for (std::size_t fold = 0; fold < scores.size(); ++fold) {
+    if (std::isnan(scores[fold])) continue;
+    sum += scores[fold] * fold_weights_[fold];
+    weight += fold_weights_[fold];
+  }
+  return weight > 0 ? sum / weight : NAN;
 }
 
-void CrossValidator::record(const Settings& settings, std::vector<double> scores, std::vector<int> best_epochs) {
-  const double mean = mean_score(scores);
-  best_score_ = std::max(best_score_.value_or(mean), mean);
-  results_.add(settings, {std::move(scores), median_epoch(std::move(best_epochs))});
+void CrossValidator::record(const Settings& settings, const std::vector<Metrics>& folds, std::vector<int> best_epochs) {
+  Marks marks{.best_epoch = median_epoch(std::move(best_epochs))};
+  for (const auto& [metric, first] : folds[0]) {
+    std::vector<double> values(folds.size());
+    for (std::size_t fold = 0; fold < folds.size(); ++fold) values[fold] = folds[fold].at(metric);
+    marks.metrics[metric] = mean_score(values);
+    if (metric == score_metric(problem_.encoding().task())) marks.scores = std::move(values);
+  }
+  const double mean = marks.metrics.at(metric_);
+  if (!best_score_ || shortfall(metric_, mean) < shortfall(metric_, *best_score_)) best_score_ = mean;
+  results_.add(settings, std::move(marks));
 }
 
 }  // namespace kernfit::mlp

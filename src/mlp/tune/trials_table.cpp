@@ -31,6 +31,10 @@ Table trials_table(const TuneResult& result) {
     add(formatted("fold_{}", fold + 1),
         [&](const Trial& trial) { return trial.scores.empty() ? NAN : trial.scores[fold]; });
   }
+  for (const auto& [metric, first] : result.trials.empty() ? Metrics() : result.trials[0].metrics) {
+    add(mlp::name_in(mlp::metric_names, metric),
+        [&, own = metric](const Trial& trial) { return trial.metrics.contains(own) ? trial.metrics.at(own) : NAN; });
+  }
   return table;
 }
 

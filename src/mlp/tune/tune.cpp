@@ -44,11 +44,10 @@ struct Entry {
   Settings settings;
   Trial trial;
   int rounds_run = 0;
+  // By the metric.
+  double shortfall = INFINITY;
 
-  auto rank() const {
-    const double score = std::isnan(trial.score) ? -INFINITY : trial.score;
-    return std::tuple(trial.status == Status::diverged, -rounds_run, -score, trial.index);
-  }
+  auto rank() const { return std::tuple(trial.status == Status::diverged, -rounds_run, shortfall, trial.index); }
 };
 
 Requirements requirements_of(const Space& space) {
@@ -70,11 +69,10 @@ class Search {
         peers_(peers),
         result_(result),
         problem_(table, with_task(options.training, space.task()), requirements_of(space), result.notes),
-        checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed),
-        validator_(
-            problem_,
-            {options.folds, options.folds, options.training.seed, thread_count(options.training.compute.threads)},
-            checkpoint_, result.notes),
+        metric_(ranking_metric(options.training, problem_.encoding().task())),
+        checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed, metric_),
+        validator_(problem_, {options.folds, 0, options.training.seed, thread_count(options.training.compute.threads)},
+                   metric_, checkpoint_, result.notes),
         rounds_(1 + (options.halving ? short_rounds(space.indices().size()) : 0)) {
     for (const std::uint64_t index : space.indices()) {
       entries_.push_back({resolve_settings(space.options(index), problem_.size()),
@@ -146,6 +144,10 @@ class Search {
     trial.scores = marks->scores;
     trial.score = trial.scores.empty() ? NAN : validator_.mean_score(trial.scores);
     trial.spread = trial.scores.empty() ? NAN : mean_and_spread(trial.scores).second;
+    trial.metrics = marks->metrics;
+    if (!trial.scores.empty()) trial.metrics[score_metric(problem_.encoding().task())] = trial.score;
+    const double value = trial.scores.empty() ? NAN : trial.metrics.at(metric_);
+    entry.shortfall = std::isnan(value) ? INFINITY : shortfall(metric_, value);
     trial.epochs = settings.epochs;
     trial.best_epoch = marks->best_epoch;
     trial.status = trial.scores.empty()    ? Status::diverged
@@ -160,8 +162,9 @@ class Search {
                                                           : ". In the first, " + validator_.divergence()));
     }
     result_.task = problem_.encoding().task();
-    result_.is_optimistic = !entries_[0].trial.scores.empty() &&
-                            (entries_.size() > 1 || entries_[0].settings.preparation.validates_on_fold);
+    result_.is_optimistic =
+        !entries_[0].trial.scores.empty() && (entries_.size() > 1 || folds_steer_training(entries_[0].settings));
+    result_.metric = metric_;
     for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
     result_.seconds = {0, validator_.trainer().compile_seconds(), validator_.trainer().train_seconds()};
   }
@@ -171,6 +174,7 @@ class Search {
   TuneResult& result_;
   Stopwatch clock_;
   Problem problem_;
+  Metric metric_;
   Checkpoint checkpoint_;
   CrossValidator validator_;
   int rounds_;

@@ -74,4 +74,34 @@ void apply_in_place(const BorrowedLayer<T>& layer, const InPlacePass<T>& pass) {
   activate_rows<T>(pass.activation, {.outputs = layer.outputs, .out = pass.out}, {0, pass.rows}, false);
 }
 
+// Half of the inputs are often 0. The others go four at a time, which spares most of the stores.
+template <class T>
+void sum_in_f64(const BorrowedLayer<T>& layer, const double* inputs, double* __restrict sums) {
+  constexpr int at_once = 4;
+  constexpr int listed = 64;
+  const std::size_t outputs = layer.outputs;
+  for (std::size_t output = 0; output < outputs; ++output) sums[output] = layer.biases[output];
+  for (int first = 0; first < layer.inputs; first += listed) {
+    double values[listed + at_once];
+    const T* rows[listed + at_once];
+    int count = 0;
+    for (int input = first; input < lesser(layer.inputs, first + listed); ++input) {
+      values[count] = inputs[input];
+      rows[count] = layer.weights + input * outputs;
+      count += inputs[input] != 0 ? 1 : 0;
+    }
+    for (; count % at_once != 0; ++count) {
+      values[count] = 0;
+      rows[count] = layer.weights;
+    }
+    for (int at = 0; at < count; at += at_once) {
+      for (std::size_t output = 0; output < outputs; ++output) {
+        double sum = sums[output];
+        for (int term = at; term < at + at_once; ++term) sum += values[term] * rows[term][output];
+        sums[output] = sum;
+      }
+    }
+  }
+}
+
 }  // namespace kernfit::mlp::cpu::KERNFIT_ISA

@@ -277,8 +277,8 @@ double evaluate(const NetView<T>& net, const DataPointers<T>& data, IndexRange r
 
 template <class T, Isa>
 Kernels<T> kernels_for() {
-  return {KERNFIT_ISA::lanes<T>, KERNFIT_ISA::panel_columns<T>, KERNFIT_ISA::train<T>, KERNFIT_ISA::evaluate<T>,
-          KERNFIT_ISA::apply_in_place<T>};
+  return {KERNFIT_ISA::lanes<T>,    KERNFIT_ISA::panel_columns<T>,  KERNFIT_ISA::train<T>,
+          KERNFIT_ISA::evaluate<T>, KERNFIT_ISA::apply_in_place<T>, KERNFIT_ISA::sum_in_f64<T>};
 }
 
 template Kernels<float> kernels_for<float, Isa::KERNFIT_ISA>();

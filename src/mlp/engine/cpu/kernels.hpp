@@ -176,6 +176,8 @@ struct Kernels {
   // fills their part of `logits` unless that is null.
   double (*evaluate)(const NetView<T>&, const DataPointers<T>&, IndexRange rows, int slice, T* logits);
   void (*apply_in_place)(const BorrowedLayer<T>&, const InPlacePass<T>&);
+  // One row's sums, without the activation.
+  void (*sum_in_f64)(const BorrowedLayer<T>&, const double* inputs, double* sums);
 };
 
 template <class T, Isa>

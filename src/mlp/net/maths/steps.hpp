@@ -6,7 +6,19 @@
 namespace kernfit::mlp {
 
 // What a seed is spent on. The values are part of "same seed, same bits".
-enum class Draw { initial_weights, row_order, dropout, validation_rows, folds, waves, net_seeds, trials, importance };
+enum class Draw {
+  initial_weights,
+  row_order,
+  dropout,
+  validation_rows,
+  folds,
+  waves,
+  net_seeds,
+  trials,
+  importance,
+  trees,
+  noise
+};
 
 KERNFIT_INLINE constexpr u64 random_key(u64 seed, Draw draw) { return random_bits(seed, static_cast<u64>(draw)); }
 
