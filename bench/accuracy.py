@@ -1,111 +1,84 @@
-"""Scores both recipes beside scikit-learn's MLP and boosted trees, as a Markdown table with each bar.
+"""Scores the default recipe on the tables of $KERNFIT_DATA/tables/suite.json, and on two made-up ones.
 
-The bars are for the public tables in $KERNFIT_DATA. The tables that come with scikit-learn follow, without bars.
-
-Test rows are those whose index leaves 4 when divided by 5. Each figure is the mean of three seeds.
+Test rows are those whose index leaves 4 when divided by 5. A loss is the RMS error, or the log loss for classes, as the
+mean of three seeds. CatBoost's and LightGBM's, at their defaults, are recorded in that file.
 """
 
 import argparse
+import gzip
+import json
 import os
 import statistics
 import sys
 import tempfile
 import time
-import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from sklearn import datasets
-from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.datasets import make_friedman1
 
 from speed import json_output
 
-TARGETS = {
-    "housing": "median_house_value",
-    "winequality-white": "quality",
-    "concrete": "strength",
-    "letterdata": "letter",
-}
-# RealMLP-TD (Holzmüller, Grinsztajn and Steinwart, 2024) on the same split, one seed. It is too slow to rerun.
-REALMLP = {"housing": 0.823, "winequality-white": 0.439, "concrete": 0.914, "letterdata": 0.977}
 SEEDS = (0, 1, 2)
-PLAIN_SHORTFALL = 0.02
-TUNED_SHORTFALL = 0.01
-HOUSING_SECONDS = {"cpu": 30, "cuda": 3}
+MOST_MEAN_RATIO = 0.96
+MOST_RATIO = 1.05
+LIGHTGBM_FRIEDMAN_R2 = 0.88
+MOST_SMOOTH_ERROR = 1e-3
 
 
-def tables() -> Iterator[tuple[str, Any, str]]:
-    for name, target in TARGETS.items():
-        path = Path(os.environ["KERNFIT_DATA"], "tables", f"{name}.csv")
-        yield name, pd.read_csv(path, sep=None, engine="python"), target
-    yield "diabetes", datasets.load_diabetes(as_frame=True).frame, "target"
-    inputs, values = datasets.make_friedman1(2000, 10, noise=1, random_state=0)
-    yield "friedman1", pd.DataFrame(inputs).add_prefix("x").assign(target=values), "target"
-    for name in ("iris", "breast_cancer", "digits"):
-        table = getattr(datasets, f"load_{name}")(as_frame=True).frame
-        yield name, table.assign(target="class " + table["target"].astype(str)), "target"
-
-
-def make_peer(peer: str, is_regression: bool, seed: int) -> Any:
-    numbers = make_pipeline(SimpleImputer(), StandardScaler()) if peer == "mlp" else "passthrough"
-    encoder = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    if peer == "trees":
-        model = (HistGradientBoostingRegressor if is_regression else HistGradientBoostingClassifier)(random_state=seed)
-    elif is_regression:
-        model = TransformedTargetRegressor(MLPRegressor(random_state=seed), transformer=StandardScaler())
-    else:
-        model = MLPClassifier(random_state=seed)
-    return make_pipeline(encoder, model)
-
-
-def score_peer(peer: str, train: Any, test: Any, target: str, seed: int) -> tuple[float, float]:
-    start = time.perf_counter()
-    model = make_peer(peer, pd.api.types.is_numeric_dtype(train[target]), seed)
-    model.fit(train.drop(columns=target), train[target])
-    return model.score(test.drop(columns=target), test[target]), time.perf_counter() - start
-
-
-def score_kernfit(command: list[object], recipe: str, seed: int) -> tuple[float, float]:
-    """The time is the whole process's. The median of three leaves out the first run's compiling."""
-    start = time.perf_counter()
-    report = json_output(*command, "--recipe", recipe, "--seed", seed, "--json", "--quiet")
-    return report["test_score"], time.perf_counter() - start
-
-
-def measure(table: Any, target: str, program: Path, device: str) -> tuple[dict[str, float], dict[str, float]]:
-    """The mean score and the median time of each contender."""
-    train, test = table[table.index % 5 != 4], table[table.index % 5 == 4]
+def measure(command: list[object], lines: list[str], target: str) -> tuple[dict[str, float], float]:
+    """The test rows' mean metrics, and the median time of the whole process."""
+    header, *rows = lines
+    reports, times = [], []
     with tempfile.TemporaryDirectory() as folder:
-        train.to_csv(Path(folder, "train.csv"), index=False)
-        test.to_csv(Path(folder, "test.csv"), index=False)
-        files = [Path(folder, "train.csv"), "--test", Path(folder, "test.csv"), "-o", Path(folder, "model")]
-        command = [program, "train", *files, "--target", target, "--device", device]
-        runs = {recipe: [score_kernfit(command, recipe, seed) for seed in SEEDS] for recipe in ("tuned", "plain")}
-    runs |= {peer: [score_peer(peer, train, test, target, seed) for seed in SEEDS] for peer in ("mlp", "trees")}
-    return (
-        {name: statistics.mean(score for score, _ in own) for name, own in runs.items()},
-        {name: statistics.median(seconds for _, seconds in own) for name, own in runs.items()},
-    )
+        train, test = Path(folder, "train.csv"), Path(folder, "test.csv")
+        train.write_text("\n".join([header, *(row for index, row in enumerate(rows) if index % 5 != 4)]))
+        test.write_text("\n".join([header, *rows[4::5]]))
+        flags = [train, "--test", test, "--target", target, "-o", Path(folder, "model"), "--json", "--quiet"]
+        for seed in SEEDS:
+            start = time.perf_counter()
+            reports.append(json_output(*command, *flags, "--seed", seed)["metrics"])
+            times.append(time.perf_counter() - start)
+    return {name: statistics.mean(report[name] for report in reports) for name in reports[0]}, statistics.median(times)
 
 
-def missed_bars(name: str, scores: dict[str, float], seconds: dict[str, float], device: str) -> list[str]:
-    holds = {
-        "plain": scores["plain"] >= scores["mlp"] - PLAIN_SHORTFALL,
-        "tuned": scores["tuned"] >= max(scores["mlp"], scores["trees"], REALMLP[name]) - TUNED_SHORTFALL,
-        "time": name != "housing" or seconds["tuned"] <= HOUSING_SECONDS[device],
-    }
-    return [bar for bar, held in holds.items() if not held]
+def as_lines(inputs: NDArray[Any], values: NDArray[Any]) -> list[str]:
+    header = [*(f"x{place}" for place in range(inputs.shape[1])), "y"]
+    return [",".join(map(str, row)) for row in [header, *np.column_stack([inputs, values]).tolist()]]
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
+def score_suite(command: list[object], folder: Path) -> bool:
+    print("| Table | kernfit | CatBoost | LightGBM | Over CatBoost's | Seconds |\n" + "|---" * 6 + "|")
+    ratios = []
+    for name, entry in json.loads((folder / "suite.json").read_text()).items():
+        lines = gzip.decompress((folder / f"{name}.csv.gz").read_bytes()).decode().splitlines()
+        metrics, seconds = measure([*command, "--task", entry["task"]], lines, entry["target"])
+        loss = metrics["rmse" if entry["task"] == "regression" else "log_loss"]
+        ratios.append(loss / entry["catboost"])
+        losses = " | ".join(f"{value:.5g}" for value in (loss, entry["catboost"], entry["lightgbm"]))
+        print(f"| {name} | {losses} | {ratios[-1]:.3f} | {seconds:.1f} |", flush=True)
+    mean, worst = statistics.geometric_mean(ratios), max(ratios)
+    print(f"\nGeometric mean: {mean:.3f} (at most {MOST_MEAN_RATIO}, {verdict(mean <= MOST_MEAN_RATIO)})")
+    print(f"Worst table: {worst:.3f} (at most {MOST_RATIO}, {verdict(worst <= MOST_RATIO)})")
+    return mean <= MOST_MEAN_RATIO and worst <= MOST_RATIO
+
+
+def score_made_up(command: list[object]) -> bool:
+    r2 = measure(command, as_lines(*make_friedman1(2500, 105, noise=1, random_state=0)), "y")[0]["r2"]
+    is_gated = r2 >= LIGHTGBM_FRIEDMAN_R2
+    print(f"Friedman 1 with 100 columns of noise: R² {r2:.3f} (at least {LIGHTGBM_FRIEDMAN_R2}, {verdict(is_gated)})")
+    x = np.random.default_rng(0).random((1250, 4))
+    values = np.sin(np.pi * x[:, 0] * x[:, 1]) + np.exp(-x[:, 2]) * x[:, 3] ** 2
+    error = measure(command, as_lines(x, values), "y")[0]["rmse"] / float(values.std())
+    is_smooth = error <= MOST_SMOOTH_ERROR
+    print(f"A smooth function: an error of {error:.1e} of its spread (at most {MOST_SMOOTH_ERROR}, {verdict(is_smooth)})")
+    return is_gated and is_smooth
 
 
 def main() -> int:
@@ -113,29 +86,13 @@ def main() -> int:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that holds kernfit")
     arguments = parser.parse_args()
+    command: list[object] = [arguments.build / "kernfit", "train", "--device", arguments.device]
+    is_met = score_made_up(command)
     if "KERNFIT_DATA" not in os.environ:
-        print("Skipped: KERNFIT_DATA is not set.")
-        return 0
-    warnings.simplefilter("ignore", ConvergenceWarning)
-
-    print("| Table | tuned | plain | MLP | Trees | RealMLP | Bars |\n" + "|---" * 7 + "|")
-    failures = 0
-    judged = []
-    for name, table, target in tables():
-        scores, seconds = measure(table, target, arguments.build / "kernfit", arguments.device)
-        cells = [f"{scores[who]:.3f} in {seconds[who]:.2f} s" for who in scores]
-        if name in TARGETS:
-            judged.append(scores | {"RealMLP": REALMLP[name]})
-            missed = missed_bars(name, scores, seconds, arguments.device)
-            failures += len(missed)
-            cells += [str(REALMLP[name]), "MISSED: " + ", ".join(missed) if missed else "met"]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-    means = {who: statistics.mean(scores[who] for scores in judged) for who in judged[0]}
-    is_first = max(means, key=lambda who: means[who]) == "tuned"
-    cells = [f"{mean:.3f}" for mean in means.values()]
-    print(f"| Mean of the first {len(judged)} | {' | '.join(cells)} | {'met' if is_first else 'MISSED'} |")
-    return 0 if is_first and not failures else 1
+        print("The suite is skipped: KERNFIT_DATA is not set.")
+    elif not score_suite(command, Path(os.environ["KERNFIT_DATA"], "tables")):
+        return 1
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

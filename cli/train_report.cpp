@@ -15,12 +15,12 @@ const char* name_of(Rows rows) {
   return std::array{"train", "validation", "test", "out_of_fold"}.at(static_cast<std::size_t>(rows));
 }
 const char* name_of(Stop stop) {
-  return std::array{"epochs", "converged", "patience", "interrupted"}.at(static_cast<std::size_t>(stop));
+  return std::array{"epochs", "patience", "interrupted", "converged"}.at(static_cast<std::size_t>(stop));
 }
 
 std::string epochs_line(const TrainResult& result) {
-  const char* why = std::array{"all that were allowed", "until no step lowered the loss",
-                               "until the loss stopped falling", "until interrupted"}
+  const char* why = std::array{"all that were allowed", "until the loss stopped falling", "until interrupted",
+                               "until no step lowered the loss"}
                         .at(static_cast<std::size_t>(result.stop));
   const bool went_back = result.best_epoch > 0 && result.best_epoch < result.epochs;
   const char* kept = result.model.nets() > 1 ? "each net's best: around epoch" : "the best: epoch";

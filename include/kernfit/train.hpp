@@ -123,7 +123,7 @@ struct TrainOptions {
 };
 
 /// `converged` is L-BFGS's: no step lowers the loss.
-enum class Stop { epochs, converged, patience, interrupted };
+enum class Stop { epochs, patience, interrupted, converged };
 enum class Rows { train, validation, test, out_of_fold };
 
 /// How much worse `TrainResult::metric` gets when one column is shuffled among the scored rows.

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 
 from . import _native
 from ._arrays import to_host
@@ -30,6 +31,7 @@ class Problem:
         """Returns the names of the targets."""
         if isinstance(y, str) or (isinstance(y, list | tuple) and y and all(isinstance(name, str) for name in y)):
             return [self.table.exact_name(name) for name in as_names(y)]
+        y = _as_array(y)
         columns = named_columns(y)
         if columns is None and np.ndim(y) == 2:
             columns = [(f"y{place + 1}", values) for place, values in enumerate(np.asarray(to_host(y)).T)]
@@ -47,10 +49,14 @@ class Problem:
             values = dict(columns_of(X))[name]
             self.table.remove(name)
         else:
-            (name, values), *others = named_columns(y) or [(_name_of(y), y)]
+            (name, values), *others = named_columns(y) or [(_name_of(y), _as_array(y))]
             shape = np.shape(values)
             if others or not shape or shape[1:] not in ((), (1,)):
                 raise _native.InputError("classification takes one target, with a label for each row.")
+            if shape[1:]:
+                warnings.warn(
+                    "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=5
+                )
             name, values = unused_name(name, self.table), np.ravel(to_host(values)) if shape[1:] else values
         codes, distinct = factorize(cells_of(values))
         self.classes = {str(label): label for label in distinct}
@@ -58,6 +64,12 @@ class Problem:
             raise _native.InputError("the labels mix text and numbers.")
         self.table.add_text(name, codes, list(self.classes))
         return [name]
+
+    def refuse_measurements_as_classes(self) -> None:
+        few_classes = 20
+        is_fractional = any(isinstance(label, float) and not label.is_integer() for label in self.classes.values())
+        if is_fractional and len(self.classes) > max(few_classes, self.table.rows / 3):
+            raise _native.InputError("the target is continuous, and a classifier needs classes. Use TabularRegressor.")
 
     def add_weights(self, weights: Any) -> str | None:
         if not isinstance(weights, str | Real | None):
@@ -75,6 +87,11 @@ def warn_of_leak(X: Any, y: Any, features: Iterable[str]) -> None:
     columns = dict(named_columns(X) or []) if isinstance(name, str) and name in features else {}
     if name in columns and list(map(str, cells_of(columns[name]))) == list(map(str, cells_of(y))):
         warnings.warn(f'X holds the target too, so the model learns it from itself. Give y as "{name}".', stacklevel=4)
+
+
+def _as_array(y: Any) -> Any:
+    """For an object that offers nothing but NumPy's conversion."""
+    return y if hasattr(y, "shape") or hasattr(y, "__len__") else np.asarray(y)
 
 
 def _name_of(y: Any) -> str:

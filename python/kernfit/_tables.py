@@ -24,6 +24,8 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 
 def named_columns(data: Any) -> list[tuple[str, Any]] | None:
     """None for data whose columns have no names."""
+    if _is_sparse(data):
+        return None
     if isinstance(data, Mapping) or (hasattr(data, "items") and hasattr(data, "columns")):
         return [(str(name), values) for name, values in data.items()]
     names = getattr(data, "column_names", None) or getattr(data, "columns", None)
@@ -32,22 +34,29 @@ def named_columns(data: Any) -> list[tuple[str, Any]] | None:
     return None if names is None else [(str(name), data[name]) for name in names]
 
 
+def _is_sparse(data: Any) -> bool:
+    return hasattr(type(data), "toarray")
+
+
 def unnamed_columns(data: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:
     """The columns of a matrix, which are c1, c2, ... unless `names` are given."""
-    if hasattr(data, "toarray"):
+    if _is_sparse(data):
         data = data.toarray()
     # NumPy would make text of the numbers in a list that holds any text.
     matrix = np.asarray(to_host(data), dtype=object if isinstance(data, list | tuple) else None)
     if matrix.ndim != 2:
         raise _native.InputError(
             f"the data must be a data frame, a dict of columns or a matrix, not {matrix.ndim}-D. "
-            "One row may be a dict of single values, such as dict(row)."
+            "Reshape your data, or give one row as a dict of single values, such as dict(row)."
         )
+    if matrix.shape[1] == 0:
+        raise _native.InputError(f"the data has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required.")
     if names is None:
         names = [f"c{place + 1}" for place in range(matrix.shape[1])]
     if len(names) != matrix.shape[1]:
         raise _native.InputError(
-            f"the data has {matrix.shape[1]} columns without names, and the model has {len(names)}."
+            f"X has {matrix.shape[1]} features, but kernfit is expecting {len(names)} features as input: "
+            "columns without names are matched by their places."
         )
     return list(zip(names, matrix.T, strict=True))
 
@@ -167,7 +176,7 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
     elif kind in "mM":
         table.add_numbers(name, _seconds_of(array), kind == "M")
     elif kind == "c":
-        table.add_unusable(name, len(array), f'column "{name}" holds complex numbers.')
+        table.add_unusable(name, len(array), f'column "{name}" holds complex numbers. Complex data not supported: split it in two.')
     else:
         _add_objects(table, name, array)
 

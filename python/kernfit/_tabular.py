@@ -128,6 +128,7 @@ class _Tabular(BaseEstimator):
         given = table.names
         problem = Problem(table, self._options() | lists, has_names=is_path(X) or named_columns(X) is not None)
         targets, weight = self._add_targets(problem, X, y), problem.add_weights(sample_weight)
+        problem.refuse_measurements_as_classes()
         group = name_or_add(table, "group", groups, holds_labels=True)
         problem.options |= {"target": targets, "weight": weight, "group": group}
         others = {*targets, weight, group and table.exact_name(group)}
@@ -255,6 +256,7 @@ class _Tabular(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.input_tags.sparse = True
         return tags
 
 
@@ -301,7 +303,8 @@ class TabularClassifier(ClassifierMixin, _Tabular):
     _task = "classification"
 
     def predict(self, X: Any) -> Any:
-        return labels_at(self.classes_, self.predict_proba(X).argmax(axis=1))
+        places = self.predict_proba(X).argmax(axis=1)
+        return labels_at(self.classes_, places)
 
     def predict_proba(self, X: Any) -> Any:
         """A column for each of `classes_`."""

@@ -50,7 +50,7 @@ def test_output_goes_to_a_file_whole_or_not_at_all(kernfit):
 
 def test_the_file_alone_is_enough_to_predict(kernfit):
     """Follows docs/stored-files.md, with no code of kernfit's."""
-    train(kernfit, "price", "--recipe", "tuned", hidden=5)
+    train(kernfit, "price", "--recipe", "tuned", "--activation", "relu", hidden=5)
     data = Path("model").read_bytes()
     (length,) = struct.unpack_from("<Q", data)
     header = json.loads(data[8 : 8 + length])
@@ -85,8 +85,22 @@ def test_the_file_alone_is_enough_to_predict(kernfit):
     assert float(kernfit.rows("predict", "model", "-", input="size,colour\n4,red\n")[1][0]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["houses-v2"])
+@pytest.mark.parametrize("name", ["houses-v2", "riders-v3"])
 def test_a_file_of_each_format_version_opens(kernfit, name):
     rows = kernfit.rows("predict", FIXTURES / f"{name}.safetensors", FIXTURES / f"{name}.csv", "--keep", "expected")
     assert len(rows) == 5
     assert [float(row[0]) for row in rows[1:]] == pytest.approx([float(row[1]) for row in rows[1:]], rel=1e-5)
+
+
+def test_a_net_gives_intervals(kernfit):
+    train(kernfit, "price")
+    header, *rows = kernfit.rows("predict", "model", "shop.csv", "--interval", 0.8, "--keep", "price")
+    assert header == ["price_predicted", "lower", "upper", "price"]
+    assert sum(float(row[1]) <= float(row[3]) <= float(row[2]) for row in rows) > 0.7 * len(rows)
+    assert "below 1" in kernfit("predict", "model", "shop.csv", "--interval", 90, status=2).stderr
+
+
+def test_stored_intervals_stay_the_same(kernfit):
+    files = [FIXTURES / f"riders-v3.{kind}" for kind in ("safetensors", "csv")]
+    for row in kernfit.rows("predict", *files, "--interval", 0.9, "--keep", "least,most")[1:]:
+        assert list(map(float, row[1:3])) == pytest.approx(list(map(float, row[3:])), rel=1e-5)

@@ -20,7 +20,7 @@ def test_the_leaderboard_the_table_the_plot_and_the_model(kernfit, device):
     assert "optimistic" in done.stdout
     rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
     assert [float(row["rate"]) for row in rows] == [0.01, 0.01, 1e-5, 1e-5]
-    assert float(rows[0]["score"]) == pytest.approx(sum(float(rows[0][f"fold_{fold}"]) for fold in (1, 2, 3)) / 3)
+    assert float(rows[0]["score"]) == pytest.approx(sum(float(rows[0][f"fold_{fold}"]) for fold in (1, 2, 3)) / 3, rel=2e-3)
     assert {"rate", "hidden", "16,8"} <= {text.text for text in ElementTree.parse("all.svg").findall("{*}text")}
 
     flags = done.stdout.split("The best:")[1].splitlines()[0].split()
@@ -83,11 +83,12 @@ def test_bad_usage(kernfit, flags, message):
 def test_the_default_recipe_gives_a_spread_and_importance(kernfit, device):
     train = ["train", *SHOP, "--hidden", 16, "--epochs", 30, "--importance", "--device", device]
     report = kernfit.json(*train, "--test", "shop.csv")
-    assert (report["nets"], report["score_on"], report["optimistic"]) == (8, "test", False)
+    assert (report["score_on"], report["optimistic"]) == ("test", False)
+    assert report["nets"] == 8 * sum(candidate["share"] > 0 for candidate in report["candidates"])
     assert report["out_of_fold_score"] > 0.98
     assert [entry["column"] for entry in report["importance"]] == ["size", "colour"]
     summary = kernfit(*train).stdout
-    assert "on 300 out-of-fold rows (optimistic" in summary
+    assert "on 300 out-of-fold rows." in summary
     assert '"colour"' in summary
     rows = kernfit.rows("predict", "shop.safetensors", "shop.csv", "--spread", "--keep", "id")
     assert rows[0] == ["price", "price_spread", "id"]

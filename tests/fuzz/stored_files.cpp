@@ -5,6 +5,7 @@
 #include "fit/report/curve_data.hpp"
 #include "fuzz/targets.hpp"
 #include "io/safetensors.hpp"
+#include "mlp/model/model_data.hpp"
 #include "support/scratch.hpp"
 
 namespace kernfit::fuzz {
@@ -40,6 +41,9 @@ void model(const std::string& bytes) {
   for (const std::string& name : net.features()) rows.columns.push_back(Column::of_numbers(name, {2e9, NAN}));
   const bool has_classes = net.task() == Task::classification;
   net.predict(rows, {.probabilities = has_classes, .spread = net.nets() > 1, .compute = one_thread()});
+  net.gradient(rows, 1);
+  const std::vector<mlp::NoiseModel>& noise = mlp::ModelData::of(net).noise;
+  if (!noise.empty()) net.predict(rows, {.compute = one_thread(), .interval = noise[0].highest_level()});
 }
 
 void checkpoint(const std::string& bytes) {

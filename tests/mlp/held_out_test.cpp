@@ -14,7 +14,7 @@ using mlp::RowList;
 
 std::vector<mlp::ByPart<RowList>> splits_of(const Table& table, const TrainOptions& options) {
   std::vector<std::string> notes;
-  const mlp::Problem problem(table, options, {}, notes);
+  const mlp::Problem problem(table, options, {.is_tuned = options.recipe != Recipe::plain}, notes);
   const mlp::Settings settings = mlp::resolve_settings(options, problem.size());
   std::vector<mlp::ByPart<RowList>> splits;
   for (const mlp::RowSplit& split :
@@ -26,6 +26,15 @@ std::vector<mlp::ByPart<RowList>> splits_of(const Table& table, const TrainOptio
 mlp::ModelData contents_of(const Model& model) {
   const Scratch scratch;
   return mlp::decode_model(contents(model.save_as_new(scratch.path("model"))));
+}
+
+// The first net's inputs without their padding, as their columns and sizes.
+std::vector<std::pair<int, double>> used_inputs(const Model& model) {
+  std::vector<std::pair<int, double>> inputs;
+  for (const auto& [column, rule] : mlp::ModelData::of(model).members[0].transform.inputs) {
+    if (rule.gain != 0 || rule.limit < 0) inputs.emplace_back(column, rule.limit);
+  }
+  return inputs;
 }
 
 Table with_groups(Table table, std::size_t rows_per_group) {
@@ -42,7 +51,7 @@ TEST(Folds, HoldEachRowOutOnceAndShareEachClassEvenly) {
   for (const auto& split : splits_of(table, {.target = "y", .folds = 5})) {
     EXPECT_EQ(split[Part::training].size() + split[Part::scored].size(), 203U);
     held.insert(split[Part::scored].begin(), split[Part::scored].end());
-    for (const u32 row : split[Part::scored]) EXPECT_FALSE(std::ranges::binary_search(split[Part::training], row));
+    for (const u32 row : split[Part::scored]) EXPECT_EQ(std::ranges::count(split[Part::training], row), 0);
     for (int label = 0; label < 3; ++label) {
       const auto& codes = table.columns[2].codes;
       const auto own = std::ranges::count_if(split[Part::scored], [&](u32 row) { return codes[row] == label; });
@@ -87,6 +96,44 @@ TEST(Folds, TooFewRowsOrGroupsAreRefusedUnlessTheRecipeChose) {
       fails_with("row 8, column \"g\": the cell is empty", [&] { splits_of(gap, {.target = "y", .group = "g"}); }));
 }
 
+// Each of the first `distinct` rows comes three times.
+Table three_times(Table table) {
+  const std::size_t distinct = table.rows();
+  for (Column& column : table.columns) {
+    for (std::size_t row = 0; row < 2 * distinct; ++row) column.numbers.push_back(column.numbers[row]);
+  }
+  return table;
+}
+
+TEST(Folds, KeepRowsWithEqualFeaturesTogether) {
+  Table table = three_times(make_table(50, curved));
+  for (std::size_t row = 0; row < 150; ++row) table.columns[2].numbers[row] += 1e-3 * static_cast<double>(row);
+  for (const auto& split : splits_of(table, {.target = "y", .folds = 5})) {
+    EXPECT_EQ(split[Part::scored].size(), 30U);
+    for (const u32 row : split[Part::scored]) EXPECT_EQ(std::ranges::count(split[Part::scored], (row + 50) % 150), 1);
+  }
+}
+
+TEST(Folds, SpreadRowsThatAreEqualByChance) {
+  Table table = make_table(400, curved);
+  for (int column = 0; column < 2; ++column) {
+    for (double& value : table.columns[column].numbers) value = std::floor(value);
+  }
+  for (const auto& split : splits_of(table, {.target = "y", .folds = 5})) EXPECT_EQ(split[Part::scored].size(), 80U);
+}
+
+TEST(Folds, InTimeAreScoredByNetsThatKnowOnlyThePast) {
+  const Table table = make_table(203, curved);
+  const auto time_of = [&](u32 row) { return table.columns[1].numbers[row]; };
+  const auto splits = splits_of(table, {.target = "y", .time = "b"});
+  ASSERT_EQ(splits.size(), 4U + 8U);
+  for (const auto& split : std::span(splits).first(4)) {
+    const double first = time_of(std::ranges::min(split[Part::scored], {}, time_of));
+    for (const Part part : {Part::training, Part::validation})
+      EXPECT_LT(time_of(std::ranges::max(split[part], {}, time_of)), first);
+  }
+}
+
 class HeldOut : public OnEachDevice {};
 
 TEST_P(HeldOut, RowsChangeNothingInTheNetThatHoldsThemOut) {
@@ -94,18 +141,26 @@ TEST_P(HeldOut, RowsChangeNothingInTheNetThatHoldsThemOut) {
   std::vector<std::string> towns(400);
   for (std::size_t row = 0; row < 400; ++row) towns[row] = row % 3 == 0 ? "Oslo" : "Rome";
   table.columns.push_back(Column::of_text("town", towns));
-  for (std::size_t row = 0; row < 400; row += 9) table.columns[0].numbers[row] = NAN;
+  for (std::size_t row = 0; row < 400; row += 9) table.columns[1].numbers[row] = NAN;
 
   for (const Recipe recipe : {Recipe::plain, Recipe::tuned}) {
-    // With a validation of 0, the fold does not choose the epoch either.
-    const TrainOptions options{.target = "y", .recipe = recipe, .folds = 4, .epochs = 5, .validation = 0};
+    // With a validation of 0 and one candidate, the fold chooses nothing. The first column stays, to keep the folds.
+    TrainOptions options{.target = "y",
+                         .recipe = recipe,
+                         .effort = recipe == Recipe::tuned ? 0.05 : 1,
+                         .folds = 4,
+                         .epochs = 5,
+                         .validation = 0};
     Table changed = table;
     const RowList held = splits_of(table, options)[0][Part::scored];
     for (const u32 row : held) {
-      for (int column = 0; column < 3; ++column)
+      for (int column = 1; column < 3; ++column)
         changed.columns[column].numbers[row] = 7 + 3 * table.columns[column].numbers[row];
       changed.columns[3].codes[row] = 0;
     }
+    EXPECT_EQ(used_inputs(train_here(table, options).model), used_inputs(train_here(changed, options).model));
+    // The number of steps in the other folds would decide how far this net is padded.
+    options.bins = 8;
     const mlp::ModelData before = contents_of(train_here(table, options).model);
     const mlp::ModelData after = contents_of(train_here(changed, options).model);
     EXPECT_TRUE(before.members[0].weights == after.members[0].weights);
@@ -119,10 +174,12 @@ TEST_P(HeldOut, NoiseThatIsLearnedByHeartScoresNothing) {
   const Table table = make_table(200, [&](double, double) { return std::normal_distribution<double>()(random); });
   const TrainOptions options{.target = "y",
                              .recipe = Recipe::tuned,
+                             .effort = 0.05,
                              .folds = 4,
                              .hidden = std::vector{64},
                              .epochs = 200,
                              .validation = 0,
+                             .l2 = 0,
                              .dropout = 0,
                              .bins = 32};
   const TrainResult result = train_here(table, options);
@@ -137,17 +194,32 @@ TEST_P(HeldOut, NoiseThatIsLearnedByHeartScoresNothing) {
   EXPECT_LT(tune(table, search).trials[0].score, 0);
 }
 
-TEST_P(HeldOut, GroupsKeepCopiesOfARowFromScoringForEachOther) {
+TEST_P(HeldOut, GroupsKeepRowsThatAreAlikeFromScoringForEachOther) {
   std::mt19937 random(5);
   Table table = make_table(40, [&](double, double) { return std::normal_distribution<double>()(random); });
   for (Column& column : table.columns) {
-    for (std::size_t row = 40; row < 240; ++row) column.numbers.push_back(column.numbers[row - 40]);
+    for (std::size_t row = 40; row < 240; ++row) column.numbers.push_back(column.numbers[row - 40] + 1e-6);
   }
   table = with_groups(table, 6);
-  TrainOptions options{.drop = "g", .recipe = Recipe::tuned, .folds = 4, .hidden = std::vector{64}, .epochs = 100};
+  TrainOptions options{
+      .drop = "g", .recipe = Recipe::tuned, .effort = 0.05, .folds = 4, .hidden = std::vector{64}, .epochs = 100};
   EXPECT_GT(train_here(table, options).score, 0.9);
   options.group = "g";
   EXPECT_LT(train_here(table, options).score, 0.3);
+}
+
+TEST_P(HeldOut, RepeatedRowsInAnyOrderGiveTheSameModelAndScore) {
+  const Table once = make_table(60, curved);
+  Table repeated = three_times(once);
+  for (Column& column : repeated.columns) std::ranges::reverse(column.numbers);
+  const TrainOptions options{.recipe = Recipe::tuned, .epochs = 5};
+  const TrainResult expected = train_here(once, options);
+  const TrainResult result = train_here(repeated, options);
+  EXPECT_NEAR(result.score, expected.score, 1e-9);
+  EXPECT_EQ(result.rows, 180U);
+  EXPECT_EQ(result.score_rows, 180U);
+  for (std::size_t row = 0; row < 180; ++row)
+    EXPECT_NEAR(result.out_of_fold[179 - row], expected.out_of_fold[row % 60], 1e-9);
 }
 
 TEST_P(HeldOut, TestRowsChangeNeitherTheSearchNorTheModel) {

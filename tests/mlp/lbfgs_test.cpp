@@ -60,6 +60,21 @@ TEST_P(LbfgsTraining, FitsAWaveAloneAndBesideAdam) {
   EXPECT_TRUE(fails_with<OptionError>("--dropout", [&] { train(table, options); }));
 }
 
+TEST_P(LbfgsTraining, InDoublesGoesOnUntilNoStepHelps) {
+  const TrainResult result = train(make_table(100, std::plus()), {.target = "y",
+                                                                  .recipe = Recipe::plain,
+                                                                  .hidden = std::vector<int>(),
+                                                                  .optimizer = Optimizer::lbfgs,
+                                                                  .epochs = 20000,
+                                                                  .patience = 0,
+                                                                  .l2 = 0,
+                                                                  .precision = Precision::f64,
+                                                                  .compute = {GetParam()}});
+  EXPECT_LT(result.train_loss, 1e-20);
+  EXPECT_EQ(result.stop, Stop::converged);
+  EXPECT_LT(result.epochs, 200);
+}
+
 KERNFIT_ON_EACH_DEVICE(LbfgsTraining);
 
 }  // namespace

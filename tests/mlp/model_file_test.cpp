@@ -53,7 +53,7 @@ TEST_F(SavedModel, IsRefusedIfAnyByteChanges) {
 
 TEST_F(SavedModel, IsRefusedIfNewerOrForeign) {
   io::Safetensors file = io::decode_safetensors(whole);
-  file.metadata["format_version"] = "3";
+  file.metadata["format_version"] = "4";
   EXPECT_TRUE(fails_with("Use a newer kernfit", [&] { load(io::encode_safetensors(file)); }));
   file.metadata.clear();
   EXPECT_TRUE(fails_with("not written by kernfit", [&] { load(io::encode_safetensors(file)); }));

@@ -76,7 +76,14 @@ def test_the_parameters_are_the_same_and_two_more(name):
     assert [(p.name, p.kind, p.default) for p in ours][:-2] == [(p.name, p.kind, p.default) for p in theirs]
 
 
-@parametrize_with_checks([kernfit.MLPRegressor(max_iter=100), kernfit.MLPClassifier(max_iter=100)])
+@parametrize_with_checks(
+    [
+        kernfit.MLPRegressor(max_iter=100),
+        kernfit.MLPClassifier(max_iter=100),
+        kernfit.TabularRegressor(effort=0.1),
+        kernfit.TabularClassifier(effort=0.1),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -290,6 +290,8 @@ static_assert(count_from_zero(Schedule::constant, Schedule::cosine, Schedule::li
                               Schedule::plateau, Schedule::one_cycle));
 static_assert(count_from_zero(Scale::standard, Scale::minmax, Scale::robust, Scale::none));
 static_assert(count_from_zero(Stop::epochs, Stop::patience, Stop::interrupted));
+static_assert(static_cast<int>(Stop::converged) == 3);
+static_assert(count_from_zero(Metric::log_loss, Metric::auc, Metric::accuracy, Metric::rmse, Metric::mae, Metric::r2));
 static_assert(count_from_zero(Rows::train, Rows::validation, Rows::test, Rows::out_of_fold));
 static_assert(count_from_zero(Trial::Status::finished, Trial::Status::dropped, Trial::Status::unfinished,
                               Trial::Status::diverged));

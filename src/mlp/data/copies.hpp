@@ -5,10 +5,17 @@
 
 namespace kernfit::mlp {
 
-// For each of the table's rows, the first of `rows` that it copies, or itself. Empty if there are no copies.
-//
-// Rows of a few coarse columns are equal by chance, as new rows will be. Those do not count: to hold them out together
+// Rows of a few coarse columns are equal by chance, as new rows will be. Those are no copies: to hold them out together
 // would hide whole cases from a net.
-std::vector<int> find_copies(const LabelledTable& data, std::size_t features, const RowList& rows);
+struct Copies {
+  // The rows by their cells, so that nothing need depend on the file's order.
+  RowList order;
+  // For each of the table's rows, the one that stands for all with its features.
+  std::vector<int> units;
+  // Sets of copies that have equal targets too, and are few enough to become one row of more weight.
+  std::vector<RowList> repeats;
+};
+
+Copies find_copies(const LabelledTable& data, std::size_t features, const RowList& rows);
 
 }  // namespace kernfit::mlp

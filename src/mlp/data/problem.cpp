@@ -87,7 +87,8 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Requirem
   encoding_ = describe_targets(table, options);
   Targets targets = read_targets(table, encoding_, options.weight, requirements.counts);
   note_dropped_rows(table, targets, notes);
-  const RowList weighted = targets.weighted(targets.rows);
+  rows_with_target_ = targets.rows.size();
+  RowList weighted = targets.weighted(targets.rows);
   size_ = {.rows = targets.rows.size(), .groups = weighted.size(), .task = encoding_.task()};
   if (!options.group.empty()) read_groups(table, options.group, weighted, notes);
 
@@ -96,7 +97,10 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Requirem
   // What is new to the encoding in the training table comes from rows that were dropped: no news.
   std::vector<std::string> unwanted;
   data_ = std::make_unique<LabelledTable>(table, encoding_, std::move(targets), unwanted);
-  if (groups_.empty()) find_units(weighted);
+  if (requirements.is_tuned) {
+    merge_copies();
+    weighted = data_->targets.rows;
+  }
   read_times(options, requirements.is_tuned, weighted, notes);
   if (encoding_.task() == Task::regression) describe_regression_targets(weighted, notes);
   if (!task_from_options(options)) note_possible_classes(encoding_, data_->targets, notes);
@@ -118,10 +122,28 @@ void Problem::measure_size() {
   }
 }
 
-void Problem::find_units(const RowList& rows) {
-  copies_ = find_copies(*data_, encoding_.columns().size(), rows);
-  if (copies_.empty()) return;
-  size_.groups = std::ranges::count_if(rows, [&](u32 row) { return std::cmp_equal(copies_[row], row); });
+void Problem::merge_copies() {
+  Targets& targets = data_->targets;
+  Copies copies = find_copies(*data_, encoding_.columns().size(), targets.weighted(targets.rows));
+  order_ = std::move(copies.order);
+  if (groups_.empty()) repeats_ = std::move(copies.repeats);
+  if (!repeats_.empty()) given_weights_ = targets.weights;
+  for (const RowList& set : repeats_) {
+    for (const u32 row : std::span(set).subspan(1)) targets.weights[set[0]] += std::exchange(targets.weights[row], 0);
+  }
+  targets.rows = targets.weighted(targets.rows);
+  size_.rows = targets.rows.size();
+  if (!groups_.empty()) return;
+  size_.groups = std::ranges::count_if(targets.rows, [&](u32 row) { return std::cmp_equal(copies.units[row], row); });
+  if (size_.groups < size_.rows) copies_ = std::move(copies.units);
+}
+
+RowList Problem::in_order(RowList rows) const {
+  if (order_.empty()) return rows;
+  std::vector<bool> is_wanted(data_->table.rows());
+  for (const u32 row : rows) is_wanted[row] = true;
+  std::ranges::copy_if(order_, rows.begin(), [&](u32 row) { return is_wanted[row]; });
+  return rows;
 }
 
 void Problem::read_times(const TrainOptions& options, bool is_tuned, const RowList& rows,

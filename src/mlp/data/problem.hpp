@@ -48,6 +48,17 @@ class Problem {
   const std::vector<double>& times() const { return times_; }
   const std::string& time_name() const { return time_name_; }
   const TableSize& size() const { return size_; }
+  // Under the tuned recipe, the first of each of these sets has the weight of all, and the rest are not among the
+  // targets' rows. Nor are rows without weight.
+  const std::vector<RowList>& repeats() const { return repeats_; }
+  // As the table has them, before that.
+  const std::vector<double>& given_weights() const {
+    return repeats_.empty() ? data_->targets.weights : given_weights_;
+  }
+  std::size_t rows_with_target() const { return rows_with_target_; }
+  // In an order to draw from. Under the tuned recipe it comes from their cells, and otherwise it stays as it is.
+  RowList in_order(RowList rows) const;
+  bool has_sorted_rows() const { return !order_.empty(); }
 
   Architecture architecture(const Settings& settings, int inputs) const;
   // A sample for each row of the table: its features, targets and weight. One that cannot count is all zeros.
@@ -57,7 +68,7 @@ class Problem {
  private:
   void describe_regression_targets(const RowList& rows, std::vector<std::string>& notes);
   void read_groups(const Table& table, const std::string& name, const RowList& rows, std::vector<std::string>& notes);
-  void find_units(const RowList& rows);
+  void merge_copies();
   void read_times(const TrainOptions& options, bool is_tuned, const RowList& rows, std::vector<std::string>& notes);
   void measure_size();
 
@@ -67,6 +78,10 @@ class Problem {
   std::vector<NumberColumn> target_numbers_;
   std::vector<int> groups_;
   std::vector<int> copies_;
+  std::vector<RowList> repeats_;
+  std::vector<double> given_weights_;
+  std::size_t rows_with_target_;
+  RowList order_;
   std::vector<double> times_;
   std::string time_name_;
   TableSize size_;

@@ -34,11 +34,11 @@ void drop_unseen_classes(const Problem& problem, ByPart<RowList>& split) {
 // Some rows with weight, in a random order, to be cut up.
 class Dealer {
  public:
-  Dealer(const Problem& problem, const std::vector<int>& groups, const RowList& rows, u64 key)
-      : problem_(problem), groups_(groups) {
+  Dealer(const Problem& problem, const RowList& rows, u64 key) : problem_(problem), groups_(problem.units()) {
     const Shuffle order(rows.size(), key);
+    const RowList in_order = problem.in_order(rows);
     RowList shuffled(rows.size());
-    for (u32 position = 0; position < rows.size(); ++position) shuffled[position] = rows[order(position)];
+    for (u32 position = 0; position < rows.size(); ++position) shuffled[position] = in_order[order(position)];
     rows_ = problem.data().targets.weighted(std::move(shuffled));
   }
 
@@ -155,8 +155,7 @@ RowSplit holding_out(RowList held, const RowList& rows) {
 std::vector<RowSplit> random_splits(const Problem& problem, const FoldRequest& request) {
   const RowList& rows = problem.data().targets.rows;
   std::vector<RowList> held(1);
-  if (request.folds > 1)
-    held = Dealer(problem, problem.units(), rows, random_key(request.seed, Draw::folds)).folds(request.folds);
+  if (request.folds > 1) held = Dealer(problem, rows, random_key(request.seed, Draw::folds)).folds(request.folds);
   if (request.nets > 0) held.resize(std::min(request.nets, request.folds));
   std::vector<RowSplit> splits;
   splits.reserve(held.size());
@@ -197,26 +196,42 @@ std::vector<RowSplit> time_splits(const Problem& problem, const FoldRequest& req
   return splits;
 }
 
-void hold_out_validation_rows(const Problem& problem, double fraction, const std::vector<int>& groups, u64 seed,
-                              ByPart<RowList>& rows) {
+void hold_out_validation_rows(const Problem& problem, double fraction, u64 seed, ByPart<RowList>& rows) {
   RowList& training = rows[Part::training];
-  rows[Part::validation] =
-      problem.times().empty()
-          ? Dealer(problem, groups, training, random_key(seed, Draw::validation_rows)).share(fraction)
-          : latest_rows(problem, training, fraction);
+  rows[Part::validation] = problem.times().empty()
+                               ? Dealer(problem, training, random_key(seed, Draw::validation_rows)).share(fraction)
+                               : latest_rows(problem, training, fraction);
   std::ranges::sort(rows[Part::validation]);
   training = without(training, rows[Part::validation]);
 }
 
 std::vector<bool> second_half(const Problem& problem, const RowList& rows, u64 seed) {
-  RowList second = Dealer(problem, problem.units(), rows, random_key(seed, Draw::validation_rows)).folds(2)[1];
+  RowList second = Dealer(problem, rows, random_key(seed, Draw::validation_rows)).folds(2)[1];
   std::ranges::sort(second);
   std::vector<bool> is_second(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) is_second[i] = std::ranges::binary_search(second, rows[i]);
   return is_second;
 }
 
+// The chance that a new row is a copy is about the share of the rows that have one. If most have, somebody made them.
+void recall_training_rows(const Problem& problem, u64 key, RowSplit& split) {
+  constexpr double most_natural = 0.4;
+  double copies = 0;
+  for (const RowList& set : problem.repeats()) copies += static_cast<double>(set.size());
+  const double chance = copies / (static_cast<double>(problem.size().rows - problem.repeats().size()) + copies);
+  if (chance == 0 || chance > most_natural) return;
+  RowList& scored = split.rows[Part::scored];
+  const RowList& training = split.rows[Part::training];
+  const double wanted = chance / (1 - chance) * static_cast<double>(scored.size());
+  split.recalled = Dealer(problem, training, key).share(wanted / static_cast<double>(training.size()));
+  scored.insert(scored.end(), split.recalled.begin(), split.recalled.end());
+  std::ranges::sort(split.recalled);
+  std::ranges::sort(scored);
+}
+
 }  // namespace
+
+RowList RowSplit::held_out() const { return without(rows[Part::scored], recalled); }
 
 std::vector<RowSplit> split_rows(const Problem& problem, const Preparation& preparation, const FoldRequest& request) {
   const bool is_in_time = !problem.times().empty() && request.folds > 1;
@@ -233,16 +248,17 @@ std::vector<RowSplit> split_rows(const Problem& problem, const Preparation& prep
   for (RowSplit& split : splits) {
     if (preparation.validates_on_fold && !split.joins_model) {
       // Any part of the scored block would give its level away.
-      hold_out_validation_rows(problem, forward_validation, {}, request.seed, split.rows);
+      hold_out_validation_rows(problem, forward_validation, request.seed, split.rows);
     } else if (preparation.validates_on_fold && request.folds > 1) {
+      if (request.nets > 0 && !is_in_time)
+        recall_training_rows(problem, random_bits(random_key(request.seed, Draw::folds), &split - splits.data()),
+                             split);
       split.rows[Part::validation] = split.rows[Part::scored];
       if (split.counts_in_score) split.is_in_second_half = second_half(problem, split.rows[Part::scored], request.seed);
     }
-    // The plain recipe draws them as scikit-learn does, with no regard to copies.
-    const std::vector<int>& groups = preparation.style ? problem.units() : problem.groups();
-    if (preparation.validation > 0)
-      hold_out_validation_rows(problem, preparation.validation, groups, request.seed, split.rows);
+    if (preparation.validation > 0) hold_out_validation_rows(problem, preparation.validation, request.seed, split.rows);
     drop_unseen_classes(problem, split.rows);
+    split.rows[Part::training] = problem.in_order(std::move(split.rows[Part::training]));
   }
   return splits;
 }

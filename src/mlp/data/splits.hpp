@@ -6,7 +6,7 @@
 namespace kernfit::mlp {
 
 struct RowSplit {
-  // Without the test rows.
+  // Without the test rows. The held-out ones are in rising order.
   ByPart<RowList> rows;
   // For each scored row, if those are the validation rows too and count in the score. Each half can choose the epoch at
   // which the other is predicted.
@@ -14,6 +14,12 @@ struct RowSplit {
   // In time, a score needs nets that trained on earlier rows alone, and a model needs nets that saw the latest too.
   bool counts_in_score = true;
   bool joins_model = true;
+  // Where some rows come more than once, so will some new ones. These training rows stand for those. They are among the
+  // scored and the validation rows, to choose the epoch and the blend, but count in no score.
+  RowList recalled;
+
+  // The scored rows, without those.
+  RowList held_out() const;
 };
 
 struct FoldRequest {

@@ -40,8 +40,8 @@ std::vector<std::string> find_classes(const Table& table, const Column& target, 
   const std::string place = formatted("{}, column {}", table.source, in_quotes(target.name));
   if (classes.empty()) throw InputError(place + ": no row has a value.");
   if (classes.size() == 1) {
-    throw InputError(
-        formatted("{}: every row has the class {}, so there is nothing to tell apart.", place, in_quotes(classes[0])));
+    throw InputError(formatted("{}: the rows are all of one class, {}, so there is nothing to tell apart.", place,
+                               in_quotes(classes[0])));
   }
   if (classes.size() > max_classes) {
     throw InputError(formatted("{} has {} different values, and the most classes allowed is {}.", place, classes.size(),
@@ -93,7 +93,7 @@ std::vector<double> row_weights(const Table& table, const std::string& name, con
     }
     largest = std::max(largest, column.numbers[row]);
   }
-  if (largest == 0) throw InputError(formatted("{}, column {}: every weight is 0.", table.source, in_quotes(name)));
+  if (largest == 0) throw InputError(formatted("{}, column {}: every weight is zero.", table.source, in_quotes(name)));
   // Only the ratios matter, and this way no sum of weights overflows.
   std::vector<double> weights(table.rows());
   for (const std::size_t row : rows) weights[row] = column.numbers[row] / largest;

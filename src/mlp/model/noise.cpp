@@ -156,7 +156,7 @@ std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_
                                   u64 seed, int threads) {
   const auto& [rows, predictions] = held_out;
   const u64 key = random_key(seed, Draw::noise);
-  const TreeSample sample(problem.data(), problem.encoding(), rows, predictions.columns, key);
+  const TreeSample sample(problem.data(), problem.encoding(), problem.in_order(rows), predictions.columns, key);
   std::vector<u32> places(problem.data().table.rows());
   for (u32 place = 0; place < rows.size(); ++place) places[rows[place]] = place;
   RowList compared = sample.rows;

@@ -167,10 +167,10 @@ Portfolio::Indexes Portfolio::survivors() {
     const auto [rows, predictions] = gather(index, heard);
     const double loss = rows.empty() ? NAN : shortfall(metric_, measure(metric_, {blend_targets_, rows}, predictions));
     ranks.emplace_back(-shares[index], std::isnan(loss) ? INFINITY : loss);
-    candidates_[index].metrics =
-        rows.empty()
-            ? Metrics()
-            : score_predictions(problem_.encoding().task(), {problem_.data().targets, rows}, predictions).metrics;
+    candidates_[index].metrics.clear();
+    if (const OutOfFold held = gather(index, heard, true); !held.rows.empty())
+      candidates_[index].metrics =
+          score_predictions(problem_.encoding().task(), {problem_.data().targets, held.rows}, held.predictions).metrics;
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) { return ranks[index]; });
   order.resize(most_survivors_);
@@ -179,14 +179,19 @@ Portfolio::Indexes Portfolio::survivors() {
   return order;
 }
 
-OutOfFold Portfolio::gather(std::size_t candidate, const Indexes& folds) const {
+OutOfFold Portfolio::gather(std::size_t candidate, const Indexes& folds, bool is_for_score) const {
   OutOfFold all;
   for (const std::size_t fold : folds) {
     const std::optional<Predictions> own = candidates_[candidate].predictions(fold);
     if (!own) continue;
-    const RowList& rows = this->folds()[fold].rows[Part::scored];
-    all.rows.insert(all.rows.end(), rows.begin(), rows.end());
-    all.predictions.append(*own);
+    const Fold& split = this->folds()[fold];
+    all.predictions.columns = own->columns;
+    for (std::size_t i = 0; i < own->rows(); ++i) {
+      const u32 row = split.rows[Part::scored][i];
+      if (is_for_score && std::ranges::binary_search(split.recalled, row)) continue;
+      all.rows.push_back(row);
+      all.predictions.values.insert(all.predictions.values.end(), own->row(i).begin(), own->row(i).end());
+    }
   }
   return all;
 }
@@ -236,12 +241,13 @@ OutOfFold Portfolio::out_of_fold() const {
     Indexes others = first_indexes(is_early ? std::min(first_round_folds_, scored_folds_) : scored_folds_);
     std::erase(others, fold);
     const std::vector<double> shares = choose(among, others);
-    for (const std::size_t candidate : among) each[fold].add(gather(candidate, {fold}).predictions, shares[candidate]);
+    for (const std::size_t candidate : among)
+      each[fold].add(gather(candidate, {fold}, true).predictions, shares[candidate]);
   });
   OutOfFold all;
   for (std::size_t fold = 0; fold < scored_folds_; ++fold) {
     if (each[fold].values.empty()) continue;
-    const RowList& rows = folds()[fold].rows[Part::scored];
+    const RowList rows = folds()[fold].held_out();
     all.rows.insert(all.rows.end(), rows.begin(), rows.end());
     all.predictions.append(each[fold]);
   }

@@ -56,7 +56,8 @@ class Portfolio {
   Indexes survivors();
   // A share for each of all the candidates, from `folds`. Only those `among` get any.
   std::vector<double> choose(Indexes among, Indexes folds) const;
-  OutOfFold gather(std::size_t candidate, const Indexes& folds) const;
+  // A score must do without the recalled rows, and a choice needs them.
+  OutOfFold gather(std::size_t candidate, const Indexes& folds, bool is_for_score = false) const;
   double first_round_part() const;
 
   const Problem& problem_;

@@ -133,7 +133,7 @@ bool RecipeSchedule::is_over() const {
 
 // With no validation rows and no early stopping, the user has asked for the last epoch's weights.
 bool RecipeSchedule::keeps_last() const {
-  return settings_->patience == 0 && !record_.validation_loss && training_.stop <= Stop::converged;
+  return settings_->patience == 0 && !record_.validation_loss && training_.stop != Stop::interrupted;
 }
 
 bool RecipeSchedule::restores_best() const { return !keeps_last() && training_.best_epoch > 0; }

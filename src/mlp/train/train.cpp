@@ -120,7 +120,7 @@ class ModelMaker {
     for (const NetResult* net : nets) {
       best_epochs.push_back(net->training.best_epoch);
       result.train_loss += net->training.train_loss / static_cast<double>(nets.size());
-      result.stop = std::max(result.stop, net->training.stop);
+      if (result.stop != Stop::patience && net->training.stop != Stop::epochs) result.stop = net->training.stop;
       result.precision = std::min(result.precision, net->precision);
     }
     if (portfolio_.was_interrupted()) result.stop = Stop::interrupted;
@@ -128,7 +128,7 @@ class ModelMaker {
     result.best_epoch = median_epoch(std::move(best_epochs));
     result.history = mean_history(nets);
     result.epochs = static_cast<int>(result.history.size());
-    result.rows = problem_.size().rows;
+    result.rows = problem_.rows_with_target();
     result.dropped_rows = problem_.data().table.rows() - result.rows;
     result.plan = nets[0]->plan;
     result.seconds = {0, portfolio_.trainer().compile_seconds(), portfolio_.trainer().train_seconds()};
@@ -139,7 +139,7 @@ class ModelMaker {
     std::vector<EvaluationSet> sets(folds.size());
     for (std::size_t net = 0; net < member_folds_.size(); ++net)
       sets[member_folds_[net]].members.push_back(&model.members[net]);
-    for (std::size_t fold = 0; fold < folds.size(); ++fold) sets[fold].rows = folds[fold].rows[Part::scored];
+    for (std::size_t fold = 0; fold < folds.size(); ++fold) sets[fold].rows = folds[fold].held_out();
     std::erase_if(sets, [](const EvaluationSet& set) { return set.members.empty(); });
     return {Rows::out_of_fold, &problem_.data(), std::move(sets)};
   }
@@ -160,10 +160,23 @@ class ModelMaker {
     result.out_of_fold.assign(problem_.data().table.rows() * predictions.columns, NAN);
     for (std::size_t i = 0; i < rows.size(); ++i)
       std::ranges::copy(predictions.row(i), &result.out_of_fold[rows[i] * predictions.columns]);
+    for (const RowList& set : problem_.repeats()) {
+      for (const u32 row : std::span(set).subspan(1))
+        std::copy_n(&result.out_of_fold[set[0] * predictions.columns], predictions.columns,
+                    &result.out_of_fold[row * predictions.columns]);
+    }
     Score score = score_predictions(problem_.encoding().task(), {problem_.data().targets, rows}, predictions);
     result.out_of_fold_score = score.value;
     result.folds_chose_epoch = folds_steer_training(settings_);
     return score;
+  }
+
+  std::size_t count_with_repeats(RowList rows) const {
+    std::ranges::sort(rows);
+    std::size_t count = rows.size();
+    for (const RowList& set : problem_.repeats())
+      count += std::ranges::binary_search(rows, set[0]) ? set.size() - 1 : 0;
+    return count;
   }
 
   void add_scores(TrainResult& result, const ModelData& model, const OutOfFold& held_out, const Device& device) {
@@ -173,7 +186,8 @@ class ModelMaker {
     if (!is_out_of_fold) score = evaluate(model, best, device);
     result.score = score.value;
     result.score_on = best.purpose;
-    result.score_rows = (is_out_of_fold ? held_out.rows : best.rows()).size();
+    const RowList rows = is_out_of_fold ? held_out.rows : best.rows();
+    result.score_rows = best.purpose == Rows::test ? rows.size() : count_with_repeats(rows);
     result.rms_errors = score.rms_errors;
     result.metrics = score.metrics;
     result.metric = ranking_metric(options_, model.encoding.task());
@@ -184,18 +198,18 @@ class ModelMaker {
     if (options_.importance || (options_.rough_importance && has_unseen_rows()))
       result.importance =
           permutation_importance(model, best, device, {result.metric, !options_.importance, settings_.seed});
-    note_weak_score(result, score);
+    note_weak_score(result, score, rows.size());
   }
 
-  void note_weak_score(const TrainResult& result, const Score& score) {
+  void note_weak_score(const TrainResult& result, const Score& score, std::size_t rows) {
     constexpr std::size_t enough_rows = 100;
     if (score.is_useless) {
       notes_.push_back(formatted("on the scored rows, the model does no better than always predicting the {}.",
                                  result.model.task() == Task::regression ? "mean" : "commonest class"));
     }
-    if (result.score_on != Rows::train && result.score_rows < enough_rows) {
-      notes_.push_back(
-          formatted("the score rests on only {}, too few for it to mean much.", count_of(result.score_rows, "row")));
+    if (result.score_on != Rows::train && rows < enough_rows) {
+      notes_.push_back(formatted("the score rests on only {}, too few for it to mean much.",
+                                 count_of(rows, rows < result.score_rows ? "different row" : "row")));
     }
   }
 

@@ -66,7 +66,7 @@ std::string checksum_of(const Problem& problem) {
   sum.add(problem.encoding().task() == Task::regression ? "r" : "c");
   for (const std::vector<double>& values : data.targets.values) add(values);
   for (const std::string& label : problem.encoding().classes) sum.add(label + "\n");
-  add(data.targets.weights);
+  add(problem.given_weights());
   add(problem.groups());
   return sum.text();
 }
@@ -92,7 +92,7 @@ std::string Checkpoint::key_of(const Settings& settings) const {
     key["inputs"] = {style->number_size, style->tail_size,  style->category_size, style->steps, style->step_size,
                      style->step_width,  style->gate_power, style->least_gate,    style->reach};
   }
-  if (problem_.units() != problem_.groups()) key["copies"] = "together";
+  if (problem_.has_sorted_rows()) key["folds"] = "by cells";
   if (!problem_.time_name().empty()) key["time"] = problem_.time_name();
   return as_text(key);
 }

@@ -1,0 +1,149 @@
+"""What the tuned recipe must get right with no options, and what it says of its own error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime, minimize
+from sklearn import metrics
+from sklearn.datasets import make_friedman1
+
+import kernfit
+from kernfit import TabularClassifier, TabularRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*outside the training range")
+# The least that still has the stepped, the smooth and the linear candidate.
+LIGHT = 0.2
+
+
+def has_note(model, text):
+    return any(text in note for note in model.notes_)
+
+
+def test_columns_of_noise_do_little_harm(device):
+    X, y = make_friedman1(2500, 105, noise=1, random_state=0)
+    assert TabularRegressor(effort=LIGHT, device=device).fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.88
+
+
+def test_a_spike_is_told_from_its_neighbours(device):
+    random = np.random.default_rng(0)
+    x = np.where(random.random(3000) < 0.05, 4321, random.integers(0, 10000, 3000))
+    model = TabularClassifier(effort=LIGHT, device=device).fit({"x": x}, x == 4321)
+    assert list(model.predict({"x": [4200, 4321, 4440]})) == [False, True, False]
+
+
+@pytest.fixture(scope="module")
+def bowl():
+    X = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    return TabularRegressor(effort=LIGHT).fit(X, (X[:, 0] - 0.3) ** 2 + np.cosh(X[:, 1] + 0.2))
+
+
+def test_a_smooth_function_is_learned_to_a_thousandth(bowl):
+    X = np.random.default_rng(1).uniform(-1, 1, (500, 2))
+    y = (X[:, 0] - 0.3) ** 2 + np.cosh(X[:, 1] + 0.2)
+    assert metrics.root_mean_squared_error(y, bowl.predict(X)) < 1e-3 * y.std()
+    slopes = np.column_stack([2 * (X[:, 0] - 0.3), np.sinh(X[:, 1] + 0.2)])
+    assert np.abs(bowl.predict_gradient(X) - slopes).mean() < 5e-3
+
+
+def test_an_optimiser_moves_over_the_predictions(bowl):
+    assert_allclose(minimize(lambda x: bowl.predict([x])[0], [-0.5, 0.5]).x, [0.3, -0.2], atol=5e-3)
+
+
+def test_the_gradient_of_probabilities_matches_differences(shop):
+    X = shop[["size", "price"]].to_numpy()
+    model = TabularClassifier(epochs=10).fit(X, shop["colour"].fillna("red"))
+    row = X[3] + 0.0123
+    expected = approx_fprime(row, lambda x: model.predict_proba([x])[0], 1e-6)
+    assert_allclose(model.predict_gradient([row])[0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_line_goes_on_beyond_its_data(noise, device):
+    x = np.linspace(0, 10, 200)
+    y = 3 * x + noise * np.random.default_rng(0).normal(size=200)
+    model = TabularRegressor(effort=LIGHT, device=device).fit({"x": x}, y)
+    with pytest.warns(UserWarning, match="1 row has a number outside the training range"):
+        assert model.predict({"x": [5, 15]}) == pytest.approx([15, 45], rel=0.05)
+
+
+def test_a_date_gives_its_weekday_and_season(device):
+    days = pd.date_range("2020-01-01", periods=1400)
+    riders = 10 * (days.day_of_week < 5) + 3 * np.sin(2 * np.pi * days.day_of_year / 365.25)
+    frame = pd.DataFrame({"day": days, "riders": riders + np.random.default_rng(0).normal(size=1400)})
+    model = TabularRegressor(effort=LIGHT, device=device).fit(frame[:1200], "riders")
+    assert model.score(frame[1200:], "riders") > 0.9
+
+
+def test_a_wandering_series_is_scored_forwards():
+    hours = pd.date_range("2020-01-01", periods=3000, freq="h")
+    frame = pd.DataFrame({"hour": hours, "level": np.random.default_rng(0).normal(size=3000).cumsum()})
+    forwards, shuffled = (TabularRegressor(effort=0.05, time=time).fit(frame, "level") for time in (None, "none"))
+    assert (forwards.report_["time"], shuffled.report_["time"]) == ("hour", None)
+    assert shuffled.report_["score"] > 0.9
+    assert forwards.report_["rms_errors"][0] > 3 * shuffled.report_["rms_errors"][0]
+    assert np.isnan(forwards.oof_prediction_[:1500]).all()
+    assert np.isfinite(forwards.oof_prediction_[1500:]).all()
+
+
+def test_coin_flips_score_as_coin_flips():
+    random = np.random.default_rng(0)
+    flips = np.arange(48) % 2
+    models = [TabularClassifier(effort=LIGHT).fit(random.normal(size=(48, 3)), flips) for _ in range(30)]
+    assert np.mean([model.report_["score"] for model in models]) == pytest.approx(0.5, abs=0.05)
+    assert has_note(models[0], "too few for it to mean much")
+
+
+def test_rows_that_come_twice_do_not_score_for_each_other():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(400, 8)), random.normal(size=400)
+    rows = np.r_[0:400, 0:90]
+    model = TabularRegressor(effort=LIGHT).fit(X[rows], y[rows])
+    assert model.report_["score"] < 0.02
+    assert_allclose(model.oof_prediction_[400:], model.oof_prediction_[:90])
+
+
+def test_a_serial_number_is_left_out():
+    frame = pd.DataFrame({"n": range(1000, 1200), "x": np.random.default_rng(0).normal(size=200)})
+    model = TabularClassifier(effort=0.05).fit(frame, np.repeat(["a", "b"], 100))
+    assert model.report_["score"] < 0.65
+    assert has_note(model, "like a serial number")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_metrics_are_those_of_the_out_of_fold_predictions(classes):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 3))
+    y = np.digitize(X[:, 1] + random.normal(size=300), [-0.5, 1][: classes - 1])
+    model = TabularClassifier(effort=LIGHT).fit(X, y)
+    held_out = model.oof_prediction_
+    expected = {
+        "accuracy": metrics.accuracy_score(y, held_out.argmax(axis=1)),
+        "log_loss": metrics.log_loss(y, held_out),
+        "auc": metrics.roc_auc_score(y, held_out[:, 1] if classes == 2 else held_out, multi_class="ovr"),
+    }
+    assert model.report_["metrics"] == pytest.approx(expected)
+    assert model.feature_importances_.argmax() == 1
+
+
+def test_a_rare_class_is_tuned_and_ranked_by_log_loss():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 3))
+    y = random.random(2000) < np.where(X[:, 2] > 1, 0.3, 0.02)
+    model = TabularClassifier(effort=0.05, importance=True)
+    search = kernfit.tune(model, X, y, {"l2": [300, 1]})
+    assert search.best_params_ == {"l2": 1}
+    assert search.best_estimator_.report_["importance"][0]["column"] == "c3"
+
+
+def test_intervals_cover_in_the_quiet_half_and_the_noisy_half(device):
+    random = np.random.default_rng(0)
+    X = random.random((24000, 3))
+    y = np.sin(4 * X[:, 1]) + (0.1 + X[:, 0]) * random.normal(size=24000)
+    model = TabularRegressor(effort=LIGHT, device=device).fit(X[:4000], y[:4000])
+    is_quiet = X[4000:, 0] < 0.5
+    for level in (0.5, 0.9):
+        lower, upper = model.predict_interval(X[4000:], level)
+        holds = (lower <= y[4000:]) & (y[4000:] <= upper)
+        assert [holds[is_quiet].mean(), holds[~is_quiet].mean()] == pytest.approx([level, level], abs=0.03)
+    assert model.predict_spread(X[:5]).shape == (5,)
