@@ -57,7 +57,7 @@ def time_tabular_rows() -> list[str]:
         row = X.iloc[[5]]
         calls = [partial(model.predict, form) for form in (row, row.to_dict("records")[0], row.to_numpy())]
         times = microseconds(*calls)
-        expected = model.predict(X)[5]
+        expected = model.predict(X[:8])[5]
         is_right = all(call()[0] == expected for call in calls)
         verdicts.append("WRONG" if not is_right else "met" if max(times) < ROW_BAR_MICROSECONDS else "MISSED")
         figures = " | ".join(f"{value:.0f}" for value in times)

@@ -31,6 +31,10 @@ std::vector<double> link_slopes(const Member& member, const std::vector<double>&
   return slopes;
 }
 
+std::span<const double> biases_of(const Member& member, int layer) {
+  return std::span(member.weights).first(member.net.offset(layer + 1)).last(member.net.sizes[layer + 1]);
+}
+
 // From the slopes by a layer's sums to those by its inputs.
 std::vector<double> back_through(const Member& member, int layer, const std::vector<double>& slopes) {
   std::vector<double> earlier(member.net.sizes[layer]);
@@ -49,7 +53,23 @@ PreciseNets::PreciseNets(const ModelData& model)
   for (const Member& member : model.members) {
     total_share_ += member.share;
     if (!model.is_double) narrow_weights_.emplace_back(member.weights.begin(), member.weights.end());
+    const std::span biases = biases_of(member, 0);
+    Baseline& baseline = baselines_.emplace_back(Baseline{.sums = {biases.begin(), biases.end()}});
+    for (const auto& [column, rule] : member.transform.inputs)
+      baseline.inputs.push_back(rule.gain > 0 && rule.limit >= 0 ? rule.if_missing : 0);
+    add_products(baselines_.size() - 1, 0, baseline.inputs, baseline.sums);
   }
+}
+
+void PreciseNets::add_products(std::size_t net, int layer, const std::vector<double>& inputs,
+                               std::vector<double>& sums) const {
+  const Architecture& shape = model_.members[net].net;
+  const auto apply = [&](const auto& kernels, const auto* weights) {
+    kernels.sum_in_f64({shape.sizes[layer], shape.sizes[layer + 1], weights + shape.offset(layer), nullptr},
+                       inputs.data(), sums.data());
+  };
+  model_.is_double ? apply(wide_kernels_, model_.members[net].weights.data())
+                   : apply(narrow_kernels_, narrow_weights_[net].data());
 }
 
 void PreciseNets::forward(std::size_t net, std::span<const double> sample, Values& values,
@@ -58,20 +78,17 @@ void PreciseNets::forward(std::size_t net, std::span<const double> sample, Value
   const Architecture& shape = member.net;
   values.resize(shape.sizes.size());
   values[0].resize(shape.inputs());
-  std::ranges::transform(member.transform.inputs, values[0].begin(), [&](const ColumnRule<double>& input) {
-    const double value = sample[input.column];
-    return input.rule.limit >= 0 ? make_input<false>(input.rule, value) : make_input(input.rule, value);
-  });
+  const Baseline& baseline = baselines_[net];
+  for (std::size_t at = 0; at < values[0].size(); ++at) {
+    const auto& [column, rule] = member.transform.inputs[at];
+    const double value = sample[column];
+    values[0][at] = (rule.limit >= 0 ? make_input<false>(rule, value) : make_input(rule, value)) - baseline.inputs[at];
+  }
   for (int layer = 0; layer < shape.layers(); ++layer) {
     std::vector<double>& sums = values[layer + 1];
-    sums.resize(shape.sizes[layer + 1]);
-    const auto apply = [&](const auto& kernels, const auto* weights) {
-      kernels.sum_in_f64({shape.sizes[layer], shape.sizes[layer + 1], weights + shape.offset(layer),
-                          weights + shape.offset(layer + 1) - sums.size()},
-                         values[layer].data(), sums.data());
-    };
-    model_.is_double ? apply(wide_kernels_, member.weights.data())
-                     : apply(narrow_kernels_, narrow_weights_[net].data());
+    const std::span<const double> start = layer == 0 ? baseline.sums : biases_of(member, layer);
+    sums.assign(start.begin(), start.end());
+    add_products(net, layer, values[layer], sums);
     if (layer + 1 == shape.layers()) break;
     if (activation_slopes != nullptr) {
       for (double& sum : activation_slopes->emplace_back(sums)) sum = activate(shape.activation, sum).slope;

@@ -46,7 +46,7 @@ Settings plain_recipe(const TrainOptions& options) {
 // outwards.
 enum class Kind { stepped, smooth, linear };
 
-// One of the tuned recipe's candidates. docs/training.md says what each is for.
+// One of the tuned recipe's candidates. docs/tuned-recipe.md says what each is for.
 struct Variant {
   const char* name;
   Kind kind;

@@ -80,7 +80,6 @@ void sum_in_f64(const BorrowedLayer<T>& layer, const double* inputs, double* __r
   constexpr int at_once = 4;
   constexpr int listed = 64;
   const std::size_t outputs = layer.outputs;
-  for (std::size_t output = 0; output < outputs; ++output) sums[output] = layer.biases[output];
   for (int first = 0; first < layer.inputs; first += listed) {
     double values[listed + at_once];
     const T* rows[listed + at_once];

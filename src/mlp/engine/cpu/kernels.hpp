@@ -176,7 +176,7 @@ struct Kernels {
   // fills their part of `logits` unless that is null.
   double (*evaluate)(const NetView<T>&, const DataPointers<T>&, IndexRange rows, int slice, T* logits);
   void (*apply_in_place)(const BorrowedLayer<T>&, const InPlacePass<T>&);
-  // One row's sums, without the activation.
+  // Adds one row's products to `sums`. The biases and the activation are left to the caller.
   void (*sum_in_f64)(const BorrowedLayer<T>&, const double* inputs, double* sums);
 };
 
