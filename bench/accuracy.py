@@ -77,7 +77,9 @@ def score_made_up(command: list[object]) -> bool:
     values = np.sin(np.pi * x[:, 0] * x[:, 1]) + np.exp(-x[:, 2]) * x[:, 3] ** 2
     error = measure(command, as_lines(x, values), "y")[0]["rmse"] / float(values.std())
     is_smooth = error <= MOST_SMOOTH_ERROR
-    print(f"A smooth function: an error of {error:.1e} of its spread (at most {MOST_SMOOTH_ERROR}, {verdict(is_smooth)})")
+    print(
+        f"A smooth function: an error of {error:.1e} of its spread (at most {MOST_SMOOTH_ERROR}, {verdict(is_smooth)})"
+    )
     return is_gated and is_smooth
 
 

@@ -176,7 +176,9 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
     elif kind in "mM":
         table.add_numbers(name, _seconds_of(array), kind == "M")
     elif kind == "c":
-        table.add_unusable(name, len(array), f'column "{name}" holds complex numbers. Complex data not supported: split it in two.')
+        table.add_unusable(
+            name, len(array), f'column "{name}" holds complex numbers. Complex data not supported: split it in two.'
+        )
     else:
         _add_objects(table, name, array)
 

@@ -264,8 +264,8 @@ class TabularRegressor(RegressorMixin, _Tabular):
     """An ensemble of nets for a raw table: numbers, text, dates and gaps.
 
     The parameters are the flags of `kernfit train`, and None leaves one to the recipe. After a fit, `report_` holds
-    what `kernfit train --json` prints, and `notes_` what was left out or assumed. With folds, `oof_prediction_` has each
-    row's prediction by nets that never saw it, and `feature_importances_` how much each column matters to those.
+    what `kernfit train --json` prints, and `notes_` what was left out or assumed. With folds, `oof_prediction_` has
+    each row's prediction by nets that never saw it, and `feature_importances_` how much each column matters to those.
     """
 
     _task = "regression"

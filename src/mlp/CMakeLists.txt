@@ -6,7 +6,8 @@ kernfit_simd_sources(engine/cpu/kernels.cpp)
 kernfit_sources(kernfit_library options/named_options.cpp options/recipes.cpp options/settings.cpp)
 kernfit_sources(kernfit_library data/encoding.cpp data/feature_match.cpp data/features.cpp data/folds.cpp
                 data/input_rules.cpp data/problem.cpp data/scaling.cpp data/splits.cpp data/targets.cpp)
-kernfit_sources(kernfit_library data/copies.cpp data/sorted_rows.cpp data/relevance.cpp data/tree_sample.cpp trees/binned_rows.cpp trees/boosting.cpp)
+kernfit_sources(kernfit_library data/copies.cpp data/sorted_rows.cpp data/relevance.cpp data/tree_sample.cpp
+                trees/binned_rows.cpp trees/boosting.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops data/arrays.cpp data/examples.cpp data/sparse_rows.cpp)
 kernfit_sources(kernfit_library model/ensemble.cpp model/evaluation.cpp model/model.cpp model/predict_arrays.cpp
                 model/predict_in_place.cpp model/predictions.cpp model/score.cpp

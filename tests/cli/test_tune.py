@@ -20,7 +20,9 @@ def test_the_leaderboard_the_table_the_plot_and_the_model(kernfit, device):
     assert "optimistic" in done.stdout
     rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
     assert [float(row["rate"]) for row in rows] == [0.01, 0.01, 1e-5, 1e-5]
-    assert float(rows[0]["score"]) == pytest.approx(sum(float(rows[0][f"fold_{fold}"]) for fold in (1, 2, 3)) / 3, rel=2e-3)
+    assert float(rows[0]["score"]) == pytest.approx(
+        sum(float(rows[0][f"fold_{fold}"]) for fold in (1, 2, 3)) / 3, rel=2e-3
+    )
     assert {"rate", "hidden", "16,8"} <= {text.text for text in ElementTree.parse("all.svg").findall("{*}text")}
 
     flags = done.stdout.split("The best:")[1].splitlines()[0].split()

@@ -103,6 +103,16 @@ def test_rows_that_come_twice_do_not_score_for_each_other():
     assert_allclose(model.oof_prediction_[400:], model.oof_prediction_[:90])
 
 
+def test_a_score_that_cannot_speak_for_new_rows_says_so():
+    random = np.random.default_rng(0)
+    cases = np.tile(random.normal(size=(12, 6)), (30, 1))
+    assert has_note(TabularRegressor(effort=0.01).fit(cases[:, 1:], cases[:, 0]), "only 12 cases")
+    for dates, time in ((3, None), (4, "day")):
+        X = {"day": np.datetime64("2024-01-01") + np.arange(120) % dates, "x": random.normal(size=120)}
+        model = TabularRegressor(effort=0.01).fit(X, X["x"])
+        assert (model.report_["time"], has_note(model, "too few dates")) == (time, time is None)
+
+
 def test_a_serial_number_is_left_out():
     frame = pd.DataFrame({"n": range(1000, 1200), "x": np.random.default_rng(0).normal(size=200)})
     model = TabularClassifier(effort=0.05).fit(frame, np.repeat(["a", "b"], 100))
@@ -147,3 +157,11 @@ def test_intervals_cover_in_the_quiet_half_and_the_noisy_half(device):
         holds = (lower <= y[4000:]) & (y[4000:] <= upper)
         assert [holds[is_quiet].mean(), holds[~is_quiet].mean()] == pytest.approx([level, level], abs=0.03)
     assert model.predict_spread(X[:5]).shape == (5,)
+
+
+def test_intervals_hold_where_outliers_make_the_folds_disagree():
+    random = np.random.default_rng(3)
+    X = random.normal(size=(13000, 4))
+    y = np.exp(1.5 * X[:, 0] + 0.7 * random.normal(size=13000))
+    lower, upper = TabularRegressor(effort=LIGHT).fit(X[:3000], y[:3000]).predict_interval(X[3000:])
+    assert ((lower <= y[3000:]) & (y[3000:] <= upper)).mean() == pytest.approx(0.9, abs=0.03)

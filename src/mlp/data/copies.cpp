@@ -31,7 +31,7 @@ std::vector<double> chance_counts(const std::vector<RowList>& sets, std::span<co
 }
 
 // Among the rows that agree in `columns`, which are the first of those that they were sorted by.
-void mark_copies(const SortedRows& sorted, std::span<const CellReader> columns, std::vector<int>& units) {
+void mark_copies(const SortedRows& sorted, std::span<const CellReader> columns, Copies& copies) {
   constexpr double unlikely = 0.5;
   // Columns that repeat one another make any row look unlikely. Many rows in each of a few cases are no copies.
   constexpr std::size_t few_cases = 40;
@@ -42,8 +42,12 @@ void mark_copies(const SortedRows& sorted, std::span<const CellReader> columns, 
   for (const RowList& set : sets) cases -= set.size() - 1;
   const std::vector<double> by_chance = chance_counts(sets, columns, sorted.rows());
   for (std::size_t set = 0; set < sets.size(); ++set) {
-    if (by_chance[set] >= unlikely || (cases < few_cases && sets[set].size() > many_rows)) continue;
-    for (const u32 row : sets[set]) units[row] = units[sets[set][0]];
+    if (by_chance[set] >= unlikely) continue;
+    if (cases < few_cases && sets[set].size() > many_rows) {
+      if (copies.few_cases == 0) copies.few_cases = cases;
+      continue;
+    }
+    for (const u32 row : sets[set]) copies.units[row] = copies.units[sets[set][0]];
   }
 }
 
@@ -53,6 +57,7 @@ Copies find_copies(const LabelledTable& data, std::size_t features, const RowLis
   // A much heavier row would have its batch to itself.
   constexpr std::size_t most_repeats = 16;
   std::vector<CellReader> columns;
+  columns.reserve(features + data.targets.values.size());
   for (std::size_t feature = 0; feature < features; ++feature)
     columns.emplace_back([&, feature](u32 row) { return data.features.value(feature, row); });
   for (const std::vector<double>& values : data.targets.values)
@@ -60,9 +65,9 @@ Copies find_copies(const LabelledTable& data, std::size_t features, const RowLis
   const SortedRows sorted(columns, rows);
   Copies copies{sorted.rows(), std::vector<int>(data.table.rows()), sorted.equal_sets(columns.size())};
   std::iota(copies.units.begin(), copies.units.end(), 0);
-  mark_copies(sorted, std::span(columns).first(features), copies.units);
+  mark_copies(sorted, std::span(columns).first(features), copies);
   // Features that are equal by chance are still a copy if an exact target is equal too.
-  mark_copies(sorted, columns, copies.units);
+  mark_copies(sorted, columns, copies);
   std::erase_if(copies.repeats, [&](const RowList& set) {
     return set.size() > most_repeats || copies.units[set[0]] != copies.units[set[1]];
   });

@@ -14,6 +14,8 @@ struct Copies {
   std::vector<int> units;
   // Sets of copies that have equal targets too, and are few enough to become one row of more weight.
   std::vector<RowList> repeats;
+  // If rows that look like copies were taken for the levels of an experiment, how many levels there are.
+  std::size_t few_cases = 0;
 };
 
 Copies find_copies(const LabelledTable& data, std::size_t features, const RowList& rows);

@@ -65,13 +65,22 @@ std::size_t distinct_count(std::vector<double> values) {
 
 // The first date among the features that can order most of the rows.
 const Column* date_to_order_by(const Encoding& encoding, const FeatureEncoder& features, const RowList& rows) {
-  constexpr std::size_t least_dates = 8;
+  constexpr std::size_t least_dates = 4;
   for (std::size_t index = 0; index < encoding.features.size(); ++index) {
     if (!encoding.features[index].is_date) continue;
     const std::vector<double> dates = present_values(features.column(index).numbers, rows);
     if (2 * dates.size() > rows.size() && distinct_count(dates) >= least_dates) return &features.column(index);
   }
   return nullptr;
+}
+
+void note_random_folds(const Encoding& encoding, std::vector<std::string>& notes) {
+  const auto date = std::ranges::find_if(encoding.features, &Feature::is_date);
+  if (date == encoding.features.end()) return;
+  notes.push_back(
+      formatted("{} has too few dates to order the rows, so the score is for the dates that training saw. "
+                "To score forwards, name it in --time.",
+                in_quotes(date->name)));
 }
 
 }  // namespace
@@ -98,7 +107,7 @@ Problem::Problem(const Table& table, const TrainOptions& options, const Requirem
   std::vector<std::string> unwanted;
   data_ = std::make_unique<LabelledTable>(table, encoding_, std::move(targets), unwanted);
   if (requirements.is_tuned) {
-    merge_copies();
+    merge_copies(notes);
     weighted = data_->targets.rows;
   }
   read_times(options, requirements.is_tuned, weighted, notes);
@@ -122,7 +131,7 @@ void Problem::measure_size() {
   }
 }
 
-void Problem::merge_copies() {
+void Problem::merge_copies(std::vector<std::string>& notes) {
   Targets& targets = data_->targets;
   Copies copies = find_copies(*data_, encoding_.columns().size(), targets.weighted(targets.rows));
   order_ = std::move(copies.order);
@@ -134,6 +143,11 @@ void Problem::merge_copies() {
   targets.rows = targets.weighted(targets.rows);
   size_.rows = targets.rows.size();
   if (!groups_.empty()) return;
+  if (copies.few_cases > 0) {
+    notes.push_back(
+        formatted("the rows are only {} cases, many times over. The score is for those, and not for new ones.",
+                  copies.few_cases));
+  }
   size_.groups = std::ranges::count_if(targets.rows, [&](u32 row) { return std::cmp_equal(copies.units[row], row); });
   if (size_.groups < size_.rows) copies_ = std::move(copies.units);
 }
@@ -153,7 +167,7 @@ void Problem::read_times(const TrainOptions& options, bool is_tuned, const RowLi
   if (is_named ? options.time == "none" && table.find("none") == nullptr : !is_tuned || !groups_.empty()) return;
   const Column* const column = is_named ? &io::numeric_column(table, options.time, "the time")
                                         : date_to_order_by(encoding_, data_->features, rows);
-  if (column == nullptr) return;
+  if (column == nullptr) return note_random_folds(encoding_, notes);
   // A row without a date counts as the earliest, so it is never scored.
   std::vector<double> latest(table.rows(), -INFINITY);
   const auto unit_of = [&](u32 row) { return units().empty() ? row : static_cast<u32>(units()[row]); };

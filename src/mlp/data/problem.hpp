@@ -68,7 +68,7 @@ class Problem {
  private:
   void describe_regression_targets(const RowList& rows, std::vector<std::string>& notes);
   void read_groups(const Table& table, const std::string& name, const RowList& rows, std::vector<std::string>& notes);
-  void merge_copies();
+  void merge_copies(std::vector<std::string>& notes);
   void read_times(const TrainOptions& options, bool is_tuned, const RowList& rows, std::vector<std::string>& notes);
   void measure_size();
 

@@ -119,8 +119,11 @@ Encoding describe_targets(const Table& table, const TrainOptions& options) {
   if (targets.size() > 1) {
     throw InputError("classification takes one target, and several targets must all be numbers for regression.");
   }
+  // A metric for classes is no reason to take measurements as such.
+  TrainOptions without_metric = options;
+  without_metric.metric.reset();
   encoding.classes = find_classes(
-      table, *targets[0], task_from_options(options).has_value() || is_categorical(table, options, *targets[0]));
+      table, *targets[0], task_from_options(without_metric).has_value() || is_categorical(table, options, *targets[0]));
   return encoding;
 }
 

@@ -115,23 +115,26 @@ Score evaluate(const ModelData& model, const Evaluation& evaluation, const Devic
   return score_predictions(model.encoding.task(), {labelled.targets, evaluation.rows()}, predictions);
 }
 
-Predictions disagreement(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads) {
+Predictions predict_as_trained(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads) {
   const LabelledTable& data = *folds.labelled;
   std::vector<Predictions> each;
   each.reserve(folds.sets.size());
   for (const EvaluationSet& set : folds.sets)
     each.push_back(predict_rows(model, set.members, {data.table, data.features, rows}, {.threads = threads}));
   const double to_whole = std::sqrt(1 - 1 / static_cast<double>(each.size()));
-  Predictions spreads = each[0];
-  for (std::size_t at = 0; at < spreads.values.size(); ++at) {
+  Predictions mean = each[0];
+  mean.spreads.resize(mean.values.size());
+  for (std::size_t at = 0; at < mean.values.size(); ++at) {
     std::vector<double> values;
     for (std::size_t set = 0; set < each.size(); ++set) {
-      if (!std::ranges::binary_search(folds.sets[set].rows, rows[at / spreads.columns]))
+      if (!std::ranges::binary_search(folds.sets[set].rows, rows[at / mean.columns]))
         values.push_back(each[set].values[at]);
     }
-    spreads.values[at] = values.size() < 2 ? 0 : to_whole * mean_and_spread(values).second;
+    if (values.size() < 2) continue;
+    std::tie(mean.values[at], mean.spreads[at]) = mean_and_spread(values);
+    mean.spreads[at] *= to_whole;
   }
-  return spreads;
+  return mean;
 }
 
 std::vector<Importance> permutation_importance(const ModelData& model, Evaluation evaluation, const Device& device,

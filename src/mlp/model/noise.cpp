@@ -46,14 +46,21 @@ double best_stretch(const std::vector<double>& log_sizes, const std::vector<doub
   return stretch;
 }
 
+// How the nets that trained on a row do on it.
+struct Recall {
+  double residual;
+  double disagreement;
+};
+
 // A held-out row's squared error is the whole model's, plus the disagreement of the nets that held it out (Krogh and
-// Vedelsby, 1995). This takes that part away. It is measured on the first rows, apart for quieter and noisier ones.
+// Vedelsby, 1995). This takes that part away, but never so much that new rows would do better than those
+// that were trained on. It is measured on the first rows, apart for quieter and noisier ones.
 void shrink_to_whole_model(std::vector<double>& residuals, const std::vector<double>& log_sizes,
-                           const std::vector<double>& disagreements) {
+                           const std::vector<Recall>& recalls) {
   constexpr std::size_t most_bands = 4;
   constexpr std::size_t least_band = 50;
   constexpr double least_kept = 0.25;
-  const std::size_t bands = std::clamp<std::size_t>(disagreements.size() / least_band, 1, most_bands);
+  const std::size_t bands = std::clamp<std::size_t>(recalls.size() / least_band, 1, most_bands);
   std::vector<std::size_t> order(residuals.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return log_sizes[i]; });
@@ -62,12 +69,15 @@ void shrink_to_whole_model(std::vector<double>& residuals, const std::vector<dou
     // Sums of sizes, as those of squares would rest on a few rows.
     double spreads = 0;
     double errors = 0;
+    double trained_errors = 0;
     for (const std::size_t i : own) {
-      if (i >= disagreements.size()) continue;
-      spreads += disagreements[i];
-      errors += std::sqrt(std::numbers::pi / 2) * std::abs(residuals[i]);
+      if (i >= recalls.size()) continue;
+      spreads += recalls[i].disagreement / std::sqrt(std::numbers::pi / 2);
+      errors += std::abs(residuals[i]);
+      trained_errors += std::abs(recalls[i].residual);
     }
-    const double kept = errors > 0 ? std::max(1 - std::pow(spreads / errors, 2), least_kept) : 1;
+    if (errors <= trained_errors) continue;
+    const double kept = std::max({1 - std::pow(spreads / errors, 2), std::pow(trained_errors / errors, 2), least_kept});
     for (const std::size_t i : own) residuals[i] *= std::sqrt(kept);
   }
 }
@@ -92,7 +102,7 @@ std::vector<double> even_quantiles(std::vector<std::pair<double, double>> weight
 }
 
 NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeColumn& predicted, std::size_t target,
-                   const std::vector<double>& disagreements, u64 key, int threads) {
+                   const std::vector<Recall>& recalls, u64 key, int threads) {
   const std::size_t rows = sample.rows.size();
   std::vector<double> residuals(rows);
   double typical = 0;
@@ -120,7 +130,7 @@ NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeC
         log_sizes[i] = log_size_at(forests[part], problem.data().features, sample.rows[i], predicted.values[i]);
     }
   });
-  shrink_to_whole_model(residuals, log_sizes, disagreements);
+  shrink_to_whole_model(residuals, log_sizes, recalls);
   const double stretch = best_stretch(log_sizes, residuals, sample.weights);
   std::vector<std::pair<double, double>> scaled(rows);
   for (std::size_t i = 0; i < rows; ++i)
@@ -152,7 +162,7 @@ std::pair<double, double> NoiseModel::interval(const FeatureEncoder& features, s
   return {bound((1 - level) / 2), bound((1 + level) / 2)};
 }
 
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const Disagreement& disagreement,
+std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const AsTrained& as_trained,
                                   u64 seed, int threads) {
   const auto& [rows, predictions] = held_out;
   const u64 key = random_key(seed, Draw::noise);
@@ -161,13 +171,16 @@ std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_
   for (u32 place = 0; place < rows.size(); ++place) places[rows[place]] = place;
   RowList compared = sample.rows;
   compared.resize(std::min(compared.size(), most_rows_to_compare));
-  const Predictions spreads = disagreement(compared);
+  const Predictions trained = as_trained(compared);
   std::vector<NoiseModel> noise;
   for (std::size_t target = 0; target < predictions.columns; ++target) {
     TreeColumn predicted;
     for (const u32 row : sample.rows) predicted.values.push_back(predictions.row(places[row])[target]);
-    std::vector<double> own(compared.size());
-    for (std::size_t i = 0; i < own.size(); ++i) own[i] = spreads.row(i)[target];
+    std::vector<Recall> own(compared.size());
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      own[i] = {problem.data().targets.values[target][compared[i]] - trained.row(i)[target],
+                trained.spreads[i * trained.columns + target]};
+    }
     noise.push_back(fit_one(problem, sample, predicted, target, own, random_bits(key, target), threads));
   }
   return noise;

@@ -21,11 +21,11 @@ struct NoiseModel {
                                      double level) const;
 };
 
-// For some rows, how far the nets of one fold lie from the whole model.
-using Disagreement = std::function<Predictions(const RowList&)>;
+// Predicts some rows by the nets that trained on them, with how far one fold's nets lie from the whole model.
+using AsTrained = std::function<Predictions(const RowList&)>;
 
 // One for each target.
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const Disagreement& disagreement,
+std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const AsTrained& as_trained,
                                   u64 seed, int threads);
 
 }  // namespace kernfit::mlp

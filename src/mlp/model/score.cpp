@@ -60,10 +60,10 @@ double area_under_curve(const RowSet& set, const Predictions& predictions, std::
     double tied_own = 0;
     double tied_others = 0;
     const double chance = ranked[at].first;
-    do {
+    for (const std::size_t first = at; at < ranked.size() && (at == first || ranked[at].first == chance); ++at) {
       const u32 row = ranked[at].second;
       (set.targets.values[0][row] == static_cast<double>(label) ? tied_own : tied_others) += set.targets.weights[row];
-    } while (++at < ranked.size() && ranked[at].first == chance);
+    }
     area += tied_own * (others + tied_others / 2);
     own += tied_own;
     others += tied_others;

@@ -44,7 +44,7 @@ std::vector<TrainedCandidate::Net*> TrainedCandidate::model_nets() {
 std::optional<Predictions> TrainedCandidate::predictions(std::size_t fold) const {
   std::vector<const Predictions*> each;
   for (const Net& net : nets) {
-    if (net.fold == fold && net.is_sound()) each.push_back(&net.result->scored);
+    if (net.fold == fold && net.result && net.is_sound()) each.push_back(&net.result->scored);
   }
   if (each.empty()) return std::nullopt;
   Predictions mean;

@@ -70,10 +70,10 @@ class ModelMaker {
       if (candidate->share > 0) add_members(model, *candidate);
     }
     if (model.encoding.task() == Task::regression && !held_out.rows.empty()) {
-      const auto among_folds = [&](const RowList& rows) {
-        return disagreement(model, fold_evaluation(model), rows, device.threads);
+      const auto as_trained = [&](const RowList& rows) {
+        return predict_as_trained(model, fold_evaluation(model), rows, device.threads);
       };
-      model.noise = fit_noise(problem_, held_out, among_folds, settings_.seed, device.threads);
+      model.noise = fit_noise(problem_, held_out, as_trained, settings_.seed, device.threads);
     }
     const auto data = std::make_shared<const ModelData>(std::move(model));
     TrainResult result{.model = ModelData::as_model(data), .device = device.name()};
