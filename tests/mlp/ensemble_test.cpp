@@ -10,9 +10,10 @@ namespace {
 
 class Tuned : public OnEachDevice {
  protected:
-  // The recipe's own settings but for narrower layers, which keep the tests quick.
+  // The recipe's own settings but for narrower layers and fewer candidates, which keep the tests quick.
   static TrainResult train_tuned(const Table& table, TrainOptions options = {}) {
     options.target = "y";
+    options.effort = 0.2;
     options.hidden = std::vector{32, 32};
     options.epochs = options.epochs.value_or(30);
     options.compute.device = GetParam();

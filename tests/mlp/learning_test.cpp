@@ -13,6 +13,7 @@ TEST_P(Learning, TargetsNear200000WithNoOptions) {
   const Table table = make_table(1000, [](double a, double b) { return 200'000 + 50'000 * curved(a, b); });
   TrainOptions options{.target = "y", .compute = {GetParam()}};
   if (!is_optimised) {
+    options.effort = 0.2;
     options.nets = 2;
     options.hidden = {32, 32};
   }
