@@ -1,16 +1,14 @@
 #include "mlp/engine/inverse_hessian.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <deque>
+
+#include "mlp/engine/as_eigen.hpp"
 
 namespace kernfit::mlp {
 namespace {
 
-auto mapped(std::vector<double>& values) { return Eigen::VectorXd::Map(values.data(), std::ssize(values)); }
-auto mapped(const std::vector<double>& values) { return Eigen::VectorXd::Map(values.data(), std::ssize(values)); }
-
-double first_scale(const Change& change) { return change.curvature / mapped(change.of_gradient).squaredNorm(); }
+double first_scale(const Change& change) { return change.curvature / as_eigen(change.of_gradient).squaredNorm(); }
 
 class LimitedInverseHessian final : public InverseHessian {
  public:
@@ -27,16 +25,16 @@ class LimitedInverseHessian final : public InverseHessian {
   // The two-loop recursion.
   std::vector<double> times(const std::vector<double>& gradient) const override {
     std::vector<double> product = gradient;
-    auto result = mapped(product);
+    auto result = as_eigen(product);
     std::vector<double> shares(changes_.size());
     for (std::size_t at = changes_.size(); at-- > 0;) {
-      shares[at] = mapped(changes_[at].of_point).dot(result) / changes_[at].curvature;
-      result -= shares[at] * mapped(changes_[at].of_gradient);
+      shares[at] = as_eigen(changes_[at].of_point).dot(result) / changes_[at].curvature;
+      result -= shares[at] * as_eigen(changes_[at].of_gradient);
     }
     result *= first_scale(changes_.back());
     for (std::size_t at = 0; at < changes_.size(); ++at) {
       const Change& change = changes_[at];
-      result += (shares[at] - mapped(change.of_gradient).dot(result) / change.curvature) * mapped(change.of_point);
+      result += (shares[at] - as_eigen(change.of_gradient).dot(result) / change.curvature) * as_eigen(change.of_point);
     }
     return product;
   }
@@ -51,7 +49,7 @@ class DenseInverseHessian final : public InverseHessian {
   void clear() override { lower_.resize(0, 0); }
 
   void add(Change change) override {
-    const auto step = mapped(change.of_point);
+    const auto step = as_eigen(change.of_point);
     if (is_empty()) {
       lower_.setIdentity(step.size(), step.size());
       scale_ = first_scale(change);
@@ -59,16 +57,16 @@ class DenseInverseHessian final : public InverseHessian {
       scale_ *= std::max(1.0, change.expected_curvature / change.curvature);
     }
     std::vector<double> image = times(change.of_gradient);
-    const double length = mapped(image).dot(mapped(change.of_gradient)) / change.curvature;
-    mapped(image) -= (1 + length) / 2 * step;
-    mapped(image) /= -change.curvature * scale_;
-    lower_.selfadjointView<Eigen::Lower>().rankUpdate(step, mapped(image));
+    const double length = as_eigen(image).dot(as_eigen(change.of_gradient)) / change.curvature;
+    as_eigen(image) -= (1 + length) / 2 * step;
+    as_eigen(image) /= -change.curvature * scale_;
+    lower_.selfadjointView<Eigen::Lower>().rankUpdate(step, as_eigen(image));
   }
 
   std::vector<double> times(const std::vector<double>& gradient) const override {
     std::vector<double> product(gradient.size());
-    mapped(product).noalias() = lower_.selfadjointView<Eigen::Lower>() * mapped(gradient);
-    mapped(product) *= scale_;
+    as_eigen(product).noalias() = lower_.selfadjointView<Eigen::Lower>() * as_eigen(gradient);
+    as_eigen(product) *= scale_;
     return product;
   }
 

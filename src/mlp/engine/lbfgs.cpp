@@ -1,8 +1,9 @@
 #include "mlp/engine/lbfgs.hpp"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+
+#include "mlp/engine/as_eigen.hpp"
 
 namespace kernfit::mlp {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr int most_tries = 20;
 constexpr double least_fall = 1e-3;
 constexpr double most_slope = 0.9;
-
-auto as_eigen(Lbfgs::Vector& values) { return Eigen::VectorXd::Map(values.data(), std::ssize(values)); }
 
 }  // namespace
 

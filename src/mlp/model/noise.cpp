@@ -47,7 +47,7 @@ double best_stretch(const std::vector<double>& log_sizes, const std::vector<doub
 }
 
 // How the nets that trained on a row do on it.
-struct Recall {
+struct InSample {
   double residual;
   double disagreement;
 };
@@ -56,11 +56,11 @@ struct Recall {
 // Vedelsby, 1995). This takes that part away, but never so much that new rows would do better than those
 // that were trained on. It is measured on the first rows, apart for quieter and noisier ones.
 void shrink_to_whole_model(std::vector<double>& residuals, const std::vector<double>& log_sizes,
-                           const std::vector<Recall>& recalls) {
+                           const std::vector<InSample>& in_sample) {
   constexpr std::size_t most_bands = 4;
   constexpr std::size_t least_band = 50;
   constexpr double least_kept = 0.25;
-  const std::size_t bands = std::clamp<std::size_t>(recalls.size() / least_band, 1, most_bands);
+  const std::size_t bands = std::clamp<std::size_t>(in_sample.size() / least_band, 1, most_bands);
   std::vector<std::size_t> order(residuals.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return log_sizes[i]; });
@@ -71,10 +71,10 @@ void shrink_to_whole_model(std::vector<double>& residuals, const std::vector<dou
     double errors = 0;
     double trained_errors = 0;
     for (const std::size_t i : own) {
-      if (i >= recalls.size()) continue;
-      spreads += recalls[i].disagreement / std::sqrt(std::numbers::pi / 2);
+      if (i >= in_sample.size()) continue;
+      spreads += in_sample[i].disagreement / std::sqrt(std::numbers::pi / 2);
       errors += std::abs(residuals[i]);
-      trained_errors += std::abs(recalls[i].residual);
+      trained_errors += std::abs(in_sample[i].residual);
     }
     if (errors <= trained_errors) continue;
     const double kept = std::max({1 - std::pow(spreads / errors, 2), std::pow(trained_errors / errors, 2), least_kept});
@@ -102,7 +102,7 @@ std::vector<double> even_quantiles(std::vector<std::pair<double, double>> weight
 }
 
 NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeColumn& predicted, std::size_t target,
-                   const std::vector<Recall>& recalls, u64 key, int threads) {
+                   const std::vector<InSample>& in_sample, u64 key, int threads) {
   const std::size_t rows = sample.rows.size();
   std::vector<double> residuals(rows);
   double typical = 0;
@@ -130,7 +130,7 @@ NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeC
         log_sizes[i] = log_size_at(forests[part], problem.data().features, sample.rows[i], predicted.values[i]);
     }
   });
-  shrink_to_whole_model(residuals, log_sizes, recalls);
+  shrink_to_whole_model(residuals, log_sizes, in_sample);
   const double stretch = best_stretch(log_sizes, residuals, sample.weights);
   std::vector<std::pair<double, double>> scaled(rows);
   for (std::size_t i = 0; i < rows; ++i)
@@ -176,7 +176,7 @@ std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_
   for (std::size_t target = 0; target < predictions.columns; ++target) {
     TreeColumn predicted;
     for (const u32 row : sample.rows) predicted.values.push_back(predictions.row(places[row])[target]);
-    std::vector<Recall> own(compared.size());
+    std::vector<InSample> own(compared.size());
     for (std::size_t i = 0; i < own.size(); ++i) {
       own[i] = {problem.data().targets.values[target][compared[i]] - trained.row(i)[target],
                 trained.spreads[i * trained.columns + target]};

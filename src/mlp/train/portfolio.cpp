@@ -41,6 +41,10 @@ std::vector<TrainedCandidate::Net*> TrainedCandidate::model_nets() {
   return trained;
 }
 
+bool TrainedCandidate::has_sound_net(std::size_t fold) const {
+  return std::ranges::any_of(nets, [&](const Net& net) { return net.fold == fold && net.is_sound(); });
+}
+
 std::optional<Predictions> TrainedCandidate::predictions(std::size_t fold) const {
   std::vector<const Predictions*> each;
   for (const Net& net : nets) {
@@ -198,10 +202,6 @@ OutOfFold Portfolio::gather(std::size_t candidate, const Indexes& folds, bool is
 
 std::vector<double> Portfolio::choose(Indexes among, Indexes folds) const {
   // They must be compared on the same rows, and one that diverged more often than another is out.
-  const auto lacks = [&](std::size_t candidate, std::size_t fold) {
-    return std::ranges::none_of(candidates_[candidate].nets,
-                                [&](const auto& net) { return net.fold == fold && net.is_sound(); });
-  };
   const auto failures = [&](std::size_t candidate) {
     return std::ranges::count_if(candidates_[candidate].nets, [&](const auto& net) {
       return net.result && !net.is_sound() && std::ranges::count(folds, net.fold) > 0;
@@ -210,7 +210,8 @@ std::vector<double> Portfolio::choose(Indexes among, Indexes folds) const {
   const auto fewest = failures(std::ranges::min(among, {}, failures));
   std::erase_if(among, [&](std::size_t candidate) { return failures(candidate) > fewest; });
   std::erase_if(folds, [&](std::size_t fold) {
-    return std::ranges::any_of(among, [&](std::size_t candidate) { return lacks(candidate, fold); });
+    return std::ranges::any_of(among,
+                               [&](std::size_t candidate) { return !candidates_[candidate].has_sound_net(fold); });
   });
   std::vector<double> shares(candidates_.size());
   shares[among[0]] = 1;
@@ -236,7 +237,7 @@ OutOfFold Portfolio::out_of_fold() const {
     // A fold of the first round helped to pick the survivors, so its blend is chosen afresh from all the candidates.
     const bool is_early = fold < first_round_folds_;
     Indexes among = is_early ? first_indexes(candidates_.size()) : survivors_;
-    std::erase_if(among, [&](std::size_t candidate) { return !candidates_[candidate].predictions(fold); });
+    std::erase_if(among, [&](std::size_t candidate) { return !candidates_[candidate].has_sound_net(fold); });
     if (among.empty()) return;
     Indexes others = first_indexes(is_early ? std::min(first_round_folds_, scored_folds_) : scored_folds_);
     std::erase(others, fold);

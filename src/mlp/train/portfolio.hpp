@@ -26,6 +26,7 @@ struct TrainedCandidate {
 
   // The trained nets that are meant for a model. If an interruption left none, those that were only to score.
   std::vector<Net*> model_nets();
+  bool has_sound_net(std::size_t fold) const;
   // The mean of the sound nets that held this fold out, if there are any.
   std::optional<Predictions> predictions(std::size_t fold) const;
 };
