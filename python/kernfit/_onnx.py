@@ -166,7 +166,6 @@ def export_model(native: _native.Model, classes: NDArray[Any] | None) -> Any:
     graph = _Graph(np.dtype(model["dtype"]))
     features = [_read_feature(graph, *feature) for feature in model["features"]]
     samples = graph.node("Concat", *features, *(_place_in_cycle(graph, *cycle) for cycle in model["cycles"]), axis=1)
-    shares = sum(net["share"] for net in model["nets"])
     total = ""
     for net in model["nets"]:
         layers = list(zip(*split_layers(net["weights"], net["sizes"]), strict=True))
@@ -175,7 +174,7 @@ def export_model(native: _native.Model, classes: NDArray[Any] | None) -> Any:
         if classes is None:
             offsets, spreads = np.array(net["targets"]).T
             outputs = graph.node("Add", graph.node("Mul", outputs, spreads), offsets)
-        outputs = graph.node("Mul", outputs, np.array(net["share"] / shares))
+        outputs = graph.node("Mul", outputs, np.array(net["share"]))
         total = graph.node("Add", total, outputs) if total else outputs
     _add_outputs(graph, total, np.float64, model["nets"][0]["sizes"][-1], model["link"], classes)
     return graph.finish()

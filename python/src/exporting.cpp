@@ -52,7 +52,7 @@ nb::object input_expression(bool has_categories) {
       .tree;
 }
 
-nb::dict describe_member(const mlp::Member& member) {
+nb::dict describe_member(const mlp::Member& member, double share) {
   nb::list rules;
   nb::list scalings;
   for (const auto& [column, rule] : member.transform.inputs)
@@ -62,7 +62,7 @@ nb::dict describe_member(const mlp::Member& member) {
   net["weights"] = to_numpy(member.weights);
   net["sizes"] = member.net.sizes;
   net["activation"] = mlp::name_in(mlp::activation_names, member.net.activation);
-  net["share"] = member.share;
+  net["share"] = share;
   net["inputs"] = rules;
   net["targets"] = scalings;
   return net;
@@ -81,7 +81,10 @@ nb::dict model_contents(const Model& model) {
     if (const mlp::Cycle* cycle = feature.cycle)
       cycles.append(nb::make_tuple(feature.name, cycle->unit_seconds, cycle->period, cycle->start, cycle->is_stepped));
   }
-  for (const mlp::Member& member : data.members) nets.append(describe_member(member));
+  double shares = 0;
+  for (const mlp::Member& member : data.members) shares += member.share;
+  for (const mlp::Member& member : data.members) nets.append(describe_member(member, member.share / shares));
+  if (!data.trend.empty()) nets.append(describe_member(mlp::trend_as_net(data.trend), 1));
   const mlp::Objective objective = data.members[0].net.objective;
   nb::dict contents;
   contents["features"] = features;

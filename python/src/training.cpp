@@ -61,6 +61,20 @@ std::vector<mlp::BlendPart> parts_of(const Model& model) {
   return mlp::blend_parts(mlp::all_members(mlp::ModelData::of(model)));
 }
 
+// The trend comes after the parts of the blend.
+bool predict_part(const Model& model, std::size_t part, const SharedArray& rows, const SharedArray& results,
+                  std::uintptr_t stream, bool is_mixed) {
+  const mlp::ModelData& data = mlp::ModelData::of(model);
+  const auto predict = [&](const mlp::Members& nets, bool allows_half) {
+    return mlp::predict_gpu_matrix(data, nets, rows.view, results.writable(), allows_half,
+                                   std::bit_cast<void*>(stream));
+  };
+  if (const std::vector<mlp::BlendPart> parts = parts_of(model); part < parts.size() || data.trend.empty())
+    return predict(parts.at(part).members, is_mixed);
+  const mlp::Member trend = mlp::trend_as_net(data.trend);
+  return predict({&trend}, false);
+}
+
 }  // namespace
 
 void bind_training(nb::module_& module) {
@@ -98,16 +112,10 @@ void bind_training(nb::module_& module) {
                    [](const Model& model) {
                      std::vector<double> shares;
                      for (const mlp::BlendPart& part : parts_of(model)) shares.push_back(part.share);
+                     if (!mlp::ModelData::of(model).trend.empty()) shares.push_back(1);
                      return shares;
                    })
-      .def(
-          "predict_gpu_matrix",
-          [](const Model& model, std::size_t part, const SharedArray& rows, const SharedArray& results,
-             std::uintptr_t stream, bool is_mixed) {
-            return mlp::predict_gpu_matrix(mlp::ModelData::of(model), parts_of(model).at(part).members, rows.view,
-                                           results.writable(), is_mixed, std::bit_cast<void*>(stream));
-          },
-          Released())
+      .def("predict_gpu_matrix", predict_part, Released())
       .def("__getstate__", [](const Model& model) { return to_bytes(model.to_bytes()); })
       .def("__setstate__", [](Model& model, const nb::bytes& bytes) {
         new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));

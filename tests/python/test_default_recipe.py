@@ -1,6 +1,9 @@
 """What the tuned recipe must get right with no options, and what it says of its own error."""
 
+import pickle
+
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -67,6 +70,43 @@ def test_a_line_goes_on_beyond_its_data(noise, device):
         assert model.predict({"x": [5, 15]}) == pytest.approx([15, 45], rel=0.05)
 
 
+def test_a_trend_goes_on_beside_a_step(device):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.uniform(0, 10, 1500), random.normal(size=1500)])
+    truth = lambda X: np.column_stack([2 * X[:, 0], np.sin(2 * X[:, 0])]) + 4 * (X[:, 1:] > 0)  # noqa: E731
+    model = TabularRegressor(effort=LIGHT, device=device).fit(X, truth(X) + random.normal(0, 0.1, (1500, 2)))
+    far = np.array([[-5.0, -1], [12, 1], [15, 1], [15, -1]])
+    predicted = model.predict(far)
+    assert_allclose(predicted[:, 0], truth(far)[:, 0], rtol=0.05)
+    # A mistyped number goes no further than the range again.
+    assert model.predict([[1000, 1]])[0, 0] < 50
+    assert model.predict_gradient(far)[2, 0, 0] == pytest.approx(2, rel=0.1)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict(np.tile(far, (100, 1)))[:4], predicted, atol=1e-4)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert_allclose(session.run(None, {"c1": far[:, 0], "c2": far[:, 1]})[0], predicted, atol=1e-4)
+    if device == "cuda":
+        cupy = pytest.importorskip("cupy")
+        assert_allclose(model.predict(cupy.asarray(far)).get(), predicted, atol=1e-4)
+
+
+def test_a_wave_has_no_trend():
+    x = np.random.default_rng(0).uniform(0, 10, (500, 1))
+    models = (TabularRegressor(effort=0.05).fit(x, y.ravel()) for y in (np.sin(2 * x), x))
+    assert [b'"trend"' in pickle.dumps(model) for model in models] == [False, True]
+
+
+def test_tuning_the_rate_keeps_the_candidate_that_converges():
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    y = (X[:, 0] - 0.3) ** 2 + np.cosh(X[:, 1] + 0.2)
+    search = kernfit.tune(TabularRegressor(effort=LIGHT), X[:500], y[:500], {"rate": [1e-3, 1e-2]})
+    assert metrics.root_mean_squared_error(y[500:], search.best_estimator_.predict(X[500:])) < 1e-3 * y.std()
+
+
+def test_tuning_makes_do_with_few_dates():
+    X = {"day": np.datetime64("2024-01-01") + np.arange(120) % 4, "x": np.random.default_rng(0).normal(size=120)}
+    assert kernfit.tune(TabularRegressor(effort=0.01), X, X["x"], {"l2": [0, 1]}).report_["folds"] == 3
+
+
 def test_a_date_gives_its_weekday_and_season(device):
     days = pd.date_range("2020-01-01", periods=1400)
     riders = 10 * (days.day_of_week < 5) + 3 * np.sin(2 * np.pi * days.day_of_year / 365.25)
@@ -103,10 +143,17 @@ def test_rows_that_come_twice_do_not_score_for_each_other():
     assert_allclose(model.oof_prediction_[400:], model.oof_prediction_[:90])
 
 
+@pytest.mark.parametrize("columns", [2, 6])
+def test_a_few_measured_rows_many_times_over_score_as_new_ones_would(columns):
+    cases = np.tile(np.random.default_rng(0).normal(size=(12, columns)), (30, 1))
+    assert TabularRegressor(effort=0.05).fit(cases[:, 1:], cases[:, 0]).report_["score"] < 0.5
+
+
 def test_a_score_that_cannot_speak_for_new_rows_says_so():
     random = np.random.default_rng(0)
-    cases = np.tile(random.normal(size=(12, 6)), (30, 1))
-    assert has_note(TabularRegressor(effort=0.01).fit(cases[:, 1:], cases[:, 0]), "only 12 cases")
+    levels = np.tile(random.normal(size=(12, 5)), (30, 1))
+    replicates = levels[:, 0] + random.normal(size=360)
+    assert has_note(TabularRegressor(effort=0.01).fit(levels, replicates), "only 12 cases")
     for dates, time in ((3, None), (4, "day")):
         X = {"day": np.datetime64("2024-01-01") + np.arange(120) % dates, "x": random.normal(size=120)}
         model = TabularRegressor(effort=0.01).fit(X, X["x"])
@@ -164,4 +211,5 @@ def test_intervals_hold_where_outliers_make_the_folds_disagree():
     X = random.normal(size=(13000, 4))
     y = np.exp(1.5 * X[:, 0] + 0.7 * random.normal(size=13000))
     lower, upper = TabularRegressor(effort=LIGHT).fit(X[:3000], y[:3000]).predict_interval(X[3000:])
-    assert ((lower <= y[3000:]) & (y[3000:] <= upper)).mean() == pytest.approx(0.9, abs=0.03)
+    holds, is_quiet = (lower <= y[3000:]) & (y[3000:] <= upper), X[3000:, 0] < 0
+    assert [holds[is_quiet].mean(), holds[~is_quiet].mean()] == pytest.approx([0.9, 0.9], abs=0.03)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "mlp/data/sorted_rows.hpp"
@@ -30,6 +31,27 @@ std::vector<double> chance_counts(const std::vector<RowList>& sets, std::span<co
   return counts;
 }
 
+void join(const RowList& set, Copies& copies) {
+  for (const u32 row : set) copies.units[row] = copies.units[set[0]];
+}
+
+// Whether the cases differ in measurements, which new rows will not repeat, and not only in a few levels or codes.
+bool are_measured(const LabelledTable& data, std::span<const Feature> features, const RowList& rows) {
+  constexpr std::size_t least_values = 8;
+  int whole_columns = 0;
+  for (std::size_t feature = 0; feature < features.size(); ++feature) {
+    if (features[feature].is_categorical()) continue;
+    std::set<double> values;
+    for (std::size_t at = 0; at < rows.size() && values.size() < least_values; ++at) {
+      if (const double value = data.features.value(feature, rows[at]); !std::isnan(value)) values.insert(value);
+    }
+    if (values.size() < least_values) continue;
+    const bool is_whole = std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
+    if (!is_whole || ++whole_columns > 1) return true;
+  }
+  return false;
+}
+
 // Among the rows that agree in `columns`, which are the first of those that they were sorted by.
 void mark_copies(const SortedRows& sorted, std::span<const CellReader> columns, Copies& copies) {
   constexpr double unlikely = 0.5;
@@ -47,15 +69,16 @@ void mark_copies(const SortedRows& sorted, std::span<const CellReader> columns, 
       if (copies.few_cases == 0) copies.few_cases = cases;
       continue;
     }
-    for (const u32 row : sets[set]) copies.units[row] = copies.units[sets[set][0]];
+    join(sets[set], copies);
   }
 }
 
 }  // namespace
 
-Copies find_copies(const LabelledTable& data, std::size_t features, const RowList& rows) {
+Copies find_copies(const LabelledTable& data, std::span<const Feature> described, const RowList& rows) {
   // A much heavier row would have its batch to itself.
   constexpr std::size_t most_repeats = 16;
+  const std::size_t features = described.size();
   std::vector<CellReader> columns;
   columns.reserve(features + data.targets.values.size());
   for (std::size_t feature = 0; feature < features; ++feature)
@@ -65,9 +88,14 @@ Copies find_copies(const LabelledTable& data, std::size_t features, const RowLis
   const SortedRows sorted(columns, rows);
   Copies copies{sorted.rows(), std::vector<int>(data.table.rows()), sorted.equal_sets(columns.size())};
   std::iota(copies.units.begin(), copies.units.end(), 0);
-  mark_copies(sorted, std::span(columns).first(features), copies);
-  // Features that are equal by chance are still a copy if an exact target is equal too.
-  mark_copies(sorted, columns, copies);
+  if (sorted.equal_sets(features) == copies.repeats && are_measured(data, described, sorted.rows())) {
+    // Replicates would differ in their targets.
+    for (const RowList& set : copies.repeats) join(set, copies);
+  } else {
+    mark_copies(sorted, std::span(columns).first(features), copies);
+    // Features that are equal by chance are still a copy if an exact target is equal too.
+    mark_copies(sorted, columns, copies);
+  }
   std::erase_if(copies.repeats, [&](const RowList& set) {
     return set.size() > most_repeats || copies.units[set[0]] != copies.units[set[1]];
   });

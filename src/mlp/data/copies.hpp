@@ -18,6 +18,6 @@ struct Copies {
   std::size_t few_cases = 0;
 };
 
-Copies find_copies(const LabelledTable& data, std::size_t features, const RowList& rows);
+Copies find_copies(const LabelledTable& data, std::span<const Feature> described, const RowList& rows);
 
 }  // namespace kernfit::mlp

@@ -133,7 +133,7 @@ void Problem::measure_size() {
 
 void Problem::merge_copies(std::vector<std::string>& notes) {
   Targets& targets = data_->targets;
-  Copies copies = find_copies(*data_, encoding_.columns().size(), targets.weighted(targets.rows));
+  Copies copies = find_copies(*data_, encoding_.columns(), targets.weighted(targets.rows));
   order_ = std::move(copies.order);
   if (groups_.empty()) repeats_ = std::move(copies.repeats);
   if (!repeats_.empty()) given_weights_ = targets.weights;

@@ -28,6 +28,8 @@ struct Method {
   // L-BFGS minimises its objective times exp(this × the sum of squared weights / the rows). For squared errors that is
   // a normal prior of this precision under noise of unknown size: it restrains a noisy fit, and lets an exact one be.
   double relative_l2 = 0;
+  // A GPU's plan leaves room for so many nets, if that is more than the engine has.
+  std::size_t nets_to_plan_for = 0;
 };
 
 // One net to train. Its data view, and what that points to, must outlive the engine.

@@ -30,6 +30,7 @@ LbfgsEngine::LbfgsEngine(std::vector<Job<Real>> jobs, const Device& device) : th
     searches_.emplace(net, Search{method, {jobs[net].start, method.lbfgs}});
     const RunSettings& run = method.run;
     method = {method.net, Rule::momentum, {.rows = run.rows, .batch = run.batch, .l2 = run.l2, .shuffles = false}};
+    method.nets_to_plan_for = searches_.at(net).method.nets_to_plan_for;
   }
   inner_ = device.gpu ? make_gpu_engine(jobs, *device.gpu) : make_cpu_engine(jobs, device.threads, chosen_isa());
   for (std::size_t net = 0; net < jobs.size(); ++net) {

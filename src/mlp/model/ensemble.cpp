@@ -65,16 +65,25 @@ Predictions predict_on_gpu(GpuPredictor& predictor, const Architecture& net, con
 }
 
 template <class Real>
+Predictions with_trend(Predictions predictions, const Trend& trend, const Samples<Real>& samples) {
+  const std::size_t width = samples.width;
+  for (std::size_t row = 0; !trend.empty() && row < samples.rows; ++row) {
+    add_trend(trend, samples.features().subspan(row * width, width),
+              std::span(predictions.values).subspan(row * predictions.columns, predictions.columns));
+  }
+  return predictions;
+}
+
+template <class Real>
 Predictions predict_in_chunks(const ModelData& model, const Members& members, const PredictionRequest& request,
                               const Device& device) {
   if (request.cache != nullptr && !device.gpu && request.rows.size() <= ModelCache::most_rows) {
-    if (request.rows.size() <= ModelCache::most_precise_rows && !model.is_double) {
-      // For its refusal of a number that the nets' own precision cannot hold.
-      request.features.encode<Real>(request.rows, 0, 1);
-      return request.cache->precise().predict(request.features.encode<double>(request.rows, 0, 1),
-                                              request.with_spreads);
-    }
-    return request.cache->predict(request.features.encode<Real>(request.rows, 0, 1), request.with_spreads);
+    // This also refuses a number that the nets' own precision cannot hold.
+    const Samples<Real> samples = request.features.encode<Real>(request.rows, 0, 1);
+    if (request.rows.size() > ModelCache::most_precise_rows || model.is_double)
+      return with_trend(request.cache->predict(samples, request.with_spreads), model.trend, samples);
+    const Samples<double> precise = request.features.encode<double>(request.rows, 0, 1);
+    return with_trend(request.cache->precise().predict(precise, request.with_spreads), model.trend, precise);
   }
   // A CPU wants a chunk to stay in its cache, and a GPU wants enough rows to fill it.
   const std::size_t chunk_numbers = device.gpu ? 8 << 20 : 1 << 20;
@@ -85,8 +94,8 @@ Predictions predict_in_chunks(const ModelData& model, const Members& members, co
   predictions.values.reserve(request.rows.size() * predictions.columns);
   for (std::size_t first = 0; first < request.rows.size(); first += chunk_rows) {
     const auto chunk = request.rows.subspan(first, std::min(chunk_rows, request.rows.size() - first));
-    predictions.append(
-        ensemble.predictions(request.features.encode<Real>(chunk, 0, device.threads), request.with_spreads));
+    const Samples<Real> samples = request.features.encode<Real>(chunk, 0, device.threads);
+    predictions.append(with_trend(ensemble.predictions(samples, request.with_spreads), model.trend, samples));
   }
   return predictions;
 }

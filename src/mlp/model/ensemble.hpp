@@ -67,9 +67,10 @@ struct PredictionRequest {
 Predictions predict_rows(const ModelData& model, const Members& members, const PredictionRequest& request,
                          const Device& device);
 
-// One of a model's `blend_parts`, for a matrix on a GPU with a column for each feature. The results are as in
-// `Predictions`, dense and on that GPU, and the work is queued on the cudaStream_t. Returns false if the rows must go
-// through a table after all: for categories or dates, or to get the note or the error that some number deserves.
+// One of a model's `blend_parts`, or its trend, for a matrix on a GPU with a column for each feature. The results are
+// as in `Predictions`, dense and on that GPU, and the work is queued on the cudaStream_t. Returns false if the rows
+// must go through a table after all: for categories or dates, or to get the note or the error that some number
+// deserves.
 bool predict_gpu_matrix(const ModelData& model, const Members& part, const ConstView& rows, const View& results,
                         bool allows_half, void* stream);
 

@@ -115,26 +115,29 @@ Score evaluate(const ModelData& model, const Evaluation& evaluation, const Devic
   return score_predictions(model.encoding.task(), {labelled.targets, evaluation.rows()}, predictions);
 }
 
-Predictions predict_as_trained(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads) {
+FoldPredictions predict_by_folds(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads) {
   const LabelledTable& data = *folds.labelled;
   std::vector<Predictions> each;
   each.reserve(folds.sets.size());
   for (const EvaluationSet& set : folds.sets)
     each.push_back(predict_rows(model, set.members, {data.table, data.features, rows}, {.threads = threads}));
   const double to_whole = std::sqrt(1 - 1 / static_cast<double>(each.size()));
-  Predictions mean = each[0];
+  FoldPredictions found{each[0], {each[0].columns, std::vector<double>(each[0].values.size(), NAN)}};
+  Predictions& mean = found.trained;
   mean.spreads.resize(mean.values.size());
   for (std::size_t at = 0; at < mean.values.size(); ++at) {
     std::vector<double> values;
     for (std::size_t set = 0; set < each.size(); ++set) {
-      if (!std::ranges::binary_search(folds.sets[set].rows, rows[at / mean.columns]))
+      if (std::ranges::binary_search(folds.sets[set].rows, rows[at / mean.columns]))
+        found.held_out.values[at] = each[set].values[at];
+      else
         values.push_back(each[set].values[at]);
     }
     if (values.size() < 2) continue;
     std::tie(mean.values[at], mean.spreads[at]) = mean_and_spread(values);
     mean.spreads[at] *= to_whole;
   }
-  return mean;
+  return found;
 }
 
 std::vector<Importance> permutation_importance(const ModelData& model, Evaluation evaluation, const Device& device,

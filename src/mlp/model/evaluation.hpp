@@ -24,9 +24,7 @@ struct Evaluation {
 // `device` is the one that trained the model. It is used only if the work repays a kernel of its own.
 Score evaluate(const ModelData& model, const Evaluation& evaluation, const Device& device);
 
-// For each of `rows`, the mean prediction of the sets that trained on it. The spread is the root mean square of how far
-// one set lies from the whole model, or 0 if there are not two such sets.
-Predictions predict_as_trained(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads);
+FoldPredictions predict_by_folds(const ModelData& model, const Evaluation& folds, const RowList& rows, int threads);
 
 struct ImportanceRequest {
   Metric metric;

@@ -236,6 +236,7 @@ std::vector<double> Model::gradient(const Table& given, int threads) const {
     const std::span sample = samples.features().subspan(row * width, width);
     std::vector<double> slopes(outputs * width);
     cache_->precise().add_slopes(sample, slopes);
+    mlp::add_trend_slopes(data_->trend, sample, slopes);
     for (std::size_t output = 0; output < outputs; ++output)
       to_own_units(encoding, sample.data(), &slopes[output * width], &gradient[(row * outputs + output) * columns]);
   });

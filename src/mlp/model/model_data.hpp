@@ -5,6 +5,7 @@
 
 #include "mlp/data/encoding.hpp"
 #include "mlp/model/noise.hpp"
+#include "mlp/model/trend.hpp"
 #include "mlp/net/architecture.hpp"
 
 namespace kernfit::mlp {
@@ -26,6 +27,7 @@ struct ModelData {
   bool is_double = false;
   // One for each regression target, or none.
   std::vector<NoiseModel> noise;
+  Trend trend;
 
   static Model as_model(std::shared_ptr<const ModelData> data) { return Model(std::move(data)); }
   static const ModelData& of(const Model& model) { return *model.data_; }

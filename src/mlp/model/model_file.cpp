@@ -23,7 +23,8 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* model_format_name = "kernfit-mlp";
-// Version 3 added blends, the cycles of dates and the noise. A model without those is still written as version 2.
+// Version 3 added blends, the cycles of dates, the noise and the trend. A model without those is still written as
+// version 2.
 constexpr int oldest_format_version = 2;
 constexpr int model_format_version = 3;
 constexpr std::size_t numbers_per_tree = 2 * (Tree::leaf_count - 1) + Tree::leaf_count;
@@ -190,6 +191,16 @@ void write_noise(io::Safetensors& file, const NoiseModel& noise, std::size_t tar
       make_tensor<double>({noise.residuals.size()}, noise.residuals.data());
 }
 
+void write_trend(io::Safetensors& file, const Trend& trend) {
+  Numbers numbers;
+  for (const auto& [feature, from, to, rises] : trend) {
+    numbers.insert(numbers.end(), {1.0 * feature, from, to});
+    numbers.insert(numbers.end(), rises.begin(), rises.end());
+  }
+  if (!trend.empty())
+    file.tensors["trend"] = make_tensor<double>({trend.size(), numbers.size() / trend.size()}, numbers.data());
+}
+
 // Takes the tensors whose names have one beginning out of a file.
 class TensorReader {
  public:
@@ -272,6 +283,20 @@ NoiseModel read_noise(TensorReader tensors, const std::vector<Feature>& features
   return noise;
 }
 
+Trend read_trend(TensorReader tensors, const Encoding& encoding) {
+  const std::size_t width = 3 + encoding.targets.size();
+  const Numbers numbers = tensors.take<double>("trend", {tensors.length("trend"), width});
+  Trend trend;
+  for (std::size_t at = 0; at < numbers.size(); at += width) {
+    const std::span row = std::span(numbers).subspan(at, width);
+    require<InputError>(
+        all_finite(row) && row[0] >= 0 && row[0] < static_cast<double>(encoding.columns().size()) && row[1] != row[2],
+        "it is damaged: its trend cannot be read.");
+    trend.push_back({static_cast<int>(row[0]), row[1], row[2], {row.begin() + 3, row.end()}});
+  }
+  return trend;
+}
+
 ModelData read_model(const json& description, io::Safetensors& file) {
   ModelData model{read_encoding(description)};
   const auto first = file.tensors.find("nets.0.layers.0.bias");
@@ -289,6 +314,8 @@ ModelData read_model(const json& description, io::Safetensors& file) {
     for (std::size_t target = 0; target < model.encoding.targets.size(); ++target)
       model.noise.push_back(read_noise({file, formatted("noise.{}.", target)}, model.encoding.features));
   }
+  if (model.encoding.task() == Task::regression && file.tensors.contains("trend"))
+    model.trend = read_trend({file, ""}, model.encoding);
   require<InputError>(file.tensors.empty() && !model.members.empty(),
                       "it is damaged: it has the wrong number of tensors.");
   return model;
@@ -307,7 +334,9 @@ std::string encode_model(const ModelData& model) {
   io::Safetensors file;
   for (std::size_t number = 0; number < model.members.size(); ++number) write_member(file, model, number);
   for (std::size_t target = 0; target < model.noise.size(); ++target) write_noise(file, model.noise[target], target);
-  const bool fits_oldest = !is_blend(model) && model.noise.empty() && model.encoding.features.back().cycle == nullptr;
+  write_trend(file, model.trend);
+  const bool fits_oldest =
+      !is_blend(model) && model.noise.empty() && model.trend.empty() && model.encoding.features.back().cycle == nullptr;
   std::string description;
   try {
     description = describe(model).dump();

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <numeric>
 
 #include "mlp/data/tree_sample.hpp"
+#include "mlp/model/fold_residuals.hpp"
 #include "mlp/trees/boosting.hpp"
 #include "runtime/threads.hpp"
 
@@ -19,7 +18,6 @@ constexpr std::size_t most_residuals = 1999;
 constexpr float least_leaf = 25;
 // The best of some hundreds of cuts gains about so much from nothing.
 constexpr double least_gain = 10;
-constexpr std::size_t most_rows_to_compare = 2000;
 
 double log_size_at(const Forest& log_size, const FeatureEncoder& features, std::size_t row, double prediction) {
   return predict(log_size, [&](std::size_t column) {
@@ -46,42 +44,6 @@ double best_stretch(const std::vector<double>& log_sizes, const std::vector<doub
   return stretch;
 }
 
-// How the nets that trained on a row do on it.
-struct InSample {
-  double residual;
-  double disagreement;
-};
-
-// A held-out row's squared error is the whole model's, plus the disagreement of the nets that held it out (Krogh and
-// Vedelsby, 1995). This takes that part away, but never so much that new rows would do better than those
-// that were trained on. It is measured on the first rows, apart for quieter and noisier ones.
-void shrink_to_whole_model(std::vector<double>& residuals, const std::vector<double>& log_sizes,
-                           const std::vector<InSample>& in_sample) {
-  constexpr std::size_t most_bands = 4;
-  constexpr std::size_t least_band = 50;
-  constexpr double least_kept = 0.25;
-  const std::size_t bands = std::clamp<std::size_t>(in_sample.size() / least_band, 1, most_bands);
-  std::vector<std::size_t> order(residuals.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return log_sizes[i]; });
-  for (std::size_t band = 0; band < bands; ++band) {
-    const std::span own(order.data() + band * order.size() / bands, order.data() + (band + 1) * order.size() / bands);
-    // Sums of sizes, as those of squares would rest on a few rows.
-    double spreads = 0;
-    double errors = 0;
-    double trained_errors = 0;
-    for (const std::size_t i : own) {
-      if (i >= in_sample.size()) continue;
-      spreads += in_sample[i].disagreement / std::sqrt(std::numbers::pi / 2);
-      errors += std::abs(residuals[i]);
-      trained_errors += std::abs(in_sample[i].residual);
-    }
-    if (errors <= trained_errors) continue;
-    const double kept = std::max({1 - std::pow(spreads / errors, 2), std::pow(trained_errors / errors, 2), least_kept});
-    for (const std::size_t i : own) residuals[i] *= std::sqrt(kept);
-  }
-}
-
 // At equal steps of their weight.
 std::vector<double> even_quantiles(std::vector<std::pair<double, double>> weighted) {
   std::ranges::sort(weighted);
@@ -101,46 +63,60 @@ std::vector<double> even_quantiles(std::vector<std::pair<double, double>> weight
   return quantiles;
 }
 
-NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeColumn& predicted, std::size_t target,
-                   const std::vector<InSample>& in_sample, u64 key, int threads) {
+struct Sizes {
+  Forest forest;
+  // Of each row, by trees that did not see it.
+  std::vector<double> logs;
+};
+
+Sizes fit_sizes(const Problem& problem, const TreeSample& sample, const TreeColumn& predicted,
+                const std::vector<double>& residuals, u64 key, int threads) {
   const std::size_t rows = sample.rows.size();
-  std::vector<double> residuals(rows);
   double typical = 0;
-  for (std::size_t i = 0; i < rows; ++i) {
-    residuals[i] = problem.data().targets.values[target][sample.rows[i]] - predicted.values[i];
+  for (std::size_t i = 0; i < rows; ++i)
     typical += sample.weights[i] * std::abs(residuals[i]) / static_cast<double>(rows);
-  }
-  std::vector sizes(1, std::vector<double>(rows));
-  for (std::size_t i = 0; i < rows; ++i) sizes[0][i] = typical > 0 ? std::abs(residuals[i]) / typical : 1;
+  std::vector relative(1, std::vector<double>(rows));
+  for (std::size_t i = 0; i < rows; ++i) relative[0][i] = typical > 0 ? std::abs(residuals[i]) / typical : 1;
   BinnedRows columns = sample.columns;
   columns.emplace_back(predicted);
 
   const std::vector<int>& units = problem.units();
   std::vector<Forest> forests(parts);
-  std::vector<double> log_sizes(rows);
+  Sizes sizes{.logs = std::vector<double>(rows)};
   parallel_for(threads, parts, [&](std::size_t part, int) {
     std::vector<bool> is_held_out(rows);
     for (std::size_t i = 0; i < rows; ++i)
       is_held_out[i] = (units.empty() ? i : random_bits(key, units[sample.rows[i]])) % parts == part;
-    forests[part] = boost({columns, sizes, sample.weights, is_held_out, TreeLoss::gamma, least_leaf, least_gain,
+    forests[part] = boost({columns, relative, sample.weights, is_held_out, TreeLoss::gamma, least_leaf, least_gain,
                            random_bits(key, part)})
                         .forest;
     for (std::size_t i = 0; i < rows; ++i) {
       if (is_held_out[i])
-        log_sizes[i] = log_size_at(forests[part], problem.data().features, sample.rows[i], predicted.values[i]);
+        sizes.logs[i] = log_size_at(forests[part], problem.data().features, sample.rows[i], predicted.values[i]);
     }
   });
-  shrink_to_whole_model(residuals, log_sizes, in_sample);
-  const double stretch = best_stretch(log_sizes, residuals, sample.weights);
-  std::vector<std::pair<double, double>> scaled(rows);
-  for (std::size_t i = 0; i < rows; ++i)
-    scaled[i] = {residuals[i] * std::exp(-stretch * log_sizes[i]), sample.weights[i]};
-  NoiseModel noise{.residuals = even_quantiles(std::move(scaled))};
-  for (const Forest& forest : forests) noise.log_size.insert(noise.log_size.end(), forest.begin(), forest.end());
-  for (Tree& tree : noise.log_size) {
+  const double stretch = best_stretch(sizes.logs, residuals, sample.weights);
+  for (double& log : sizes.logs) log *= stretch;
+  for (const Forest& forest : forests) sizes.forest.insert(sizes.forest.end(), forest.begin(), forest.end());
+  for (Tree& tree : sizes.forest) {
     for (double& leaf : tree.leaves) leaf *= stretch / parts;
   }
-  return noise;
+  return sizes;
+}
+
+NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const std::vector<double>& truths,
+                   const std::vector<FoldResidual>& seen, u64 key, int threads) {
+  std::vector<double> residuals(seen.size());
+  std::ranges::transform(seen, residuals.begin(), &FoldResidual::held_out);
+  // Without the predictions at first, which would sort the rows by one fold's luck.
+  TreeColumn predicted{.values = std::vector<double>(seen.size())};
+  residuals = whole_model_residuals(seen, fit_sizes(problem, sample, predicted, residuals, key, threads).logs);
+  std::ranges::transform(truths, residuals, predicted.values.begin(), std::minus());
+  Sizes sizes = fit_sizes(problem, sample, predicted, residuals, key, threads);
+  std::vector<std::pair<double, double>> scaled(residuals.size());
+  for (std::size_t i = 0; i < scaled.size(); ++i)
+    scaled[i] = {residuals[i] * std::exp(-sizes.logs[i]), sample.weights[i]};
+  return {std::move(sizes.forest), even_quantiles(std::move(scaled))};
 }
 
 }  // namespace
@@ -162,26 +138,27 @@ std::pair<double, double> NoiseModel::interval(const FeatureEncoder& features, s
   return {bound((1 - level) / 2), bound((1 + level) / 2)};
 }
 
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const AsTrained& as_trained,
+std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const PredictByFolds& predict,
                                   u64 seed, int threads) {
   const auto& [rows, predictions] = held_out;
   const u64 key = random_key(seed, Draw::noise);
   const TreeSample sample(problem.data(), problem.encoding(), problem.in_order(rows), predictions.columns, key);
   std::vector<u32> places(problem.data().table.rows());
   for (u32 place = 0; place < rows.size(); ++place) places[rows[place]] = place;
-  RowList compared = sample.rows;
-  compared.resize(std::min(compared.size(), most_rows_to_compare));
-  const Predictions trained = as_trained(compared);
+  const auto [trained, by_own_nets] = predict(sample.rows);
   std::vector<NoiseModel> noise;
   for (std::size_t target = 0; target < predictions.columns; ++target) {
-    TreeColumn predicted;
-    for (const u32 row : sample.rows) predicted.values.push_back(predictions.row(places[row])[target]);
-    std::vector<InSample> own(compared.size());
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      own[i] = {problem.data().targets.values[target][compared[i]] - trained.row(i)[target],
-                trained.spreads[i * trained.columns + target]};
+    std::vector<double> truths;
+    std::vector<FoldResidual> seen;
+    for (const u32 row : sample.rows) {
+      const std::size_t at = seen.size() * trained.columns + target;
+      const double truth = truths.emplace_back(problem.data().targets.values[target][row]);
+      // The score's predictions come from other epochs and blends, and only they go forwards in time.
+      const bool takes_own = problem.times().empty() && !std::isnan(by_own_nets.values[at]);
+      seen.push_back({truth - (takes_own ? by_own_nets.values[at] : predictions.row(places[row])[target]),
+                      truth - trained.values[at], trained.spreads[at]});
     }
-    noise.push_back(fit_one(problem, sample, predicted, target, own, random_bits(key, target), threads));
+    noise.push_back(fit_one(problem, sample, truths, seen, random_bits(key, target), threads));
   }
   return noise;
 }

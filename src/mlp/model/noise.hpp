@@ -21,11 +21,18 @@ struct NoiseModel {
                                      double level) const;
 };
 
-// Predicts some rows by the nets that trained on them, with how far one fold's nets lie from the whole model.
-using AsTrained = std::function<Predictions(const RowList&)>;
+// Of some training rows, by the model's own nets.
+struct FoldPredictions {
+  // The mean of the folds' nets that trained on a row. Its spread is the root mean square of how far one fold's lie
+  // from the whole model, or 0 if there are not two such folds.
+  Predictions trained;
+  // By those that held it out, or NaN.
+  Predictions held_out;
+};
+using PredictByFolds = std::function<FoldPredictions(const RowList&)>;
 
 // One for each target.
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const AsTrained& as_trained,
+std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const PredictByFolds& predict,
                                   u64 seed, int threads);
 
 }  // namespace kernfit::mlp

@@ -123,14 +123,16 @@ double parameters_of(const std::vector<int>& hidden, const TableSize& size) {
   return count + (inputs + 1) * size.outputs;
 }
 
-// A small net converges under full BFGS, if the table leaves time for enough iterations and no flag asks for the steps
-// of another optimiser. Returns whether the options now say so.
+// A small net converges under full BFGS, if the table leaves time for enough iterations and the flags do not describe a
+// run of another optimiser. A rate or batch alone is for the candidates that have one. Returns whether the options now
+// say so.
 bool choose_bfgs(TrainOptions& options, Kind kind, const TableSize& size, const Effort& effort) {
   constexpr double most_parameters = 1500;
   constexpr double multiply_adds = 1.5e10;
   constexpr double least_iterations = 100;
   const bool asks_for_steps =
-      options.rate || options.batch || options.schedule || options.momentum || options.dropout > 0;
+      (options.epochs && (options.rate || options.batch || options.schedule || options.momentum)) ||
+      options.dropout > 0;
   if (options.optimizer ? options.optimizer != Optimizer::lbfgs : asks_for_steps) return false;
   const std::vector<int> hidden =
       options.hidden.value_or(kind == Kind::linear ? std::vector<int>() : std::vector{20, 20});
@@ -143,6 +145,9 @@ bool choose_bfgs(TrainOptions& options, Kind kind, const TableSize& size, const 
   options.optimizer = Optimizer::lbfgs;
   options.epochs =
       options.epochs.value_or(std::lround(std::ceil(effort.length * std::min(iterations, most_iterations))));
+  options.rate = options.momentum = std::nullopt;
+  options.batch.reset();
+  options.schedule.reset();
   options.patience = options.patience.value_or(100);
   options.tolerance = options.tolerance.value_or(0);
   options.l2 = options.l2.value_or(size.task == Task::classification ? bfgs_penalty : 0);

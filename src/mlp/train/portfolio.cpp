@@ -105,11 +105,12 @@ void Portfolio::add_candidate(NamedSettings named) {
   }
 }
 
+std::size_t Portfolio::second_round_nets() const { return most_survivors_ * (folds().size() - first_round_folds_); }
+
 // Of all the nets that will be trained.
 double Portfolio::first_round_part() const {
   const std::size_t first = candidates_.size() * first_round_folds_;
-  return static_cast<double>(first) /
-         static_cast<double>(first + most_survivors_ * (folds().size() - first_round_folds_));
+  return static_cast<double>(first) / static_cast<double>(first + second_round_nets());
 }
 
 TimeEstimate Portfolio::estimate() const {
@@ -136,6 +137,18 @@ void Portfolio::train(const Device& device) {
   for (std::size_t index = 0; index < shares.size(); ++index) candidates_[index].share = shares[index];
 }
 
+void Portfolio::check_rate() const {
+  const std::string* divergence = nullptr;
+  for (const TrainedCandidate& candidate : candidates_) {
+    for (const TrainedCandidate::Net& net : candidate.nets) {
+      if (!net.result || net.task.method.uses_lbfgs) continue;
+      if (net.is_sound()) return;
+      divergence = &net.result->training.divergence;
+    }
+  }
+  if (divergence != nullptr) throw DivergenceError(*divergence);
+}
+
 void Portfolio::run_round(const Indexes& candidates, bool is_first, const Device& device, double done, double part) {
   std::vector<TrainedCandidate::Net*> nets;
   std::vector<NetTask> tasks;
@@ -144,6 +157,8 @@ void Portfolio::run_round(const Indexes& candidates, bool is_first, const Device
       if ((net.fold < first_round_folds_) != is_first) continue;
       nets.push_back(&net);
       tasks.push_back(net.task);
+      // With the first round's plans, the second has nothing to compile.
+      tasks.back().method.nets_to_plan_for = std::max(candidates_.size() * first_round_folds_, second_round_nets());
     }
   }
   if (tasks.empty()) return;

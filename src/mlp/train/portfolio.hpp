@@ -41,6 +41,8 @@ class Portfolio {
   TimeEstimate estimate() const;
   // It starts afresh each time.
   void train(const Device& device);
+  // Throws DivergenceError if every net that took steps diverged. Those under BFGS would hide the user's bad rate.
+  void check_rate() const;
 
   std::vector<TrainedCandidate>& candidates() { return candidates_; }
   const TableTrainer& trainer() const { return trainer_; }
@@ -59,6 +61,7 @@ class Portfolio {
   std::vector<double> choose(Indexes among, Indexes folds) const;
   // A score must do without the recalled rows, and a choice needs them.
   OutOfFold gather(std::size_t candidate, const Indexes& folds, bool is_for_score = false) const;
+  std::size_t second_round_nets() const;
   double first_round_part() const;
 
   const Problem& problem_;

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "mlp/model/evaluation.hpp"
 #include "mlp/train/epochs.hpp"
+#include "mlp/train/find_trend.hpp"
 #include "mlp/train/portfolio.hpp"
 
 namespace kernfit {
@@ -59,6 +60,7 @@ class ModelMaker {
       portfolio_.train(chosen);
       return chosen;
     });
+    portfolio_.check_rate();
     const OutOfFold held_out = portfolio_.out_of_fold();
     std::vector<TrainedCandidate*> ranked;
     for (TrainedCandidate& candidate : portfolio_.candidates()) ranked.push_back(&candidate);
@@ -70,11 +72,12 @@ class ModelMaker {
       if (candidate->share > 0) add_members(model, *candidate);
     }
     if (model.encoding.task() == Task::regression && !held_out.rows.empty()) {
-      const auto as_trained = [&](const RowList& rows) {
-        return predict_as_trained(model, fold_evaluation(model), rows, device.threads);
+      const auto by_folds = [&](const RowList& rows) {
+        return predict_by_folds(model, fold_evaluation(model), rows, device.threads);
       };
-      model.noise = fit_noise(problem_, held_out, as_trained, settings_.seed, device.threads);
+      model.noise = fit_noise(problem_, held_out, by_folds, settings_.seed, device.threads);
     }
+    if (options_.recipe != Recipe::plain) model.trend = find_trend(problem_, model, settings_.seed, device.threads);
     const auto data = std::make_shared<const ModelData>(std::move(model));
     TrainResult result{.model = ModelData::as_model(data), .device = device.name()};
     for (const TrainedCandidate* candidate : ranked)

@@ -61,6 +61,15 @@ TrainOptions with_task(TrainOptions options, std::optional<Task> task) {
   return options;
 }
 
+// Each fold of time needs an earlier time to train on.
+int possible_folds(int wanted, const Problem& problem, std::vector<std::string>& notes) {
+  const std::size_t times = problem.size().groups;
+  if (problem.times().empty() || std::cmp_greater(times, wanted) || times < 3) return wanted;
+  notes.push_back(formatted("{} has only {} different times, which make {} folds.", in_quotes(problem.time_name()),
+                            times, times - 1));
+  return static_cast<int>(times) - 1;
+}
+
 class Search {
  public:
   Search(const Table& table, const TuneOptions& options, const Space& space, const cluster::Peers& peers,
@@ -70,8 +79,9 @@ class Search {
         result_(result),
         problem_(table, with_task(options.training, space.task()), requirements_of(space), result.notes),
         metric_(ranking_metric(options.training, problem_.encoding().task())),
-        checkpoint_(options.checkpoint, problem_, options.folds, options.training.seed, metric_),
-        validator_(problem_, {options.folds, 0, options.training.seed, thread_count(options.training.compute.threads)},
+        folds_(possible_folds(options.folds, problem_, result.notes)),
+        checkpoint_(options.checkpoint, problem_, folds_, options.training.seed, metric_),
+        validator_(problem_, {folds_, 0, options.training.seed, thread_count(options.training.compute.threads)},
                    metric_, checkpoint_, result.notes),
         rounds_(1 + (options.halving ? short_rounds(space.indices().size()) : 0)) {
     for (const std::uint64_t index : space.indices()) {
@@ -165,6 +175,7 @@ class Search {
     result_.is_optimistic =
         !entries_[0].trial.scores.empty() && (entries_.size() > 1 || folds_steer_training(entries_[0].settings));
     result_.metric = metric_;
+    result_.folds = folds_;
     for (Entry& entry : entries_) result_.trials.push_back(std::move(entry.trial));
     result_.seconds = {0, validator_.trainer().compile_seconds(), validator_.trainer().train_seconds()};
   }
@@ -175,6 +186,7 @@ class Search {
   Stopwatch clock_;
   Problem problem_;
   Metric metric_;
+  int folds_;
   Checkpoint checkpoint_;
   CrossValidator validator_;
   int rounds_;
@@ -218,7 +230,7 @@ TuneResult tune(const Table& table, const TuneOptions& options) {
   const Stopwatch clock;
   const mlp::Space space(options);
   check_compute(options.training.compute);
-  TuneResult result{.axes = space.axes(), .folds = options.folds};
+  TuneResult result{.axes = space.axes()};
   const cluster::Peers peers(options.cluster);
   TuneOptions own = options;
   own.training.compute = peers.share_of(options.training.compute);

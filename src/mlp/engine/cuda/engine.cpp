@@ -195,7 +195,7 @@ template std::unique_ptr<Engine> make_engine(const std::vector<Job<double>>&, co
 template <class Real>
 std::unique_ptr<Engine> make_gpu_engine(const std::vector<Job<Real>>& jobs, const GpuInfo& gpu) {
   return gpu::make_engine(jobs, gpu, [&](const Method& method) {
-    return gpu::possible_plans(method, gpu, sizeof(Real), jobs.size()).front();
+    return gpu::possible_plans(method, gpu, sizeof(Real), std::max(jobs.size(), method.nets_to_plan_for)).front();
   });
 }
 
