@@ -13,6 +13,7 @@
 #include "fit_report.hpp"
 #include "formula_flags.hpp"
 #include "interrupt.hpp"
+#include "posterior_flags.hpp"
 #include "progress_bar.hpp"
 #include "ranks.hpp"
 
@@ -49,6 +50,7 @@ struct FitJob {
   std::vector<std::string> shared;
   std::optional<double> huber_delta;
   ManyCurves many;
+  PosteriorFlags posterior;
   FitOptions options;
   ReadOptions reading;
   Console console;
@@ -68,7 +70,10 @@ struct FitJob {
     watched.on_progress = [&](const FitProgress& progress) {
       defer_interrupts();  // There is now a best point to show.
       if (progress.fraction == 1) bar.wipe();
-      if (progress.fraction > 0 && progress.fraction < 1 && bar.is_due(progress.seconds)) {
+      if (progress.is_sampling) {
+        if (bar.is_due(progress.seconds))
+          bar.draw(progress.fraction, progress.seconds, "sampling, in rounds until the chains agree");
+      } else if (progress.fraction > 0 && progress.fraction < 1 && bar.is_due(progress.seconds)) {
         bar.draw(progress.fraction, progress.seconds,
                  formatted("{:.1f}% swept  best cost {:.6g}", 100 * progress.fraction, progress.cost.value_or(NAN)));
       }
@@ -111,12 +116,16 @@ struct FitJob {
       for (const std::string& name : split(list, ',')) options.share.emplace_back(trim(name));
     }
     outputs.apply_to(options);
+    posterior.apply_to(options);
+    if (shard && options.posterior) throw OptionError("--posterior needs the whole fit. Drop --shard.");
     options.huber_delta = huber_delta.value_or(options.huber_delta);
     options.prune = !no_prune;
     options.checkpoint = checkpoint_path;
     options.cluster = cluster;
     if (many.is_wanted()) {
       if (!outputs.residuals_path.empty()) throw OptionError("--residuals is for a single curve.");
+      if (!outputs.draws_path.empty())
+        throw OptionError("--draws is for a single fit. Many curves keep only their summaries.");
       if (shard) throw OptionError("--shard is for a single curve.");
       return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, options, reading, sigmas}, console);
     }
@@ -176,6 +185,7 @@ Command fit_command() {
             job->flags.add_to(arguments, "response ~ model, after any definitions; @FILE reads it",
                               "A bound: name=lo:hi[:count][:log], name=0:inf, name=3, name=1,2,5, or just name [none]");
             add_fitting_flags(arguments, *job);
+            job->posterior.add_to(arguments, job->outputs.draws_path);
             job->many.add_flags(arguments);
             arguments.option("--share", "a,b", "These parameters have one value for all the curves [none]",
                              [job](const std::string& text) { job->shared.push_back(text); });

@@ -76,7 +76,8 @@ class ManyJob {
     request_.sigmas.apply_to(options, table);
     options.on_progress = [&](const FitProgress& progress) {
       defer_interrupts();  // There may now be fits worth saving.
-      if (bar.is_due(progress.seconds)) bar.draw(progress.fraction, progress.seconds, "fitting");
+      if (bar.is_due(progress.seconds))
+        bar.draw(progress.fraction, progress.seconds, progress.is_sampling ? "sampling" : "fitting");
       return !was_interrupted();
     };
     if (!many_.by.empty()) return fit_groups(table, many_.by, formula, request_.flags.axes, options);

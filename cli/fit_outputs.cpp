@@ -28,7 +28,8 @@ void FitOutputs::apply_to(FitOptions& options) const {
 
 void FitOutputs::check_files(const std::vector<std::string>& inputs, const std::string& checkpoint,
                              const Console& console) const {
-  const int to_output = int{fit_path == "-"} + int{residuals_path == "-"} + int{plot_path == "-"} + int{console.json};
+  const int to_output = int{fit_path == "-"} + int{residuals_path == "-"} + int{plot_path == "-"} +
+                        int{draws_path == "-"} + int{console.json};
   if (to_output > 1) throw OptionError("only one thing can go to standard output. Name a file in place of -.");
   const std::string ending = lower_case(std::filesystem::path(fit_path).extension().string());
   if (ending == ".csv" || ending == ".tsv" || ending == ".svg") {
@@ -37,7 +38,8 @@ void FitOutputs::check_files(const std::vector<std::string>& inputs, const std::
   if (ending != ".json") check_format(fit_path, "JSON");
   check_format(residuals_path, "CSV");
   check_format(plot_path, "SVG");
-  check_outputs({fit_path, residuals_path, plot_path, checkpoint}, inputs);
+  if (!lower_case(draws_path).ends_with(".npz")) check_format(draws_path, "CSV");
+  check_outputs({fit_path, residuals_path, plot_path, draws_path, checkpoint}, inputs);
 }
 
 int FitOutputs::deliver(FitResult result, const FitOptions& options, Console& console) const {
@@ -46,7 +48,7 @@ int FitOutputs::deliver(FitResult result, const FitOptions& options, Console& co
   // The report comes first, so that a full disk cannot take the result of a long sweep with it.
   if (console.json) {
     print_json(fit_json(result, options));
-  } else if (fit_path != "-" && residuals_path != "-" && plot_path != "-") {
+  } else if (fit_path != "-" && residuals_path != "-" && plot_path != "-" && draws_path != "-") {
     print(fit_summary(result, options));
   }
   // Only the JSON can stand in for a warning.
@@ -60,7 +62,11 @@ int FitOutputs::deliver(FitResult result, const FitOptions& options, Console& co
                 residuals_path.ends_with(".tsv") ? '\t' : ',');
   }
   if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, is_partial));
-  for (const std::string& path : {fit_path, residuals_path, plot_path}) {
+  const bool has_draws = result.posterior && result.posterior->draws > 0;
+  if (!draws_path.empty() && has_draws) write_draws(*result.posterior, draws_path);
+  if (!draws_path.empty() && !has_draws)
+    console.note("the chains made no draws, so " + draws_path + " was not written.");
+  for (const std::string& path : {fit_path, residuals_path, plot_path, has_draws ? draws_path : ""}) {
     if (!path.empty() && path != "-") console.note("wrote " + output_name(path, is_partial));
   }
   return is_partial ? interrupted_status : 0;

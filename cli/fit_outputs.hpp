@@ -9,6 +9,7 @@ struct FitOutputs {
   std::string fit_path;
   std::string residuals_path;
   std::string plot_path;
+  std::string draws_path;
   bool no_polish = false;
   bool profile = false;
   std::optional<double> confidence;

@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "posterior_report.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -185,7 +186,7 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
   for (const Minimum& rival : result.rivals)
     rivals.push_back({{"cost", rival.cost}, {"params", named(result, rival.values)}});
   const FitResult::Seconds& seconds = result.seconds;
-  return {
+  Json report{
       {"status", fitting::status_name(result.status)},
       {"partial", result.status == FitStatus::interrupted},
       {"cost", result.cost},
@@ -213,6 +214,15 @@ Json fit_json(const FitResult& result, const FitOptions& options) {
       {"device", result.device},
       {"seconds",
        {{"total", seconds.total}, {"compile", seconds.compile}, {"sweep", seconds.sweep}, {"polish", seconds.polish}}}};
+  if (const std::optional<Posterior>& posterior = result.posterior) {
+    report["posterior"] = posterior_json(posterior->values);
+    report["sampling"] = {{"status", name_of(posterior->status)},
+                          {"chains", posterior->chains},
+                          {"draws", posterior->draws},
+                          {"device", posterior->device}};
+    report["seconds"]["posterior"] = seconds.posterior;
+  }
+  return report;
 }
 
 std::string fit_summary(const FitResult& result, const FitOptions& options) {
@@ -221,7 +231,8 @@ std::string fit_summary(const FitResult& result, const FitOptions& options) {
   const std::string derived =
       result.derived.empty() ? "" : "\nDerived\n" + parameter_lines(result.derived, result, options);
   return headline(result) + parameter_lines(result.parameters, result, options) + derived +
-         measure_lines(result, options) + correlation_lines(result) + (shows_grid ? best_point_lines(result) : "");
+         measure_lines(result, options) + correlation_lines(result) + (shows_grid ? best_point_lines(result) : "") +
+         (result.posterior ? posterior_summary(*result.posterior, result.seconds.posterior) : "");
 }
 
 Json shard_json(const ShardResult& result, Shard shard, const std::string& path) {

@@ -10,6 +10,7 @@
 #include "fit/many/maps.hpp"
 #include "fit_report.hpp"
 #include "linalg/views.hpp"
+#include "posterior_report.hpp"
 
 namespace kernfit::cli {
 namespace {
@@ -39,6 +40,20 @@ std::array<double, 3> percentiles(const ConstView& map) {
   return {values[values.size() / 20], values[values.size() / 2], values[values.size() - 1 - values.size() / 20]};
 }
 
+// Each number is the median over the curves, unless they share the value.
+std::vector<PosteriorValue> typical_posterior(const FitMaps& maps) {
+  std::vector<PosteriorValue> values;
+  for (const FitMaps::PosteriorMaps& own : maps.posterior) {
+    const auto median = [](const ConstView& map) { return percentiles(map)[1]; };
+    const auto shared = std::ranges::find(maps.shared_posterior, own.name, &PosteriorValue::name);
+    values.push_back(shared != maps.shared_posterior.end()
+                         ? *shared
+                         : PosteriorValue{own.name, median(own.mean), median(own.sd), median(own.q05), median(own.q50),
+                                          median(own.q95), median(own.ess), median(own.rhat)});
+  }
+  return values;
+}
+
 }  // namespace
 
 Json maps_json(const FitMaps& maps, bool with_columns) {
@@ -63,6 +78,10 @@ Json maps_json(const FitMaps& maps, bool with_columns) {
       {"device", maps.device},
       {"notes", maps.notes},
       {"seconds", {{"total", maps.seconds.total}, {"compile", maps.seconds.compile}, {"fit", maps.seconds.fit}}}};
+  if (!maps.posterior.empty()) {
+    report["posterior"] = posterior_json(typical_posterior(maps));
+    report["seconds"]["posterior"] = maps.seconds.posterior;
+  }
   if (with_columns) report["columns"] = columns_json(maps_table(maps));
   return report;
 }
@@ -75,8 +94,8 @@ std::string maps_tally(const FitMaps& maps) {
   const bool may_need_digits = maps.cost.type == DType::float32 &&
                                (counts.contains(CurveStatus::undetermined) || counts.contains(CurveStatus::stalled));
   return formatted("{} curve{} in {:.3g} s on {} ({}): {}.{}", with_commas(curve_count(maps)),
-                   curve_count(maps) == 1 ? "" : "s", maps.seconds.fit, maps.device, precision_of(maps),
-                   parts.empty() ? "nothing to fit" : joined(parts, ", "),
+                   curve_count(maps) == 1 ? "" : "s", maps.seconds.fit + maps.seconds.posterior, maps.device,
+                   precision_of(maps), parts.empty() ? "nothing to fit" : joined(parts, ", "),
                    may_need_digits ? " --precision f64 may settle more." : "");
 }
 
@@ -99,6 +118,8 @@ std::string maps_summary(const FitMaps& maps) {
   }
   if (!maps.shared.empty()) text += "\nShared\n";
   for (const FittedParameter& own : maps.shared) text += "  " + shared_text(own) + '\n';
+  if (!maps.posterior.empty())
+    text += "\nPosterior, each number as its median over the curves\n" + posterior_table(typical_posterior(maps));
   return text;
 }
 

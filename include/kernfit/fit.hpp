@@ -13,6 +13,7 @@
 #include "kernfit/curve.hpp"
 #include "kernfit/device.hpp"
 #include "kernfit/grid.hpp"
+#include "kernfit/posterior.hpp"
 
 namespace kernfit {
 
@@ -27,6 +28,8 @@ struct FitProgress {
   double seconds = 0;
   /// The lowest seen in the sweep, to the screen's precision.
   std::optional<double> cost;
+  /// Then the fit is done, and the other members are of the posterior's present round, or of its curves.
+  bool is_sampling = false;
 };
 
 struct FitOptions {
@@ -73,6 +76,8 @@ struct FitOptions {
   std::vector<std::string> share;
   /// The column whose labels separate time courses. Each has its own states, convolutions and lookups.
   std::string series;
+  /// Asks for the posterior too.
+  std::optional<PosteriorOptions> posterior;
 };
 
 enum class FitStatus {
@@ -171,6 +176,7 @@ struct FitResult {
     double sweep = 0;
     /// The search and the polish.
     double polish = 0;
+    double posterior = 0;
   } seconds;
   /// The search's independent starts, and how many of them ended at the best minimum. 0 if there was no search.
   int starts = 0;
@@ -184,6 +190,8 @@ struct FitResult {
   double bic = 0;
   /// By response, the root mean square of the sigmas that the errors rest on. Empty for counts.
   std::vector<std::pair<std::string, double>> sigmas;
+  /// If it was asked for, and the fit was not interrupted.
+  std::optional<Posterior> posterior;
 };
 
 /// Throws OptionError or DeviceError for what no table could make right. `fit` makes the same check.
@@ -195,7 +203,7 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
 FitResult fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes = {},
               const FitOptions& options = {});
 
-/// The data, the fit, the residuals and any cost curves, as an SVG figure.
+/// The data, the fit, the residuals, and any cost curves and corner plot, as an SVG figure.
 void write_fit_plot(const FitResult& result, const std::filesystem::path& path);
 
 }  // namespace kernfit

@@ -26,6 +26,9 @@ enum class CurveStatus : std::uint8_t {
   interrupted = 10,
   /// Converged, but perhaps not to the best minimum: no two starts agreed, or the cost is far above the other curves'.
   uncertain = 11,
+  /// These two are as in `PosteriorStatus`. The fit has its values, and the posterior has no summary.
+  not_mixed = 12,
+  improper = 13,
 };
 
 std::string_view name_of(CurveStatus status);
@@ -74,6 +77,7 @@ struct FitMaps {
     /// Starting the device and compiling. A `StackFitter` does that once.
     double compile = 0;
     double fit = 0;
+    double posterior = 0;
   } seconds;
   std::shared_ptr<void> memory;
 
@@ -82,6 +86,22 @@ struct FitMaps {
   /// The free ones of `FitOptions::share`. They have maps too, of their one value.
   std::vector<FittedParameter> shared;
   FitStatus shared_status = FitStatus::converged;
+
+  /// As `PosteriorValue`, for each curve.
+  struct PosteriorMaps {
+    std::string name;
+    ConstView mean;
+    ConstView sd;
+    ConstView q05;
+    ConstView q50;
+    ConstView q95;
+    ConstView ess;
+    ConstView rhat;
+  };
+  /// With `FitOptions::posterior`, in the order of `Posterior::values`.
+  std::vector<PosteriorMaps> posterior;
+  /// Those of them that all the curves share.
+  std::vector<PosteriorValue> shared_posterior;
 };
 
 /// Fits stacks whose curves share their independent columns. Keep one for frame after frame. It serves one thread at a
@@ -106,8 +126,8 @@ class StackFitter {
 FitMaps fit_groups(const Table& table, const std::string& by, const Formula& formula,
                    const std::vector<Axis>& axes = {}, const FitOptions& options = {});
 
-/// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status`, `iterations`, and
-/// the derived values.
+/// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status`, `iterations`, the
+/// derived values, and any posterior's `mean_NAME` and the like.
 Table maps_table(const FitMaps& maps);
 /// The same arrays as a NumPy .npz file, whole or not at all.
 void write_maps(const FitMaps& maps, const std::filesystem::path& path);

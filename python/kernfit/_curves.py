@@ -14,6 +14,7 @@ from ._feedback import Progress, in_python_words, warn_of, watching
 from ._fit import Loss
 from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start, check_formula
+from ._posterior import STATISTICS, Priors, posterior_options, summaries_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,10 +39,14 @@ class CurveMaps:
     # One number each. They are among `params` too, with that number for every curve.
     shared: dict[str, float]
     shared_stderr: dict[str, float]
+    # By name, the maps "mean", "sd", "q05", "q50", "q95", "ess" and "rhat"; and those numbers for what is shared.
+    posterior: dict[str, dict[str, Any]]
+    shared_posterior: dict[str, dict[str, float]]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored none of these.
-        vars(self).update({name: {} for name in ("derived", "derived_stderr", "shared", "shared_stderr")} | state)
+        added = ("derived", "derived_stderr", "shared", "shared_stderr", "posterior", "shared_posterior")
+        vars(self).update({name: {} for name in added} | state)
 
     def __repr__(self) -> str:
         counts = np.bincount(np.asarray(to_host(self.status)).ravel())
@@ -67,6 +72,10 @@ def fit_curves(
     huber_delta: float = 1,
     share: str | Iterable[str] = (),
     polish: bool = True,
+    posterior: bool = False,
+    prior: Priors = None,
+    ess: int | None = None,
+    seed: int = 0,
     precision: Literal["auto", "f32", "f64"] = "auto",
     device: str = "auto",
     threads: int = 0,
@@ -78,7 +87,7 @@ def fit_curves(
     for `fit`, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over. The parameters in `share`
     have one value for all the curves.
     """
-    options = dict(locals(), start=as_start(start))
+    options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
     options["share"] = [name.strip() for name in share.split(",")] if isinstance(share, str) else list(share)
     if (curves is None) == (by is None) or (curves is None and mask is not None):
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
@@ -115,6 +124,8 @@ def fit_curves(
         derived_errors,
         {name: entry["value"] for name, entry in shared.items()},
         {name: math.nan if entry["stderr"] is None else entry["stderr"] for name, entry in shared.items()},
+        {name: {key: arrays[f"{key}_{name}"] for key in STATISTICS} for name in _with_prefix(arrays, "mean_")},
+        summaries_of(json.loads(maps.shared_posterior)),
     )
 
 

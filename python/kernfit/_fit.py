@@ -18,6 +18,7 @@ from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath
 from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start, check_formula
+from ._posterior import Priors, posterior_options, summaries_of
 from ._tables import as_dict
 
 Loss: TypeAlias = Literal["squares", "absolute", "huber", "poisson", "binomial", "cauchy"]
@@ -107,7 +108,11 @@ class Curve:
 
 
 class FitResult(Curve):
-    """A fit. `report` holds all that `kernfit fit --json` prints, and `residuals` a column of each kind by name."""
+    """A fit. `report` holds all that `kernfit fit --json` prints, and `residuals` a column of each kind by name.
+
+    After `posterior=True`, `posterior` has each value's mean, sd, q05, q50, q95, ess and rhat, and `draws` has its
+    draws by chain and draw, as ArviZ takes them. Otherwise both are empty.
+    """
 
     def __init__(self, fitted: _native.Fit, report: dict[str, Any], summary: str) -> None:
         super().__init__(fitted.curve, report["params"])
@@ -120,6 +125,13 @@ class FitResult(Curve):
         self.residuals = as_dict(fitted.residuals)
         self.warnings = in_python_words(report["warnings"])
         self.notes = in_python_words(report["notes"])
+        self.draws: dict[str, NDArray[np.float64]] = {
+            name: draws.reshape(report["sampling"]["chains"], -1) for name, draws in fitted.draws().items()
+        }
+
+    @property
+    def posterior(self) -> dict[str, dict[str, float]]:
+        return summaries_of(self.report.get("posterior", {}))
 
     def plot(self, path: FilePath | None = None) -> Figure:
         """The data, the fit and the residuals. With `path`, the SVG is also written there."""
@@ -136,6 +148,10 @@ class FitResult(Curve):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_drawing": self.plot()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 0.1 stored none.
+        vars(self).update({"draws": {}} | state)
 
     def __repr__(self) -> str:
         return "\n".join([self._summary.rstrip(), *self._remarks()])
@@ -185,6 +201,10 @@ def fit(
     confidence: float = 0.95,
     cost_curves: bool = False,
     checkpoint: FilePath | None = None,
+    posterior: bool = False,
+    prior: Priors = None,
+    ess: int | None = None,
+    seed: int = 0,
     precision: Literal["auto", "f32", "f64"] = "auto",
     device: str = "auto",
     threads: int = 0,
@@ -196,9 +216,10 @@ def fit(
     ends may be infinite, or a fixed number, or a list of values, or None to say only that it is a parameter.
     `sigma` is a column's name, its values, a number or an expression; or a dict of those, by response or by a column
     that the model reads; or the responses' covariance matrix. `cost_curves` adds the cost along each parameter to the
-    plot. `series` names the column that separates time courses. The other options are those of `kernfit fit`.
+    plot. `series` names the column that separates time courses. `prior` is a text such as "a ~ normal(1, 0.5)", a
+    list of those, or a dict by name. The other options are those of `kernfit fit`.
     """
-    options = dict(locals(), start=as_start(start))
+    options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
     check_formula(formula)
     table, _ = with_labels(data, _native.index_columns(formula) + ([series] if series else []), threads=threads)
     if np.ndim(sigma) == 2:

@@ -4,6 +4,7 @@
 #include "fit/problem/fit_options.hpp"
 #include "fit_report.hpp"
 #include "options.hpp"
+#include "posterior_report.hpp"
 
 namespace kernfit::python {
 namespace {
@@ -30,6 +31,13 @@ FitOptions fit_options(const nb::dict& given, Watch& watch) {
       .read("share", options.share)
       .read("series", options.series);
   if (covariance) options.covariance = to_vector(*covariance);
+  bool samples = false;
+  PosteriorOptions posterior;
+  keywords.read("posterior", samples)
+      .read("priors", posterior.priors)
+      .read("ess", posterior.ess)
+      .read("seed", posterior.seed);
+  if (samples) options.posterior = std::move(posterior);
   return options;
 }
 
@@ -71,6 +79,15 @@ std::vector<std::string> names_in(const std::vector<FitMaps::Parameter>& maps) {
   std::vector<std::string> names(maps.size());
   std::ranges::transform(maps, names.begin(), &FitMaps::Parameter::name);
   return names;
+}
+
+// Each value's, one chain after another.
+nb::dict draws_of(const FitResult& result) {
+  nb::dict draws;
+  for (std::size_t at = 0; result.posterior && result.posterior->draws > 0 && at < result.posterior->values.size();
+       ++at)
+    draws[result.posterior->values[at].name.c_str()] = to_numpy(result.posterior->values[at].draws);
+  return draws;
 }
 
 // By the names that a .npz of them would have.
@@ -126,6 +143,7 @@ void bind_fitting(nb::module_& module) {
   nb::class_<FitResult>(module, "Fit")
       .def_prop_ro("curve", [](const FitResult& result) { return result.curve; })
       .def_ro("residuals", &FitResult::residuals)
+      .def("draws", draws_of)
       .def("write_plot", write_fit_plot, Released());
 
   nb::class_<FitMaps>(module, "Maps")
@@ -134,11 +152,13 @@ void bind_fitting(nb::module_& module) {
       .def("arrays", arrays_of)
       .def_prop_ro("derived", [](const FitMaps& maps) { return names_in(maps.derived); })
       .def_prop_ro("shared", [](const FitMaps& maps) { return cli::json_text(cli::values_json(maps.shared, false)); })
+      .def_prop_ro("shared_posterior",
+                   [](const FitMaps& maps) { return cli::json_text(cli::posterior_json(maps.shared_posterior)); })
       .def("groups",
            [](const FitMaps& maps) { return maps.groups ? std::optional(Table{{*maps.groups}}) : std::nullopt; });
 
   std::vector<std::string> statuses;
-  for (int code = 0; code <= static_cast<int>(CurveStatus::uncertain); ++code)
+  for (int code = 0; code <= static_cast<int>(CurveStatus::improper); ++code)
     statuses.emplace_back(name_of(static_cast<CurveStatus>(code)));
   module.attr("curve_statuses") = statuses;
   module.def("fit", fit_curve, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());

@@ -8,6 +8,8 @@
 #include "core/text.hpp"
 #include "fit/infer/accuracy.hpp"
 #include "fit/infer/distributions.hpp"
+#include "fit/infer/posterior/setting.hpp"
+#include "fit/infer/posterior/single.hpp"
 #include "fit/infer/profile.hpp"
 #include "fit/many/blocks.hpp"
 #include "fit/problem/fit_options.hpp"
@@ -52,6 +54,8 @@ std::size_t first_row_not_finite(const Problem& problem, const Values& values, c
 Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axis>& axes, const FitOptions& options,
                const std::vector<Axis>& labelled)
     : table_(table),
+      axes_(axes),
+      labelled_(labelled),
       peers_(options.cluster),
       options_(with_compute(options, peers_.share_of(options.compute))),
       data_(table, formula, axes, options,
@@ -67,6 +71,8 @@ Fitter::Fitter(const Table& table, const Formula& formula, const std::vector<Axi
       space_.axes[at].name = indexed_name(space_.axes[at].name, block_labels()[at - blocks.place(slot, 0)]);
   }
   check_labels(formula, labelled);
+  if (options.posterior)
+    sampling::check_prior_names(space_.axes, sampling::noise_of(data_, problem_.has_sigma, options), options);
 }
 
 void Fitter::check_labels(const Formula& formula, const std::vector<Axis>& labelled) const {
@@ -138,12 +144,14 @@ FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<st
                       result_.parameters);
   }
   if (team_.has_stopped()) result_.status = FitStatus::interrupted;
+  result_.seconds.polish = clock.seconds() - found.compile_seconds;
+  if (options_.posterior && result_.status != FitStatus::interrupted)
+    sampling::add_posterior({table_, axes_, labelled_, options_, data_, assembly_, found}, result_);
   const bool is_column =
       knows_sigmas() && options_.sigmas.empty() && !options_.sigma.empty() && table_.find(options_.sigma) != nullptr;
   result_.residuals =
       take_residuals(data_, problem_, std::move(model), is_column ? options_.sigma : "sigma", team_.threads);
   result_.seconds.compile += found.compile_seconds;
-  result_.seconds.polish = clock.seconds() - found.compile_seconds;
   return std::move(result_);
 }
 

@@ -41,6 +41,8 @@ class Fitter {
   void add_intervals(const Solution& best, const Uncertainty& uncertainty, std::vector<DerivedValue>& derived);
 
   const Table& table_;
+  std::vector<Axis> axes_;
+  std::vector<Axis> labelled_;
   cluster::Peers peers_;
   // With this rank's share of the cores.
   FitOptions options_;

@@ -55,7 +55,13 @@ Tape::Tape(const Graph& graph, std::span<const NodeId> roots, std::size_t parame
 }
 
 TapeView Tape::view() const {
-  return {instructions.data(), static_cast<int>(instructions.size()), first_by_row, results.data(), parameters, slots};
+  return {instructions.data(),
+          static_cast<int>(instructions.size()),
+          first_by_row,
+          results.data(),
+          static_cast<int>(results.size()),
+          parameters,
+          slots};
 }
 
 double Tape::effort() const {

@@ -27,6 +27,7 @@ struct TapeView {
   // The instructions before this one are the same on every row.
   int first_by_row;
   const int* results;
+  int result_count;
   int parameters;
   int slots;
 };

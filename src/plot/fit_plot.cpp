@@ -10,6 +10,7 @@
 #include "fit/report/bands.hpp"
 #include "formula/syntax/syntax.hpp"
 #include "kernfit/fit.hpp"
+#include "plot/corner_plot.hpp"
 #include "plot/line_chart.hpp"
 #include "plot/trajectory.hpp"
 
@@ -204,8 +205,7 @@ class Panel {
     std::ranges::reverse_copy(paired(across, band.upper), std::back_inserter(edge));
     if (history != nullptr) chart.lines.push_back({"", peak_of(across, band.middle), Style::area});
     chart.lines.push_back({is_named ? "fit" : "", paired(across, band.middle), Style::line, colour, false});
-    if (!curve_.covariance.empty())
-      chart.lines.push_back({is_named ? "95% band" : "", edge, Style::area, colour, false});
+    if (curve_.has_bands()) chart.lines.push_back({is_named ? "95% band" : "", edge, Style::area, colour, false});
   }
 
   const FitResult& result_;
@@ -254,6 +254,11 @@ void write_fit_plot(const FitResult& result, const std::filesystem::path& path) 
   for (std::size_t response = 0; response < formula::Syntax::of(result.curve.formula()).responses.size(); ++response) {
     elements += Panel(result, response).draw_at(top);
     top += data_height + residual_height - 20;
+  }
+  if (result.posterior) {
+    const CornerPlot corner = draw_corner_plot(*result.posterior, top, figure_width);
+    elements += corner.elements;
+    top += corner.height;
   }
   const std::size_t across = costs.size() == 4 ? 2 : std::clamp<std::size_t>(costs.size(), 1, costs_per_row);
   const auto top_of = [&](std::size_t row) { return top + cost_height * static_cast<double>(row); };

@@ -15,6 +15,7 @@ namespace kernfit {
 namespace {
 
 using plot::Colour;
+using plot::image;
 
 constexpr int side = 300;
 constexpr int panel_width = side + 130;
@@ -60,20 +61,13 @@ struct Thinned {
   std::vector<double> values;
 };
 
-std::string image(plot::Point corner, plot::Point size, const std::vector<Colour>& pixels, std::size_t width) {
-  return formatted(
-      R"(<image x="{}" y="{}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>)"
-      "\n",
-      corner.x, corner.y, size.x, size.y, plot::png_url(pixels, width));
-}
-
 // With a key to the statuses that occur.
 std::string status_picture(const Thinned& thinned, plot::Point corner, plot::Point size) {
   constexpr std::array colours{
-      Colour{214, 234, 248}, Colour{0, 114, 178},  Colour{230, 159, 0}, Colour{213, 94, 0},  Colour{204, 121, 167},
-      Colour{0, 158, 115},   Colour{240, 228, 66}, Colour{0, 0, 0},     Colour{120, 70, 30}, grey,
-      Colour{110, 110, 110}, Colour{136, 34, 200}};
-  static_assert(colours.size() == static_cast<std::size_t>(CurveStatus::uncertain) + 1);
+      Colour{214, 234, 248}, Colour{0, 114, 178},  Colour{230, 159, 0},  Colour{213, 94, 0},  Colour{204, 121, 167},
+      Colour{0, 158, 115},   Colour{240, 228, 66}, Colour{0, 0, 0},      Colour{120, 70, 30}, grey,
+      Colour{110, 110, 110}, Colour{136, 34, 200}, Colour{86, 180, 233}, Colour{165, 15, 21}};
+  static_assert(colours.size() == static_cast<std::size_t>(CurveStatus::improper) + 1);
   std::vector<Colour> pixels(thinned.values.size());
   std::ranges::transform(thinned.values, pixels.begin(),
                          [&](double code) { return colours.at(static_cast<std::size_t>(code)); });
@@ -126,12 +120,16 @@ void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) {
 
   std::vector<Array> copies;
   auto named = fitting::many::named_maps(maps, copies);
-  // The iterations say nothing of the scene, and nor does a shared value.
+  // The iterations say nothing of the scene, and nor does a shared value. Of a posterior, its median and spread will
+  // do.
   std::erase_if(named, [&](const auto& own) {
-    const auto is_it = [&](const FittedParameter& shared) {
-      return own.first == "value_" + shared.name || own.first == "stderr_" + shared.name;
-    };
-    return own.first == "iterations" || std::ranges::any_of(maps.shared, is_it);
+    const std::size_t gap = own.first.find('_');
+    if (gap == std::string::npos) return own.first == "iterations";
+    const std::string name = own.first.substr(gap + 1);
+    return std::ranges::count(std::array{"value", "stderr", "q50", "sd"}, own.first.substr(0, gap)) == 0 ||
+           std::ranges::count(maps.shared, name, &FittedParameter::name) +
+                   std::ranges::count(maps.shared_posterior, name, &PosteriorValue::name) >
+               0;
   });
   std::string elements;
   for (int at = 0; at < std::ssize(named); ++at) {

@@ -4,6 +4,8 @@
 
 #include <new>
 
+#include "core/format.hpp"
+
 namespace kernfit::plot {
 namespace {
 
@@ -33,6 +35,13 @@ std::string png_url(const std::vector<Colour>& pixels, std::size_t width) {
   if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0) throw std::bad_alloc();
   file.resize(size);
   return "data:image/png;base64," + base64(file);
+}
+
+std::string image(Point corner, Point size, const std::vector<Colour>& pixels, std::size_t width) {
+  return formatted(
+      R"(<image x="{}" y="{}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>)"
+      "\n",
+      corner.x, corner.y, size.x, size.y, png_url(pixels, width));
 }
 
 }  // namespace kernfit::plot

@@ -5,6 +5,7 @@
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/infer/posterior/setting.hpp"
 #include "fit/many/one_by_one.hpp"
 #include "fit/many/options.hpp"
 #include "fit/many/runner.hpp"
@@ -122,6 +123,8 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
   data.is_for_many_curves = true;
   const Groups groups(table, by, data);
   Assembly assembly = assemble(data, all, options);
+  if (options.posterior)
+    sampling::check_prior_names(assembly.axes, sampling::noise_of(data, assembly.problem.has_sigma, options), options);
   const bool knows_sigmas = assembly.problem.is_pointwise() && !data.estimates_sigmas();
   require<OptionError>(
       knows_sigmas || (options.share.empty() && data.indices.empty()),

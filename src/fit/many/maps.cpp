@@ -83,6 +83,15 @@ std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps) {
   std::ranges::for_each(maps.parameters, add);
   named.insert(named.end(), {{"cost", maps.cost}, {"status", maps.status}, {"iterations", maps.iterations}});
   std::ranges::for_each(maps.derived, add);
+  for (const auto& [name, mean, sd, q05, q50, q95, ess, rhat] : maps.posterior) {
+    named.insert(named.end(), {{"mean_" + name, mean},
+                               {"sd_" + name, sd},
+                               {"q05_" + name, q05},
+                               {"q50_" + name, q50},
+                               {"q95_" + name, q95},
+                               {"ess_" + name, ess},
+                               {"rhat_" + name, rhat}});
+  }
   return named;
 }
 

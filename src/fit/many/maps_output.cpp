@@ -11,10 +11,10 @@ namespace kernfit {
 using namespace fitting::many;
 
 std::string_view name_of(CurveStatus status) {
-  constexpr std::array names{"converged",       "at_bound",     "undetermined",    "stalled",
-                             "iteration_limit", "not_polished", "too_few_samples", "bad_data",
-                             "not_finite",      "masked",       "interrupted",     "uncertain"};
-  static_assert(names.size() == static_cast<std::size_t>(fitting::batch::Verdict::uncertain) + 1);
+  constexpr std::array names{"converged",    "at_bound",        "undetermined", "stalled",    "iteration_limit",
+                             "not_polished", "too_few_samples", "bad_data",     "not_finite", "masked",
+                             "interrupted",  "uncertain",       "not_mixed",    "improper"};
+  static_assert(names.size() == static_cast<std::size_t>(fitting::batch::Verdict::improper) + 1);
   return names.at(static_cast<std::size_t>(status));
 }
 

@@ -2,7 +2,10 @@
 
 #include <numeric>
 
+#include "core/format.hpp"
 #include "core/stopwatch.hpp"
+#include "core/text.hpp"
+#include "fit/infer/posterior/maps.hpp"
 #include "fit/many/maps.hpp"
 #include "fit/solve/team.hpp"
 #include "kernfit/error.hpp"
@@ -44,6 +47,36 @@ batch::Verdict verdict_of(const FitResult& result) {
   return any([](const FittedParameter& own) { return own.at_bound; }) ? at_bound : converged;
 }
 
+// `posteriors` has each group's, without its draws.
+void add_posteriors(const std::vector<std::optional<Posterior>>& posteriors, batch::Verdict* verdicts, FitMaps& maps) {
+  const std::size_t count = posteriors.size();
+  std::vector<std::string> names;
+  for (const std::optional<Posterior>& own : posteriors) {
+    for (std::size_t at = 0; own && at < own->values.size(); ++at) {
+      if (std::ranges::count(names, own->values[at].name) == 0) names.push_back(own->values[at].name);
+    }
+  }
+  auto* const numbers = sampling::allocate_posterior_maps<double>(maps, names, {{static_cast<std::int64_t>(count)}});
+  std::fill_n(numbers, names.size() * sampling::maps_per_value * count, NAN);
+  std::size_t failures = 0;
+  for (std::size_t group = 0; group < count; ++group) {
+    const std::optional<Posterior>& own = posteriors[group];
+    if (!own) continue;
+    failures += own->status == PosteriorStatus::converged ? 0 : 1;
+    verdicts[group] =
+        static_cast<batch::Verdict>(sampling::status_after(static_cast<CurveStatus>(verdicts[group]), own->status));
+    for (const PosteriorValue& value : own->values) {
+      std::size_t column = (std::ranges::find(names, value.name) - names.begin()) * sampling::maps_per_value;
+      for (const double number : sampling::numbers_of(value)) numbers[column++ * count + group] = number;
+    }
+  }
+  if (failures > 0) {
+    maps.notes.push_back(
+        formatted("warning: the posterior of {} has no summary. A fit of one alone, with --where, says why.",
+                  count_of(failures, "group")));
+  }
+}
+
 }  // namespace
 
 FitMaps fit_one_by_one(const Table& table, const Dataset& data, const Assembly& assembly, const Formula& formula,
@@ -65,6 +98,8 @@ FitMaps fit_one_by_one(const Table& table, const Dataset& data, const Assembly& 
   if (!data.timeline) each.where.clear();
   each.on_progress = {};
   if (is_on_cpu) each.compute = {"cpu", 1};
+  if (each.posterior && !each.posterior->ess) each.posterior->ess = sampling::usual_ess_of_many;
+  std::vector<std::optional<Posterior>> posteriors(groups.size());
   std::atomic<std::size_t> done = 0;
   Team team(is_on_cpu ? thread_count(options.compute.threads) : 1, [&] {
     return !options.on_progress ||
@@ -83,6 +118,10 @@ FitMaps fit_one_by_one(const Table& table, const Dataset& data, const Assembly& 
         put(form.error_column(at), result.parameters[at].standard_error.value_or(NAN));
       }
       put(form.cost_column(), result.cost);
+      if (result.posterior) {
+        for (PosteriorValue& value : result.posterior->values) value.draws = std::vector<double>();
+        posteriors[group] = std::move(result.posterior);
+      }
     } catch (const TooFewRows&) {
       results.verdicts[group] = batch::Verdict::too_few_samples;
     } catch (const InputError&) {
@@ -91,6 +130,7 @@ FitMaps fit_one_by_one(const Table& table, const Dataset& data, const Assembly& 
     }
     ++done;
   });
+  if (options.posterior) add_posteriors(posteriors, results.verdicts, maps);
   maps.was_interrupted = done < groups.size();
   maps.seconds.fit = clock.seconds();
   return maps;

@@ -2,6 +2,7 @@
 
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
+#include "fit/infer/posterior/maps.hpp"
 #include "fit/many/precision.hpp"
 #include "fit/many/refit.hpp"
 #include "fit/many/shared_descent.hpp"
@@ -100,13 +101,17 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
   };
   if (place.gpu == on_host) {
     run_on_device(options_.compute, estimate(curves.count, tries_f32), notes, job);
-    return maps;
+  } else {
+    const std::string name = formatted("cuda:{}", place.gpu);
+    const std::string& asked = options_.compute.device;
+    require<OptionError>(asked == "auto" || asked == "cuda" || asked == name,
+                         "the stack is on {}, so it cannot be fitted on {}.", name, asked);
+    job(choose_device({name, options_.compute.threads}, {}));
   }
-  const std::string name = formatted("cuda:{}", place.gpu);
-  if (const std::string& asked = options_.compute.device; asked != "auto" && asked != "cuda" && asked != name) {
-    throw OptionError(formatted("the stack is on {}, so it cannot be fitted on {}.", name, asked));
+  if (options_.posterior && !maps.was_interrupted) {
+    const Assembly fitted{plan_.problem(), space_.axes, {}, derived_names_};
+    sampling::add_posterior_maps({fitted, plan_.groups(), curves, place, options_}, maps, notes);
   }
-  job(choose_device({name, options_.compute.threads}, {}));
   return maps;
 }
 

@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/infer/posterior/setting.hpp"
 #include "fit/many/options.hpp"
 #include "fit/many/runner.hpp"
 #include "fit/problem/fit_options.hpp"
@@ -187,6 +188,9 @@ class StackJob {
     }
     const bool knows_sigma = is_for_counts(options_.loss) || assembly_.problem.has_sigma;
     if (options_.relative_sigma && !knows_sigma && !stack.sigma) throw OptionError("--relative-sigma needs --sigma.");
+    if (options_.posterior)
+      sampling::check_prior_names(assembly_.axes, {sampling::single_noise(knows_sigma || stack.sigma, options_)},
+                                  options_);
     if (!stack.sigma) return;
     if (knows_sigma)
       throw OptionError("a stack of sigmas does not go with a loss for counts, or with a column of them.");

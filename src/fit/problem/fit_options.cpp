@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/require.hpp"
 #include "core/text.hpp"
+#include "fit/infer/posterior/priors.hpp"
 #include "fit/problem/problem.hpp"
 #include "fit/report/curve_data.hpp"
 #include "formula/syntax/binding.hpp"
@@ -159,6 +160,7 @@ void check_options(const Formula& formula, const std::vector<Axis>& axes, const 
   require<OptionError>(options.share.empty(),
                        "--share needs --by or --curves. In a single fit, index the other parameters, as in a[run].");
   require<OptionError>(options.polish || !options.profile, "--profile needs the polish. Drop --no-polish.");
+  fitting::sampling::check_posterior_options(options);
   fitting::check_confidence(options.confidence);
   check_compute(options.compute);
 }

@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "fit/infer/posterior/priors.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/sigmas.hpp"
 #include "formula/syntax/binding.hpp"
@@ -170,6 +171,7 @@ std::vector<Axis> find_parameters(const Table& table, const Formula& formula, co
   require<OptionError>(
       !all.empty(),
       "there is nothing to fit: every name in the model is a column. To fit one all the same, name it with --param.");
+  sampling::Priors(options).narrow(all);
   check_axes_with(all, options);
   return all;
 }

@@ -57,6 +57,8 @@ struct Problem {
   NodeId screened = formula::no_node;
   // Values of the parameters alone, to be reported.
   std::vector<NodeId> derived;
+  // What a sampler's plan works out on each row after the model. A sample of the rows lacks it.
+  std::vector<NodeId> beside_model;
 
   // Null if each row stands alone. Otherwise the graph also has its exports as signals, and the last column has each
   // row's point in it. Then only a Model or a Plan can evaluate the model.

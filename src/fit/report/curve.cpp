@@ -41,7 +41,7 @@ void note_gaps(const CurveData& curve, const std::string& whose, const std::stri
   std::size_t unbounded = 0;
   for (std::size_t row = 0; row < band.middle.size(); ++row)
     unbounded += !std::isnan(band.middle[row]) && std::isnan(band.lower[row]) ? 1 : 0;
-  if (unbounded > 0 && !curve.covariance.empty()) {
+  if (unbounded > 0 && curve.has_bands()) {
     notes.push_back(formatted("no band{} for {}: {}the fitted data does not determine the prediction there.", whose,
                               count_of(unbounded, "row"), doubt));
   }
@@ -126,7 +126,7 @@ Table Curve::predict(const Table& table, const CurveOptions& options) const {
       evaluate_bands(*data_, table, level, options.interval ? BandOf::measurement : BandOf::curve, &predictions.notes);
   if (!data_->series.empty() && table.find(data_->series) == nullptr)
     predictions.notes.push_back("there is no column " + in_quotes(data_->series) + ", so all the rows are one series.");
-  if (data_->covariance.empty()) predictions.notes.emplace_back("the fit has no standard errors, so there is no band.");
+  if (!data_->has_bands()) predictions.notes.emplace_back("the fit has no standard errors, so there is no band.");
   if (data_->status != "converged")
     predictions.notes.push_back("the fit's status was " + in_quotes(data_->status) + ".");
   std::string doubt;

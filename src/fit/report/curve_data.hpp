@@ -45,6 +45,14 @@ struct CurveData {
     std::vector<double> percentiles;
   } noise;
 
+  // From a posterior, if its chains converged. A list is empty for a value that does not vary.
+  struct Draws {
+    std::size_t count = 0;
+    // For each name, and as `Noise::scatters` for each response, where an empty list stands for 1.
+    std::vector<std::vector<double>> parameters;
+    std::vector<std::vector<double>> scatters;
+  } draws;
+
   // What a comparison needs.
   struct Measures {
     // Of the responses' values in any order, and of the sigmas that were given. Empty if none of this is known.
@@ -64,6 +72,8 @@ struct CurveData {
   std::string status;
   double cost = 0;
   std::size_t rows = 0;
+
+  bool has_bands() const { return !covariance.empty() || draws.count > 0; }
 
   Curve into_curve() && { return Curve(std::make_shared<const CurveData>(std::move(*this))); }
   static const CurveData& of(const Curve& curve) { return *curve.data_; }

@@ -95,6 +95,23 @@ void read_further_fields(const Json& file, CurveData& curve) {
                     number_or(measures, "bic", NAN)};
 }
 
+void read_draws(const Json& file, CurveData& curve) {
+  const Json draws = field<Json>(file, "draws");
+  const auto by_name = field<std::map<std::string, Numbers>>(draws, "params");
+  curve.draws = {field<std::size_t>(draws, "count"), {}, field<std::vector<Numbers>>(draws, "scatters")};
+  for (const std::string& name : curve.names)
+    curve.draws.parameters.push_back(by_name.contains(name) ? by_name.at(name) : Numbers());
+  std::size_t longest = 0;
+  const auto is_whole = [&](const Numbers& list) {
+    longest = std::max(longest, list.size());
+    return list.empty() || list.size() == curve.draws.count;
+  };
+  require<InputError>(std::ranges::all_of(curve.draws.parameters, is_whole) &&
+                          std::ranges::all_of(curve.draws.scatters, is_whole) && longest > 1 &&
+                          curve.draws.scatters.size() == formula::Syntax::of(curve.formula).responses.size(),
+                      "it is damaged: its draws do not match its parameters.");
+}
+
 // By predicting no rows.
 void check_is_usable(const CurveData& curve) try {
   const formula::Syntax& syntax = formula::Syntax::of(curve.formula);
@@ -123,6 +140,7 @@ CurveData read_fields(const Json& file, int version) {
   curve.cost = number_or(file, "cost", NAN);
   curve.rows = field<std::size_t>(file, "rows");
   if (version > 1) read_further_fields(file, curve);
+  if (file.contains("draws")) read_draws(file, curve);
   check_is_usable(curve);
   return curve;
 }
@@ -186,6 +204,12 @@ std::string encode_curve(const CurveData& curve) {
                       {"nll", measures.nll},
                       {"aicc", measures.aicc},
                       {"bic", measures.bic}};
+  if (curve.draws.count > 0) {
+    file["draws"] = {{"count", curve.draws.count}, {"params", Json::object()}, {"scatters", curve.draws.scatters}};
+    for (std::size_t at = 0; at < curve.names.size(); ++at) {
+      if (!curve.draws.parameters[at].empty()) file["draws"]["params"][curve.names[at]] = curve.draws.parameters[at];
+    }
+  }
   return file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -23,8 +23,7 @@ class NoiseFitter {
   Minima search(const std::vector<Axis>& axes, const PointwiseSearch& search_pointwise) {
     constexpr int most_turns = 4;
     constexpr std::size_t most_polished = 4;
-    std::vector<Axis> held = axes;
-    for (const int slot : sigma_slots_) held[slot] = {.name = axes[slot].name, .values = {1}};
+    const std::vector<Axis> held = without_sigma_parameters(problem_, axes);
     Minima best;
     double best_score = INFINITY;
     std::vector<double> best_sigmas = problem_.sigma();
@@ -183,6 +182,14 @@ class NoiseFitter {
 };
 
 }  // namespace
+
+std::vector<Axis> without_sigma_parameters(const Problem& problem, std::vector<Axis> axes) {
+  const std::vector<int> in_model = problem.parameters_under(problem.model);
+  for (int slot = 0; slot < std::ssize(axes); ++slot) {
+    if (std::ranges::count(in_model, slot) == 0) axes[slot] = {.name = axes[slot].name, .values = {1}};
+  }
+  return axes;
+}
 
 Minima find_minima_with_noise(const Dataset& data, Problem& problem, const std::vector<Axis>& axes, const Space& space,
                               Team& team, const PointwiseSearch& search) {

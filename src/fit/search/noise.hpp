@@ -9,6 +9,9 @@
 
 namespace kernfit::fitting {
 
+// Holds the parameters that are in the sigmas alone, which a pointwise problem never reads.
+std::vector<Axis> without_sigma_parameters(const Problem& problem, std::vector<Axis> axes);
+
 using PointwiseSearch = std::function<Minima(const Problem&, const std::vector<Axis>&)>;
 
 // `axes` are for the graph's parameters. Both leave the problem's column of sigmas as it is at the best solution.

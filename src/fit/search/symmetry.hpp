@@ -19,9 +19,6 @@ class Symmetries {
   // The first parameters of two terms that could change places here, within the bounds.
   std::optional<std::pair<int, int>> exchangeable(const Values& values) const;
 
- private:
-  friend class SymmetryFinder;
-
   // value → factor × value + shift.
   struct Change {
     int parameter;
@@ -33,6 +30,8 @@ class Symmetries {
   struct Flip {
     int key;
     std::vector<Change> changes;
+    // The linear parameters whose signs then change.
+    std::vector<int> linear;
   };
   // The frequency, or 1 over it, may grow by `step` if the phase grows by `phase_step`.
   struct Alias {
@@ -74,6 +73,14 @@ class Symmetries {
     std::vector<std::vector<int>> terms;
     Follower follower;
   };
+
+  const std::vector<Alias>& aliases() const { return aliases_; }
+  const std::vector<Flip>& flips() const { return flips_; }
+  const std::vector<Exchange>& exchanges() const { return exchanges_; }
+  const std::vector<Cycle>& cycles() const { return cycles_; }
+
+ private:
+  friend class SymmetryFinder;
 
   static void swap(Values& values, const std::vector<int>& first, const std::vector<int>& second,
                    const Follower& follower);

@@ -116,13 +116,19 @@ NodeId Plan::copy_in_order(NodeId value, formula::Graph& graph) const {
 }
 
 formula::Tape Plan::lower_model(std::size_t which, int unknowns, bool is_scale) const {
-  if (programs_.empty()) return lower({&problem_.model, 1}, unknowns, is_scale);
+  std::vector<NodeId> values = problem_.beside_model;
+  values.insert(values.begin(), problem_.model);
+  if (programs_.empty()) return lower(values, unknowns, is_scale);
   std::vector<int> inputs(unknowns);
   std::iota(inputs.begin(), inputs.end(), 0);
   formula::Graph graph;
-  const NodeId model = copy_in_order(problem_.model, graph);
-  const std::vector<NodeId> roots = programs_[which]->with_slopes(
-      graph, model, inputs, order_, static_cast<int>(order_.size() + problem_.columns.size()));
+  std::vector<NodeId> roots;
+  for (const NodeId value : values) {
+    const NodeId own = copy_in_order(value, graph);
+    std::ranges::copy(programs_[which]->with_slopes(graph, own, inputs, order_,
+                                                    static_cast<int>(order_.size() + problem_.columns.size())),
+                      std::back_inserter(roots));
+  }
   return {graph, roots, order_.size()};
 }
 
@@ -188,6 +194,8 @@ std::size_t Plan::longest_curve() const {
     longest = std::max<std::size_t>(longest, groups_[end] - groups_[end - 1]);
   return longest;
 }
+
+double Plan::cost_effort() const { return effort_of(std::array{Round{.draws = 1}}) - effort_of(std::array{Round{}}); }
 
 double Plan::descent_effort() const { return effort_of(std::array{Round{.steps = 8}}); }
 

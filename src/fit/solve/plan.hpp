@@ -65,6 +65,7 @@ class Plan {
   double series_per_curve() const { return timeline_share_ * static_cast<double>(problem_.dynamics->series); }
   std::size_t longest_curve() const;
   // Rough times for one curve, in additions.
+  double cost_effort() const;
   double descent_effort() const;
   // Of an integration, with the slopes. It is 1 without states.
   double step_effort() const { return form_.is_integrated ? programs_[1]->step_effort() : 1; }

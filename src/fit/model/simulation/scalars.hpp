@@ -16,6 +16,11 @@ struct batch::Lanes<double> {
   static bool any(bool test) { return test; }
   static double abs(double x) { return std::abs(x); }
   static double sqrt(double x) { return std::sqrt(x); }
+  static double log(double x) { return std::log(x); }
+  static double exp(double x) { return std::exp(x); }
+  static double sin(double x) { return std::sin(x); }
+  static double cos(double x) { return std::cos(x); }
+  static double reciprocal(double x) { return 1 / x; }
   static const double* rows(const double* table, double number, int pitch) {
     return table + static_cast<long long>(number) * pitch;
   }

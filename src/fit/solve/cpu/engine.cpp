@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/aligned_array.hpp"
-#include "fit/solve/cpu/kernels.hpp"
+#include "fit/solve/cpu/host_task.hpp"
 
 namespace kernfit::fitting::batch {
 namespace cpu {
@@ -16,27 +16,13 @@ class CpuEngine final : public Engine<Real>, Batch {
   CpuEngine(const Plan& plan, int threads)
       : plan_(plan),
         threads_(threads),
-        columns_(plan.columns<Real>()),
         start_(plan.start().begin(), plan.start().end()),
-        task_(plan.task<Real>()),
-        program_{plan.form(),
-                 static_cast<int>(plan.problem().columns.size()),
-                 {plan.shapes().view(), plan.slopes().view(), plan.all_slopes().view(), plan.derived().view()},
-                 plan.longest_curve(),
-                 nullptr},
+        data_(plan),
         kernels_(dispatch_isa(chosen_isa(), []<Isa chosen>() { return kernels_for<Real, chosen>(); })),
-        workers_(threads) {
-    task_.columns = columns_.data();
-    if (!plan.groups().empty()) task_.starts = plan.groups().data();
-    if (plan.programs().empty()) return;
-    simulated_slots_ = plan.simulated_slots();
-    for (const simulation::Program* program : plan.programs())
-      codes_.emplace_back(program->code()).sources = simulated_slots_.data();
-    program_.codes = codes_.data();
-  }
+        workers_(threads) {}
 
   Batch& hold(const Curves& curves) override {
-    chunk_ = fetch(curves, {0, curves.count}, held_);
+    chunk_ = data_.fetch(curves, {0, curves.count}, held_);
     return *this;
   }
 
@@ -50,7 +36,7 @@ class CpuEngine final : public Engine<Real>, Batch {
     std::size_t done = 0;
     while (done < curves.count && may_go_on(done)) {
       const IndexRange range{done, done + std::min(curves.count - done, chunk)};
-      if (search) chunk_ = fetch(curves, range, held_);
+      if (search) chunk_ = data_.fetch(curves, range, held_);
       if (search && !search(*this, range, starts_)) break;
       const u32 pitch = search ? plan_.form().parameters : 0;
       const Mark* const marks = search ? starts_.marks.data() : curves.marks == nullptr ? nullptr : curves.marks + done;
@@ -64,7 +50,8 @@ class CpuEngine final : public Engine<Real>, Batch {
                                     curves.pass,
                                     {pooled.data()},
                                     results.from(done + own.begin)};
-        kernels_.finish(program_, task_, fetch(curves, {done + own.begin, done + own.end}, worker.samples), call,
+        kernels_.finish(data_.program, data_.task,
+                        data_.fetch(curves, {done + own.begin, done + own.end}, worker.samples), call,
                         worker.scratch.data());
       });
       done = range.end;
@@ -78,23 +65,20 @@ class CpuEngine final : public Engine<Real>, Batch {
   }
 
  private:
-  struct Samples {
-    std::vector<Real> responses;
-    std::vector<Real> sigmas;
-  };
+  using Samples = typename HostTask<Real>::Samples;
   struct Worker {
     AlignedArray<Real> scratch;
     Samples samples;
   };
 
   std::vector<double> responses(u32 first, u32 count) override {
-    return {chunk_.responses + first * task_.rows, chunk_.responses + (first + count) * task_.rows};
+    return {chunk_.responses + first * data_.task.rows, chunk_.responses + (first + count) * data_.task.rows};
   }
 
   void set_pools(const Pools& pools) override {
     points_.assign(pools.points.begin(), pools.points.end());
     call_ = {.pools = points_.data(), .pool_size = pools.size, .is_in_order = pools.is_in_order};
-    search_task_ = with_pools(task_, plan_, pools);
+    search_task_ = with_pools(data_.task, plan_, pools);
   }
 
   void search(std::span<const Round> rounds, std::span<const Job> jobs, bool resumes, Findings& findings) override {
@@ -107,7 +91,7 @@ class CpuEngine final : public Engine<Real>, Batch {
       call.jobs = &jobs[own.begin];
       call.job_count = static_cast<u32>(own.end - own.begin);
       call.findings = &findings[own.begin].cost;
-      kernels_.search(program_, search_task_, chunk_, call, worker.scratch.data());
+      kernels_.search(data_.program, search_task_, chunk_, call, worker.scratch.data());
     });
   }
 
@@ -119,33 +103,16 @@ class CpuEngine final : public Engine<Real>, Batch {
   template <class Work>
   void in_pieces(std::size_t count, std::size_t piece, const Work& work) {
     parallel_for(threads_, divide_up(count, piece), [&](std::size_t index, int rank) {
-      workers_[rank].scratch.resize(kernels_.scratch_size(program_));
+      workers_[rank].scratch.resize(kernels_.scratch_size(data_.program));
       const FlushSubnormals flush;
       work(IndexRange{index * piece, std::min(count, (index + 1) * piece)}, workers_[rank]);
     });
   }
 
-  Chunk<Real> fetch(const Curves& curves, IndexRange range, Samples& room) const {
-    const auto bring = [&](const StackReader* stack, std::vector<Real>& numbers) -> const Real* {
-      if (stack == nullptr) return nullptr;
-      if (const Real* in_place = stack->in_place<Real>(range.begin); in_place != nullptr && curves.picks == nullptr)
-        return in_place;
-      numbers.resize((range.end - range.begin) * program_.longest_curve);
-      read_curves(curves, *stack, range, numbers.data());
-      return numbers.data();
-    };
-    return {range.begin, static_cast<u32>(range.end - range.begin), bring(curves.responses, room.responses),
-            bring(curves.sigmas, room.sigmas)};
-  }
-
   const Plan& plan_;
   int threads_;
-  std::vector<Real> columns_;
   std::vector<Real> start_;
-  Task<Real> task_;
-  Program program_;
-  std::vector<int> simulated_slots_;
-  std::vector<simulation::Code> codes_;
+  HostTask<Real> data_;
   Kernels<Real> kernels_;
   std::vector<Worker> workers_;
 

@@ -22,6 +22,14 @@ struct Lanes<xsimd::batch<T, Arch>> {
   KERNFIT_INLINE static Value reciprocal(Value x) { return of(1) / x; }
   // Only ever of a positive number, or of one that is not finite.
   KERNFIT_INLINE static Value log(Value x) { return xsimd::log(x); }
+  KERNFIT_INLINE static Value exp(Value x) { return formula::KERNFIT_ISA::exponential<T>(x); }
+  // Only of small angles.
+  KERNFIT_INLINE static Value sin(Value x) {
+    return formula::KERNFIT_ISA::apply_to_plain<formula::Op::sin, T>(x, x, x);
+  }
+  KERNFIT_INLINE static Value cos(Value x) {
+    return formula::KERNFIT_ISA::apply_to_plain<formula::Op::cos, T>(x, x, x);
+  }
   template <class Function, class... Values>
   KERNFIT_INLINE static Value each(const Function& function, Values... values) {
     Value results(T{0});

@@ -108,12 +108,37 @@ class Pack {
     return sum;
   }
 
+  // Calls `visit(results, response, weight, is_present)`. `Tape` is 0 for the shapes, and 2 for all the slopes.
+  template <int Tape, class Visit>
+  KERNFIT_INLINE void for_each_sample(const Value* values, const Visit& visit) {
+    Interpreter& tape = Tape == 0 ? shapes_ : all_slopes_;
+    const int wanted = program_.tapes[Tape].result_count;
+    formula::Tile<Value> tiles[most_outputs * (Tape == 0 ? 1 : capacity + 1)];
+    start(tape, values);
+    for (std::size_t first = 0; first < samples_; first += tile_samples) {
+      const auto count = static_cast<int>(lesser<std::size_t>(tile_samples, samples_ - first));
+      const auto column = columns_at(first, count);
+      tape.run(column, count);
+      for (int at = 0; at < wanted; ++at) tiles[at] = tape.result(at, column);
+      for (int i = 0; i < count; ++i)
+        visit(Results{tiles, i}, responses()[first + i], tile_weights_[i], tile_weights_[i] > L::of(0));
+    }
+  }
+  KERNFIT_INLINE static Value total(Value part) { return part; }
+
   Corner<Value> corner{L::of(0), false};
   typename L::Mask is_skipped = never<Value>();
   simulation::Thrift thrift{};
   Value steps = L::of(0);
 
  private:
+  struct Results {
+    const formula::Tile<Value>* tiles;
+    int sample;
+
+    KERNFIT_INLINE Value operator[](int number) const { return tiles[number][sample]; }
+  };
+
   // First come tiles for the pulls, the curvatures, a weighted slope and each slope, and then each tape's memory.
   static std::size_t vectors_before(const Program& program, int tape) {
     std::size_t vectors = (program.form.free + program.form.shared + 4UL) * tile_samples;

@@ -6,6 +6,7 @@
 namespace kernfit::fitting::batch::gpu {
 
 constexpr int block_threads = 64;
+constexpr int gather_threads = 256;
 
 // What plain convolutions keep of a series.
 struct History {
@@ -16,7 +17,7 @@ struct History {
   u64 size;
 };
 
-// `Call` is a SearchCall or a FinishCall.
+// `Call` is a SearchCall, a FinishCall, or the sampler's work.
 template <class Real, class Call>
 struct KernelArguments {
   Task<Real> task;

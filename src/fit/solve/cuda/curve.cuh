@@ -78,6 +78,25 @@ class Curve {
     KERNFIT_EACH(number, form().derived) visit(number, out[number * width], out + number * width + 1);
   }
 
+  // Calls `visit(results, response, weight, true)` for this lane's share of the samples that are not missing.
+  template <int Tape, class Visit>
+  __device__ __forceinline__ void for_each_sample(const Value* values, const Visit& visit) const {
+    constexpr int results = most_outputs * (Tape == 0 ? 1 : 1 + form().free + form().shared);
+    const auto take = [&](const Value* out, Value response, Value weight) { visit(out, response, weight, true); };
+    if constexpr (Model::is_simulated) {
+      simulate<Tape, results - 1>(values, take);
+    } else {
+      const auto add = [&](u64 sample, Value response, Value weight) {
+        Value out[results];
+        evaluate<Tape>(values, row(sample), out);
+        take(out, response, weight);
+      };
+      is_whole_&& Tape == 0 ? for_each_of_whole(add) : for_each_present(add);
+    }
+  }
+  // Over the lanes that share out the samples.
+  __device__ static Value total(Value part) { return Samplers::sum(part); }
+
   Corner<Value> corner{};
   bool is_skipped = false;
   simulation::Thrift thrift{};
@@ -86,7 +105,6 @@ class Curve {
  private:
   using Samplers = LaneGroup<Model::is_simulated ? 1 : Model::lanes>;
 
-  __device__ static Value total(Value part) { return Samplers::sum(part); }
   __device__ auto row(u64 sample) const {
     return [this, sample](int column) { return __ldg(columns_ + column * task_.rows + sample); };
   }

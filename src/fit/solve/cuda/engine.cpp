@@ -5,10 +5,8 @@
 #include <array>
 #include <optional>
 
-#include "core/dtype.hpp"
-#include "fit/solve/cuda/arguments.hpp"
+#include "fit/solve/cuda/device_task.hpp"
 #include "fit/solve/cuda/program.hpp"
-#include "runtime/cuda/mirror.hpp"
 
 namespace kernfit::fitting::batch {
 namespace gpu {
@@ -16,15 +14,10 @@ namespace {
 
 using cuda::Mirror;
 
-struct Channel {
-  cuda::Stream stream;
-  Mirror picks;
-  Mirror responses;
-  Mirror sigmas;
+struct Channel : CurveChannel {
   Mirror starts;
   Mirror marks;
   Mirror results;
-  Mirror history;
   // The curves that it is working on.
   IndexRange curves;
 };
@@ -36,10 +29,9 @@ class CudaEngine final : public Engine<Real>, Batch {
       : plan_(plan),
         gpu_(gpu.index),
         threads_(threads),
-        samples_(plan.groups().empty() ? plan.problem().rows() : 0),
         columns_(plan.form().columns()),
         layout_(plan, sigmas, sizeof(Real)),
-        task_(plan.task<Real>()) {
+        data_(plan, channels_[0].stream, threads) {
     // A single fit is finished on the host.
     const std::array is_needed{plan.start().empty(), plan.is_finished_by_batch()};
     std::array<std::string, 2> cubins;
@@ -50,15 +42,9 @@ class CudaEngine final : public Engine<Real>, Batch {
     const cuda::Launch launch{1, block_threads, layout_.shared_bytes};
     if (is_needed[0]) search_ = modules_.emplace_back(cubins[0]).kernel("search", launch);
     if (is_needed[1]) finish_ = modules_.emplace_back(cubins[1]).kernel("finish", launch);
-    gather_ = modules_[0].kernel("gather", {.threads = gather_threads});
+    data_.gather = modules_[0].kernel("gather", {.threads = gather_threads});
     scatter_ = modules_[0].kernel("scatter", {.threads = gather_threads});
-    task_.columns = keep(plan.columns<Real>());
-    task_.starts = keep(plan.groups());
-    if (const auto& dynamics = plan.problem().dynamics) {
-      task_.conditions.numbers = keep(dynamics->numbers);
-      history_ = {nullptr, dynamics->longest_series, plan.programs().back()->code().history_size};
-    }
-    start_ = keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
+    start_ = data_.keep(std::vector<Real>(plan.start().begin(), plan.start().end()));
   }
 
   Batch& hold(const Curves& curves) override {
@@ -111,12 +97,10 @@ class CudaEngine final : public Engine<Real>, Batch {
   }
 
  private:
-  static constexpr int gather_threads = 256;
-
   std::vector<double> responses(u32 first, u32 count) override {
     const cuda::DeviceScope scope(gpu_);
-    std::vector<Real> own(count * samples_);
-    holder_->stream.copy(own.data(), chunk_.responses + first * samples_, own.size() * sizeof(Real));
+    std::vector<Real> own(count * data_.samples);
+    holder_->stream.copy(own.data(), chunk_.responses + first * data_.samples, own.size() * sizeof(Real));
     holder_->stream.wait();
     return {own.begin(), own.end()};
   }
@@ -127,7 +111,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     call_ = {.pools = points_.upload<Real>(holder_->stream, points),
              .pool_size = pools.size,
              .is_in_order = pools.is_in_order};
-    search_task_ = with_pools(task_, plan_, pools);
+    search_task_ = with_pools(data_.task, plan_, pools);
     holder_->stream.wait();
   }
 
@@ -138,8 +122,8 @@ class CudaEngine final : public Engine<Real>, Batch {
     const cuda::Stream& stream = holder_->stream;
     const std::span<double> numbers = findings.numbers();
     const auto copy = [&](const double* from, double* to) {
-      in_parallel(numbers.size(), sizeof(double),
-                  [&](IndexRange own) { std::copy(from + own.begin, from + own.end, to + own.begin); });
+      data_.in_parallel(numbers.size(), sizeof(double),
+                        [&](IndexRange own) { std::copy(from + own.begin, from + own.end, to + own.begin); });
     };
     findings_.reserve(stream, numbers.size_bytes());
     if (resumes) {
@@ -158,32 +142,10 @@ class CudaEngine final : public Engine<Real>, Batch {
     copy(findings_.host<double>(), numbers.data());
   }
 
-  template <class T>
-  const T* keep(const std::vector<T>& items) {
-    if (items.empty()) return nullptr;
-    const cuda::Stream& stream = channels_[0].stream;
-    const T* const kept = cuda::as<T>(owned_.emplace_back(stream.upload<T>(items)));
-    stream.wait();
-    return kept;
-  }
-
   template <class Call>
   void launch(Channel& channel, cuda::Kernel kernel, std::size_t items, const Task<Real>& task,
               const Call& call) const {
-    constexpr std::size_t most_history_bytes = 256 << 20;
-    const std::size_t per_block = block_threads / layout_.lanes;
-    const std::size_t block_bytes = per_block * history_.size * sizeof(double);
-    const std::size_t blocks = divide_up(items, per_block);
-    const std::size_t at_once =
-        block_bytes == 0 ? blocks : std::min(blocks, divide_up(most_history_bytes, block_bytes));
-    channel.history.reserve_on_gpu(channel.stream, at_once * block_bytes);
-    KernelArguments<Real, Call> arguments{task, chunk_, call, history_};
-    arguments.history.numbers = channel.history.device<double>();
-    for (std::size_t block = 0; block < blocks; block += at_once) {
-      kernel.launch.blocks = static_cast<int>(std::min(at_once, blocks - block));
-      arguments.first_item = static_cast<u32>(block * per_block);
-      channel.stream.run(kernel, arguments);
-    }
+    data_.launch(channel, kernel, layout_.lanes, items, task, chunk_, call);
   }
 
   // Large enough to repay waking the host's threads, and small enough for a launch to take tens of milliseconds at
@@ -196,58 +158,15 @@ class CudaEngine final : public Engine<Real>, Batch {
     const std::size_t mebibytes = searches ? (is_resident ? 576 : 64) : (is_in_place ? 64 : 16);
     const std::size_t bytes = mebibytes << 20;
     const std::size_t usual =
-        std::min({bytes / ((samples_ + columns_) * sizeof(Real)), searches ? 1U << 20 : most_curves,
+        std::min({bytes / ((data_.samples + columns_) * sizeof(Real)), searches ? 1U << 20 : most_curves,
                   static_cast<std::size_t>(launch_effort / plan_.descent_effort())});
     return std::min(curves.chunk > 0 ? curves.chunk : std::max<std::size_t>(usual, 256), most_curves);
-  }
-
-  // Shares `count` items of `bytes` each among as many threads as pay.
-  template <class Work>
-  void in_parallel(std::size_t count, std::size_t bytes, const Work& work) const {
-    constexpr std::size_t bytes_per_thread = 256 << 10;
-    run_team(static_cast<int>(std::min<std::size_t>(threads_, 1 + count * bytes / bytes_per_thread)),
-             [&](const TeamMember& member) { work(member.share(count, 64)); });
   }
 
   // Makes these curves the chunk that the batch holds.
   void take(Channel& channel, const Curves& curves, IndexRange range) {
     holder_ = &channel;
-    channel.stream.wait();
-    const bool gathers_picks = curves.picks != nullptr && curves.responses->view().gpu != on_host;
-    if (gathers_picks)
-      channel.picks.upload(channel.stream, std::span(curves.picks + range.begin, curves.picks + range.end));
-    chunk_ = {range.begin, static_cast<u32>(range.end - range.begin),
-              bring(channel, curves, range, curves.responses, channel.responses),
-              bring(channel, curves, range, curves.sigmas, channel.sigmas)};
-  }
-
-  const Real* bring(Channel& channel, const Curves& curves, IndexRange range, const StackReader* stack, Mirror& room) {
-    if (stack == nullptr) return nullptr;
-    const ConstView& view = stack->view();
-    const Real* const in_place = stack->in_place<Real>(range.begin);
-    if (in_place != nullptr && curves.results_gpu() != on_host) return in_place;
-    const std::size_t count = range.end - range.begin;
-    if (view.gpu == on_host) {
-      room.reserve(channel.stream, count * samples_ * sizeof(Real));
-      in_parallel(count, samples_ * sizeof(Real), [&](IndexRange own) {
-        read_curves(curves, *stack, {range.begin + own.begin, range.begin + own.end},
-                    room.host<Real>() + own.begin * samples_);
-      });
-      channel.stream.copy(room.device<Real>(), room.host<Real>(), count * samples_ * sizeof(Real));
-      return room.device<Real>();
-    }
-    room.reserve_on_gpu(channel.stream, count * samples_ * sizeof(Real));
-    if (kept_ == nullptr) kept_ = keep(std::vector<u64>(stack->kept().begin(), stack->kept().end()));
-    const auto length = static_cast<u64>(view.shape.back());
-    const bool has_picks = curves.picks != nullptr;
-    cuda::Kernel gather = gather_;
-    gather.launch.blocks = static_cast<int>(divide_up<std::size_t>(count * samples_, gather_threads));
-    channel.stream.run(
-        gather, GatherArguments<Real>{
-                    static_cast<const char*>(view.data) + (has_picks ? 0 : range.begin) * length * size_of(view.type),
-                    static_cast<int>(view.type), length, kept_, samples_,
-                    has_picks ? channel.picks.device<u64>() : nullptr, count, room.device<Real>()});
-    return room.device<Real>();
+    chunk_ = data_.take(channel, curves, range);
   }
 
   // The results go straight to `resident`, unless that is null.
@@ -273,7 +192,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     if (resident == nullptr) channel.results.reserve(channel.stream, bytes);
     call.results = resident != nullptr ? resident->from(first)
                                        : Results<Real>::in(channel.results.device<void>(), columns_, count);
-    launch(channel, finish_, count, task_, call);
+    launch(channel, finish_, count, data_.task, call);
     if (resident == nullptr) channel.stream.copy(channel.results.host<void>(), channel.results.device<void>(), bytes);
   }
 
@@ -283,7 +202,7 @@ class CudaEngine final : public Engine<Real>, Batch {
     const IndexRange curves = std::exchange(channel.curves, {});
     const std::size_t count = curves.end - curves.begin;
     if (on_host == nullptr || count == 0) return;
-    in_parallel(count, columns_ * sizeof(Real), [&](IndexRange own) {
+    data_.in_parallel(count, columns_ * sizeof(Real), [&](IndexRange own) {
       const Results<Real> from = Results<Real>::in(channel.results.host<void>(), columns_, count).from(own.begin);
       const Results<Real> to = on_host->from(curves.begin + own.begin);
       const std::size_t length = own.end - own.begin;
@@ -298,23 +217,16 @@ class CudaEngine final : public Engine<Real>, Batch {
   const Plan& plan_;
   int gpu_;
   int threads_;
-  // 0 for groups.
-  std::size_t samples_;
   // Of numbers in the results.
   std::size_t columns_;
   Layout layout_;
-  Task<Real> task_;
-  // Without its memory, which is a channel's.
-  History history_{};
   std::vector<cuda::Module> modules_;
-  cuda::Kernel gather_;
   cuda::Kernel scatter_;
   cuda::Kernel search_;
   cuda::Kernel finish_;
   std::array<Channel, 3> channels_;
-  std::vector<cuda::Memory> owned_;
+  DeviceTask<Real> data_;
   const Real* start_ = nullptr;
-  const u64* kept_ = nullptr;
   Mirror pooled_;
 
   // Of a search.

@@ -18,6 +18,9 @@ struct Lanes {
   __device__ static T abs(T x) { return formula::gpu::apply<formula::Op::abs>(x); }
   __device__ static T sqrt(T x) { return formula::gpu::apply<formula::Op::sqrt>(x); }
   __device__ static T log(T x) { return formula::gpu::apply<formula::Op::log>(x); }
+  __device__ static T exp(T x) { return formula::gpu::apply<formula::Op::exp>(x); }
+  __device__ static T sin(T x) { return formula::gpu::apply<formula::Op::sin>(x); }
+  __device__ static T cos(T x) { return formula::gpu::apply<formula::Op::cos>(x); }
   __device__ static T reciprocal(T x) { return formula::gpu::apply<formula::Op::divide>(T(1), x); }
   __device__ static const T* rows(const T* table, T number, int pitch) {
     return table + static_cast<long long>(number) * pitch;
@@ -36,6 +39,7 @@ struct LaneGroup {
   static constexpr int size = Size;
 
   __device__ static int rank() { return cuda::thread_index() % Size; }
+  __device__ static void sync() { __syncwarp(cuda::own_lanes<Size>()); }
   template <class Value>
   __device__ static Value sum(Value part) {
     return cuda::sum_lanes<Size>(part);

@@ -5,10 +5,6 @@
 #include "fit/solve/cuda/machine.hpp"
 #include "formula/run/emitter.hpp"
 
-namespace kernfit::cuda {
-std::span<const SourceFile> batch_kernel_sources();
-}
-
 namespace kernfit::fitting::batch::gpu {
 namespace {
 
@@ -24,25 +20,6 @@ std::string form_text(const Form& form) {
       "  static constexpr Form form() {{ return {{{}, {}, {}, {}, {}ULL, Loss({}), {}, {}, {}, {}ULL}}; }}\n",
       form.baseline, form.linear, form.free, form.parameters, form.scaling, static_cast<int>(form.loss), form.shared,
       form.derived, form.is_integrated, form.logarithmic);
-}
-
-// The compiler lifts what does not depend on the row out of the loop over the samples.
-std::string function_of(std::string_view name, const formula::Tape& tape) {
-  const auto [once, per_row] =
-      formula::emit_cuda(tape, {.type = "Real",
-                                .constant = "Real({})",
-                                .parameter = "values[{}]",
-                                .column = "row({})",
-                                .call = [&](int at, const std::vector<std::string>& operands) {
-                                  return formula::call_text("formula::gpu::apply", tape.instructions[at].op, operands);
-                                }});
-  std::string text = formatted(
-      "  template <class Row>\n  static __forceinline__ void {}(const Real* values, const Row& row, Real* out) "
-      "{{\n{}{}",
-      name, once, per_row);
-  for (std::size_t at = 0; at < tape.results.size(); ++at)
-    text += formatted("    out[{}] = v{};\n", at, tape.results[at]);
-  return text + "  }\n";
 }
 
 // How many values and slopes each thread keeps of a simulation's variables.
@@ -100,9 +77,9 @@ std::pair<std::string, std::string> simulation_text(const Plan& plan,
 }
 
 // A step of a few states waits on itself, so it gains from more warps, and can spare them the registers.
-std::string bounds_text(const std::vector<simulation::Program>& programs, int sharers, Phase phase) {
-  const bool is_small = phase == Phase::search && sharers == warp && programs[1].layout.states > 0 &&
-                        numbers_each(programs[1], warp) <= most_numbers_in_registers / 3;
+std::string bounds_text(const Plan& plan, int sharers, Phase phase) {
+  const bool is_small = phase == Phase::search && sharers == warp && plan.programs()[1]->layout.states > 0 &&
+                        numbers_each(*plan.programs()[1], warp) <= most_numbers_in_registers / 3;
   return is_small ? "block_threads, 6" : "block_threads";
 }
 
@@ -119,7 +96,26 @@ std::string macros_text(const Form& form, const std::vector<simulation::Program>
 
 }  // namespace
 
-Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
+// The compiler lifts what does not depend on the row out of the loop over the samples.
+std::string function_text(std::string_view name, const formula::Tape& tape) {
+  const auto [once, per_row] =
+      formula::emit_cuda(tape, {.type = "Real",
+                                .constant = "Real({})",
+                                .parameter = "values[{}]",
+                                .column = "row({})",
+                                .call = [&](int at, const std::vector<std::string>& operands) {
+                                  return formula::call_text("formula::gpu::apply", tape.instructions[at].op, operands);
+                                }});
+  std::string text = formatted(
+      "  template <class Row>\n  static __forceinline__ void {}(const Real* values, const Row& row, Real* out) "
+      "{{\n{}{}",
+      name, once, per_row);
+  for (std::size_t at = 0; at < tape.results.size(); ++at)
+    text += formatted("    out[{}] = v{};\n", at, tape.results[at]);
+  return text + "  }\n";
+}
+
+Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, bool has_slopes) {
   // With more of shared memory for each thread, too few would fit a multiprocessor.
   constexpr double most_bytes_per_thread = 416;
   // Groups are read from global memory, and are seldom enough to fill the chip with a thread each.
@@ -128,50 +124,54 @@ Layout::Layout(const Plan& plan, Sigmas sigmas, std::size_t real_bytes) {
   const bool is_stack = plan.groups().empty();
   const double threads = is_stack ? plan.mean_samples() * static_cast<double>(sample_bytes) / most_bytes_per_thread
                                   : plan.mean_samples() / group_samples_per_thread;
-  if (plan.problem().dynamics) lanes = simulation_lanes(plan);
+  if (const auto& dynamics = plan.problem().dynamics; dynamics && (has_slopes || dynamics->has_plain_convolution()))
+    lanes = simulation_lanes(plan);
   const int most_lanes = plan.problem().dynamics ? lanes : warp;
   while (lanes < threads && lanes < most_lanes) lanes *= 2;
   if (is_stack && threads <= most_lanes)
     shared_bytes = static_cast<int>(block_threads / lanes * shared_pitch(plan.problem().rows(), lanes) * sample_bytes);
 }
 
-cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
+ModelText model_text(const Plan& plan, Sigmas sigmas, const Layout& layout, std::size_t real_bytes,
+                     const std::string& more) {
   const Form& form = plan.form();
-  const Layout layout(plan, sigmas, real_bytes);
   const int sharers = sharing_lanes(plan, layout);
   const std::vector<simulation::Program> programs = shared_programs(plan, sharers);
   const auto [machines, simulated] = simulation_text(plan, programs);
-  const bool searches = phase == Phase::search;
-  std::string members =
+  const std::string members =
       form_text(form) + member_text("lanes", layout.lanes) +
       member_text("drawing_lanes", programs.empty() ? 1 : sharers / programs[0].threads()) +
       member_text("is_grouped", !plan.groups().empty()) + member_text("is_on_chip", layout.shared_bytes > 0) +
       member_text("has_sigma", sigmas != Sigmas::none) + member_text("has_own_sigmas", sigmas == Sigmas::stack) +
-      simulated + function_of("shapes", plan.shapes()) + function_of("slopes", plan.slopes());
-  if (!searches) members += function_of("all_slopes", plan.all_slopes()) + function_of("derived", plan.derived());
+      simulated + function_text("shapes", plan.shapes()) + more;
+  return {macros_text(form, programs),
+          formatted("using Real = {};\n\n{}struct Model {{\n  using Real = gpu::Real;\n{}}};\n",
+                    real_bytes == 4 ? "float" : "double", machines, members)};
+}
+
+cuda::Program batch_program(const Plan& plan, Sigmas sigmas, std::size_t real_bytes, Phase phase) {
+  const Layout layout(plan, sigmas, real_bytes);
+  const bool searches = phase == Phase::search;
+  std::string functions = function_text("slopes", plan.slopes());
+  if (!searches) functions += function_text("all_slopes", plan.all_slopes()) + function_text("derived", plan.derived());
+  const ModelText model = model_text(plan, sigmas, layout, real_bytes, functions);
   return {formatted(R"({0}#include "fit/solve/cuda/gather.cuh"
 #include "fit/solve/cuda/kernels.cuh"
 
 namespace kernfit::fitting::batch::gpu {{
 
-using Real = {1};
-
-{2}struct Model {{
-  using Real = gpu::Real;
-{3}}};
-
-extern "C" __global__ void __launch_bounds__({6})
-    {4}(const __grid_constant__ KernelArguments<Real, {5}<Real>> arguments) {{
-  {4}_curves<Model>(arguments);
+{1}
+extern "C" __global__ void __launch_bounds__({4})
+    {2}(const __grid_constant__ KernelArguments<Real, {3}<Real>> arguments) {{
+  {2}_curves<Model>(arguments);
 }}
 extern "C" __global__ void gather(const __grid_constant__ GatherArguments<Real> arguments) {{ gather_samples(arguments); }}
 extern "C" __global__ void scatter(const __grid_constant__ ScatterArguments<Real> arguments) {{ scatter_results(arguments); }}
 
 }}
 )",
-                    macros_text(form, programs), real_bytes == 4 ? "float" : "double", machines, members,
-                    searches ? "search" : "finish", searches ? "SearchCall" : "FinishCall",
-                    bounds_text(programs, sharers, phase)),
+                    model.macros, model.definition, searches ? "search" : "finish",
+                    searches ? "SearchCall" : "FinishCall", bounds_text(plan, sharing_lanes(plan, layout), phase)),
           cuda::batch_kernel_sources()};
 }
 

@@ -16,8 +16,8 @@
 namespace kernfit::fitting::batch {
 
 // Each back end specialises this, with the types Real and Mask, and: of (a constant), select, any, abs, sqrt, log,
-// reciprocal, each (a function of numbers, applied lane by lane), and rows (of a table, one for each lane, to be
-// indexed).
+// exp, sin, cos, reciprocal, each (a function of numbers, applied lane by lane), and rows (of a table, one for each
+// lane, to be indexed).
 template <class Value>
 struct Lanes;
 
@@ -30,6 +30,12 @@ struct OneThread {
   KERNFIT_INLINE static Value sum(Value part) {
     return part;
   }
+  template <class Value>
+  KERNFIT_INLINE static Value least(Value own) {
+    return own;
+  }
+  // What each has written is then there for the others.
+  KERNFIT_INLINE static void sync() {}
   // The value that the thread of that rank has.
   template <class Value>
   KERNFIT_INLINE static Value from(int, Value own) {

@@ -8,6 +8,8 @@ namespace kernfit::fitting::batch {
 // A set of parameters is a bit mask.
 constexpr int most_parameters = 64;
 constexpr int most_derived = 64;
+// Of a tape, without their slopes: the model, and what `Problem::beside_model` has.
+constexpr int most_outputs = 3;
 
 KERNFIT_INLINE constexpr int triangular(int side) { return side * (side + 1) / 2; }
 // In a lower triangle that is stored by rows.
@@ -36,6 +38,8 @@ enum class Verdict : unsigned char {
   masked,
   interrupted,
   uncertain,
+  not_mixed,
+  improper,
   // Left for f64 to polish, from the values that it has. No user sees this.
   unfinished,
   // Left for f64 to search. It stays so only if the run is interrupted.

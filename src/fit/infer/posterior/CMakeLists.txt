@@ -1,0 +1,13 @@
+kernfit_sources(kernfit_library UNIT posterior cpu/backend.cpp cpu/scalar.cpp maps.cpp sampler.cpp shared_chains.cpp
+                verdict.cpp)
+kernfit_sources(kernfit_cold UNIT posterior_setup draws_file.cpp effort.cpp folding.cpp priors.cpp setting.cpp single.cpp
+                target.cpp)
+kernfit_simd_sources(UNIT posterior cpu/kernels.cpp)
+
+if(KERNFIT_HAS_CUDA)
+  kernfit_sources(kernfit_library UNIT posterior cuda/backend.cpp cuda/program.cpp)
+  file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src cuda/*.cuh maths/*.hpp)
+  kernfit_embed_sources(sampler_kernel_sources ${kernel_files} fit/infer/posterior/cuda/arguments.hpp)
+else()
+  kernfit_sources(kernfit_library UNIT posterior no_cuda.cpp)
+endif()
