@@ -1,4 +1,5 @@
 // Instantiates the fits' kernels so that clang-tidy can read them. Nothing builds or runs this file.
+#include "fit/infer/posterior/cuda/kernels.cuh"
 #include "fit/search/grid/bounds/cuda/halve.cuh"
 #include "fit/search/grid/screen/cuda/screen.cuh"
 #include "fit/solve/cuda/gather.cuh"
@@ -95,6 +96,25 @@ __device__ void instantiate(const KernelArguments<float, SearchCall<float>>& sea
   finish_curves<Line<true>>(finishing);
   gather_samples(gathering);
   scatter_results(scattering);
+}
+
+struct SampledLine : Line<false> {
+  __device__ static constexpr sampling::Sizes sizes() { return {1, 1, 2, 1, 3, Loss::cauchy, false, 0, 1}; }
+  __device__ static void prior(const Real* values, int, Real* out) { out[0] = out[1] = values[0]; }
+  __device__ static void prior_slopes(const Real* values, int row, Real* out) { prior(values, row, out); }
+};
+
+template <class Call>
+using Sampling = sampling::gpu::Work<float, Call>;
+
+__device__ void instantiate(const KernelArguments<float, Sampling<sampling::ModeCall>>& starting,
+                            const KernelArguments<float, Sampling<sampling::ChainCall<float>>>& advancing,
+                            const Sampling<sampling::AdaptCall>& adapting,
+                            const sampling::gpu::Summaries<float>& summing) {
+  sampling::gpu::find_modes<SampledLine>(starting);
+  sampling::gpu::advance_chains<SampledLine>(advancing);
+  sampling::gpu::adapt_mixtures<SampledLine>(adapting);
+  sampling::gpu::summarise_draws<SampledLine>(summing);
 }
 
 }  // namespace kernfit::fitting::batch::gpu

@@ -2,6 +2,8 @@
 #include "fit/search/grid/screen/cuda/program.hpp"
 
 #include "fit/curves.hpp"
+#include "fit/infer/posterior/cuda/program.hpp"
+#include "fit/infer/posterior/effort.hpp"
 #include "fit/problems.hpp"
 #include "fit/search/grid/bounds/cuda/program.hpp"
 #include "fit/solve/cuda/program.hpp"
@@ -68,6 +70,27 @@ TEST(BatchProgram, CompilesSimulations) {
   };
   EXPECT_TRUE(compiles("du/dx = (x < b) - a*u^2; u += z; y ~ u", batch::gpu::Phase::search));
   EXPECT_TRUE(compiles("y ~ conv(exp(-x/a), interp(x - b, x, z))", batch::gpu::Phase::finish));
+}
+
+TEST(SamplerProgram, CompilesForStacksAndForSharedSimulations) {
+  namespace sampling = fitting::sampling;
+  const std::vector<Axis> axes = axes_of({"a=0.1:1:log", "b=0:inf", "c=0:1"});
+  const FitOptions options{.posterior = PosteriorOptions{{"b ~ gamma(2, 1)"}}};
+  const DiskCache cache(DiskCache::user_folder());
+  const auto compile_all = [&](const std::string& text, std::vector<u64> groups, std::vector<int> shared, int bytes,
+                               int capability) {
+    const fitting::Problem problem = make_problem(text, axes, make_curve(12, 0, 1, [](double x) { return x; }), {});
+    const sampling::Setting setting({problem, axes, {}, {"d"}}, std::move(groups), std::move(shared),
+                                    {sampling::single_noise(false, options)}, {}, options, {{0.5, 1, 0.3}});
+    sampling::Target target(setting, sampling::Target::Of::own_parameters);
+    target.prepare(effort_for_many(target, 200));
+    using enum sampling::gpu::Stage;
+    for (const auto stage : {chains, modes, draws})
+      EXPECT_FALSE(
+          compile(sampler_program(target, fitting::batch::Sigmas::none, bytes, stage), capability, cache).empty());
+  };
+  compile_all("d = a/c; y ~ b*(exp(-a*x) + exp(-c*x))", {}, {}, 4, 75);
+  compile_all("d = a/c; du/dx = b - a*u^2; y ~ c*u", {0, 12}, {0}, 8, 90);
 }
 
 TEST(SweepProgram, HoldsNothingOfTheUsersTextOrSizes) {

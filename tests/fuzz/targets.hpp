@@ -17,9 +17,11 @@ void model(const std::string& bytes);
 void checkpoint(const std::string& bytes);
 void formula(const std::string& bytes);
 void axis(const std::string& bytes);
+void prior(const std::string& bytes);
 
 inline const std::map<std::string, void (*)(const std::string&)> targets{
-    {"table", table}, {"npy", npy}, {"model", model}, {"checkpoint", checkpoint}, {"formula", formula}, {"axis", axis}};
+    {"table", table},     {"npy", npy},   {"model", model}, {"checkpoint", checkpoint},
+    {"formula", formula}, {"axis", axis}, {"prior", prior}};
 
 // Returns whether the bytes were accepted.
 inline bool run(const std::string& target, const std::string& bytes) try {

@@ -39,4 +39,9 @@ void axis(const std::string& bytes) {
   }
 }
 
+void prior(const std::string& bytes) {
+  fit(small_table(), Formula("y ~ a*x"), {},
+      {.sigma = "1", .compute = one_thread(), .posterior = PosteriorOptions{{bytes}, 1}});
+}
+
 }  // namespace kernfit::fuzz
