@@ -46,7 +46,7 @@ std::vector<Marginal> marginals_of(const Posterior& posterior) {
     if (sorted.empty() || all.size() == most_values) continue;
     const double least = sorted[sorted.size() / 500];
     const double most = sorted[sorted.size() - 1 - sorted.size() / 500];
-    if (least < most) all.emplace_back(value, least, most, least > 0 && most > 12 * sorted[sorted.size() / 2]);
+    if (least < most) all.emplace_back(value, least, most, least > 0 && most > 6 * sorted[sorted.size() / 2]);
   }
   return all;
 }
@@ -92,7 +92,7 @@ std::string bottom_axis(const Marginal& marginal, Point corner, double side) {
   const ChartAxis axis = marginal.axis(corner.x, corner.x + side);
   const double y = corner.y + side;
   std::string svg = text(corner.x + side / 2, y + 66, "middle", marginal.value->name, " font-size=\"13\"");
-  for (const auto& [value, label] : marginal.axis(2 * side, 0).ticks(60)) {
+  for (const auto& [value, label] : marginal.axis(2 * side, 0).ticks(44)) {
     const double x = axis.pixel(value);
     svg += segment({x, y}, {x, y + 4}, "#555");
     svg += text(x + 3, y + 12, "end", label,
@@ -106,7 +106,7 @@ std::string left_axis(const Marginal& marginal, Point corner, double side) {
   const double middle = corner.y + side / 2;
   std::string svg = text(18, middle, "middle", marginal.value->name,
                          formatted(R"x( font-size="13" transform="rotate(-90 18 {:.1f})")x", middle));
-  for (const auto& [value, label] : marginal.axis(2 * side, 0).ticks(60)) {
+  for (const auto& [value, label] : marginal.axis(2 * side, 0).ticks(44)) {
     svg += segment({corner.x - 4, axis.pixel(value)}, {corner.x, axis.pixel(value)}, "#555");
     svg += text(corner.x - 6, axis.pixel(value) + 3, "end", label, " font-size=\"10\"");
   }
