@@ -151,7 +151,7 @@ class SquareGradient {
       if (const int at = square.place(own_quad(turn)); parts == 1 && at >= 0) quads[turn].load(state, at);
     }
     square.biases >= 0 ? sum_own_rows<true>(square, part) : sum_own_rows<false>(square, part);
-    __syncthreads();
+    sync_block();
 #pragma unroll
     for (int turn = 0; turn < quads_each; ++turn) {
       const int quad = own_quad(turn);
@@ -171,6 +171,13 @@ class SquareGradient {
         store_in_image<Config>(state.image, at, quads[turn].weights);
       }
     }
+    sync_block();
+  }
+
+  // The second barrier is enough. But without the first, compute-sanitizer's racecheck overlooks it when the warpgroups
+  // have passed their own barriers unequally often.
+  __device__ __forceinline__ static void sync_block() {
+    sync_warpgroup();
     __syncthreads();
   }
 
