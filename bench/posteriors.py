@@ -32,7 +32,9 @@ NOISE = 0.02
 
 def keywords_of(flags: list[str]) -> dict[str, Any]:
     pairs = list(zip(flags[1::2], flags[2::2], strict=True))
-    params, sigmas, priors = ([text for flag, text in pairs if flag == f"--{key}"] for key in ("param", "sigma", "prior"))
+    params, sigmas, priors = (
+        [text for flag, text in pairs if flag == f"--{key}"] for key in ("param", "sigma", "prior")
+    )
     return {
         "params": dict(text.split("=") for text in params),
         "sigma": dict(text.split("=") for text in sigmas) if "=" in sigmas[0] else sigmas[0],
@@ -111,7 +113,9 @@ def numpyro_rate(pixels: Any, device: str) -> tuple[float, float]:
         numpyro.sample("y", numpyro.distributions.Normal(signal(jax.numpy, *values), NOISE), obs=y)
 
     def draw(key: Any, y: Any) -> Any:
-        chain = MCMC(NUTS(model, max_tree_depth=6, dense_mass=True), num_warmup=300, num_samples=500, progress_bar=False)
+        chain = MCMC(
+            NUTS(model, max_tree_depth=6, dense_mass=True), num_warmup=300, num_samples=500, progress_bar=False
+        )
         chain.run(key, y)
         return jax.numpy.stack(list(chain.get_samples().values()), -1)
 
@@ -120,12 +124,17 @@ def numpyro_rate(pixels: Any, device: str) -> tuple[float, float]:
     began = time.perf_counter()
     draws = compiled(*arguments).block_until_ready()
     seconds = time.perf_counter() - began
-    return len(pixels) / seconds, float(np.median([effective_sample_size(own[None]).min() for own in np.asarray(draws[:200])]))
+    return len(pixels) / seconds, float(
+        np.median([effective_sample_size(own[None]).min() for own in np.asarray(draws[:200])])
+    )
 
 
 def quadrature_error(pixels: Any, medians: Any, widths: Any) -> float:
     """How far f's medians are off, in parts of their widths from 5% to 95%. The amplitude is integrated exactly."""
-    f, d, dp = ((np.arange(count) + 0.5) / count * (high - low) + low for count, (low, high) in zip((150, 100, 60), list(RANGES.values())[1:], strict=True))
+    f, d, dp = (
+        (np.arange(count) + 0.5) / count * (high - low) + low
+        for count, (low, high) in zip((150, 100, 60), list(RANGES.values())[1:], strict=True)
+    )
     shapes = signal(np, 1, f[:, None, None, None], d[:, None, None], dp[:, None])
     norms = (shapes**2).sum(-1)
     errors = []
@@ -151,7 +160,10 @@ def time_pixels(device: str, has_peer: bool) -> str:
     outcome = verdict(error < 0.03 and unmixed < 1e-3, device == "cpu" or seconds <= GPU_PIXELS_SECONDS)
     print("| IVIM | Pixels | Pixels a second | Least ESS, median | Unmixed | Error of f | Bar |\n" + "|---" * 7 + "|")
     bar = f"{seconds:.2f} s of {GPU_PIXELS_SECONDS}, " if device == "cuda" else ""
-    print(f"| kernfit | {count} | {count / seconds:.3g} | {ess:.0f} | {unmixed:.1e} | {error:.3f} | {bar}{outcome} |", flush=True)
+    print(
+        f"| kernfit | {count} | {count / seconds:.3g} | {ess:.0f} | {unmixed:.1e} | {error:.3f} | {bar}{outcome} |",
+        flush=True,
+    )
     if has_peer:
         some = pixels[: 65536 if device == "cuda" else 256]
         rate, ess = numpyro_rate(some, device)

@@ -28,7 +28,9 @@ def test_the_draws_the_plot_and_the_saved_fit(kernfit, device):
     assert report["sampling"]["status"] == "converged"
     rows = list(csv.DictReader(Path("draws.csv").read_text().splitlines()))
     assert list(rows[0]) == ["chain", "draw", "<a>", "sigma"]
-    assert [int(rows[-1][key]) + 1 for key in ("chain", "draw")] == [report["sampling"][key] for key in ("chains", "draws")]
+    assert [int(rows[-1][key]) + 1 for key in ("chain", "draw")] == [
+        report["sampling"][key] for key in ("chains", "draws")
+    ]
     assert statistics.median(float(row["<a>"]) for row in rows) == pytest.approx(report["posterior"]["<a>"]["q50"])
     texts = [element.text for element in ElementTree.parse("fit.svg").iter()]
     assert {"<a>", "sigma", "Posterior, with the 5%, 50% and 95% quantiles"} <= set(texts)
@@ -69,9 +71,22 @@ def test_flags_that_do_not_go_together(kernfit, flags, message):
 @pytest.mark.slow
 def test_a_long_run_shows_progress_and_honours_ctrl_c(kernfit):
     Path("wave.csv").write_text("x,y\n" + "".join(f"{x / 100},{math.sin(x)}\n" for x in range(3000)))
-    words = ["fit", "wave.csv", "--model", "y ~ a*exp(-x)", "--posterior", "--ess", "500000", "--device", "cpu", "--json"]
+    words = [
+        "fit",
+        "wave.csv",
+        "--model",
+        "y ~ a*exp(-x)",
+        "--posterior",
+        "--ess",
+        "500000",
+        "--device",
+        "cpu",
+        "--json",
+    ]
     screen, terminal = pty.openpty()
-    with subprocess.Popen([kernfit.program, *words, "--threads", "1"], stdout=subprocess.PIPE, stderr=terminal) as process:
+    with subprocess.Popen(
+        [kernfit.program, *words, "--threads", "1"], stdout=subprocess.PIPE, stderr=terminal
+    ) as process:
         os.close(terminal)
         shown = b""
         while b"sampling" not in shown:
@@ -89,7 +104,9 @@ def test_a_long_run_shows_progress_and_honours_ctrl_c(kernfit):
 def test_the_references_of_posteriordb(kernfit, device, tables, name):
     data = tables.parent
     problem = json.loads((data / "problems.json").read_text())["posterior"][name]
-    found = kernfit.json("fit", data / problem["data"], "--model", problem["model"], *problem["flags"], "--device", device)
+    found = kernfit.json(
+        "fit", data / problem["data"], "--model", problem["model"], *problem["flags"], "--device", device
+    )
     for row in csv.DictReader((data / problem["reference"]).read_text().splitlines()):
         allowed = (0.25 if row["name"] in ("K_m", "V_m") else 0.05) * (float(row["q95"]) - float(row["q05"]))
         for key in ("q05", "q50", "q95"):

@@ -67,7 +67,9 @@ def test_a_line_has_students_posterior_and_bands(device):
 def test_bands_follow_the_prior_and_keep_within_the_range():
     data = {"x": X, "y": 0.02 * X + NOISE[:12]}
     result = sample("y ~ a*x", data, sigma=1, prior="a ~ exponential(20)")
-    assert_allclose(np.ravel(result.band({"x": [10]}, 0.9)), 10 * np.quantile(result.draws["a"], [0.05, 0.95]), rtol=0.2)
+    assert_allclose(
+        np.ravel(result.band({"x": [10]}, 0.9)), 10 * np.quantile(result.draws["a"], [0.05, 0.95]), rtol=0.2
+    )
     assert result.predict({"x": [10]}) == pytest.approx(10 * result.posterior["a"]["q50"], rel=0.1)
 
 
@@ -94,7 +96,9 @@ def test_a_logarithmic_range_is_flat_in_the_logarithm():
 
 
 def test_counts_and_successes_have_their_conjugate_posteriors(device):
-    counts = sample("y ~ rate*x", {"x": [1, 2, 3], "y": [0, 0, 0]}, {"rate": (0, np.inf)}, loss="poisson", device=device)
+    counts = sample(
+        "y ~ rate*x", {"x": [1, 2, 3], "y": [0, 0, 0]}, {"rate": (0, np.inf)}, loss="poisson", device=device
+    )
     assert_agrees(counts, "rate", stats.gamma.ppf(LEVELS, 1, scale=1 / 6))
     data = {"y": [3, 5, 9], "n": [4, 5, 10]}
     successes = sample("y ~ p", data, loss="binomial", trials="n", prior="p ~ beta(2, 3)", device=device)
@@ -114,7 +118,9 @@ def test_a_robust_loss_is_a_density_of_unknown_scale(loss, noise, device):
 def test_a_curved_posterior_with_a_plateau(model, device):
     y = 2 * np.exp(-1.5 * X) + 0.4 * NOISE[:12]
     result = sample(model, {"x": X, "y": y}, {"a": (0, 5), "k": (0, 30)}, sigma=0.4, device=device)
-    a, k = by_quadrature(lambda a, k: stats.norm.logpdf(y, a * np.exp(-k * X), 0.4).sum(-1), cells(0, 5), cells(0, 30, 3000))
+    a, k = by_quadrature(
+        lambda a, k: stats.norm.logpdf(y, a * np.exp(-k * X), 0.4).sum(-1), cells(0, 5), cells(0, 30, 3000)
+    )
     assert_agrees(result, "a", a)
     assert_agrees(result, "k", k, 0.04)
 
@@ -169,7 +175,10 @@ def test_separate_modes_get_their_weights(device):
     w = cells(0.1, 12, 6000)
     density = np.exp(stats.norm.logpdf(y, cells(0, 3, 60)[:, None, None] * np.sin(w[:, None] * x), 0.6).sum(-1)).sum(0)
     assert density[np.abs(w - 2) > 0.5].sum() > 0.2 * density.sum()
-    assert stats.kstest(result.draws["w"].ravel(), lambda at: np.interp(at, w, density.cumsum() / density.sum())).statistic < 0.025
+    assert (
+        stats.kstest(result.draws["w"].ravel(), lambda at: np.interp(at, w, density.cumsum() / density.sum())).statistic
+        < 0.025
+    )
 
 
 def test_a_prior_gives_the_two_signs_of_a_square_their_own_weights():
@@ -206,7 +215,9 @@ def test_a_change_point_has_no_slope_and_yet_a_posterior():
     x = np.linspace(0, 10, 40)
     y = 1.5 * (x > 4) + 0.6 * NOISE[:40]
     result = sample("y ~ h*(x > t)", {"x": x, "y": y}, {"t": (0, 10), "h": (0, 5)}, sigma=0.6)
-    t, _ = by_quadrature(lambda t, h: stats.norm.logpdf(y, h * (x > t), 0.6).sum(-1), cells(0, 10, 2000), cells(0, 5, 100))
+    t, _ = by_quadrature(
+        lambda t, h: stats.norm.logpdf(y, h * (x > t), 0.6).sum(-1), cells(0, 10, 2000), cells(0, 5, 100)
+    )
     assert_agrees(result, "t", t, 0.05)
 
 
@@ -225,7 +236,9 @@ def test_an_improper_posterior_is_named_and_has_no_summary(model, params, names)
     result = sample(model, {"x": X, "y": 2 * np.exp(-1.5 * X) + 0.4 * NOISE[:12]}, params, sigma=0.4)
     assert result.report["sampling"]["status"] == "improper"
     assert any(f"improper: {name} has no bound" in text for text in result.warnings for name in names)
-    assert all(np.isnan(entry[key]) for entry in result.posterior.values() for key in ("mean", "sd", "q05", "q50", "q95"))
+    assert all(
+        np.isnan(entry[key]) for entry in result.posterior.values() for key in ("mean", "sd", "q05", "q50", "q95")
+    )
 
 
 def test_a_rate_that_the_data_holds_needs_no_bound():
@@ -243,7 +256,9 @@ def test_the_diagnostics_are_arvizs():
 
 def test_a_seed_gives_the_same_draws_on_any_number_of_threads():
     data = {"x": X, "y": 2 * np.exp(-X) + 0.05 * NOISE[:12]}
-    one, two, other = (sample("y ~ a*exp(-k*x)", data, threads=threads, seed=seed) for threads, seed in ((1, 5), (2, 5), (2, 6)))
+    one, two, other = (
+        sample("y ~ a*exp(-k*x)", data, threads=threads, seed=seed) for threads, seed in ((1, 5), (2, 5), (2, 6))
+    )
     assert_array_equal(one.draws["k"], two.draws["k"])
     assert not np.array_equal(one.draws["k"], other.draws["k"])
 
@@ -270,3 +285,74 @@ def test_more_effective_draws_come_when_asked_for():
 def test_bad_options_are_refused_with_their_cause(options, message):
     with pytest.raises(kernfit.OptionError, match=message):
         sample("y ~ a*x", {"x": X, "y": X + NOISE[:12]}, **options)
+
+
+def test_a_count_is_as_unlikely_as_poisson_says_however_small_its_mean(device):
+    x, y = np.arange(6.0), np.array([5.0, 1, 0, 0, 0, 0])
+    result = sample("y ~ a*exp(-k*x)", {"x": x, "y": y}, {"a": (0, 100), "k": (0, 1e9)}, loss="poisson", device=device)
+    [k] = by_quadrature(lambda k: -k[..., 0] - 7 * np.log(np.exp(-k * x).sum(-1)), cells(0, 40, 4000))
+    assert_agrees(result, "k", k)
+
+    x = np.arange(60.0)
+    y = np.round(300 * np.exp(-((x - 6) ** 2) / 8)) + (x == 59)
+    result = sample("y ~ a*exp(-(x - 6)^2/(2*s^2))", {"x": x, "y": y}, loss="poisson", device=device)
+
+    def log_density(s):
+        logs = -((x - 6) ** 2) / (2 * s**2)
+        return (y * logs).sum(-1) - (y.sum() + 1) * np.log(np.exp(logs).sum(-1))
+
+    assert_agrees(result, "s", by_quadrature(log_density, cells(2, 3, 2000))[0])
+
+
+def test_a_few_failures_hold_a_steep_logistic(device):
+    x, y = np.array([-0.86, -0.3, -0.05, 0.73]), np.array([0.0, 1, 3, 5])
+    result = sample("y ~ 1/(1 + exp(-a - b*x))", {"x": x, "y": y}, loss="binomial", trials=5, device=device)
+    _, b = by_quadrature(
+        lambda a, b: (y * (a + b * x) - 5 * np.logaddexp(0, a + b * x)).sum(-1), cells(-10, 25), cells(-5, 80)
+    )
+    assert_agrees(result, "b", b)
+
+
+def test_a_sign_that_only_a_shared_parameter_could_make_up_for_is_no_tie():
+    random = np.random.default_rng(1)
+    y = random.normal(size=(50, 1)) + random.normal(size=(50, 4))
+    data = {"run": np.repeat(np.arange(50), 4), "y": y.ravel()}
+    prior = {"z": "normal(0, 1)", "mu": "normal(0, 5)"}
+    result = sample("y ~ mu + tau*z[run]", data, {"tau": (0, np.inf)}, sigma=1, prior={**prior, "tau": "normal(0, 5)"})
+
+    def log_density(mu, tau):
+        return stats.norm.logpdf(y.mean(1), mu, np.sqrt(tau**2 + 0.25)).sum(-1) - (mu**2 + tau**2)[..., 0] / 50
+
+    mu, tau = by_quadrature(log_density, cells(-1, 1), cells(0, 2))
+    assert_agrees(result, "mu", mu, 0.06)
+    assert_agrees(result, "tau", tau, 0.06)
+
+
+def sample_near_alias(groups, frequencies):
+    """The times are so nearly even that 0.3 and 0.7 fit about as well."""
+    random = np.random.default_rng(8)
+    t = np.arange(16) + 0.005 * random.normal(size=16)
+    y = np.sin(0.6 * np.pi * t + random.uniform(0, 6, (groups, 1))) + 0.5 * random.normal(size=(groups, 16))
+    data = {"t": np.tile(t, groups), "run": np.repeat(np.arange(groups), 16), "y": y.ravel()}
+    prior = {"a": "normal(0, 1)", "b": "normal(0, 1)"}
+    model = "y ~ a[run]*sin(2*pi*f*t) + b[run]*cos(2*pi*f*t)"
+    return sample(model, data, {"f": frequencies}, sigma=0.5, prior=prior), t, y
+
+
+def test_a_few_indexed_parameters_do_not_hide_a_mode():
+    result, t, y = sample_near_alias(3, (0.05, 0.95))
+    f = cells(0.05, 0.95, 5000)
+    waves = 2 * np.stack([np.sin(2 * np.pi * np.outer(f, t)), np.cos(2 * np.pi * np.outer(f, t))], axis=1)
+    precision, pulls = waves @ waves.transpose(0, 2, 1) + np.eye(2), 2 * waves @ y.T
+    logs = ((pulls * np.linalg.solve(precision, pulls)).sum((1, 2)) - 3 * np.linalg.slogdet(precision)[1]) / 2
+    share = np.average(f > 0.5, weights=np.exp(logs - logs.max()))
+    assert 0.2 < share < 0.8
+    assert (result.draws["f"] > 0.5).mean() == pytest.approx(share, abs=0.03)
+
+
+def test_separate_modes_of_a_parameter_that_many_labels_share_have_no_summary():
+    result, _, _ = sample_near_alias(14, (0.05, 0.95))
+    assert np.isnan(result.posterior["f"]["q50"])
+    assert any("another minimum fits about as well, with f near" in warning for warning in result.warnings)
+    assert any("separate modes in f" in warning for warning in result.warnings)
+    assert sample_near_alias(14, (0.05, 0.5))[0].posterior["f"]["q50"] == pytest.approx(0.3, abs=0.005)

@@ -58,7 +58,9 @@ def test_rival_minima_and_an_unknown_sigma_are_calibrated(device):
     ranges = {"a": (800, 1200), "b": (1400, 2400), "T1": (300, 3000, "log")}
     truths = {name: random.uniform(*ranges[name], (1500, 1)) for name in "ab"}
     truths |= {"T1": 300 * 10 ** random.random((1500, 1)), "sigma": random.lognormal(4, 0.3, (1500, 1))}
-    curves = np.abs(truths["a"] - truths["b"] * np.exp(-x / truths["T1"])) + truths["sigma"] * random.normal(size=(1500, 6))
+    curves = np.abs(truths["a"] - truths["b"] * np.exp(-x / truths["T1"])) + truths["sigma"] * random.normal(
+        size=(1500, 6)
+    )
     options = {"posterior": True, "prior": "sigma ~ lognormal(4, 0.3)", "device": device}
     assert_calibrated(kernfit.fit_curves("y ~ abs(a - b*exp(-x/T1))", {"x": x}, curves, ranges, **options), truths)
 
@@ -70,7 +72,9 @@ def test_sparse_counts_of_an_ode_are_calibrated(device):
     counts = random.poisson(a * np.exp(-k * x) + 0.1)
     model = "life = 1/k; du/dx = -k*u; u(0) = a; y ~ u + 0.1"
     options = {"loss": "poisson", "posterior": True, "prior": "a ~ gamma(3, 0.5)", "device": device}
-    assert_calibrated(kernfit.fit_curves(model, {"x": x}, counts, {"k": (0, 2)}, **options), {"a": a, "k": k, "life": 1 / k})
+    assert_calibrated(
+        kernfit.fit_curves(model, {"x": x}, counts, {"k": (0, 2)}, **options), {"a": a, "k": k, "life": 1 / k}
+    )
 
 
 @pytest.mark.parametrize("share", [(), "b"])
@@ -106,7 +110,9 @@ def test_groups_with_fitted_sigmas_have_posteriors_too():
     options = {"params": {"s": (0, 1)}, "sigma": "s*model", "posterior": True}
     maps = kernfit.fit_curves("y ~ a*x", data, by="run", **options)
     alone = kernfit.fit("y ~ a*x", data, where='run == "B"', ess=200, **options)
-    assert {name: entry["q95"][1] for name, entry in maps.posterior.items()} == {name: entry["q95"] for name, entry in alone.posterior.items()}
+    assert {name: entry["q95"][1] for name, entry in maps.posterior.items()} == {
+        name: entry["q95"] for name, entry in alone.posterior.items()
+    }
 
 
 def test_a_curve_without_a_posterior_says_why(device):
@@ -138,5 +144,24 @@ def test_a_stack_on_a_cuda_device_keeps_its_maps_there(gpu):
     cupy = pytest.importorskip("cupy")
     curves = (1000 * draw_ivim(300)[0]).astype(np.int16)
     model, options = IVIM.replace("s*", "1000*s*"), {"sigma": 20, "posterior": True, "device": gpu}
-    resident, copied = (kernfit.fit_curves(model, {"x": B}, stack, RANGES, **options) for stack in (cupy.asarray(curves), curves))
+    resident, copied = (
+        kernfit.fit_curves(model, {"x": B}, stack, RANGES, **options) for stack in (cupy.asarray(curves), curves)
+    )
     assert_array_equal(resident.posterior["f"]["q95"].get(), copied.posterior["f"]["q95"])
+
+
+def test_a_weak_line_may_lie_wherever_the_noise_looks_like_it(device):
+    random = np.random.default_rng(0)
+    x, places = np.arange(60.0), np.linspace(3, 56, 2000)
+    y = 4 * np.exp(-((x - random.uniform(3, 56, (60, 1))) ** 2) / 2) + random.normal(size=(60, 60))
+    options = {"sigma": 1, "posterior": True, "prior": {"a": "normal(4, 1)"}, "device": device}
+    maps = kernfit.fit_curves("y ~ a*exp(-(x - m)^2/2)", {"x": x}, y, {"m": (3, 56)}, **options)
+
+    lines = np.exp(-((x - places[:, None]) ** 2) / 2)
+    precision = (lines**2).sum(1, keepdims=True) + 1
+    logs = (lines @ y.T + 4) ** 2 / (2 * precision) - np.log(precision) / 2
+    below = np.exp(logs - logs.max(0)).cumsum(0)
+    levels = np.array([np.interp(row, places, own / own[-1]) for row, own in zip(quantiles_of(maps, "m"), below.T)])
+    has_summary = np.isfinite(levels[:, 0])
+    assert has_summary.mean() > 0.7
+    assert np.abs(levels[has_summary] - LEVELS).max() < 0.12

@@ -25,6 +25,7 @@ Minima find_block_minimum(const Problem& problem, const std::vector<Axis>& axes,
   Minima found{.starts = sharing.starts,
                .hits = sharing.hits,
                .example = Values(space.axes.size()),
+               .shared_rivals = sharing.rivals,
                .device = maps.device,
                .compile_seconds = maps.seconds.compile};
   if (maps.was_interrupted) return found;

@@ -38,6 +38,7 @@ Runner::Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharin
       space_(assembly.problem, assembly.axes),
       derived_names_(assembly.derived_names),
       plan_(plan_for(assembly, std::move(groups), sharing, options_.polish)),
+      shared_rivals_(sharing.rivals),
       offset_hints_(std::move(offset_hints)),
       memory_(thread_count(options_.compute.threads)) {
   if (plan_.start().empty()) search_ = std::make_unique<CurveSearch>(plan_, thread_count(options_.compute.threads));
@@ -110,7 +111,7 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
   }
   if (options_.posterior && !maps.was_interrupted) {
     const Assembly fitted{plan_.problem(), space_.axes, {}, derived_names_};
-    sampling::add_posterior_maps({fitted, plan_.groups(), curves, place, options_}, maps, notes);
+    sampling::add_posterior_maps({fitted, plan_.groups(), curves, place, options_, shared_rivals_}, maps, notes);
   }
   return maps;
 }

@@ -37,6 +37,7 @@ class Runner {
   Space space_;
   std::vector<std::string> derived_names_;
   batch::Plan plan_;
+  std::vector<SharedRival> shared_rivals_;
   std::vector<std::string> offset_hints_;
   MapsMemory memory_;
   // Null after `FitOptions::start`.

@@ -96,6 +96,7 @@ class SharedSearch {
     Sharing sharing = sharing_at(axes_, shared_, best.values);
     sharing.starts = static_cast<int>(trials_.size());
     sharing.hits = hits();
+    if (std::isfinite(best.cost)) sharing.rivals = rivals_of(best);
     return sharing;
   }
 
@@ -175,8 +176,9 @@ class SharedSearch {
     return whole.blocks.values_in(0, descent.run(whole.blocks.spread(start), 200).values);
   }
 
-  Trial descend_from(const Values& start) const {
-    const Sharing sharing = sharing_at(axes_, shared_, start);
+  Trial descend_from(const Values& start, int held = -1) const {
+    Sharing sharing = sharing_at(axes_, shared_, start);
+    std::erase(sharing.moving, held);
     const batch::Plan plan(sample_, Space(sample_, sharing.held), starts_, {}, true, sharing.moving);
     const auto engine = batch::make_cpu_engine<double>(plan, 1);
     const batch::Curves curves{.count = members_.size()};
@@ -229,6 +231,45 @@ class SharedSearch {
           values[at] < 0 && -values[at] <= space_.high[at] && !grid::is_discrete(axes_[at]) ? -values[at] : values[at];
       try_change(values);
     }
+  }
+
+  // The shared parameter in which they differ most, if the fit is worse between them. Otherwise -1.
+  int parted_by(const Trial& best, const Trial& other) const {
+    if (are_alike(best.values, other.values, 1e-2)) return -1;
+    const int most = std::ranges::max(shared_, {}, [&](int at) {
+      const double size = std::abs(best.values[at]) + std::abs(other.values[at]);
+      return size > 0 && !grid::is_discrete(axes_[at]) ? std::abs(best.values[at] - other.values[at]) / size : 0;
+    });
+    if (grid::is_discrete(axes_[most])) return -1;
+    Values between = best.values;
+    for (const int at : shared_) {
+      if (!grid::is_discrete(axes_[at])) between[at] = std::lerp(best.values[at], other.values[at], 0.4);
+    }
+    return descend_from(between, most).cost > std::max(best.cost, other.cost) + 10 * best.tolerance ? most : -1;
+  }
+
+  std::vector<SharedRival> rivals_of(const Trial& best) {
+    constexpr std::size_t most_tried = 6;
+    // Three standard errors, squared.
+    constexpr double about_as_good = 9;
+    const double freedom = static_cast<double>(sample_.rows() + shared_.size() * (members_.size() - 1)) -
+                           static_cast<double>(space_.free.size() * members_.size());
+    const bool knows_noise = sample_.has_sigma || is_for_counts(sample_.loss);
+    const double unit = std::max(best.cost / std::max(freedom, 1.0), knows_noise ? 1.0 : 0.0);
+    std::vector<SharedRival> rivals;
+    std::vector<Values> seen{best.values};
+    std::ranges::stable_sort(trials_, {}, &Trial::rank);
+    for (Trial other : trials_) {
+      if (other.lost > best.lost || !(other.cost <= best.cost + about_as_good * unit) || seen.size() > most_tried)
+        break;
+      if (std::ranges::any_of(seen, [&](const Values& known) { return are_alike(known, other.values, 1e-2); }))
+        continue;
+      seen.push_back(other.values);
+      make_canonical(other);
+      if (const int at = parted_by(best, other); at >= 0)
+        rivals.push_back({axes_[at].name, other.values[at], best.values[at]});
+    }
+    return rivals;
   }
 
   const Problem& problem_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fit/problem/assembly.hpp"
+#include "fit/search/shared_rival.hpp"
 #include "fit/solve/team.hpp"
 
 namespace kernfit::fitting::many {
@@ -15,6 +16,8 @@ struct Sharing {
   // How many starts there were, and how many ended there.
   int starts = 0;
   int hits = 0;
+  // As the sample shows them, the lowest first.
+  std::vector<SharedRival> rivals;
 };
 
 // So many curves are looked at, and the sample is drawn from them.

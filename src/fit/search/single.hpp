@@ -1,6 +1,7 @@
 // The search for a single curve's best minimum.
 #pragma once
 
+#include "fit/search/shared_rival.hpp"
 #include "fit/solve/descent.hpp"
 
 namespace kernfit::fitting {
@@ -20,6 +21,8 @@ struct Minima {
   Values example;
   // Two parameters of the first solution that could change places.
   std::optional<std::pair<int, int>> exchangeable;
+  // With blocks there is one solution, and these stand for the others.
+  std::vector<SharedRival> shared_rivals;
   std::string device;
   double compile_seconds = 0;
 };

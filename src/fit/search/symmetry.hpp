@@ -74,6 +74,8 @@ class Symmetries {
     Follower follower;
   };
 
+  // Where they were tried: near the first answer, with every term large enough to matter.
+  const Values& test_point() const { return test_point_; }
   const std::vector<Alias>& aliases() const { return aliases_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Exchange>& exchanges() const { return exchanges_; }
@@ -91,6 +93,7 @@ class Symmetries {
   bool apply(const Exchange& exchange, Values& values) const;
 
   const Space* space_;
+  Values test_point_;
   std::vector<Alias> aliases_;
   std::vector<Flip> flips_;
   std::vector<Exchange> exchanges_;

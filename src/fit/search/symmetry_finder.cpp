@@ -104,6 +104,7 @@ class SymmetryFinder {
       if (point->is_usable()) points_.push_back(std::move(point));
     }
     if (points_.empty()) return;
+    found_.test_point_ = points_[0]->values();
     for (const Anchor& anchor : structure_.anchors) find_epoch(anchor);
     std::vector<int> keys = moving_;
     std::ranges::stable_partition(keys, [&](int at) { return structure_.roles[at] != Role::location; });

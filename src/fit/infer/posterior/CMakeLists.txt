@@ -1,7 +1,7 @@
 kernfit_sources(kernfit_library UNIT posterior cpu/backend.cpp cpu/scalar.cpp maps.cpp sampler.cpp shared_chains.cpp
                 verdict.cpp)
 kernfit_sources(kernfit_cold UNIT posterior_setup draws_file.cpp effort.cpp folding.cpp priors.cpp setting.cpp single.cpp
-                target.cpp)
+                starts.cpp target.cpp)
 kernfit_simd_sources(UNIT posterior cpu/kernels.cpp)
 
 if(KERNFIT_HAS_CUDA)

@@ -32,6 +32,7 @@ class FoldFinder {
     found_.periods_.resize(axes_.size());
     for (const int at : space_.free) set_period(at, space_.periods[at]);
     const Symmetries symmetries(sample_, space_, Structure(sample_, space_), {answers_[0], answers_.back()});
+    test_point_ = symmetries.test_point();
     for (const Symmetries::Cycle& cycle : symmetries.cycles()) add(cycle);
     for (const Symmetries::Flip& flip : symmetries.flips()) add(flip);
     for (const Symmetries::Exchange& exchange : symmetries.exchanges()) add(exchange);
@@ -70,6 +71,29 @@ class FoldFinder {
       found_.mirrors_.push_back(std::move(mirror));
   }
 
+  bool keeps_curve(const Mirror& mirror) const {
+    Values moved = test_point_;
+    for (const auto& [parameter, source, factor, shift] : mirror.images)
+      moved[parameter] = factor * test_point_[source] + shift;
+    const Model model(sample_);
+    const std::vector<double> before = model.curve(test_point_);
+    const auto [least, most] = std::ranges::minmax(before);
+    const double tolerance = std::max(1e-7, 100 * sample_.noise()) * std::max(-least, most);
+    return std::ranges::equal(before, model.curve(moved),
+                              [&](double a, double b) { return std::abs(a - b) <= tolerance; });
+  }
+
+  // A symmetry may hold only once the linear parameters, or a `follower`, have changed by more than their signs. Then
+  // none of them may have a prior, or be shared.
+  void add_with_followers(Mirror mirror, int follower = -1) const {
+    if (keeps_curve(mirror)) return add(std::move(mirror));
+    std::vector<int> followers = space_.linear;
+    if (follower >= 0) followers.push_back(follower);
+    if (std::ranges::any_of(followers, [&](int at) { return prior_of(at) != nullptr; })) return;
+    for (const int at : followers) mirror.images.push_back({at, at});
+    add(std::move(mirror));
+  }
+
   // The shortest that any answer has.
   void add(const Symmetries::Cycle& cycle) const {
     double length = INFINITY;
@@ -87,7 +111,7 @@ class FoldFinder {
     for (const auto& [parameter, factor, shift] : flip.changes)
       mirror.images.push_back({parameter, parameter, factor, shift});
     for (const int parameter : flip.linear) mirror.images.push_back({parameter, parameter, -1});
-    add(std::move(mirror));
+    add_with_followers(std::move(mirror));
   }
 
   // The linear parameters whose curves hold `key`, and not `other`.
@@ -104,7 +128,6 @@ class FoldFinder {
   void add(const Symmetries::Exchange& exchange) const {
     const auto& [terms, follower] = exchange;
     const bool is_complement = follower.rule == Symmetries::Follower::Rule::complement;
-    if (follower.parameter >= 0 && !is_complement && prior_of(follower.parameter) != nullptr) return;
     for (auto first = terms.begin(); first != terms.end(); ++first) {
       for (auto second = first + 1; second != terms.end(); ++second) {
         Mirror mirror{second->front(), first->front()};
@@ -116,7 +139,7 @@ class FoldFinder {
         swap(amplitudes_of(mirror.lesser, mirror.key), amplitudes_of(mirror.key, mirror.lesser));
         if (follower.parameter >= 0 && is_complement)
           mirror.images.push_back({follower.parameter, follower.parameter, -1, 1});
-        add(std::move(mirror));
+        add_with_followers(std::move(mirror), follower.parameter);
       }
     }
   }
@@ -148,6 +171,7 @@ class FoldFinder {
   Folding& found_;
   Problem sample_;
   Space space_;
+  Values test_point_;
 };
 
 Folding::Folding(const Problem& problem, const std::vector<Axis>& axes, const Priors& priors,

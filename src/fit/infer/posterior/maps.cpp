@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "fit/infer/posterior/effort.hpp"
 #include "fit/infer/posterior/sampler.hpp"
+#include "fit/infer/posterior/starts.hpp"
 #include "fit/many/curve_search.hpp"
 #include "grid/axis.hpp"
 #include "linalg/views.hpp"
@@ -55,6 +56,7 @@ class MapSampler {
                  {single_noise(fits.curves.sigmas != nullptr || fits.assembly.problem.has_sigma, fits.options)}, {},
                  fits.options, pool_) {
     setting_.problem.tolerance = simulation::polish_tolerance;
+    setting_.shared_rivals = fits.shared_rivals;
     require<OptionError>(!setting_.own_parameters().empty(),
                          "every parameter is shared, so give --posterior to a single fit of all the rows.");
     if (!pool_.empty()) pool_.push_back(pool_[0]);
@@ -64,6 +66,7 @@ class MapSampler {
     }
     // The added sigma stays as each curve has it.
     for (Values& start : pool_) start.resize(setting_.axes.size(), NAN);
+    std::ranges::move(spread_starts(setting_), std::back_inserter(pool_));
   }
 
   void run() {

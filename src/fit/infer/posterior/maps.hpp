@@ -3,6 +3,7 @@
 
 #include "fit/many/maps.hpp"
 #include "fit/problem/assembly.hpp"
+#include "fit/search/shared_rival.hpp"
 #include "fit/solve/engine.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -17,6 +18,7 @@ struct ManyFits {
   const batch::Curves& curves;
   const many::MapsPlace& place;
   const FitOptions& options;
+  const std::vector<SharedRival>& shared_rivals;
 };
 
 // Adds their maps to those of the fits, and changes the status of a curve whose chains cannot be believed.

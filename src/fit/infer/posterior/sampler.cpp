@@ -165,6 +165,9 @@ void Sampler<Real>::start_shared(const Values& values) {
   const Sizes& sizes = shared_->target().sizes();
   of_shared_ = {{first_verdict(sizes, shared_->backend().workspace().heads)},
                 std::vector(sizes.reported(), Statistics<double>{.ess = NAN, .rhat = NAN})};
+  // The curves' own parameters could not follow a jump between the modes.
+  if (const int rival = target_.setting().shared_with_rival(); rival >= 0)
+    of_shared_.verdicts[0] = {Verdict::Cause::shared_modes, rival};
 }
 
 template <class Real>

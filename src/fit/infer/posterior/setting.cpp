@@ -9,19 +9,6 @@
 namespace kernfit::fitting::sampling {
 namespace {
 
-// The longest curve, as a problem of its own.
-Problem one_curve(Problem problem, const std::vector<u64>& groups) {
-  problem.blocks = {};
-  if (groups.size() <= 2) return problem;
-  std::size_t longest = 0;
-  for (std::size_t group = 1; group + 1 < groups.size(); ++group) {
-    if (groups[group + 1] - groups[group] > groups[longest + 1] - groups[longest]) longest = group;
-  }
-  for (std::vector<double>& column : problem.columns)
-    column = std::vector(column.data() + groups[longest], column.data() + groups[longest + 1]);
-  return problem;
-}
-
 std::string unused(std::string name, const std::vector<Axis>& axes) {
   while (std::ranges::count(axes, name, &Axis::name) > 0) name += '_';
   return name;
@@ -77,7 +64,7 @@ Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<in
       priors(options) {
   priors.narrow(axes);
   if (!answers.empty() && std::ssize(axes) <= batch::most_parameters)
-    folding = Folding(one_curve(problem, groups), axes, priors, answers);
+    folding = Folding(one_curve(), axes, priors, answers);
   add_sigmas(noise, !shared.empty() || !problem.blocks.empty());
   problem.blocks = {};
   if (!problem.uncertain.empty() || problem.whitening) correlated = problem;
@@ -149,6 +136,30 @@ std::vector<int> Setting::own_parameters() const {
     if (!grid::is_discrete(axes[at]) && std::ranges::count(shared, at) == 0) own.push_back(at);
   }
   return own;
+}
+
+int Setting::shared_with_rival() const {
+  constexpr double ruled_out = 18;
+  for (const SharedRival& rival : shared_rivals) {
+    const Distribution* const prior = priors.of(rival.name);
+    if (prior != nullptr && prior->cost(rival.value) > prior->cost(rival.best) + ruled_out) continue;
+    const auto found = std::ranges::find(shared, rival.name, [&](int at) { return axes[at].name; });
+    if (found != shared.end()) return static_cast<int>(found - shared.begin());
+  }
+  return -1;
+}
+
+Problem Setting::one_curve() const {
+  Problem curve = problem;
+  curve.blocks = {};
+  if (groups.size() <= 2) return curve;
+  std::size_t longest = 0;
+  for (std::size_t group = 1; group + 1 < groups.size(); ++group) {
+    if (groups[group + 1] - groups[group] > groups[longest + 1] - groups[longest]) longest = group;
+  }
+  for (std::vector<double>& column : curve.columns)
+    column = std::vector(column.data() + groups[longest], column.data() + groups[longest + 1]);
+  return curve;
 }
 
 }  // namespace kernfit::fitting::sampling

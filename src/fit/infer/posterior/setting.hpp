@@ -3,6 +3,7 @@
 
 #include "fit/infer/posterior/folding.hpp"
 #include "fit/problem/assembly.hpp"
+#include "fit/search/shared_rival.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -45,6 +46,7 @@ struct Setting {
   std::vector<std::string> derived_names;
   std::vector<u64> groups;
   std::vector<int> shared;
+  std::vector<SharedRival> shared_rivals;
   Priors priors;
   Folding folding;
   // For each response, its added sigma or -1.
@@ -54,6 +56,10 @@ struct Setting {
 
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;
+  // The place among `shared` of one that has a rival which its prior does not rule out, or -1.
+  int shared_with_rival() const;
+  // The longest, as a problem of its own.
+  Problem one_curve() const;
 
  private:
   void add_sigmas(const std::vector<Noise>& noise, bool is_shared);

@@ -6,6 +6,7 @@
 #include "core/stopwatch.hpp"
 #include "fit/infer/posterior/effort.hpp"
 #include "fit/infer/posterior/sampler.hpp"
+#include "fit/infer/posterior/starts.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/report/curve_data.hpp"
 #include "fit/search/noise.hpp"
@@ -37,11 +38,12 @@ class SingleSampler {
         blocks_(assembly.problem.blocks),
         result_(result),
         noise_(noise_of(data, assembly.problem.has_sigma, fit.options)),
-        best_(best_values()),
+        best_(in_order([](const FittedParameter& parameter) { return parameter.value; })),
         setting_(assembly, blocks_.empty() ? std::vector<u64>{0, assembly.problem.rows()} : blocks_.starts(), shared(),
                  noise_, noise_.size() > 1 ? std::span(data.columns.back()) : std::span<const double>(), fit.options,
                  {blocks_.values_in(0, best_)}) {
     setting_.problem.tolerance = tolerance_for(assembly.problem, result);
+    setting_.shared_rivals = fit.minima.shared_rivals;
   }
 
   void run() {
@@ -76,9 +78,10 @@ class SingleSampler {
   }
 
  private:
-  Values best_values() const {
+  // A number of each of the result's parameters, in the assembly's order.
+  Values in_order(double (*number_of)(const FittedParameter&)) const {
     std::unordered_map<std::string, double> by_name;
-    for (const FittedParameter& parameter : result_.parameters) by_name[parameter.name] = parameter.value;
+    for (const FittedParameter& parameter : result_.parameters) by_name[parameter.name] = number_of(parameter);
     Values values;
     for (int slot = 0; slot < std::ssize(assembly_.axes); ++slot) {
       for (std::size_t block = 0; block < (blocks_.is_local(slot) ? blocks_.size() : 1); ++block)
@@ -119,8 +122,9 @@ class SingleSampler {
       if (const Distribution* prior = setting_.priors.of(assembly_.axes[at].name))
         starts[0][at] = prior->typical_value();
     }
-    if (&assembly_ == &fit_.assembly && blocks_.empty()) add_ends(problem, starts);
+    if (blocks_.empty()) add_ends(problem, starts);
     for (Values& start : starts) start = with_sigmas(std::move(start));
+    if (!blocks_.empty()) std::ranges::move(spread_starts(setting_), std::back_inserter(starts));
     return starts;
   }
 
@@ -130,7 +134,9 @@ class SingleSampler {
     const std::vector<Axis> axes = without_sigma_parameters(problem, assembly_.axes);
     const Problem pointwise = problem.pointwise();
     const Space space(pointwise, axes);
-    std::vector<Minimum> ends = fit_.minima.ends;
+    // Labels that were fitted in blocks are now in the graph, so the fit's minima do not carry over.
+    const Minima minima = &assembly_ == &fit_.assembly ? fit_.minima : Minima();
+    std::vector<Minimum> ends = minima.ends;
     // The fit's search stops once it is sure of the best, and may not have seen the second best.
     if ((ends.empty() || !problem.is_integrated()) && space.free.size() <= most_searched) {
       const double effort = search_sample(pointwise, space).effort();
@@ -139,16 +145,16 @@ class SingleSampler {
       std::ranges::move(find_ends(pointwise, space, count), std::back_inserter(ends));
     }
     std::ranges::stable_sort(ends, {}, &Minimum::cost);
-    for (const Solution& solution : fit_.minima.solutions) ends.insert(ends.begin(), {0, solution.values});
+    for (const Solution& solution : minima.solutions) ends.insert(ends.begin(), {0, solution.values});
     const auto most =
         static_cast<std::size_t>(std::clamp(budget / (50 * problem.effort()), 4.0, problem.dynamics ? 16.0 : 128.0));
+    const Values errors = in_order([](const FittedParameter& own) { return own.standard_error.value_or(INFINITY); });
     for (const Minimum& end : ends) {
       Values values = best_;
       for (const int at : space.free) values[at] = end.values[at];
       const auto is_near = [&](const Values& known) {
         return std::ranges::all_of(space.free, [&](int at) {
-          return std::abs(known[at] - values[at]) <=
-                 std::min(1e-2 * std::abs(known[at]), result_.parameters[at].standard_error.value_or(INFINITY));
+          return std::abs(known[at] - values[at]) <= std::min(1e-2 * std::abs(known[at]), errors[at]);
         });
       };
       if (starts.size() < most && !is_near(best_) && std::ranges::none_of(starts, is_near))

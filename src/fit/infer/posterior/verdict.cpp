@@ -67,8 +67,7 @@ std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess)
   if (cause == Cause::unbounded) {
     return formatted(
         "the posterior is improper: {0} has no bound, and the data does not hold it. Give {0} a range with finite "
-        "ends, "
-        "or a --prior.",
+        "ends, or a --prior.",
         name);
   }
   if (cause == Cause::no_start)
@@ -76,6 +75,12 @@ std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess)
   if (cause == Cause::many_modes)
     return "the posterior has too many separate modes for the chains to weigh them, so it has no summary. Narrow the "
            "ranges.";
+  if (cause == Cause::shared_modes) {
+    return formatted(
+        "the posterior has separate modes in {0}, which the chains of a shared parameter cannot weigh, so it has no "
+        "summary. Choose one with a range for {0}.",
+        name);
+  }
   const std::string figures =
       std::isfinite(value.rhat) && std::isfinite(value.ess)
           ? formatted(

@@ -26,8 +26,10 @@ struct LossAsDensity {
                                                          : 2)) {}
 
   KERNFIT_INLINE batch::Term<Value> term(Value model, Value response, Value weight) const {
-    const batch::Term<Value> own = batch::term_of(loss, false, corner, model, response, weight);
-    if (!batch::is_robust(loss)) return own;
+    if (loss == Loss::squares) return batch::squares_term(model, response, weight);
+    if (loss == Loss::poisson) return batch::poisson_term<true>(model, response, 0);
+    if (loss == Loss::binomial) return batch::binomial_term<true>(model, response, weight, 0);
+    const batch::Term<Value> own = batch::robust_term(loss, corner, (model - response) * weight, weight);
     return {factor * own.cost, factor * own.pull, place_information * weight * weight};
   }
 
