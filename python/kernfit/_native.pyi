@@ -94,6 +94,7 @@ class Curve:
 class Fit:
     curve: Curve
     residuals: Table
+    def draws(self) -> dict[str, NDArray[Any]]: ...
     def write_plot(self, path: _Path, /) -> None: ...
 
 class Maps:
@@ -101,6 +102,7 @@ class Maps:
     device: str
     derived: list[str]
     shared: str
+    shared_posterior: str
     def arrays(self) -> list[tuple[str, Array]]: ...
     def groups(self) -> Table | None: ...
 

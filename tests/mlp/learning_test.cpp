@@ -19,9 +19,15 @@ TEST_P(Learning, TargetsNear200000WithNoOptions) {
   }
   const TrainResult result = train(table, options);
   EXPECT_GT(result.score, 0.99);
-  EXPECT_EQ(result.precision, GetParam() == "cpu" ? Precision::f32 : Precision::mixed);
   EXPECT_NEAR(predictions(result.model, table)[0], table.columns[2].numbers[0], 10'000);
   EXPECT_LT(result.rms_errors.at(0), 3000);
+  if (GetParam() == "cpu") return;
+
+  // The smooth candidate wins here, and never takes fp16. The first one does.
+  options.nets = 2;
+  const TrainResult first = train(table, options);
+  EXPECT_EQ(first.precision, Precision::mixed);
+  EXPECT_GT(first.score, 0.99);
 }
 
 TEST_P(Learning, UsesAFeatureNear1Point7e9BesideAConstantOne) {

@@ -107,7 +107,7 @@ def test_counts_and_successes_have_their_conjugate_posteriors(device):
 
 @pytest.mark.parametrize(("loss", "noise"), [("absolute", stats.laplace), ("cauchy", stats.cauchy)])
 def test_a_robust_loss_is_a_density_of_unknown_scale(loss, noise, device):
-    y = 2 * X + NOISE[:12] + 9 * (X == X[3])
+    y = 2 * X + NOISE[:12] + 9 * (np.arange(12) == 3)
     result = sample("y ~ a*x", {"x": X, "y": y}, loss=loss, device=device)
     slope, log_sigma = by_quadrature(lambda a, s: noise.logpdf(y, a * X, np.exp(s)).sum(-1), cells(0, 4), cells(-4, 3))
     assert_agrees(result, "a", slope)

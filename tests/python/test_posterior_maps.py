@@ -161,7 +161,9 @@ def test_a_weak_line_may_lie_wherever_the_noise_looks_like_it(device):
     precision = (lines**2).sum(1, keepdims=True) + 1
     logs = (lines @ y.T + 4) ** 2 / (2 * precision) - np.log(precision) / 2
     below = np.exp(logs - logs.max(0)).cumsum(0)
-    levels = np.array([np.interp(row, places, own / own[-1]) for row, own in zip(quantiles_of(maps, "m"), below.T)])
+    levels = np.array(
+        [np.interp(row, places, own / own[-1]) for row, own in zip(quantiles_of(maps, "m"), below.T, strict=True)]
+    )
     has_summary = np.isfinite(levels[:, 0])
     assert has_summary.mean() > 0.7
     assert np.abs(levels[has_summary] - LEVELS).max() < 0.12
