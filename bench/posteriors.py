@@ -45,7 +45,10 @@ def keywords_of(flags: list[str]) -> dict[str, Any]:
 def time_problem(data: Path, name: str, problem: Any, device: str) -> tuple[float, str]:
     """Effective draws a second, and the verdict."""
     is_headline = device == "cuda" and name == "lynx_hare"
-    keywords: dict[str, Any] = keywords_of(problem["flags"]) | {"device": device, "ess": GPU_DRAWS if is_headline else None}
+    keywords: dict[str, Any] = keywords_of(problem["flags"]) | {
+        "device": device,
+        "ess": GPU_DRAWS if is_headline else None,
+    }
 
     def run() -> kernfit.FitResult:
         return kernfit.fit(problem["model"], data / problem["data"], posterior=True, **keywords)

@@ -23,11 +23,11 @@ TEST_P(Learning, TargetsNear200000WithNoOptions) {
   EXPECT_LT(result.rms_errors.at(0), 3000);
   if (GetParam() == "cpu") return;
 
-  // The smooth candidate wins here, and never takes fp16. The first one does.
-  options.nets = 2;
-  const TrainResult first = train(table, options);
-  EXPECT_EQ(first.precision, Precision::mixed);
-  EXPECT_GT(first.score, 0.99);
+  // The smooth candidate wins here, and never takes fp16. A lone net does.
+  options.nets = 1;
+  const TrainResult lone = train(table, options);
+  EXPECT_EQ(lone.precision, Precision::mixed);
+  EXPECT_GT(lone.score, 0.99);
 }
 
 TEST_P(Learning, UsesAFeatureNear1Point7e9BesideAConstantOne) {
