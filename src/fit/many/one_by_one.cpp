@@ -52,8 +52,9 @@ void add_posteriors(const std::vector<std::optional<Posterior>>& posteriors, bat
   const std::size_t count = posteriors.size();
   std::vector<std::string> names;
   for (const std::optional<Posterior>& own : posteriors) {
-    for (std::size_t at = 0; own && at < own->values.size(); ++at) {
-      if (std::ranges::count(names, own->values[at].name) == 0) names.push_back(own->values[at].name);
+    if (!own) continue;
+    for (const PosteriorValue& value : own->values) {
+      if (std::ranges::count(names, value.name) == 0) names.push_back(value.name);
     }
   }
   auto* const numbers = sampling::allocate_posterior_maps<double>(maps, names, {{static_cast<std::int64_t>(count)}});

@@ -265,6 +265,10 @@ class SharedSearch {
       if (std::ranges::any_of(seen, [&](const Values& known) { return are_alike(known, other.values, 1e-2); }))
         continue;
       seen.push_back(other.values);
+      // Most are the best with a free sign turned round, which needs no descent to see.
+      Values turned = other.values;
+      for (const int at : shared_) turned[at] = std::copysign(turned[at], best.values[at]);
+      if (other.ties_with(best) && are_alike(best.values, turned, 1e-3)) continue;
       make_canonical(other);
       if (const int at = parted_by(best, other); at >= 0)
         rivals.push_back({axes_[at].name, other.values[at], best.values[at]});

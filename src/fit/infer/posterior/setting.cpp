@@ -55,7 +55,7 @@ double likely_sigma(FitLoss loss, double cost, double freedom) {
 
 Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<int> together,
                  const std::vector<Noise>& noise, std::span<const double> responses, const FitOptions& options,
-                 std::vector<Values> answers)
+                 const std::vector<Values>& answers)
     : problem(fitted.problem),
       axes(fitted.axes),
       derived_names(fitted.derived_names),
@@ -84,7 +84,7 @@ void Setting::add_sigmas(const std::vector<Noise>& noise, bool is_shared) {
     int& axis = sigmas.emplace_back(own.kind == Noise::Kind::scaled ? scale : -1);
     if (own.name.empty() || axis >= 0) continue;
     std::string name = unused(own.name, axes);
-    while (std::ranges::count(derived_names, name) > 0) name = unused(name + '_', axes);
+    while (std::ranges::count(derived_names, name) > 0) name = unused(name += '_', axes);
     axis = static_cast<int>(axes.size());
     const Distribution* const prior = priors.of(name);
     axes.push_back({name, 0, INFINITY, 0, prior == nullptr});

@@ -37,7 +37,7 @@ struct Setting {
   // `Plan`'s groups, the `together` parameters are common to them, and then so are the added sigmas. `answers` are the
   // fits of a few, the best first. Throws OptionError for too many parameters.
   Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<int> together, const std::vector<Noise>& noise,
-          std::span<const double> responses, const FitOptions& options, std::vector<Values> answers);
+          std::span<const double> responses, const FitOptions& options, const std::vector<Values>& answers);
 
   // It has no blocks, and the factor on its weights is beside its model.
   Problem problem;

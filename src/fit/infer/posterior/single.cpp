@@ -170,8 +170,8 @@ class SingleSampler {
   void report(Sampler<double>& sampler, const Target& target, double ess, Posterior& posterior) {
     const Sizes& sizes = target.sizes();
     const Findings<double>& own = sampler.own();
-    std::vector<Draws> draws;
-    for (u32 curve = 0; curve < own.verdicts.size(); ++curve) draws.push_back(sampler.draws_of(curve));
+    std::vector<Draws> draws(own.verdicts.size());
+    for (u32 curve = 0; curve < draws.size(); ++curve) draws[curve] = sampler.draws_of(curve);
     Draws shared_draws = sampler.shared_draws();
     const bool has_draws = std::ranges::none_of(draws, &Draws::empty);
     if (!has_draws) posterior.draws = 0;

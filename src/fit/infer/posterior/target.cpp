@@ -129,9 +129,11 @@ std::vector<Real> Target::normal_scores() const {
   double score = 0;
   for (std::size_t at = count - 1; at-- > 0;) {
     const double share = (static_cast<double>(at) / 2 + 5.0 / 8) / (static_cast<double>(count) + 0.25);
-    for (double step = 1; std::abs(step) > 1e-7; score -= step) {
+    double step = 1;
+    while (std::abs(step) > 1e-7) {
       step = (std::erfc(-score / std::numbers::sqrt2) / 2 - share) * std::sqrt(2 * std::numbers::pi) *
              std::exp(score * score / 2);
+      score -= step;
     }
     scores[at] = static_cast<Real>(score);
     scores[scores.size() - 1 - at] = -scores[at];

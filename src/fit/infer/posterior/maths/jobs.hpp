@@ -9,6 +9,7 @@ namespace kernfit::fitting::sampling {
 template <class Value>
 struct Unpacked {
   using Real = typename Lanes<Value>::Real;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a Value may be one Real.
   static constexpr int lanes = sizeof(Value) / sizeof(Real);
   Real numbers[lanes];
 
