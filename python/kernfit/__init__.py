@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._compare import Comparison, compare
+from ._curve_fit import curve_fit
 from ._curves import CurveMaps, fit_curves
 from ._files import TableFile
 from ._fit import Curve, FitResult, fit, load
@@ -35,6 +36,7 @@ __all__ = [
     "TabularRegressor",
     "TuneResult",
     "compare",
+    "curve_fit",
     "devices",
     "dot",
     "fit",

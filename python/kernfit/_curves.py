@@ -13,8 +13,9 @@ from ._arrays import borrow, give, gpu_of, to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
 from ._fit import Loss
 from ._formulas import noise_options, with_labels
-from ._grid import as_axes, as_start, check_formula
+from ._grid import as_axes, as_start
 from ._posterior import STATISTICS, Priors, posterior_options, summaries_of
+from ._tracing import Function, as_formula, index_columns
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,11 +56,12 @@ class CurveMaps:
 
 
 def fit_curves(
-    formula: str,
+    formula: str | Function,
     data: Any,
     curves: Any = None,
     params: Mapping[str, Any] | None = None,
     *,
+    response: str | None = None,
     by: str | None = None,
     start: Mapping[str, float] | None = None,
     where: str | None = None,
@@ -85,15 +87,15 @@ def fit_curves(
 
     The last dimension of `curves` runs along a curve, and `data` holds the columns that they all share. `sigma` is as
     for `fit`, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over. The parameters in `share`
-    have one value for all the curves.
+    have one value for all the curves. The formula may be a function, as for `fit`.
     """
     options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
     options["share"] = [name.strip() for name in share.split(",")] if isinstance(share, str) else list(share)
     if (curves is None) == (by is None) or (curves is None and mask is not None):
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
-    check_formula(formula)
-    labelled = _native.index_columns(formula) + [name for name in (series, by) if name is not None]
+    labelled = index_columns(formula) + [name for name in (series, by) if name is not None]
     table, originals = with_labels(data, labelled, threads=threads)
+    formula, params = as_formula(formula, table, params, response, has_response=curves is None, labels=labelled)
     if curves is not None:
         options["curves"] = borrow(curves)
         options["mask"] = None if mask is None else _beside(mask, curves)

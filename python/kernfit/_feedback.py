@@ -5,12 +5,25 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import takewhile
 
 from . import _native
 
 # True shows the percentage on standard error. A function is given the fraction done.
 Progress = bool | Callable[[float], object]
+
+_is_unwarned = ContextVar("is_unwarned", default=False)
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """For a result that may be thrown away. Unlike catch_warnings, it leaves other threads alone."""
+    token = _is_unwarned.set(True)
+    try:
+        yield
+    finally:
+        _is_unwarned.reset(token)
 
 
 @contextmanager
@@ -39,6 +52,8 @@ def in_python_words(messages: Iterable[str]) -> list[str]:
 
 def warn_of(messages: Iterable[str]) -> None:
     """The warnings point at the line that called kernfit."""
+    if _is_unwarned.get():
+        return
     frames = traceback.walk_stack(sys._getframe())
     stacklevel = 1 + len(list(takewhile(lambda at: at[0].f_globals.get("__package__") == __package__, frames)))
     for message in in_python_words(messages):

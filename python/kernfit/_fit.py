@@ -17,9 +17,10 @@ from ._arrays import to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath
 from ._formulas import noise_options, with_labels
-from ._grid import as_axes, as_start, check_formula
+from ._grid import as_axes, as_start
 from ._posterior import Priors, posterior_options, summaries_of
 from ._tables import as_dict
+from ._tracing import Function, as_formula, index_columns
 
 Loss: TypeAlias = Literal["squares", "absolute", "huber", "poisson", "binomial", "cauchy"]
 
@@ -182,10 +183,11 @@ def _number(value: float | None) -> float:
 
 
 def fit(
-    formula: str,
+    formula: str | Function,
     data: Any,
     params: Mapping[str, Any] | None = None,
     *,
+    response: str | None = None,
     start: Mapping[str, float] | None = None,
     where: str | None = None,
     series: str | None = None,
@@ -212,6 +214,9 @@ def fit(
 ) -> FitResult:
     """Fits a formula such as "y ~ a*exp(-b*x)" to a data frame, a dict of columns or a file, with no starting guess.
 
+    In place of text it takes a NumPy function, such as `lambda x, a, b: a * np.exp(-b * x)`, whose arguments are named
+    for columns and parameters. It fits the column `response`, or else the only other column, or else "y".
+
     Every name that is no column is a parameter. `params` may give one a range, (low, high[, count][, "log"]), whose
     ends may be infinite, or a fixed number, or a list of values, or None to say only that it is a parameter.
     `sigma` is a column's name, its values, a number or an expression; or a dict of those, by response or by a column
@@ -220,8 +225,8 @@ def fit(
     list of those, or a dict by name. The other options are those of `kernfit fit`.
     """
     options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
-    check_formula(formula)
-    table, _ = with_labels(data, _native.index_columns(formula) + ([series] if series else []), threads=threads)
+    table, _ = with_labels(data, index_columns(formula) + ([series] if series else []), threads=threads)
+    formula, params = as_formula(formula, table, params, response, has_response=True)
     if np.ndim(sigma) == 2:
         if np.shape(sigma) != (table.rows, table.rows):
             needed = f"{table.rows} by {table.rows}, not {np.shape(sigma)}"

@@ -22,11 +22,6 @@ def as_start(start: Mapping[str, float] | None) -> dict[str, float]:
     return {} if start is None else dict(start)
 
 
-def check_formula(formula: Any) -> None:
-    if not isinstance(formula, str):
-        raise TypeError(f'the formula is text, as in "y ~ a*exp(-b*x)", not a {type(formula).__name__}.')
-
-
 def _as_axis(name: str, span: Any) -> _native.Axis:
     if span is None:
         return _native.Axis(name, -np.inf, np.inf, 0, False)

@@ -1,0 +1,182 @@
+"""A stand-in for scipy.optimize.curve_fit."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._feedback import unwarned, warn_of
+from ._fit import FitResult, fit
+from ._symbols import Symbol, Trace
+from ._tracing import Function, argument_names, check_trace, formula_of, run_traced, trial_values
+
+Floats = NDArray[np.float64]
+
+_LOSSES = {"linear": "squares", "huber": "huber", "cauchy": "cauchy"}
+# They steer SciPy's solvers, and do not change where the minimum is.
+_SOLVER_OPTIONS = """maxfev max_nfev ftol xtol gtol epsfcn factor diag col_deriv x_scale diff_step tr_solver tr_options
+jac_sparsity verbose workers"""
+
+
+def curve_fit(
+    f: Function,
+    xdata: Any,
+    ydata: Any,
+    p0: Any = None,
+    sigma: Any = None,
+    absolute_sigma: bool = False,
+    check_finite: bool | None = None,
+    bounds: Any = (-np.inf, np.inf),
+    method: str | None = None,
+    jac: Any = None,
+    *,
+    full_output: bool = False,
+    nan_policy: str | None = None,
+    **kwargs: Any,
+) -> tuple[Any, ...]:
+    """Fits `f(xdata, *params)` to `ydata`, and returns the parameters and their covariance, as SciPy's curve_fit does.
+
+    It searches for the best fit, so `p0` is optional, and is one more start. `f` is traced into a formula, whose
+    slopes are exact, so `method`, `jac` and the solvers' tolerances have no effect. `device` and `threads` are as
+    for `fit`.
+    """
+    options = _fit_options(kwargs)
+    if check_finite is None:
+        check_finite = nan_policy is None
+    x, y, sigma = _clean_data(xdata, ydata, sigma, check_finite, nan_policy)
+    start = None if p0 is None else np.atleast_1d(np.asarray(p0, np.float64))
+    trace = Trace(set(), takes_arrays=True)
+    names = [trace.new_name(name) for name in _parameter_names(f, start)]
+    low, high = _ends_of(bounds, len(names), start)
+    model = run_traced(f, trace, [x, *map(trace.named, names)])
+    columns = _columns_of(model, y)
+
+    def check(values: Mapping[str, float]) -> Floats:
+        with np.errstate(all="ignore"):
+            expected = np.asarray(f(x, *(np.float64(values[name]) for name in names)))
+        check_trace(f, model, columns, values, expected)
+        return expected
+
+    check(trial_values(names))
+    response = trace.new_name("y")
+    options |= {
+        "formula": formula_of(model, response),
+        "data": columns | {response: y.ravel()},
+        "params": {name: (low[at], high[at]) for at, name in enumerate(names) if name in model.uses},
+        "sigma": 1.0 if sigma is None else sigma,
+        "relative_sigma": not absolute_sigma,
+    }
+    given = dict(zip(names, np.clip(1, low, high) if start is None else start, strict=True))
+    result = _best_fit(options, None if start is None else {name: given[name] for name in options["params"]})
+    values = given | result.params
+    residuals = (check(values) - y).ravel()
+    warn_of(result.warnings)
+
+    found = np.array([values[name] for name in names]), _covariance_of(result, names)
+    if not full_output:
+        return found
+    details = {"nfev": result.report["starts"], "fvec": _whitened(residuals, sigma)}
+    return (*found, details, f"The fit has the status {result.status}.", 1)
+
+
+def _fit_options(given: dict[str, Any]) -> dict[str, Any]:
+    if unknown := given.keys() - {"loss", "f_scale", "device", "threads", *_SOLVER_OPTIONS.split()}:
+        raise TypeError(f"curve_fit() got an unexpected keyword argument {min(unknown)!r}")
+    if (loss := given.get("loss", "linear")) not in _LOSSES:
+        raise _native.OptionError(f"the loss is one of {', '.join(_LOSSES)}, not {loss!r}.")
+    options: dict[str, Any] = {key: given[key] for key in ("device", "threads") if key in given}
+    return options if loss == "linear" else options | {"loss": _LOSSES[loss], "huber_delta": given.get("f_scale", 1)}
+
+
+def _clean_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: str | None) -> tuple[Any, Floats, Any]:
+    if nan_policy not in (None, "raise", "omit"):
+        raise _native.OptionError(f"nan_policy is None, 'raise' or 'omit', not {nan_policy!r}.")
+    y = np.asarray(y, np.float64)
+    # Anything else is the function's own business.
+    is_array = isinstance(x, list | tuple | np.ndarray)
+    x = np.asarray(x, np.float64) if is_array else x
+    if sigma is not None:
+        sigma = np.asarray(sigma, np.float64)
+        if sigma.size != 1 and sigma.shape not in ((y.size,), (y.size, y.size)):
+            raise _native.InputError(f"sigma has the shape {sigma.shape}, and ydata has {y.size} values.")
+        sigma = sigma.item() if sigma.size == 1 else sigma
+    if nan_policy == "omit" and not check_finite:
+        x = np.asarray(x, np.float64)
+        kept = ~(np.isnan(x).reshape(-1, x.shape[-1]).any(axis=0) | np.isnan(y))
+        x, y = x[..., kept], y[kept]
+        sigma = sigma[np.ix_(*[kept] * sigma.ndim)] if np.ndim(sigma) > 0 else sigma
+    has_bad_x = is_array and (not np.isfinite(x).all() if check_finite else nan_policy == "raise" and np.isnan(x).any())
+    if has_bad_x or not np.isfinite(y).all() or (sigma is not None and np.isnan(sigma).any()):
+        raise _native.InputError("the data must not contain infs or NaNs. nan_policy='omit' leaves out NaNs in x or y.")
+    if y.size == 0:
+        raise _native.InputError("ydata must not be empty.")
+    return x, y, sigma
+
+
+def _parameter_names(f: Function, start: Floats | None) -> list[str]:
+    names = argument_names(f)[1:]
+    if start is not None:
+        return [names[at] if at < len(names) else f"p{at}" for at in range(len(start))]
+    if not names:
+        raise _native.OptionError("the function's signature does not show how many parameters it has. Give p0.")
+    return names
+
+
+def _ends_of(bounds: Any, count: int, start: Floats | None) -> tuple[Floats, Floats]:
+    ends = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
+    if len(ends) != 2 or any(np.size(end) not in (1, count) for end in ends):
+        raise _native.OptionError(f"bounds is the lower ends and the upper ends, each one number or {count}.")
+    low, high = (np.broadcast_to(np.asarray(end, np.float64), count) for end in ends)
+    if not (low < high).all():
+        raise _native.OptionError("each lower bound must be less than its upper bound.")
+    if start is not None and not ((low <= start) & (start <= high)).all():
+        raise _native.OptionError("p0 is outside the bounds.")
+    return low, high
+
+
+def _columns_of(model: Symbol, y: Floats) -> dict[str, Floats]:
+    if model.shape not in ((), y.shape):
+        raise _native.InputError(f"the function's values have the shape {model.shape}, and ydata {y.shape}.")
+    shape = model.trace.image_shape or y.shape
+    columns = {name: own for name, own in model.trace.columns.items() if name in model.uses}
+    return {name: (own if own.size == y.size else np.broadcast_to(own, shape)).ravel() for name, own in columns.items()}
+
+
+def _best_fit(options: dict[str, Any], start: dict[str, float] | None) -> FitResult:
+    """Of fits that tie, it is the start's, whose terms keep the order and signs that the caller expects."""
+    fits, errors = [], []
+    for own in [None] if start is None else [start, None]:
+        try:
+            with unwarned():
+                fits.append(fit(**options, start=own))
+        except (_native.InputError, _native.OptionError, _native.DivergenceError) as error:
+            errors.append(error)
+    if not fits:
+        raise errors[-1]
+    # An exact fit's cost is all rounding.
+    exact = 1 - fits[0].r2 < 1e-20
+    ties = fits[0].status == "converged" and (exact or fits[0].cost <= fits[-1].cost * (1 + 1e-8))
+    best = fits[0] if ties else min(reversed(fits), key=lambda result: result.cost)
+    if best.status == "iteration_limit":
+        raise RuntimeError("Optimal parameters not found: " + best.warnings[0])
+    return best
+
+
+def _covariance_of(result: FitResult, names: list[str]) -> Floats:
+    if len(result.params) == len(names):
+        order = [list(result.params).index(name) for name in names]
+        if np.isfinite(covariance := result.covariance[np.ix_(order, order)]).all():
+            return covariance
+    from scipy.optimize import OptimizeWarning
+
+    warnings.warn("Covariance of the parameters could not be estimated", OptimizeWarning, stacklevel=3)
+    return np.full((len(names), len(names)), np.inf)
+
+
+def _whitened(residuals: Floats, sigma: Any) -> Any:
+    if np.ndim(sigma) == 2:
+        return np.linalg.solve(np.linalg.cholesky(sigma), residuals)
+    return residuals if sigma is None else residuals / sigma

@@ -1,0 +1,133 @@
+"""From a NumPy function to a formula that gives the same values."""
+
+import inspect
+import linecache
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._grid import as_axes
+from ._symbols import Symbol, Trace, UntraceableError
+from ._tables import as_dict, as_table
+
+Function: TypeAlias = Callable[..., Any]
+
+
+def argument_names(function: Function) -> list[str]:
+    positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    return [name for name, own in inspect.signature(function).parameters.items() if own.kind in positional]
+
+
+def _refusal(function: Function, reason: str) -> _native.OptionError:
+    return _native.OptionError(f"cannot make a formula of {getattr(function, '__name__', 'the function')}: {reason}.")
+
+
+def _failed_call(error: Exception) -> str:
+    """The innermost call in the user's own code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = {"kernfit", "numpy", "scipy", "pandas"}
+    own = [frame for frame in frames if not libraries & set(Path(frame.filename).parts[-4:-1])]
+    if not own:
+        return "its result"
+    frame = own[-1]
+    line = linecache.getline(frame.filename, frame.lineno or 0).encode()
+    call = line[frame.colno : frame.end_colno if frame.end_lineno == frame.lineno else None].decode().strip()
+    return f"`{call}` in line {frame.lineno}" if call else f"line {frame.lineno}"
+
+
+def run_traced(function: Function, trace: Trace, arguments: list[Any]) -> Symbol:
+    try:
+        with np.errstate(all="ignore"):
+            return trace.symbol_of(function(*arguments))
+    except (UntraceableError, TypeError, ValueError, IndexError, AttributeError) as error:
+        # NumPy wraps what is raised while it fills an array.
+        cause = error.__cause__ if isinstance(error.__cause__, UntraceableError) else error
+        raise _refusal(function, f"at {_failed_call(error)}, {str(cause).rstrip('.')}") from error
+
+
+def formula_of(model: Symbol, response: str | None = None) -> str:
+    definitions = [f"{name} = {text}" for text, name in model.trace.definitions.items()]
+    last = model.text if response is None else f"{model.trace.named(response).text} ~ {model.text}"
+    return "\n".join([*definitions, last])
+
+
+def check_trace(
+    function: Function, model: Symbol, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
+) -> None:
+    """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
+    params = as_axes({name: value for name, value in values.items() if name in model.uses})
+    options = {"first": 0, "count": None, "model": formula_of(model), "path": None}
+    table = _native.grid(params, as_table(columns), options, None)
+    assert table is not None
+    if np.iscomplexobj(expected):
+        raise _refusal(function, "its values are complex. Return their real parts, or their sizes")
+    found, expected = np.broadcast_arrays(list(as_dict(table).values())[-1], np.ravel(expected))
+    comparable = np.isfinite(found) & np.isfinite(expected)
+    found, expected = found[comparable], expected[comparable]
+    # Wide enough for a function that works in float32, or whose terms cancel.
+    differs = np.abs(found - expected) > 1e-5 * np.abs(expected).max(initial=0)
+    if differs.any():
+        at = differs.argmax()
+        raise _refusal(function, f"it gives {expected[at]:.7g} where its trace, {model.text}, gives {found[at]:.7g}")
+
+
+def trial_values(names: list[str]) -> dict[str, float]:
+    return dict(zip(names, np.random.default_rng(0).uniform(0.5, 1.5, len(names)).tolist(), strict=True))
+
+
+def _choose_response(unused: list[str]) -> str:
+    if len(unused) != 1 and "y" not in unused:
+        raise _native.OptionError('say which column the function should fit, as in response="y".')
+    return unused[0] if len(unused) == 1 else "y"
+
+
+def index_columns(formula: str | Function) -> list[str]:
+    if callable(formula):
+        return []
+    if not isinstance(formula, str):
+        raise TypeError(f'the formula is text, as in "y ~ a*exp(-b*x)", or a function, not a {type(formula).__name__}.')
+    return _native.index_columns(formula)
+
+
+def as_formula(
+    function: str | Function,
+    table: _native.Table,
+    params: Mapping[str, Any] | None,
+    response: str | None,
+    has_response: bool,
+    labels: Sequence[str] = (),
+) -> tuple[str, Mapping[str, Any] | None]:
+    """The formula and its `params`. An argument is a column if one has its name, and otherwise a parameter."""
+    if isinstance(function, str):
+        if response is not None:
+            raise _native.OptionError("response goes with a function. A formula names its own, before the ~.")
+        return function, params
+    data = {name: own for name, own in as_dict(table).items() if isinstance(own, np.ndarray) and name not in labels}
+    params = dict(params or {})
+    names = argument_names(function)
+    if not names:
+        raise _refusal(function, "its arguments need names, as in lambda x, a, b: a*x + b")
+    if not any(name in data for name in names):
+        others = [name for name in data if not has_response or name != (response or "y")]
+        if len(others) != 1:
+            raise _refusal(function, f"none of its arguments is named for a column of numbers: {', '.join(data)}")
+        names[0] = others[0]
+    columns = [name for name in names if name in data and name not in params]
+    trace = Trace({*names, *data}, takes_arrays=False)
+    model = run_traced(function, trace, [trace.named(name) for name in names])
+
+    values = trial_values([name for name in names if name not in columns])
+    sample = {name: data[name][:: max(1, table.rows // 1000)].astype(np.float64) for name in columns}
+    is_whole = np.isfinite(list(sample.values())).all(axis=0)
+    sample = {name: own[is_whole] for name, own in sample.items()}
+    if is_whole.any():
+        with np.errstate(all="ignore"):
+            check_trace(function, model, sample, values, function(*((values | sample)[name] for name in names)))
+    if response is None:
+        unused = [name for name in data if name not in names]
+        response = _choose_response(unused) if has_response else trace.new_name("y")
+    return formula_of(model, response), {name: None for name in values if name in model.uses} | params

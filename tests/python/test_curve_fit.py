@@ -1,0 +1,211 @@
+"""Functions in place of formulas, and curve_fit beside SciPy's."""
+
+import itertools
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, special, stats
+
+import kernfit
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+X = np.linspace(0, 4, 41)
+NOISE = 0.02 * np.random.default_rng(0).normal(size=41)
+SIGMAS = np.linspace(0.01, 0.05, 41)
+
+
+def decay(x, a, k, c):
+    return a * np.exp(-k * x) + c
+
+
+Y = decay(X, 2.5, 1.3, 0.5) + NOISE
+
+
+def assert_matches_scipy(f, x, y, p0, **options):
+    """With no start of its own."""
+    expected, expected_covariance = optimize.curve_fit(f, x, y, p0, ftol=1e-14, xtol=1e-14, **options)
+    found, covariance = kernfit.curve_fit(f, x, y, **options)
+    errors = np.sqrt(np.diag(expected_covariance))
+    assert_allclose(found / errors, expected / errors, atol=2e-3)
+    assert_allclose(covariance / np.outer(errors, errors), expected_covariance / np.outer(errors, errors), atol=2e-3)
+
+
+@pytest.mark.parametrize("absolute_sigma", [False, True])
+@pytest.mark.parametrize("sigma", [None, 0.3, SIGMAS, 0.01 * 0.5 ** np.abs(np.subtract.outer(X, X) * 10)])
+def test_sigma_means_what_it_does_in_scipy(sigma, absolute_sigma):
+    assert_matches_scipy(decay, X, Y, (2, 1, 0), sigma=sigma, absolute_sigma=absolute_sigma)
+
+
+@pytest.mark.parametrize("bounds", [(0, np.inf), ([0, 0, 0], [3, 1, 2]), optimize.Bounds(0, [3, 1.2, 2])])
+def test_bounds(bounds):
+    assert_matches_scipy(decay, X, Y, (2, 0.9, 0.1), bounds=bounds)
+
+
+@pytest.mark.parametrize("loss", ["huber", "cauchy"])
+def test_a_robust_loss_has_scipys_minimum(loss):
+    y, options = Y + (np.arange(41) == 7), {"loss": loss, "f_scale": 0.03, "method": "trf"}
+    expected = optimize.curve_fit(decay, X, y, (2.5, 1.3, 0.5), **options)[0]
+    assert_allclose(kernfit.curve_fit(decay, X, y, **options)[0], expected, rtol=1e-4)
+
+
+def accumulated(x, a, b):
+    y = np.zeros_like(x)
+    for power in (1, 2):
+        y += a * np.asarray(x) ** power / power
+    y -= b
+    return y
+
+
+def kepler(x, e, a):
+    angle = x
+    for _ in range(12):
+        angle = angle - (angle - e * np.sin(angle) - x) / (1 - e * np.cos(angle))
+    return a * np.cos(angle)
+
+
+FUNCTIONS = [
+    (lambda x, a, b: a / (x + 1) / b**2 - (x - -b) * -(x**2), (2, 0.7)),
+    (lambda x, a, b: np.where((x > 1) & ~(x > 3), a * x, b), (2, 0.7)),
+    (lambda x, a, b: np.where(x > 0.5, a * np.log(x - 0.5), b), (2, 0.7)),
+    (lambda x, a, b: np.select([x < 1, x < 2], [a, b * x], 3), (2, 0.7)),
+    (lambda x, a, b: np.clip(a * x, None, 3.03) + b * np.heaviside(x - 2, 0.5), (2, 0.7)),
+    (lambda x, a, b: special.expit(a * (x - b)) + special.erf(x * b) + special.ndtr(x - a), (2, 0.7)),
+    (lambda x, a, b: np.abs(a / (1 + 1j * x * b)) + (a / (1 + 1j * x * b)).imag * b * x**2, (2, 0.7)),
+    (lambda x, a, b: np.polyval([a, b, 1], x) + np.logaddexp(a, x) + x % 1.5 * b, (2, 0.7)),
+    (lambda x, pi, y: pi * np.sinc(np.pi * x / 9) + 2 ** (-y * x), (2, 0.7)),
+    (accumulated, (2, 0.7)),
+    (kepler, (0.3, 2)),
+]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("f", "truth"), FUNCTIONS)
+def test_a_function_is_traced_on_numbers_and_on_columns(f, truth):
+    y = f(X, *truth)
+    bounds = (0.1, 0.8 if f is kepler else 3), (0.1, 3)
+    assert_allclose(kernfit.curve_fit(f, X, y, bounds=np.transpose(bounds))[0], truth, rtol=1e-6)
+    params = dict(zip(f.__code__.co_varnames[1:3], bounds, strict=True))
+    assert_allclose(kernfit.fit(f, {"x": X, "signal": y}, params).predict({"x": X + 0.03}), f(X + 0.03, *truth), 1e-5)
+
+
+def test_anything_may_be_done_to_xdata():
+    def model(frame, a, b):
+        return a * frame["u"].cumsum() / len(frame) + np.exp(-b * frame.v) * stats.norm.pdf(frame.v)
+
+    frame = pd.DataFrame({"u": np.cos(X), "v": X})
+    assert_matches_scipy(model, frame, model(frame, 2, 1) + NOISE, (2, 1))
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_an_image(is_sparse):
+    def spot(axes, a, x0, y0):
+        x, y = axes.values()
+        return (a * np.exp(-((x - x0) ** 2 + (y - y0) ** 2) / 4)).ravel()
+
+    axes = dict(enumerate(np.meshgrid(np.arange(9.0), np.arange(7.0), sparse=is_sparse)))
+    assert_allclose(kernfit.curve_fit(spot, axes, spot(axes, 3, 5.2, 2.1))[0], (3, 5.2, 2.1))
+
+
+def test_p0_is_one_more_start_and_settles_ties():
+    def wave(x, a, w):
+        return a * np.sin(w * x)
+
+    assert_allclose(kernfit.curve_fit(wave, X, wave(X, 2, 9) + NOISE, (1, 1))[0], (2, 9), rtol=0.01)
+
+    def decays(x, *p):
+        return p[0] * np.exp(-p[1] * x) + p[2] * np.exp(-p[3] * x)
+
+    for truth in (2, 5, 1, 0.5), (1, 0.5, 2, 5):
+        assert_allclose(kernfit.curve_fit(decays, X, decays(X, *truth) + NOISE, truth)[0], truth, rtol=0.1)
+    assert_allclose(kernfit.curve_fit(decay, X, Y, (1, -1e4, 0))[0], (2.5, 1.3, 0.5), rtol=0.03)
+
+
+def test_gaps_and_full_output():
+    y = np.where(np.arange(41) == 5, np.nan, Y)
+    assert_matches_scipy(decay, X, y, (2, 1, 0), nan_policy="omit")
+    found, expected = (
+        module.curve_fit(decay, list(X), Y, (2, 1, 0), SIGMAS, full_output=True, maxfev=900)
+        for module in (kernfit, optimize)
+    )
+    assert_allclose(found[2]["fvec"], expected[2]["fvec"], atol=1e-4)
+    assert found[4] == 1
+
+
+@pytest.mark.parametrize("f", [lambda x, a, b: a * b * x, lambda x, a, b: a * x])
+def test_an_unknown_covariance_is_infinite_with_scipys_warning(f):
+    with pytest.warns(optimize.OptimizeWarning):
+        found, covariance = kernfit.curve_fit(f, X, 2 * X + NOISE)
+    assert f(1, *found) == pytest.approx(2, rel=0.01)
+    assert np.isposinf(covariance).all()
+
+
+def filled(x, a):
+    y = np.zeros_like(x)
+    y[x > 1] = a
+    return y
+
+
+def counting(calls=itertools.count()):  # noqa: B008
+    return lambda x, a: a * x + next(calls)
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda x, a: x * math.exp(a), r"`math.exp\(a\)` in line \d+, a plain number"),
+        (lambda x, a: x if a > 0 else -x, "a branch cannot depend.*numpy.where"),
+        (lambda x, a: np.cumsum(a * x), r"`np.cumsum\(a \* x\)`.*has no cumsum"),
+        (lambda x, a: special.jv(a, x), "has no jv"),
+        (lambda x, a: stats.norm.pdf(x, a), r"`stats.norm.pdf\(x, a\)`"),
+        (lambda x, a: a * x / (a * x).max(), "has no max"),
+        (filled, r"`y\[x > 1\]`.*numpy.where"),
+        (counting(), "where its trace"),
+        (lambda x, *p: p[0] * x, "Give p0"),
+    ],
+)
+def test_what_cannot_be_traced_is_named(f, message):
+    with pytest.raises(kernfit.OptionError, match=message):
+        kernfit.curve_fit(f, X, Y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ydata": np.where(X > 1, np.nan, Y)}, "infs or NaNs"),
+        ({"ydata": Y[1:]}, "shape"),
+        ({"sigma": SIGMAS[1:]}, "sigma has the shape"),
+        ({"bounds": (1, 0)}, "lower bound"),
+        ({"bounds": (0, 1), "p0": (2, 0, 0)}, "outside the bounds"),
+        ({"loss": "arctan"}, "the loss is one of"),
+    ],
+)
+def test_bad_arguments_are_value_errors(options, message):
+    with pytest.raises(ValueError, match=message):
+        kernfit.curve_fit(**{"f": decay, "xdata": X, "ydata": Y} | options)
+
+
+def test_fit_finds_the_columns_and_the_response():
+    assert kernfit.fit(decay, {"x": X, "signal": Y}).formula == "signal ~ a*exp(-k*x) + c"
+    assert kernfit.fit(decay, {"time (s)": X, "y": Y}).formula == "y ~ a*exp(-k*`time (s)`) + c"
+    data = {"x": X, "K": X, "signal": Y, "note": ["a"] * 41}
+    assert kernfit.fit(decay, data, {"c": 0.5}, response="signal").params["k"] == pytest.approx(1.3, rel=0.02)
+    with pytest.raises(kernfit.OptionError, match="say which column"):
+        kernfit.fit(decay, data)
+    with pytest.raises(kernfit.OptionError, match="Make that a column"):
+        kernfit.fit(lambda x, a: a * x * SIGMAS, {"x": X, "y": Y})
+
+
+def test_many_curves_take_a_function():
+    stack = decay(X, 2, np.array([[0.5], [1.5]]), 1)
+    assert_allclose(kernfit.fit_curves(decay, {"t": X}, stack).params["k"], [0.5, 1.5], rtol=1e-6)
+    table = {"run": np.repeat([1, 2], 41), "x": np.tile(X, 2), "signal": stack.ravel()}
+    assert_allclose(kernfit.fit_curves(decay, table, by="run").params["k"], [0.5, 1.5], rtol=1e-6)
+
+
+def test_the_manuals_example(capsys):
+    exec((Path(__file__).parents[2] / "docs/switching.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "[2. 9.]\n"
