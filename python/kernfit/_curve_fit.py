@@ -1,5 +1,6 @@
 """A stand-in for scipy.optimize.curve_fit."""
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from . import _native
 from ._feedback import unwarned, warn_of
 from ._fit import FitResult, fit
 from ._symbols import Symbol, Trace
-from ._tracing import Function, argument_names, check_trace, formula_of, run_traced, trial_values
+from ._tracing import Function, check_trace, formula_of, run_traced, trial_values
 
 Floats = NDArray[np.float64]
 
@@ -62,11 +63,13 @@ def curve_fit(
 
     check(trial_values(names))
     response = trace.new_name("y")
+    # An infinite sigma gives its row no weight.
+    rows = np.isfinite(sigma) if np.ndim(sigma) == 1 else slice(None)
     options |= {
         "formula": formula_of(model, response),
-        "data": columns | {response: y.ravel()},
+        "data": {name: own[rows] for name, own in (columns | {response: y.ravel()}).items()},
         "params": {name: (low[at], high[at]) for at, name in enumerate(names) if name in model.uses},
-        "sigma": 1.0 if sigma is None else sigma,
+        "sigma": 1.0 if sigma is None else np.abs(sigma[rows]) if np.ndim(sigma) == 1 else sigma,
         "relative_sigma": not absolute_sigma,
     }
     given = dict(zip(names, np.clip(1, low, high) if start is None else start, strict=True))
@@ -98,6 +101,8 @@ def _clean_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: str 
     # Anything else is the function's own business.
     is_array = isinstance(x, list | tuple | np.ndarray)
     x = np.asarray(x, np.float64) if is_array else x
+    if getattr(x, "dtype", None) == np.float32:
+        x = x.astype(np.float64)
     if sigma is not None:
         sigma = np.asarray(sigma, np.float64)
         if sigma.size != 1 and sigma.shape not in ((y.size,), (y.size, y.size)):
@@ -117,7 +122,8 @@ def _clean_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: str 
 
 
 def _parameter_names(f: Function, start: Floats | None) -> list[str]:
-    names = argument_names(f)[1:]
+    arguments = inspect.signature(f).parameters.values()
+    names = [own.name for own in arguments if own.kind in (own.POSITIONAL_ONLY, own.POSITIONAL_OR_KEYWORD)][1:]
     if start is not None:
         return [names[at] if at < len(names) else f"p{at}" for at in range(len(start))]
     if not names:
@@ -140,29 +146,40 @@ def _ends_of(bounds: Any, count: int, start: Floats | None) -> tuple[Floats, Flo
 def _columns_of(model: Symbol, y: Floats) -> dict[str, Floats]:
     if model.shape not in ((), y.shape):
         raise _native.InputError(f"the function's values have the shape {model.shape}, and ydata {y.shape}.")
-    shape = model.trace.image_shape or y.shape
-    columns = {name: own for name, own in model.trace.columns.items() if name in model.uses}
-    return {name: (own if own.size == y.size else np.broadcast_to(own, shape)).ravel() for name, own in columns.items()}
+    return {name: model.trace.on_every_row(name, y.shape) for name in model.trace.columns if name in model.uses}
 
 
 def _best_fit(options: dict[str, Any], start: dict[str, float] | None) -> FitResult:
-    """Of fits that tie, it is the start's, whose terms keep the order and signs that the caller expects."""
-    fits, errors = [], []
-    for own in [None] if start is None else [start, None]:
-        try:
-            with unwarned():
+    with unwarned():
+        fits, failures = [], []
+        for own in [None] if start is None else [start, None]:
+            try:
                 fits.append(fit(**options, start=own))
-        except (_native.InputError, _native.OptionError, _native.DivergenceError) as error:
-            errors.append(error)
+            except (_native.InputError, _native.OptionError, _native.DivergenceError) as error:
+                failures.append(error)
     if not fits:
-        raise errors[-1]
-    # An exact fit's cost is all rounding.
-    exact = 1 - fits[0].r2 < 1e-20
-    ties = fits[0].status == "converged" and (exact or fits[0].cost <= fits[-1].cost * (1 + 1e-8))
-    best = fits[0] if ties else min(reversed(fits), key=lambda result: result.cost)
+        raise failures[-1]
+    best = fits[0] if len(fits) == 1 else _choose(fits[0], fits[1], options["relative_sigma"])
     if best.status == "iteration_limit":
         raise RuntimeError("Optimal parameters not found: " + best.warnings[0])
+    best.warnings += [f"either p0 or the search led to no fit: {error}" for error in failures]
     return best
+
+
+def _choose(started: FitResult, searched: FitResult, is_relative: bool) -> FitResult:
+    """Where the data cannot tell two minima apart, p0 does: it holds the caller's order of terms, signs and alias."""
+    # Three standard errors, squared.
+    about_as_good = 9
+    unit = searched.cost / max(searched.report["degrees_of_freedom"], 1)
+    margin = about_as_good * (unit if is_relative else min(unit, 1))
+    # An exact fit's cost is all rounding.
+    if started.status == "converged" and (1 - started.r2 < 1e-20 or started.cost <= searched.cost * (1 + 1e-8)):
+        return started
+    if started.status == "converged" and started.cost <= searched.cost + margin:
+        values = ", ".join(f"{name}={value:.4g}" for name, value in searched.params.items())
+        started.warnings.append(f"p0's minimum was kept, though another fits a little better: {values}.")
+        return started
+    return min(searched, started, key=lambda result: result.cost)
 
 
 def _covariance_of(result: FitResult, names: list[str]) -> Floats:

@@ -95,7 +95,9 @@ def fit_curves(
         raise _native.OptionError("give either curves, perhaps with a mask, or by.")
     labelled = index_columns(formula) + [name for name in (series, by) if name is not None]
     table, originals = with_labels(data, labelled, threads=threads)
-    formula, params = as_formula(formula, table, params, response, has_response=curves is None, labels=labelled)
+    formula, params = as_formula(
+        formula, table, params, response, has_response=curves is None, used=[sigma, trials, *labelled]
+    )
     if curves is not None:
         options["curves"] = borrow(curves)
         options["mask"] = None if mask is None else _beside(mask, curves)

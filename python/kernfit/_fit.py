@@ -226,7 +226,7 @@ def fit(
     """
     options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
     table, _ = with_labels(data, index_columns(formula) + ([series] if series else []), threads=threads)
-    formula, params = as_formula(formula, table, params, response, has_response=True)
+    formula, params = as_formula(formula, table, params, response, has_response=True, used=[sigma, trials, series])
     if np.ndim(sigma) == 2:
         if np.shape(sigma) != (table.rows, table.rows):
             needed = f"{table.rows} by {table.rows}, not {np.shape(sigma)}"

@@ -62,9 +62,30 @@ _FUNCTIONS = {name: name for name in _SAME_NAMES.split()} | {
 }
 
 
-def _clip(value: Any, a_min: Any = None, a_max: Any = None) -> Any:
-    value = value if a_min is None else np.maximum(value, a_min)
-    return value if a_max is None else np.minimum(value, a_max)
+def _clip(value: Any, a_min: Any = None, a_max: Any = None, **ends: Any) -> Any:
+    low, high = ends.get("min", a_min), ends.get("max", a_max)
+    value = value if low is None else np.maximum(value, low)
+    return value if high is None else np.minimum(value, high)
+
+
+def _flatten(value: "Symbol", *shape: Any) -> "Symbol":
+    if shape not in [(), (-1,), ((-1,),)]:
+        raise UntraceableError("values can only be flattened, in C's order")
+    if len(value.shape) > 1:
+        value.trace.image_shape = value.shape
+    return Symbol(value.trace, value.text, value.binding, (math.prod(value.shape),), value.uses)
+
+
+def _concatenate(parts: Any) -> Any:
+    trace = next(iter(_symbols_in(parts))).trace
+    shapes = [part.shape if isinstance(part, Symbol) else np.shape(part) for part in parts]
+    if not trace.takes_arrays or trace.part_sizes or any(len(shape) != 1 for shape in shapes):
+        raise UntraceableError("only curve_fit joins curves, and only once. Give a formula several responses")
+    trace.part_sizes = [size for (size,) in shapes]
+    numbers = np.repeat(np.arange(len(parts)), trace.part_sizes)
+    flat = [trace.symbol_of(part) for part in parts]
+    flat = [Symbol(trace, part.text, part.binding, (), part.uses) for part in flat]
+    return _select([numbers == at for at in range(len(flat) - 1)], flat[:-1], flat[-1])
 
 
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
@@ -100,7 +121,13 @@ _REWRITES: dict[str, Callable[..., Any]] = {
     "ones_like": lambda _, dtype=None: 1.0,
     "full_like": lambda _, fill_value, dtype=None: fill_value,
     "polyval": lambda p, x: sum(own * x**power for power, own in enumerate(reversed(p))),
-    "ravel": lambda x: x.ravel(),
+    "conj": np.conjugate,
+    "astype": lambda x, dtype: x if np.dtype(dtype).kind in "fc" else _apply(f"astype({dtype})", x),
+    "ravel": _flatten,
+    "flatten": _flatten,
+    "reshape": _flatten,
+    "concatenate": _concatenate,
+    "hstack": _concatenate,
 }
 
 
@@ -114,6 +141,18 @@ class Trace:
     columns: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     # That of the last value to be flattened, as a function of an image is.
     image_shape: tuple[int, ...] | None = None
+    # Of the curves that were joined end to end.
+    part_sizes: list[int] = field(default_factory=list)
+
+    def on_every_row(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
+        """A column, with a value for each of the function's."""
+        own = self.columns[name]
+        if own.size == math.prod(shape):
+            return own.ravel()
+        if self.part_sizes:
+            # The other parts do not read it.
+            return np.concatenate([np.resize(own, size) for size in self.part_sizes])
+        return np.broadcast_to(own, self.image_shape or shape).ravel()
 
     def new_name(self, wanted: str) -> str:
         name, count = wanted, 1
@@ -133,7 +172,9 @@ class Trace:
         if array.dtype == object and array.size == 1 and isinstance(array.item(), Symbol):
             return self.symbol_of(array.item())
         if array.dtype.kind not in "biufc":
-            raise UntraceableError("it gathers values that depend on the parameters into an array")
+            raise UntraceableError(
+                "it makes an array of traced values. Work on whole arrays, and write out sums of terms"
+            )
         if array.dtype.kind == "c":
             imaginary = self.symbol_of(array.imag) * Symbol(self, "1j", _ATOM)
             return self.symbol_of(self.symbol_of(array.real) + imaginary)
@@ -173,20 +214,16 @@ class Symbol(NDArrayOperatorsMixin):
         return _apply(ufunc.__name__, *inputs)
 
     def __array_function__(self, function: Callable[..., Any], _: Any, args: Any, options: Any) -> Any:
+        if function is np.copyto:
+            raise UntraceableError("an array cannot be filled with a traced value. Use it as it is, or numpy.where")
         return _apply(function.__name__, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
+        if name not in _FUNCTIONS and name not in _REWRITES:
+            raise AttributeError(f"a formula has no {name}")
         if name in ("real", "imag"):
             return _apply(name, self)
         return lambda *args, **options: _apply(name, self, *args, **options)
-
-    def ravel(self) -> "Symbol":
-        self.trace.image_shape = self.shape
-        return Symbol(self.trace, self.text, self.binding, (math.prod(self.shape),), self.uses)
-
-    flatten = ravel
 
     def __bool__(self) -> NoReturn:
         raise UntraceableError("a branch cannot depend on a traced value. Use numpy.where, minimum or maximum")

@@ -1,5 +1,6 @@
 """From a NumPy function to a formula that gives the same values."""
 
+import functools
 import inspect
 import linecache
 import traceback
@@ -15,11 +16,6 @@ from ._symbols import Symbol, Trace, UntraceableError
 from ._tables import as_dict, as_table
 
 Function: TypeAlias = Callable[..., Any]
-
-
-def argument_names(function: Function) -> list[str]:
-    positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    return [name for name, own in inspect.signature(function).parameters.items() if own.kind in positional]
 
 
 def _refusal(function: Function, reason: str) -> _native.OptionError:
@@ -42,11 +38,15 @@ def _failed_call(error: Exception) -> str:
 def run_traced(function: Function, trace: Trace, arguments: list[Any]) -> Symbol:
     try:
         with np.errstate(all="ignore"):
-            return trace.symbol_of(function(*arguments))
+            model = trace.symbol_of(function(*arguments))
     except (UntraceableError, TypeError, ValueError, IndexError, AttributeError) as error:
         # NumPy wraps what is raised while it fills an array.
         cause = error.__cause__ if isinstance(error.__cause__, UntraceableError) else error
-        raise _refusal(function, f"at {_failed_call(error)}, {str(cause).rstrip('.')}") from error
+        reason = str(cause).rstrip(".").replace("'Symbol' object", "a traced value")
+        raise _refusal(function, f"at {_failed_call(error)}, {reason}") from error
+    if model.uses <= trace.columns.keys():
+        raise _refusal(function, "its result does not depend on its parameters, as when it catches every exception")
+    return model
 
 
 def formula_of(model: Symbol, response: str | None = None) -> str:
@@ -61,7 +61,7 @@ def check_trace(
     """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
     params = as_axes({name: value for name, value in values.items() if name in model.uses})
     options = {"first": 0, "count": None, "model": formula_of(model), "path": None}
-    table = _native.grid(params, as_table(columns), options, None)
+    table = _native.grid(params, as_table(columns) if columns else None, options, None)
     assert table is not None
     if np.iscomplexobj(expected):
         raise _refusal(function, "its values are complex. Return their real parts, or their sizes")
@@ -79,10 +79,33 @@ def trial_values(names: list[str]) -> dict[str, float]:
     return dict(zip(names, np.random.default_rng(0).uniform(0.5, 1.5, len(names)).tolist(), strict=True))
 
 
-def _choose_response(unused: list[str]) -> str:
-    if len(unused) != 1 and "y" not in unused:
+def _by_name(function: Function) -> tuple[list[str], Function]:
+    """The arguments that are to be given, and a function of them in that order. A flag keeps its default."""
+    wanted = [
+        own
+        for own in inspect.signature(function).parameters.values()
+        if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD)
+        and (own.default is own.empty or (type(own.default) in (int, float) and own.kind != own.KEYWORD_ONLY))
+    ]
+    unnamed = sum(own.kind == own.POSITIONAL_ONLY for own in wanted)
+    names = [own.name for own in wanted]
+    if not names:
+        raise _refusal(function, "its arguments need names, as in lambda x, a, b: a*x + b")
+
+    @functools.wraps(function)
+    def call(*values: Any) -> Any:
+        return function(*values[:unnamed], **dict(zip(names[unnamed:], values[unnamed:], strict=True)))
+
+    return names.copy(), call
+
+
+def _choose_response(unused: list[str], starts_with_column: bool) -> str:
+    # Otherwise the column that is left may be the one that the first argument was meant for.
+    if len(unused) == 1 and starts_with_column:
+        return unused[0]
+    if "y" not in unused:
         raise _native.OptionError('say which column the function should fit, as in response="y".')
-    return unused[0] if len(unused) == 1 else "y"
+    return "y"
 
 
 def index_columns(formula: str | Function) -> list[str]:
@@ -99,25 +122,30 @@ def as_formula(
     params: Mapping[str, Any] | None,
     response: str | None,
     has_response: bool,
-    labels: Sequence[str] = (),
+    used: Sequence[Any],
 ) -> tuple[str, Mapping[str, Any] | None]:
-    """The formula and its `params`. An argument is a column if one has its name, and otherwise a parameter."""
+    """The formula and its `params`. An argument is a column if one has its name, and otherwise a parameter.
+
+    `used` has the options that may name a column, such as that of the sigmas.
+    """
     if isinstance(function, str):
         if response is not None:
             raise _native.OptionError("response goes with a function. A formula names its own, before the ~.")
         return function, params
+    names, function = _by_name(function)
+    labels = {name for name in used if isinstance(name, str) and name in table.names} - {names[0]}
     data = {name: own for name, own in as_dict(table).items() if isinstance(own, np.ndarray) and name not in labels}
     params = dict(params or {})
-    names = argument_names(function)
-    if not names:
-        raise _refusal(function, "its arguments need names, as in lambda x, a, b: a*x + b")
+    for name in names[1:]:
+        if name in labels:
+            raise _refusal(function, f"its argument {name} has the name of a column that an option uses. Rename one")
     if not any(name in data for name in names):
         others = [name for name in data if not has_response or name != (response or "y")]
-        if len(others) != 1:
+        if len(others) != 1 or names[0] not in ("x", "t"):
             raise _refusal(function, f"none of its arguments is named for a column of numbers: {', '.join(data)}")
         names[0] = others[0]
     columns = [name for name in names if name in data and name not in params]
-    trace = Trace({*names, *data}, takes_arrays=False)
+    trace = Trace({*names, *table.names}, takes_arrays=False)
     model = run_traced(function, trace, [trace.named(name) for name in names])
 
     values = trial_values([name for name in names if name not in columns])
@@ -129,5 +157,5 @@ def as_formula(
             check_trace(function, model, sample, values, function(*((values | sample)[name] for name in names)))
     if response is None:
         unused = [name for name in data if name not in names]
-        response = _choose_response(unused) if has_response else trace.new_name("y")
+        response = _choose_response(unused, names[0] in columns) if has_response else trace.new_name("y")
     return formula_of(model, response), {name: None for name in values if name in model.uses} | params

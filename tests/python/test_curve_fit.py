@@ -1,5 +1,6 @@
 """Functions in place of formulas, and curve_fit beside SciPy's."""
 
+import functools
 import itertools
 import math
 from pathlib import Path
@@ -124,6 +125,30 @@ def test_p0_is_one_more_start_and_settles_ties():
     assert_allclose(kernfit.curve_fit(decay, X, Y, (1, -1e4, 0))[0], (2.5, 1.3, 0.5), rtol=0.03)
 
 
+def test_p0_chooses_among_aliases_that_fit_about_as_well():
+    t = np.arange(41) * 0.2 + 0.05 * NOISE[::-1]
+    y = np.sin(2 * t + 0.3) + 15 * NOISE
+    found, _ = kernfit.curve_fit(lambda t, a, w, phase: a * np.sin(w * t + phase), t, y, (1, 2, 0.3))
+    assert found[1] == pytest.approx(2, abs=0.1)
+
+
+def test_curves_may_be_joined_end_to_end():
+    def impedance(w, r, c):
+        z = r / (1 + 1j * w * r * c)
+        return np.hstack([z.real, z.imag, np.ones(3), c * w[:5]])
+
+    assert_matches_scipy(impedance, X, impedance(X, 3, 0.4) + np.resize(NOISE, 90), (3, 0.4))
+
+
+def test_a_constant_a_series_of_float32_and_a_row_without_weight():
+    assert_matches_scipy(lambda x, a: a, X, Y, (1,))
+    x = pd.Series(X + 650, dtype=np.float32)
+    found, _ = kernfit.curve_fit(lambda x, a, m: a * np.exp(-((x - m) ** 2)), x, np.exp(-((X - 2) ** 2)))
+    assert_allclose(found, (1, 652), rtol=1e-4)
+    found, _ = kernfit.curve_fit(decay, X, Y + (X == 0), sigma=np.where(X == 0, np.inf, 1))
+    assert_allclose(found, optimize.curve_fit(decay, X[1:], Y[1:])[0], rtol=1e-5)
+
+
 def test_gaps_and_full_output():
     y = np.where(np.arange(41) == 5, np.nan, Y)
     assert_matches_scipy(decay, X, y, (2, 1, 0), nan_policy="omit")
@@ -197,6 +222,22 @@ def test_fit_finds_the_columns_and_the_response():
         kernfit.fit(decay, data)
     with pytest.raises(kernfit.OptionError, match="Make that a column"):
         kernfit.fit(lambda x, a: a * x * SIGMAS, {"x": X, "y": Y})
+
+
+def test_an_argument_does_not_take_a_column_by_accident():
+    data = {"x": X, "signal": Y, "sigma": SIGMAS}
+    assert kernfit.fit(decay, data, sigma="sigma").formula.startswith("signal ~")
+    with pytest.raises(kernfit.OptionError, match="its argument sigma"):
+        kernfit.fit(lambda x, a, sigma: a * np.exp(-x / sigma), data, sigma="sigma")
+    with pytest.raises(kernfit.OptionError, match="say which column"):
+        kernfit.fit(decay, {"time": X, "c": Y})
+    with pytest.raises(kernfit.OptionError, match="none of its arguments"):
+        kernfit.fit(lambda a, k, t: a * np.exp(-k * t), {"time": X, "y": Y})
+
+
+def test_flags_and_bound_arguments_keep_their_values():
+    assert kernfit.fit(functools.partial(decay, k=1.3), {"x": X, "y": Y}).params.keys() == {"a", "c"}
+    assert kernfit.fit(lambda x, a=1, log=False: x if log else a * x, {"x": X, "y": Y}).formula == "y ~ a*x"
 
 
 def test_many_curves_take_a_function():
