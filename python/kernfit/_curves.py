@@ -49,6 +49,21 @@ class CurveMaps:
         added = ("derived", "derived_stderr", "shared", "shared_stderr", "posterior", "shared_posterior")
         vars(self).update({name: {} for name in added} | state)
 
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each curve, by its group or by its place in the stack."""
+        import pandas as pd
+
+        errors = self.stderr | self.derived_stderr
+        maps: dict[str, Any] = {}
+        for name, values in (self.params | self.derived).items():
+            maps |= {f"value_{name}": values} | ({f"stderr_{name}": errors[name]} if name in errors else {})
+        maps |= {"cost": self.cost, "status": self.status, "iterations": self.iterations}
+        maps |= {f"{key}_{name}": own for name, entry in self.posterior.items() for key, own in entry.items()}
+        shape = tuple(self.status.shape)
+        index = pd.MultiIndex.from_product(list(map(range, shape))) if len(shape) > 1 else self.groups
+        frame = pd.DataFrame({name: np.asarray(to_host(own)).ravel() for name, own in maps.items()}, index)
+        return frame.assign(status=pd.Categorical.from_codes(frame["status"], self.STATUSES))
+
     def __repr__(self) -> str:
         counts = np.bincount(np.asarray(to_host(self.status)).ravel())
         tally = ", ".join(f"{count} {name}" for name, count in zip(self.STATUSES, counts, strict=False) if count)

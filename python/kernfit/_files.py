@@ -41,6 +41,24 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def collected(data: Any) -> Any:
+    """A Parquet file or a polars LazyFrame, as a frame in memory. Other data stays as it is."""
+    if type(data).__name__ == "LazyFrame":
+        return data.collect()
+    if not is_path(data) or not os.fspath(data).lower().endswith((".parquet", ".pq")):
+        return data
+    try:
+        from pyarrow import parquet
+    except ImportError as error:
+        raise _native.InputError("reading a Parquet file needs pyarrow: pip install 'kernfit[parquet]'.") from error
+    try:
+        table = parquet.read_table(os.fspath(data))
+    except (OSError, ValueError) as error:
+        raise _native.InputError(f"cannot read {os.fspath(data)} as a Parquet file: {error}") from error
+    # pandas stores its rows' numbers under such names, and they are no feature.
+    return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+
+
 def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
     """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
     file = path if isinstance(path, TableFile) else TableFile(path)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import to_host
-from ._files import is_path, read_file
+from ._files import collected, is_path, read_file
 from ._tables import as_labels, as_table, cells_of, columns_of, name_or_add
 
 
@@ -19,7 +19,7 @@ def with_labels(
     data: Any, labelled: Sequence[str], curve: _native.Curve | None = None, threads: int = 0
 ) -> tuple[_native.Table, dict[str, Any]]:
     """The library tells labels apart by their text, so this also gives each text's value in the last column."""
-    if is_path(data):
+    if is_path(data := collected(data)):
         return read_file(data, curve, verbatim=list(labelled), threads=threads), {}
     table = as_table(data)
     originals: dict[str, Any] = {}

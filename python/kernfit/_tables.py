@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import to_host
 from ._few_rows import few_cells, is_single
-from ._files import is_path, read_file
+from ._files import collected, is_path, read_file
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -69,7 +69,7 @@ def as_table(
     **reading: Any,
 ) -> _native.Table:
     """`model` and `reading` are for a file, `names` for a matrix, and `labels` hold categories or groups."""
-    if is_path(data):
+    if is_path(data := collected(data)):
         return read_file(data, model, texts=labels, **reading)
     table = _native.Table()
     loose_labels = _loose_names(tuple(labels))

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native
 from ._arrays import HOST, beside, fill_rows, gpu_of, labels_at, prediction_device
 from ._feedback import Progress, in_python_words, warn_of, watching
-from ._files import FilePath, is_path
+from ._files import FilePath, collected, is_path
 from ._problem import Problem, as_names, warn_of_leak
 from ._tables import as_dict, as_input_table, as_table, is_missing, name_or_add, named_columns
 
@@ -122,6 +122,7 @@ class _Tabular(BaseEstimator):
     def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        X = collected(X)
         lists = {name: as_names(getattr(self, name)) for name in ("features", "drop", "categorical")}
         named = [name for name in (groups, y if self._task == "classification" else None) if isinstance(name, str)]
         table = as_table(X, labels=lists["categorical"] + named, threads=self.threads)
@@ -139,6 +140,7 @@ class _Tabular(BaseEstimator):
     def _scored_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[NDArray[Any], NDArray[Any], Any]:
         """The targets, predictions and weights of the rows that have a target."""
         check_is_fitted(self)
+        X = collected(X)
         problem = Problem(self._read(X, is_scored=True))
         predicted = self.predict(problem.table)
         targets, weight = self._add_targets(problem, X, y), problem.add_weights(sample_weight)
@@ -210,6 +212,7 @@ class _Tabular(BaseEstimator):
     def _read(self, X: Any, is_scored: bool = False) -> _native.Table:
         if isinstance(X, _native.Table):
             return X
+        X = collected(X)
         # A matrix's columns are c1, c2, ..., so a model that was made on one finds its own among them.
         is_by_place = not hasattr(self, "report_") and all(map(_PLACE_NAME.fullmatch, self._columns))
         names = None if is_by_place and np.shape(X)[1:] > (len(self._columns),) else self._columns

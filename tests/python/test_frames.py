@@ -1,0 +1,57 @@
+"""Parquet files and lazy frames as data, and maps as a frame."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kernfit
+
+T = np.tile(np.linspace(0, 4, 30), 2)
+FRAME = pd.DataFrame({"run": np.repeat(["b", "a"], 30), "t": T, "y": np.repeat([2, 3], 30) * np.exp(-T)})
+FRAME.index = np.random.default_rng(0).permutation(60)
+
+
+@pytest.fixture(params=["parquet", "lazy"])
+def data(request, tmp_path):
+    FRAME.to_parquet(tmp_path / "runs.parquet")
+    return tmp_path / "runs.parquet" if request.param == "parquet" else pl.from_pandas(FRAME).lazy()
+
+
+def test_fits_take_them(data):
+    result = kernfit.fit("y ~ a[run]*exp(-k*t)", data)
+    assert result.params == pytest.approx({"a[a]": 3, "a[b]": 2, "k": 1})
+    assert_allclose(result.predict(data), FRAME["y"])
+    assert kernfit.fit_curves("y ~ a*exp(-k*t)", data, by="run").groups == ["b", "a"]
+
+
+@pytest.mark.parametrize(("estimator", "y"), [(kernfit.TabularRegressor, "y"), (kernfit.TabularClassifier, "run")])
+def test_nets_take_them_as_they_do_a_frame(data, estimator, y):
+    found, expected = (
+        estimator(recipe="plain", epochs=3, random_state=0, device="cpu").fit(own, y) for own in (data, FRAME)
+    )
+    assert list(found.feature_names_in_) == list(expected.feature_names_in_)
+    assert_array_equal(found.predict(data), expected.predict(FRAME))
+    assert found.score(data, y) == expected.score(FRAME, y)
+
+
+def test_a_parquet_file_that_cannot_be_read_says_why(tmp_path, monkeypatch):
+    (tmp_path / "text.parquet").write_text("t,y\n1,2\n")
+    with pytest.raises(kernfit.InputError, match="as a Parquet file"):
+        kernfit.fit("y ~ a*t", tmp_path / "text.parquet")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(kernfit.InputError, match="needs pyarrow"):
+        kernfit.fit("y ~ a*t", tmp_path / "text.parquet")
+
+
+def test_maps_become_a_frame():
+    frame = kernfit.fit_curves("half = log(2)/k; y ~ a*exp(-k*t)", FRAME, by="run").to_frame()
+    assert frame.loc["a", ["value_a", "value_half"]].tolist() == pytest.approx([3, np.log(2)])
+    heights = np.arange(1.0, 7).reshape(2, 3)
+    maps = kernfit.fit_curves("y ~ a*exp(-t)", {"t": T}, heights[..., None] * np.exp(-T), mask=heights > 1)
+    frame = maps.to_frame()
+    assert frame.loc[(1, 2), "value_a"] == pytest.approx(6)
+    assert frame["status"].tolist() == [maps.STATUSES[code] for code in maps.status.ravel()]
