@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kernfit
 
+pl = pytest.importorskip("polars")
 T = np.tile(np.linspace(0, 4, 30), 2)
 FRAME = pd.DataFrame({"run": np.repeat(["b", "a"], 30), "t": T, "y": np.repeat([2, 3], 30) * np.exp(-T)})
 FRAME.index = np.random.default_rng(0).permutation(60)
