@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._grid import as_axes
+from ._feedback import unwarned
+from ._grid import grid
 from ._symbols import Symbol, Trace, UntraceableError
-from ._tables import as_dict, as_table
+from ._tables import as_dict
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -59,13 +60,13 @@ def check_trace(
     function: Function, model: Symbol, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
 ) -> None:
     """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
-    params = as_axes({name: value for name, value in values.items() if name in model.uses})
-    options = {"first": 0, "count": None, "model": formula_of(model), "path": None}
-    table = _native.grid(params, as_table(columns) if columns else None, options, None)
+    params = {name: value for name, value in values.items() if name in model.uses}
+    with unwarned():
+        table = grid(params, model=formula_of(model), data=columns or None)
     assert table is not None
     if np.iscomplexobj(expected):
         raise _refusal(function, "its values are complex. Return their real parts, or their sizes")
-    found, expected = np.broadcast_arrays(list(as_dict(table).values())[-1], np.ravel(expected))
+    found, expected = np.broadcast_arrays(list(table.values())[-1], np.ravel(expected))
     comparable = np.isfinite(found) & np.isfinite(expected)
     found, expected = found[comparable], expected[comparable]
     # Wide enough for a function that works in float32, or whose terms cancel.
