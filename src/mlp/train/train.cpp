@@ -9,7 +9,7 @@
 #include "core/text.hpp"
 #include "mlp/model/evaluation.hpp"
 #include "mlp/train/epochs.hpp"
-#include "mlp/train/find_trend.hpp"
+#include "mlp/train/extrapolation.hpp"
 #include "mlp/train/portfolio.hpp"
 
 namespace kernfit {
@@ -77,7 +77,7 @@ class ModelMaker {
       };
       model.noise = fit_noise(problem_, held_out, by_folds, settings_.seed, device.threads);
     }
-    if (options_.recipe != Recipe::plain) model.trend = find_trend(problem_, model, settings_.seed, device.threads);
+    if (options_.recipe != Recipe::plain) set_extrapolation(problem_, model, settings_.seed, device.threads);
     const auto data = std::make_shared<const ModelData>(std::move(model));
     TrainResult result{.model = ModelData::as_model(data), .device = device.name()};
     for (const TrainedCandidate* candidate : ranked)
