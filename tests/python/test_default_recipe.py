@@ -95,6 +95,25 @@ def test_a_wave_has_no_trend():
     assert [b'"trend"' in pickle.dumps(model) for model in models] == [False, True]
 
 
+def test_a_wave_levels_off_beyond_its_data(device):
+    random = np.random.default_rng(0)
+    X = random.random((1500, 2))
+    X[::50, 0] = np.nan
+    truth = np.sin(20 * np.nan_to_num(X[:, 0], nan=0.1)) + 3 * X[:, 1]
+    model = TabularRegressor(effort=LIGHT, device=device).fit(X, truth + random.normal(0, 0.05, 1500))
+    assert metrics.root_mean_squared_error(truth, model.predict(X)) < 0.05
+    far = np.array([[-1, 0.0], [-0.2, 0], [1.2, 0], [2, 0], [2, 1.5]])
+    assert_allclose(model.predict(far), np.sin([0, 0, 20, 20, 20]) + 3 * far[:, 1], atol=0.3)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict(far), model.predict(far), rtol=0, atol=0)
+
+
+def test_one_group_does_not_get_anothers_trend():
+    random = np.random.default_rng(0)
+    X = random.random((1500, 2))
+    model = TabularRegressor(effort=0.05).fit(X, 4 * X[:, 0] * (X[:, 1] > 0.1) + random.normal(0, 0.05, 1500))
+    assert_allclose(model.predict([[-1, 0.03], [2, 0.03]]), 0, atol=0.5)
+
+
 def test_tuning_the_rate_keeps_the_candidate_that_converges():
     X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
     y = (X[:, 0] - 0.3) ** 2 + np.cosh(X[:, 1] + 0.2)

@@ -24,7 +24,9 @@ void correct_band(std::span<const std::size_t> band, const std::vector<FoldResid
   const double shared = sum([](const FoldResidual& row) { return row.trained < 0 ? -row.held_out : row.held_out; });
   const double factor = trained > 0 ? std::max(shared / trained, 0.0) : 0;
   const double rest = sum([&](const FoldResidual& row) { return std::abs(row.held_out - factor * row.trained); });
-  const double spread = sum([](const FoldResidual& row) { return row.disagreement; }) / std::sqrt(std::numbers::pi / 2);
+  // A row that they trained on draws the nets together, by as much as it shrinks their residuals.
+  const double spread = std::max(factor, 1.0) * sum([](const FoldResidual& row) { return row.disagreement; }) /
+                        std::sqrt(std::numbers::pi / 2);
   const double kept = rest > spread ? std::sqrt(1 - std::pow(spread / rest, 2)) : 0;
   const auto corrected = [&](const FoldResidual& row) { return std::lerp(factor * row.trained, row.held_out, kept); };
   // New rows do no better than those that were trained on, nor very much better than held-out ones.
