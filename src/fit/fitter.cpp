@@ -175,7 +175,8 @@ Minima Fitter::search() {
     found = knows_sigmas() ? pointwise(problem_, assembly_.axes)
                            : find_minima_with_noise(data_, problem_, assembly_.axes, space_, team_, pointwise);
     if (found.device != "cpu" && result_.device == "cpu") result_.device = found.device;
-    if (!found.shared_rivals.empty()) result_.warnings.push_back(found.shared_rivals[0].warning());
+    if (!found.shared_rivals.empty() && found.shared_rivals[0].is_about_as_good)
+      result_.warnings.push_back(found.shared_rivals[0].warning());
   } else if (!best.empty()) {
     found.solutions = {{best[0].values, best[0].cost}};
   }

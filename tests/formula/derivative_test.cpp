@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "formula/difference.hpp"
 #include "formula/ops/ranges.hpp"
 #include "formula/run/evaluator.hpp"
 #include "formula/stable.hpp"
@@ -43,6 +44,33 @@ TEST(StableForm, EqualsTheFormulaAndGoesOnWhereThatOverflows) {
       const std::vector values{uniform(random), uniform(random), 0.0};
       const double plain = value_at(binding.graph, binding.model(), values);
       EXPECT_NEAR(value_at(binding.graph, stable, values), plain, 1e-12 * std::abs(plain)) << text;
+    }
+  }
+}
+
+TEST(Difference, EqualsTheFormulaAndKeepsItsDigitsInTheTail) {
+  // With each, its value at a = 50, b = 0.25 and c = 7.
+  const double tail = std::exp(-50);
+  const std::vector<std::pair<std::string, double>> cases{{"c - c*(1/(1 + exp(-a)))", 7 * tail},
+                                                          {"1 - exp(a)/(exp(a) + b)", 0.25 * tail},
+                                                          {"c - c*(b + (1 - b)/(1 + exp(-a)))", 5.25 * tail},
+                                                          {"1 - (b + (1 - b)*(1 - exp(-a)))", 0.75 * tail},
+                                                          {"1 - 0.5*(1 + erf(c))", std::erfc(7) / 2},
+                                                          {"0.5 + erf(-c)/2", std::erfc(7) / 2},
+                                                          {"1 - erfc(-c)/2", std::erfc(7) / 2},
+                                                          {"c*(1 + tanh(-a/2))/2", 7 * tail},
+                                                          {"1 - exp(-exp(-a))", tail},
+                                                          {"1 - 2/(1 + exp(-a))", -1}};
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> uniform(0.1, 2);
+  for (const auto& [text, far_value] : cases) {
+    Binding binding = bound(text);
+    const NodeId precise = without_cancellation(binding.graph, binding.model());
+    EXPECT_NEAR(value_at(binding.graph, precise, {50, 0.25, 7}) / far_value, 1, 1e-12) << text;
+    for (int trial = 0; trial < 50; ++trial) {
+      const std::vector values{uniform(random), uniform(random), uniform(random)};
+      EXPECT_NEAR(value_at(binding.graph, precise, values), value_at(binding.graph, binding.model(), values), 1e-13)
+          << text;
     }
   }
 }

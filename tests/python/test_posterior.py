@@ -246,6 +246,27 @@ def test_a_rate_that_the_data_holds_needs_no_bound():
     assert_agrees(result, "k", stats.t.ppf(LEVELS, 10, result.params["k"], result.stderr["k"]), 0.05)
 
 
+def test_a_tail_as_long_as_cauchys_is_proper():
+    result = sample("y ~ m", {"y": [-0.5, 0.7]})
+    assert_agrees(result, "m", stats.cauchy.ppf(LEVELS, 0.1, 0.6), 0.1)
+
+
+def test_a_prior_far_from_the_data_has_a_mode_of_its_own(device):
+    y = 10 + 2 * NOISE[:5]
+    result = sample("y ~ m", {"y": y}, prior={"m": "student_t(5, 30000, 1)"}, device=device)
+    m = np.r_[cells(-100, 100, 4000), cells(29900, 30100, 4000)]
+    density = stats.t.pdf(m, 5, 30000) * ((m[:, None] - y) ** 2).sum(axis=1) ** -2.5
+    assert result.report["sampling"]["status"] == "converged"
+    assert (result.draws["m"] > 1000).mean() == pytest.approx(np.average(m > 1000, weights=density), abs=0.02)
+
+
+def test_counts_that_are_all_zero_hold_a_rate_without_bounds(device):
+    result = sample("y ~ r", {"y": np.zeros(5)}, loss="poisson", device=device)
+    assert_agrees(result, "r", stats.expon.ppf(LEVELS, scale=1 / 5))
+    result = sample("y ~ r + b*x", {"x": np.linspace(-1, 1, 5), "y": np.zeros(5)}, loss="poisson", device=device)
+    assert_agrees(result, "r", stats.gamma.ppf(LEVELS, 2, scale=1 / 5))
+
+
 def test_the_diagnostics_are_arvizs():
     arviz = pytest.importorskip("arviz")
     result = sample("y ~ a*exp(-k*x)", {"x": X, "y": 2 * np.exp(-1.5 * X) + 0.4 * NOISE[:12]}, {"k": (0, 30)}, ess=100)
@@ -293,8 +314,9 @@ def test_a_count_is_as_unlikely_as_poisson_says_however_small_its_mean(device):
     [k] = by_quadrature(lambda k: -k[..., 0] - 7 * np.log(np.exp(-k * x).sum(-1)), cells(0, 40, 4000))
     assert_agrees(result, "k", k)
 
-    x = np.arange(60.0)
-    y = np.round(300 * np.exp(-((x - 6) ** 2) / 8)) + (x == 59)
+    # The last count's mean is below a double's range.
+    x = np.arange(120.0)
+    y = np.round(3000 * np.exp(-((x - 6) ** 2) / 8)) + (x == 119)
     result = sample("y ~ a*exp(-(x - 6)^2/(2*s^2))", {"x": x, "y": y}, loss="poisson", device=device)
 
     def log_density(s):
@@ -326,33 +348,3 @@ def test_a_sign_that_only_a_shared_parameter_could_make_up_for_is_no_tie():
     mu, tau = by_quadrature(log_density, cells(-1, 1), cells(0, 2))
     assert_agrees(result, "mu", mu, 0.06)
     assert_agrees(result, "tau", tau, 0.06)
-
-
-def sample_near_alias(groups, frequencies):
-    """The times are so nearly even that 0.3 and 0.7 fit about as well."""
-    random = np.random.default_rng(8)
-    t = np.arange(16) + 0.005 * random.normal(size=16)
-    y = np.sin(0.6 * np.pi * t + random.uniform(0, 6, (groups, 1))) + 0.5 * random.normal(size=(groups, 16))
-    data = {"t": np.tile(t, groups), "run": np.repeat(np.arange(groups), 16), "y": y.ravel()}
-    prior = {"a": "normal(0, 1)", "b": "normal(0, 1)"}
-    model = "y ~ a[run]*sin(2*pi*f*t) + b[run]*cos(2*pi*f*t)"
-    return sample(model, data, {"f": frequencies}, sigma=0.5, prior=prior), t, y
-
-
-def test_a_few_indexed_parameters_do_not_hide_a_mode():
-    result, t, y = sample_near_alias(3, (0.05, 0.95))
-    f = cells(0.05, 0.95, 5000)
-    waves = 2 * np.stack([np.sin(2 * np.pi * np.outer(f, t)), np.cos(2 * np.pi * np.outer(f, t))], axis=1)
-    precision, pulls = waves @ waves.transpose(0, 2, 1) + np.eye(2), 2 * waves @ y.T
-    logs = ((pulls * np.linalg.solve(precision, pulls)).sum((1, 2)) - 3 * np.linalg.slogdet(precision)[1]) / 2
-    share = np.average(f > 0.5, weights=np.exp(logs - logs.max()))
-    assert 0.2 < share < 0.8
-    assert (result.draws["f"] > 0.5).mean() == pytest.approx(share, abs=0.03)
-
-
-def test_separate_modes_of_a_parameter_that_many_labels_share_have_no_summary():
-    result, _, _ = sample_near_alias(14, (0.05, 0.95))
-    assert np.isnan(result.posterior["f"]["q50"])
-    assert any("another minimum fits about as well, with f near" in warning for warning in result.warnings)
-    assert any("separate modes in f" in warning for warning in result.warnings)
-    assert sample_near_alias(14, (0.05, 0.5))[0].posterior["f"]["q50"] == pytest.approx(0.3, abs=0.005)

@@ -167,3 +167,24 @@ def test_a_weak_line_may_lie_wherever_the_noise_looks_like_it(device):
     has_summary = np.isfinite(levels[:, 0])
     assert has_summary.mean() > 0.7
     assert np.abs(levels[has_summary] - LEVELS).max() < 0.12
+
+
+@pytest.mark.parametrize(
+    ("model", "log_chance"),
+    [
+        ("1/(1 + exp(-b*x))", lambda u: -np.logaddexp(0, -u)),
+        ("0.5*(1 + erf(b*x/sqrt(2)))", stats.norm.logcdf),
+    ],
+)
+def test_a_stray_trial_far_in_either_tail_counts_in_single_precision(model, log_chance, device):
+    x = np.r_[-60, np.linspace(-2, 2, 9), 60]
+    won = np.round(20000 * np.exp(log_chance(2 * x))) + np.r_[1, np.zeros(9), -1]
+    curves = np.tile(won, (3, 1)).astype(np.float32)
+    maps = kernfit.fit_curves(
+        "y ~ " + model, {"x": x}, curves, {"b": (0, 5)}, loss="binomial", trials=20000, posterior=True, device=device
+    )
+    b = np.linspace(0.5, 2.5, 20000)[:, None]
+    logs = (won * log_chance(b * x) + (20000 - won) * log_chance(-b * x)).sum(axis=1)
+    mass = np.exp(logs - logs.max()).cumsum()
+    expected = np.interp(LEVELS, mass / mass[-1], b[:, 0])
+    assert_allclose(quantiles_of(maps, "b"), np.tile(expected, (3, 1)), atol=0.12 * (expected[2] - expected[0]), rtol=0)

@@ -60,7 +60,8 @@ void add_notes(const Assembly& assembly, const Sharing& sharing, FitMaps& maps) 
   if (sharing.starts > 1 && sharing.hits < 2)
     maps.notes.emplace_back(
         "warning: no two starts of the shared parameters agreed, so a better fit may have been missed.");
-  if (!sharing.rivals.empty()) maps.notes.push_back("warning: " + sharing.rivals[0].warning());
+  if (!sharing.rivals.empty() && sharing.rivals[0].is_about_as_good)
+    maps.notes.push_back("warning: " + sharing.rivals[0].warning());
   for (const FittedParameter& own : maps.shared) {
     if (own.at_bound)
       maps.notes.push_back(formatted("warning: {} is at its bound. The best value may lie beyond.", own.name));

@@ -249,19 +249,20 @@ class SharedSearch {
   }
 
   std::vector<SharedRival> rivals_of(const Trial& best) {
-    constexpr std::size_t most_tried = 6;
-    // Three standard errors, squared.
-    constexpr double about_as_good = 9;
+    constexpr std::size_t most_tried = 2 * most_shared_rivals;
+    // A minimum that is a good deal worse may still be wide enough to count in a posterior.
+    constexpr double most_rise = 30;
     const double freedom = static_cast<double>(sample_.rows() + shared_.size() * (members_.size() - 1)) -
                            static_cast<double>(space_.free.size() * members_.size());
     const bool knows_noise = sample_.has_sigma || is_for_counts(sample_.loss);
     const double unit = std::max(best.cost / std::max(freedom, 1.0), knows_noise ? 1.0 : 0.0);
     std::vector<SharedRival> rivals;
+    std::vector<Trial> kept;
     std::vector<Values> seen{best.values};
     std::ranges::stable_sort(trials_, {}, &Trial::rank);
     for (Trial other : trials_) {
-      if (other.lost > best.lost || !(other.cost <= best.cost + about_as_good * unit) || seen.size() > most_tried)
-        break;
+      if (other.lost > best.lost || !(other.cost <= best.cost + most_rise * unit)) break;
+      if (seen.size() > most_tried || rivals.size() == most_shared_rivals) break;
       if (std::ranges::any_of(seen, [&](const Values& known) { return are_alike(known, other.values, 1e-2); }))
         continue;
       seen.push_back(other.values);
@@ -270,8 +271,13 @@ class SharedSearch {
       for (const int at : shared_) turned[at] = std::copysign(turned[at], best.values[at]);
       if (other.ties_with(best) && are_alike(best.values, turned, 1e-3)) continue;
       make_canonical(other);
-      if (const int at = parted_by(best, other); at >= 0)
-        rivals.push_back({axes_[at].name, other.values[at], best.values[at]});
+      const int parting = parted_by(best, other);
+      // Each is counted once, though starts may have ended at its copies, or all along its valley.
+      if (parting < 0 || std::ranges::any_of(kept, [&](const Trial& known) { return parted_by(known, other) < 0; }))
+        continue;
+      kept.push_back(other);
+      rivals.push_back({{}, axes_[parting].name, other.cost <= best.cost + about_as_good * unit});
+      for (const int at : shared_) rivals.back().values[axes_[at].name] = other.values[at];
     }
     return rivals;
   }

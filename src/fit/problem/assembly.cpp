@@ -27,6 +27,7 @@ class Assembler {
     if (axes_.size() > given_.size() || !labelled_.empty()) check_axes_with(axes_, {.start = options_.start});
     Problem::Source source{.parameters = axes_.size()};
     source.model = copy(data_.stacked(models()));
+    if (options_.loss == FitLoss::binomial) source.failures = copy(data_.stacked(failures()));
     if (data_.has_fitted_sigmas()) source.spread = copy(data_.stacked(spreads()));
     for (const auto& [input, sigma] : data_.binding.uncertain)
       source.uncertain.push_back({input - std::ssize(given_) + std::ssize(axes_), copy(sigma)});
@@ -79,6 +80,13 @@ class Assembler {
                           ? data_.binding.graph.make(Op::multiply, response.model, response.sigma)
                           : in_units(response.model, nodes.size()));
     }
+    return nodes;
+  }
+
+  std::vector<NodeId> failures() {
+    std::vector<NodeId> nodes = models();
+    for (std::size_t at = 0; at < nodes.size(); ++at)
+      nodes[at] = data_.binding.graph.make(Op::subtract, data_.binding.responses[at].sigma, nodes[at]);
     return nodes;
   }
 
@@ -145,6 +153,7 @@ class Assembler {
     }
     source.sizing = sizing_of(graph_, axes_.size(), source.model, alike, signals, timeline);
     std::vector<NodeId*> roots{&source.model};
+    if (source.failures != formula::no_node) roots.push_back(&source.failures);
     if (source.spread != formula::no_node) roots.push_back(&source.spread);
     const auto dynamics = make_dynamics(graph_, axes_.size(), signals, timeline, roots, data_.is_for_many_curves);
     dynamics->spans_decades = spans_decades(source);

@@ -89,6 +89,7 @@ Problem::Problem(const Source& source, const formula::Columns& inputs, std::vect
     });
   };
   model = copy(source.model);
+  if (source.failures != formula::no_node) failures = copy(source.failures);
   for (const NodeId value : source.derived) derived.push_back(copy(value));
   if (source.spread != formula::no_node) {
     spread = copy(source.spread);

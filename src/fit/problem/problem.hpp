@@ -28,6 +28,7 @@ struct Problem {
     formula::Graph graph;
     std::size_t parameters = 0;
     NodeId model = formula::no_node;
+    NodeId failures = formula::no_node;
     NodeId spread = formula::no_node;
     // Inputs that were measured with an error, each with its sigma.
     std::vector<std::pair<std::size_t, NodeId>> uncertain;
@@ -51,6 +52,8 @@ struct Problem {
   // Its inputs are the parameters, then `columns`.
   formula::Graph graph;
   NodeId model = formula::no_node;
+  // Under the binomial loss, the trials less the model.
+  NodeId failures = formula::no_node;
   // What a row adds to the cost.
   NodeId term = formula::no_node;
   // What the screens work out: the residual under `squares`, which they square themselves, and otherwise `term`.

@@ -1,4 +1,5 @@
 #include "fit/report/warnings.hpp"
+#include "fit/search/shared_rival.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -156,8 +157,6 @@ void warn_of_errors(const Problem& problem, const FitResult& result, const Uncer
 
 std::vector<Minimum> find_rivals(const Problem& problem, const std::vector<Solution>& minima, const FitResult& result,
                                  const Uncertainty& uncertainty) {
-  // Three standard errors, squared.
-  constexpr double about_as_good = 9;
   if (minima.size() == 1) return {};
   const double rounding = 1e-24 * problem.response_squares();
   const double highest =

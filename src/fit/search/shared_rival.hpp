@@ -1,20 +1,28 @@
 // Another minimum of parameters that many curves share.
 #pragma once
 
+#include <map>
+
 #include "core/format.hpp"
 
 namespace kernfit::fitting {
 
-// It fits about as well as the best, and a ridge lies between them.
+// A minimum that costs no more than this above the best is about as good: three standard errors, squared.
+constexpr double about_as_good = 9;
+// A search gives at most so many.
+constexpr std::size_t most_shared_rivals = 8;
+
+// It may hold a part of the posterior, and a ridge lies between it and the best.
 struct SharedRival {
-  // The parameter that differs most, with its value there and at the best.
+  // Of the shared parameters.
+  std::map<std::string, double> values;
+  // The one that differs most.
   std::string name;
-  double value = 0;
-  double best = 0;
+  bool is_about_as_good = false;
 
   std::string warning() const {
     return formatted("another minimum fits about as well, with {} near {:.4g}. A range can choose between them.", name,
-                     value);
+                     values.at(name));
   }
 };
 

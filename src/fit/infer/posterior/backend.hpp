@@ -28,7 +28,10 @@ class Backend {
   virtual void copy(Real* to, const Real* from, std::size_t count) = 0;
 };
 
-// The target must outlive it.
+// Whichever suits the target, which must outlive it.
+template <class Real>
+std::unique_ptr<Backend<Real>> make_backend(const Target& target, u64 seed, batch::Sigmas sigmas, const Device& device);
+
 template <class Real>
 std::unique_ptr<Backend<Real>> make_cpu_backend(const Target& target, u64 seed, int threads);
 

@@ -57,6 +57,16 @@ Effort effort_for_many(const Target& target, double ess) {
   return {chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, are_few ? 9 : 5, ess};
 }
 
+Weighing weighing_effort(const Target& target, const Effort& effort, std::size_t curves) {
+  // In additions. It keeps a mode to some seconds on two cores.
+  constexpr double budget = 1e11;
+  const double affordable = budget / (target.step_effort() * static_cast<double>(curves) * effort.chains);
+  // The noise of a product over the curves stays small if each has about as many draws as there are curves.
+  const int own_draws = power_of_two(std::min(2.0 * static_cast<double>(curves), affordable / 16), 16, 4096);
+  const int steps = power_of_two(std::min(affordable / own_draws, 8 * effort.ess / effort.chains), 16, 1 << 20);
+  return {static_cast<u32>(steps), static_cast<u32>(own_draws)};
+}
+
 TimeEstimate estimate_sampling(const Target& target, const Effort& effort, std::size_t curves, bool is_f32,
                                int threads) {
   // Additions a second: of a core, of a GPU, and of one of its threads.
@@ -76,7 +86,8 @@ std::size_t curves_at_once(const Target& target, std::size_t real_bytes, std::si
   // Enough to keep the device busy through the late rounds, in which few curves are left.
   const std::size_t wanted = device.gpu ? std::size_t{1} << 17 : std::size_t{256} * device.threads;
   const std::size_t memory = device.gpu ? device.gpu->memory : available_memory();
-  const std::size_t each = (target.record().pitch + 2 * target.plan().longest_curve()) * real_bytes;
+  const std::size_t each = (target.record().pitch + 2 * target.plan().longest_curve()) * real_bytes *
+                           std::min<std::size_t>(target.setting().modes(), 2);
   require<OptionError>(least * each <= memory / 2,
                        "the chains need {:.3g} GB for their draws, and there is room for {:.3g}. Give a lower --ess{}.",
                        1e-9 * static_cast<double>(least * each), 0.5e-9 * static_cast<double>(memory),

@@ -10,6 +10,14 @@ namespace kernfit::fitting::sampling {
 Effort single_effort(const Target& target, double ess, bool is_on_gpu);
 Effort effort_for_many(const Target& target, double ess);
 
+// For the mass of a mode of shared parameters.
+struct Weighing {
+  // Each draws shared values for every chain, and beside those so many of each curve's own.
+  u32 steps;
+  u32 own_draws;
+};
+Weighing weighing_effort(const Target& target, const Effort& effort, std::size_t curves);
+
 TimeEstimate estimate_sampling(const Target& target, const Effort& effort, std::size_t curves, bool is_f32,
                                int threads);
 

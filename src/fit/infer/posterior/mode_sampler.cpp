@@ -1,87 +1,15 @@
-#include "fit/infer/posterior/sampler.hpp"
+#include "fit/infer/posterior/mode_sampler.hpp"
 
+#include "fit/infer/posterior/effort.hpp"
+#include "fit/infer/posterior/origins.hpp"
 #include "fit/infer/posterior/shared_chains.hpp"
+#include "fit/infer/posterior/stored_draws.hpp"
 
 namespace kernfit::fitting::sampling {
-namespace {
-
-// One curve's chains fill a GPU, but its other stages would have a warp or a few, and are quicker on the host.
-template <class Real>
-class SplitBackend final : public Backend<Real> {
- public:
-  SplitBackend(const Target& target, u64 seed, batch::Sigmas sigmas, const Device& device)
-      : head_size_(Head{target.sizes()}.pitch()),
-        host_(make_cpu_backend<Real>(target, seed, device.threads)),
-        gpu_(make_gpu_backend<Real>(target, seed, sigmas, device, true)) {}
-
-  void hold(const batch::Curves& curves, IndexRange range) override {
-    host_->hold(curves, range);
-    gpu_->hold(curves, range);
-  }
-  void set_active(std::span<const u32> curves) override {
-    host_->set_active(curves);
-    gpu_->set_active(curves);
-  }
-  void find_modes(ModeCall call) override { host_->find_modes(call); }
-  void advance(const Steps& steps, std::span<const Real> shared, std::span<Real> changes) override {
-    if (!std::exchange(is_on_gpu_, true)) {
-      gpu_->copy(gpu_->workspace().heads, workspace().heads, head_size_);
-      gpu_->copy(gpu_->workspace().records, workspace().records, workspace().record.store);
-    }
-    gpu_->advance(steps, shared, changes);
-  }
-  void adapt(AdaptCall call) override { host().adapt(call); }
-  void summarise(bool is_thorough, std::span<Statistics<Real>> statistics) override {
-    host().summarise(is_thorough, statistics);
-  }
-  const Workspace<Real>& workspace() const override { return host_->workspace(); }
-  void copy(Real* to, const Real* from, std::size_t count) override { host().copy(to, from, count); }
-
- private:
-  Backend<Real>& host() {
-    if (std::exchange(is_on_gpu_, false))
-      gpu_->copy(workspace().records, gpu_->workspace().records, workspace().record.scratch);
-    return *host_;
-  }
-
-  std::size_t head_size_;
-  std::unique_ptr<Backend<Real>> host_;
-  std::unique_ptr<Backend<Real>> gpu_;
-  bool is_on_gpu_ = false;
-};
 
 template <class Real>
-std::unique_ptr<Backend<Real>> make_backend(const Target& target, u64 seed, batch::Sigmas sigmas,
-                                            const Device& device) {
-  if constexpr (std::is_same_v<Real, double>) {
-    if (target.setting().correlated)
-      return std::make_unique<cpu::ScalarBackend>(target, seed, device.threads, cpu::correlated_likelihood(target));
-  }
-  if (!device.gpu) return make_cpu_backend<Real>(target, seed, device.threads);
-  if (target.setting().groups.size() != 2 || target.sizes().shared > 0)
-    return make_gpu_backend<Real>(target, seed, sigmas, device, false);
-  return std::make_unique<SplitBackend<Real>>(target, seed, sigmas, device);
-}
-
-template <class Real>
-std::vector<std::vector<double>> read_draws(Backend<Real>& backend, const Sizes& sizes, u32 curve) {
-  const Record& record = backend.workspace().record;
-  const std::size_t count = static_cast<std::size_t>(record.chains) * record.draws;
-  std::vector<Real> store(count * sizes.draw_pitch());
-  backend.copy(store.data(), backend.workspace().records + curve * record.pitch + record.store, store.size());
-  std::vector draws(sizes.reported(), std::vector<double>(count));
-  for (std::size_t at = 0; at < count; ++at) {
-    for (int value = 0; value < sizes.reported(); ++value)
-      draws[value][at % record.chains * record.draws + at / record.chains] =
-          store[at * sizes.draw_pitch() + sizes.free + 1 + value];
-  }
-  return draws;
-}
-
-}  // namespace
-
-template <class Real>
-Sampler<Real>::Sampler(const Target& target, const Effort& effort, u64 seed, batch::Sigmas sigmas, const Device& device)
+ModeSampler<Real>::ModeSampler(const Target& target, const Effort& effort, u64 seed, batch::Sigmas sigmas,
+                               const Device& device)
     : target_(target),
       effort_(effort),
       seed_(seed),
@@ -89,14 +17,14 @@ Sampler<Real>::Sampler(const Target& target, const Effort& effort, u64 seed, bat
       backend_(make_backend<Real>(target, seed, sigmas, device)) {}
 
 template <class Real>
-Sampler<Real>::~Sampler() = default;
+ModeSampler<Real>::~ModeSampler() = default;
 
 template <class Real>
-bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
-                        const OnProgress& on_progress) {
+bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
+                            const OnProgress& on_progress, const Region* region) {
   constexpr int warm_rounds = 3;
   constexpr int most_warm_draws = 256;
-  start(curves, range, fit_of);
+  start(curves, range, fit_of, region);
   Steps steps{.thinning = 2};
   for (bool goes_on = !active_.empty(); goes_on; ++steps.round) {
     const int short_of = warm_rounds - static_cast<int>(steps.round);
@@ -117,7 +45,8 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
 }
 
 template <class Real>
-void Sampler<Real>::start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of) {
+void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
+                              const Region* region) {
   const Sizes& sizes = target_.sizes();
   const std::size_t count = range.end - range.begin;
   const std::size_t pitch = Head{sizes}.pitch();
@@ -137,16 +66,13 @@ void Sampler<Real>::start(const batch::Curves& curves, IndexRange range, const F
   }
   if (active_.empty()) return;
   backend_->hold(curves, range);
-  backend_->copy(backend_->workspace().heads, heads_.data(), heads_.size());
   backend_->set_active(active_);
-  backend_->find_modes({true});
-  backend_->find_modes({false});
-  backend_->adapt({0});
-  backend_->copy(heads_.data(), backend_->workspace().heads, heads_.size());
+  find_modes();
+  if (region != nullptr) move_to_heaviest_modes();
   for (const u32 curve : active_) own_.verdicts[curve] = first_verdict(sizes, head_of(curve));
   if (sizes.shared > 0) {
     fit_of(range.begin + active_[0], values);
-    start_shared(values);
+    start_shared(values, region);
   }
   std::erase_if(active_, [&](u32 curve) { return own_.verdicts[curve].is_final(); });
   if (!of_shared_.verdicts.empty() && of_shared_.verdicts[0].is_final()) active_.clear();
@@ -154,24 +80,77 @@ void Sampler<Real>::start(const batch::Curves& curves, IndexRange range, const F
 }
 
 template <class Real>
-void Sampler<Real>::start_shared(const Values& values) {
+void ModeSampler<Real>::find_first_modes(std::vector<Real>& heads) {
+  backend_->copy(backend_->workspace().heads, heads.data(), heads.size());
+  backend_->find_modes({true});
+}
+
+template <class Real>
+void ModeSampler<Real>::find_modes() {
+  const std::size_t pitch = Head{target_.sizes()}.pitch();
+  Real* const held = backend_->workspace().heads;
+  if (const Origins<Real> origins(target_); origins.need_second_mode()) {
+    std::vector<Real> others = heads_;
+    for (const u32 curve : active_) origins.start_at_priors(&others[curve * pitch]);
+    for (std::vector<Real>* heads : {&others, &heads_}) {
+      find_first_modes(*heads);
+      backend_->copy(heads->data(), held, heads->size());
+    }
+    for (const u32 curve : active_) origins.widen_reach(&heads_[curve * pitch], &others[curve * pitch]);
+    backend_->copy(held, heads_.data(), heads_.size());
+  } else {
+    find_first_modes(heads_);
+  }
+  backend_->find_modes({false});
+  backend_->adapt({0});
+  backend_->copy(heads_.data(), held, heads_.size());
+}
+
+// The curves were fitted beside other shared values, so their first modes may be poor ones.
+template <class Real>
+void ModeSampler<Real>::move_to_heaviest_modes() {
+  const Sizes& sizes = target_.sizes();
+  const Workspace<Real>& work = backend_->workspace();
+  const Origins<Real> origins(target_);
+  std::vector<Real> heaviest(sizes.component_pitch());
+  for (const u32 curve : active_) {
+    const Real* const components = work.records + curve * work.record.pitch + work.record.mixture + mixture_components;
+    backend_->copy(heaviest.data(), components + heaviest.size(), heaviest.size());
+    origins.move(&heads_[std::size_t{curve} * Head{sizes}.pitch()],
+                 &Component<Real>{heaviest.data(), sizes.free}.centre(0));
+  }
+  find_modes();
+}
+
+template <class Real>
+void ModeSampler<Real>::start_shared(const Values& values, const Region* region) {
   std::vector<double> information(triangular(target_.sizes().shared));
   for (const u32 curve : active_) {
     if (own_.verdicts[curve].is_final()) continue;
     for (int at = 0; at < std::ssize(information); ++at)
       information[at] += head_of(curve)[Head{target_.sizes()}.information(at)];
   }
-  shared_ = std::make_unique<SharedChains>(target_.setting(), effort_, seed_, values, std::move(information));
+  const Setting& setting = target_.setting();
+  Region own = region != nullptr ? *region : Region{.metric = information};
+  for (std::size_t mode = own.centres.size(); mode < setting.modes(); ++mode) {
+    Values moved = values;
+    setting.move_to_mode(mode, moved);
+    own.centres.emplace_back();
+    for (const int at : setting.shared) own.centres.back().push_back(moved[at]);
+  }
+  shared_ = std::make_unique<SharedChains>(setting, effort_, seed_, values, std::move(information), std::move(own));
   const Sizes& sizes = shared_->target().sizes();
   of_shared_ = {{first_verdict(sizes, shared_->backend().workspace().heads)},
                 std::vector(sizes.reported(), Statistics<double>{.ess = NAN, .rhat = NAN})};
-  // The curves' own parameters could not follow a jump between the modes.
-  if (const int rival = target_.setting().shared_with_rival(); rival >= 0)
-    of_shared_.verdicts[0] = {Verdict::Cause::shared_modes, rival};
 }
 
 template <class Real>
-bool Sampler<Real>::advance(Steps steps, int draws, const OnProgress& on_progress) {
+const Region& ModeSampler<Real>::region() const {
+  return shared_->region();
+}
+
+template <class Real>
+bool ModeSampler<Real>::advance(Steps steps, int draws, const OnProgress& on_progress) {
   // Each launch takes about so long, even if its chains are too few to fill the device.
   constexpr double seconds = 0.05;
   constexpr double lane_rate = 5e8;
@@ -182,7 +161,10 @@ bool Sampler<Real>::advance(Steps steps, int draws, const OnProgress& on_progres
     if (!on_progress(1.0 * steps.first / all)) return false;
     steps.count = static_cast<u32>(std::min<double>(std::max(seconds / each, 4.0), all - steps.first));
     if (shared_)
-      shared_->advance(steps, [&](u32 step, const std::vector<double>& shared) { return sweep(steps, step, shared); });
+      shared_->advance(steps, [&](u32 step, const std::vector<double>& shared) {
+        constexpr u32 own = SharedChains::own_steps;
+        return sweep({steps.round, own * step, own, own * steps.burn_in, own * steps.thinning}, shared);
+      });
     else
       backend_->advance(steps, {}, {});
   }
@@ -190,40 +172,66 @@ bool Sampler<Real>::advance(Steps steps, int draws, const OnProgress& on_progres
 }
 
 template <class Real>
-std::vector<double> Sampler<Real>::sweep(const Steps& steps, u32 step, const std::vector<double>& shared) {
-  constexpr u32 each = SharedChains::own_steps;
+std::vector<double> ModeSampler<Real>::sweep(const Steps& steps, const std::vector<double>& shared) {
   std::vector<Real> changes(active_.size() * effort_.chains);
-  backend_->advance({steps.round, each * step, each, each * steps.burn_in, each * steps.thinning},
-                    std::vector<Real>(shared.begin(), shared.end()), changes);
+  backend_->advance(steps, std::vector<Real>(shared.begin(), shared.end()), changes);
   std::vector<double> sums(effort_.chains);
   for (std::size_t at = 0; at < changes.size(); ++at) sums[at & (sums.size() - 1)] += changes[at];
   return sums;
 }
 
 template <class Real>
-bool Sampler<Real>::assess(u32 thinning) {
+void ModeSampler<Real>::summarise(bool is_thorough) {
+  const std::size_t each = target_.sizes().reported();
+  std::vector<Statistics<Real>> found(active_.size() * each);
+  backend_->summarise(is_thorough, found);
+  for (std::size_t at = 0; at < active_.size(); ++at)
+    std::copy_n(&found[at * each], each, &own_.statistics[active_[at] * each]);
+  if (shared_) shared_->backend().summarise(true, of_shared_.statistics);
+}
+
+template <class Real>
+std::vector<double> ModeSampler<Real>::weigh(const OnProgress& on_progress) {
+  // Past any round of sampling, so that its random numbers are new.
+  constexpr u32 round = 1000;
+  const Weighing weighing = weighing_effort(target_, effort_, active_.size());
+  std::vector<double> costs;
+  for (u32 step = 0; has_draws_ && step < weighing.steps; ++step) {
+    if (!on_progress(1.0 * step / weighing.steps)) return {};
+    const auto marginals = [&](u32, const std::vector<double>& shared) {
+      return sweep({.round = round + step, .count = weighing.own_draws, .weighs = true}, shared);
+    };
+    std::ranges::copy(shared_->weigh({.round = round + step, .count = 1}, marginals), std::back_inserter(costs));
+  }
+  return costs;
+}
+
+template <class Real>
+void ModeSampler<Real>::mix_in(ModeSampler& other, double share) {
+  std::vector<bool> is_taken(static_cast<std::size_t>(effort_.chains) * effort_.draws);
+  for (std::size_t at = 0; at < is_taken.size(); ++at)
+    is_taken[at] = random_fraction(random_bits(other.seed_, is_taken.size()), at) < share;
+  for (const u32 curve : active_) take_draws(*backend_, *other.backend_, target_.sizes(), curve, is_taken);
+  take_draws(shared_->backend(), other.shared_->backend(), shared_->target().sizes(), 0, is_taken);
+}
+
+template <class Real>
+bool ModeSampler<Real>::assess(u32 thinning) {
   const Sizes& sizes = target_.sizes();
   const bool is_last = thinning >= effort_.most_thinning;
   const bool is_late = is_last || thinning >= 16;
   // Where many curves must go on together, a few stragglers do not hold up the rest.
   constexpr double most_stragglers = 0.01;
-  const bool is_thorough = is_last || shared_ || own_.verdicts.size() == 1;
-  std::vector<Statistics<Real>> found(active_.size() * sizes.reported());
-  backend_->summarise(is_thorough, found);
-  for (std::size_t at = 0; at < active_.size(); ++at) {
-    const u32 curve = active_[at];
-    std::copy_n(&found[at * sizes.reported()], sizes.reported(),
-                &own_.statistics[std::size_t{curve} * sizes.reported()]);
-    own_.verdicts[curve] = judge(sizes, head_of(curve), &found[at * sizes.reported()], effort_.ess, is_late);
-  }
+  summarise(is_last || shared_ || own_.verdicts.size() == 1);
+  for (const u32 curve : active_)
+    own_.verdicts[curve] =
+        judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
   const auto is_settled = [&](u32 curve) { return own_.verdicts[curve].is_final(); };
   if (shared_) {
-    Backend<double>& backend = shared_->backend();
-    backend.summarise(true, of_shared_.statistics);
     Sizes parameters = shared_->target().sizes();
     parameters.derived = 0;
     const Verdict verdict = of_shared_.verdicts[0] =
-        judge(parameters, backend.workspace().heads, of_shared_.statistics.data(), effort_.ess, is_late);
+        judge(parameters, shared_->backend().workspace().heads, of_shared_.statistics.data(), effort_.ess, is_late);
     const auto waiting = static_cast<double>(std::ssize(active_) - std::ranges::count_if(active_, is_settled));
     const double allowed = effort_.needs_all ? 0 : most_stragglers * static_cast<double>(active_.size());
     return !is_last && verdict.cause != Verdict::Cause::unbounded && (!verdict.is_final() || waiting > allowed);
@@ -235,18 +243,18 @@ bool Sampler<Real>::assess(u32 thinning) {
 }
 
 template <class Real>
-std::vector<std::vector<double>> Sampler<Real>::draws_of(u32 curve) {
+std::vector<std::vector<double>> ModeSampler<Real>::draws_of(u32 curve) {
   if (!has_draws_ || first_verdict(target_.sizes(), head_of(curve)).is_final()) return {};
   return read_draws(*backend_, target_.sizes(), curve);
 }
 
 template <class Real>
-std::vector<std::vector<double>> Sampler<Real>::shared_draws() {
+std::vector<std::vector<double>> ModeSampler<Real>::shared_draws() {
   if (!has_draws_ || !shared_) return {};
   return read_draws(shared_->backend(), shared_->target().sizes(), 0);
 }
 
-template class Sampler<float>;
-template class Sampler<double>;
+template class ModeSampler<float>;
+template class ModeSampler<double>;
 
 }  // namespace kernfit::fitting::sampling

@@ -8,6 +8,7 @@
 namespace kernfit::fitting::sampling {
 
 class SharedChains;
+struct Region;
 
 // Of some curves, or of what they share.
 template <class Real>
@@ -17,8 +18,9 @@ struct Findings {
   std::vector<Statistics<Real>> statistics;
 };
 
+// Of the whole posterior, unless shared parameters have several modes.
 template <class Real>
-class Sampler {
+class ModeSampler {
  public:
   // Sets a curve's fitted values, one for every axis. Returns false if it has none.
   using FitOf = std::function<bool(std::size_t curve, Values&)>;
@@ -26,13 +28,29 @@ class Sampler {
   using OnProgress = std::function<bool(double)>;
 
   // The target must be prepared for this effort, and outlive the sampler.
-  Sampler(const Target& target, const Effort& effort, u64 seed, batch::Sigmas sigmas, const Device& device);
-  Sampler(const Sampler&) = delete;
-  ~Sampler();
+  ModeSampler(const Target& target, const Effort& effort, u64 seed, batch::Sigmas sigmas, const Device& device);
+  ModeSampler(const ModeSampler&) = delete;
+  ~ModeSampler();
 
-  // With shared parameters, the range must hold all the curves. Returns false if it was interrupted.
-  bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress);
+  // With shared parameters, the range must hold all the curves, and without a region it samples the fit's mode.
+  // Returns false if it was interrupted.
+  bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress,
+           const Region* region = nullptr);
+  // After a run with shared parameters: the costs of importance weights, whose mean is the mode's mass but for a
+  // constant. Empty if it was interrupted, or has no draws.
+  std::vector<double> weigh(const OnProgress& on_progress);
+  // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
+  void mix_in(ModeSampler& other, double share);
+  // Of the draws as they now are. It leaves the verdicts alone.
+  void summarise(bool is_thorough = true);
+  void set_verdicts(std::vector<Verdict> own, Verdict shared) {
+    own_.verdicts = std::move(own);
+    of_shared_.verdicts = {shared};
+  }
 
+  bool has_draws() const { return has_draws_; }
+  std::span<const u32> sampled_curves() const { return active_; }
+  const Region& region() const;
   // For the curves of that range. One without a fit counts as interrupted.
   const Findings<Real>& own() const { return own_; }
   // It has one entry, or none.
@@ -42,10 +60,13 @@ class Sampler {
   std::vector<std::vector<double>> shared_draws();
 
  private:
-  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of);
-  void start_shared(const Values& values);
+  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const Region* region);
+  void find_first_modes(std::vector<Real>& heads);
+  void find_modes();
+  void move_to_heaviest_modes();
+  void start_shared(const Values& values, const Region* region);
   bool advance(Steps steps, int draws, const OnProgress& on_progress);
-  std::vector<double> sweep(const Steps& steps, u32 step, const std::vector<double>& shared);
+  std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
   // Returns whether another round is needed.
   bool assess(u32 thinning);
   const Real* head_of(u32 curve) const { return &heads_[std::size_t{curve} * Head{target_.sizes()}.pitch()]; }

@@ -4,6 +4,7 @@
 
 #include "core/require.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "formula/difference.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -12,6 +13,14 @@ namespace {
 std::string unused(std::string name, const std::vector<Axis>& axes) {
   while (std::ranges::count(axes, name, &Axis::name) > 0) name += '_';
   return name;
+}
+
+// A plan combines the exponents under a logarithm, but not through a choice, such as that between responses.
+NodeId log_of(formula::Graph& graph, NodeId mean, int depth = 8) {
+  const formula::Node node = graph[mean];
+  if (node.op != Op::where || depth == 0) return graph.make(Op::log, formula::without_cancellation(graph, mean));
+  const NodeId first = log_of(graph, node.slots[1], depth - 1);
+  return graph.make(Op::where, node.slots[0], first, log_of(graph, node.slots[2], depth - 1));
 }
 
 }  // namespace
@@ -69,6 +78,8 @@ Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<in
   problem.blocks = {};
   if (!problem.uncertain.empty() || problem.whitening) correlated = problem;
   add_weights(fitted.problem, noise, responses);
+  if (is_for_counts(problem.loss)) problem.beside_model = {log_of(problem.graph, problem.model)};
+  if (problem.loss == FitLoss::binomial) problem.beside_model.push_back(log_of(problem.graph, problem.failures));
 
   const auto varied =
       std::ranges::count_if(axes, [](const Axis& axis) { return grid::least(axis) < grid::most(axis); });
@@ -138,15 +149,11 @@ std::vector<int> Setting::own_parameters() const {
   return own;
 }
 
-int Setting::shared_with_rival() const {
-  constexpr double ruled_out = 18;
-  for (const SharedRival& rival : shared_rivals) {
-    const Distribution* const prior = priors.of(rival.name);
-    if (prior != nullptr && prior->cost(rival.value) > prior->cost(rival.best) + ruled_out) continue;
-    const auto found = std::ranges::find(shared, rival.name, [&](int at) { return axes[at].name; });
-    if (found != shared.end()) return static_cast<int>(found - shared.begin());
+void Setting::move_to_mode(std::size_t mode, Values& values) const {
+  for (const int at : mode == 0 ? std::vector<int>() : shared) {
+    const std::map<std::string, double>& own = shared_rivals[mode - 1].values;
+    if (const auto found = own.find(axes[at].name); found != own.end()) values[at] = found->second;
   }
-  return -1;
 }
 
 Problem Setting::one_curve() const {

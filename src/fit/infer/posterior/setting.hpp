@@ -39,7 +39,7 @@ struct Setting {
   Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<int> together, const std::vector<Noise>& noise,
           std::span<const double> responses, const FitOptions& options, const std::vector<Values>& answers);
 
-  // It has no blocks, and the factor on its weights is beside its model.
+  // It has no blocks, and beside its model is what maths/likelihood.hpp needs.
   Problem problem;
   // The fit's, then the added sigmas.
   std::vector<Axis> axes;
@@ -56,8 +56,10 @@ struct Setting {
 
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;
-  // The place among `shared` of one that has a rival which its prior does not rule out, or -1.
-  int shared_with_rival() const;
+  // Of the shared parameters. The first is the fit's, and the others are its rivals.
+  std::size_t modes() const { return shared.empty() ? 1 : 1 + shared_rivals.size(); }
+  // `values` are the fit's, for every axis.
+  void move_to_mode(std::size_t mode, Values& values) const;
   // The longest, as a problem of its own.
   Problem one_curve() const;
 

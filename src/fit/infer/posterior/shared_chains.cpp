@@ -18,19 +18,50 @@ struct Walker {
         jobs(work, target.sizes(), number, work.record.chains),
         chain(cpu::chain_of(source, work, jobs, steps)) {}
 
+  void add_values(std::vector<double>& shared) const {
+    shared.insert(shared.end(), chain.density.values, chain.density.values + source.sizes().free);
+  }
+
+  // Where the trial is impossible, the values are left as the chain has them.
+  void propose(const Region& region, bool must_be_fresh) {
+    chain.propose(must_be_fresh);
+    trial_cost = chain.density.place(chain.trial);
+    if (!region.holds(chain.density.values)) trial_cost = INFINITY;
+    if (!std::isfinite(trial_cost)) chain.density.place(chain.z);
+  }
+
   cpu::ScalarSource source;
   Jobs<double> jobs;
   Chain<cpu::ScalarSource> chain;
   double trial_cost = 0;
 };
 
+std::deque<Walker> make_walkers(const Target& target, const Workspace<double>& work, const Steps& steps) {
+  std::deque<Walker> walkers;
+  for (int number = 0; number < work.record.chains; ++number) walkers.emplace_back(target, work, number, steps);
+  return walkers;
+}
+
 }  // namespace
 
+bool Region::holds(const double* values) const {
+  const auto distance = [&](const Values& centre) {
+    double sum = 0;
+    for (int j = 0; j < std::ssize(centre); ++j) {
+      for (int k = 0; k <= j; ++k)
+        sum += (k < j ? 2 : 1) * metric[entry(j, k)] * (values[j] - centre[j]) * (values[k] - centre[k]);
+    }
+    return sum;
+  };
+  return centres.size() == 1 || &*std::ranges::min_element(centres, {}, distance) == &centres[mode];
+}
+
 SharedChains::SharedChains(const Setting& setting, const Effort& effort, u64 seed, const Values& values,
-                           std::vector<double> information)
+                           std::vector<double> information, Region region)
     : target_(shared_target(setting, effort)),
       centre_(target_.sizes().parameters),
       information_(std::move(information)),
+      region_(std::move(region)),
       backend_(target_, ~seed, 1, [this](u64) { return quadratic(); }) {
   target_.plan().to_slots(values, centre_.data());
   backend_.hold({.count = 1}, {0, 1});
@@ -61,22 +92,14 @@ cpu::Likelihood SharedChains::quadratic() const {
 }
 
 void SharedChains::advance(const Steps& steps, const Sweep& sweep) {
-  const int size = target_.sizes().free;
-  std::deque<Walker> walkers;
-  for (int number = 0; number < target_.record().chains; ++number)
-    walkers.emplace_back(target_, backend_.workspace(), number, steps);
-  std::vector<double> shared;
+  std::deque<Walker> walkers = make_walkers(target_, backend_.workspace(), steps);
   for (u32 step = steps.first; step < steps.first + steps.count; ++step) {
-    shared.clear();
+    std::vector<double> shared;
     for (Walker& walker : walkers) {
-      auto& chain = walker.chain;
-      const auto add_values = [&] { shared.insert(shared.end(), chain.density.values, chain.density.values + size); };
-      chain.cost = chain.density.place(chain.z);
-      add_values();
-      chain.propose();
-      walker.trial_cost = chain.density.place(chain.trial);
-      if (!std::isfinite(walker.trial_cost)) chain.density.place(chain.z);
-      add_values();
+      walker.chain.cost = walker.chain.density.place(walker.chain.z);
+      walker.add_values(shared);
+      walker.propose(region_, false);
+      walker.add_values(shared);
     }
     const std::vector<double> changes = sweep(step, shared);
     for (std::size_t at = 0; at < walkers.size(); ++at) {
@@ -86,6 +109,24 @@ void SharedChains::advance(const Steps& steps, const Sweep& sweep) {
     }
   }
   for (const Walker& walker : walkers) walker.chain.save();
+}
+
+std::vector<double> SharedChains::weigh(const Steps& steps, const Sweep& sweep) {
+  std::deque<Walker> walkers = make_walkers(target_, backend_.workspace(), steps);
+  std::vector<double> costs;
+  for (u32 step = steps.first; step < steps.first + steps.count; ++step) {
+    std::vector<double> shared;
+    for (Walker& walker : walkers) {
+      walker.propose(region_, true);
+      // As both the present values and the proposed ones.
+      walker.add_values(shared);
+      walker.add_values(shared);
+    }
+    const std::vector<double> marginals = sweep(step, shared);
+    for (std::size_t at = 0; at < walkers.size(); ++at)
+      costs.push_back(walkers[at].chain.weight_cost(walkers[at].trial_cost + marginals[at]));
+  }
+  return costs;
 }
 
 }  // namespace kernfit::fitting::sampling

@@ -135,7 +135,8 @@ class SingleSampler {
     const Problem pointwise = problem.pointwise();
     const Space space(pointwise, axes);
     // Labels that were fitted in blocks are now in the graph, so the fit's minima do not carry over.
-    const Minima minima = &assembly_ == &fit_.assembly ? fit_.minima : Minima();
+    const Minima none;
+    const Minima& minima = &assembly_ == &fit_.assembly ? fit_.minima : none;
     std::vector<Minimum> ends = minima.ends;
     // The fit's search stops once it is sure of the best, and may not have seen the second best.
     if ((ends.empty() || !problem.is_integrated()) && space.free.size() <= most_searched) {

@@ -36,7 +36,8 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
       prior_(lower_prior(false)),
       prior_slopes_(lower_prior(true)) {
   const batch::Form& form = plan_.form();
-  sizes_ = {form.free, form.shared, form.parameters, form.derived, 0, form.loss, !plan_.problem().beside_model.empty()};
+  sizes_ = {form.free, form.shared, form.parameters, form.derived, 0, form.loss};
+  sizes_.has_scale = !plan_.problem().beside_model.empty() && !is_for_counts(form.loss);
   for (int slot = 0; slot < form.free; ++slot) {
     const Axis& axis = setting.axes[free_[slot]];
     const auto [low, high, period] = limits_of(slot);

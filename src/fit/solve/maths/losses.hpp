@@ -37,20 +37,17 @@ KERNFIT_INLINE Term<Value> squares_term(Value model, Value response, Value weigh
 }
 
 // Below a millionth of a count, the deviance goes on as a parabola. A model that starts below zero is then led back.
-// If it `IsExact`, that holds only for a count of 0, and any other is impossible where the model underflows.
-template <bool IsExact = false, class Value>
+template <class Value>
 KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, float edge) {
   using L = Lanes<Value>;
   const Value zero = L::of(0);
   const Value one = L::of(1);
-  Value floor = L::of(least_mean_count);
-  if constexpr (IsExact) floor = L::select(count > zero, L::of(sizeof(typename L::Real) == 4 ? 1e-32 : 1e-300), floor);
+  const Value floor = L::of(least_mean_count);
   const Value mean = L::select(model < floor, floor, model);
   const Value ratio = L::select(count > zero, mean * L::reciprocal(count), one);
   const Value half = L::select(count > zero, count * (ratio - one - L::log(ratio)), mean);
   const Value curvature = L::reciprocal(mean);
-  Value beyond = (model - mean) * (model + mean - count - count) * curvature;
-  if constexpr (IsExact) beyond = L::select(count > zero && model < floor, infinity<Value>(), beyond);
+  const Value beyond = (model - mean) * (model + mean - count - count) * curvature;
   return {half + half + beyond, (model - count) * curvature,
           edge > 0 ? L::select(model < L::of(edge) && count == zero, zero, curvature) : curvature};
 }
@@ -64,10 +61,10 @@ KERNFIT_INLINE Value failures_of(Value successes, Value weight) {
 }
 
 // Successes and failures each count as Poisson's would.
-template <bool IsExact = false, class Value>
+template <class Value>
 KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, float edge) {
-  const Term<Value> won = poisson_term<IsExact>(model, successes, edge);
-  const Term<Value> lost = poisson_term<IsExact>(failures_of(model, weight), failures_of(successes, weight), edge);
+  const Term<Value> won = poisson_term(model, successes, edge);
+  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), edge);
   const Value zero = Lanes<Value>::of(0);
   const Value curvature = won.curvature + lost.curvature;
   return {won.cost + lost.cost, won.pull - lost.pull,

@@ -11,6 +11,26 @@
 
 namespace kernfit::fitting::sampling {
 
+// Of weights that are given by their costs, and so may lie beyond a Real's range.
+template <class Value>
+struct MeanWeight {
+  using L = Lanes<Value>;
+
+  KERNFIT_INLINE void add(Value own) {
+    const auto is_least = own < least;
+    const Value ratio = L::select(batch::is_finite(own - least), L::exp(L::of(-0.5) * L::abs(own - least)), L::of(0));
+    sum = L::select(is_least, sum * ratio + L::of(1), sum + ratio);
+    least = L::select(is_least, own, least);
+  }
+  KERNFIT_INLINE Value cost(u32 count) const {
+    return least - L::of(2) * L::log(batch::at_least(sum, L::of(1)) / L::of(count));
+  }
+
+  Value least = batch::infinity<Value>();
+  // In units of the greatest.
+  Value sum = L::of(0);
+};
+
 // A Source also has `most_components`, and `is_indexed`: whether the mixture lies in memory, and not in registers or
 // in lanes that differ.
 template <class Source>
@@ -42,9 +62,9 @@ class Chain {
   }
 
   // Sets the trial.
-  KERNFIT_INLINE void propose() {
+  KERNFIT_INLINE void propose(bool must_be_fresh = false) {
     const int size = sizes().free;
-    const Value kind = uniforms_.next();
+    const Value kind = must_be_fresh ? L::of(0) : uniforms_.next();
     const Mask is_fresh = kind < L::of(fresh_share);
     is_local_ = kind >= L::of(fresh_share + jump_share);
     const Value from = pick([&](int k) { return shares_[k]; });
@@ -84,6 +104,14 @@ class Chain {
     return is_taken;
   }
 
+  // The cost of a fresh trial's importance weight, but for a constant that depends only on the number of parameters.
+  KERNFIT_INLINE Value weight_cost(Value trial_cost) const {
+    Value shares[Source::most_components];
+    Value sum = trial_cost - mixture_cost<capacity>(components_, count_, sizes(), trial, shares);
+    KERNFIT_EACH(j, sizes().free) sum = sum + density.coordinates[j].origin_cost(sizes(), j);
+    return sum;
+  }
+
   // If the step of that number gives a draw.
   KERNFIT_INLINE void keep(u32 number) {
     const u32 done = number + 1 - steps_.burn_in;
@@ -108,18 +136,26 @@ class Chain {
   }
 
   KERNFIT_INLINE void run(const ChainCall<Real>& call) {
+    const bool weighs = sizes().shared > 0 && steps_.weighs;
+    const auto change = [&](int lane) -> Real& { return call.changes[jobs_.item(lane)]; };
+    MeanWeight<Value> weights;
     share(call, 0);
     cost = density.cost(z, batch::never<Value>());
     for (u32 number = steps_.first; number < steps_.first + steps_.count; ++number) {
-      propose();
-      decide(density.cost(trial, batch::never<Value>()), number);
-      keep(number);
+      propose(weighs);
+      const Value trial_cost = density.cost(trial, batch::never<Value>());
+      if (weighs) {
+        weights.add(weight_cost(trial_cost));
+      } else {
+        decide(trial_cost, number);
+        keep(number);
+      }
     }
+    if (weighs) return jobs_.scatter(weights.cost(steps_.count), change);
     save();
     if (sizes().shared == 0) return;
     share(call, 1);
-    jobs_.scatter(density.cost(z, batch::never<Value>()) - cost,
-                  [&](int lane) -> Real& { return call.changes[jobs_.item(lane)]; });
+    jobs_.scatter(density.cost(z, batch::never<Value>()) - cost, change);
   }
 
   Density<Source> density;

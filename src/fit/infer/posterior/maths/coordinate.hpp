@@ -79,6 +79,11 @@ class Coordinate {
                      L::log(inside(one + steps * above_) / inside(one - steps * below_)));
   }
 
+  // What a point's cost lacks. Only costs about different origins need it.
+  KERNFIT_INLINE Value origin_cost(Sizes sizes, int j) const {
+    return sizes.is_bounded(j) ? L::of(-2) * L::log(width_) : L::of(0);
+  }
+
   // Between two bounds.
   KERNFIT_INLINE Value middle() const { return L::log(above_ / below_); }
 

@@ -92,15 +92,19 @@ class Summariser {
     Group::sync();
   }
 
-  // Those in the outer nine tenths of the reach.
+  // Those in the outer nine tenths of the reach, unless they are the end of a tail that falls as quickly as Cauchy's.
   KERNFIT_INLINE Real count_escapes(int j) const {
     if (!Sizes::has(sizes_.open, j)) return 0;
     const Real reach = head_[Head{sizes_}.reach(j)];
-    const Real far = sizes_.is_plain(j) ? reach / 10 : reach - Real(2.3);
-    return sum([&](int at) {
-      const bool is_low = !Sizes::has(sizes_.has_low, j) && series_[at] < -far;
-      return Real(is_low || (!Sizes::has(sizes_.has_high, j) && series_[at] > far) ? 1 : 0);
-    });
+    const auto beyond = [&](Real times) {
+      const Real far = sizes_.is_plain(j) ? reach / times : reach - ::log(times);
+      return sum([&](int at) {
+        const bool is_low = !Sizes::has(sizes_.has_low, j) && series_[at] < -far;
+        return Real(is_low || (!Sizes::has(sizes_.has_high, j) && series_[at] > far) ? 1 : 0);
+      });
+    };
+    const Real outer = beyond(10);
+    return outer > 0 && 4 * outer > beyond(100) ? outer : 0;
   }
 
   KERNFIT_INLINE void sort() const {

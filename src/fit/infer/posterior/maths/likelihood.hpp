@@ -1,8 +1,9 @@
 // The cost of a curve's samples, and its normal equations.
 //
 // `Curve` has `total`, which adds up the threads that share it, and `for_each_sample<Tape>`, which gives each sample's
-// results. Those are the model and, if the sigmas depend on the parameters, a factor on the sample's weight and its
-// logarithm. Tape 0 has them alone, and tape 2 follows each with its slopes.
+// results. The first is the model. For counts its logarithm follows, and then that of any failures. If the sigmas
+// depend on the parameters, a factor on the sample's weight follows, and its logarithm. Tape 0 has the results alone,
+// and tape 2 follows each with its slopes.
 #pragma once
 
 #include "fit/infer/posterior/maths/task.hpp"
@@ -10,6 +11,24 @@
 #include "fit/solve/maths/normal.hpp"
 
 namespace kernfit::fitting::sampling {
+
+using batch::failures_of;
+
+// For a count above 0, the pull and the curvature are in the mean's logarithm, which holds where the mean underflows.
+template <class Value>
+KERNFIT_INLINE batch::Term<Value> count_term(Value mean, Value log_mean, Value count) {
+  using L = Lanes<Value>;
+  // Fisher's curvature is infinite at a mean of 0, but counts of 0 do not hold it nearly so tightly.
+  constexpr double least_variance = 1e-3;
+  const Value ratio = mean * L::reciprocal(count);
+  const auto is_near = ratio > L::of(0.1);
+  const Value logarithm = L::log(L::select(is_near, ratio, count));
+  const Value half = count * (ratio - L::of(1) - L::select(is_near, logarithm, log_mean - logarithm));
+  const batch::Term<Value> none = batch::poisson_term(mean, L::of(0), 0);
+  const auto is_seen = count > L::of(0);
+  return {L::select(is_seen, half + half, none.cost), L::select(is_seen, mean - count, none.pull),
+          L::select(is_seen, L::abs(mean), L::reciprocal(L::abs(mean) + L::of(least_variance)))};
+}
 
 // Laplace's density for the absolute loss, and Cauchy's for his. The curvatures are Fisher's, which no residual moves.
 template <class Value>
@@ -27,8 +46,6 @@ struct LossAsDensity {
 
   KERNFIT_INLINE batch::Term<Value> term(Value model, Value response, Value weight) const {
     if (loss == Loss::squares) return batch::squares_term(model, response, weight);
-    if (loss == Loss::poisson) return batch::poisson_term<true>(model, response, 0);
-    if (loss == Loss::binomial) return batch::binomial_term<true>(model, response, weight, 0);
     const batch::Term<Value> own = batch::robust_term(loss, corner, (model - response) * weight, weight);
     return {factor * own.cost, factor * own.pull, place_information * weight * weight};
   }
@@ -46,9 +63,13 @@ KERNFIT_INLINE Value sum_costs(Curve& curve, Sizes sizes, Value delta, const Val
   const LossAsDensity<Value> density(sizes.loss, delta);
   Value sum = L::of(0);
   curve.template for_each_sample<0>(values, [&](const auto& results, Value response, Value weight, auto is_present) {
-    const Value cost = sizes.has_scale
-                           ? density.term(results[0], response, weight * results[1]).cost - L::of(2) * results[2]
-                           : density.term(results[0], response, weight).cost;
+    Value cost = is_for_counts(sizes.loss) ? count_term<Value>(results[0], results[1], response).cost
+                 : sizes.has_scale
+                     ? density.term(results[0], response, weight * results[1]).cost - L::of(2) * results[2]
+                     : density.term(results[0], response, weight).cost;
+    if (sizes.loss == Loss::binomial)
+      cost = cost +
+             count_term<Value>(failures_of<Value>(results[0], weight), results[2], failures_of(response, weight)).cost;
     sum = sum + L::select(is_present, cost, L::of(0));
   });
   return curve.total(sum);
@@ -63,19 +84,30 @@ KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Val
   const LossAsDensity<Value> density(sizes.loss, delta);
   normal.with_each(normal, count, [](Value& sum, const Value&) { sum = L::of(0); });
   curve.template for_each_sample<2>(values, [&](const auto& results, Value response, Value weight, auto is_present) {
-    const auto add = [&](int first, Value pull, Value curvature) {
+    const auto slopes_of = [&](int result) {
+      return [&, result](int j) -> Value { return results[result * (1 + count) + 1 + j]; };
+    };
+    const auto add = [&](const auto& slope, Value pull, Value curvature) {
       Value slopes[Capacity];
       KERNFIT_EACH(j, count) {
-        slopes[j] = L::select(is_present, results[first + j], L::of(0));
+        slopes[j] = L::select(is_present, slope(j), L::of(0));
         normal.slope[j] = normal.slope[j] + slopes[j] * L::select(is_present, pull, L::of(0));
         const Value weighted = slopes[j] * L::select(is_present, curvature, L::of(0));
         KERNFIT_EACH(k, j + 1) normal.matrix[entry(j, k)] = normal.matrix[entry(j, k)] + weighted * slopes[k];
       }
     };
+    const auto add_count = [&](int result, Value sign, Value mean, Value seen) {
+      const batch::Term<Value> term = count_term<Value>(mean, results[result * (1 + count)], seen);
+      add([&](int j) { return L::select(seen > L::of(0), slopes_of(result)(j), sign * slopes_of(0)(j)); }, term.pull,
+          term.curvature);
+    };
+    if (sizes.loss == Loss::binomial)
+      add_count(2, L::of(-1), failures_of<Value>(results[0], weight), failures_of(response, weight));
+    if (is_for_counts(sizes.loss)) return add_count(1, L::of(1), results[0], response);
     const batch::Term<Value> term =
         density.term(results[0], response, sizes.has_scale ? weight * results[1 + count] : weight);
-    add(1, term.pull, term.curvature);
-    if (sizes.has_scale) add(3 + 2 * count, term.pull * (results[0] - response) - L::of(1), density.scale_information);
+    add(slopes_of(0), term.pull, term.curvature);
+    if (sizes.has_scale) add(slopes_of(2), term.pull * (results[0] - response) - L::of(1), density.scale_information);
   });
   normal.with_each(normal, count, [&](Value& sum, const Value&) { sum = curve.total(sum); });
 }

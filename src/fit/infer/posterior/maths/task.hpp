@@ -132,6 +132,9 @@ struct Steps {
   // In so many at the round's start the chains tune their step. After those, every `thinning`th gives a draw.
   u32 burn_in;
   u32 thinning;
+  // If so, the chains stay put and each step is a fresh draw. A call's `changes` then get the cost of each curve's
+  // marginal likelihood at the shared values, but for a constant.
+  bool weighs = false;
 };
 
 template <class Real>

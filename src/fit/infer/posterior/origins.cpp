@@ -1,0 +1,55 @@
+#include "fit/infer/posterior/origins.hpp"
+
+#include "fit/infer/posterior/maths/coordinate.hpp"
+#include "fit/model/simulation/scalars.hpp"
+
+namespace kernfit::fitting::sampling {
+
+template <class Real>
+Origins<Real>::Origins(const Target& target) : sizes_(target.sizes()), limits_(target.limits<double>()) {
+  for (int j = 0; j < sizes_.free; ++j) {
+    const Distribution* const prior = target.setting().priors.of(target.name_of(j));
+    typical_.push_back(prior != nullptr ? prior->typical_value() : NAN);
+  }
+}
+
+template <class Real>
+bool Origins<Real>::need_second_mode() const {
+  return sizes_.open != 0 && std::ranges::any_of(typical_, [](double value) { return std::isfinite(value); });
+}
+
+template <class Real>
+void Origins<Real>::start_at_priors(Real* head) const {
+  for (int j = 0; j < sizes_.free; ++j) head[j] = std::isfinite(typical_[j]) ? static_cast<Real>(typical_[j]) : head[j];
+}
+
+template <class Real>
+void Origins<Real>::widen_reach(Real* head, const Real* other) const {
+  // What a mode a million times as wide in four parameters could make up for.
+  constexpr Real hopeless = 130;
+  const Head layout{sizes_};
+  if (!(other[layout.cost()] < head[layout.cost()] + hopeless) || other[layout.flat()] >= 0 ||
+      other[layout.runaway()] >= 0)
+    return;
+  for (int j = 0; j < sizes_.free; ++j) {
+    if (!Sizes::has(sizes_.open, j)) continue;
+    Coordinate<double> coordinate{};
+    coordinate.centre(sizes_, j, limits_[j], head[j]);
+    const auto distance = static_cast<Real>(std::abs(coordinate.of(sizes_, j, other[j])));
+    head[layout.reach(j)] = std::max(head[layout.reach(j)], distance + other[layout.reach(j)]);
+  }
+}
+
+template <class Real>
+void Origins<Real>::move(Real* head, const Real* coordinates) const {
+  for (int j = 0; j < sizes_.free; ++j) {
+    Coordinate<double> coordinate{};
+    coordinate.centre(sizes_, j, limits_[j], head[j]);
+    head[j] = static_cast<Real>(coordinate.at(sizes_, j, limits_[j], coordinates[j]).value);
+  }
+}
+
+template class Origins<float>;
+template class Origins<double>;
+
+}  // namespace kernfit::fitting::sampling

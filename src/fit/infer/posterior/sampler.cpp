@@ -1,0 +1,123 @@
+#include "fit/infer/posterior/sampler.hpp"
+
+#include "fit/infer/posterior/shared_chains.hpp"
+
+namespace kernfit::fitting::sampling {
+namespace {
+
+using Cause = Verdict::Cause;
+
+// A mode of the shared parameters.
+struct WeighedMode {
+  double log_mass = -std::numeric_limits<double>::infinity();
+  // The standard error of that.
+  double error = 0;
+  std::vector<Verdict> own;
+  Verdict shared;
+};
+
+// `costs` are those of the importance weights.
+template <class Real>
+WeighedMode weighed(const ModeSampler<Real>& sampler, std::vector<double> costs) {
+  // With fewer weights that count, their mean says little of those that were not drawn.
+  constexpr double least_effective = 10;
+  // The mass of a curve that runs off depends on how far it is let go.
+  constexpr double variance_of_unbounded = 25;
+  WeighedMode mode{.own = sampler.own().verdicts};
+  if (!sampler.shared().verdicts.empty()) mode.shared = sampler.shared().verdicts[0];
+  const auto count = static_cast<double>(costs.size());
+  std::erase_if(costs, [](double cost) { return !std::isfinite(cost); });
+  if (costs.empty()) return mode;
+  std::ranges::sort(costs);
+  double sum = 0;
+  double squares = 0;
+  for (const double cost : costs) {
+    sum += std::exp((costs[0] - cost) / 2);
+    squares += std::exp(costs[0] - cost);
+  }
+  const double effective = sum * sum / squares;
+  const double spread = effective < least_effective ? (costs[costs.size() / 2] - costs[0]) / 2 : 0;
+  const auto unbounded = static_cast<double>(std::ranges::count(mode.own, Cause::unbounded, &Verdict::cause));
+  mode.log_mass = std::log(sum / count) - costs[0] / 2;
+  mode.error =
+      std::sqrt(std::max(1 / effective - 1 / count, 0.0) + spread * spread + unbounded * variance_of_unbounded);
+  return mode;
+}
+
+// Of one mode, if its mass is so many errors above its estimate, and those of the others as far below theirs.
+double weight_of(const std::vector<WeighedMode>& modes, const WeighedMode& own, double errors) {
+  double others = 0;
+  for (const WeighedMode& other : modes) {
+    if (&other != &own && std::isfinite(other.log_mass))
+      others += std::exp(other.log_mass - own.log_mass - errors * std::hypot(own.error, other.error));
+  }
+  return std::isfinite(own.log_mass) ? 1 / (1 + others) : 0;
+}
+
+// The worst verdicts among the modes that count, unless their weights are less sure than so many draws would make them.
+WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, int parting) {
+  constexpr double least_weight = 1e-3;
+  constexpr double errors = 2;
+  const auto take_worse = [](Verdict& kept, Verdict other) { kept = other.cause > kept.cause ? other : kept; };
+  WeighedMode all{.own = std::vector(modes[0].own.size(), Verdict{Cause::none}), .shared = {Cause::none}};
+  std::size_t heavy = 0;
+  for (const WeighedMode& mode : modes) {
+    const double most = weight_of(modes, mode, errors);
+    if (most < least_weight) continue;
+    ++heavy;
+    take_worse(all.shared, mode.shared);
+    for (std::size_t curve = 0; curve < all.own.size(); ++curve) take_worse(all.own[curve], mode.own[curve]);
+    if (most - weight_of(modes, mode, -errors) > errors / std::sqrt(ess))
+      take_worse(all.shared, {Cause::shared_modes, parting});
+  }
+  if (heavy == 0) take_worse(all.shared, {Cause::no_start});
+  // If even the last that the search gave counts, there may be more.
+  if (heavy > most_shared_rivals) take_worse(all.shared, {Cause::many_modes});
+  return all;
+}
+
+int parting_parameter(const Setting& setting) {
+  const auto name = [&](int at) { return setting.axes[at].name; };
+  const auto found = std::ranges::find(setting.shared, setting.shared_rivals[0].name, name);
+  return found == setting.shared.end() ? 0 : static_cast<int>(found - setting.shared.begin());
+}
+
+}  // namespace
+
+template <class Real>
+bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
+                        const OnProgress& on_progress) {
+  const Setting& setting = target_.setting();
+  bool goes_on = first_.run(curves, range, fit_of, on_progress);
+  if (setting.modes() == 1 || !first_.has_draws()) return goes_on;
+
+  const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
+  std::vector modes{weighed(first_, first_.weigh(watched))};
+  Region region = first_.region();
+  bool are_comparable = true;
+  for (region.mode = 1; goes_on && are_comparable && region.mode < setting.modes(); ++region.mode) {
+    const auto fit_there = [&](std::size_t curve, Values& values) {
+      const bool has_fit = fit_of(curve, values);
+      setting.move_to_mode(region.mode, values);
+      return has_fit;
+    };
+    ModeSampler<Real> other(target_, effort_, random_bits(seed_, region.mode), sigmas_, device_);
+    other.run(curves, range, fit_there, watched, &region);
+    modes.push_back(weighed(other, other.weigh(watched)));
+    // Only a prior that is 0 there shows that a mode without draws has no mass.
+    are_comparable = other.has_draws() ? std::ranges::equal(other.sampled_curves(), first_.sampled_curves())
+                                       : modes.back().shared.cause == Cause::no_start;
+    if (other.has_draws() && are_comparable) first_.mix_in(other, weight_of(modes, modes.back(), 0));
+  }
+  WeighedMode all = judge_together(modes, effort_.ess, parting_parameter(setting));
+  if (!are_comparable) all.shared = {Cause::shared_modes, parting_parameter(setting)};
+  if (!goes_on) all = {.own = std::vector<Verdict>(all.own.size())};
+  first_.summarise();
+  first_.set_verdicts(std::move(all.own), all.shared);
+  return goes_on;
+}
+
+template class Sampler<float>;
+template class Sampler<double>;
+
+}  // namespace kernfit::fitting::sampling

@@ -1,0 +1,83 @@
+#include "formula/difference.hpp"
+
+#include <utility>
+
+namespace kernfit::formula {
+namespace {
+
+// The known forms are shallow, and both orders of each sum and product are tried.
+constexpr int most_depth = 6;
+
+class Rewriter {
+ public:
+  explicit Rewriter(Graph& graph) : graph_(graph) {}
+
+  NodeId rewrite(NodeId id, int depth) {
+    const auto [op, slots, value, input] = graph_[id];
+    const auto [a, b, c] = slots;
+    if (depth == 0) return id;
+    if (op == Op::multiply) return graph_.make(op, rewrite(a, depth - 1), rewrite(b, depth - 1));
+    if (op == Op::divide) return graph_.make(op, rewrite(a, depth - 1), b);
+    NodeId found = op == Op::add || op == Op::subtract ? joined(a, op, b, depth) : no_node;
+    if (found == no_node && op == Op::add) found = joined(b, op, a, depth);
+    return found == no_node ? id : found;
+  }
+
+ private:
+  bool is_constant(NodeId id) const { return graph_[id].op == Op::constant; }
+  NodeId one() { return graph_.constant(1); }
+  NodeId times(NodeId factor, NodeId id) { return id == no_node ? id : graph_.make(Op::multiply, factor, id); }
+
+  // `total` plus or minus `id`, or `no_node` if no better form is known.
+  NodeId joined(NodeId total, Op sign, NodeId id, int depth) {
+    const auto [op, slots, value, input] = graph_[id];
+    const auto [a, b, c] = slots;
+    const Op other_sign = sign == Op::add ? Op::subtract : Op::add;
+    if (depth-- == 0) return no_node;
+    if (op == Op::subtract && sign == Op::subtract && a == total) return rewrite(b, depth);
+    if (op == Op::subtract) return joined(graph_.make(sign, total, a), other_sign, b, depth);
+    if (op == Op::divide && is_constant(b))
+      return joined(total, sign, times(graph_.constant(1 / graph_[b].value), a), depth);
+    if (op == Op::divide) return sign == Op::subtract ? rest_of_share(total, a, b) : no_node;
+    if (op != Op::add && op != Op::multiply) return with_function(total, sign, op, a);
+    for (const auto& [first, rest] : {std::pair(a, b), std::pair(b, a)}) {
+      NodeId found = no_node;
+      if (op == Op::add)
+        found = joined(graph_.make(sign, total, first), sign, rest, depth);
+      else if (first == total)
+        found = times(first, joined(one(), sign, rest, depth));
+      else if (is_constant(first) && is_constant(total))
+        found = times(first, joined(graph_.make(Op::divide, total, first), sign, rest, depth));
+      if (found != no_node) return found;
+    }
+    return no_node;
+  }
+
+  // 1 - u/(u + v), or t - t/(1 + v).
+  NodeId rest_of_share(NodeId total, NodeId above, NodeId below) {
+    const Node sum = graph_[below];
+    const NodeId part = graph_.is_constant(total, 1) ? above : above == total ? one() : no_node;
+    if (sum.op != Op::add || (sum.slots[0] != part && sum.slots[1] != part)) return no_node;
+    return times(total, graph_.make(Op::divide, sum.slots[sum.slots[0] == part ? 1 : 0], below));
+  }
+
+  NodeId with_function(NodeId total, Op sign, Op op, NodeId x) {
+    const bool is_less = sign == Op::subtract;
+    if (op == Op::erfc && is_less && graph_.is_constant(total, 2)) return graph_.make(op, graph_.make(Op::negate, x));
+    if (!graph_.is_constant(total, 1)) return no_node;
+    if (op == Op::exp && is_less) return graph_.make(Op::negate, graph_.make(Op::expm1, x));
+    if (op != Op::erf && op != Op::tanh) return no_node;
+    if (!is_less) x = graph_.make(Op::negate, x);
+    if (op == Op::erf) return graph_.make(Op::erfc, x);
+    const NodeId two = graph_.constant(2);
+    return graph_.make(Op::divide, two, graph_.make(Op::add, one(), graph_.make(Op::exp, times(two, x))));
+  }
+
+  Graph& graph_;
+};
+
+}  // namespace
+
+NodeId without_cancellation(Graph& graph, NodeId root) { return Rewriter(graph).rewrite(root, most_depth + 2); }
+
+}  // namespace kernfit::formula
