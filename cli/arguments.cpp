@@ -40,6 +40,13 @@ void Arguments::flag(const std::string& flag, const std::string& help, bool& val
   app_.add_flag(flag, value, help)->group(group_);
 }
 
+void Arguments::toggle(const std::string& name, const std::string& yes_help, const std::string& no_help,
+                       std::optional<bool>& value) {
+  // The count is negative for --name=no.
+  app_.add_flag_function("--" + name, [&value](std::int64_t count) { value = count > 0; }, yes_help)->group(group_);
+  app_.add_flag_function("--no-" + name, [&value](std::int64_t count) { value = count <= 0; }, no_help)->group(group_);
+}
+
 void Arguments::option(const std::string& flag, const std::string& kind, const std::string& help, const Setter& set) {
   const auto set_each = [set](const CLI::results_t& values) {
     for (const std::string& value : values) set(value);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -33,6 +34,9 @@ class Arguments {
   void positional(const std::string& name, const std::string& help, std::string& value);
   void positional(const std::string& name, const std::string& help, std::vector<std::string>& values);
   void flag(const std::string& flag, const std::string& help, bool& value);
+  // --name and --no-name. Without either, the value stays unset.
+  void toggle(const std::string& name, const std::string& yes_help, const std::string& no_help,
+              std::optional<bool>& value);
   // `set` is called for each time the option is given.
   void option(const std::string& flag, const std::string& kind, const std::string& help, const Setter& set);
 

@@ -127,7 +127,8 @@ struct FitJob {
       if (!outputs.draws_path.empty())
         throw OptionError("--draws is for a single fit. Many curves keep only their summaries.");
       if (shard) throw OptionError("--shard is for a single curve.");
-      return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, options, reading, sigmas}, console);
+      return many.run({data_path, flags, outputs.fit_path, outputs.plot_path, outputs.plot, options, reading, sigmas},
+                      console);
     }
     options.cost_curves = !outputs.plot_path.empty() && reports(cluster);
     const int status = shard ? run_shard(*shard) : run_whole();
@@ -172,7 +173,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   arguments.option("--shard", "I/N", "Sweep only part I of N, for kernfit merge [-o, or shard-I-of-N.json]",
                    [&](const std::string& text) { job.shard = parse_shard(text); });
   job.outputs.add_flags(arguments, "The fit as JSON, for predict; many curves' as .npz or CSV [none]",
-                        "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]");
+                        "The data, fit and residuals of a curve or of groups, or a stack's maps, as SVG [none]");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "interrupt.hpp"
 #include "mapped_inputs.hpp"
 #include "maps_report.hpp"
+#include "plot/maps_plot.hpp"
 #include "progress_bar.hpp"
 
 namespace kernfit::cli {
@@ -25,16 +26,17 @@ class ManyJob {
       if (is_stack) sigma_path_ = text;
       return is_stack;
     });
-    if (!many.by.empty() && output_.empty() && !console.json) output_ = "-";
+    if (!many.by.empty() && output_.empty() && !console.json && request_.plot_path != "-") output_ = "-";
     check_files();
   }
 
   int run() {
     const Stopwatch clock;
-    FitMaps maps = read_and_fit();
+    const Formula formula = request_.flags.formula();
+    FitMaps maps = read_and_fit(formula);
     console_.notes(maps.notes);
     maps.notes = console_.all_notes;
-    write_files(maps);
+    write_files(maps, formula);
     maps.seconds.total = clock.seconds();
     if (console_.json) {
       print_json(maps_json(maps, output_.empty() && maps.groups));
@@ -57,23 +59,21 @@ class ManyJob {
     if (int{output_ == "-"} + int{plot == "-"} + int{console_.json} > 1) {
       throw OptionError("only one thing can go to standard output. Name a file in place of -.");
     }
-    if (!many_.by.empty() && !plot.empty())
-      throw OptionError("--plot draws one curve or the maps of an image, not groups.");
+    if (many_.by.empty()) plot::check_maps_options(request_.plot);
     if (!ends_in(output_, ".npz") || is_table()) check_format(output_, is_table() ? "CSV" : "an .npz archive");
     check_format(plot, "SVG");
     check_outputs({output_, plot},
                   {request_.data_path, request_.flags.model_path(), many_.curves_path, many_.mask_path, sigma_path_});
   }
 
-  FitMaps read_and_fit() {
-    const Formula formula = request_.flags.formula();
+  FitMaps read_and_fit(const Formula& formula) {
     request_.reading.verbatim_columns = formula.index_columns();
     if (!request_.options.series.empty()) request_.reading.verbatim_columns.push_back(request_.options.series);
     if (!many_.by.empty()) request_.reading.verbatim_columns.push_back(many_.by);
-    const Table table = read_noisily(request_.data_path, request_.reading, console_);
+    const Table& table = table_ = read_noisily(request_.data_path, request_.reading, console_);
     ProgressBar bar(!console_.quiet);
+    request_.sigmas.apply_to(request_.options, table);
     FitOptions options = request_.options;
-    request_.sigmas.apply_to(options, table);
     options.on_progress = [&](const FitProgress& progress) {
       defer_interrupts();  // There may now be fits worth saving.
       if (bar.is_due(progress.seconds))
@@ -89,10 +89,6 @@ class ManyJob {
     };
     const Stack stack{files.open(many_.curves_path), open(sigma_path_), open(many_.mask_path), many_.chunk,
                       spill_folder()};
-    if (!request_.plot_path.empty() && stack.curves.shape.size() != 3) {
-      throw OptionError(
-          "--plot draws the maps of an image, so the stack must have 3 dimensions: rows, columns and samples.");
-    }
     FitMaps maps = fitter.fit(stack);
     files.check_unchanged();
     return maps;
@@ -103,14 +99,16 @@ class ManyJob {
     return is_file ? fs::absolute(output_).parent_path() : fs::path();
   }
 
-  void write_files(const FitMaps& maps) {
+  void write_files(const FitMaps& maps, const Formula& formula) {
     const std::string output = output_name(output_, maps.was_interrupted);
     const std::string plot = output_name(request_.plot_path, maps.was_interrupted);
     if (output.empty() && !maps.groups) console_.note("the maps are not saved. Add -o maps.npz to keep them.");
     if (!output.empty())
       is_table() ? write_table(maps_table(maps), output, ends_in(output, ".tsv") ? '\t' : ',')
                  : write_maps(maps, output);
-    if (!plot.empty()) write_maps_plot(maps, plot);
+    if (!plot.empty())
+      maps.groups ? write_groups_plot(maps, table_, formula, request_.flags.axes, request_.options, plot, request_.plot)
+                  : write_maps_plot(maps, plot, request_.plot);
     for (const std::string& path : {output, plot}) {
       if (!path.empty() && path != "-") console_.note("wrote " + path);
     }
@@ -121,6 +119,7 @@ class ManyJob {
   Console& console_;
   std::string output_;
   std::string sigma_path_;
+  Table table_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formula_flags.hpp"
+#include "kernfit/plot.hpp"
 
 namespace kernfit::cli {
 
@@ -11,6 +12,7 @@ struct FitRequest {
   const FormulaFlags& flags;
   const std::string& output_path;
   const std::string& plot_path;
+  PlotOptions plot;
   FitOptions options;
   ReadOptions reading;
   SigmaFlags sigmas;

@@ -17,6 +17,11 @@ void FitOutputs::add_flags(Arguments& arguments, const std::string& fit_help, co
   arguments.text("-o,--output", "FILE", fit_help, fit_path);
   arguments.text("--residuals", "FILE", "The data, the model and their difference, as CSV [none]", residuals_path);
   arguments.text("--plot", "FILE", plot_help, plot_path);
+  arguments.toggle("log-x", "Plot on a logarithmic x axis [if the data calls for it]", "Plot on a linear x axis",
+                   plot.log_x);
+  arguments.toggle("log-y", "The same for y, or for the values of maps", "Plot on a linear y axis", plot.log_y);
+  arguments.toggle("panels", "Plot each group and response in its own panel [by their number]", "Overlay them",
+                   plot.panels);
 }
 
 void FitOutputs::apply_to(FitOptions& options) const {
@@ -24,6 +29,8 @@ void FitOutputs::apply_to(FitOptions& options) const {
   options.profile |= profile;
   if (confidence && !options.profile) throw OptionError("--confidence needs --profile.");
   options.confidence = confidence.value_or(options.confidence);
+  if (plot_path.empty() && (plot.log_x || plot.log_y || plot.panels))
+    throw OptionError("--log-x, --log-y and --panels shape the figure, so they need --plot FILE.");
 }
 
 void FitOutputs::check_files(const std::vector<std::string>& inputs, const std::string& checkpoint,
@@ -61,7 +68,7 @@ int FitOutputs::deliver(FitResult result, const FitOptions& options, Console& co
     write_table(result.residuals, output_name(residuals_path, is_partial),
                 residuals_path.ends_with(".tsv") ? '\t' : ',');
   }
-  if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, is_partial));
+  if (!plot_path.empty()) write_fit_plot(result, output_name(plot_path, is_partial), plot);
   const bool has_draws = result.posterior && result.posterior->draws > 0;
   if (!draws_path.empty() && has_draws) write_draws(*result.posterior, draws_path);
   if (!draws_path.empty() && !has_draws)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common.hpp"
+#include "kernfit/plot.hpp"
 
 namespace kernfit::cli {
 
@@ -10,6 +11,7 @@ struct FitOutputs {
   std::string residuals_path;
   std::string plot_path;
   std::string draws_path;
+  PlotOptions plot;
   bool no_polish = false;
   bool profile = false;
   std::optional<double> confidence;

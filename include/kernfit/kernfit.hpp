@@ -15,6 +15,7 @@
 #include "kernfit/linalg.hpp"
 #include "kernfit/model.hpp"
 #include "kernfit/net.hpp"
+#include "kernfit/plot.hpp"
 #include "kernfit/posterior.hpp"
 #include "kernfit/shards.hpp"
 #include "kernfit/table.hpp"

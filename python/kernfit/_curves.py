@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -11,9 +12,11 @@ import numpy as np
 from . import _native
 from ._arrays import borrow, give, gpu_of, to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
+from ._files import FilePath
 from ._fit import Loss
 from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start
+from ._plot import Scene, deliver, plot_options, plot_scene
 from ._posterior import STATISTICS, Priors, posterior_options, summaries_of
 from ._tracing import Function, as_formula, index_columns
 
@@ -43,6 +46,11 @@ class CurveMaps:
     # By name, the maps "mean", "sd", "q05", "q50", "q95", "ess" and "rhat"; and those numbers for what is shared.
     posterior: dict[str, dict[str, Any]]
     shared_posterior: dict[str, dict[str, float]]
+    # With `by`: the groups' rows and curves, or until they are needed, what works them out.
+    _drawing: Scene | Callable[[], Scene] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_drawing": self._scene()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored none of these.
@@ -53,16 +61,47 @@ class CurveMaps:
         """A pandas DataFrame with a row for each curve, by its group or by its place in the stack."""
         import pandas as pd
 
+        shape = tuple(self.status.shape)
+        index = pd.MultiIndex.from_product(list(map(range, shape))) if len(shape) > 1 else self.groups
+        frame = pd.DataFrame({name: own.ravel() for name, own in self._on_host().items()}, index)
+        return frame.assign(status=pd.Categorical.from_codes(frame["status"], self.STATUSES))
+
+    def plot(
+        self,
+        path: FilePath | None = None,
+        *,
+        ax: Any = None,
+        only: str | None = None,
+        log_x: bool | None = None,
+        log_y: bool | None = None,
+        panels: bool | None = None,
+    ) -> Any:
+        """A stack's maps, or each group's data and curve and then the results by group. See `FitResult.plot`.
+
+        `only` picks one map, by a parameter's name or a column's of `to_frame`. For maps, `log_y` is of their values.
+        """
+        options = plot_options(path, log_x=log_x, log_y=log_y, panels=panels)
+        if only is None and (scene := self._scene()) is not None:
+            return plot_scene(scene, options, path, ax)
+        maps = {name: borrow(own) for name, own in self._on_host().items()}
+        options |= {"only": only, "shared": [*self.shared, *self.shared_posterior]}
+        options["groups"] = None if self.groups is None else list(map(str, self.groups))
+        return deliver(*_native.draw_maps(maps, list(maps), options), path, ax)
+
+    def _scene(self) -> Scene | None:
+        scene = self._drawing() if callable(self._drawing) else self._drawing
+        vars(self)["_drawing"] = scene
+        return scene
+
+    def _on_host(self) -> dict[str, Any]:
+        """Dense, and under their names in a file."""
         errors = self.stderr | self.derived_stderr
         maps: dict[str, Any] = {}
         for name, values in (self.params | self.derived).items():
             maps |= {f"value_{name}": values} | ({f"stderr_{name}": errors[name]} if name in errors else {})
         maps |= {"cost": self.cost, "status": self.status, "iterations": self.iterations}
         maps |= {f"{key}_{name}": own for name, entry in self.posterior.items() for key, own in entry.items()}
-        shape = tuple(self.status.shape)
-        index = pd.MultiIndex.from_product(list(map(range, shape))) if len(shape) > 1 else self.groups
-        frame = pd.DataFrame({name: np.asarray(to_host(own)).ravel() for name, own in maps.items()}, index)
-        return frame.assign(status=pd.Categorical.from_codes(frame["status"], self.STATUSES))
+        return {name: np.asarray(to_host(own), order="C") for name, own in maps.items()}
 
     def __repr__(self) -> str:
         counts = np.bincount(np.asarray(to_host(self.status)).ravel())
@@ -121,8 +160,9 @@ def fit_curves(
     elif np.ndim(sigma) > 1:
         raise _native.OptionError("a covariance matrix is for a single curve.")
     options |= noise_options(table, formula, sigma, trials)
+    axes = as_axes(params)
     with watching(progress, "fitting") as on_progress:
-        maps = _native.fit_many(formula, table, as_axes(params), options, on_progress)
+        maps = _native.fit_many(formula, table, axes, options, on_progress)
 
     arrays = {name: give(array, curves) for name, array in maps.arrays()}
     groups = maps.groups()
@@ -145,6 +185,7 @@ def fit_curves(
         {name: math.nan if entry["stderr"] is None else entry["stderr"] for name, entry in shared.items()},
         {name: {key: arrays[f"{key}_{name}"] for key in STATISTICS} for name in _with_prefix(arrays, "mean_")},
         summaries_of(json.loads(maps.shared_posterior)),
+        None if by is None else partial(_native.groups_scene, maps, formula, table, axes, options | {"data": None}),
     )
 
 

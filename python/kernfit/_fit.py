@@ -3,10 +3,8 @@
 import html
 import json
 import math
-import tempfile
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,21 +16,12 @@ from ._feedback import Progress, in_python_words, warn_of, watching
 from ._files import FilePath
 from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start
+from ._plot import Figure, Scene, deliver, plot_options, plot_scene
 from ._posterior import Priors, posterior_options, summaries_of
 from ._tables import as_dict
 from ._tracing import Function, as_formula, index_columns
 
 Loss: TypeAlias = Literal["squares", "absolute", "huber", "poisson", "binomial", "cauchy"]
-
-
-class Figure:
-    """An SVG picture, which a notebook shows."""
-
-    def __init__(self, svg: str) -> None:
-        self.svg = svg
-
-    def _repr_svg_(self) -> str:
-        return self.svg
 
 
 class Curve:
@@ -117,7 +106,8 @@ class FitResult(Curve):
 
     def __init__(self, fitted: _native.Fit, report: dict[str, Any], summary: str) -> None:
         super().__init__(fitted.curve, report["params"])
-        self._drawing: _native.Fit | Figure = fitted
+        # Version 0.1 pickled a Figure here, as a class of this module.
+        self._drawing: _native.Fit | Scene | Figure = fitted
         self._summary = summary
         self.report = report
         self.status: str = report["status"]
@@ -134,21 +124,36 @@ class FitResult(Curve):
     def posterior(self) -> dict[str, dict[str, float]]:
         return summaries_of(self.report.get("posterior", {}))
 
-    def plot(self, path: FilePath | None = None) -> Figure:
-        """The data, the fit and the residuals. With `path`, the SVG is also written there."""
-        if path is not None and Path(path).suffix.lower() != ".svg":
-            raise _native.OptionError(f"the plot is an SVG, so its name must end in .svg, and {path} does not.")
-        figure = self._drawing
-        if isinstance(figure, _native.Fit):
-            with tempfile.TemporaryDirectory() as folder:
-                figure.write_plot(Path(folder, "fit.svg"))
-                figure = self._drawing = Figure(Path(folder, "fit.svg").read_text("utf-8", "replace"))
-        if path is not None:
-            _native.write_file(path, figure.svg)
-        return figure
+    def plot(
+        self,
+        path: FilePath | None = None,
+        *,
+        ax: Any = None,
+        log_x: bool | None = None,
+        log_y: bool | None = None,
+        panels: bool | None = None,
+    ) -> Any:
+        """The data, the fit and the residuals, as a figure whose `svg` a notebook shows. With `path` it is saved there.
+
+        `ax` is matplotlib's, and is returned. One Axes gets the data and the fit. Several get the panels of data, then
+        those of residuals, then any others. A Figure gets them all. `log_x` and `log_y` overrule the kinds of axes that
+        the data calls for, and `panels` says whether groups and responses are drawn apart or overlaid.
+        """
+        options = plot_options(path, log_x=log_x, log_y=log_y, panels=panels)
+        scene = self._scene()
+        if not isinstance(scene, Figure):
+            return plot_scene(scene, options, path, ax)
+        if ax is not None or options:
+            raise _native.InputError("this result was pickled by an earlier kernfit, with only its SVG. Fit it again.")
+        return deliver(scene.svg, {}, path, None)
+
+    def _scene(self) -> Scene | Figure:
+        if isinstance(self._drawing, _native.Fit):
+            self._drawing = _native.fit_scene(self._drawing)
+        return self._drawing
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_drawing": self.plot()}
+        return self.__dict__ | {"_drawing": self._scene()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored none.

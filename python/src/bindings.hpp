@@ -27,6 +27,7 @@ void bind_nets(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_exporting(nb::module_& module);
 void bind_fitting(nb::module_& module);
+void bind_plotting(nb::module_& module);
 
 // A view, with whatever keeps its memory alive.
 struct SharedArray {

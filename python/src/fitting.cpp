@@ -7,10 +7,6 @@
 #include "posterior_report.hpp"
 
 namespace kernfit::python {
-namespace {
-
-using Axes = std::vector<Axis>;
-using Released = nb::call_guard<nb::gil_scoped_release>;
 
 FitOptions fit_options(const nb::dict& given, Watch& watch) {
   const Keywords keywords(given);
@@ -40,6 +36,11 @@ FitOptions fit_options(const nb::dict& given, Watch& watch) {
   if (samples) options.posterior = std::move(posterior);
   return options;
 }
+
+namespace {
+
+using Axes = std::vector<Axis>;
+using Released = nb::call_guard<nb::gil_scoped_release>;
 
 nb::tuple fit_curve(const std::string& formula, const Table& table, const Axes& axes, const nb::dict& given,
                     nb::handle on_progress) {
@@ -143,8 +144,7 @@ void bind_fitting(nb::module_& module) {
   nb::class_<FitResult>(module, "Fit")
       .def_prop_ro("curve", [](const FitResult& result) { return result.curve; })
       .def_ro("residuals", &FitResult::residuals)
-      .def("draws", draws_of)
-      .def("write_plot", write_fit_plot, Released());
+      .def("draws", draws_of);
 
   nb::class_<FitMaps>(module, "Maps")
       .def_ro("notes", &FitMaps::notes)

@@ -116,4 +116,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_training(module);
   bind_exporting(module);
   bind_fitting(module);
+  bind_plotting(module);
 }

@@ -43,4 +43,7 @@ class Keywords {
   const nb::dict& given_;
 };
 
+// Its progress goes to `watch`.
+FitOptions fit_options(const nb::dict& given, Watch& watch);
+
 }  // namespace kernfit::python

@@ -1,274 +1,272 @@
+// From a scene to a figure: what shares a panel, in which colours, on which axes.
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <span>
 
 #include "core/atomic_file.hpp"
 #include "core/format.hpp"
-#include "core/portable.hpp"
 #include "core/text.hpp"
-#include "fit/report/bands.hpp"
-#include "formula/syntax/syntax.hpp"
-#include "kernfit/fit.hpp"
-#include "plot/corner_plot.hpp"
-#include "plot/line_chart.hpp"
-#include "plot/trajectory.hpp"
+#include "plot/layout.hpp"
+#include "plot/scale.hpp"
+#include "plot/scene.hpp"
+#include "plot/svg_figure.hpp"
 
 namespace kernfit {
+namespace plot {
 namespace {
 
-using namespace plot;
+// With more, the bars would hide the dots.
+constexpr std::size_t most_error_bars = 600;
 
-constexpr double figure_width = 900;
-constexpr double data_height = 420;
-constexpr double residual_height = 190;
-constexpr double cost_height = 220;
-constexpr std::size_t costs_per_row = 3;
-constexpr std::size_t data_colour = 0;
-constexpr std::size_t fit_colour = 1;
+struct Shown {
+  const Response* response;
+  const Trace* trace;
+  std::string name;
+  std::size_t colour;
+};
 
-std::vector<Point> paired(const std::vector<double>& x, const std::vector<double>& y) {
-  std::vector<Point> points(x.size());
-  std::ranges::transform(x, y, points.begin(), [](double across, double up) { return Point{across, up}; });
-  return points;
-}
+// What one panel of data shows, over its panel of residuals.
+struct Cell {
+  std::string title;
+  std::vector<Shown> shown;
+};
 
-// As an area that has none, it keeps a peak between the data in view.
-std::vector<Point> peak_of(const std::vector<double>& x, const std::vector<double>& y) {
-  Point peak{x[0], NAN};
-  for (std::size_t at = 0; at < y.size(); ++at) {
-    if (std::isfinite(y[at]) && !(y[at] <= peak.y)) peak = {x[at], y[at]};
+std::pair<double, double> range_of(const Response& response) {
+  std::pair<double, double> range{INFINITY, -INFINITY};
+  for (const Trace& trace : response.traces) {
+    for (const double y : trace.y) range = {std::min(range.first, y), std::max(range.second, y)};
   }
-  return {peak, peak};
+  return range;
 }
 
-// As for doses or frequencies: evenly spaced, most of the points would crowd at one end. Returns where a logarithmic
-// axis would start, which for a control at zero is a decade below the rest.
-std::optional<double> log_axis_start(std::vector<double> x) {
-  std::ranges::sort(x);
-  const auto positive = std::ranges::upper_bound(x, 0.0);
-  if (x[0] < 0 || positive == x.end() || positive[(x.end() - positive) / 2] >= x.back() / 20) return std::nullopt;
-  return x[0] == 0 ? *positive / 10 : x[0];
+bool have_one_x(const Scene& scene) {
+  return std::ranges::all_of(scene.responses,
+                             [&](const Response& own) { return own.x_name == scene.responses[0].x_name; });
 }
 
-// The model's columns, its indices, and the series unless it is one of those.
-std::span<const Column> inputs_of(const Table& residuals, const fitting::CurveData& curve) {
-  const std::span own = std::span(residuals.columns).first(curve.columns.size() + curve.labels.size());
-  const auto is_series = [&](const Column& column) { return column.is_text && column.name == curve.series; };
-  return {own.data(), own.size() + (curve.series.empty() || std::ranges::any_of(own, is_series) ? 0 : 1)};
+// As for the species of a reaction: none would be squeezed by the others.
+bool are_alike(const std::vector<Response>& responses) {
+  std::pair<double, double> all{INFINITY, -INFINITY};
+  double narrowest = INFINITY;
+  for (const Response& response : responses) {
+    const auto [low, high] = range_of(response);
+    all = {std::min(all.first, low), std::max(all.second, high)};
+    narrowest = std::min(narrowest, high - low);
+    if (response.traces.size() != 1 || response.log_y != responses[0].log_y) return false;
+  }
+  return responses.size() <= palette.size() && 4 * narrowest > all.second - all.first;
 }
 
-// One response's data, fit and residuals: against time, or the model's column of numbers if it has just one, and
-// otherwise against the model's value. Rows with the same labels are a series, with a curve of its own.
-class Panel {
+std::vector<Cell> cells_of(const Scene& scene, std::optional<bool> panels) {
+  std::vector<std::string> series;
+  std::size_t traces = 0;
+  for (const Response& response : scene.responses) {
+    traces += response.traces.size();
+    for (const Trace& trace : response.traces) {
+      if (std::ranges::count(series, trace.series) == 0) series.push_back(trace.series);
+    }
+  }
+  const bool has_several = scene.responses.size() > 1;
+  const bool splits_series = panels.value_or(series.size() > palette.size() && traces <= most_detailed_series);
+  const bool joins_responses = has_several && have_one_x(scene) && !panels.value_or(!are_alike(scene.responses));
+  std::vector<Cell> cells;
+  for (const Response& response : scene.responses) {
+    for (const Trace& trace : response.traces) {
+      std::vector<std::string> names;
+      if (has_several && (splits_series || joins_responses)) names.push_back(response.name);
+      if (series.size() > 1) names.push_back(trace.series);
+      const std::string name = joined(names, ", ");
+      if (cells.empty() || splits_series || (!joins_responses && &trace == response.traces.data()))
+        cells.push_back({splits_series && series.size() > 1 ? name : ""});
+      // A series has the same colour in each response's panel.
+      const std::size_t colour =
+          joins_responses ? cells.back().shown.size() : std::ranges::find(series, trace.series) - series.begin();
+      cells.back().shown.push_back({&response, &trace, name, colour});
+    }
+  }
+  return cells;
+}
+
+// Where the data is far from zero, as peaks on a high background are, the terms are drawn on top of that background.
+void add_terms(const Trace& trace, std::vector<Layer>& layers) {
+  const auto range = std::ranges::minmax(trace.y);
+  const double span = range.max - range.min;
+  const auto is_near = [&](double y) { return !(y < range.min - 1.5 * span || y > range.max + 1.5 * span); };
+  const auto base = std::ranges::find_if(
+      trace.terms, [&](const Term& term) { return !is_near(0) && std::ranges::all_of(term.values, is_near); });
+  for (std::size_t at = 0; const Term& term : trace.terms) {
+    const char* colour = term.is_constant ? neutral : palette.at(2 + at++ % (palette.size() - 2));
+    Layer layer{term.name, Style::dashed, colour, trace.curve_x, term.values};
+    if (base != trace.terms.end() && &term != &*base) {
+      layer.name = term.name + " on " + base->name;
+      std::ranges::transform(layer.y, base->values, layer.y.begin(), std::plus());
+    }
+    // Those of a polynomial may be huge, and cancel.
+    layer.reach = std::ranges::all_of(layer.y, is_near) ? 1.5 : 0;
+    layers.push_back(std::move(layer));
+  }
+}
+
+class CellMaker {
  public:
-  Panel(const FitResult& result, std::size_t response)
-      : result_(result),
-        curve_(fitting::CurveData::of(result.curve)),
-        response_(response),
-        inputs_(inputs_of(result.residuals, curve_)) {
-    const bool has_several = formula::Syntax::of(curve_.formula).responses.size() > 1;
-    const std::span rest = std::span(result.residuals.columns).subspan(inputs_.size());
-    outputs_ = rest.subspan(has_several ? 1 : 0);
-    name_ = has_several ? rest[0].labels[response] : outputs_[0].name;
-    std::map<std::string, std::size_t> numbers;
-    for (std::size_t row = 0; row < result.residuals.rows(); ++row) {
-      if (has_several && std::cmp_not_equal(rest[0].codes[row], response)) continue;
-      const auto [entry, is_new] = numbers.try_emplace(labels_at(row), series_.size());
-      if (is_new) series_.emplace_back();
-      series_[entry->second].push_back(row);
-      rows_.push_back(row);
-    }
-    const Column* across = find_across();
-    has_one_column_ = across != nullptr;
-    x_ = has_one_column_ ? *across : outputs_[1];
-    const std::optional<double> log_start = has_one_column_ ? log_axis_start(values_at(x_, rows_)) : std::nullopt;
-    is_logarithmic_ = log_start.has_value();
-    if (log_start && std::ranges::count(x_.numbers, 0.0) > 0) {
-      std::ranges::replace(x_.numbers, 0.0, *log_start);
-      x_.name += formatted(" (0 is drawn at {:g})", *log_start);
-    }
+  CellMaker(const Scene& scene, const Cell& cell, const PlotOptions& options, bool has_legend)
+      : scene_(scene), cell_(cell), first_(*cell.shown[0].response), has_legend_(has_legend) {
+    const auto all = [&](bool Response::* wish) {
+      return std::ranges::all_of(cell.shown, [&](const Shown& own) { return own.response->*wish; });
+    };
+    log_y_ = options.log_y.value_or(all(&Response::log_y));
+    // Against the model, the line of equality stays straight.
+    log_x_ = options.log_x.value_or(first_.x_name.empty() ? log_y_ : all(&Response::log_x));
+    for (const Shown& own : cell.shown) rows_ += own.trace->x.size();
   }
 
-  std::string draw_at(double top) const {
-    constexpr std::size_t most_series = 8;
-    const std::size_t most_curves = is_simulated() ? 16 : most_series;
-    const auto [least, most] = std::ranges::minmax(values_at(x_, rows_));
-    const char* caveat = result_.status == FitStatus::interrupted ? " (partial)" : "";
-    LineChart data{.title = formatted("Fit of {}{}: cost {:.6g}", in_quotes(name_), caveat, result_.cost),
-                   .y_label = name_,
-                   .is_x_logarithmic = is_logarithmic_,
-                   .may_y_be_logarithmic = false};
-    LineChart misses{.x_label = x_.name,
-                     .y_label = outputs_.size() > 3 ? "residual / sigma" : "residual",
-                     .is_x_logarithmic = is_logarithmic_,
-                     .may_y_be_logarithmic = false,
-                     .lines = {{"", {{least, 0}, {most, 0}}, Style::line, fit_colour}}};
-    const bool is_coloured = series_.size() > 1 && series_.size() <= most_series;
-    for (std::size_t at = 0; at < (is_coloured ? series_.size() : 1); ++at) {
-      const std::vector<std::size_t>& rows = is_coloured ? series_[at] : rows_;
-      const std::vector<double> x = values_at(x_, rows);
-      std::vector<double> residuals = values_at(outputs_[2], rows);
-      if (outputs_.size() > 3)
-        std::ranges::transform(residuals, values_at(outputs_[3], rows), residuals.begin(), std::divides());
-      data.lines.push_back(
-          {is_coloured ? labels_at(rows[0]) : "data", paired(x, values_at(outputs_[0], rows)), Style::dots, at});
-      misses.lines.push_back({"", paired(x, residuals), Style::dots, at});
+  Panel data() const {
+    Panel panel{
+        .title = cell_.title,
+        .x = Scale{.label = first_.x_name.empty() ? "model" : first_.x_name,
+                   .is_log = log_x_,
+                   .is_date = first_.is_x_date && !log_x_},
+        .y = Scale{.label = cell_.shown.back().response == &first_ ? first_.name : "response", .is_log = log_y_}};
+    for (const Shown& own : cell_.shown) add_trace(own, panel.layers);
+    const auto is_band = [](const Layer& layer) { return layer.style == Style::band; };
+    if (!is_alone() && std::ranges::any_of(panel.layers, is_band))
+      panel.layers.push_back({band_name(), Style::band, neutral});
+    span_x(panel.x, panel.layers);
+    span_y(panel.y, panel.layers);
+    if (first_.x_name.empty()) add_equality(panel);
+    for (Layer& layer : panel.layers) {
+      const auto is_seen = [&](double y) { return y >= panel.y.low && y <= panel.y.high; };
+      const bool is_lost = layer.style == Style::dashed && std::ranges::none_of(layer.y, is_seen);
+      if (!has_legend_ || is_lost) layer.name.clear();
     }
-    if (has_one_column_) {
-      for (std::size_t at = 0; at < std::min(series_.size(), most_curves); ++at)
-        add_curve(data, series_[at], is_coloured ? at : fit_colour);
-      const auto [low, high] = std::ranges::minmax(values_at(outputs_[1], rows_));
-      data.lines.push_back(
-          {"", {{least, low}, {least, high}}, Style::area});  // No area: it only keeps the fit in view.
-    } else {
-      data.lines.push_back({"data = model", {{least, least}, {most, most}}, Style::line, fit_colour});
+    return panel;
+  }
+
+  Panel residuals(const Scale& x) const {
+    Panel panel{.x = x, .y = Scale{.label = first_.is_standardised ? "residual / sigma" : "residual"}, .rank = 1};
+    double farthest = 0;
+    for (const Shown& own : cell_.shown) {
+      panel.layers.push_back({"", Style::dots, colour_of(own), own.trace->x, own.trace->residuals});
+      for (const double y : own.trace->residuals)
+        farthest = std::isfinite(y) ? std::max(farthest, std::abs(y)) : farthest;
     }
-    return draw(data, {0, top, figure_width, data_height}) +
-           draw(misses, {0, top + data_height - 30, figure_width, residual_height});
+    panel.layers.push_back({"", Style::line, is_alone() ? palette[1] : neutral, {x.low, x.high}, {0, 0}});
+    span_values(panel.y, {-1.06 * farthest, 1.06 * farthest});
+    return panel;
   }
 
  private:
-  static std::vector<double> values_at(const Column& column, const std::vector<std::size_t>& rows) {
-    std::vector<double> values(rows.size());
-    std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return column.numbers[row]; });
-    return values;
-  }
-  static std::string label_at(const Column& column, std::size_t row) {
-    return column.is_missing(row) ? "" : column.labels[column.codes[row]];
-  }
+  bool is_alone() const { return cell_.shown.size() == 1; }
+  std::string colour_of(const Shown& own) const { return palette.at(is_alone() ? 0 : own.colour % palette.size()); }
+  std::string band_name() const { return scene_.is_posterior ? "95% credible band" : "95% band"; }
 
-  bool is_simulated() const { return !formula::Syntax::of(curve_.formula).signals.empty(); }
-
-  // Or null. Of the columns of conv or interp, it is the first that rises.
-  const Column* find_across() const {
-    const std::string time = time_name(curve_);
-    if (!time.empty()) return &*std::ranges::find(inputs_, time, &Column::name);
-    if (!is_simulated() && std::ranges::count(inputs_, false, &Column::is_text) > 1) return nullptr;
-    const auto found = std::ranges::find_if(inputs_, [&](const Column& column) {
-      if (column.is_text || !is_simulated()) return !column.is_text;
-      const std::vector<double> values = values_at(column, series_[0]);
-      return std::ranges::is_sorted(values) && values.front() < values.back();
-    });
-    return found == inputs_.end() ? nullptr : &*found;
-  }
-
-  // Null if there is none, or the model has a value only on the rows.
-  const Table* history_at(std::size_t row) const {
-    const auto is_series = [&](const Column& column) { return column.is_text && column.name == curve_.series; };
-    const auto series = std::ranges::find_if(inputs_, is_series);
-    const auto found = curve_.histories.find(
-        curve_.series.empty() ? "" : label_at(series == inputs_.end() ? inputs_.back() : *series, row));
-    const bool convolves =
-        !formula::Syntax::of(curve_.formula).signals.parts_of(formula::Signal::Kind::convolution, 0).empty();
-    return found == curve_.histories.end() || convolves ? nullptr : &found->second;
-  }
-
-  std::string labels_at(std::size_t row) const {
-    std::string text;
-    for (const Column& column : inputs_)
-      text += !column.is_text ? "" : (text.empty() ? "" : ", ") + label_at(column, row);
-    return text;
-  }
-
-  // The curve between the data's points too, with its band.
-  void add_curve(LineChart& chart, const std::vector<std::size_t>& rows, std::size_t colour) const {
-    constexpr double confidence = 0.95;
-    constexpr std::uint64_t places = 900;
-    const bool is_named = series_.size() == 1;
-    const Table* history = history_at(rows[0]);
-    if (is_simulated() && history == nullptr) {
-      std::vector<Point> points = paired(values_at(x_, rows), values_at(outputs_[1], rows));
-      std::ranges::stable_sort(points, {}, &Point::x);
-      return chart.lines.push_back({is_named ? "fit" : "", std::move(points), Style::line, colour, false});
+  void add_trace(const Shown& own, std::vector<Layer>& layers) const {
+    const Trace& trace = *own.trace;
+    const bool is_crowded = cell_.shown.size() > palette.size();
+    Layer dots{is_alone() ? "data" : is_crowded ? "" : own.name, Style::dots, colour_of(own), trace.x, trace.y};
+    if (rows_ <= most_error_bars && !is_crowded) {
+      dots.lower = trace.lower;
+      dots.upper = trace.upper;
+      dots.x_error = trace.x_error;
     }
-    const double most = std::ranges::max(values_at(x_, rows));
-    const double least = std::ranges::min(values_at(x_, history == nullptr ? rows : rows_));
-    const Axis axis{"", least, most, places, is_logarithmic_};
-    std::vector<double> across(places);
-    for (std::uint64_t place = 0; place < places; ++place) across[place] = axis.at(place);
-    Table fine;
-    std::map<std::string, std::string> labels;
-    auto index = curve_.labels.begin();
-    for (std::size_t at = 0; at < curve_.columns.size() + curve_.labels.size(); ++at) {
-      const std::string& name = at < curve_.columns.size() ? curve_.columns[at] : index++->first;
-      if (inputs_[at].is_text) labels[name] = label_at(inputs_[at], rows[0]);
-      Column column = inputs_[at].is_text ? Column::of_text(name, std::vector(places, labels[name]))
-                                          : Column::of_numbers(name, across);
-      column.is_date = !column.is_text;  // These are known to be in the fitted column's own units.
-      (fine.find(name) == nullptr ? fine.columns : fine.verbatim).push_back(std::move(column));
+    layers.push_back(std::move(dots));
+    if (trace.curve.empty()) return;
+    const std::string colour = is_alone() ? palette[1] : colour_of(own);
+    layers.push_back({.name = !is_alone()           ? ""
+                              : scene_.is_posterior ? "median"
+                                                    : "fit",
+                      .style = is_crowded ? Style::thin : Style::line,
+                      .colour = colour,
+                      .x = trace.curve_x,
+                      .y = trace.curve,
+                      .reach = 2});
+    if (!is_crowded && std::ranges::any_of(trace.band_upper, [](double y) { return std::isfinite(y); })) {
+      // A band from slopes can be far wider than anything likely. One from draws is what it says.
+      layers.push_back({.name = is_alone() ? band_name() : "",
+                        .style = Style::band,
+                        .colour = colour,
+                        .x = trace.curve_x,
+                        .lower = trace.band_lower,
+                        .upper = trace.band_upper,
+                        .reach = scene_.is_posterior ? 1e3 : 1});
     }
-    const fitting::Band band = history != nullptr
-                                   ? trajectory(curve_, *history, labels, across, response_, confidence)
-                                   : evaluate_bands(curve_, fine, confidence, fitting::BandOf::curve)[response_];
-    std::vector<Point> edge = paired(across, band.lower);
-    std::ranges::reverse_copy(paired(across, band.upper), std::back_inserter(edge));
-    if (history != nullptr) chart.lines.push_back({"", peak_of(across, band.middle), Style::area});
-    chart.lines.push_back({is_named ? "fit" : "", paired(across, band.middle), Style::line, colour, false});
-    if (curve_.has_bands()) chart.lines.push_back({is_named ? "95% band" : "", edge, Style::area, colour, false});
+    if (is_alone()) add_terms(trace, layers);
   }
 
-  const FitResult& result_;
-  const fitting::CurveData& curve_;
-  std::size_t response_;
-  // Of the table of residuals: the model's columns and labels; then what was measured, the model, the residual and any
-  // sigma.
-  std::span<const Column> inputs_;
-  std::span<const Column> outputs_;
-  std::string name_;
-  std::vector<std::size_t> rows_;
-  std::vector<std::vector<std::size_t>> series_;
-  bool has_one_column_ = false;
-  bool is_logarithmic_ = false;
-  Column x_;
+  // In steps, for the axes may be of two kinds.
+  void add_equality(Panel& panel) const {
+    constexpr int steps = 100;
+    Layer line{"data = model", Style::line, is_alone() ? palette[1] : neutral};
+    for (int step = 0; step <= steps; ++step) {
+      line.x.push_back(
+          unwarp(panel.x, std::lerp(warp(panel.x, panel.x.low), warp(panel.x, panel.x.high), 1.0 * step / steps)));
+    }
+    line.y = line.x;
+    panel.layers.push_back(std::move(line));
+  }
+
+  const Scene& scene_;
+  const Cell& cell_;
+  const Response& first_;
+  bool has_legend_;
+  bool log_x_ = false;
+  bool log_y_ = false;
+  std::size_t rows_ = 0;
 };
 
-LineChart cost_chart(const FitResult& result, std::size_t at) {
-  const FittedParameter& parameter = result.parameters[at];
-  // An exact fit would stretch a logarithmic axis over thirty decades of rounding.
-  std::vector<double> costs(parameter.cost_curve.size());
-  std::ranges::transform(parameter.cost_curve, costs.begin(), &std::pair<double, double>::second);
-  std::ranges::sort(costs);
-  const double floor = 1e-12 * costs[costs.size() / 4];
-  const auto point = [&](double value, double cost) { return Point{value, std::max(cost, floor)}; };
-  Line curve{.style = parameter.held ? Style::dots : Style::line, .colour = data_colour};
-  for (const auto& [value, cost] : parameter.cost_curve) curve.points.push_back(point(value, cost));
-  Line minima{"", {point(parameter.value, result.cost)}, Style::dots, fit_colour};
-  for (const Minimum& rival : result.rivals) minima.points.push_back(point(rival.values[at], rival.cost));
-  return {.x_label = formatted("{} = {:.6g}", parameter.name, parameter.value),
-          .y_label = "least cost found",
-          .is_x_logarithmic = at < result.grid.axes.size() && result.grid.axes[at].log,
-          .lines = {curve, minima},
-          .marker = Marker{parameter.value}};
+std::string heading_of(const Scene& scene) {
+  std::vector<std::string> names;
+  for (const Response& response : scene.responses) names.push_back(in_quotes(response.name));
+  return "Fit of " + (names.size() > 3 ? count_of(names.size(), "response") : joined(names, ", ")) + scene.caption;
+}
+
+Block data_block(const Scene& scene, const PlotOptions& options) {
+  const std::vector<Cell> cells = cells_of(scene, options.panels);
+  const std::size_t count = cells.size();
+  const bool is_plate = count > most_detailed_series;
+  const std::size_t columns = count == 1 ? 1 : count <= 4 ? 2 : count <= 9 ? 3 : !is_plate ? 4 : count < 96 ? 8 : 12;
+  const double height = columns == 1 ? 310 : columns == 2 ? 230 : is_plate ? 100 : 150;
+  Block block{heading_of(scene)};
+  for (std::size_t first = 0; first < count; first += columns) {
+    std::vector<Panel> upper;
+    std::vector<Panel> lower;
+    for (std::size_t at = first; at < std::min(first + columns, count); ++at) {
+      const CellMaker maker(scene, cells[at], options, columns <= 2 || (columns == 3 && cells[at].shown.size() > 1));
+      Panel& data = upper.emplace_back(maker.data());
+      data.area = {.width = is_plate ? 130.0 : 0, .height = height};
+      if (!is_plate) lower.emplace_back(maker.residuals(data.x)).area.height = columns <= 2 ? 100 : 84;
+      data.x.is_labelled = is_plate;
+      if (is_plate && at > first) data.y.label.clear();
+      if (is_plate && at + columns < count) data.x.label.clear();
+    }
+    block.rows.push_back(std::move(upper));
+    if (!is_plate) block.rows.push_back(std::move(lower));
+  }
+  return block;
 }
 
 }  // namespace
 
-void write_fit_plot(const FitResult& result, const std::filesystem::path& path) {
-  std::vector<LineChart> costs;
-  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
-    if (!result.parameters[at].cost_curve.empty()) costs.push_back(cost_chart(result, at));
+Figure fit_figure(const Scene& scene, const PlotOptions& options) {
+  std::vector<Block> blocks{data_block(scene, options)};
+  for (const Block& extra : scene.extras) {
+    for (std::vector<Panel>& row : blocks.emplace_back(extra).rows) {
+      for (Panel& panel : row) panel.rank += 2;
+    }
   }
-  std::string elements;
-  double top = 0;
-  for (std::size_t response = 0; response < formula::Syntax::of(result.curve.formula()).responses.size(); ++response) {
-    elements += Panel(result, response).draw_at(top);
-    top += data_height + residual_height - 20;
-  }
-  if (result.posterior) {
-    const CornerPlot corner = draw_corner_plot(*result.posterior, top, figure_width);
-    elements += corner.elements;
-    top += corner.height;
-  }
-  const std::size_t across = costs.size() == 4 ? 2 : std::clamp<std::size_t>(costs.size(), 1, costs_per_row);
-  const auto top_of = [&](std::size_t row) { return top + cost_height * static_cast<double>(row); };
-  const double cost_width = figure_width / static_cast<double>(across);
-  for (std::size_t at = 0; at < costs.size(); ++at) {
-    elements +=
-        draw(costs[at], {cost_width * static_cast<double>(at % across), top_of(at / across), cost_width, cost_height});
-  }
-  write_file(path, document(static_cast<int>(figure_width), static_cast<int>(top_of(divide_up(costs.size(), across))),
-                            elements));
+  return lay_out(std::move(blocks), 900);
+}
+
+}  // namespace plot
+
+void write_fit_plot(const FitResult& result, const std::filesystem::path& path) { write_fit_plot(result, path, {}); }
+
+void write_fit_plot(const FitResult& result, const std::filesystem::path& path, const PlotOptions& options) {
+  write_file(path, plot::to_svg(plot::fit_figure(plot::fit_scene(result), options)));
+}
+
+void write_groups_plot(const FitMaps& maps, const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+                       const FitOptions& fit_options, const std::filesystem::path& path, const PlotOptions& options) {
+  write_file(path,
+             plot::to_svg(plot::fit_figure(plot::groups_scene(maps, table, formula, axes, fit_options), options)));
 }
 
 }  // namespace kernfit

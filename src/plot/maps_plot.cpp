@@ -1,146 +1,218 @@
-// A panel for each map of an image, with its colour bar.
+#include "plot/maps_plot.hpp"
+
 #include <algorithm>
-#include <cmath>
 
 #include "core/atomic_file.hpp"
-#include "core/format.hpp"
+#include "core/require.hpp"
+#include "core/text.hpp"
 #include "fit/many/maps.hpp"
-#include "kernfit/error.hpp"
 #include "linalg/views.hpp"
-#include "plot/axis.hpp"
-#include "plot/png.hpp"
-#include "plot/svg.hpp"
+#include "plot/layout.hpp"
+#include "plot/scale.hpp"
+#include "plot/slices.hpp"
+#include "plot/svg_figure.hpp"
+#include "plot/ticks.hpp"
 
 namespace kernfit {
+namespace plot {
 namespace {
 
-using plot::Colour;
-using plot::image;
-
-constexpr int side = 300;
-constexpr int panel_width = side + 130;
-constexpr std::size_t most_pixels_across = 600;
-constexpr Colour grey{200, 200, 200};
+using NamedMap = std::pair<std::string, ConstView>;
 
 // From dark purple through teal to yellow, always growing lighter, so that it reads the same in grey.
-Colour colour_at(double fraction) {
-  constexpr std::array<Colour, 5> stops{{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
-  const double place = std::clamp(fraction, 0.0, 1.0) * (stops.size() - 1);
-  const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
-  Colour colour{};
-  for (std::size_t part = 0; part < colour.size(); ++part) {
-    colour.at(part) = static_cast<unsigned char>(
-        std::lerp(stops.at(below).at(part), stops.at(below + 1).at(part), place - static_cast<double>(below)));
-  }
-  return colour;
+constexpr std::array number_colours{"#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"};
+constexpr std::array status_colours{"#d6eaf8", "#0072b2", "#e69f00", "#d55e00", "#cc79a7", "#009e73", "#f0e442",
+                                    "#000000", "#78461e", "#c8c8c8", "#6e6e6e", "#8822c8", "#56b4e9", "#a50f15"};
+static_assert(status_colours.size() == static_cast<std::size_t>(CurveStatus::improper) + 1);
+
+// Of value_a, "value" and "a".
+std::string kind_of(const std::string& name) { return name.substr(0, name.find('_')); }
+std::string parameter_of(const std::string& name) {
+  return name.substr(std::min(kind_of(name).size() + 1, name.size()));
 }
 
-// Every so many pixels of a large image.
-struct Thinned {
-  explicit Thinned(const ConstView& map) {
-    const std::size_t rows = map.shape[0];
-    const std::size_t columns = map.shape[1];
-    const std::size_t step = divide_up(std::max(rows, columns), most_pixels_across);
-    width = divide_up(columns, step);
-    for (std::size_t row = 0; row < rows; row += step) {
-      for (std::size_t column = 0; column < columns; column += step)
-        values.push_back(fitting::many::entry_of(map, row * columns + column));
+const ConstView* find_map(const MapSet& set, const std::string& name) {
+  const auto found = std::ranges::find(set.maps, name, &NamedMap::first);
+  return found == set.maps.end() ? nullptr : &found->second;
+}
+
+// The iterations say nothing of the scene, and nor does a shared value. Of a posterior, its median and spread will do.
+// Along a line, errors are bars.
+std::vector<NamedMap> maps_to_draw(const MapSet& set, bool is_line) {
+  std::vector<std::string> names;
+  std::vector<NamedMap> drawn;
+  for (const auto& [name, map] : set.maps) {
+    const std::string kind = kind_of(name);
+    const bool is_usual = kind == "value" || kind == "q50" || kind == "cost" || kind == "status" ||
+                          (!is_line && (kind == "stderr" || kind == "sd"));
+    if (set.only.empty() ? is_usual && std::ranges::count(set.shared, parameter_of(name)) == 0
+                         : name == (find_map(set, set.only) == nullptr ? "value_" + set.only : set.only))
+      drawn.emplace_back(name, map);
+    names.push_back(name);
+  }
+  require<OptionError>(!drawn.empty(), "there is no map {}. The maps are {}.", in_quotes(set.only),
+                       joined(names, ", "));
+  return drawn;
+}
+
+// Without the outer hundredths, as a few wild pixels would take all the colours.
+Numbers usual_values(Numbers values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  std::ranges::sort(values);
+  const std::ptrdiff_t tail = std::ssize(values) / 100;
+  return {values.begin() + tail, values.end() - tail};
+}
+
+bool calls_for_log(const Numbers& usual) { return !usual.empty() && usual[0] > 0 && crowds_near_zero(usual, 50, 0.12); }
+
+// The pictures get one scale or key, which the last one shows.
+void add_colours(std::vector<Panel>& panels, const std::string& name, std::optional<bool> is_log) {
+  Numbers all;
+  for (const Panel& panel : panels) all.insert(all.end(), panel.picture.values.begin(), panel.picture.values.end());
+  Picture shared{.colours = {number_colours.begin(), number_colours.end()}, .scale = Scale{.label = name}};
+  if (name == "status") {
+    shared.colours.assign(status_colours.begin(), status_colours.end());
+    shared.scale.high = status_colours.size() - 1;
+    for (std::size_t code = 0; code < status_colours.size(); ++code) {
+      if (std::ranges::count(all, static_cast<double>(code)) > 0)
+        shared.key.push_back({static_cast<double>(code), std::string(name_of(static_cast<CurveStatus>(code)))});
     }
+  } else {
+    const Numbers usual = usual_values(std::move(all));
+    shared.scale.is_log = is_log.value_or(calls_for_log(usual));
+    span_values(shared.scale, usual);
   }
-
-  // Without the outer hundredths, as a few wild pixels would take all the colours.
-  std::pair<double, double> usual_range() const {
-    std::vector<double> sorted = values;
-    std::erase_if(sorted, [](double value) { return !std::isfinite(value); });
-    if (sorted.empty()) return {1, 0};
-    std::ranges::sort(sorted);
-    return {sorted[sorted.size() / 100], sorted[sorted.size() - 1 - sorted.size() / 100]};
+  for (Panel& panel : panels) {
+    panel.picture.colours = shared.colours;
+    panel.picture.key = shared.key;
+    panel.picture.scale = shared.scale;
+    panel.picture.scale.is_labelled = &panel == &panels.back();
   }
-
-  std::size_t width = 0;
-  std::vector<double> values;
-};
-
-// With a key to the statuses that occur.
-std::string status_picture(const Thinned& thinned, plot::Point corner, plot::Point size) {
-  constexpr std::array colours{
-      Colour{214, 234, 248}, Colour{0, 114, 178},  Colour{230, 159, 0},  Colour{213, 94, 0},  Colour{204, 121, 167},
-      Colour{0, 158, 115},   Colour{240, 228, 66}, Colour{0, 0, 0},      Colour{120, 70, 30}, grey,
-      Colour{110, 110, 110}, Colour{136, 34, 200}, Colour{86, 180, 233}, Colour{165, 15, 21}};
-  static_assert(colours.size() == static_cast<std::size_t>(CurveStatus::improper) + 1);
-  std::vector<Colour> pixels(thinned.values.size());
-  std::ranges::transform(thinned.values, pixels.begin(),
-                         [&](double code) { return colours.at(static_cast<std::size_t>(code)); });
-  std::string svg = image(corner, size, pixels, thinned.width);
-  plot::Point key{corner.x + size.x + 8, corner.y};
-  for (std::size_t code = 0; code < colours.size(); ++code) {
-    if (std::ranges::count(pixels, colours.at(code)) == 0) continue;
-    svg += image(key, {10, 10}, {colours.at(code)}, 1);
-    svg += plot::text(key.x + 14, key.y + 9, "start", name_of(static_cast<CurveStatus>(code)), " font-size=\"11\"");
-    key.y += 13;
-  }
-  return svg;
 }
 
-// With a colour bar.
-std::string number_picture(const Thinned& thinned, plot::Point corner, plot::Point size) {
-  constexpr int bar_steps = 128;
-  const auto [least, most] = thinned.usual_range();
-  const plot::ChartAxis scale(least, most, corner.y + size.y, corner.y, false);
-  std::vector<Colour> pixels(thinned.values.size());
-  std::ranges::transform(thinned.values, pixels.begin(), [&](double value) {
-    return std::isnan(value) ? grey : colour_at((corner.y + size.y - scale.pixel(value)) / size.y);
-  });
-  std::vector<Colour> bar(bar_steps);
-  for (int step = 0; step < bar_steps; ++step) bar[step] = colour_at(1 - (step + 0.5) / bar_steps);
+Scale index_scale(std::size_t count, bool is_downward = false) {
+  const double end = static_cast<double>(count) - 0.5;
+  return {.low = is_downward ? end : -0.5, .high = is_downward ? -0.5 : end, .is_whole = true};
+}
 
-  const double bar_left = corner.x + size.x + 12;
-  std::string svg = image(corner, size, pixels, thinned.width) + image({bar_left, corner.y}, {14, size.y}, bar, 1);
-  for (const auto& [value, label] : scale.ticks(34)) {
-    svg += plot::segment({bar_left + 14, scale.pixel(value)}, {bar_left + 18, scale.pixel(value)}, "#555");
-    svg += plot::text(bar_left + 21, scale.pixel(value) + 4, "start", label);
+Block image_block(const std::vector<NamedMap>& maps, const ConstView& status, std::optional<bool> is_log) {
+  const std::vector<Slice> slices = middle_slices(status);
+  const double side = slices.size() == 1 ? 310 : 220;
+  std::size_t longest = 1;
+  for (const Slice& slice : slices) longest = std::max({longest, slice.rows, slice.columns});
+  // Pixels are square, unless the image is a thin strip.
+  const auto extent = [&](std::size_t count) {
+    return std::round(side * std::max(static_cast<double>(count) / static_cast<double>(longest), 0.4));
+  };
+  std::vector<Panel> all;
+  for (const auto& [name, map] : maps) {
+    std::vector<Panel> panels;
+    for (const Slice& slice : slices) {
+      panels.push_back({.title = (panels.empty() ? name : "") + slice.name,
+                        .x = index_scale(slice.columns),
+                        .y = index_scale(slice.rows, true),
+                        .picture = slice.read(map),
+                        .area = {.width = extent(slice.columns), .height = extent(slice.rows)}});
+    }
+    add_colours(panels, name, is_log);
+    std::ranges::move(panels, std::back_inserter(all));
   }
-  return svg;
+  return in_rows(std::move(all), slices.size() == 1 ? 2 : 3);
+}
+
+Numbers entries_of(const ConstView& map) {
+  Numbers values(linalg::element_count(map.shape));
+  for (std::size_t at = 0; at < values.size(); ++at) values[at] = fitting::many::entry_of(map, at);
+  return values;
+}
+
+// A value with its standard error, or a median with its 90% interval.
+void add_intervals(const MapSet& set, const std::string& name, Layer& dots) {
+  const std::string parameter = parameter_of(name);
+  const ConstView* error = kind_of(name) == "value" ? find_map(set, "stderr_" + parameter) : nullptr;
+  const ConstView* lower = kind_of(name) == "q50" ? find_map(set, "q05_" + parameter) : nullptr;
+  const ConstView* upper = find_map(set, "q95_" + parameter);
+  if (lower != nullptr && upper != nullptr) {
+    dots.lower = entries_of(*lower);
+    dots.upper = entries_of(*upper);
+  }
+  for (std::size_t at = 0; error != nullptr && at < dots.y.size(); ++at) {
+    dots.lower.push_back(dots.y[at] - fitting::many::entry_of(*error, at));
+    dots.upper.push_back(dots.y[at] + fitting::many::entry_of(*error, at));
+  }
+}
+
+Panel line_panel(const MapSet& set, const NamedMap& map, std::optional<bool> is_log) {
+  constexpr std::size_t most_bars = 400;
+  Layer dots{.style = Style::dots, .y = entries_of(map.second)};
+  const std::size_t count = dots.y.size();
+  Panel panel{.title = map.first,
+              .x = set.groups ? named_scale(set.groups->name, set.groups->labels) : index_scale(count),
+              .area = {.height = 150}};
+  if (!set.groups) panel.x.label = "curve";
+  panel.x.low -= 0.02 * static_cast<double>(count);
+  panel.x.high += 0.02 * static_cast<double>(count);
+  for (std::size_t at = 0; at < count; ++at) dots.x.push_back(static_cast<double>(at));
+  if (map.first == "status") {
+    // A row for each status that occurs, so that one failure among thousands shows.
+    std::vector<std::string> names;
+    for (double& code : dots.y) {
+      const std::string_view name = name_of(static_cast<CurveStatus>(code));
+      if (std::ranges::count(names, name) == 0) names.emplace_back(name);
+      code = static_cast<double>(std::ranges::find(names, name) - names.begin());
+    }
+    panel.y = named_scale("", names);
+  } else {
+    if (count <= most_bars) add_intervals(set, map.first, dots);
+    panel.y.is_log = is_log.value_or(calls_for_log(usual_values(dots.y)));
+    span_y(panel.y, {&dots, 1});
+  }
+  panel.layers.push_back(std::move(dots));
+  return panel;
 }
 
 }  // namespace
 
-void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) {
-  const Shape& shape = maps.cost.shape;
-  if (shape.size() != 2 || linalg::element_count(shape) == 0) {
-    throw OptionError(formatted("--plot draws the maps of an image, and these curves are laid out as {}.",
-                                linalg::shape_text(shape)));
-  }
-  // Pixels are square, unless the image is a thin strip.
-  const auto extent = [&](std::size_t axis) {
-    return side * std::max(static_cast<double>(shape[axis]) / static_cast<double>(std::ranges::max(shape)), 0.3);
-  };
-  const plot::Point size{extent(1), extent(0)};
-  const int panel_height = static_cast<int>(size.y) + 56;
+MapSet map_set(const FitMaps& maps, std::vector<Array>& copies) {
+  MapSet set{.maps = fitting::many::named_maps(maps, copies), .groups = maps.groups};
+  for (const FittedParameter& own : maps.shared) set.shared.push_back(own.name);
+  for (const PosteriorValue& own : maps.shared_posterior) set.shared.push_back(own.name);
+  return set;
+}
 
-  std::vector<Array> copies;
-  auto named = fitting::many::named_maps(maps, copies);
-  // The iterations say nothing of the scene, and nor does a shared value. Of a posterior, its median and spread will
-  // do.
-  std::erase_if(named, [&](const auto& own) {
-    const std::size_t gap = own.first.find('_');
-    if (gap == std::string::npos) return own.first == "iterations";
-    const std::string name = own.first.substr(gap + 1);
-    return std::ranges::count(std::array{"value", "stderr", "q50", "sd"}, own.first.substr(0, gap)) == 0 ||
-           std::ranges::count(maps.shared, name, &FittedParameter::name) +
-                   std::ranges::count(maps.shared_posterior, name, &PosteriorValue::name) >
-               0;
-  });
-  std::string elements;
-  for (int at = 0; at < std::ssize(named); ++at) {
-    const int row = at / 2;
-    const plot::Point corner{20.0 + at % 2 * panel_width, 40.0 + row * panel_height};
-    const auto& [name, map] = named[at];
-    elements += plot::text(corner.x, corner.y - 10, "start", name, " font-size=\"15\"");
-    elements += (map.type == DType::uint8 ? status_picture : number_picture)(Thinned(map), corner, size);
+void check_maps_options(const PlotOptions& options) {
+  require<OptionError>(!options.log_x.value_or(false),
+                       "--log-x is for curves, and maps lie along their indices. For their values, give --log-y.");
+  require<OptionError>(options.panels.value_or(true), "maps cannot be overlaid: each has a panel of its own.");
+}
+
+std::vector<Block> map_blocks(const MapSet& set, std::optional<bool> is_log) {
+  const ConstView& status = *find_map(set, "status");
+  require<InputError>(linalg::element_count(status.shape) > 0, "there is no curve to draw: the maps' shape is {}.",
+                      linalg::shape_text(status.shape));
+  if (status.shape.size() > 1) return {image_block(maps_to_draw(set, false), status, is_log)};
+  std::vector<Panel> panels;
+  for (const NamedMap& map : maps_to_draw(set, true)) {
+    const auto is_converged = [](double code) { return code == 0; };
+    if (map.first != "status" || !set.only.empty() || !std::ranges::all_of(entries_of(status), is_converged))
+      panels.push_back(line_panel(set, map, is_log));
   }
-  write_file(path,
-             plot::document(2 * panel_width + 10, static_cast<int>(named.size() / 2) * panel_height + 10, elements));
+  return {in_rows(std::move(panels), 2, set.groups ? "Results by " + in_quotes(set.groups->name) : "Results by curve")};
+}
+
+Figure maps_figure(const MapSet& set, const PlotOptions& options) {
+  check_maps_options(options);
+  const bool is_line = find_map(set, "status")->shape.size() <= 1;
+  return lay_out(map_blocks(set, options.log_y), is_line ? 900 : 0);
+}
+
+}  // namespace plot
+
+void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path) { write_maps_plot(maps, path, {}); }
+
+void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path, const PlotOptions& options) {
+  std::vector<Array> copies;
+  write_file(path, plot::to_svg(plot::maps_figure(plot::map_set(maps, copies), options)));
 }
 
 }  // namespace kernfit

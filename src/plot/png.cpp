@@ -39,7 +39,7 @@ std::string png_url(const std::vector<Colour>& pixels, std::size_t width) {
 
 std::string image(Point corner, Point size, const std::vector<Colour>& pixels, std::size_t width) {
   return formatted(
-      R"(<image x="{}" y="{}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="{}"/>)"
+      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" image-rendering="optimizeSpeed" style="image-rendering:pixelated" href="{}"/>)"
       "\n",
       corner.x, corner.y, size.x, size.y, png_url(pixels, width));
 }

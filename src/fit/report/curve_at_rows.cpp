@@ -52,14 +52,23 @@ Table model_columns(const CurveData& curve, const Table& table, BandOf kind) {
 CurveAtRows::CurveAtRows(const CurveData& curve, const Table& table, BandOf kind, bool has_slopes,
                          std::vector<std::string>& notes)
     : curve_(curve), table_(table), inputs_(model_columns(curve, table, kind)) {
-  for (int at = 0; at < std::ssize(curve.names); ++at) places_.emplace(curve.names[at], at);
   std::vector<std::string> declared = curve.names;
   for (const std::string& name : curve.names) {
     const std::string stem = name.substr(0, name.find('['));
     if (stem != name && stem != declared.back()) declared.push_back(stem);
   }
-  const formula::Syntax syntax =
-      with_sigmas(curve.formula, kind == BandOf::measurement ? curve.noise.sigmas : SigmaTexts(), inputs_, declared);
+  bind(with_sigmas(curve.formula, kind == BandOf::measurement ? curve.noise.sigmas : SigmaTexts(), inputs_, declared),
+       has_slopes, notes);
+}
+
+CurveAtRows::CurveAtRows(const CurveData& curve, const formula::Syntax& syntax, const Table& table,
+                         std::vector<std::string>& notes)
+    : curve_(curve), table_(table), inputs_(model_columns(curve, table, BandOf::curve)) {
+  bind(syntax, false, notes);
+}
+
+void CurveAtRows::bind(const formula::Syntax& syntax, bool has_slopes, std::vector<std::string>& notes) {
+  for (int at = 0; at < std::ssize(curve_.names); ++at) places_.emplace(curve_.names[at], at);
   std::vector<std::string> names;
   const std::vector<formula::Symbol> symbols = syntax.symbols_under(syntax.fitted());
   for (const formula::Symbol& symbol : symbols) {
@@ -77,7 +86,7 @@ CurveAtRows::CurveAtRows(const CurveData& curve, const Table& table, BandOf kind
   for (const formula::Response& response : binding_.responses)
     read_.push_back(binding_.inputs_on_row({response.model}));
   if (!binding_.signals.empty()) prepare_simulation(symbols, has_slopes, notes);
-  set_values(curve.values);
+  set_values(curve_.values);
 }
 
 void CurveAtRows::set_values(const std::vector<double>& values) {

@@ -17,6 +17,9 @@ class CurveAtRows {
   // It has the fit's values. With `has_slopes`, a simulation gives those in every slot too.
   CurveAtRows(const CurveData& curve, const Table& table, BandOf kind, bool has_slopes,
               std::vector<std::string>& notes);
+  // Of the curve's syntax with more responses, and without slopes or sigmas.
+  CurveAtRows(const CurveData& curve, const formula::Syntax& syntax, const Table& table,
+              std::vector<std::string>& notes);
   CurveAtRows(const CurveAtRows&) = delete;
 
   // One for each of the curve's names. It changes the columns.
@@ -37,6 +40,7 @@ class CurveAtRows {
   const std::vector<double>& parameters() const { return parameters_; }
 
  private:
+  void bind(const formula::Syntax& syntax, bool has_slopes, std::vector<std::string>& notes);
   std::vector<int> find_labels(const std::string& column, const std::vector<std::string>& known) const;
   void add_indexed(const formula::Symbol& symbol);
   std::vector<std::size_t> placed_rows(const std::vector<Column>& keys) const;

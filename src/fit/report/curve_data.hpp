@@ -10,6 +10,9 @@
 
 namespace kernfit::fitting {
 
+// A plot has a curve for so many series or groups: enough for a plate of 384 wells.
+constexpr std::size_t most_drawn_series = 400;
+
 struct CurveData {
   Formula formula;
   std::vector<std::string> names;
@@ -30,8 +33,8 @@ struct CurveData {
   // The column of `FitOptions::series`, or empty.
   std::string series;
   Conventions conventions;
-  // Of a model with states, for a plot: `columns` on all the rows of the first few series, by their labels. It is not
-  // saved.
+  // Of a model with states, for a plot: `columns` on all the rows of the series that are drawn, by their labels. It is
+  // not saved.
   std::map<std::string, Table> histories;
 
   // What a new measurement needs.

@@ -89,8 +89,10 @@ Table take_residuals(Dataset& data, Problem& problem, std::vector<double> model,
   const bool is_binomial = problem.loss == FitLoss::binomial;
   std::vector<double>& measured = problem.columns[batch::response_column];
   std::vector<double>& sigmas = problem.columns[batch::sigma_column];
+  std::vector<double> trials;
+  if (is_binomial) trials = tabulate(count, 1, [&](std::size_t row) { return trials_of(sigmas[row]); });
   for (std::size_t row = 0; row < count && (has_several || is_binomial); ++row) {
-    const double unit = is_binomial ? 1 / trials_of(sigmas[row]) : data.responses[data.response_of(row)].unit;
+    const double unit = is_binomial ? 1 / trials[row] : data.responses[data.response_of(row)].unit;
     for (std::vector<double>* values : {&measured, &model, &sigmas}) (*values)[row] *= unit;
   }
   const bool shows_sigma = problem.has_sigma && !is_binomial;
@@ -132,8 +134,17 @@ Table take_residuals(Dataset& data, Problem& problem, std::vector<double> model,
   add(Column::of_numbers(has_several ? "measured" : first.name + (is_binomial ? "/trials" : ""), std::move(measured)));
   add(Column::of_numbers("model", std::move(model)));
   add(Column::of_numbers("residual", std::move(residuals)));
-  if (shows_sigma) {
-    add(Column::of_numbers(sigma_name, std::move(sigmas)));
+  if (shows_sigma) add(Column::of_numbers(sigma_name, std::move(sigmas)));
+  if (is_binomial) add(Column::of_numbers("trials", std::move(trials)));
+  if (!problem.uncertain.empty()) {
+    const std::vector<double>& own = problem.columns[problem.response_sigma_column];
+    add(Column::of_numbers("sigma_" + (has_several ? "measured" : first.name), tabulate(count, 1, [&](std::size_t row) {
+                             return own[row] * data.responses[data.response_of(row)].unit;
+                           })));
+  }
+  for (std::size_t at = 0; at < problem.uncertain.size(); ++at) {
+    add(Column::of_numbers("sigma_" + data.binding.column_names[data.binding.uncertain[at].input - data.parameters],
+                           problem.columns[problem.uncertain[at].sigma_column]));
   }
   put_in_order(data.rows, table);
   return table;

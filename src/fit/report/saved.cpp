@@ -80,8 +80,7 @@ void add_columns(const Dataset& data, CurveData& curve) {
 }
 
 void add_histories(const Dataset& data, const simulation::Timeline& timeline, CurveData& curve) {
-  constexpr std::size_t most_series = 16;
-  for (std::size_t series = 0; series < std::min(timeline.series_count(), most_series); ++series) {
+  for (std::size_t series = 0; series < std::min(timeline.series_count(), most_drawn_series); ++series) {
     const auto rows = std::span(timeline.rows).subspan(timeline.starts[series], timeline.of(0, series).size());
     Table& history = curve.histories[data.series ? data.series->labels[data.series->codes[rows[0]]] : ""];
     for (std::size_t at = 0; at < curve.columns.size(); ++at) {
