@@ -6,8 +6,8 @@ FetchContent_MakeAvailable(GTest)
 add_executable(kernfit_tests EXCLUDE_FROM_ALL)
 kernfit_sources(kernfit_tests core/atomic_file_test.cpp core/random_test.cpp core/text_test.cpp
                formula/derivative_test.cpp formula/language_test.cpp grid/grid_test.cpp plot/figure_test.cpp
-               plot/scene_test.cpp
-               runtime/cgroup_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp runtime/threads_test.cpp
+               plot/scene_test.cpp runtime/cgroup_test.cpp runtime/devices_test.cpp runtime/disk_cache_test.cpp
+               runtime/threads_test.cpp
                surface/calls_test.cpp surface/types_test.cpp)
 if(KERNFIT_HAS_CUDA)
   kernfit_sources(kernfit_tests runtime/compiler_test.cpp runtime/device_scope_test.cpp)

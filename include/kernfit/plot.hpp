@@ -16,7 +16,7 @@ struct PlotOptions {
 
 void write_fit_plot(const FitResult& result, const std::filesystem::path& path, const PlotOptions& options);
 
-/// Throws OptionError for `log_x` or `panels`, which mean nothing here.
+/// Throws OptionError if asked for a logarithmic x axis, or to overlay the maps.
 void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path, const PlotOptions& options);
 
 /// The data and the curve of each group, then the parameters by group. `table`, `formula`, `axes` and `fit_options` are

@@ -191,7 +191,9 @@ def _draw_picture(panel: Part, ax: Any, is_placed: bool) -> None:
     if not (picture["scale"]["is_labelled"] if is_placed else picture["scale"]["label"]):
         return
     if picture["key"]:
-        keys = [patches.Patch(color=picture["colours"][int(own["value"])], label=own["label"]) for own in picture["key"]]
+        keys = [
+            patches.Patch(color=picture["colours"][int(own["value"])], label=own["label"]) for own in picture["key"]
+        ]
         compact = {"fontsize": 8, "handlelength": 1, "borderpad": 0} if is_placed else {}
         ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **compact)
     elif is_placed:

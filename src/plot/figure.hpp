@@ -39,6 +39,8 @@ struct Scale {
   // It is not, where a neighbour's labels serve.
   bool is_labelled = true;
   bool is_slanted = false;
+  // From the layout: the pixels between the axis and its label, which lines up with its neighbours'.
+  double label_gap = 0;
 };
 
 enum class Style { line, thin, dashed, dots, band };

@@ -92,15 +92,23 @@ void add_terms(const Trace& trace, std::vector<Layer>& layers) {
   const auto is_near = [&](double y) { return !(y < range.min - 1.5 * span || y > range.max + 1.5 * span); };
   const auto base = std::ranges::find_if(
       trace.terms, [&](const Term& term) { return !is_near(0) && std::ranges::all_of(term.values, is_near); });
+  std::vector<Layer> terms;
+  Numbers all{range.min, range.max};
   for (std::size_t at = 0; const Term& term : trace.terms) {
     const char* colour = term.is_constant ? neutral : palette.at(2 + at++ % (palette.size() - 2));
     Layer layer{term.name, Style::dashed, colour, trace.curve_x, term.values};
     if (base != trace.terms.end() && &term != &*base) {
-      layer.name = term.name + " on " + base->name;
+      if (trace.terms.size() == 2) continue;  // It would be the curve itself.
+      layer.name += " on " + base->name;
       std::ranges::transform(layer.y, base->values, layer.y.begin(), std::plus());
     }
-    // Those of a polynomial may be huge, and cancel.
-    layer.reach = std::ranges::all_of(layer.y, is_near) ? 1.5 : 0;
+    std::ranges::copy_if(layer.y, std::back_inserter(all), [](double y) { return std::isfinite(y); });
+    terms.push_back(std::move(layer));
+  }
+  // Those of a polynomial may be huge, and cancel. The data then keeps the panel.
+  const auto [low, high] = std::ranges::minmax(all);
+  for (Layer& layer : terms) {
+    layer.reach = high - low < 4 * span ? 3 : 0;
     layers.push_back(std::move(layer));
   }
 }
@@ -186,7 +194,7 @@ class CellMaker {
                         .x = trace.curve_x,
                         .lower = trace.band_lower,
                         .upper = trace.band_upper,
-                        .reach = scene_.is_posterior ? 1e3 : 1});
+                        .reach = scene_.is_posterior ? 1e3 : 0.4});
     }
     if (is_alone()) add_terms(trace, layers);
   }

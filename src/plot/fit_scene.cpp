@@ -6,10 +6,10 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "fit/problem/losses.hpp"
+#include "io/columns.hpp"
 #include "plot/corner_plot.hpp"
+#include "plot/cost_plot.hpp"
 #include "plot/curves.hpp"
-#include "plot/layout.hpp"
-#include "plot/scale.hpp"
 
 namespace kernfit::plot {
 namespace {
@@ -129,12 +129,13 @@ class ResponseReader {
     return found == numbers.end() ? nullptr : *found;
   }
 
-  // A number needs its column's name to mean anything.
+  // A number or a truth value needs its column's name to mean anything.
   std::string series_name(std::size_t row) const {
     std::vector<std::string> parts;
     for (const Column* key : keys_) {
       const std::string label = key->is_text ? label_at(*key, row) : formatted("{:.6g}", key->numbers[row]);
-      if (!label.empty()) parts.push_back(text_number(label) ? key->name + " = " + label : label);
+      if (!label.empty())
+        parts.push_back(text_number(label) || io::truth_value(label) ? key->name + " = " + label : label);
     }
     return joined(parts, ", ");
   }
@@ -213,36 +214,6 @@ class ResponseReader {
   std::vector<Rows> series_;
 };
 
-Panel cost_panel(const FitResult& result, std::size_t at) {
-  const FittedParameter& parameter = result.parameters[at];
-  Layer curve{.style = parameter.held ? Style::dots : Style::line};
-  for (const auto& [value, cost] : parameter.cost_curve) {
-    curve.x.push_back(value);
-    curve.y.push_back(cost);
-  }
-  Layer minima{"", Style::dots, palette[1], {parameter.value}, {result.cost}};
-  for (const Minimum& rival : result.rivals) {
-    minima.x.push_back(rival.values[at]);
-    minima.y.push_back(rival.cost);
-  }
-  // An exact fit would stretch a logarithmic axis over thirty decades of rounding.
-  Numbers costs = curve.y;
-  std::ranges::sort(costs);
-  const double floor = 1e-12 * costs[costs.size() / 4];
-  for (Layer* layer : {&curve, &minima}) {
-    for (double& cost : layer->y) cost = std::max(cost, floor);
-  }
-  Panel panel{.x = Scale{.label = formatted("{} = {:.6g}", parameter.name, parameter.value),
-                         .is_log = at < result.grid.axes.size() && result.grid.axes[at].log},
-              .y = Scale{.label = "least cost found", .is_log = minima.y[0] > 0 && costs.back() > 10 * minima.y[0]},
-              .layers = {curve, minima},
-              .markers = {{parameter.value}},
-              .area = {.height = 150}};
-  span_x(panel.x, panel.layers);
-  span_y(panel.y, panel.layers);
-  return panel;
-}
-
 }  // namespace
 
 Response response_of(const FitResult& result, std::size_t response, std::size_t fits,
@@ -264,12 +235,7 @@ Scene fit_scene(const FitResult& result) {
   }
   settle_scene(scene, curve.formula, curve.measures.loss);
   if (result.posterior) scene.extras.push_back(corner_plot(*result.posterior));
-  std::vector<Panel> costs;
-  for (std::size_t at = 0; at < result.parameters.size(); ++at) {
-    if (!result.parameters[at].cost_curve.empty()) costs.push_back(cost_panel(result, at));
-  }
-  const std::size_t columns = costs.size() == 4 ? 2 : 3;
-  scene.extras.push_back(in_rows(std::move(costs), columns, "The cost along each parameter"));
+  scene.extras.push_back(cost_plot(result));
   return scene;
 }
 

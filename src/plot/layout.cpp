@@ -20,9 +20,15 @@ double widest_of(const std::vector<Tick>& ticks) {
   return width;
 }
 
+double x_ticks_height(const Panel& panel) {
+  return panel.x.is_slanted ? 18 + 0.72 * widest_of(level_ticks(panel.x, panel.area.width)) : 22;
+}
+
+double y_ticks_width(const Panel& panel) { return 9 + widest_of(upright_ticks(panel.y, panel.area.height)); }
+
 double left_margin(const Panel& panel) {
   if (!panel.y.is_labelled) return 0;
-  return y_ticks_width(panel) + (panel.y.label.empty() ? 4 : label_height + 4);
+  return panel.y.label_gap + (panel.y.label.empty() ? 4 : label_height + 4);
 }
 
 double right_margin(const Panel& panel) {
@@ -40,7 +46,18 @@ double top_margin(const Panel& panel) {
 
 double bottom_margin(const Panel& panel) {
   if (!panel.x.is_labelled) return 0;
-  return x_ticks_height(panel) + (panel.x.label.empty() ? 0 : label_height) + 4;
+  return panel.x.label_gap + (panel.x.label.empty() ? 0 : label_height) + 4;
+}
+
+void align_y_labels(Block& block) {
+  Numbers gaps;
+  for (const std::vector<Panel>& row : block.rows) {
+    gaps.resize(std::max(gaps.size(), row.size()));
+    for (std::size_t at = 0; at < row.size(); ++at) gaps[at] = std::max(gaps[at], y_ticks_width(row[at]));
+  }
+  for (std::vector<Panel>& row : block.rows) {
+    for (std::size_t at = 0; at < row.size(); ++at) row[at].y.label_gap = gaps[at];
+  }
 }
 
 // The margins and the widths of a block's columns.
@@ -99,6 +116,7 @@ void thin_layers(Panel& panel) {
 void place_row(std::vector<Panel>& row, const Columns& columns, Figure& figure) {
   double left = page_margin;
   double above = 0;
+  double below = 0;
   for (std::size_t at = 0; at < row.size(); ++at) {
     Panel& panel = row[at];
     panel.area.left = std::ceil(left + columns.lefts[at]);
@@ -106,10 +124,12 @@ void place_row(std::vector<Panel>& row, const Columns& columns, Figure& figure) 
     left += columns.lefts[at] + columns.widths[at] + columns.rights[at];
     panel.x.is_slanted |= (widest_of(panel.x.names) + 6) * static_cast<double>(panel.x.names.size()) > panel.area.width;
     above = std::max(above, top_margin(panel));
+    below = std::max(below, x_ticks_height(panel));
   }
   const double top = std::ceil(figure.height + above);
   for (Panel& panel : row) {
     panel.area.top = top;
+    panel.x.label_gap = below;
     const double key_height = legend_row_height * static_cast<double>(panel.picture.key.size());
     figure.height = std::max(figure.height, top + std::max(panel.area.height + bottom_margin(panel), key_height));
     thin_layers(panel);
@@ -139,12 +159,6 @@ double title_offset(const Panel& panel) {
   return legend.empty() ? panel_gap : 14 - legend[0].place.y;
 }
 
-double x_ticks_height(const Panel& panel) {
-  return panel.x.is_slanted ? 18 + 0.72 * widest_of(level_ticks(panel.x, panel.area.width)) : 22;
-}
-
-double y_ticks_width(const Panel& panel) { return 9 + widest_of(upright_ticks(panel.y, panel.area.height)); }
-
 Block in_rows(std::vector<Panel> panels, std::size_t columns, std::string heading) {
   Block block{std::move(heading)};
   for (std::size_t at = 0; at < panels.size(); ++at) {
@@ -156,6 +170,7 @@ Block in_rows(std::vector<Panel> panels, std::size_t columns, std::string headin
 
 Figure lay_out(std::vector<Block> blocks, double width) {
   std::erase_if(blocks, [](const Block& block) { return block.rows.empty(); });
+  std::ranges::for_each(blocks, align_y_labels);
   Figure figure{.width = width, .height = page_margin / 2};
   for (const Block& block : blocks) figure.width = std::max(figure.width, std::ceil(Columns(block).total()));
   for (Block& block : blocks) {

@@ -21,10 +21,8 @@ struct LegendEntry {
 };
 
 std::vector<LegendEntry> legend_of(const Panel& panel);
-// From the axes, in pixels: how far the title's baseline is, and how far the ticks' labels reach.
+// In pixels, from the top of the axes to the title's baseline.
 double title_offset(const Panel& panel);
-double x_ticks_height(const Panel& panel);
-double y_ticks_width(const Panel& panel);
 
 // So many to a row.
 Block in_rows(std::vector<Panel> panels, std::size_t columns, std::string heading = {});

@@ -23,7 +23,7 @@ void for_each_unmasked(const ConstView& status, const Places& sizes, const Visit
   }
 }
 
-// The median of the fitted curves along each axis. Each of those slices has some, wherever the mask lies.
+// The median of the fitted curves along each axis. Each slice of a volume then has some, wherever the mask lies.
 Places middle_of(const ConstView& status, const Places& sizes) {
   std::vector<Places> counts;
   for (const std::size_t size : sizes) counts.emplace_back(size);

@@ -92,7 +92,7 @@ class Painter {
                         "middle", label);
     }
     if (!scale.is_labelled || scale.label.empty()) return svg;
-    return svg + text(area_.left + area_.width / 2, bottom() + x_ticks_height(panel_) + 15, "middle",
+    return svg + text(area_.left + area_.width / 2, bottom() + scale.label_gap + 15, "middle",
                       elided(scale.label, area_.width + 30));
   }
 
@@ -108,7 +108,7 @@ class Painter {
       svg += text(area_.left - 7, std::clamp(y + 4, area_.top + 7, bottom() + 1), "end", label);
     }
     if (!scale.is_labelled || scale.label.empty()) return svg;
-    return svg + text(-(area_.top + area_.height / 2), area_.left - y_ticks_width(panel_) - 7, "middle",
+    return svg + text(-(area_.top + area_.height / 2), area_.left - scale.label_gap - 7, "middle",
                       elided(scale.label, area_.height + 30), " transform=\"rotate(-90)\"");
   }
 

@@ -183,7 +183,7 @@ Ticks ticks_of(const Scale& scale, double length, const std::function<double(con
 std::string short_number(double value) { return is_everyday(value) ? formatted("{:g}", value) : scientific(value); }
 
 std::vector<Tick> level_ticks(const Scale& scale, double length) {
-  if (scale.is_slanted) return upright_ticks(scale, length);
+  if (scale.is_slanted) return ticks_of(scale, length, [](const std::string&) { return 22.0; });
   return ticks_of(scale, length,
                   [&](const std::string& label) { return std::max(text_width(label) + 12, length / 14); });
 }

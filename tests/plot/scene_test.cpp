@@ -25,7 +25,7 @@ TEST(Scene, TermsAreNamedAndAddUpToTheCurve) {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
       {"y ~ a + b*x - c*sin(x)", {"a", "b", "c"}},
       {"line = a + b*x; y ~ line + c*sin(x)", {"c", "line"}},
-      {"y ~ a*(b*(x + 9) - (c*sin(x) - 1)/2)", {"b", "c", "term 3"}},
+      {"y ~ a*(b*(x + 9) - (c*sin(x) - 1)/2)", {"b", "c"}},
       {"y ~ a + b*(x - c)", {}}};
   for (const auto& [formula, names] : cases) {
     const Scene scene = fit_scene(fit(table, Formula(formula), {}, {.start = {{"a", 1}, {"b", 1}, {"c", 1}}}));
