@@ -5,7 +5,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "fit/problem/losses.hpp"
+#include "fit/problem/problem.hpp"
 #include "io/columns.hpp"
 #include "plot/corner_plot.hpp"
 #include "plot/cost_plot.hpp"
@@ -169,10 +169,13 @@ class ResponseReader {
 
   // That of the residual, or 1.
   double sigma_at(std::size_t row) const {
+    // A model that rests on zero may be a little under it.
+    constexpr double least_variance = 1e-6;
     const double model = outputs_[1].numbers[row];
-    if (loss() == FitLoss::poisson) return std::sqrt(fitting::count_variance(loss(), model, 1));
+    if (loss() == FitLoss::poisson) return std::sqrt(std::max(model, least_variance));
     const double given = outputs_.size() > 3 ? outputs_[3].numbers[row] : 1;
-    return loss() == FitLoss::binomial ? std::sqrt(fitting::count_variance(loss(), model, 1) / given) : given;
+    if (loss() != FitLoss::binomial) return given;
+    return std::sqrt(std::max(given * model * (1 - model), least_variance)) / given;
   }
 
   // One sigma for all rows that came from the residuals says no more than they do. Nor does one trial.

@@ -1,5 +1,6 @@
 // The groups of a table, each with its curve. The maps have only values, so each group is taken up as a single fit.
 #include <algorithm>
+#include <utility>
 
 #include "core/require.hpp"
 #include "core/text.hpp"
@@ -16,6 +17,45 @@ namespace kernfit::plot {
 namespace {
 
 using fitting::many::entry_of;
+
+// Unset where a single fit is stricter than the batch, as with fewer rows than the parameters that a group shares.
+std::optional<FitResult> try_fit(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+                                 const FitOptions& options) {
+  try {
+    return fit(table, formula, axes, options);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// The batch lets a mean count dip just below zero, where a single fit has no cost. So the rows are taken under squares,
+// with any trials as sigmas, and put back in the terms of counts.
+std::optional<FitResult> counts_as_they_are(const Table& table, const Formula& formula, const std::vector<Axis>& axes,
+                                            FitOptions options) {
+  const FitLoss loss = std::exchange(options.loss, FitLoss::squares);
+  if (loss == FitLoss::binomial) options.sigma = options.trials.empty() ? "(1)" : std::exchange(options.trials, {});
+  options.relative_sigma = false;
+  std::optional<FitResult> result = try_fit(table, formula, axes, options);
+  if (!result) return result;
+  fitting::CurveData curve = fitting::CurveData::of(result->curve);
+  curve.measures.loss = loss;
+  result->curve = std::move(curve).into_curve();
+  if (loss != FitLoss::binomial) return result;
+  // What was measured, the model, the residual and the trials.
+  const std::span columns = std::span(result->residuals.columns).last(4);
+  for (std::size_t row = 0; row < columns[0].size(); ++row) {
+    columns[0].numbers[row] /= columns[3].numbers[row];
+    columns[2].numbers[row] = columns[0].numbers[row] - columns[1].numbers[row];
+  }
+  return result;
+}
+
+bool has_stayed(const FitResult& result, const std::map<std::string, double>& start) {
+  return std::ranges::all_of(result.parameters, [&](const FittedParameter& own) {
+    return std::abs(own.value - start.at(own.name)) <=
+           0.01 * own.standard_error.value_or(0) + 1e-9 * std::abs(own.value);
+  });
+}
 
 class GroupReader {
  public:
@@ -83,7 +123,7 @@ class GroupReader {
     return {axes_[slot].name};
   }
 
-  // At the maps' values. A polish from a minimum stays there, and gives the band. Unset if the group has no values.
+  // At the maps' values. A polish gives the band, if it stays there. Unset if the group has no values.
   std::optional<FitResult> refit(std::size_t group) {
     const CurveStatus status = status_of(group);
     if (status >= CurveStatus::too_few_samples && status <= CurveStatus::interrupted) return std::nullopt;
@@ -104,17 +144,16 @@ class GroupReader {
         if (grid::is_discrete(axes[slot]) && name == axes[slot].name) axes[slot].values = {options.start[name]};
       }
     }
-    const bool is_minimum =
-        status == CurveStatus::converged || status == CurveStatus::at_bound || status >= CurveStatus::uncertain;
-    options.polish =
-        is_minimum && options_.share.empty() && (rows_.size() <= most_detailed_series || data_.estimates_sigmas());
     select_rows(group);
-    try {
-      return fit(part_, formula_, axes, options);
-    } catch (const InputError&) {
-      // As where a group has fewer rows than the parameters that it shares.
-      return std::nullopt;
+    if (options.polish && options_.share.empty() &&
+        (rows_.size() <= most_detailed_series || data_.estimates_sigmas())) {
+      std::optional<FitResult> polished = try_fit(part_, formula_, axes, options);
+      if (polished && has_stayed(*polished, options.start)) return polished;
     }
+    options.polish = false;
+    std::optional<FitResult> result = try_fit(part_, formula_, axes, options);
+    return result || !fitting::is_for_counts(options.loss) ? result
+                                                           : counts_as_they_are(part_, formula_, axes, options);
   }
 
   // The first group with a fit says what x is.

@@ -164,6 +164,19 @@ def test_each_group_has_the_curve_of_its_values(share):
     np.testing.assert_array_equal(dots(drawn(maps, only="ec50"))[0][1], maps.params["ec50"])
 
 
+@pytest.mark.parametrize(("loss", "trials"), [("poisson", None), ("binomial", 9)])
+def test_groups_of_counts_whose_model_rests_on_zero(loss, trials):
+    t = np.tile(np.arange(12.0), 4)
+    counts = np.random.default_rng(1).binomial(9, np.exp(-t / 2))
+    data = {"t": t, "g": np.repeat(list("ABCD"), 12), "y": counts}
+    maps = kernfit.fit_curves("y ~ a + b*t", data, by="g", loss=loss, trials=trials)
+    ax, misses = drawn(maps, 2)
+    np.testing.assert_allclose(np.ravel([y for _, y in dots(ax)]), counts / (trials or 1))
+    for (x, y), a, b in zip(curves(ax), maps.params["a"], maps.params["b"], strict=True):
+        np.testing.assert_allclose(y, a + b * x, atol=1e-5)
+    assert 1 < misses.get_ylim()[1] < 9
+
+
 @pytest.mark.parametrize(
     ("wells", "panels", "expected"), [(3, None, 1), (3, True, 3), (12, None, 12), (12, False, 1), (300, None, 1)]
 )
@@ -273,6 +286,15 @@ def test_a_pickle_draws_as_its_result_does():
     for result in (kernfit.fit(HILL, plate(1), cost_curves=True), kernfit.fit_curves(HILL, plate(3), by="well")):
         copy = pickle.loads(pickle.dumps(result))
         assert copy.plot(log_x=False).svg == result.plot(log_x=False).svg != result.plot().svg
+
+
+def test_a_pickle_that_has_only_its_svg():
+    result = kernfit.fit(HILL, plate(1))
+    state = result.__getstate__() | {"_drawing": pickle.loads(b"ckernfit._fit\nFigure\n.")("<svg/>")}
+    result.__setstate__(state)
+    assert result.plot().svg == "<svg/>"
+    with pytest.raises(kernfit.InputError, match="earlier kernfit"):
+        result.plot(log_x=False)
 
 
 def test_bad_arguments():
