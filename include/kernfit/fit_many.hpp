@@ -131,7 +131,7 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
 Table maps_table(const FitMaps& maps);
 /// The same arrays as a NumPy .npz file, whole or not at all.
 void write_maps(const FitMaps& maps, const std::filesystem::path& path);
-/// The maps of a 2-D image with their colour bars, as an SVG figure.
+/// The maps along a line, as images, or by a volume's middle slices, as an SVG figure. kernfit/plot.hpp has more.
 void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path);
 
 }  // namespace kernfit

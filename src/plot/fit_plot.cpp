@@ -221,8 +221,8 @@ class CellMaker {
 };
 
 std::string heading_of(const Scene& scene) {
-  std::vector<std::string> names;
-  for (const Response& response : scene.responses) names.push_back(in_quotes(response.name));
+  std::vector<std::string> names(scene.responses.size());
+  std::ranges::transform(scene.responses, names.begin(), in_quotes, &Response::name);
   return "Fit of " + (names.size() > 3 ? count_of(names.size(), "response") : joined(names, ", ")) + scene.caption;
 }
 

@@ -52,8 +52,9 @@ std::optional<FitResult> counts_as_they_are(const Table& table, const Formula& f
 
 bool has_stayed(const FitResult& result, const std::map<std::string, double>& start) {
   return std::ranges::all_of(result.parameters, [&](const FittedParameter& own) {
+    const double size = std::abs(own.value);
     return std::abs(own.value - start.at(own.name)) <=
-           0.01 * own.standard_error.value_or(0) + 1e-9 * std::abs(own.value);
+           std::min(1e-3 * size, 0.01 * own.standard_error.value_or(0) + 1e-9 * size);
   });
 }
 
@@ -87,10 +88,10 @@ class GroupReader {
   }
 
   std::vector<Response> run() {
-    std::vector<std::optional<FitResult>> fits;
-    for (std::size_t group = 0; group < rows_.size(); ++group) fits.push_back(refit(group));
-    std::vector<Response> responses;
-    for (std::size_t at = 0; at < data_.responses.size(); ++at) responses.push_back(gather(fits, at));
+    std::vector<std::optional<FitResult>> fits(rows_.size());
+    for (std::size_t group = 0; group < rows_.size(); ++group) fits[group] = refit(group);
+    std::vector<Response> responses(data_.responses.size());
+    for (std::size_t at = 0; at < data_.responses.size(); ++at) responses[at] = gather(fits, at);
     return responses;
   }
 

@@ -107,6 +107,7 @@ Block image_block(const std::vector<NamedMap>& maps, const ConstView& status, st
   std::vector<Panel> all;
   for (const auto& [name, map] : maps) {
     std::vector<Panel> panels;
+    panels.reserve(slices.size());
     for (const Slice& slice : slices) {
       panels.push_back({.title = (panels.empty() ? name : "") + slice.name,
                         .x = index_scale(slice.columns),

@@ -58,7 +58,8 @@ Ticks even_ticks(double low, double high, bool is_whole, const Fits& fits) {
       Ticks three{ticks.front(), ticks[ticks.size() / 2], ticks.back()};
       return has_middle && fits(three) ? three : Ticks{ticks.front(), ticks.back()};
     }
-    if (fits(ticks = std::move(coarser))) break;
+    ticks = std::move(coarser);
+    if (fits(ticks)) break;
   }
   return ticks;
 }
