@@ -5,67 +5,11 @@
 
 #include "core/random.hpp"
 #include "fit/search/symmetry.hpp"
-#include "fit/solve/linearizer.hpp"
+#include "fit/search/test_point.hpp"
 #include "formula/derivative.hpp"
 
 namespace kernfit::fitting {
 namespace {
-
-// A point near an answer at which every term matters, and its curve.
-class TestPoint {
- public:
-  TestPoint(const Problem& sample, const Space& space, const Structure& structure, Values answer, u64 seed)
-      : space_(space), exact_(sample), linear_(exact_, space.linear), values_(std::move(answer)) {
-    std::ranges::fill(exact_.columns[1], 1);
-    // Most changes that are tried are wild, and a true symmetry takes no more steps than the answer.
-    exact_.step_share = 0.05;
-    for (const int at : structure.drawn) {
-      // A location may be far from zero, and is told apart from others as it is.
-      const bool stays = structure.roles[at] == Role::location && values_[at] != 0;
-      if (!stays) values_[at] = (values_[at] == 0 ? 0.3 : values_[at]) * (0.9 + 0.08 * random_fraction(seed, at));
-    }
-    const System* system = linear_.at(values_, FitLoss::squares);
-    for (std::size_t at = 0; system != nullptr && at < space.linear.size(); ++at) {
-      const bool has_rest = !formula::vanishes_with(sample.graph, sample.model, space.linear);
-      double& value = values_[space.linear[at]];
-      const double usual = has_rest && value != 0 ? std::abs(value) : 1 / system->column_norm(at);
-      value = (1 + random_fraction(seed + 1, at)) * usual;
-    }
-    exact_.columns[0] = Model(exact_).curve(values_);
-    size_ = exact_.response_squares();
-  }
-  TestPoint(const TestPoint&) = delete;
-
-  bool is_usable() const { return size_ > 0 && std::isfinite(size_); }
-
-  // The linear parameters that change sign to make up for `change`. Unset if no values of them do.
-  std::optional<std::vector<int>> signs_after(const std::function<void(Values&)>& change, double tolerance) {
-    Values moved = values_;
-    change(moved);
-    const auto turns_negative = [&](int at) { return moved[at] < 0 && space_.low[at] >= 0; };
-    if (exact_.is_integrated() && std::ranges::any_of(space_.free, turns_negative)) return std::nullopt;
-    const System* system = linear_.at(moved, FitLoss::squares);
-    if (system == nullptr) return std::nullopt;
-    const std::size_t count = space_.linear.size();
-    const Values step =
-        count == 0 ? Values() : system->solve(Values(count), Values(count, -INFINITY), Values(count, INFINITY)).step;
-    tolerance = std::max(tolerance, 100 * exact_.noise());
-    if (!(system->cost_after(step) <= tolerance * tolerance * size_)) return std::nullopt;
-    std::vector<int> flipped;
-    for (std::size_t at = 0; at < count; ++at) {
-      if (values_[space_.linear[at]] + step[at] < 0) flipped.push_back(space_.linear[at]);
-    }
-    return flipped;
-  }
-  const Values& values() const { return values_; }
-
- private:
-  const Space& space_;
-  Problem exact_;
-  Linearizer linear_;
-  Values values_;
-  double size_ = 0;
-};
 
 // The step between the numbers, if they all lie whole steps apart. Otherwise 0.
 double lattice_step(std::vector<double> numbers) {

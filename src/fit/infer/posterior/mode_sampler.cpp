@@ -23,7 +23,8 @@ template <class Real>
 bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
                             const OnProgress& on_progress, const Region* region) {
   constexpr int warm_rounds = 3;
-  constexpr int most_warm_draws = 256;
+  // Many chains give the mixture its samples in fewer steps.
+  const int most_warm_draws = std::clamp(16384 / effort_.chains, 64, 256);
   start(curves, range, fit_of, region);
   Steps steps{.thinning = 2};
   for (bool goes_on = !active_.empty(); goes_on; ++steps.round) {
