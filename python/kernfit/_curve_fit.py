@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from . import _native
 from ._feedback import unwarned, warn_of
 from ._fit import FitResult, fit
+from ._robust import RobustFit
 from ._symbols import Symbol, Trace
 from ._tracing import Function, check_trace, formula_of, run_traced, trial_values
 
 Floats = NDArray[np.float64]
 
-_LOSSES = {"linear": "squares", "huber": "huber", "cauchy": "cauchy"}
 # They steer SciPy's solvers, and do not change where the minimum is.
 _SOLVER_OPTIONS = """maxfev max_nfev ftol xtol gtol epsfcn factor diag col_deriv x_scale diff_step tr_solver tr_options
 jac_sparsity verbose workers"""
@@ -73,7 +73,17 @@ def curve_fit(
         "relative_sigma": not absolute_sigma,
     }
     given = dict(zip(names, np.clip(1, low, high) if start is None else start, strict=True))
-    result = _best_fit(options, None if start is None else {name: given[name] for name in options["params"]})
+    first = None if start is None else {name: given[name] for name in options["params"]}
+    if (loss := kwargs.get("loss", "linear")) == "linear":
+        result = _best_fit(options, first)
+    else:
+
+        def curve(params: dict[str, float]) -> Floats:
+            return np.broadcast_to(check(given | params), y.shape).ravel()[rows]
+
+        robust = RobustFit(loss, kwargs.get("f_scale", 1), options, response, curve)
+        with unwarned():
+            result = robust.refine(_best_fit(robust.search_options(), first))
     values = given | result.params
     residuals = (check(values) - y).ravel()
     warn_of(result.warnings)
@@ -88,10 +98,7 @@ def curve_fit(
 def _fit_options(given: dict[str, Any]) -> dict[str, Any]:
     if unknown := given.keys() - {"loss", "f_scale", "device", "threads", *_SOLVER_OPTIONS.split()}:
         raise TypeError(f"curve_fit() got an unexpected keyword argument {min(unknown)!r}")
-    if (loss := given.get("loss", "linear")) not in _LOSSES:
-        raise _native.OptionError(f"the loss is one of {', '.join(_LOSSES)}, not {loss!r}.")
-    options: dict[str, Any] = {key: given[key] for key in ("device", "threads") if key in given}
-    return options if loss == "linear" else options | {"loss": _LOSSES[loss], "huber_delta": given.get("f_scale", 1)}
+    return {key: given[key] for key in ("device", "threads") if key in given}
 
 
 def _clean_data(x: Any, y: Any, sigma: Any, check_finite: bool, nan_policy: str | None) -> tuple[Any, Floats, Any]:

@@ -46,11 +46,14 @@ def test_bounds(bounds):
     assert_matches_scipy(decay, X, Y, (2, 0.9, 0.1), bounds=bounds)
 
 
-@pytest.mark.parametrize("loss", ["huber", "cauchy"])
-def test_a_robust_loss_has_scipys_minimum(loss):
-    y, options = Y + (np.arange(41) == 7), {"loss": loss, "f_scale": 0.03, "method": "trf"}
-    expected = optimize.curve_fit(decay, X, y, (2.5, 1.3, 0.5), **options)[0]
-    assert_allclose(kernfit.curve_fit(decay, X, y, **options)[0], expected, rtol=1e-4)
+def power_loss(z):
+    return np.array([4 * ((1 + z) ** 0.25 - 1), (1 + z) ** -0.75, -0.75 * (1 + z) ** -1.75])
+
+
+@pytest.mark.parametrize("loss", ["huber", "cauchy", "soft_l1", "arctan", power_loss])
+@pytest.mark.parametrize("noise", [{"f_scale": 0.03}, {"sigma": SIGMAS, "absolute_sigma": True}])
+def test_a_robust_loss_has_scipys_minimum_and_covariance(loss, noise):
+    assert_matches_scipy(decay, X, Y + (np.arange(41) == 7), (2.5, 1.3, 0.5), loss=loss, method="trf", **noise)
 
 
 def accumulated(x, a, b):
@@ -205,7 +208,7 @@ def test_what_cannot_be_traced_is_named(f, message):
         ({"sigma": SIGMAS[1:]}, "sigma has the shape"),
         ({"bounds": (1, 0)}, "lower bound"),
         ({"bounds": (0, 1), "p0": (2, 0, 0)}, "outside the bounds"),
-        ({"loss": "arctan"}, "the loss is one of"),
+        ({"loss": "tukey"}, "the loss is a function or one of"),
     ],
 )
 def test_bad_arguments_are_value_errors(options, message):
