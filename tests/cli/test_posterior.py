@@ -111,3 +111,11 @@ def test_the_references_of_posteriordb(kernfit, device, tables, name):
         allowed = (0.25 if row["name"] in ("K_m", "V_m") else 0.05) * (float(row["q95"]) - float(row["q05"]))
         for key in ("q05", "q50", "q95"):
             assert found["posterior"][row["name"]][key] == pytest.approx(float(row[key]), abs=allowed), row["name"]
+
+
+def test_stored_draws_give_their_median_and_the_same_interval(kernfit):
+    stored = Path(__file__).parents[1] / "fixtures" / "decay-draws-v2.json"
+    draws = json.loads(stored.read_text())["draws"]["params"]
+    median = statistics.median(a * math.exp(-2 * k) for a, k in zip(draws["a"], draws["k"], strict=True))
+    _, row = kernfit.rows("predict", stored, "-", "--interval", 0.9, input="t\n2\n")
+    assert list(map(float, row)) == pytest.approx([median, -0.2834, 0.7649], abs=1e-4)

@@ -85,7 +85,7 @@ def test_the_file_alone_is_enough_to_predict(kernfit):
     assert float(kernfit.rows("predict", "model", "-", input="size,colour\n4,red\n")[1][0]) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["houses-v2", "riders-v3"])
+@pytest.mark.parametrize("name", ["houses-v2", "riders-v3", "trend-v3"])
 def test_a_file_of_each_format_version_opens(kernfit, name):
     rows = kernfit.rows("predict", FIXTURES / f"{name}.safetensors", FIXTURES / f"{name}.csv", "--keep", "expected")
     assert len(rows) == 5
