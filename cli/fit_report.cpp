@@ -87,6 +87,10 @@ std::string sigma_sentence(const FitResult& result, const FitOptions& options) {
   std::vector<std::string> given;
   if (!options.sigma.empty()) given.push_back(in_quotes(options.sigma));
   for (const auto& [name, text] : options.sigmas) given.push_back(formatted("{} for {}", in_quotes(text), name));
+  for (const auto& [name, sigma] : result.sigmas) {
+    if (!given.empty() && options.sigma.empty() && result.sigmas.size() > 1 && !options.sigmas.contains(name))
+      given.push_back(formatted("{:.4g} for {} (from its residuals)", sigma, name));
+  }
   const std::string source = !options.covariance.empty()         ? "from the covariance matrix"
                              : options.loss == FitLoss::poisson  ? "the root of the model"
                              : options.loss == FitLoss::binomial ? "that of successes in so many trials"

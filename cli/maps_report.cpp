@@ -94,7 +94,7 @@ std::string maps_tally(const FitMaps& maps) {
   const bool may_need_digits = maps.cost.type == DType::float32 &&
                                (counts.contains(CurveStatus::undetermined) || counts.contains(CurveStatus::stalled));
   return formatted("{} curve{} in {:.3g} s on {} ({}): {}.{}", with_commas(curve_count(maps)),
-                   curve_count(maps) == 1 ? "" : "s", maps.seconds.fit + maps.seconds.posterior, maps.device,
+                   curve_count(maps) == 1 ? "" : "s", maps.seconds.total - maps.seconds.compile, maps.device,
                    precision_of(maps), parts.empty() ? "nothing to fit" : joined(parts, ", "),
                    may_need_digits ? " --precision f64 may settle more." : "");
 }

@@ -96,8 +96,8 @@ const std::vector<std::string>& Fitter::block_labels() const {
 bool Fitter::has_grid() const {
   require<OptionError>(
       is_sweepable() || !asks_for_grid(options_),
-      "--no-polish, --top, --no-prune and --checkpoint ask for a grid, which needs sigmas that are known "
-      "beforehand, and a formula with no index.");
+      "--no-polish, --top, --no-prune and --checkpoint ask for a grid, which needs sigmas of the response alone that "
+      "are known beforehand, and a formula with no index, state or conv.");
   if (!is_sweepable()) return false;
   const auto is_bounded = [&](int at) { return space_.is_bounded(at); };
   if (!options_.start.empty() || !std::ranges::all_of(space_.free, is_bounded)) return false;
@@ -118,6 +118,8 @@ SweepResult Fitter::sweep_shard(Shard shard, std::vector<std::string>& notes) {
 
 FitResult Fitter::finish(const std::optional<SweepResult>& swept, std::vector<std::string> notes) {
   result_.notes = std::move(notes);
+  if (!is_sweepable() && std::ranges::any_of(space_.free, [&](int at) { return space_.axes[at].count > 0; }))
+    result_.notes.emplace_back("no grid can be swept for such a fit, so the ranges' counts play no part.");
   if (swept) {
     result_.device = swept->device;
     result_.seconds = {.compile = swept->compile_seconds, .sweep = swept->seconds};

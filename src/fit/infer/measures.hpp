@@ -1,4 +1,4 @@
-// How well a fit does. docs/fitting.md gives the formulas.
+// How well a fit does. docs/judging.md gives the formulas.
 #pragma once
 
 #include "fit/problem/dataset.hpp"

@@ -1,4 +1,4 @@
-// The scale of a fit's errors, from its residuals. docs/fitting.md gives the formulas.
+// The scale of a fit's errors, from its residuals. docs/sigmas.md gives the formulas.
 #pragma once
 
 #include "fit/problem/problem.hpp"

@@ -1,4 +1,4 @@
-// How sure a fit's values are. docs/fitting.md gives the formulas.
+// How sure a fit's values are. docs/sigmas.md gives the formulas.
 #pragma once
 
 #include "fit/problem/dataset.hpp"

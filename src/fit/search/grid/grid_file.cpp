@@ -76,7 +76,7 @@ bool write_grid(const Grid& grid, const GridRows& rows, const std::filesystem::p
                                                       : bytes_per_text_row(grid, rows, extent.rows));
     if (size > *room) {
       throw InputError(
-          formatted("{} rows would take about {:.3g} GB, and the disk has {:.3g} GB free. Ask for a range with "
+          formatted("{} rows would take about {:.1f} GB, and the disk has {:.1f} GB free. Ask for a range with "
                     "--from and --count.",
                     extent.rows, size / 1e9, *room / 1e9));
     }
