@@ -107,6 +107,14 @@ def test_a_wave_levels_off_beyond_its_data(device):
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(far), model.predict(far), rtol=0, atol=0)
 
 
+def test_a_trend_goes_on_under_a_season_and_a_plateau_stays_level():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 600)
+    for y, expected in ((x + np.sin(2 * np.pi * x), [15, 20]), (np.minimum(x, 8), [8, 8])):
+        model = TabularRegressor(effort=LIGHT).fit({"x": x}, y + random.normal(0, 0.2, 600))
+        assert model.predict({"x": [15, 20]}) == pytest.approx(expected, rel=0.07)
+
+
 def test_one_group_does_not_get_anothers_trend():
     random = np.random.default_rng(0)
     X = random.random((1500, 2))

@@ -14,7 +14,7 @@ namespace {
 constexpr double trend_reach = 1;
 constexpr int pieces_each_way = 4;
 // Over half of the range.
-constexpr int inner_steps = 8;
+constexpr int inner_steps = 13;
 
 // Through values at 0, 1, 2 and so on.
 struct StraightLine {
@@ -32,7 +32,8 @@ struct StraightLine {
   }
 
   double at(double step) const { return mean + slope * (step - middle); }
-  bool fits() const { return furthest < 0.06 * std::abs(slope) * 2 * middle; }
+  // Within that part of its rise.
+  bool fits(double part = 0.06) const { return furthest < part * std::abs(slope) * 2 * middle; }
 
   double middle;
   double mean = 0;
@@ -73,17 +74,40 @@ bool is_wave(Profile profile) {
   return count_turns(profile, 0.04 * (most - least)) >= 4;
 }
 
-bool has_wave(const Dependence& dependence, const FeatureRange& range) {
+// A curve that only rises, or only falls, has no reason to turn round once the data ends.
+bool turns_beyond(const Profile& inside, double edge, double beyond, double outwards) {
+  const auto [least, most] = std::ranges::minmax(inside);
+  return count_turns(inside, 0.1 * (most - least)) == 0 &&
+         outwards * (beyond - edge) * (inside.back() - inside.front()) < -0.02 * (most - least) * (most - least);
+}
+
+// The range's `least` and `most` where the nets are to level off, and otherwise infinity.
+FeatureRange clipped_range(const Dependence& dependence, FeatureRange range) {
   // A prime, so that a whole number of periods does not look level.
   constexpr int steps = 29;
-  const auto profiles = dependence.along(range.feature, even_places(range.low, range.high, steps));
+  const double width = range.high - range.low;
+  std::vector<double> places = even_places(range.low, range.high, steps);
+  places.insert(places.end(), {range.least, range.least - width, range.most, range.most + width});
+  auto profiles = dependence.along(range.feature, places);
+  bool clips_low = false;
+  bool clips_high = false;
   for (std::size_t target = 0; target < profiles.size(); ++target) {
-    const auto count = std::ranges::count_if(profiles[target], [&](const Profile& profile) {
-      return dependence.matters(profile, target) && is_wave(profile);
-    });
-    if (8 * static_cast<std::size_t>(count) >= profiles[target].size()) return true;
+    Profile mean = mean_profile(profiles[target]);
+    const Profile ends(mean.begin() + steps + 1, mean.end());
+    mean.resize(steps + 1);
+    std::size_t wavy = 0;
+    for (Profile& profile : profiles[target]) {
+      profile.resize(steps + 1);
+      wavy += dependence.matters(profile, target) && is_wave(profile) ? 1 : 0;
+    }
+    if (8 * wavy >= profiles[target].size()) return range;
+    if (!dependence.matters(mean, target)) continue;
+    clips_low = clips_low || turns_beyond(mean, ends[0], ends[1], -1);
+    clips_high = clips_high || turns_beyond(mean, ends[2], ends[3], 1);
   }
-  return false;
+  if (!clips_low) range.least = -std::numeric_limits<double>::infinity();
+  if (!clips_high) range.most = std::numeric_limits<double>::infinity();
+  return range;
 }
 
 // A rule clips evenly about its offset, so the offset moves and the first layer's biases make up for that.
@@ -95,8 +119,11 @@ void clip_inputs(Member& member, const FeatureRange& range, bool is_double) {
     if (std::cmp_not_equal(column, range.feature) || rule.gain <= 0 || rule.limit <= 0) continue;
     const double reach = rule.limit / rule.gain;
     if (rule.offset - reach >= range.least && rule.offset + reach <= range.most) continue;
-    const double low = std::max(rule.offset - reach, range.least);
-    const double high = std::min(rule.offset + reach, range.most);
+    // A rule without a limit gets one far off, where it costs no digits.
+    constexpr double far = 10;
+    const double open = std::isfinite(reach) ? reach : far * (range.high - range.low);
+    const double low = std::max(rule.offset - (std::isfinite(range.least) ? reach : open), range.least);
+    const double high = std::min(rule.offset + (std::isfinite(range.most) ? reach : open), range.most);
     const double shift = (std::midpoint(low, high) - rule.offset) * rule.gain;
     rule = {std::midpoint(low, high), rule.gain, (high - low) / 2 * rule.gain, rule.if_missing - shift};
     for (std::size_t unit = 0; unit < units; ++unit) biases[unit] += shift * member.weights[input * units + unit];
@@ -134,16 +161,17 @@ void continue_beyond(const Dependence& dependence, std::size_t feature, double f
   for (std::size_t target = 0; target < profiles.size(); ++target) {
     const Profile mean = mean_profile(profiles[target]);
     const std::span values = std::span(mean).first(inside);
+    const bool has_season = is_wave({values.begin(), values.end()}) && StraightLine(values).fits(0.25);
     // If it bends on the way, the nearer half may still be straight.
-    const std::size_t first = StraightLine(values).fits() ? 0 : inner_steps;
+    const std::size_t first = has_season || StraightLine(values).fits() ? 0 : inner_steps;
     const StraightLine line(values.subspan(first));
-    if (!line.fits() || !dependence.matters({values.begin(), values.end()}, target)) continue;
+    if (!(has_season || line.fits()) || !dependence.matters({values.begin(), values.end()}, target)) continue;
     const double part = shared_part(dependence.along(feature, {places[first], near}, compared_rows)[target]);
     double added = 0;
     for (std::size_t at = inside; part > 0 && at < places.size(); ++at) {
       const double lack = line.at((places[at] - places[first]) / step) - mean[at];
       // A net that is on the line or ahead of it may know of a curve.
-      const bool lags = lack * line.slope > 0 && std::abs(lack) > 10 * line.furthest / inner_steps;
+      const bool lags = lack * line.slope > 0 && std::abs(lack) > 1.25 * line.furthest;
       const double wanted = lags ? part * lack : added;
       pieces[at - inside].rises[target] = wanted - std::exchange(added, wanted);
       has_any = has_any || lags;
@@ -159,9 +187,9 @@ void set_extrapolation(const Problem& problem, ModelData& model, u64 seed, int t
   const u64 key = random_key(seed, Draw::noise);
   const Dependence trained(problem, model, key, threads);
   const std::vector<FeatureRange> ranges = trained.telling_ranges();
-  std::vector<FeatureRange> wavy;
-  std::ranges::copy_if(ranges, std::back_inserter(wavy), [&](const auto& range) { return has_wave(trained, range); });
-  for (const FeatureRange& range : wavy) {
+  std::vector<FeatureRange> clips(ranges.size());
+  std::ranges::transform(ranges, clips.begin(), [&](const auto& range) { return clipped_range(trained, range); });
+  for (const FeatureRange& range : clips) {
     for (Member& member : model.members) clip_inputs(member, range, model.is_double);
   }
 
