@@ -267,6 +267,37 @@ def test_counts_that_are_all_zero_hold_a_rate_without_bounds(device):
     assert_agrees(result, "r", stats.gamma.ppf(LEVELS, 2, scale=1 / 5))
 
 
+@pytest.mark.parametrize(
+    ("model", "x", "y", "options"),
+    [
+        ("1/(1 + exp(-a - b*x))", [0, 1], [12, 12], {"loss": "binomial", "trials": 50}),
+        ("a*exp(b*x)", [-2, -1, 0, 1, 2], [20, 24, 23, 24, 20], {"sigma": 2}),
+        ("a*exp(-(x - b)^2)", [-2, -1, 0, 1, 2], [1, 9, 23, 9, 1], {"sigma": 2}),
+        ("a + x*exp(b*(x > 9))", [0, 1, 2], [0, 1, 2], {"sigma": 1, "params": {"b": (-1, 1)}}),
+    ],
+)
+def test_a_value_of_zero_is_no_free_sign(model, x, y, options):
+    result = sample("y ~ " + model, {"x": x, "y": y}, **options)
+    assert (result.draws["b"] < 0).mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_curve_on_its_plateau_has_no_free_signs():
+    x, prior = np.array([-2, -1, 0.0]), dict.fromkeys("ab", "normal(0, 2.5)")
+    result = sample("y ~ 1/(1 + exp(-a - b*x))", {"x": x, "y": [10] * 3}, loss="binomial", trials=10, prior=prior)
+    _, b = by_quadrature(
+        lambda a, b: (-10 * np.logaddexp(0, -a - b * x) - (a**2 + b**2) / 37.5).sum(-1), cells(-15, 15), cells(-15, 15)
+    )
+    assert_agrees(result, "b", b)
+
+
+def test_a_stray_count_holds_a_state_that_has_fallen_by_decades(device):
+    t = np.arange(30.0)
+    y = np.round(20 * np.exp(-3.5 * t)) + (t == 29)
+    result = sample("dN/dt = -k*N; N(0) = a; y ~ N", {"t": t, "y": y}, loss="poisson", device=device)
+    [k] = by_quadrature(lambda k: (-y * k * t).sum(-1) - (y.sum() + 1) * np.log(np.exp(-k * t).sum(-1)), cells(0, 3))
+    assert_agrees(result, "k", k)
+
+
 def test_the_diagnostics_are_arvizs():
     arviz = pytest.importorskip("arviz")
     result = sample("y ~ a*exp(-k*x)", {"x": X, "y": 2 * np.exp(-1.5 * X) + 0.4 * NOISE[:12]}, {"k": (0, 30)}, ess=100)

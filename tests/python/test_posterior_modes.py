@@ -69,3 +69,55 @@ def test_the_maps_of_a_stack_mix_the_modes(dtype, device):
     assert 0.1 < share < 0.9
     assert np.nanmean(maps.posterior["f"]["mean"]) == pytest.approx(0.3 + 0.4 * share, abs=0.025)
     assert np.nanmax(np.abs(maps.posterior["a"]["mean"] - means)) < 0.15
+
+
+def assert_has_the_marginal(maps, places, shapes, y, log_prior=0.0, mean=0.0):
+    """Each curve is its shape times an amplitude whose prior is normal(mean, 1), with noise of 1."""
+    precision = (shapes**2).sum(axis=1) + 1
+    logs = (((shapes @ y.T + mean) ** 2).sum(axis=1) / precision - len(y) * np.log(precision)) / 2 + log_prior
+    weights = np.exp(logs - logs.max())
+    found = maps.shared_posterior["w"]
+    shares = [np.average(places < found[key], weights=weights) for key in ("q05", "q50", "q95")]
+    assert shares == pytest.approx([0.05, 0.5, 0.95], abs=0.05)
+
+
+def sample_shared(model, t, y, ends, device, **prior):
+    prior = {"a": "normal(0, 1)"} | prior
+    return kernfit.fit_curves(
+        model, {"t": t}, y, {"w": ends}, share=["w"], **OPTIONS | {"sigma": 1, "prior": prior, "device": device}
+    )
+
+
+def test_a_prior_picks_a_peak_that_the_fit_passed_over(device):
+    t, w = np.linspace(0, 10, 60), np.linspace(0, 10, 20000)
+    peak = lambda w: np.exp(-((t - w) ** 2) / 0.18)  # noqa: E731
+    y = 3 * peak(3) + 2 * peak(7) + np.random.default_rng(0).normal(size=(10, 60))
+    maps = sample_shared("y ~ a*exp(-(t - w)^2/0.18)", t, y, (0, 10), device, w="normal(7, 0.2)")
+    assert_has_the_marginal(maps, w, peak(w[:, None]), y, -((w - 7) ** 2) / 0.08)
+
+
+def test_a_shared_change_point(device):
+    t, w = np.linspace(0, 10, 30), np.linspace(0, 10, 20000)
+    y = 0.3 * (t > 4) + np.random.default_rng(0).normal(size=(12, 30))
+    assert_has_the_marginal(sample_shared("y ~ a*(t > w)", t, y, (0, 10), device), w, 1.0 * (t > w[:, None]), y)
+
+
+def test_a_prior_of_the_curves_tells_the_shared_signs_apart(device):
+    random = np.random.default_rng(0)
+    t, w = np.linspace(0, 3, 10), np.linspace(-3, 3, 6000)
+    y = np.outer(random.normal(0.1, 0.4, 10), t) + random.normal(size=(10, 10))
+    maps = sample_shared("y ~ w*a*t", t, y, (-3, 3), device, a="normal(0.2, 1)")
+    assert_has_the_marginal(maps, w, w[:, None] * t, y, mean=0.2)
+
+
+@pytest.mark.parametrize("gap", [100, 2000])
+def test_the_aliases_of_two_seasons_are_all_weighed_or_none(gap):
+    random = np.random.default_rng(0)
+    t, w = np.r_[random.uniform(0, 3, 10), gap + random.uniform(0, 3, 10)], np.linspace(2, 4, 100000)
+    y = 0.7 * random.normal(size=(6, 1)) * np.sin(3 * t) + random.normal(size=(6, 20))
+    maps = sample_shared("y ~ a*sin(w*t)", t, y, (2, 4), "cpu")
+    if gap == 100:
+        assert_has_the_marginal(maps, w, np.sin(w[:, None] * t), y)
+    else:
+        assert np.isnan(maps.shared_posterior["w"]["q50"])
+        assert any("separate modes" in note for note in maps.notes)

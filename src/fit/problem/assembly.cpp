@@ -166,7 +166,8 @@ class Assembler {
     const auto is_logarithm = [&](NodeId id) {
       return graph_[id].op >= Op::log && graph_[id].op <= Op::log10 && is_simulated[id];
     };
-    return source.spread != formula::no_node || std::ranges::any_of(graph_.needed_by(source.model), is_logarithm) ||
+    return source.spread != formula::no_node || is_for_counts(options_.loss) ||
+           std::ranges::any_of(graph_.needed_by(source.model), is_logarithm) ||
            (!data_.sigma.empty() && std::ranges::min(data_.sigma) < 1e-3 * std::ranges::max(data_.sigma));
   }
 

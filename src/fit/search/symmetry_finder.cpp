@@ -108,6 +108,8 @@ class SymmetryFinder {
 
   // Tries every way for the companions to follow a change of sign. The best turns the fewest others round.
   void find_flip(int key) {
+    // A parameter that these rows cannot see may matter on others.
+    if (std::ranges::none_of(points_, [&](const auto& point) { return point->feels(key); })) return;
     const std::vector<int> companions = companions_of(key);
     const auto ways_of = [&](int at) { return space_.periods[at] > 0 ? 4U : 2U; };
     unsigned ways = 1;

@@ -24,16 +24,46 @@ TestPoint::TestPoint(const Problem& sample, const Space& space, const Structure&
     const bool stays = structure.roles[at] == Role::location && values_[at] != 0;
     if (!stays) values_[at] = (values_[at] == 0 ? 0.3 : values_[at]) * (0.9 + 0.08 * random_fraction(seed, at));
   }
-  const System* system = linear_.at(values_, FitLoss::squares);
-  for (std::size_t at = 0; system != nullptr && at < space.linear.size(); ++at) {
-    const bool has_rest = !formula::vanishes_with(sample.graph, sample.model, space.linear);
-    double& value = values_[space.linear[at]];
-    const double usual = has_rest && value != 0 ? std::abs(value) : 1 / system->column_norm(at);
-    value = (1 + random_fraction(seed + 1, at)) * usual;
+  const Values fitted = values_;
+  const double height = std::sqrt(exact_.response_squares());
+  const auto settle = [&] { set_curve(fitted, height, seed + 1); };
+  settle();
+  // At a slope of 0 or on a plateau, changes that are no symmetries would keep the curve too.
+  for (const int at : structure.drawn) {
+    constexpr int most_decades = 20;
+    const double own = values_[at];
+    for (int turn = 1; turn <= 2 * most_decades + 1 && (turn > 1 || is_usable()) && !feels(at); ++turn) {
+      values_[at] = turn > 2 * most_decades ? own : own * std::pow(10, turn % 2 == 0 ? turn / 2 : -(turn + 1) / 2);
+      settle();
+    }
+  }
+  if (exact_.is_integrated() && exact_.tolerance < simulation::search_tolerance && is_usable()) prepare_rough_test();
+}
+
+// Gives each linear term a fair size. `height` is that of the responses.
+void TestPoint::set_curve(const Values& fitted, double height, u64 seed) {
+  constexpr double least_share = 0.01;
+  const bool has_rest = !formula::vanishes_with(exact_.graph, exact_.model, space_.linear);
+  const System* system = space_.linear.empty() ? nullptr : linear_.at(values_, FitLoss::squares);
+  for (std::size_t at = 0; system != nullptr && at < space_.linear.size(); ++at) {
+    const double size = std::abs(fitted[space_.linear[at]]);
+    const double unit = 1 / system->column_norm(at);
+    const double least = std::isfinite(unit) ? least_share * height * unit : 0;
+    values_[space_.linear[at]] =
+        (1 + random_fraction(seed, at)) * (has_rest && size != 0 ? std::max(size, least) : unit);
   }
   exact_.columns[0] = Model(exact_).curve(values_);
   size_ = exact_.response_squares();
-  if (exact_.is_integrated() && exact_.tolerance < simulation::search_tolerance && is_usable()) prepare_rough_test();
+}
+
+bool TestPoint::feels(int parameter) const {
+  if (!is_usable()) return false;
+  Values moved = values_;
+  moved[parameter] *= 0.95;
+  const std::vector<double> curve = Model(exact_).curve(moved);
+  double squares = 0;
+  for (std::size_t row = 0; row < curve.size(); ++row) squares += std::pow(curve[row] - exact_.response()[row], 2);
+  return !(squares < std::pow(std::max(1e-5, 100 * exact_.noise()), 2) * size_);
 }
 
 // Hundreds of changes are tried, and nearly all fail in a tenth of the steps. The test is kept only if the point itself

@@ -16,10 +16,13 @@ class TestPoint {
 
   bool is_usable() const { return size_ > 0 && std::isfinite(size_); }
   const Values& values() const { return values_; }
+  // Whether a small change of it shows in the curve.
+  bool feels(int parameter) const;
   // The linear parameters that change sign to make up for `change`. Unset if no values of them do.
   std::optional<std::vector<int>> signs_after(const std::function<void(Values&)>& change, double tolerance);
 
  private:
+  void set_curve(const Values& fitted, double height, u64 seed);
   void prepare_rough_test();
   // What the linear parameters must change by to give the curve within that part of its size. Unset if nothing does.
   std::optional<Values> step_to_curve(Linearizer& linear, const Values& moved, double tolerance) const;

@@ -57,6 +57,17 @@ Effort effort_for_many(const Target& target, double ess) {
   return {chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, are_few ? 9 : 5, ess};
 }
 
+ModeSearch mode_search_effort(const Target& target, const Effort& effort, std::size_t curves) {
+  // In additions: a second on two cores for the scans, and some tens of seconds for the runs.
+  constexpr double scan_budget = 1e10;
+  constexpr double run_budget = 1e12;
+  constexpr double steps_for_a_draw = 64;
+  const double count = std::max(16.0, static_cast<double>(curves));
+  const double run = target.step_effort() * count * effort.chains * effort.draws * steps_for_a_draw;
+  return {static_cast<std::size_t>(std::min(scan_budget / (count * target.plan().descent_effort()), 4096.0)),
+          static_cast<std::size_t>(std::clamp<double>(run_budget / run, 1 + most_shared_rivals, 48))};
+}
+
 Weighing weighing_effort(const Target& target, const Effort& effort, std::size_t curves) {
   // In additions. It keeps a mode to some seconds on two cores.
   constexpr double budget = 1e11;
@@ -86,8 +97,9 @@ std::size_t curves_at_once(const Target& target, std::size_t real_bytes, std::si
   // Enough to keep the device busy through the late rounds, in which few curves are left.
   const std::size_t wanted = device.gpu ? std::size_t{1} << 17 : std::size_t{256} * device.threads;
   const std::size_t memory = device.gpu ? device.gpu->memory : available_memory();
-  const std::size_t each = (target.record().pitch + 2 * target.plan().longest_curve()) * real_bytes *
-                           std::min<std::size_t>(target.setting().modes(), 2);
+  // A second mode of shared parameters is sampled beside the first.
+  const std::size_t each =
+      (target.record().pitch + 2 * target.plan().longest_curve()) * real_bytes * (target.sizes().shared > 0 ? 2 : 1);
   require<OptionError>(least * each <= memory / 2,
                        "the chains need {:.3g} GB for their draws, and there is room for {:.3g}. Give a lower --ess{}.",
                        1e-9 * static_cast<double>(least * each), 0.5e-9 * static_cast<double>(memory),

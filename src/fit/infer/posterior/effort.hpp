@@ -10,6 +10,13 @@ namespace kernfit::fitting::sampling {
 Effort single_effort(const Target& target, double ess, bool is_on_gpu);
 Effort effort_for_many(const Target& target, double ess);
 
+// For the modes of shared parameters.
+struct ModeSearch {
+  std::size_t scan_points;
+  std::size_t most_modes;
+};
+ModeSearch mode_search_effort(const Target& target, const Effort& effort, std::size_t curves);
+
 // For the mass of a mode of shared parameters.
 struct Weighing {
   // Each draws shared values for every chain, and beside those so many of each curve's own.

@@ -21,11 +21,11 @@ ModeSampler<Real>::~ModeSampler() = default;
 
 template <class Real>
 bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
-                            const OnProgress& on_progress, const Region* region) {
+                            const OnProgress& on_progress, const std::vector<Box>& taken) {
   constexpr int warm_rounds = 3;
   // Many chains give the mixture its samples in fewer steps.
   const int most_warm_draws = std::clamp(16384 / effort_.chains, 64, 256);
-  start(curves, range, fit_of, region);
+  start(curves, range, fit_of, taken);
   Steps steps{.thinning = 2};
   for (bool goes_on = !active_.empty(); goes_on; ++steps.round) {
     const int short_of = warm_rounds - static_cast<int>(steps.round);
@@ -47,7 +47,7 @@ bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const
 
 template <class Real>
 void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
-                              const Region* region) {
+                              const std::vector<Box>& taken) {
   const Sizes& sizes = target_.sizes();
   const std::size_t count = range.end - range.begin;
   const std::size_t pitch = Head{sizes}.pitch();
@@ -69,11 +69,11 @@ void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, con
   backend_->hold(curves, range);
   backend_->set_active(active_);
   find_modes();
-  if (region != nullptr) move_to_heaviest_modes();
+  if (!taken.empty()) move_to_heaviest_modes();
   for (const u32 curve : active_) own_.verdicts[curve] = first_verdict(sizes, head_of(curve));
   if (sizes.shared > 0) {
     fit_of(range.begin + active_[0], values);
-    start_shared(values, region);
+    start_shared(values, taken);
   }
   std::erase_if(active_, [&](u32 curve) { return own_.verdicts[curve].is_final(); });
   if (!of_shared_.verdicts.empty() && of_shared_.verdicts[0].is_final()) active_.clear();
@@ -124,30 +124,39 @@ void ModeSampler<Real>::move_to_heaviest_modes() {
 }
 
 template <class Real>
-void ModeSampler<Real>::start_shared(const Values& values, const Region* region) {
+void ModeSampler<Real>::start_shared(const Values& values, const std::vector<Box>& taken) {
   std::vector<double> information(triangular(target_.sizes().shared));
   for (const u32 curve : active_) {
     if (own_.verdicts[curve].is_final()) continue;
     for (int at = 0; at < std::ssize(information); ++at)
       information[at] += head_of(curve)[Head{target_.sizes()}.information(at)];
   }
-  const Setting& setting = target_.setting();
-  Region own = region != nullptr ? *region : Region{.metric = information};
-  for (std::size_t mode = own.centres.size(); mode < setting.modes(); ++mode) {
-    Values moved = values;
-    setting.move_to_mode(mode, moved);
-    own.centres.emplace_back();
-    for (const int at : setting.shared) own.centres.back().push_back(moved[at]);
-  }
-  shared_ = std::make_unique<SharedChains>(setting, effort_, seed_, values, std::move(information), std::move(own));
+  shared_ = std::make_unique<SharedChains>(target_.setting(), effort_, seed_, values, std::move(information), taken);
   const Sizes& sizes = shared_->target().sizes();
   of_shared_ = {{first_verdict(sizes, shared_->backend().workspace().heads)},
                 std::vector(sizes.reported(), Statistics<double>{.ess = NAN, .rhat = NAN})};
 }
 
 template <class Real>
-const Region& ModeSampler<Real>::region() const {
-  return shared_->region();
+std::vector<double> ModeSampler<Real>::rough_costs(const std::vector<Values>& points, const OnProgress& on_progress) {
+  const Head layout{target_.sizes()};
+  std::vector<double> costs(points.size(), INFINITY);
+  for (std::size_t at = 0; at < points.size(); ++at) {
+    if (!on_progress(static_cast<double>(at) / static_cast<double>(points.size()))) break;
+    double sum = shared_->prior_cost(points[at]);
+    if (!std::isfinite(sum)) continue;
+    std::vector<Real> heads = heads_;
+    for (const u32 curve : active_) {
+      std::ranges::transform(points[at], &heads[std::size_t{curve} * layout.pitch() + layout.sizes.free],
+                             [](double value) { return static_cast<Real>(value); });
+    }
+    find_first_modes(heads);
+    backend_->copy(heads.data(), backend_->workspace().heads, heads.size());
+    for (const u32 curve : active_) sum += heads[std::size_t{curve} * layout.pitch() + layout.mass_cost()];
+    if (std::isfinite(sum)) costs[at] = sum;
+  }
+  backend_->copy(backend_->workspace().heads, heads_.data(), heads_.size());
+  return costs;
 }
 
 template <class Real>
@@ -196,13 +205,14 @@ std::vector<double> ModeSampler<Real>::weigh(const OnProgress& on_progress) {
   // Past any round of sampling, so that its random numbers are new.
   constexpr u32 round = 1000;
   const Weighing weighing = weighing_effort(target_, effort_, active_.size());
+  const Box box(shared_draws());
   std::vector<double> costs;
   for (u32 step = 0; has_draws_ && step < weighing.steps; ++step) {
     if (!on_progress(1.0 * step / weighing.steps)) return {};
     const auto marginals = [&](u32, const std::vector<double>& shared) {
       return sweep({.round = round + step, .count = weighing.own_draws, .weighs = true}, shared);
     };
-    std::ranges::copy(shared_->weigh({.round = round + step, .count = 1}, marginals), std::back_inserter(costs));
+    std::ranges::copy(shared_->weigh({.round = round + step, .count = 1}, box, marginals), std::back_inserter(costs));
   }
   return costs;
 }

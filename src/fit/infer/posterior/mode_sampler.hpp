@@ -3,12 +3,12 @@
 #pragma once
 
 #include "fit/infer/posterior/backend.hpp"
+#include "fit/infer/posterior/shared_modes.hpp"
 #include "fit/infer/posterior/verdict.hpp"
 
 namespace kernfit::fitting::sampling {
 
 class SharedChains;
-struct Region;
 
 // Of some curves, or of what they share.
 template <class Real>
@@ -32,13 +32,15 @@ class ModeSampler {
   ModeSampler(const ModeSampler&) = delete;
   ~ModeSampler();
 
-  // With shared parameters, the range must hold all the curves, and without a region it samples the fit's mode.
+  // With shared parameters, the range must hold all the curves, and the chains keep out of `taken`.
   // Returns false if it was interrupted.
   bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress,
-           const Region* region = nullptr);
-  // After a run with shared parameters: the costs of importance weights, whose mean is the mode's mass but for a
-  // constant. Empty if it was interrupted, or has no draws.
+           const std::vector<Box>& taken = {});
+  // After a run with shared parameters: the costs of importance weights, whose mean is the mass within the draws' box
+  // but for a constant. Empty if it was interrupted, or has no draws.
   std::vector<double> weigh(const OnProgress& on_progress);
+  // For each point of the shared parameters, the cost of its mass by Laplace's approximation in every curve.
+  std::vector<double> rough_costs(const std::vector<Values>& points, const OnProgress& on_progress);
   // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
   void mix_in(ModeSampler& other, double share);
   // Of the draws as they now are. It leaves the verdicts alone.
@@ -50,7 +52,6 @@ class ModeSampler {
 
   bool has_draws() const { return has_draws_; }
   std::span<const u32> sampled_curves() const { return active_; }
-  const Region& region() const;
   // For the curves of that range. One without a fit counts as interrupted.
   const Findings<Real>& own() const { return own_; }
   // It has one entry, or none.
@@ -60,11 +61,11 @@ class ModeSampler {
   std::vector<std::vector<double>> shared_draws();
 
  private:
-  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const Region* region);
+  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const std::vector<Box>& taken);
   void find_first_modes(std::vector<Real>& heads);
   void find_modes();
   void move_to_heaviest_modes();
-  void start_shared(const Values& values, const Region* region);
+  void start_shared(const Values& values, const std::vector<Box>& taken);
   bool advance(Steps steps, int draws, const OnProgress& on_progress);
   std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
   // Returns whether another round is needed.

@@ -1,6 +1,8 @@
 #include "fit/infer/posterior/sampler.hpp"
 
-#include "fit/infer/posterior/shared_chains.hpp"
+#include <algorithm>
+
+#include "fit/infer/posterior/effort.hpp"
 
 namespace kernfit::fitting::sampling {
 namespace {
@@ -55,31 +57,34 @@ double weight_of(const std::vector<WeighedMode>& modes, const WeighedMode& own, 
 }
 
 // The worst verdicts among the modes that count, unless their weights are less sure than so many draws would make them.
-WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, int parting) {
+WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, int parting, bool may_have_more) {
   constexpr double least_weight = 1e-3;
   constexpr double errors = 2;
+  // Chains that disagree within modes of so little weight in all hardly change the whole.
+  constexpr double most_unsettled = 0.05;
   const auto take_worse = [](Verdict& kept, Verdict other) { kept = other.cause > kept.cause ? other : kept; };
+  const auto take = [&](Verdict& kept, double& unsettled, Verdict other, double weight) {
+    if (other.cause != Cause::disagreement || (unsettled += weight) > most_unsettled) take_worse(kept, other);
+  };
+  std::vector<double> unsettled(1 + modes[0].own.size());
   WeighedMode all{.own = std::vector(modes[0].own.size(), Verdict{Cause::none}), .shared = {Cause::none}};
   std::size_t heavy = 0;
   for (const WeighedMode& mode : modes) {
     const double most = weight_of(modes, mode, errors);
     if (most < least_weight) continue;
     ++heavy;
-    take_worse(all.shared, mode.shared);
-    for (std::size_t curve = 0; curve < all.own.size(); ++curve) take_worse(all.own[curve], mode.own[curve]);
+    take(all.shared, unsettled.back(), mode.shared, most);
+    for (std::size_t curve = 0; curve < all.own.size(); ++curve)
+      take(all.own[curve], unsettled[curve], mode.own[curve], most);
     if (most - weight_of(modes, mode, -errors) > errors / std::sqrt(ess))
       take_worse(all.shared, {Cause::shared_modes, parting});
   }
+  // The statistics are of the mixed draws, and would not show it.
+  if (all.shared.cause == Cause::disagreement) all.shared = {Cause::shared_modes, parting};
   if (heavy == 0) take_worse(all.shared, {Cause::no_start});
-  // If even the last that the search gave counts, there may be more.
-  if (heavy > most_shared_rivals) take_worse(all.shared, {Cause::many_modes});
+  // If even the last rival that the search could give counts, there may be more than a scan can see.
+  if (may_have_more && heavy > most_shared_rivals) take_worse(all.shared, {Cause::many_modes});
   return all;
-}
-
-int parting_parameter(const Setting& setting) {
-  const auto name = [&](int at) { return setting.axes[at].name; };
-  const auto found = std::ranges::find(setting.shared, setting.shared_rivals[0].name, name);
-  return found == setting.shared.end() ? 0 : static_cast<int>(found - setting.shared.begin());
 }
 
 }  // namespace
@@ -89,28 +94,48 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
                         const OnProgress& on_progress) {
   const Setting& setting = target_.setting();
   bool goes_on = first_.run(curves, range, fit_of, on_progress);
-  if (setting.modes() == 1 || !first_.has_draws()) return goes_on;
+  if (setting.shared.empty() || !first_.has_draws()) return goes_on;
 
   const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
+  Values all_fitted(setting.axes.size());
+  fit_of(range.begin + first_.sampled_curves()[0], all_fitted);
+  Values fitted;
+  for (const int at : setting.shared) fitted.push_back(all_fitted[at]);
+  const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
+  SharedModes places(setting, fitted, effort.scan_points,
+                     [&](const std::vector<Values>& points) { return first_.rough_costs(points, watched); });
+  std::vector taken{Box(first_.shared_draws())};
+  places.add_run(first_.shared_draws());
+  std::optional<SharedModes::Start> start = places.next_start();
+  if (!start && goes_on) return true;
+
+  const int parting = start ? start->parting : 0;
   std::vector modes{weighed(first_, first_.weigh(watched))};
-  Region region = first_.region();
-  bool are_comparable = true;
-  for (region.mode = 1; goes_on && are_comparable && region.mode < setting.modes(); ++region.mode) {
+  Cause trouble = Cause::none;
+  for (; start && goes_on && trouble == Cause::none; start = places.next_start()) {
     const auto fit_there = [&](std::size_t curve, Values& values) {
       const bool has_fit = fit_of(curve, values);
-      setting.move_to_mode(region.mode, values);
+      for (std::size_t at = 0; at < setting.shared.size(); ++at) values[setting.shared[at]] = start->values[at];
       return has_fit;
     };
-    ModeSampler<Real> other(target_, effort_, random_bits(seed_, region.mode), sigmas_, device_);
-    other.run(curves, range, fit_there, watched, &region);
+    if (modes.size() == effort.most_modes) {
+      trouble = Cause::many_modes;
+      break;
+    }
+    ModeSampler<Real> other(target_, effort_, random_bits(seed_, modes.size()), sigmas_, device_);
+    other.run(curves, range, fit_there, watched, taken);
     modes.push_back(weighed(other, other.weigh(watched)));
-    // Only a prior that is 0 there shows that a mode without draws has no mass.
-    are_comparable = other.has_draws() ? std::ranges::equal(other.sampled_curves(), first_.sampled_curves())
-                                       : modes.back().shared.cause == Cause::no_start;
-    if (other.has_draws() && are_comparable) first_.mix_in(other, weight_of(modes, modes.back(), 0));
+    places.add_run(other.shared_draws());
+    if (other.has_draws() && std::ranges::equal(other.sampled_curves(), first_.sampled_curves())) {
+      taken.emplace_back(other.shared_draws());
+      first_.mix_in(other, weight_of(modes, modes.back(), 0));
+    } else if (other.has_draws() || modes.back().shared.cause != Cause::no_start) {
+      // Only a prior that is 0 there shows that a mode without draws has no mass.
+      trouble = Cause::shared_modes;
+    }
   }
-  WeighedMode all = judge_together(modes, effort_.ess, parting_parameter(setting));
-  if (!are_comparable) all.shared = {Cause::shared_modes, parting_parameter(setting)};
+  WeighedMode all = judge_together(modes, effort_.ess, parting, setting.shared_rivals.size() == most_shared_rivals);
+  if (trouble > all.shared.cause) all.shared = {trouble, parting};
   if (!goes_on) all = {.own = std::vector<Verdict>(all.own.size())};
   first_.summarise();
   first_.set_verdicts(std::move(all.own), all.shared);

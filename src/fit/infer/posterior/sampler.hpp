@@ -1,7 +1,8 @@
 // The whole posterior of some curves.
 //
-// The curves' own parameters could not all follow a jump of the shared ones. So each mode of those is sampled by itself
-// and weighed by importance sampling, and the draws are mixed in proportion.
+// The curves' own parameters could not all follow a jump of the shared ones. So each mode of those is sampled by
+// itself, outside the boxes that the draws of earlier ones fill. Importance sampling weighs the boxes, and the draws
+// are mixed in proportion.
 #pragma once
 
 #include "fit/infer/posterior/mode_sampler.hpp"

@@ -149,13 +149,6 @@ std::vector<int> Setting::own_parameters() const {
   return own;
 }
 
-void Setting::move_to_mode(std::size_t mode, Values& values) const {
-  for (const int at : mode == 0 ? std::vector<int>() : shared) {
-    const std::map<std::string, double>& own = shared_rivals[mode - 1].values;
-    if (const auto found = own.find(axes[at].name); found != own.end()) values[at] = found->second;
-  }
-}
-
 Problem Setting::one_curve() const {
   Problem curve = problem;
   curve.blocks = {};

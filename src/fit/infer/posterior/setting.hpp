@@ -56,10 +56,6 @@ struct Setting {
 
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;
-  // Of the shared parameters. The first is the fit's, and the others are its rivals.
-  std::size_t modes() const { return shared.empty() ? 1 : 1 + shared_rivals.size(); }
-  // `values` are the fit's, for every axis.
-  void move_to_mode(std::size_t mode, Values& values) const;
   // The longest, as a problem of its own.
   Problem one_curve() const;
 

@@ -23,10 +23,11 @@ struct Walker {
   }
 
   // Where the trial is impossible, the values are left as the chain has them.
-  void propose(const Region& region, bool must_be_fresh) {
+  template <class IsBarred>
+  void propose(bool must_be_fresh, const IsBarred& is_barred) {
     chain.propose(must_be_fresh);
     trial_cost = chain.density.place(chain.trial);
-    if (!region.holds(chain.density.values)) trial_cost = INFINITY;
+    if (is_barred(chain.density.values)) trial_cost = INFINITY;
     if (!std::isfinite(trial_cost)) chain.density.place(chain.z);
   }
 
@@ -44,26 +45,22 @@ std::deque<Walker> make_walkers(const Target& target, const Workspace<double>& w
 
 }  // namespace
 
-bool Region::holds(const double* values) const {
-  const auto distance = [&](const Values& centre) {
-    double sum = 0;
-    for (int j = 0; j < std::ssize(centre); ++j) {
-      for (int k = 0; k <= j; ++k)
-        sum += (k < j ? 2 : 1) * metric[entry(j, k)] * (values[j] - centre[j]) * (values[k] - centre[k]);
-    }
-    return sum;
-  };
-  return centres.size() == 1 || &*std::ranges::min_element(centres, {}, distance) == &centres[mode];
-}
-
 SharedChains::SharedChains(const Setting& setting, const Effort& effort, u64 seed, const Values& values,
-                           std::vector<double> information, Region region)
+                           std::vector<double> information, std::vector<Box> taken)
     : target_(shared_target(setting, effort)),
       centre_(target_.sizes().parameters),
       information_(std::move(information)),
-      region_(std::move(region)),
+      taken_(std::move(taken)),
       backend_(target_, ~seed, 1, [this](u64) { return quadratic(); }) {
   target_.plan().to_slots(values, centre_.data());
+  // A change point has no slope, and its chains would start in the middle of its range.
+  constexpr double widest = 0.02;
+  const std::vector<Limits<double>> limits = target_.limits<double>();
+  for (int j = 0; j < target_.sizes().free; ++j) {
+    const double unit = Sizes::has(target_.sizes().logarithmic, j) ? centre_[j] : 1;
+    if (information_[entry(j, j)] == 0)
+      information_[entry(j, j)] = std::pow(widest * unit * (limits[j].high - limits[j].low), -2);
+  }
   backend_.hold({.count = 1}, {0, 1});
   backend_.copy(backend_.workspace().heads, centre_.data(), centre_.size());
   backend_.set_active(std::array{0U});
@@ -91,14 +88,26 @@ cpu::Likelihood SharedChains::quadratic() const {
   return {cost, linearize};
 }
 
+bool SharedChains::is_taken(const double* values) const {
+  return std::ranges::any_of(taken_, [&](const Box& box) { return box.holds(values); });
+}
+
+double SharedChains::prior_cost(const Values& shared) const {
+  std::array<double, 2> costs{};
+  cpu::ScalarSource(target_, {}).prior(shared.data(), costs.data());
+  return costs[0] + (backend_.workspace().heads[Head{target_.sizes()}.is_folded()] > 0 ? costs[1] : 0);
+}
+
 void SharedChains::advance(const Steps& steps, const Sweep& sweep) {
   std::deque<Walker> walkers = make_walkers(target_, backend_.workspace(), steps);
   for (u32 step = steps.first; step < steps.first + steps.count; ++step) {
     std::vector<double> shared;
     for (Walker& walker : walkers) {
       walker.chain.cost = walker.chain.density.place(walker.chain.z);
+      // A prior may have drawn the start into a box, which any move then leaves.
+      if (is_taken(walker.chain.density.values)) walker.chain.cost = INFINITY;
       walker.add_values(shared);
-      walker.propose(region_, false);
+      walker.propose(false, [&](const double* values) { return is_taken(values); });
       walker.add_values(shared);
     }
     const std::vector<double> changes = sweep(step, shared);
@@ -111,13 +120,13 @@ void SharedChains::advance(const Steps& steps, const Sweep& sweep) {
   for (const Walker& walker : walkers) walker.chain.save();
 }
 
-std::vector<double> SharedChains::weigh(const Steps& steps, const Sweep& sweep) {
+std::vector<double> SharedChains::weigh(const Steps& steps, const Box& within, const Sweep& sweep) {
   std::deque<Walker> walkers = make_walkers(target_, backend_.workspace(), steps);
   std::vector<double> costs;
   for (u32 step = steps.first; step < steps.first + steps.count; ++step) {
     std::vector<double> shared;
     for (Walker& walker : walkers) {
-      walker.propose(region_, true);
+      walker.propose(true, [&](const double* values) { return is_taken(values) || !within.holds(values); });
       // As both the present values and the proposed ones.
       walker.add_values(shared);
       walker.add_values(shared);

@@ -5,18 +5,9 @@
 #pragma once
 
 #include "fit/infer/posterior/cpu/scalar.hpp"
+#include "fit/infer/posterior/shared_modes.hpp"
 
 namespace kernfit::fitting::sampling {
-
-// The values of the shared parameters that lie nearer to one of their modes than to any other.
-struct Region {
-  std::vector<Values> centres;
-  // The triangle that distances are measured by.
-  std::vector<double> metric;
-  std::size_t mode = 0;
-
-  bool holds(const double* values) const;
-};
 
 class SharedChains {
  public:
@@ -27,26 +18,28 @@ class SharedChains {
   using Sweep = std::function<std::vector<double>(u32 step, const std::vector<double>& shared)>;
 
   // `values` are a mode's, for every axis. `information` is the triangle of what all the curves know of them. The
-  // chains stay within the region.
+  // chains keep out of the boxes that are `taken`.
   SharedChains(const Setting& setting, const Effort& effort, u64 seed, const Values& values,
-               std::vector<double> information, Region region);
+               std::vector<double> information, std::vector<Box> taken);
 
   void advance(const Steps& steps, const Sweep& sweep);
   // The costs of the importance weights of a fresh draw for each chain and step. The sweep must give the costs of the
   // curves' marginal likelihoods.
-  std::vector<double> weigh(const Steps& steps, const Sweep& sweep);
+  std::vector<double> weigh(const Steps& steps, const Box& within, const Sweep& sweep);
+  // Of their priors, and of the folding.
+  double prior_cost(const Values& shared) const;
 
-  const Region& region() const { return region_; }
   const Target& target() const { return target_; }
   Backend<double>& backend() { return backend_; }
 
  private:
   cpu::Likelihood quadratic() const;
+  bool is_taken(const double* values) const;
 
   Target target_;
   Values centre_;
   std::vector<double> information_;
-  Region region_;
+  std::vector<Box> taken_;
   cpu::ScalarBackend backend_;
 };
 

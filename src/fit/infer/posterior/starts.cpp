@@ -5,12 +5,11 @@
 
 namespace kernfit::fitting::sampling {
 
-std::vector<Values> spread_starts(const Setting& setting) {
+std::vector<Values> spread_starts(const Setting& setting, std::vector<int> spread, std::size_t all) {
   Problem curve = setting.one_curve().sample(1000);
   curve.beside_model.clear();
   const Space space(curve, setting.axes);
   const Structure structure(curve, space);
-  std::vector<int> spread = setting.own_parameters();
   std::erase_if(spread, [&](int at) {
     return std::ranges::count(structure.drawn, at) == 0 || structure.roles[at] > Role::location;
   });
@@ -18,7 +17,7 @@ std::vector<Values> spread_starts(const Setting& setting) {
 
   const Scales scales(curve, space, structure);
   Prior prior(curve, space, structure, scales, {.rows = curve.rows()});
-  const std::size_t most = (curve.is_integrated() ? 32 : 512) / spread.size();
+  const std::size_t most = all / spread.size();
   std::vector<Values> starts;
   for (const int at : spread) {
     // The samples can tell only so many places apart, but if they are uneven, far more frequencies.
@@ -32,6 +31,10 @@ std::vector<Values> spread_starts(const Setting& setting) {
     }
   }
   return starts;
+}
+
+std::vector<Values> spread_starts(const Setting& setting) {
+  return spread_starts(setting, setting.own_parameters(), setting.problem.is_integrated() ? 32 : 512);
 }
 
 }  // namespace kernfit::fitting::sampling

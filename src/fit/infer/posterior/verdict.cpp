@@ -77,7 +77,7 @@ std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess)
            "ranges.";
   if (cause == Cause::shared_modes) {
     return formatted(
-        "the posterior has separate modes in {0}, whose weights could not be measured well enough, so it has no "
+        "the posterior has separate modes in {0}, which the chains could not weigh well enough, so it has no "
         "summary. Choose one with a range for {0}.",
         name);
   }

@@ -107,9 +107,7 @@ class Chain {
   // The cost of a fresh trial's importance weight, but for a constant that depends only on the number of parameters.
   KERNFIT_INLINE Value weight_cost(Value trial_cost) const {
     Value shares[Source::most_components];
-    Value sum = trial_cost - mixture_cost<capacity>(components_, count_, sizes(), trial, shares);
-    KERNFIT_EACH(j, sizes().free) sum = sum + density.coordinates[j].origin_cost(sizes(), j);
-    return sum;
+    return trial_cost + density.origin_cost() - mixture_cost<capacity>(components_, count_, sizes(), trial, shares);
   }
 
   // If the step of that number gives a draw.

@@ -79,10 +79,8 @@ class Coordinate {
                      L::log(inside(one + steps * above_) / inside(one - steps * below_)));
   }
 
-  // What a point's cost lacks. Only costs about different origins need it.
-  KERNFIT_INLINE Value origin_cost(Sizes sizes, int j) const {
-    return sizes.is_bounded(j) ? L::of(-2) * L::log(width_) : L::of(0);
-  }
+  // Of a bounded one.
+  KERNFIT_INLINE Value width() const { return width_; }
 
   // Between two bounds.
   KERNFIT_INLINE Value middle() const { return L::log(above_ / below_); }

@@ -59,6 +59,13 @@ class Density {
     return L::select(is_outside, batch::infinity<Value>(), cost + prior[0] + L::select(is_folded, prior[1], L::of(0)));
   }
 
+  // What every cost lacks. Only costs about different origins need it.
+  KERNFIT_INLINE Value origin_cost() const {
+    Value sum = L::of(0);
+    KERNFIT_EACH(j, sizes().free) sum = sizes().is_bounded(j) ? sum - L::of(2) * L::log(coordinates[j].width()) : sum;
+    return sum;
+  }
+
   // Infinite where it is not a number, or is skipped.
   KERNFIT_INLINE Value cost(const Value* z, Mask is_skipped) {
     Value sum = place(z);

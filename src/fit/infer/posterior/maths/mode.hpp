@@ -33,7 +33,8 @@ class ModeFinder {
     const Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
     const Value flat = probe(is_wanted);
     if (is_first) make_origin(flat);
-    store(is_wanted, is_first ? 0 : sizes().component_pitch());
+    const Value volume = store(is_wanted, is_first ? 0 : sizes().component_pitch());
+    if (is_first) jobs_.set_head(head.mass_cost(), cost_ + volume + density_.origin_cost());
   }
 
  private:
@@ -211,8 +212,8 @@ class ModeFinder {
     }
   }
 
-  // The curvature is RᵀR, for a lower triangle R that takes its place.
-  KERNFIT_INLINE void store(Mask is_wanted, u64 first) {
+  // The curvature is RᵀR, for a lower triangle R that takes its place. Returns the cost of the mode's volume.
+  KERNFIT_INLINE Value store(Mask is_wanted, u64 first) {
     const int free = sizes().free;
     const int pitch = sizes().component_pitch();
     Value* const matrix = normal_.matrix;
@@ -235,6 +236,7 @@ class ModeFinder {
     jobs_.write(first + 1, pitch, volume);
     KERNFIT_EACH(j, free) jobs_.write(first + 2 + j, pitch, z_[j]);
     KERNFIT_EACH(at, triangular(free)) jobs_.write(first + 2 + free + at, pitch, matrix[at]);
+    return volume;
   }
 
   Density<Source> density_;

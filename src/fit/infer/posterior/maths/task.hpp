@@ -55,8 +55,10 @@ struct Head {
   KERNFIT_INLINE constexpr int is_folded() const { return reach(sizes.free); }
   // The cost of the first mode.
   KERNFIT_INLINE constexpr int cost() const { return is_folded() + 1; }
+  // The cost of its mass, by Laplace's approximation.
+  KERNFIT_INLINE constexpr int mass_cost() const { return cost() + 1; }
   // An open parameter in which that mode is flat, and one that has run off toward infinity. -1 for none.
-  KERNFIT_INLINE constexpr int flat() const { return cost() + 1; }
+  KERNFIT_INLINE constexpr int flat() const { return mass_cost() + 1; }
   KERNFIT_INLINE constexpr int runaway() const { return flat() + 1; }
   // The share of the modes' mass for which the mixture had no room.
   KERNFIT_INLINE constexpr int left_out() const { return runaway() + 1; }

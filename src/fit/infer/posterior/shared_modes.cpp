@@ -1,0 +1,157 @@
+#include "fit/infer/posterior/shared_modes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "fit/infer/posterior/starts.hpp"
+#include "grid/axis.hpp"
+
+namespace kernfit::fitting::sampling {
+namespace {
+
+// Of a scan's mass. The tails that the draws do not reach hold a few parts in a thousand.
+constexpr double most_unseen = 0.01;
+
+bool has_any_between(const std::vector<double>& sorted, double low, double high) {
+  const auto first = std::ranges::lower_bound(sorted, low);
+  return first != sorted.end() && *first <= high;
+}
+
+// Draws leave gaps of about this size where there is mass.
+double usual_gap(const std::vector<double>& sorted) {
+  std::vector<double> spans;
+  const std::size_t stride = sorted.size() / 16;
+  for (std::size_t at = stride; at < sorted.size(); at += stride) spans.push_back(sorted[at] - sorted[at - stride]);
+  std::ranges::sort(spans);
+  return spans[spans.size() / 2];
+}
+
+// Across the range, and for an open one as the search would draw them and at all sizes near the fit's.
+std::vector<double> places_along(const Setting& setting, int at, double fitted, std::size_t count) {
+  constexpr double decades = 3;
+  const Axis& axis = setting.axes[at];
+  const double low = grid::least(axis);
+  const double high = grid::most(axis);
+  const bool is_bounded = std::isfinite(high - low) && (!axis.log || low * high > 0);
+  std::vector<double> places{fitted};
+  if (const Distribution* prior = setting.priors.of(axis.name)) places.push_back(prior->typical_value());
+  if (!is_bounded) {
+    for (const Values& start : spread_starts(setting, {at}, count)) places.push_back(start[at]);
+  }
+  const std::size_t even = is_bounded ? count : std::min<std::size_t>(count, 256) / 2;
+  for (std::size_t number = 0; number < even; ++number) {
+    const double part = (static_cast<double>(number) + 0.5) / static_cast<double>(even);
+    const double size = fitted * std::pow(10, decades * (2 * part - 1));
+    if (is_bounded)
+      places.push_back(axis.log ? low * std::pow(high / low, part) : std::lerp(low, high, part));
+    else
+      places.insert(places.end(), {size, -size});
+  }
+  std::erase_if(places, [&](double place) { return place != fitted && !(place > low && place < high); });
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  return places;
+}
+
+}  // namespace
+
+Box::Box(const SharedDraws& draws) {
+  for (const std::vector<double>& own : draws) ends.emplace_back(std::ranges::min(own), std::ranges::max(own));
+}
+
+bool Box::holds(const double* values) const {
+  for (std::size_t at = 0; at < ends.size(); ++at) {
+    if (values[at] < ends[at].first || values[at] > ends[at].second) return false;
+  }
+  return true;
+}
+
+SharedModes::SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of)
+    : setting_(setting), fitted_(std::move(fitted)), scans_(fitted_.size()) {
+  constexpr std::size_t least_points = 8;
+  const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
+  const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
+  for (int own = 0; own < std::ssize(fitted_); ++own) {
+    if (is_sigma(setting.shared[own]) || points < least_points * scanned) continue;
+    for (const double place : places_along(setting, setting.shared[own], fitted_[own], points / scanned))
+      scans_[own].push_back({place});
+    weigh(own, costs_of);
+  }
+  for (const SharedRival& rival : setting.shared_rivals) {
+    Start& start = rivals_.emplace_back(Start{fitted_, 0});
+    for (int own = 0; own < std::ssize(fitted_); ++own) {
+      const std::string& name = setting.axes[setting.shared[own]].name;
+      if (rival.values.contains(name)) start.values[own] = rival.values.at(name);
+      if (name == rival.name) start.parting = own;
+    }
+  }
+}
+
+void SharedModes::weigh(int parameter, const CostsOf& costs_of) {
+  Scan& scan = scans_[parameter];
+  std::vector<Values> points(scan.size(), fitted_);
+  for (std::size_t at = 0; at < scan.size(); ++at) points[at][parameter] = scan[at].value;
+  const std::vector<double> costs = costs_of(points);
+  const double least = std::ranges::min(costs);
+  for (std::size_t at = 0; at < scan.size() && std::isfinite(least); ++at) {
+    const double low = scan[at - (at > 0 ? 1 : 0)].value;
+    const double high = scan[std::min(at + 1, scan.size() - 1)].value;
+    const double width = setting_.axes[setting_.shared[parameter]].log ? std::abs(std::log(high / low)) : high - low;
+    scan[at].mass = width * std::exp((least - costs[at]) / 2);
+  }
+}
+
+void SharedModes::add_run(SharedDraws draws) {
+  const Box box(draws);
+  for (int own = 0; own < std::ssize(draws); ++own) {
+    std::vector<double>& sorted = draws[own];
+    std::ranges::sort(sorted);
+    const double gap = usual_gap(sorted);
+    Scan& scan = scans_[own];
+    // A run that is far from the fit in another parameter says nothing of this scan.
+    const bool is_on_scan = !last_ || last_->parting == own;
+    for (std::size_t at = 0; is_on_scan && at < scan.size(); ++at) {
+      const double low = std::min(scan[at - (at > 0 ? 1 : 0)].value, scan[at].value - gap);
+      const double high = std::max(scan[std::min(at + 1, scan.size() - 1)].value, scan[at].value + gap);
+      scan[at].is_seen = scan[at].is_seen || has_any_between(sorted, low, high);
+    }
+    std::erase_if(rivals_, [&](const Start& rival) {
+      return rival.parting == own && box.holds(rival.values.data()) &&
+             has_any_between(sorted, rival.values[own] - gap, rival.values[own] + gap);
+    });
+  }
+  if (last_) pass_over_slopes(*last_);
+}
+
+// If the chains left their start for good, the scan was wrong about it, and about the slopes that lead up to it.
+void SharedModes::pass_over_slopes(const Start& start) {
+  Scan& scan = scans_[start.parting];
+  const auto found = std::ranges::find(scan, start.values[start.parting], &Point::value);
+  if (found == scan.end() || std::exchange(found->is_seen, true)) return;
+  for (auto at = found; at + 1 != scan.end() && at[1].mass <= at->mass; ++at) at[1].is_seen = true;
+  for (auto at = found; at != scan.begin() && at[-1].mass <= at->mass; --at) at[-1].is_seen = true;
+}
+
+std::optional<SharedModes::Start> SharedModes::next_start() {
+  if (!rivals_.empty()) {
+    last_ = rivals_.front();
+    rivals_.erase(rivals_.begin());
+    return last_;
+  }
+  const auto unseen_mass = [](const Point& point) { return point.is_seen ? 0 : point.mass; };
+  for (int own = 0; own < std::ssize(scans_); ++own) {
+    double all = 0;
+    double unseen = 0;
+    for (const Point& point : scans_[own]) {
+      all += point.mass;
+      unseen += unseen_mass(point);
+    }
+    if (!(unseen > most_unseen * all)) continue;
+    last_ = Start{fitted_, own};
+    last_->values[own] = std::ranges::max(scans_[own], {}, unseen_mass).value;
+    return last_;
+  }
+  return std::nullopt;
+}
+
+}  // namespace kernfit::fitting::sampling

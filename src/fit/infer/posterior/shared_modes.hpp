@@ -1,0 +1,59 @@
+// Where the modes of shared parameters may lie, and which of those places the chains have been to.
+//
+// The places are the fit's rival minima, and the points of a scan along each parameter. A point's mass is by Laplace's
+// approximation in every curve, which is rough: it only says where to sample.
+#pragma once
+
+#include "fit/infer/posterior/setting.hpp"
+
+namespace kernfit::fitting::sampling {
+
+// For each shared parameter, all its draws.
+using SharedDraws = std::vector<std::vector<double>>;
+
+// The least and the greatest of some draws.
+struct Box {
+  explicit Box(const SharedDraws& draws);
+  bool holds(const double* values) const;
+
+  std::vector<std::pair<double, double>> ends;
+};
+
+class SharedModes {
+ public:
+  // All of the values here are those of the shared parameters alone.
+  using CostsOf = std::function<std::vector<double>(const std::vector<Values>&)>;
+  struct Start {
+    Values values;
+    // The one that sets it apart from the fit.
+    int parting;
+  };
+
+  // The scans have about so many `points` in all.
+  SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of);
+
+  // After a run from the fit, or from the last start. It may have had no draws.
+  void add_run(SharedDraws draws);
+  // Unset once the runs have been to nearly all of the mass.
+  std::optional<Start> next_start();
+
+ private:
+  struct Point {
+    double value;
+    double mass = 0;
+    bool is_seen = false;
+  };
+  using Scan = std::vector<Point>;
+
+  void weigh(int parameter, const CostsOf& costs_of);
+  void pass_over_slopes(const Start& start);
+
+  const Setting& setting_;
+  Values fitted_;
+  // For each shared parameter, in rising order.
+  std::vector<Scan> scans_;
+  std::vector<Start> rivals_;
+  std::optional<Start> last_;
+};
+
+}  // namespace kernfit::fitting::sampling
