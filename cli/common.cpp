@@ -63,6 +63,8 @@ void add_host_flags(Arguments& arguments, int& threads, Console& console, ReadOp
 void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute, Console& console) {
   arguments.group("Reading tables (the layout is detected where it is not given)");
   arguments.text("--encoding", "NAME", "Of the text, such as windows-1252 or utf-16 [UTF-8]", options.encoding);
+  arguments.text("--sheet", "NAME", "Of an .xlsx workbook, by name or by place from 1 [the only one with cells]",
+                 options.sheet);
   arguments.option("--skip", "N", "Lines to pass over at the top",
                    [&](const std::string& text) { options.skip = parse_count("--skip", text, SIZE_MAX); });
   arguments.option("--skip-footer", "N", "Lines to pass over at the bottom", [&](const std::string& text) {
@@ -95,8 +97,8 @@ Table read_noisily(const std::string& path, const ReadOptions& options, Console&
 }
 
 void check_format(const std::string& output, const std::string& format) {
-  constexpr std::array others{".gz",      ".zip",  ".npy", ".npz", ".xlsx", ".xls",
-                              ".parquet", ".json", ".png", ".jpg", ".jpeg", ".pdf"};
+  constexpr std::array others{".gz",  ".zip", ".npy",  ".npz", ".xlsx", ".xls", ".parquet", ".json",
+                              ".png", ".jpg", ".jpeg", ".pdf", ".nii",  ".tif", ".tiff"};
   const std::string extension = lower_case(fs::path(output).extension().string());
   if (std::ranges::find(others, extension) == others.end()) return;
   throw OptionError(output + " would hold " + format + ", not what " + extension +

@@ -4,7 +4,9 @@
 
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "fit/many/maps.hpp"
 #include "interrupt.hpp"
+#include "io/image/image_files.hpp"
 #include "mapped_inputs.hpp"
 #include "maps_report.hpp"
 #include "progress_bar.hpp"
@@ -21,7 +23,7 @@ class ManyJob {
   ManyJob(const ManyCurves& many, FitRequest request, Console& console)
       : many_(many), request_(std::move(request)), console_(console), output_(request_.output_path) {
     std::erase_if(request_.sigmas.texts, [&](const std::string& text) {
-      const bool is_stack = !many.curves_path.empty() && (ends_in(text, ".npy") || ends_in(text, ".npy.gz"));
+      const bool is_stack = !many.curves_path.empty() && io::names_a_stack(text);
       if (is_stack) sigma_path_ = text;
       return is_stack;
     });
@@ -59,10 +61,30 @@ class ManyJob {
     }
     if (!many_.by.empty() && !plot.empty())
       throw OptionError("--plot draws one curve or the maps of an image, not groups.");
-    if (!ends_in(output_, ".npz") || is_table()) check_format(output_, is_table() ? "CSV" : "an .npz archive");
+    if (!is_table() && !io::image_ending(output_).empty()) {
+      check_images();
+    } else if (!ends_in(output_, ".npz") || is_table()) {
+      check_format(output_, is_table() ? "CSV" : "an .npz archive");
+    }
     check_format(plot, "SVG");
     check_outputs({output_, plot},
                   {request_.data_path, request_.flags.model_path(), many_.curves_path, many_.mask_path, sigma_path_});
+  }
+
+  // The maps' names are known only after the fit, which is too late to refuse one.
+  void check_images() const {
+    io::check_image_format(output_);
+    const std::string ending = io::image_ending(output_);
+    const std::string stem = output_.substr(0, output_.size() - ending.size()) + '_';
+    for (const std::string& input : {many_.curves_path, many_.mask_path, sigma_path_}) {
+      std::error_code error;
+      const std::string name = fs::canonical(input, error).filename();
+      const std::string start = fs::path(stem).filename();
+      if (error || !name.starts_with(start) || !name.ends_with(ending)) continue;
+      const std::string map = name.substr(start.size(), name.size() - start.size() - ending.size());
+      if (fitting::many::could_name_a_map(map) && fs::equivalent(input, stem + name.substr(start.size()), error))
+        throw OptionError("-o " + output_ + " could write a map over " + input + ". Choose another output.");
+    }
   }
 
   FitMaps read_and_fit() {
@@ -84,11 +106,19 @@ class ManyJob {
 
     StackFitter fitter(table, formula, request_.flags.axes, options);
     MappedInputs files;
-    const auto open = [&](const std::string& path) {
-      return path.empty() ? std::nullopt : std::optional(files.open(path));
+    const ReadOptions reading{.sheet = request_.reading.sheet};
+    std::vector<Image> images{read_stack(files.watch(many_.curves_path), reading)};
+    const auto beside = [&](const std::string& path, const auto& read) -> std::optional<ConstView> {
+      if (path.empty()) return std::nullopt;
+      return images.emplace_back(read(files.watch(path), images[0], reading)).view;
     };
-    const Stack stack{files.open(many_.curves_path), open(sigma_path_), open(many_.mask_path), many_.chunk,
-                      spill_folder()};
+    const Stack stack{images[0].view,
+                      beside(sigma_path_, read_sigmas),
+                      beside(many_.mask_path, read_mask),
+                      many_.chunk,
+                      spill_folder(),
+                      images[0].geometry};
+    for (const Image& image : images) console_.notes(image.notes);
     if (!request_.plot_path.empty() && stack.curves.shape.size() != 3) {
       throw OptionError(
           "--plot draws the maps of an image, so the stack must have 3 dimensions: rows, columns and samples.");
@@ -107,11 +137,12 @@ class ManyJob {
     const std::string output = output_name(output_, maps.was_interrupted);
     const std::string plot = output_name(request_.plot_path, maps.was_interrupted);
     if (output.empty() && !maps.groups) console_.note("the maps are not saved. Add -o maps.npz to keep them.");
-    if (!output.empty())
-      is_table() ? write_table(maps_table(maps), output, ends_in(output, ".tsv") ? '\t' : ',')
-                 : write_maps(maps, output);
+    std::vector<fs::path> written{output};
+    if (!output.empty() && is_table()) write_table(maps_table(maps), output, ends_in(output, ".tsv") ? '\t' : ',');
+    if (!output.empty() && !is_table()) written = write_maps(maps, output);
     if (!plot.empty()) write_maps_plot(maps, plot);
-    for (const std::string& path : {output, plot}) {
+    written.emplace_back(plot);
+    for (const std::string path : written) {
       if (!path.empty() && path != "-") console_.note("wrote " + path);
     }
   }
@@ -127,10 +158,12 @@ class ManyJob {
 
 void ManyCurves::add_flags(Arguments& arguments) {
   arguments.group("Many curves");
-  arguments.text("--curves", "FILE", "A .npy stack whose last dimension is a curve, over DATA's rows [none]",
-                 curves_path);
+  arguments.text(
+      "--curves", "FILE",
+      "A .npy or NIfTI stack whose last dimension is a curve over DATA's rows, or a TIFF with a page for each [none]",
+      curves_path);
   arguments.text("--by", "COL", "Fit each group of rows by itself, and write a CSV row for each [none]", by);
-  arguments.text("--mask", "FILE", "Fit only the stack's curves where this array is not 0 [all]", mask_path);
+  arguments.text("--mask", "FILE", "Fit only the stack's curves where this array or image is not 0 [all]", mask_path);
   arguments.option("--chunk", "N", "The stack's curves that pass through at a time; the results are the same [auto]",
                    [this](const std::string& text) { chunk = parse_count("--chunk", text, SIZE_MAX); });
 }
@@ -147,7 +180,9 @@ int ManyCurves::run(FitRequest request, Console& console) const {
 
 std::string output_name(const std::string& path, bool was_interrupted) {
   if (!was_interrupted || path.empty() || path == "-" || path.starts_with("/dev/")) return path;
-  return fs::path(path).replace_extension(".partial" + fs::path(path).extension().string()).string();
+  const std::string of_image = io::image_ending(path);
+  const std::string ending = of_image.empty() ? fs::path(path).extension().string() : of_image;
+  return path.substr(0, path.size() - ending.size()) + ".partial" + ending;
 }
 
 }  // namespace kernfit::cli

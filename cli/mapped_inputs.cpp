@@ -28,12 +28,12 @@ MappedInputs::MappedInputs() {
 
 MappedInputs::~MappedInputs() { ::sigaction(SIGBUS, &earlier_action_, nullptr); }
 
-ConstView MappedInputs::open(const std::string& path) {
+const std::string& MappedInputs::watch(const std::string& path) {
   Input& input = inputs_.emplace_back(
       Input{.path = path,
             .complaint = path + " was changed or cut short while it was being read. Run again once it is complete."});
   if (path != "-") ::stat(path.c_str(), &input.opened);
-  return input.array.emplace(path).view();
+  return path;
 }
 
 void MappedInputs::check_unchanged() const {

@@ -5,10 +5,7 @@
 
 #include <csignal>
 #include <deque>
-#include <optional>
 #include <string>
-
-#include "kernfit/array.hpp"
 
 namespace kernfit::cli {
 
@@ -21,7 +18,8 @@ class MappedInputs {
   MappedInputs& operator=(const MappedInputs&) = delete;
   ~MappedInputs();
 
-  ConstView open(const std::string& path);
+  // To call before the file is opened. Returns `path`.
+  const std::string& watch(const std::string& path);
   // Throws InputError if a file has been written to, which need not raise a signal.
   void check_unchanged() const;
 
@@ -30,7 +28,6 @@ class MappedInputs {
     std::string path;
     std::string complaint;
     struct stat opened{};
-    std::optional<MappedArray> array;
   };
 
   const Input* first_changed() const;

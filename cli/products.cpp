@@ -107,7 +107,7 @@ std::function<int()> define(Arguments& arguments, bool is_dot) {
   Choices<std::optional<DType>> types;
   for (int type = 0; type <= static_cast<int>(DType::float64); ++type)
     types.emplace_back(name_of(DType(type)), DType(type));
-  arguments.positional("A", ".npy or delimited text, perhaps gzipped; - is standard input", job->paths[0]);
+  arguments.positional("A", ".npy, .xlsx or delimited text, perhaps gzipped; - is standard input", job->paths[0]);
   arguments.positional("B", "The same", job->paths[1]);
   if (is_dot) arguments.flag("--exact", "Round a float result once, from the exact sum", job->exact);
   if (!is_dot) arguments.text("-o,--output", "FILE", ".npy, CSV or .tsv [standard output]", job->output_path);

@@ -36,6 +36,28 @@ endfunction()
 kernfit_system_library(png libpng-dev)
 kernfit_system_library(utf8proc libutf8proc-dev)
 kernfit_system_library(zip libzip-dev)
+
+# The library of a file format, which must declare `needed`. Sets kernfit_has_NAME.
+set(KERNFIT_WITHOUT "" CACHE STRING "Libraries of file formats to leave out: any of nifti2, tiff and pugixml")
+function(kernfit_optional_library name header needed package)
+  find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES nifti)
+  find_library(${name}_LIBRARY ${name})
+  set(declaration "")
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY AND NOT name IN_LIST KERNFIT_WITHOUT)
+    file(STRINGS ${${name}_INCLUDE_DIR}/${header} declaration REGEX ${needed})
+  endif()
+  if(declaration STREQUAL "")
+    message(STATUS "kernfit: building without lib${name}, and so without its file format (it needs ${package})")
+  else()
+    set(kernfit_has_${name} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
+kernfit_optional_library(nifti2 nifti2_io.h swap_nifti_header libnifti2-dev)
+# Before 4.5, its errors could be caught only for the whole process.
+kernfit_optional_library(tiff tiffio.h TIFFClientOpenExt "libtiff-dev 4.5 or later")
+kernfit_optional_library(pugixml pugixml.hpp parse_embed_pcdata libpugixml-dev)
+
 find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)

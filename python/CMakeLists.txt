@@ -6,8 +6,8 @@ add_compile_options(-Wno-shadow)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kernfit_python NB_SUPPRESS_WARNINGS)
-kernfit_sources(kernfit_python src/arrays.cpp src/exporting.cpp src/fitting.cpp src/module.cpp src/nets.cpp
-                src/plain_cells.cpp src/tables.cpp src/training.cpp)
+kernfit_sources(kernfit_python src/arrays.cpp src/exporting.cpp src/fitting.cpp src/images.cpp src/module.cpp
+                src/nets.cpp src/plain_cells.cpp src/tables.cpp src/training.cpp)
 target_link_libraries(kernfit_python PRIVATE kernfit_reports)
 # Its copy of the CUDA runtime must not stand in for PyTorch's, nor the other way round.
 target_link_options(kernfit_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -97,9 +97,9 @@ struct ArrayFile {
   std::vector<std::string> notes;
 };
 
-/// Reads a .npy file, or delimited text as a matrix. `text_type` is the type for text; unset, it is int64 (or uint64,
-/// if it must be) where every cell is written as a whole number, and else float64. A cell that does not fit it is an
-/// error.
+/// Reads a .npy file, or delimited text or a workbook as a matrix. `text_type` is the type for their cells; unset, it
+/// is int64 (or uint64, if it must be) where every cell is written as a whole number, and else float64. A cell that
+/// does not fit it is an error.
 ArrayFile read_array(const std::filesystem::path& path, std::optional<DType> text_type = {},
                      const ReadOptions& options = {});
 

@@ -3,6 +3,7 @@
 
 #include "kernfit/array.hpp"
 #include "kernfit/fit.hpp"
+#include "kernfit/image.hpp"
 
 namespace kernfit {
 
@@ -45,6 +46,8 @@ struct Stack {
   std::size_t chunk = 0;
   /// Host maps of over a gigabyte are kept in a nameless file in this folder, if there is one, and not in memory.
   std::filesystem::path spill_folder;
+  /// An `Image`'s, for the maps to take.
+  std::shared_ptr<const Geometry> geometry;
 };
 
 /// Dense arrays with an entry for each curve. They live as long as any copy of this struct.
@@ -102,6 +105,8 @@ struct FitMaps {
   std::vector<PosteriorMaps> posterior;
   /// Those of them that all the curves share.
   std::vector<PosteriorValue> shared_posterior;
+  /// The stack's.
+  std::shared_ptr<const Geometry> geometry;
 };
 
 /// Fits stacks whose curves share their independent columns. Keep one for frame after frame. It serves one thread at a
@@ -129,8 +134,10 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
 /// A row for each curve: its group or its indices, `value_NAME` and `stderr_NAME`, `cost`, `status`, `iterations`, the
 /// derived values, and any posterior's `mean_NAME` and the like.
 Table maps_table(const FitMaps& maps);
-/// The same arrays as a NumPy .npz file, whole or not at all.
-void write_maps(const FitMaps& maps, const std::filesystem::path& path);
+/// The same arrays as a NumPy .npz file. If `path` ends in .nii, .nii.gz, .tif or .tiff, each is an image with the
+/// maps' geometry: maps.tif gives maps_value_NAME.tif and so on. No file appears until all are whole. Returns their
+/// paths.
+std::vector<std::filesystem::path> write_maps(const FitMaps& maps, const std::filesystem::path& path);
 /// The maps of a 2-D image with their colour bars, as an SVG figure.
 void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path);
 

@@ -12,6 +12,7 @@
 #include "kernfit/fit_many.hpp"
 #include "kernfit/formula.hpp"
 #include "kernfit/grid.hpp"
+#include "kernfit/image.hpp"
 #include "kernfit/linalg.hpp"
 #include "kernfit/model.hpp"
 #include "kernfit/net.hpp"

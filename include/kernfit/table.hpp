@@ -119,9 +119,11 @@ struct ReadOptions {
   Conventions like;
   /// The most that may share a large file. 0 is one for each core.
   int threads = 0;
+  /// A workbook's sheet: its name, or its place from 1. Empty takes the only visible one that has cells.
+  std::string sheet;
 };
 
-/// Reads delimited text or a 1-D or 2-D .npy array, either of which may be gzipped. "-" is standard input.
+/// Reads delimited text, an .xlsx workbook or a 1-D or 2-D .npy array. Any may be gzipped. "-" is standard input.
 Table read_table(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes delimited text with a header, whole or not at all. "-" is standard output. Text that a spreadsheet would run

@@ -2,18 +2,22 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from . import _native
-from ._arrays import borrow, give, gpu_of, to_host
+from ._arrays import borrow, give, to_host
 from ._feedback import Progress, in_python_words, warn_of, watching
+from ._files import FilePath
 from ._fit import Loss
 from ._formulas import noise_options, with_labels
 from ._grid import as_axes, as_start
+from ._images import as_stack, is_stack_of_sigmas
 from ._posterior import STATISTICS, Priors, posterior_options, summaries_of
 from ._tracing import Function, as_formula, index_columns
 
@@ -43,22 +47,38 @@ class CurveMaps:
     # By name, the maps "mean", "sd", "q05", "q50", "q95", "ess" and "rhat"; and those numbers for what is shared.
     posterior: dict[str, dict[str, Any]]
     shared_posterior: dict[str, dict[str, float]]
+    # Of curves from a NIfTI or TIFF file, for `save`.
+    _geometry: str | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.1 stored none of these.
         added = ("derived", "derived_stderr", "shared", "shared_stderr", "posterior", "shared_posterior")
         vars(self).update({name: {} for name in added} | state)
 
-    def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each curve, by its group or by its place in the stack."""
-        import pandas as pd
-
+    def _named(self) -> dict[str, Any]:
         errors = self.stderr | self.derived_stderr
         maps: dict[str, Any] = {}
         for name, values in (self.params | self.derived).items():
             maps |= {f"value_{name}": values} | ({f"stderr_{name}": errors[name]} if name in errors else {})
         maps |= {"cost": self.cost, "status": self.status, "iterations": self.iterations}
-        maps |= {f"{key}_{name}": own for name, entry in self.posterior.items() for key, own in entry.items()}
+        return maps | {f"{key}_{name}": own for name, entry in self.posterior.items() for key, own in entry.items()}
+
+    def save(self, path: FilePath) -> list[Path]:
+        """Writes one .npz, or a NIfTI or TIFF file for each map with the curves' geometry, and returns the paths.
+
+        "maps.nii.gz" gives maps_value_tau.nii.gz and so on.
+        """
+        if not os.fspath(path).lower().endswith((".npz", ".nii", ".nii.gz", ".tif", ".tiff")):
+            raise _native.OptionError("maps are saved as .npz, .nii, .nii.gz or .tif. For a table, use to_frame().")
+        return list(
+            _native.save_maps([(name, borrow(own)) for name, own in self._named().items()], self._geometry, path)
+        )
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each curve, by its group or by its place in the stack."""
+        import pandas as pd
+
+        maps = self._named()
         shape = tuple(self.status.shape)
         index = pd.MultiIndex.from_product(list(map(range, shape))) if len(shape) > 1 else self.groups
         frame = pd.DataFrame({name: np.asarray(to_host(own)).ravel() for name, own in maps.items()}, index)
@@ -103,6 +123,8 @@ def fit_curves(
     The last dimension of `curves` runs along a curve, and `data` holds the columns that they all share. `sigma` is as
     for `fit`, or an array in the shape of `curves`. Curves where `mask` is 0 are passed over. The parameters in `share`
     have one value for all the curves. The formula may be a function, as for `fit`.
+
+    Each of the three arrays may be the name of a .npy, NIfTI or TIFF file. A TIFF has a page for each sample.
     """
     options = dict(locals(), start=as_start(start)) | posterior_options(posterior, prior, ess, seed)
     options["share"] = [name.strip() for name in share.split(",")] if isinstance(share, str) else list(share)
@@ -113,11 +135,11 @@ def fit_curves(
     formula, params = as_formula(
         formula, table, params, response, has_response=curves is None, used=[sigma, trials, *labelled]
     )
+    stack = None
     if curves is not None:
-        options["curves"] = borrow(curves)
-        options["mask"] = None if mask is None else _beside(mask, curves)
-    if curves is not None and np.ndim(sigma) > 1:
-        options["sigma_stack"], sigma = _beside(sigma, curves), None
+        sigmas, sigma = (sigma, None) if is_stack_of_sigmas(sigma) else (None, sigma)
+        stack = as_stack(curves, sigmas, mask)
+        options |= {"curves": stack.curves, "sigma_stack": stack.sigmas, "mask": stack.mask}
     elif np.ndim(sigma) > 1:
         raise _native.OptionError("a covariance matrix is for a single curve.")
     options |= noise_options(table, formula, sigma, trials)
@@ -138,19 +160,15 @@ def fit_curves(
         arrays["iterations"],
         None if groups is None else [originals.get(label, label) for label in groups.cells(0)],
         maps.device,
-        in_python_words(table.notes + maps.notes),
+        in_python_words(table.notes + (stack.notes if stack else []) + maps.notes),
         derived,
         derived_errors,
         {name: entry["value"] for name, entry in shared.items()},
         {name: math.nan if entry["stderr"] is None else entry["stderr"] for name, entry in shared.items()},
         {name: {key: arrays[f"{key}_{name}"] for key in STATISTICS} for name in _with_prefix(arrays, "mean_")},
         summaries_of(json.loads(maps.shared_posterior)),
+        stack.geometry if stack else None,
     )
-
-
-def _beside(array: Any, curves: Any) -> _native.Array:
-    borrowed = borrow(array)
-    return borrowed if borrowed.gpu == gpu_of(curves) else borrowed.copy_to(gpu_of(curves))
 
 
 def _with_prefix(arrays: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ class TableFile:
     """A file's name with the options for reading it, which goes wherever the name alone does.
 
     The options are the flags of the command line, and None leaves one to be detected. `na` lists more cells that mean
-    a missing value.
+    a missing value. `sheet` is the name of a workbook's sheet, or its place from 1.
     """
 
     path: FilePath
@@ -32,6 +32,7 @@ class TableFile:
     day_first: bool | None = None
     na: str | float | Sequence[str | float] = ()
     na_is_text: bool = False
+    sheet: str | int | None = None
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -39,6 +40,10 @@ class TableFile:
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
+
+
+def sheet_of(path: FilePath) -> str:
+    return str(path.sheet) if isinstance(path, TableFile) and path.sheet is not None else ""
 
 
 def collected(data: Any) -> Any:
@@ -65,6 +70,7 @@ def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None
     marks = str(file.na).split(",") if isinstance(file.na, str | int | float) else list(map(str, file.na))
     # Python's utf-8-sig, utf-16-le and latin-1, as iconv spells them.
     encoding = re.sub(r"-sig$|-(?=[lb]e$)|(?<=latin)-", "", file.encoding, flags=re.IGNORECASE)
-    table = _native.Table.read(file, vars(file) | {"na": marks, "encoding": encoding} | settings, model)
+    options = vars(file) | {"na": marks, "encoding": encoding, "sheet": sheet_of(file)}
+    table = _native.Table.read(file, options | settings, model)
     warn_of(table.notes)
     return table

@@ -23,6 +23,7 @@ using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device:
 
 void bind_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_images(nb::module_& module);
 void bind_nets(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_exporting(nb::module_& module);

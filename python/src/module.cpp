@@ -16,8 +16,8 @@ constexpr std::pair<std::string_view, std::string_view> unlike_arguments[] = {
     {"as in param a=0:10", R"(as in params={"a": (0, 10)})"},
     {"as in param a=0:1:11", R"(as in {"a": (0, 1, 11)})"}};
 
-constexpr std::string_view reading_flags[] = {"--encoding", "--skip",   "--columns",   "--delimiter",
-                                              "--decimal",  "--header", "--day-first", "--na"};
+constexpr std::string_view reading_flags[] = {"--encoding", "--skip",      "--columns", "--delimiter", "--decimal",
+                                              "--header",   "--day-first", "--na",      "--sheet"};
 
 template <class Kind>
 nb::object add_error(nb::module_& module, const std::string& name, const char* description, const nb::tuple& bases) {
@@ -112,6 +112,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
              [](const std::filesystem::path& path, const std::string& text) { kernfit::write_file(path, text); });
   bind_arrays(module);
   bind_tables(module);
+  bind_images(module);
   bind_nets(module);
   bind_training(module);
   bind_exporting(module);

@@ -20,6 +20,7 @@ Table read_file(const std::filesystem::path& path, const nb::dict& given, const 
   bool is_scored = false;
   Keywords(given)
       .read("encoding", options.encoding)
+      .read("sheet", options.sheet)
       .read("skip", options.skip)
       .read("skip_footer", options.skip_footer)
       .read("columns", options.columns)

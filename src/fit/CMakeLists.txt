@@ -9,6 +9,7 @@ kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/accuracy.cpp infer/de
                 problem/sizing.cpp problem/whitening.cpp report/compare.cpp report/curve.cpp report/overflow.cpp report/residuals.cpp
                 report/saved.cpp report/warnings.cpp search/noise.cpp search/scales.cpp search/schedule.cpp
                 search/structure.cpp search/symmetry_finder.cpp)
+kernfit_sources(kernfit_cold UNIT images many/stack_files.cpp)
 kernfit_sources(kernfit_cold UNIT json report/curve_file.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops infer/distributions.cpp)
 add_subdirectory(model/simulation)

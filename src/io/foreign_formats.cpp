@@ -6,6 +6,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/encoding.hpp"
+#include "io/image/signatures.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::io {
@@ -21,14 +22,15 @@ struct Format {
   std::string_view remedy;
 };
 
-constexpr std::string_view save_sheet = "Save the sheet as CSV.";
+constexpr std::string_view save_sheet = "Save the sheet as .xlsx or CSV.";
 constexpr std::string_view export_table = "Export the table as CSV.";
 constexpr std::array binary_formats{
-    Format{"PK\3\4", "xl/workbook", "an Excel workbook", save_sheet},
     Format{"PK\3\4", "opendocument", "an OpenDocument file", save_sheet},
     Format{"PK\3\4", ".npy", "a NumPy .npz archive", "Save one array with numpy.save."},
-    Format{"PK\3\4", "", "a zip archive or a workbook", "Unpack it, or save the sheet as CSV."},
-    Format{"\xD0\xCF\x11\xE0", "", "an Excel workbook", save_sheet},
+    Format{"PK\3\4", "", "a zip archive", "Unpack it."},
+    Format{"\xD0\xCF\x11\xE0", "E\0n\0c\0r\0y\0p\0t\0e\0d\0P\0"sv, "an encrypted workbook",
+           "Save it without a password."},
+    Format{"\xD0\xCF\x11\xE0", "", "an old .xls workbook", save_sheet},
     Format{"PAR1", "\0"sv, "a Parquet file", "Convert it: pandas.read_parquet(FILE).to_csv(OUT, index=False)."},
     Format{"ARROW1", "\0"sv, "an Arrow file", "Convert it: pandas.read_feather(FILE).to_csv(OUT, index=False)."},
     Format{"\x89HDF", "", "an HDF5 file", "Export the data as CSV or .npy."},
@@ -54,15 +56,24 @@ constexpr std::array text_formats{
 };
 
 [[noreturn]] void refuse(const Format& format, std::string_view source) {
-  throw InputError(formatted("{} is {}, not delimited text or a .npy array. {}", source, format.kind, format.remedy));
+  throw InputError(formatted("{} is {}, not delimited text, .xlsx or .npy. {}", source, format.kind, format.remedy));
 }
 
 }  // namespace
 
 void refuse_binary_formats(std::string_view bytes, std::string_view source) {
+  if (is_nifti(bytes) || is_tiff(bytes))
+    refuse({.kind = is_tiff(bytes) ? "a TIFF image" : "a NIfTI image", .remedy = "Only fit's --curves takes one."},
+           source);
   for (const Format& format : binary_formats) {
     if (bytes.starts_with(format.magic) && bytes.find(format.mark) != std::string_view::npos) refuse(format, source);
   }
+}
+
+void refuse_for_lack_of(std::string_view library, std::string_view package, std::string_view source,
+                        std::string_view format) {
+  throw InputError(formatted("{}: this kernfit was built without {}, which {} need. Install {} and build it again.",
+                             source, library, format, package));
 }
 
 void refuse_other_text(std::string_view text, std::string_view source) {

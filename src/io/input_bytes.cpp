@@ -26,15 +26,25 @@ namespace {
 }
 
 void check_size(std::size_t bytes, std::size_t most, const std::string& name) {
-  const std::size_t memory = available_memory();
   if (bytes > most) throw InputError(formatted("{} is larger than the {} bytes that it may have.", name, most));
-  if (bytes > memory / 2) {
-    throw InputError(formatted("{} would take more than half of the {:.1f} GB of memory allowed. Use a part of it.",
-                               name, static_cast<double>(memory) / 1e9));
-  }
+  check_fits_in_memory(bytes, name);
 }
 
 }  // namespace
+
+void check_fits_in_memory(std::size_t bytes, const std::string& source) {
+  const std::size_t memory = available_memory();
+  if (bytes > memory / 2) {
+    throw InputError(formatted("{} would take more than half of the {:.1f} GB of memory allowed. Use a part of it.",
+                               source, static_cast<double>(memory) / 1e9));
+  }
+}
+
+void check_unpacked_size(std::size_t bytes, std::size_t stored, const std::string& source, std::string_view remedy) {
+  if (bytes <= std::max(always_unpacked_bytes, most_unpacking_ratio * stored)) return;
+  throw InputError(formatted("{} unpacks to more than {} times its size, and to over {} MiB. If that is right, {}.",
+                             source, most_unpacking_ratio, always_unpacked_bytes >> 20, remedy));
+}
 
 std::string read_bytes(const std::filesystem::path& path, std::size_t most) {
   const std::string name = path == "-" ? source_name(path) : valid_utf8(path.string());
@@ -51,10 +61,7 @@ std::string read_bytes(const std::filesystem::path& path, std::size_t most) {
   std::vector<char> chunk(std::size_t{1} << 16);
   for (int count = 0; (count = ::gzread(file.get(), chunk.data(), chunk.size())) > 0;) {
     const std::size_t size = bytes.size() + count;
-    if (stored > 0 && size > std::max(always_unpacked_bytes, most_unpacking_ratio * stored)) {
-      throw InputError(formatted("{} unpacks to more than {} times its size. If that is right, unpack it with gunzip.",
-                                 name, most_unpacking_ratio));
-    }
+    if (stored > 0) check_unpacked_size(size, stored, name, "unpack it with gunzip");
     if (size > bytes.capacity()) check_size(size, most, name);
     bytes.append(chunk.data(), count);
   }

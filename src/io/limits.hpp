@@ -7,7 +7,7 @@ namespace kernfit::io {
 
 constexpr std::size_t most_columns = 100'000;
 constexpr std::size_t most_line_bytes = 64 << 20;
-// Past this size, gzip data may not grow by more than this ratio. Tables seldom reach a tenth of it.
+// Past this size, packed data may not grow by more than this ratio. Tables seldom reach a tenth of it.
 constexpr std::size_t always_unpacked_bytes = 256 << 20;
 constexpr std::size_t most_unpacking_ratio = 100;
 constexpr std::size_t most_npy_header_bytes = 1 << 16;

@@ -15,6 +15,7 @@
 #include "io/limits.hpp"
 #include "io/npy.hpp"
 #include "io/parse_table.hpp"
+#include "io/workbook/workbook.hpp"
 #include "kernfit/error.hpp"
 #include "kernfit/table.hpp"
 
@@ -117,6 +118,10 @@ Table io::parse_table(std::string bytes, const std::string& source, const ReadOp
   Table table = empty_table(source, options);
   if (io::is_npy(bytes)) {
     fill_from_array(io::parse_npy(bytes, table.source), options, table);
+    return table;
+  }
+  if (io::is_workbook(bytes)) {
+    io::read_workbook(bytes, options, table);
     return table;
   }
   io::refuse_binary_formats(bytes, table.source);

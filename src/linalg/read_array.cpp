@@ -4,6 +4,7 @@
 #include "io/mapping.hpp"
 #include "io/npy.hpp"
 #include "kernfit/error.hpp"
+#include "linalg/parse_array.hpp"
 #include "linalg/text_matrix.hpp"
 #include "linalg/views.hpp"
 
@@ -41,8 +42,11 @@ ArrayFile from_npy(const io::NpyArray& stored, const std::string& source) {
 }  // namespace
 
 ArrayFile read_array(const std::filesystem::path& path, std::optional<DType> text_type, const ReadOptions& options) {
-  const std::string source = io::source_name(path);
-  const std::string bytes = io::read_bytes(path);
+  return linalg::parse_array(io::read_bytes(path), io::source_name(path), text_type, options);
+}
+
+ArrayFile linalg::parse_array(const std::string& bytes, const std::string& source, std::optional<DType> text_type,
+                              const ReadOptions& options) {
   if (!io::is_npy(bytes)) return linalg::parse_text_matrix(bytes, source, text_type, options);
   ArrayFile file = from_npy(io::parse_npy(bytes, source), source);
   if (text_type && text_type != file.array.type()) {

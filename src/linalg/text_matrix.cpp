@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "io/columns.hpp"
 #include "io/parse_table.hpp"
+#include "io/workbook/workbook.hpp"
 #include "kernfit/error.hpp"
 
 namespace kernfit::linalg {
@@ -68,7 +69,7 @@ class TextMatrix {
       is_whole &= std::ranges::all_of(column.numbers, [](double value) { return value == std::floor(value); });
     }
     if (is_whole) spellings_ = io::parse_table(bytes, source, options).verbatim;
-    if (!options.delimiter && bytes.find(",0") != std::string::npos) check_commas();
+    if (!options.delimiter && !io::is_workbook(bytes) && bytes.find(",0") != std::string::npos) check_commas();
     if (columns_.size() < table_.columns.size()) note("the first row and column are taken as labels.");
     if (columns_.size() == table_.columns.size() && !options.header && options.columns.empty()) check_first_row();
   }

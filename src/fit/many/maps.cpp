@@ -103,6 +103,12 @@ std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, s
   return named;
 }
 
+bool could_name_a_map(std::string_view name) {
+  constexpr std::array prefixes{"value_", "stderr_", "mean_", "sd_", "q05_", "q50_", "q95_", "ess_", "rhat_"};
+  return name == "cost" || name == "status" || name == "iterations" ||
+         std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
 double entry_of(const ConstView& map, std::size_t index) {
   return with_type(map.type, [&]<class T>() {
     return static_cast<double>(read_element<T>(map.data, static_cast<std::int64_t>(index)));

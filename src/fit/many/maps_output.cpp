@@ -3,7 +3,7 @@
 #include "fit/many/maps.hpp"
 #include "fit/solve/maths/task.hpp"
 #include "io/columns.hpp"
-#include "io/npz.hpp"
+#include "io/image/image_files.hpp"
 #include "linalg/views.hpp"
 
 namespace kernfit {
@@ -49,9 +49,9 @@ Table maps_table(const FitMaps& maps) {
   return table;
 }
 
-void write_maps(const FitMaps& maps, const std::filesystem::path& path) {
+std::vector<std::filesystem::path> write_maps(const FitMaps& maps, const std::filesystem::path& path) {
   std::vector<Array> copies;
-  io::write_npz(named_maps(maps, copies), path);
+  return io::write_arrays(named_maps(maps, copies), maps.geometry.get(), path);
 }
 
 }  // namespace kernfit

@@ -239,6 +239,7 @@ StackFitter::StackFitter(const Table& table, const Formula& formula, const std::
 FitMaps StackFitter::fit(const Stack& stack) {
   const Stopwatch clock;
   FitMaps maps = state_->fit(stack);
+  maps.geometry = stack.geometry;
   maps.seconds.total = clock.seconds();
   return maps;
 }

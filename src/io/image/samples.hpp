@@ -1,0 +1,17 @@
+// The numbers of an image file, as one run of memory.
+#pragma once
+
+#include "kernfit/image.hpp"
+
+namespace kernfit::io {
+
+// SIZE_MAX if no memory could hold them.
+std::size_t bytes_of(DType type, const Shape& shape);
+
+// Gives `image` memory of its own for its type and shape, and returns it. Throws InputError if that is too much.
+char* allocate_samples(Image& image);
+
+// Replaces each sample by `slope * sample + intercept`, in float32 where that loses nothing that the file resolves.
+void scale_samples(Image& image, double slope, double intercept);
+
+}  // namespace kernfit::io
