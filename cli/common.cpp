@@ -63,7 +63,7 @@ void add_host_flags(Arguments& arguments, int& threads, Console& console, ReadOp
 void add_data_flags(Arguments& arguments, ReadOptions& options, Compute& compute, Console& console) {
   arguments.group("Reading tables (the layout is detected where it is not given)");
   arguments.text("--encoding", "NAME", "Of the text, such as windows-1252 or utf-16 [UTF-8]", options.encoding);
-  arguments.text("--sheet", "NAME", "Of an .xlsx workbook, by name or by place from 1 [the only one with cells]",
+  arguments.text("--sheet", "NAME", "Of an .xlsx workbook, by name or by place from 1 [the only one with a table]",
                  options.sheet);
   arguments.option("--skip", "N", "Lines to pass over at the top",
                    [&](const std::string& text) { options.skip = parse_count("--skip", text, SIZE_MAX); });

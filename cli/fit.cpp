@@ -145,7 +145,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
   arguments.option(
       "--sigma", "[NAME=]X",
       "A column, number or expression: the standard deviation of each response, or of the response or column NAME. "
-      "With --curves, also a .npy [from the residuals]",
+      "With --curves, also a stack [from the residuals]",
       [&](const std::string& text) { job.sigmas.texts.push_back(text); });
   arguments.flag("--relative-sigma", "Take only the ratios of the sigmas as known", options.relative_sigma);
   arguments.choice("--loss", "What a residual costs [squares]", options.loss,
@@ -171,8 +171,10 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
                  job.checkpoint_path);
   arguments.option("--shard", "I/N", "Sweep only part I of N, for kernfit merge [-o, or shard-I-of-N.json]",
                    [&](const std::string& text) { job.shard = parse_shard(text); });
-  job.outputs.add_flags(arguments, "The fit as JSON, for predict; many curves' as .npz or CSV [none]",
-                        "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]");
+  job.outputs.add_flags(
+      arguments,
+      "The fit as JSON, for predict; many curves' as .npz, CSV, or a .nii, .nii.gz or .tif for each map [none]",
+      "Data, fit, residuals and the cost along each parameter, or an image's maps, as SVG [none]");
 }
 
 }  // namespace
@@ -180,7 +182,7 @@ void add_fitting_flags(Arguments& arguments, FitJob& job) {
 Command fit_command() {
   return {"fit", "Fit a formula to a table, with no starting guess and no ranges", [](Arguments& arguments) {
             const auto job = std::make_shared<FitJob>();
-            arguments.positional("DATA", "Delimited text or .npy, perhaps gzipped; - is standard input",
+            arguments.positional("DATA", "Delimited text, .xlsx or .npy, perhaps gzipped; - is standard input",
                                  job->data_path);
             job->flags.add_to(arguments, "response ~ model, after any definitions; @FILE reads it",
                               "A bound: name=lo:hi[:count][:log], name=0:inf, name=3, name=1,2,5, or just name [none]");

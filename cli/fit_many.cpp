@@ -139,7 +139,7 @@ class ManyJob {
     if (output.empty() && !maps.groups) console_.note("the maps are not saved. Add -o maps.npz to keep them.");
     std::vector<fs::path> written{output};
     if (!output.empty() && is_table()) write_table(maps_table(maps), output, ends_in(output, ".tsv") ? '\t' : ',');
-    if (!output.empty() && !is_table()) written = write_maps(maps, output);
+    if (!output.empty() && !is_table()) written = fitting::many::write_map_files(maps, output);
     if (!plot.empty()) write_maps_plot(maps, plot);
     written.emplace_back(plot);
     for (const std::string path : written) {

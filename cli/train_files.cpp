@@ -18,7 +18,7 @@ fs::path name_after(const fs::path& data) {
 }  // namespace
 
 void TrainingFiles::add_flags(Arguments& arguments) {
-  arguments.positional("DATA", "Delimited text or .npy, perhaps gzipped; - is standard input", data_path);
+  arguments.positional("DATA", "Delimited text, .xlsx or .npy, perhaps gzipped; - is standard input", data_path);
   arguments.group("Files");
   arguments.text("--test", "DATA", "Rows to score the model on, which influence nothing [none]", test_path);
   arguments.text("-o,--output", "FILE", "The model [named after DATA, never replacing a file]", model_path);

@@ -135,9 +135,8 @@ FitMaps fit_groups(const Table& table, const std::string& by, const Formula& for
 /// derived values, and any posterior's `mean_NAME` and the like.
 Table maps_table(const FitMaps& maps);
 /// The same arrays as a NumPy .npz file. If `path` ends in .nii, .nii.gz, .tif or .tiff, each is an image with the
-/// maps' geometry: maps.tif gives maps_value_NAME.tif and so on. No file appears until all are whole. Returns their
-/// paths.
-std::vector<std::filesystem::path> write_maps(const FitMaps& maps, const std::filesystem::path& path);
+/// maps' geometry: maps.tif gives maps_value_NAME.tif and so on. No file appears until all are whole.
+void write_maps(const FitMaps& maps, const std::filesystem::path& path);
 /// The maps of a 2-D image with their colour bars, as an SVG figure.
 void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path);
 

@@ -119,7 +119,7 @@ struct ReadOptions {
   Conventions like;
   /// The most that may share a large file. 0 is one for each core.
   int threads = 0;
-  /// A workbook's sheet: its name, or its place from 1. Empty takes the only visible one that has cells.
+  /// A workbook's sheet: its name, or its place from 1. Empty takes the only visible one with a table.
   std::string sheet;
 };
 

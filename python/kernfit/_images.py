@@ -1,6 +1,7 @@
 """A stack, its sigmas and its mask, each of which may be an array or a file."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from . import _native
 from ._arrays import borrow, gpu_of
 from ._feedback import warn_of
-from ._files import is_path, sheet_of
+from ._files import FilePath, is_path, sheet_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Stack:
 def is_stack_of_sigmas(sigma: Any) -> bool:
     """Other text is a column or an expression."""
     if isinstance(sigma, str):
-        return bool(_native.names_a_stack(sigma))
+        return _native.names_a_stack(sigma)
     return isinstance(sigma, os.PathLike) or np.ndim(sigma) > 1
 
 
@@ -35,7 +36,7 @@ def as_stack(curves: Any, sigmas: Any, mask: Any) -> Stack:
     stack = _native.Image.read(curves, sheet_of(curves)) if is_path(curves) else _native.Image(borrow(curves))
     notes = list(stack.notes)
 
-    def beside(given: Any, read: Any) -> _native.Array | None:
+    def beside(given: Any, read: Callable[[FilePath, str], _native.Image]) -> _native.Array | None:
         if given is None:
             return None
         if is_path(given):

@@ -13,6 +13,8 @@ namespace kernfit::fuzz {
 
 void table(const std::string& bytes);
 void npy(const std::string& bytes);
+void workbook(const std::string& bytes);
+void image(const std::string& bytes);
 void model(const std::string& bytes);
 void checkpoint(const std::string& bytes);
 void formula(const std::string& bytes);
@@ -20,8 +22,9 @@ void axis(const std::string& bytes);
 void prior(const std::string& bytes);
 
 inline const std::map<std::string, void (*)(const std::string&)> targets{
-    {"table", table},     {"npy", npy},   {"model", model}, {"checkpoint", checkpoint},
-    {"formula", formula}, {"axis", axis}, {"prior", prior}};
+    {"table", table},           {"npy", npy},           {"model", model},
+    {"checkpoint", checkpoint}, {"formula", formula},   {"axis", axis},
+    {"prior", prior},           {"workbook", workbook}, {"image", image}};
 
 // Returns whether the bytes were accepted.
 inline bool run(const std::string& target, const std::string& bytes) try {

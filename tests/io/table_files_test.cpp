@@ -91,8 +91,8 @@ TEST(TableFiles, SaysWhyAFileCannotBeRead) {
   EXPECT_TRUE(fails_with("absent.csv: No such file", [&] { read_table(scratch.path("absent.csv")); }));
   EXPECT_TRUE(fails_with("Is a directory", [&] { read_table(scratch.folder()); }));
   expect_errors({
-      {"PK\3\4....xl/workbook.xml", "Excel workbook"},
-      {"\xD0\xCF\x11\xE0....", "Save the sheet as CSV"},
+      {"PK\3\4....xl/workbook.xml", "workbook"},
+      {"\xD0\xCF\x11\xE0....", "Save the sheet as .xlsx or CSV"},
       {"PAR1\x15\0"s, "read_parquet"},
       {"[{\"x\": 1, \"y\": 2}]", "JSON"},
       {"<!DOCTYPE html>\n", "web page"},

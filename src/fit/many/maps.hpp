@@ -57,6 +57,8 @@ std::vector<T> download(int gpu, const T* map, std::size_t first, std::size_t en
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps);
 // The same on the host. `copies` owns any that had to move.
 std::vector<std::pair<std::string, ConstView>> named_maps(const FitMaps& maps, std::vector<Array>& copies);
+// `write_maps`, which also says what files it wrote.
+std::vector<std::filesystem::path> write_map_files(const FitMaps& maps, const std::filesystem::path& path);
 // Whether `named_maps` gives this name for some formula.
 bool could_name_a_map(std::string_view name);
 // Entry `index` of a dense map on the host.

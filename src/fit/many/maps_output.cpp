@@ -49,7 +49,10 @@ Table maps_table(const FitMaps& maps) {
   return table;
 }
 
-std::vector<std::filesystem::path> write_maps(const FitMaps& maps, const std::filesystem::path& path) {
+void write_maps(const FitMaps& maps, const std::filesystem::path& path) { write_map_files(maps, path); }
+
+std::vector<std::filesystem::path> fitting::many::write_map_files(const FitMaps& maps,
+                                                                  const std::filesystem::path& path) {
   std::vector<Array> copies;
   return io::write_arrays(named_maps(maps, copies), maps.geometry.get(), path);
 }

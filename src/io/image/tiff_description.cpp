@@ -86,7 +86,6 @@ std::string describe_for_tiff(const ConstView& array, const Geometry& geometry) 
   const bool has_scale = !geometry.unit.empty() || (shape.size() == 3 && geometry.step(0) > 0);
   if (!has_scale || shape.size() < 2 || shape.size() > 3) return formatted(R"({{"shape": [{}]}})", joined(shape, ", "));
   std::string text = "ImageJ=1.11a\n";
-  // With a count of "images", ImageJ would take the pages' samples to lie in one run.
   if (shape.size() == 3) text += formatted("slices={}\n", shape[0]);
   if (shape.size() == 3 && geometry.step(0) > 0) text += formatted("spacing={}\n", number_text(geometry.step(0)));
   return geometry.unit.empty() ? text : text + formatted("unit={}\n", geometry.unit);

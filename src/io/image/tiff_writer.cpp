@@ -20,8 +20,8 @@ void write_tiff(const ConstView& array, const Geometry& geometry, AtomicFile& fi
   const int format = is_float(array.type)      ? SAMPLEFORMAT_IEEEFP
                      : is_unsigned(array.type) ? SAMPLEFORMAT_UINT
                                                : SAMPLEFORMAT_INT;
-  constexpr std::size_t room_for_tags = 4 << 10;
-  TiffFile tiff(pages * (page_bytes + room_for_tags) > UINT32_MAX);
+  // Offsets have 32 bits. This leaves room for the tags, and for pages that grow when packed.
+  TiffFile tiff(pages * (page_bytes + page_bytes / 64 + 4096) > UINT32_MAX);
   for (std::size_t page = 0; page < pages; ++page) {
     tiff.set(TIFFTAG_IMAGEWIDTH, static_cast<std::uint32_t>(columns));
     tiff.set(TIFFTAG_IMAGELENGTH, static_cast<std::uint32_t>(rows));
@@ -31,10 +31,15 @@ void write_tiff(const ConstView& array, const Geometry& geometry, AtomicFile& fi
     tiff.set(TIFFTAG_SAMPLEFORMAT, format);
     tiff.set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
     tiff.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    if (pages > 1) {
+      // ImageJ and tifffile would take plain pages to lie in one run, but libtiff puts their tags between them.
+      tiff.set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
+      tiff.set(TIFFTAG_ZIPQUALITY, 1);
+    }
     if (page == 0) tiff.set(TIFFTAG_IMAGEDESCRIPTION, describe_for_tiff(shown, geometry).c_str());
     write_geometry_tags(tiff, geometry, shape.size());
     char* const samples = const_cast<char*>(static_cast<const char*>(array.data)) + page * page_bytes;
-    tiff.check(TIFFWriteRawStrip(tiff.get(), 0, samples, static_cast<tmsize_t>(page_bytes)) >= 0);
+    tiff.check(TIFFWriteEncodedStrip(tiff.get(), 0, samples, static_cast<tmsize_t>(page_bytes)) >= 0);
     tiff.check(TIFFWriteDirectory(tiff.get()) == 1);
   }
   file.write(tiff.bytes());

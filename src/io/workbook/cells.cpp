@@ -9,6 +9,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "io/delimiter.hpp"
 #include "io/encoding.hpp"
 
 namespace kernfit::io::xlsx {
@@ -61,6 +62,7 @@ class CellWriter {
 
   SheetText write(const pugi::xml_node& rows) {
     find_cells(rows);
+    sheet_.is_prose = first_column_ == last_column_;
     std::size_t row = 1;
     std::size_t column = first_column_;
     std::size_t line = 1;
@@ -77,7 +79,9 @@ class CellWriter {
       move_to(cell.row, cell.column);
       const bool lacks_result = is_uncomputed(cell.node);
       if (lacks_result) sheet_.uncomputed.push_back({address_of(row, column), line, column - first_column_});
-      breaks_in_row += append(lacks_result ? "#N/A" : text_of(cell));
+      std::string text = lacks_result ? "#N/A" : text_of(cell);
+      sheet_.is_prose = sheet_.is_prose && !lacks_result && !is_value(text);
+      breaks_in_row += append(std::move(text));
       // One long shared string may stand in any number of cells.
       if (sheet_.text.size() > checked_size_) archive_.check_size(checked_size_ = sheet_.text.size() + (1 << 20));
     }

@@ -73,14 +73,24 @@ class Workbook {
 
   SheetText read_the_only_one() {
     SheetText found;
+    std::string name;
+    std::size_t filled = 0;
+    const auto several = [&] {
+      return InputError(formatted("{} has several sheets: {}. Name one with --sheet.", source_, names()));
+    };
     for (const Sheet& sheet : sheets_) {
       SheetText cells = sheet.is_hidden ? SheetText() : read(sheet);
-      if (cells.text.empty()) continue;
-      if (!found.text.empty())
-        throw InputError(formatted("{} has several sheets: {}. Name one with --sheet.", source_, names()));
+      if (cells.text.empty() || (++filled > 1 && cells.is_prose)) continue;
+      if (filled > 1 && !found.is_prose) throw several();
       found = std::move(cells);
+      name = sheet.name;
     }
-    if (!found.text.empty()) return found;
+    if (filled > 1 && found.is_prose) throw several();
+    if (filled > 1) {
+      found.notes.push_back(formatted("{}: of the sheets {}, only {} holds a table. --sheet names another.", source_,
+                                      names(), in_quotes(name)));
+    }
+    if (filled > 0) return found;
     if (std::ranges::none_of(sheets_, &Sheet::is_hidden)) throw InputError(source_ + " is empty.");
     throw InputError(formatted("{} has no visible sheet with cells: {}. Name one with --sheet.", source_, names()));
   }

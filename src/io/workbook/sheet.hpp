@@ -23,11 +23,13 @@ struct SheetText {
   std::string text;
   // Whether a number was written with the decimal mark, which is that of the options, or a point.
   bool shows_decimal = false;
+  // Whether it is one column of words, as a sheet of remarks is.
+  bool is_prose = false;
   std::vector<Uncomputed> uncomputed;
   std::vector<std::string> notes;
 };
 
-// The sheet that the options name, or else the only visible one with cells.
+// The sheet that the options name, or else the only visible one with a table.
 SheetText read_sheet(std::string_view bytes, const std::string& source, const ReadOptions& options);
 
 }  // namespace kernfit::io::xlsx

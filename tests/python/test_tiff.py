@@ -1,0 +1,179 @@
+"""TIFF stacks, masks and maps, against tifffile. Pillow writes what tifffile cannot pack."""
+
+import struct
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+import tifffile
+from line_fits import SAMPLES, assert_reads_as, fit_by_command, fit_lines, masked, stack_of
+from PIL import Image
+
+import kernfit
+
+pytestmark = pytest.mark.usefixtures("command")
+
+# Neither is a multiple of a tile or a byte.
+PAGE = (19, 37)
+MASK = np.random.default_rng(2).random(PAGE) < 0.6
+
+
+def save(stack, name="stack.tif", **options):
+    tifffile.imwrite(name, np.moveaxis(stack, -1, 0), **({"photometric": "minisblack"} | options))
+    return name
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"byteorder": ">", "rowsperstrip": 4, "metadata": None},
+        {"tile": (16, 16), "compression": "zlib", "byteorder": ">"},
+        {"bigtiff": True, "compression": "zlib", "rowsperstrip": 7},
+    ],
+)
+def test_every_type_is_read_in_strips_and_tiles(dtype, options):
+    stack = stack_of(PAGE, dtype)
+    assert_reads_as(save(stack, **options), stack)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize("compression", ["tiff_lzw", "packbits"])
+def test_pages_from_pillow_are_read(dtype, compression):
+    stack = stack_of(PAGE, dtype)
+    first, *others = (Image.fromarray(stack[..., at]) for at in range(SAMPLES))
+    first.save("stack.tif", save_all=True, append_images=others, compression=compression)
+    assert_reads_as("stack.tif", stack)
+
+
+def test_a_predictor_is_undone():
+    stack = stack_of(PAGE, "u2")
+    assert_reads_as(save(stack, compression="zlib", predictor=True), stack)
+
+
+@pytest.mark.parametrize("options", [{"imagej": True, "byteorder": ">"}, {}])
+@pytest.mark.parametrize("truncate", [False, True])
+def test_a_stack_may_list_only_its_first_page(options, truncate):
+    stack = stack_of(PAGE, "u2")
+    assert_reads_as(save(stack, truncate=truncate, **options), stack)
+
+
+@pytest.mark.parametrize(
+    ("options", "axes"), [({"imagej": True}, "TZYX"), ({"ome": True}, "TZYX"), ({"ome": True}, "ZTYX"), ({}, "ZTYX")]
+)
+def test_a_curve_of_a_hyperstack_runs_through_time(options, axes):
+    stack, mask = stack_of((2, *PAGE)), np.stack([MASK, ~MASK])
+    pages = np.moveaxis(stack, -1, axes.index("T"))
+    tifffile.imwrite("stack.tif", pages, metadata={"axes": axes}, photometric="minisblack", **options)
+    tifffile.imwrite("mask.tif", mask.astype("u1"))
+    with pytest.warns(UserWarning, match="laid out as"):
+        assert_reads_as("stack.tif", stack)
+    np.testing.assert_array_equal(masked(fit_lines(stack, mask="mask.tif")), ~mask)
+
+
+def test_the_bands_of_a_lone_page_are_its_samples():
+    stack = stack_of(PAGE, "i2")
+    assert_reads_as(save(stack, planarconfig="separate", tile=(16, 32)), stack)
+    tifffile.imwrite("bands.tif", stack, photometric="minisblack", planarconfig="contig")
+    assert_reads_as("bands.tif", stack)
+
+
+def test_the_calibration_of_imagej_is_applied():
+    stack = stack_of(PAGE, "i2")
+    save((stack.astype(int) + 32768).astype("u2"), imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0})
+    with pytest.warns(UserWarning, match="calibration"):
+        assert_reads_as("stack.tif", stack)
+
+
+def test_a_preview_is_passed_over():
+    stack = stack_of(PAGE)
+    with tifffile.TiffWriter("stack.tif") as file:
+        for at in range(SAMPLES):
+            file.write(stack[..., at])
+            file.write(np.zeros((4, 4, 3), "u1"), subfiletype=1)
+    with pytest.warns(UserWarning, match="6 pages marked as a preview"):
+        assert_reads_as("stack.tif", stack)
+
+
+def test_a_mask_may_be_bits_bytes_or_floats():
+    tifffile.imwrite("bits.tif", MASK)
+    tifffile.imwrite("bytes.tif", 255 * MASK.astype("u1"), imagej=True)
+    tifffile.imwrite("floats.tif", np.where(MASK, 0.5, np.nan))
+    Image.fromarray(MASK).save("fax.tif", compression="group4")
+    for name in ("bits.tif", "bytes.tif", "floats.tif", "fax.tif"):
+        np.testing.assert_array_equal(masked(fit_lines(save(stack_of(PAGE)), mask=name)), ~MASK)
+
+
+@pytest.mark.parametrize("shape", [PAGE, (3, *PAGE), (2, 3, 5, 4), (7,)])
+def test_maps_keep_their_shape_and_type(command, shape):
+    np.save("stack.npy", stack_of(shape))
+    fit_by_command(command, "stack.npy", "-o", "maps.tif")
+    fit_by_command(command, "stack.npy", "-o", "maps.npz")
+    for name, expected in np.load("maps.npz").items():
+        np.testing.assert_array_equal(tifffile.imread(f"maps_{name}.tif"), expected, strict=True)
+
+
+def test_maps_keep_the_resolution_and_the_place_on_earth(command):
+    keys = (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633)
+    tags = [(33550, "d", 3, (30, 30, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)), (34735, "H", 12, keys)]
+    tags += [(34737, "s", 0, "WGS 84|"), (274, "H", 1, 4)]
+    save(stack_of(PAGE), resolution=(250, 12.5), resolutionunit="centimeter", extratags=tags)
+    fit_by_command(command, "stack.tif", "-o", "command.tiff")
+    fit_lines("stack.tif").save("python.tif")
+    for name in ("command_cost.tiff", "python_status.tif"):
+        with tifffile.TiffFile(name) as maps, tifffile.TiffFile("stack.tif") as stack:
+            for tag in (282, 283, 296, *(tag[0] for tag in tags)):
+                assert maps.pages[0].tags[tag].value == stack.pages[0].tags[tag].value
+
+
+@pytest.mark.filterwarnings("ignore:.*laid out as")
+def test_maps_keep_the_scale_of_imagej():
+    scale = {"axes": "TZYX", "unit": "um", "spacing": 1.5, "finterval": 9}
+    maps = fit_lines(save(stack_of((2, *PAGE)), imagej=True, resolution=(4, 8), metadata=scale))
+    maps.save("maps.tif")
+    with tifffile.TiffFile("maps_value_b.tif") as saved:
+        np.testing.assert_array_equal(saved.asarray(), maps.params["b"], strict=True)
+        assert (saved.imagej_metadata["unit"], saved.imagej_metadata["spacing"]) == ("um", 1.5)
+        assert saved.pages[0].resolution == (4, 8)
+    maps.save("maps.nii")
+    header = nib.load("maps_cost.nii").header
+    assert (header.get_zooms(), header.get_xyzt_units()[0]) == ((1.5, 0.125, 0.25), "micron")
+
+
+def test_a_file_that_cannot_be_used_says_why_and_prints_nothing(capfd):
+    stack = stack_of(PAGE, "u2")
+    for shape in (PAGE, PAGE, (19, 36)):
+        tifffile.imwrite("unequal.tif", np.zeros(shape, "u1"), append=True)
+    tifffile.imwrite("colour.tif", np.zeros((SAMPLES, *PAGE, 3), "u1"), photometric="rgb")
+    Path("short.tif").write_bytes(Path(save(stack)).read_bytes()[:5000])
+    Path("first.tif").write_bytes(Path(save(stack, imagej=True, truncate=True)).read_bytes()[:5000])
+    packed = bytearray(Path(save(stack, compression="zlib")).read_bytes())
+    packed[600:700] = bytes(100)
+    Path("damaged.tif").write_bytes(packed)
+    causes = {
+        "unequal.tif": "page 3 is 19×36 uint8, but those before it are 19×37 uint8",
+        "colour.tif": "3 colours",
+        "short.tif": "cut short",
+        "first.tif": "1 of its 6 pages",
+        "damaged.tif": "damaged",
+        save(stack.astype("f2"), "half.tif"): "16-bit floats",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(kernfit.InputError, match=cause):
+            fit_lines(name)
+    with pytest.raises(kernfit.InputError, match="is a TIFF image"):
+        kernfit.fit("y ~ a*x", "colour.tif")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_small_file_may_not_unpack_to_gigabytes():
+    tifffile.imwrite("huge.tif", np.zeros((8, 8), "u1"), compression="zlib", metadata=None)
+    data = bytearray(Path("huge.tif").read_bytes())
+    with tifffile.TiffFile("huge.tif") as file:
+        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            struct.pack_into("<I", data, file.pages[0].tags[tag].valueoffset, 50_000)
+    Path("huge.tif").write_bytes(data)
+    with pytest.raises(kernfit.InputError, match="unpacks to more than 100 times"):
+        fit_lines("huge.tif")
