@@ -70,9 +70,9 @@ class CurveMaps:
         """
         if not os.fspath(path).lower().endswith((".npz", ".nii", ".nii.gz", ".tif", ".tiff")):
             raise _native.OptionError("maps are saved as .npz, .nii, .nii.gz or .tif. For a table, use to_frame().")
-        return list(
-            _native.save_maps([(name, borrow(own)) for name, own in self._named().items()], self._geometry, path)
-        )
+        if self.groups is not None:
+            raise _native.OptionError("such a file would lack the groups' labels. Save to_frame() in its place.")
+        return _native.save_maps([(name, borrow(own)) for name, own in self._named().items()], self._geometry, path)
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each curve, by its group or by its place in the stack."""

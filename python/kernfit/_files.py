@@ -42,10 +42,6 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
-def sheet_of(path: FilePath) -> str:
-    return str(path.sheet) if isinstance(path, TableFile) and path.sheet is not None else ""
-
-
 def collected(data: Any) -> Any:
     """A Parquet file or a polars LazyFrame, as a frame in memory. Other data stays as it is."""
     if type(data).__name__ == "LazyFrame":
@@ -64,13 +60,16 @@ def collected(data: Any) -> Any:
     return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
 
 
-def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
-    """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
+def reading_options(path: FilePath) -> dict[str, Any]:
     file = path if isinstance(path, TableFile) else TableFile(path)
     marks = str(file.na).split(",") if isinstance(file.na, str | int | float) else list(map(str, file.na))
     # Python's utf-8-sig, utf-16-le and latin-1, as iconv spells them.
     encoding = re.sub(r"-sig$|-(?=[lb]e$)|(?<=latin)-", "", file.encoding, flags=re.IGNORECASE)
-    options = vars(file) | {"na": marks, "encoding": encoding, "sheet": sheet_of(file)}
-    table = _native.Table.read(file, options | settings, model)
+    return vars(file) | {"na": marks, "encoding": encoding, "sheet": None if file.sheet is None else str(file.sheet)}
+
+
+def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
+    """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
+    table = _native.Table.read(path, reading_options(path) | settings, model)
     warn_of(table.notes)
     return table

@@ -10,7 +10,7 @@ import numpy as np
 from . import _native
 from ._arrays import borrow, gpu_of
 from ._feedback import warn_of
-from ._files import FilePath, is_path, sheet_of
+from ._files import FilePath, is_path, reading_options
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ def is_stack_of_sigmas(sigma: Any) -> bool:
 
 def as_stack(curves: Any, sigmas: Any, mask: Any) -> Stack:
     """What the readers pass over or assume becomes a warning."""
-    stack = _native.Image.read(curves, sheet_of(curves)) if is_path(curves) else _native.Image(borrow(curves))
+    stack = _native.Image.read(curves, reading_options(curves)) if is_path(curves) else _native.Image(borrow(curves))
     notes = list(stack.notes)
 
-    def beside(given: Any, read: Callable[[FilePath, str], _native.Image]) -> _native.Array | None:
+    def beside(given: Any, read: Callable[[FilePath, dict[str, Any]], _native.Image]) -> _native.Array | None:
         if given is None:
             return None
         if is_path(given):
-            image = read(given, sheet_of(given))
+            image = read(given, reading_options(given))
             notes.extend(image.notes)
             array = image.array
         else:

@@ -29,6 +29,8 @@ void bind_training(nb::module_& module);
 void bind_exporting(nb::module_& module);
 void bind_fitting(nb::module_& module);
 
+ReadOptions read_options(const nb::dict& given);
+
 // A view, with whatever keeps its memory alive.
 struct SharedArray {
   ConstView view;

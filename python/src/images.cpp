@@ -18,6 +18,19 @@ namespace {
 using GeometryText = std::optional<std::string>;
 using Path = std::filesystem::path;
 
+Image read_curves(const Path& path, const nb::dict& given) {
+  const ReadOptions options = read_options(given);
+  const nb::gil_scoped_release released;
+  return read_stack(path, options);
+}
+
+template <auto Read>
+Image read_beside(const Image& stack, const Path& path, const nb::dict& given) {
+  const ReadOptions options = read_options(given);
+  const nb::gil_scoped_release released;
+  return Read(path, stack, options);
+}
+
 GeometryText geometry_text(const Image& image) {
   return image.geometry ? GeometryText(nlohmann::json(*image.geometry).dump()) : std::nullopt;
 }
@@ -37,29 +50,16 @@ std::vector<Path> save_maps(const std::vector<std::tuple<std::string, SharedArra
 }  // namespace
 
 void bind_images(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> released;
   nb::class_<Image>(module, "Image")
       .def(nb::new_([](const SharedArray& array) { return Image{.view = array.view, .memory = array.owner}; }))
-      .def_static(
-          "read", [](const Path& path, const std::string& sheet) { return read_stack(path, {.sheet = sheet}); },
-          released)
-      .def(
-          "read_sigmas",
-          [](const Image& stack, const Path& path, const std::string& sheet) {
-            return read_sigmas(path, stack, {.sheet = sheet});
-          },
-          released)
-      .def(
-          "read_mask",
-          [](const Image& stack, const Path& path, const std::string& sheet) {
-            return read_mask(path, stack, {.sheet = sheet});
-          },
-          released)
+      .def_static("read", read_curves)
+      .def("read_sigmas", read_beside<read_sigmas>)
+      .def("read_mask", read_beside<read_mask>)
       .def_ro("notes", &Image::notes)
       .def_prop_ro("array", [](const Image& image) { return SharedArray{image.view, image.memory}; })
       .def_prop_ro("geometry", geometry_text);
   module.def("names_a_stack", [](const std::string& text) { return io::names_a_stack(text); });
-  module.def("save_maps", save_maps, nb::arg(), nb::arg().none(), nb::arg(), released);
+  module.def("save_maps", save_maps, nb::arg(), nb::arg().none(), nb::arg(), nb::call_guard<nb::gil_scoped_release>());
 }
 
 }  // namespace python

@@ -16,24 +16,9 @@ Column text_column(const std::string& name, const Codes& codes, const Labels& la
 }
 
 Table read_file(const std::filesystem::path& path, const nb::dict& given, const nb::handle& model) {
-  ReadOptions options;
+  ReadOptions options = read_options(given);
   bool is_scored = false;
-  Keywords(given)
-      .read("encoding", options.encoding)
-      .read("sheet", options.sheet)
-      .read("skip", options.skip)
-      .read("skip_footer", options.skip_footer)
-      .read("columns", options.columns)
-      .read("delimiter", options.delimiter)
-      .read("decimal", options.decimal)
-      .read("header", options.header)
-      .read("day_first", options.day_first)
-      .read("na", options.na)
-      .read("na_is_text", options.na_is_text)
-      .read("texts", options.text_columns)
-      .read("verbatim", options.verbatim_columns)
-      .read("threads", options.threads)
-      .read("is_scored", is_scored);
+  Keywords(given).read("is_scored", is_scored);
   if (nb::isinstance<Model>(model)) options = nb::cast<const Model&>(model).read_options(options);
   if (nb::isinstance<Curve>(model)) options = nb::cast<const Curve&>(model).read_options(options);
   // Totals and comments must not count in a score.
@@ -64,6 +49,26 @@ nb::object matrix_of(const Table& table, std::size_t first) {
 }
 
 }  // namespace
+
+ReadOptions read_options(const nb::dict& given) {
+  ReadOptions options;
+  Keywords(given)
+      .read("encoding", options.encoding)
+      .read("sheet", options.sheet)
+      .read("skip", options.skip)
+      .read("skip_footer", options.skip_footer)
+      .read("columns", options.columns)
+      .read("delimiter", options.delimiter)
+      .read("decimal", options.decimal)
+      .read("header", options.header)
+      .read("day_first", options.day_first)
+      .read("na", options.na)
+      .read("na_is_text", options.na_is_text)
+      .read("texts", options.text_columns)
+      .read("verbatim", options.verbatim_columns)
+      .read("threads", options.threads);
+  return options;
+}
 
 void bind_tables(nb::module_& module) {
   nb::class_<Table>(module, "Table")

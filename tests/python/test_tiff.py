@@ -87,6 +87,16 @@ def test_the_calibration_of_imagej_is_applied():
         assert_reads_as("stack.tif", stack)
 
 
+@pytest.mark.parametrize(("dtype", "gap"), [("i2", "-9999"), ("f4", "-3.4e+38")])
+def test_the_no_data_value_of_gdal_is_missing(dtype, gap):
+    stack = stack_of(PAGE, dtype)
+    stack[MASK, 2] = float(gap)
+    with pytest.warns(UserWarning, match="NoData"):
+        assert_reads_as(
+            save(stack, extratags=[(42113, "s", 0, gap)]), np.where(stack == stack[MASK][0, 2], np.nan, stack)
+        )
+
+
 def test_a_preview_is_passed_over():
     stack = stack_of(PAGE)
     with tifffile.TiffWriter("stack.tif") as file:

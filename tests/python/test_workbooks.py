@@ -49,9 +49,8 @@ def by_hand(rows, strings="", settings="", prefix=""):
     sheets = f'<sheets><sheet name="one" xmlns:r="{OFFICE}" r:id="worksheet"/></sheets>'
     parts = {
         "xl/workbook.xml": f"<workbook>{sheets}{settings}</workbook>",
-        "xl/strings.xml": f"<sst>{strings}</sst>",
         "xl/worksheets/data.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
-    }
+    } | ({"xl/strings.xml": f"<sst>{strings}</sst>"} if strings else {})
     with zipfile.ZipFile("book.xlsx", "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("_rels/.rels", links(officeDocument="xl/workbook.xml"))
         file.writestr(
@@ -186,6 +185,12 @@ def test_a_sheet_of_remarks_is_passed_over():
         assert list(columns(save(book_of(About=[["Run 7"], ["by Ann"]], Data=LINE, Thanks=[["Bo"]])))) == ["x", "y"]
     with pytest.raises(kernfit.InputError, match="several sheets"):
         columns(save(book_of(About=[["Run 7"]], Thanks=[["Bo"]])))
+
+
+def test_curves_may_lie_on_another_sheet():
+    save(book_of(times=[["t"], [1], [2], [3]], curves=[[2, 4, 6], [3, 6, 9]]))
+    times, curves = (kernfit.TableFile("book.xlsx", sheet=name) for name in ("times", "curves"))
+    np.testing.assert_allclose(kernfit.fit_curves("y ~ a*t", times, curves).params["a"], [2, 3])
 
 
 def test_every_command_takes_a_workbook(command):

@@ -38,8 +38,9 @@ Image read_image(const std::filesystem::path& path, const ReadOptions& options, 
     const auto bytes = std::make_shared<std::string>(io::read_bytes(path));
     file = {*bytes, bytes};
     if (!is_image()) {
-      const auto array = std::make_shared<Array>(linalg::parse_array(*bytes, source, std::nullopt, options).array);
-      return {.view = array->view(), .source = source, .memory = array};
+      const auto read = std::make_shared<ArrayFile>(linalg::parse_array(*bytes, source, std::nullopt, options));
+      if (io::is_npy(*bytes)) read->notes.clear();
+      return {.view = read->array.view(), .source = source, .notes = read->notes, .memory = read};
     }
   }
   return image_of(io::is_tiff(file.bytes) ? io::parse_tiff(file.bytes, source) : io::parse_nifti(file, source),

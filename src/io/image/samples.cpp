@@ -24,8 +24,8 @@ char* allocate_samples(Image& image) {
   return static_cast<char*>(image.memory.get());
 }
 
-void scale_samples(Image& image, double slope, double intercept) {
-  if (slope == 1 && intercept == 0) return;
+void scale_samples(Image& image, double slope, double intercept, double gap) {
+  if (slope == 1 && intercept == 0 && std::isnan(gap)) return;
   const Image stored = image;
   const DType type = stored.view.type;
   // With a 16-bit sample and no larger an intercept, float32 has 7 bits to spare.
@@ -35,9 +35,12 @@ void scale_samples(Image& image, double slope, double intercept) {
   image.view.type = fits_float ? DType::float32 : DType::float64;
   char* const scaled = allocate_samples(image);
   const auto count = static_cast<std::int64_t>(bytes_of(DType::uint8, stored.view.shape));
+  // The file gives it as text, and a sample holds it rounded.
+  const double stored_gap = type == DType::float32 ? static_cast<float>(gap) : gap;
   with_type(type, [&]<class T> {
     for (std::int64_t at = 0; at < count; ++at) {
-      const double value = slope * static_cast<double>(read_element<T>(stored.view.data, at)) + intercept;
+      const auto sample = static_cast<double>(read_element<T>(stored.view.data, at));
+      const double value = sample == stored_gap ? NAN : slope * sample + intercept;
       fits_float ? write_element(scaled, at, static_cast<float>(value)) : write_element(scaled, at, value);
     }
   });

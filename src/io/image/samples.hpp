@@ -1,6 +1,8 @@
 // The numbers of an image file, as one run of memory.
 #pragma once
 
+#include <cmath>
+
 #include "kernfit/image.hpp"
 
 namespace kernfit::io {
@@ -12,6 +14,7 @@ std::size_t bytes_of(DType type, const Shape& shape);
 char* allocate_samples(Image& image);
 
 // Replaces each sample by `slope * sample + intercept`, in float32 where that loses nothing that the file resolves.
-void scale_samples(Image& image, double slope, double intercept);
+// Those that equal `gap` become NaN.
+void scale_samples(Image& image, double slope, double intercept, double gap = NAN);
 
 }  // namespace kernfit::io

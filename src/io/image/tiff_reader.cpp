@@ -22,6 +22,7 @@ class TiffReader {
     turn_to(offsets_[0]);
     description_ = TiffDescription::parse(tiff_.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), page_.shape());
     Geometry geometry = read_geometry_tags(tiff_, description_);
+    const double gap = read_no_data_tag(tiff_);
     const std::size_t described = bytes_of(DType::uint8, description_.pages);
     const bool lacks_pages = description_.is_binding && described > offsets_.size();
     require<InputError>(
@@ -34,7 +35,7 @@ class TiffReader {
     }
     const std::size_t sample_axis = lay_out(geometry);
     lacks_pages ? read_as_one_run(described) : read_pages();
-    calibrate();
+    calibrate(gap);
     return {std::move(image_), std::move(geometry), sample_axis};
   }
 
@@ -124,10 +125,11 @@ class TiffReader {
       std::reverse(to + at, to + at + size);
   }
 
-  void calibrate() {
+  void calibrate(double gap) {
     if (description_.has_curved_calibration) note("its values are as stored, without ImageJ's calibration curve");
+    if (!std::isnan(gap)) note(formatted("took its NoData value, {}, as missing", gap));
+    scale_samples(image_, description_.slope, description_.intercept, gap);
     if (description_.slope == 1 && description_.intercept == 0) return;
-    scale_samples(image_, description_.slope, description_.intercept);
     note(formatted("applied ImageJ's calibration, {} + {} × value", description_.intercept, description_.slope));
   }
 

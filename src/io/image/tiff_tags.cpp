@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "core/text.hpp"
 #include "core/unicode.hpp"
 
 namespace kernfit::io {
@@ -36,6 +37,11 @@ std::span<const T> values_of(const TiffFile& tiff, const GeoTag& tag) {
   return {};
 }
 
+std::string text_of(const TiffFile& tiff, const GeoTag& tag) {
+  const std::span<const char> text = values_of<char>(tiff, tag);
+  return {text.begin(), std::ranges::find(text, '\0')};
+}
+
 void read_geotiff(const TiffFile& tiff, Geometry& geometry) {
   for (const GeoTag& tag : geo_tags) {
     const auto keep = [&](auto values) {
@@ -44,9 +50,7 @@ void read_geotiff(const TiffFile& tiff, Geometry& geometry) {
     };
     if (tag.type == TIFF_DOUBLE) keep(values_of<double>(tiff, tag));
     if (tag.type == TIFF_SHORT) keep(values_of<std::uint16_t>(tiff, tag));
-    if (tag.type != TIFF_ASCII) continue;
-    const std::span<const char> text = values_of<char>(tiff, tag);
-    geometry.geotiff_text = valid_utf8(std::string(text.begin(), std::ranges::find(text, '\0')));
+    if (tag.type == TIFF_ASCII) geometry.geotiff_text = valid_utf8(text_of(tiff, tag));
   }
 }
 
@@ -90,6 +94,10 @@ Geometry read_geometry_tags(const TiffFile& tiff, const TiffDescription& descrip
     geometry.tiff_tags[TIFFTAG_ORIENTATION] = {static_cast<double>(turn)};
   read_geotiff(tiff, geometry);
   return geometry;
+}
+
+double read_no_data_tag(const TiffFile& tiff) {
+  return text_number(trim(text_of(tiff, {TIFFTAG_GDAL_NODATA, TIFF_ASCII, "NoData"}))).value_or(NAN);
 }
 
 void write_geometry_tags(TiffFile& tiff, const Geometry& geometry, std::size_t rank) {

@@ -10,6 +10,9 @@ namespace kernfit::io {
 // Of the current page. Its spacing is in depth, down the page and along a row.
 Geometry read_geometry_tags(const TiffFile& tiff, const TiffDescription& description);
 
+// The value that GDAL puts where there is no sample, or NaN.
+double read_no_data_tag(const TiffFile& tiff);
+
 // For a page of an array with `rank` axes.
 void write_geometry_tags(TiffFile& tiff, const Geometry& geometry, std::size_t rank);
 

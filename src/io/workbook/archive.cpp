@@ -33,6 +33,10 @@ Archive::Archive(std::string_view bytes, std::string source)
   fail("it is cut short, or is no zip archive");
 }
 
+bool Archive::has(const std::string& name) const {
+  return zip_name_locate(zip_.get(), name.c_str(), ZIP_FL_NOCASE) >= 0;
+}
+
 Part Archive::read(const std::string& name) {
   zip_stat_t entry{};
   if (zip_stat(zip_.get(), name.c_str(), ZIP_FL_NOCASE, &entry) != 0) fail("it lacks the part " + in_quotes(name));

@@ -31,6 +31,7 @@ class Archive {
   // The bytes must outlive it.
   Archive(std::string_view bytes, std::string source);
 
+  bool has(const std::string& name) const;
   Part read(const std::string& name);
   // Those of the whole file, for an empty name.
   std::vector<Relationship> relationships(const std::string& name);

@@ -42,7 +42,8 @@ class Workbook {
     for (const Relationship& link : archive_.relationships(main->part)) {
       if (link.kind == "worksheet") worksheets[link.id] = link.part;
       if (link.kind == "styles") shared_.formats = formats_of(archive_.read(link.part).root());
-      if (link.kind == "sharedStrings") read_strings(archive_.read(link.part));
+      // Writers of inline strings may list this part and leave it out.
+      if (link.kind == "sharedStrings" && archive_.has(link.part)) read_strings(archive_.read(link.part));
     }
     for (const pugi::xml_node& sheet : child_of(book.root(), "sheets")) {
       const auto part = worksheets.find(attribute_of(sheet, "id"));
