@@ -19,7 +19,8 @@ std::vector<fs::path> entries_of(const fs::path& folder, const std::string& pref
   return paths;
 }
 
-// The module lies in SITE/kernfit, and the command in PREFIX/bin, with SITE in PREFIX/lib/pythonX.Y.
+// The module lies in SITE/kernfit, and the command in PREFIX/bin, with SITE in PREFIX/lib/pythonX.Y. auditwheel moves
+// the command to SITE/kernfit.scripts.
 std::vector<fs::path> package_folders() {
   std::vector<fs::path> folders;
   Dl_info self{};
@@ -28,7 +29,9 @@ std::vector<fs::path> package_folders() {
     if (file.filename().string().starts_with("_native.")) folders.push_back(file.parent_path().parent_path());
   }
   std::error_code unknown;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
+  const fs::path scripts = fs::read_symlink("/proc/self/exe", unknown).parent_path();
+  const fs::path prefix = scripts.parent_path();
+  if (scripts.filename() == "kernfit.scripts") folders.push_back(prefix);
   for (const fs::path& python : entries_of(prefix / "lib", "python3")) {
     for (const char* site : {"site-packages", "dist-packages"}) {
       if (fs::is_directory(python / site / "kernfit", unknown)) folders.push_back(python / site);

@@ -1,8 +1,11 @@
 """Run by scripts/check-packages, outside the checkout, with nothing but the wheel and what it requires."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import warnings
 from importlib import metadata, resources
 from pathlib import Path
 
@@ -25,3 +28,25 @@ model.save("model.safetensors")
 np.save("rows.npy", X)
 words = [Path(sys.prefix, "bin", "kernfit"), "predict", "model.safetensors", "rows.npy", "--json"]
 assert np.allclose(json.loads(subprocess.check_output(words))["columns"]["y"], model.predict(X))
+
+# Each format's library works from the wheel.
+maps = kernfit.fit_curves("y ~ a*x", {"x": [1.0, 2, 3]}, X.reshape(10, 50, 3))
+for ending in (".nii.gz", ".tif"):
+    maps.save("maps" + ending)
+    again = kernfit.fit_curves("y ~ a*x", {"x": [1.0, 2, 3]}, X.reshape(10, 50, 3), mask="maps_status" + ending)
+    assert np.array_equal(again.status == again.STATUSES.index("masked"), maps.status == 0)
+book = Path(__file__).parents[1] / "fuzz" / "corpus" / "workbook" / "packed"
+with warnings.catch_warnings(action="ignore"):
+    assert np.isclose(kernfit.fit("day ~ a", book).params["a"], 1_755_928_800)
+
+# The build's packages are installed here, so the loader is asked what it took from outside. Any Linux has these.
+EVERYWHERE = re.compile(r"(ld-linux|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|z)\.so)")
+np.save("square.npy", np.ones((200, 200)))
+product = [words[0], "matmul", "square.npy", "square.npy", "--device", "cpu", "-o", "product.npy"]
+log = subprocess.run(product, env=os.environ | {"LD_DEBUG": "libs"}, check=True, capture_output=True, text=True).stderr
+# A Python script starts the command, whose own libraries follow the second start of the loader.
+loaded = re.findall(r"calling init: (\S+)", re.split(r"calling init: \S*/ld-linux\S*", log)[-1])
+loaded += re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", kernfit._native.__file__], text=True))
+outside = [path for path in map(Path, loaded) if not path.resolve().is_relative_to(Path(sys.prefix).resolve())]
+assert any("libscipy_openblas" in path for path in loaded)
+assert all(EVERYWHERE.match(path.name) for path in outside), outside
