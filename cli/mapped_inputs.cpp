@@ -28,7 +28,7 @@ MappedInputs::MappedInputs() {
 
 MappedInputs::~MappedInputs() { ::sigaction(SIGBUS, &earlier_action_, nullptr); }
 
-const std::string& MappedInputs::watch(const std::string& path) {
+std::string MappedInputs::watch(const std::string& path) {
   Input& input = inputs_.emplace_back(
       Input{.path = path,
             .complaint = path + " was changed or cut short while it was being read. Run again once it is complete."});

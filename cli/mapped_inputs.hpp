@@ -19,7 +19,7 @@ class MappedInputs {
   ~MappedInputs();
 
   // To call before the file is opened. Returns `path`.
-  const std::string& watch(const std::string& path);
+  std::string watch(const std::string& path);
   // Throws InputError if a file has been written to, which need not raise a signal.
   void check_unchanged() const;
 

@@ -25,13 +25,14 @@ class AtomicFile {
   void write(std::string_view bytes);
   // As lseek. A pipe cannot.
   std::int64_t seek(std::int64_t offset, int whence);
+  // All of `commit` but the renaming, for files that must appear together.
+  void flush_and_close();
   void commit();
   // Like `commit`, but returns false and leaves the path alone if something is there.
   bool commit_if_absent();
 
  private:
   void open_temporary(unsigned mode);
-  void flush_and_close();
   [[noreturn]] void fail() const;
 
   std::filesystem::path name_;

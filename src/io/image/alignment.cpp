@@ -86,10 +86,12 @@ void align(Image& image, const Image& stack, bool has_samples) {
   std::optional<ConstView> aligned = try_with(best(own), best(wanted));
   // A tool that knows only the qform copies it, and may leave the sform out.
   if (!aligned && own.sform_code == 0 && wanted.qform_code > 0) aligned = try_with(own.qform, wanted.qform);
-  require<InputError>(aligned.has_value(),
-                      "{} ({}) does not lie on the grid of {} ({}): their voxels differ in size, direction or place. "
-                      "Resample it to the stack, or, if the voxels do match, save it with the stack's affine.",
-                      image.source, joined(image.view.shape, "×"), stack.source, joined(grid, "×"));
+  if (!aligned) {
+    throw InputError(
+        formatted("{} ({}) does not lie on the grid of {} ({}): their voxels differ in size, direction or place. "
+                  "Resample it to the stack, or, if the voxels do match, save it with the stack's affine.",
+                  image.source, joined(image.view.shape, "×"), stack.source, joined(grid, "×")));
+  }
   if (aligned->data != view.data || aligned->strides != view.strides)
     image.notes.push_back(formatted("{}: turned its axes to match those of {}.", image.source, stack.source));
   image.view = std::move(*aligned);

@@ -84,6 +84,8 @@ std::vector<std::filesystem::path> write_arrays(const std::vector<std::pair<std:
     names_tiff(path) ? write_tiff(array, known, file)
                      : write_nifti(array, known, lower_case(path.extension().string()) == ".gz", file);
   }
+  // A full disk may show only now.
+  for (AtomicFile& file : files) file.flush_and_close();
   for (AtomicFile& file : files) file.commit();
   return paths;
 }

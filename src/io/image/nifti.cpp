@@ -121,7 +121,8 @@ std::string header_for(const ConstView& array, const Geometry& geometry) {
     header.dim[axis + 1] = static_cast<Whole>(axis < array.shape.size() ? array.shape[axis] : 1);
     header.pixdim[axis + 1] = static_cast<Real>(geometry.step(axis) > 0 ? geometry.step(axis) : 1);
   }
-  header.xyzt_units = static_cast<char>((std::ranges::find(nifti_units, geometry.unit) - nifti_units.begin()) % 4);
+  header.xyzt_units = static_cast<decltype(Header::xyzt_units)>(
+      (std::ranges::find(nifti_units, geometry.unit) - nifti_units.begin()) % 4);
   header.qform_code = static_cast<std::int16_t>(geometry.qform_code);
   header.sform_code = static_cast<std::int16_t>(geometry.sform_code);
   // The header is packed, so its fields take no pointers.
