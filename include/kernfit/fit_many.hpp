@@ -137,7 +137,7 @@ Table maps_table(const FitMaps& maps);
 /// The same arrays as a NumPy .npz file. If `path` ends in .nii, .nii.gz, .tif or .tiff, each is an image with the
 /// maps' geometry: maps.tif gives maps_value_NAME.tif and so on. No file appears until all are whole.
 void write_maps(const FitMaps& maps, const std::filesystem::path& path);
-/// The maps of a 2-D image with their colour bars, as an SVG figure.
+/// The maps along a line, as images, or by a volume's middle slices, as an SVG figure. kernfit/plot.hpp has more.
 void write_maps_plot(const FitMaps& maps, const std::filesystem::path& path);
 
 }  // namespace kernfit

@@ -28,6 +28,7 @@ void bind_nets(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_exporting(nb::module_& module);
 void bind_fitting(nb::module_& module);
+void bind_plotting(nb::module_& module);
 
 ReadOptions read_options(const nb::dict& given);
 

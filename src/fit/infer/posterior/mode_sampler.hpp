@@ -1,0 +1,88 @@
+// Rounds of sampling. The mixture is fitted to each round's draws and is fixed during the next, whose chains are
+// therefore exact. The steps between draws double from round to round, until the chains agree.
+#pragma once
+
+#include "fit/infer/posterior/backend.hpp"
+#include "fit/infer/posterior/verdict.hpp"
+
+namespace kernfit::fitting::sampling {
+
+class SharedChains;
+struct Region;
+
+// Of some curves, or of what they share.
+template <class Real>
+struct Findings {
+  std::vector<Verdict> verdicts;
+  // For each curve and reported value.
+  std::vector<Statistics<Real>> statistics;
+};
+
+// Of the whole posterior, unless shared parameters have several modes.
+template <class Real>
+class ModeSampler {
+ public:
+  // Sets a curve's fitted values, one for every axis. Returns false if it has none.
+  using FitOf = std::function<bool(std::size_t curve, Values&)>;
+  // Given the part of the present round that is done. Returns false to stop.
+  using OnProgress = std::function<bool(double)>;
+
+  // The target must be prepared for this effort, and outlive the sampler.
+  ModeSampler(const Target& target, const Effort& effort, u64 seed, batch::Sigmas sigmas, const Device& device);
+  ModeSampler(const ModeSampler&) = delete;
+  ~ModeSampler();
+
+  // With shared parameters, the range must hold all the curves, and without a region it samples the fit's mode.
+  // Returns false if it was interrupted.
+  bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress,
+           const Region* region = nullptr);
+  // After a run with shared parameters: the costs of importance weights, whose mean is the mode's mass but for a
+  // constant. Empty if it was interrupted, or has no draws.
+  std::vector<double> weigh(const OnProgress& on_progress);
+  // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
+  void mix_in(ModeSampler& other, double share);
+  // Of the draws as they now are. It leaves the verdicts alone.
+  void summarise(bool is_thorough = true);
+  void set_verdicts(std::vector<Verdict> own, Verdict shared) {
+    own_.verdicts = std::move(own);
+    of_shared_.verdicts = {shared};
+  }
+
+  bool has_draws() const { return has_draws_; }
+  std::span<const u32> sampled_curves() const { return active_; }
+  const Region& region() const;
+  // For the curves of that range. One without a fit counts as interrupted.
+  const Findings<Real>& own() const { return own_; }
+  // It has one entry, or none.
+  const Findings<double>& shared() const { return of_shared_; }
+  // Of the last round: for each reported value, one chain after another. Empty if there was no whole round.
+  std::vector<std::vector<double>> draws_of(u32 curve);
+  std::vector<std::vector<double>> shared_draws();
+
+ private:
+  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const Region* region);
+  void find_first_modes(std::vector<Real>& heads);
+  void find_modes();
+  void move_to_heaviest_modes();
+  void start_shared(const Values& values, const Region* region);
+  bool advance(Steps steps, int draws, const OnProgress& on_progress);
+  std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
+  // Returns whether another round is needed.
+  bool assess(u32 thinning);
+  const Real* head_of(u32 curve) const { return &heads_[std::size_t{curve} * Head{target_.sizes()}.pitch()]; }
+
+  const Target& target_;
+  Effort effort_;
+  u64 seed_;
+  // Additions a second.
+  double rate_;
+  std::unique_ptr<Backend<Real>> backend_;
+  std::unique_ptr<SharedChains> shared_;
+  std::vector<Real> heads_;
+  std::vector<u32> active_;
+  Findings<Real> own_;
+  Findings<double> of_shared_;
+  bool has_draws_ = false;
+};
+
+}  // namespace kernfit::fitting::sampling
