@@ -17,7 +17,7 @@ class TableFile:
     """A file's name with the options for reading it, which goes wherever the name alone does.
 
     The options are the flags of the command line, and None leaves one to be detected. `na` lists more cells that mean
-    a missing value.
+    a missing value. `sheet` is the name of a workbook's sheet, or its place from 1.
     """
 
     path: FilePath
@@ -32,6 +32,7 @@ class TableFile:
     day_first: bool | None = None
     na: str | float | Sequence[str | float] = ()
     na_is_text: bool = False
+    sheet: str | int | None = None
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -59,12 +60,16 @@ def collected(data: Any) -> Any:
     return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
 
 
-def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
-    """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
+def reading_options(path: FilePath) -> dict[str, Any]:
     file = path if isinstance(path, TableFile) else TableFile(path)
     marks = str(file.na).split(",") if isinstance(file.na, str | int | float) else list(map(str, file.na))
     # Python's utf-8-sig, utf-16-le and latin-1, as iconv spells them.
     encoding = re.sub(r"-sig$|-(?=[lb]e$)|(?<=latin)-", "", file.encoding, flags=re.IGNORECASE)
-    table = _native.Table.read(file, vars(file) | {"na": marks, "encoding": encoding} | settings, model)
+    return vars(file) | {"na": marks, "encoding": encoding, "sheet": None if file.sheet is None else str(file.sheet)}
+
+
+def read_file(path: FilePath, model: _native.Model | _native.Curve | None = None, **settings: Any) -> _native.Table:
+    """With `model`, it is read as that model's training file was. The reader's notes become warnings."""
+    table = _native.Table.read(path, reading_options(path) | settings, model)
     warn_of(table.notes)
     return table

@@ -23,11 +23,14 @@ using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device:
 
 void bind_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_images(nb::module_& module);
 void bind_nets(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_exporting(nb::module_& module);
 void bind_fitting(nb::module_& module);
 void bind_plotting(nb::module_& module);
+
+ReadOptions read_options(const nb::dict& given);
 
 // A view, with whatever keeps its memory alive.
 struct SharedArray {
