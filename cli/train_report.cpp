@@ -137,7 +137,7 @@ std::string training_summary(const TrainResult& result, const std::string& model
   const int nets = result.model.nets();
   const bool is_blend = result.candidates.size() > 1 && result.candidates[1].share > 0;
   return formatted("Trained {} on {} in {:.2f} s, on {} ({}, {}).\n",
-                   nets == 1  ? formatted("a {} net", shape)
+                   nets == 1  ? formatted("a net of {}", shape)
                    : is_blend ? formatted("a blend of {} nets", nets)
                               : formatted("{} nets of {}", nets, shape),
                    count_of(result.rows, "row"), result.seconds.total, result.device, result.plan,

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <charconv>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -55,6 +56,8 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(path), destination_(follow_
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
   if (const std::optional<int> open = named_descriptor(path)) {
+    // What the program has already printed comes first.
+    if (*open == STDOUT_FILENO) static_cast<void>(std::fflush(stdout));
     descriptor_ = ::dup(*open);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
