@@ -28,13 +28,23 @@ mlp::ModelData contents_of(const Model& model) {
   return mlp::decode_model(contents(model.save_as_new(scratch.path("model"))));
 }
 
-// The first net's inputs without their padding, as their columns and sizes.
-std::vector<std::pair<int, double>> used_inputs(const Model& model) {
-  std::vector<std::pair<int, double>> inputs;
-  for (const auto& [column, rule] : mlp::ModelData::of(model).members[0].transform.inputs) {
-    if (rule.gain != 0 || rule.limit < 0) inputs.emplace_back(column, rule.limit);
+// The first net's inputs without their padding, as their columns and their slopes in the table's own units.
+std::vector<std::pair<int, float>> used_inputs(const Model& model) {
+  std::vector<std::pair<int, float>> inputs;
+  const mlp::ModelData& data = mlp::ModelData::of(model);
+  for (const auto& [column, rule] : data.members[0].transform.inputs) {
+    const double size = rule.limit < 0 ? rule.limit : rule.gain / data.encoding.features[column].numbers.storage.spread;
+    if (rule.gain != 0 || rule.limit < 0) inputs.emplace_back(column, static_cast<float>(size));
   }
   return inputs;
+}
+
+// Without the first layer's biases, which make up for inputs that are clipped to the whole table's range afterwards.
+mlp::Weights trained_weights(const mlp::Member& member) {
+  mlp::Weights weights = member.weights;
+  const auto end = weights.begin() + static_cast<std::ptrdiff_t>(member.net.offset(1));
+  weights.erase(end - member.net.sizes[1], end);
+  return weights;
 }
 
 Table with_groups(Table table, std::size_t rows_per_group) {
@@ -163,9 +173,9 @@ TEST_P(HeldOut, RowsChangeNothingInTheNetThatHoldsThemOut) {
     options.bins = 8;
     const mlp::ModelData before = contents_of(train_here(table, options).model);
     const mlp::ModelData after = contents_of(train_here(changed, options).model);
-    EXPECT_TRUE(before.members[0].weights == after.members[0].weights);
+    EXPECT_TRUE(trained_weights(before.members[0]) == trained_weights(after.members[0]));
     EXPECT_EQ(before.members[0].transform.targets[0].offset, after.members[0].transform.targets[0].offset);
-    EXPECT_FALSE(before.members[1].weights == after.members[1].weights);
+    EXPECT_FALSE(trained_weights(before.members[1]) == trained_weights(after.members[1]));
   }
 }
 

@@ -6,13 +6,13 @@ import struct
 import subprocess
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import pytest
 from line_fits import TIMES, assert_reads_as, fit_by_command, fit_lines, masked, stack_of
 
 import kernfit
 
+nib = pytest.importorskip("nibabel")
 pytestmark = pytest.mark.usefixtures("command")
 
 GRID = (5, 4, 3)

@@ -3,15 +3,15 @@
 import struct
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import pytest
-import tifffile
 from line_fits import SAMPLES, assert_reads_as, fit_by_command, fit_lines, masked, stack_of
 from PIL import Image
 
 import kernfit
 
+nib = pytest.importorskip("nibabel")
+tifffile = pytest.importorskip("tifffile")
 pytestmark = pytest.mark.usefixtures("command")
 
 # Neither is a multiple of a tile or a byte.

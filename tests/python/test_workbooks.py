@@ -7,14 +7,15 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pytest
-from openpyxl.cell.rich_text import CellRichText, TextBlock
-from openpyxl.cell.text import InlineFont
 
 import kernfit
 from kernfit._files import read_file
 
+openpyxl = pytest.importorskip("openpyxl")
+CellRichText = pytest.importorskip("openpyxl.cell.rich_text").CellRichText
+TextBlock = pytest.importorskip("openpyxl.cell.rich_text").TextBlock
+InlineFont = pytest.importorskip("openpyxl.cell.text").InlineFont
 pytestmark = [pytest.mark.usefixtures("command"), pytest.mark.filterwarnings(r"ignore:\w+\.(xlsx|csv)")]
 
 LINE = [["x", "y"], [1, 2.5], [2, 5], [3, 7.5], [4, 10]]
