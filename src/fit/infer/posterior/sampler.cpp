@@ -64,7 +64,8 @@ WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, in
   constexpr double most_unsettled = 0.05;
   const auto take_worse = [](Verdict& kept, Verdict other) { kept = other.cause > kept.cause ? other : kept; };
   const auto take = [&](Verdict& kept, double& unsettled, Verdict other, double weight) {
-    if (other.cause != Cause::disagreement || (unsettled += weight) > most_unsettled) take_worse(kept, other);
+    if (other.cause == Cause::disagreement) unsettled += weight;
+    if (other.cause != Cause::disagreement || unsettled > most_unsettled) take_worse(kept, other);
   };
   std::vector<double> unsettled(1 + modes[0].own.size());
   WeighedMode all{.own = std::vector(modes[0].own.size(), Verdict{Cause::none}), .shared = {Cause::none}};
