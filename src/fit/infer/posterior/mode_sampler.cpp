@@ -23,8 +23,8 @@ template <class Real>
 bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
                             const OnProgress& on_progress, const std::vector<Box>& taken) {
   constexpr int warm_rounds = 3;
-  // Many chains give the mixture its samples in fewer steps.
-  const int most_warm_draws = std::clamp(16384 / effort_.chains, 64, 256);
+  // With fewer, the chains are not yet far enough along a heavy tail, however many they are.
+  constexpr int most_warm_draws = 256;
   start(curves, range, fit_of, taken);
   Steps steps{.thinning = 2};
   for (bool goes_on = !active_.empty(); goes_on; ++steps.round) {
