@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["gallery", "fitting", "formulas", "dynamics", "global-fits", "judging", "sigmas", "sweeps", "clusters"]
+PAGES += ["input-files", "many-curves", "plots"]
 
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
