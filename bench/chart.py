@@ -29,7 +29,9 @@ def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "kernfit", "font.size": 9})
     rows = list(results())
     counts = [sum(row[1] == device for row in rows) for device in COLOURS]
-    figure, panels = plt.subplots(2, sharex=True, figsize=(8, 1 + 0.19 * len(rows)), height_ratios=counts, layout="constrained")
+    figure, panels = plt.subplots(
+        2, sharex=True, figsize=(8, 1 + 0.19 * len(rows)), height_ratios=counts, layout="constrained"
+    )
     for panel, (device, colour) in zip(panels, COLOURS.items(), strict=True):
         names, _, speed_ups = zip(*(row for row in rows if row[1] == device), strict=True)
         panel.barh(names, [value - 1 for value in speed_ups], left=1, color=colour)
