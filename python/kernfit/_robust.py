@@ -51,12 +51,13 @@ class RobustFit:
         """From the nearest loss's minimum to this one's, by iteratively reweighted least squares."""
         most_turns, tolerance = 500, 1e-14
         params = searched.params
+        costs, weights, curvatures = self._at(params)
         for _ in range(0 if self.loss == self._nearest else most_turns):
-            before = self._at(params)
-            params = self._weighted_fit(self.options["data"][self.response], before[1], params).params
-            if abs(self._at(params)[0].sum() - before[0].sum()) <= tolerance * before[0].sum():
+            before = costs.sum()
+            params = self._weighted_fit(self.options["data"][self.response], weights, params).params
+            costs, weights, curvatures = self._at(params)
+            if abs(costs.sum() - before) <= tolerance * before:
                 break
-        costs, _, curvatures = self._at(params)
         # A fit to its own curve stays where it is, and has the covariance of these weights.
         result = self._weighted_fit(self.model(params), curvatures, params)
         result.params, result.warnings, result.report = params, searched.warnings, searched.report
