@@ -105,8 +105,9 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
   SharedModes places(setting, fitted, effort.scan_points,
                      [&](const std::vector<Values>& points) { return first_.rough_costs(points, watched); });
-  std::vector taken{Box(first_.shared_draws())};
-  places.add_run(first_.shared_draws());
+  const SharedDraws first_draws = first_.shared_draws();
+  std::vector taken{Box(first_draws)};
+  places.add_run(first_draws);
   std::optional<SharedModes::Start> start = places.next_start();
   if (!start && goes_on) return true;
 
@@ -126,9 +127,10 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
     ModeSampler<Real> other(target_, effort_, random_bits(seed_, modes.size()), sigmas_, device_);
     other.run(curves, range, fit_there, watched, taken);
     modes.push_back(weighed(other, other.weigh(watched)));
-    places.add_run(other.shared_draws());
+    const SharedDraws draws = other.shared_draws();
+    places.add_run(draws);
     if (other.has_draws() && std::ranges::equal(other.sampled_curves(), first_.sampled_curves())) {
-      taken.emplace_back(other.shared_draws());
+      taken.emplace_back(draws);
       first_.mix_in(other, weight_of(modes, modes.back(), 0));
     } else if (other.has_draws() || modes.back().shared.cause != Cause::no_start) {
       // Only a prior that is 0 there shows that a mode without draws has no mass.

@@ -43,7 +43,7 @@ std::vector<double> places_along(const Setting& setting, int at, double fitted, 
     const double part = (static_cast<double>(number) + 0.5) / static_cast<double>(even);
     const double size = fitted * std::pow(10, decades * (2 * part - 1));
     if (is_bounded)
-      places.push_back(axis.log ? low * std::pow(high / low, part) : std::lerp(low, high, part));
+      places.push_back(grid::value_along(axis, part));
     else
       places.insert(places.end(), {size, -size});
   }

@@ -25,9 +25,8 @@ std::vector<Values> spread_starts(const Setting& setting, std::vector<int> sprea
     const Axis& axis = setting.axes[at];
     for (std::size_t number = 0; number < count; ++number) {
       const double part = (static_cast<double>(number) + 0.5) / static_cast<double>(count);
-      starts.emplace_back(setting.axes.size(), NAN)[at] = !space.is_bounded(at) ? prior.draw(number)[at]
-                                                          : axis.log ? axis.low * std::pow(axis.high / axis.low, part)
-                                                                     : std::lerp(axis.low, axis.high, part);
+      starts.emplace_back(setting.axes.size(), NAN)[at] =
+          !space.is_bounded(at) ? prior.draw(number)[at] : grid::value_along(axis, part);
     }
   }
   return starts;
