@@ -8,7 +8,7 @@ kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/accuracy.cpp infer/de
                 problem/analysis.cpp problem/assembly.cpp problem/fit_options.cpp problem/parameters.cpp problem/sigmas.cpp
                 problem/sizing.cpp problem/whitening.cpp report/compare.cpp report/curve.cpp report/overflow.cpp report/residuals.cpp
                 report/saved.cpp report/warnings.cpp search/noise.cpp search/scales.cpp search/schedule.cpp
-                search/structure.cpp search/symmetry_finder.cpp search/test_point.cpp)
+                search/structure.cpp search/symmetry_finder.cpp search/lattice.cpp search/test_point.cpp)
 kernfit_sources(kernfit_cold UNIT images many/stack_files.cpp)
 kernfit_sources(kernfit_cold UNIT json report/curve_file.cpp)
 kernfit_sources(kernfit_vectorized UNIT loops infer/distributions.cpp)

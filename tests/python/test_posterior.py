@@ -290,12 +290,26 @@ def test_a_curve_on_its_plateau_has_no_free_signs():
     assert_agrees(result, "b", b)
 
 
-def test_a_stray_count_holds_a_state_that_has_fallen_by_decades(device):
+@pytest.mark.parametrize(("height", "rates"), [(20, (0, 3)), (50000, (3.6, 4.2))])
+def test_a_stray_count_holds_a_state_that_has_fallen_by_decades(height, rates, device):
     t = np.arange(30.0)
-    y = np.round(20 * np.exp(-3.5 * t)) + (t == 29)
+    y = np.round(height * np.exp(-3.9 * t)) + (t == 29)
     result = sample("dN/dt = -k*N; N(0) = a; y ~ N", {"t": t, "y": y}, loss="poisson", device=device)
-    [k] = by_quadrature(lambda k: (-y * k * t).sum(-1) - (y.sum() + 1) * np.log(np.exp(-k * t).sum(-1)), cells(0, 3))
+    [k] = by_quadrature(lambda k: (-y * k * t).sum(-1) - (y.sum() + 1) * np.log(np.exp(-k * t).sum(-1)), cells(*rates))
     assert_agrees(result, "k", k)
+
+
+def test_a_count_where_a_simulation_underflows_leaves_no_summary(device):
+    t = np.arange(30.0)
+    decay = np.round(50000 * np.exp(-3.9 * t))
+    stack = np.stack([decay, decay + (t == 29)])
+    columns = {"t": t, "irf": 1.0 * (t == 0)}
+    options = {"loss": "poisson", "posterior": True, "device": device}
+    with pytest.warns(UserWarning, match="1 curve has no summary, as a count lies where the model is too near 0"):
+        in_f32 = kernfit.fit_curves("y ~ conv(a*exp(-k*t), irf)", columns, stack, precision="f32", **options)
+    assert in_f32.posterior["k"]["mean"] == pytest.approx([3.902, np.nan], abs=0.006, nan_ok=True)
+    in_f64 = kernfit.fit_curves("y ~ conv(a*exp(-k*t), irf)", columns, stack, precision="f64", **options)
+    assert in_f64.posterior["k"]["mean"] == pytest.approx([3.902, 3.876], abs=0.006)
 
 
 def test_the_diagnostics_are_arvizs():

@@ -33,9 +33,9 @@ def sample_by_label(t, y, model, params, **options):
     return kernfit.fit(model, data, params, **(OPTIONS | options))
 
 
-@pytest.mark.parametrize("labels", [3, 14])
-def test_indexed_parameters_follow_each_mode(labels, device):
-    t, y = near_alias(labels)
+@pytest.mark.parametrize(("labels", "jitter"), [(3, 0.005), (14, 0.005), (3, 1e-4), (14, 1e-4)])
+def test_indexed_parameters_follow_each_mode(labels, jitter, device):
+    t, y = near_alias(labels, jitter=jitter)
     result = sample_by_label(t, y, "y ~ a[run]*sin(2*pi*f*t) + b[run]*cos(2*pi*f*t)", RANGE, device=device)
     share = exact(t, y)[0]
     is_upper = result.draws["f"] > 0.5
@@ -43,6 +43,16 @@ def test_indexed_parameters_follow_each_mode(labels, device):
     assert is_upper.mean() == pytest.approx(share, abs=0.04)
     upper_means = [result.draws[f"a[{label}]"][is_upper].mean() for label in range(labels)]
     assert upper_means == pytest.approx(exact(t, y, 0.5)[1], abs=0.04)
+
+
+@pytest.mark.parametrize("labels", [3, 14])
+@pytest.mark.parametrize("rounded", [lambda t: t.round(4), lambda t: t.astype(np.float32), lambda t: t])
+def test_times_that_are_even_but_for_rounding_give_the_lowest_alias(labels, rounded):
+    t, y = near_alias(labels, jitter=0)
+    model = "y ~ a[run]*sin(2*pi*f*t) + b[run]*cos(2*pi*f*t)"
+    result = sample_by_label(rounded(t / 3), y, model, {"f": (0.15, 2.85)})
+    assert result.draws["f"].max() < 1.5
+    assert result.posterior["f"]["q50"] == pytest.approx(0.9, abs=0.03)
 
 
 def test_a_prior_moves_the_weights():
@@ -94,6 +104,16 @@ def test_a_prior_picks_a_peak_that_the_fit_passed_over(device):
     y = 3 * peak(3) + 2 * peak(7) + np.random.default_rng(0).normal(size=(10, 60))
     maps = sample_shared("y ~ a*exp(-(t - w)^2/0.18)", t, y, (0, 10), device, w="normal(7, 0.2)")
     assert_has_the_marginal(maps, w, peak(w[:, None]), y, -((w - 7) ** 2) / 0.08)
+
+
+def test_a_mode_far_narrower_than_the_steps_of_a_scan(device):
+    t, w = np.linspace(0, 10, 60), np.linspace(6.999, 7.001, 20000)
+    peak = lambda w: np.exp(-((t - w) ** 2) / 0.18)  # noqa: E731
+    noise = np.random.default_rng(0).normal(size=(10, 60))
+    y = 3000.002 * peak(3) + 3000 * peak(7) + (noise + noise[:, ::-1]) / 2
+    priors = {"w": "normal(8, 0.2)", "a": "normal(3000, 1)"}
+    maps = sample_shared("y ~ a*exp(-(t - w)^2/0.18)", t, y, (0, 10), device, **priors)
+    assert_has_the_marginal(maps, w, peak(w[:, None]), y, mean=3000)
 
 
 def test_a_shared_change_point(device):

@@ -214,16 +214,18 @@ class SharedSearch {
     return trial;
   }
 
-  // A symmetry of one curve may not hold for them all, so each change is put to the test.
-  void make_canonical(Trial& best) const {
+  // A symmetry of one curve may not hold for them all, so each change is put to the test. An inexact alias that ties
+  // on the sample may not on all the curves, so it stays a rival.
+  void make_canonical(Trial& best, bool is_rival = false) const {
     const auto try_change = [&](const Values& values) {
       if (are_alike(values, best.values, 0)) return;
       if (Trial other = descend_from(values); other.ties_with(best)) best = std::move(other);
     };
     const Problem first = group(0);
     Values values = best.values;
-    if (Symmetries(first, space_, Structure(first, space_), {values, values}).canonicalise(values))
-      Descent(first, space_, team_).solve_linear(values);
+    Symmetries symmetries(first, space_, Structure(first, space_), {values, values});
+    if (is_rival) symmetries.drop_inexact_aliases();
+    if (symmetries.canonicalise(values)) Descent(first, space_, team_).solve_linear(values);
     try_change(values);
     for (const int at : shared_) {
       values = best.values;
@@ -270,7 +272,7 @@ class SharedSearch {
       Values turned = other.values;
       for (const int at : shared_) turned[at] = std::copysign(turned[at], best.values[at]);
       if (other.ties_with(best) && are_alike(best.values, turned, 1e-3)) continue;
-      make_canonical(other);
+      make_canonical(other, true);
       const int parting = parted_by(best, other);
       // Each is counted once, though starts may have ended at its copies, or all along its valley.
       if (parting < 0 || std::ranges::any_of(kept, [&](const Trial& known) { return parted_by(known, other) < 0; }))

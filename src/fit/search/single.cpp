@@ -203,8 +203,9 @@ class SingleSearch {
     if (!symmetries_ || !symmetries_->canonicalise(values)) return false;
     descent.solve_linear(values);
     Solution other = descent.run(std::move(values), 100);
-    // An alias ties only to the digits that the file gives its columns.
-    if (!(other.cost <= solution.cost * (1 + 5e-5) + rounding_)) return false;
+    // An alias ties only to the digits that the file gives its columns. Five standard errors are no tie.
+    const double slack = std::min(5e-5, 25 / static_cast<double>(problem_.rows()));
+    if (!(other.cost <= solution.cost * (1 + slack) + rounding_)) return false;
     solution = std::move(other);
     return true;
   }

@@ -14,6 +14,10 @@ class Symmetries {
   // Candidates come from the graph, and are tried on `sample` near each of `answers`. `space` must outlive the result.
   Symmetries(const Problem& sample, const Space& space, const Structure& structure, const std::vector<Values>& answers);
 
+  void drop_inexact_aliases() {
+    std::erase_if(aliases_, [](const Alias& alias) { return !alias.is_exact; });
+  }
+
   // Moves toward the lowest alias, positive signs and rising order, within the bounds. Returns whether it did.
   bool canonicalise(Values& values) const;
   // The first parameters of two terms that could change places here, within the bounds.
@@ -42,6 +46,8 @@ class Symmetries {
     double phase_step = 0;
     // In place of a phase, an index into `cycles_`.
     int epoch = -1;
+    // Whether the samples are even but for rounding. With a slight jitter, enough data tells the aliases apart.
+    bool is_exact = true;
   };
   // A parameter in which the model repeats, other than by a phase's whole turn: the t0 of sin(w*(x - t0)), or the angle
   // of an ellipse.

@@ -4,31 +4,12 @@
 #include <optional>
 
 #include "core/random.hpp"
+#include "fit/search/lattice.hpp"
 #include "fit/search/symmetry.hpp"
 #include "fit/search/test_point.hpp"
 #include "formula/derivative.hpp"
 
 namespace kernfit::fitting {
-namespace {
-
-// The step between the numbers, if they all lie whole steps apart. Otherwise 0.
-double lattice_step(std::vector<double> numbers) {
-  std::ranges::sort(numbers);
-  const double span = numbers.back() - numbers.front();
-  double step = span;
-  for (std::size_t at = 1; at < numbers.size(); ++at) {
-    if (numbers[at] - numbers[at - 1] > 1e-9 * span) step = std::min(step, numbers[at] - numbers[at - 1]);
-  }
-  if (!(step > 0) || std::isinf(step)) return 0;
-  step = span / std::round(span / step);
-  // Files hold only so many digits.
-  const auto is_on_it = [&](double number) {
-    return std::abs(std::remainder(number - numbers[0], step)) < 1e-3 * step;
-  };
-  return std::ranges::all_of(numbers, is_on_it) ? step : 0;
-}
-
-}  // namespace
 
 class SymmetryFinder {
   using Change = Symmetries::Change;
@@ -154,13 +135,17 @@ class SymmetryFinder {
 
   // The slope of a node in one parameter, on each row, at a test point with another parameter set to `value`.
   std::vector<double> slopes_of(NodeId node, int parameter, int other, double value) const {
+    return slopes_of(node, parameter, other, value, sample_.columns);
+  }
+  std::vector<double> slopes_of(NodeId node, int parameter, int other, double value,
+                                const decltype(Problem::columns)& columns) const {
     formula::Graph graph = sample_.graph;
     const NodeId slope = differentiate(graph, node, {parameter})[0];
     formula::Evaluator evaluator(graph, slope, sample_.parameters);
     Values values = points_[0]->values();
     values[other] = value;
     evaluator.set_parameters(values);
-    return evaluator.on_all_rows(sample_.columns, sample_.rows());
+    return evaluator.on_all_rows(columns, sample_.rows());
   }
 
   // A location inside a sine. The cycle that is reported begins with the data, where the location is best known.
@@ -193,6 +178,19 @@ class SymmetryFinder {
     }
   }
 
+  // How far the rounding of the columns may have moved the `rates`, which are an angle's slopes in a frequency.
+  double rounding_of(const std::vector<double>& rates, NodeId angle, int frequency) const {
+    auto columns = sample_.columns;
+    for (std::vector<double>& column : columns) {
+      const double unit = rounding_unit(column);
+      for (double& value : column) value += unit;
+    }
+    const std::vector<double> moved = slopes_of(angle, frequency, frequency, 1, columns);
+    double most = 0;
+    for (std::size_t row = 0; row < rates.size(); ++row) most = std::max(most, std::abs(moved[row] - rates[row]));
+    return most;
+  }
+
   void find_alias(int frequency) {
     formula::Graph graph = sample_.graph;
     for (const NodeId angle : structure_.angles) {
@@ -202,7 +200,10 @@ class SymmetryFinder {
       const std::vector<double> rates = slopes_of(angle, frequency, frequency, 1);
       Symmetries::Alias alias{frequency, rates != slopes_of(angle, frequency, frequency, 2)};
       if (!std::ranges::all_of(rates, [](double rate) { return std::isfinite(rate); })) return;
-      alias.step = 2 * std::numbers::pi / lattice_step(rates);
+      const Lattice lattice = lattice_of(rates);
+      if (lattice.step == 0) return;
+      alias.step = 2 * std::numbers::pi / lattice.step;
+      alias.is_exact = lattice.miss <= 1e-9 * lattice.step || lattice.miss <= rounding_of(rates, angle, frequency);
       for (std::size_t at = 0; at < moving_.size(); ++at) {
         if (structure_.roles[moving_[at]] != Role::phase || graph.is_constant(slopes[at], 0)) continue;
         alias.phase = moving_[at];
@@ -223,7 +224,7 @@ class SymmetryFinder {
           if (own.epoch >= 0)
             moved[epoch->parameter] = std::lerp(epoch->first, moved[epoch->parameter], before / (before + own.step));
         };
-        if (std::isfinite(own.step) && holds(step_up, 1e-2)) return found_.aliases_.push_back(own);
+        if (holds(step_up, 1e-2)) return found_.aliases_.push_back(own);
       }
       return;
     }

@@ -58,7 +58,8 @@ Effort effort_for_many(const Target& target, double ess) {
 }
 
 ModeSearch mode_search_effort(const Target& target, const Effort& effort, std::size_t curves) {
-  // In additions: a second on two cores for the scans, and some tens of seconds for the runs.
+  // In additions: a second on two cores for scans that are finer than they must be, and some tens of seconds for the
+  // runs.
   constexpr double scan_budget = 1e10;
   constexpr double run_budget = 1e12;
   constexpr double steps_for_a_draw = 64;

@@ -37,7 +37,7 @@ class FoldFinder {
     for (const Symmetries::Flip& flip : symmetries.flips()) add(flip);
     for (const Symmetries::Exchange& exchange : symmetries.exchanges()) add(exchange);
     for (const auto& alias : symmetries.aliases()) {
-      if (prior_of(alias.frequency) != nullptr) continue;
+      if (!alias.is_exact || prior_of(alias.frequency) != nullptr) continue;
       found_.bands_.push_back(alias.is_period ? Folding::Band{alias.frequency, 2 / alias.step, INFINITY}
                                               : Folding::Band{alias.frequency, 0, alias.step / 2});
     }

@@ -59,11 +59,7 @@ class MapSampler {
     setting_.shared_rivals = fits.shared_rivals;
     require<OptionError>(!setting_.own_parameters().empty(),
                          "every parameter is shared, so give --posterior to a single fit of all the rows.");
-    if (!pool_.empty()) pool_.push_back(pool_[0]);
-    for (std::size_t axis = 0; axis < fits.assembly.axes.size() && !pool_.empty(); ++axis) {
-      if (const Distribution* prior = setting_.priors.of(setting_.axes[axis].name))
-        pool_.back()[axis] = prior->typical_value();
-    }
+    if (!pool_.empty()) pool_.push_back(setting_.at_priors(pool_[0]));
     // The added sigma stays as each curve has it.
     for (Values& start : pool_) start.resize(setting_.axes.size(), NAN);
     std::ranges::move(spread_starts(setting_), std::back_inserter(pool_));
@@ -80,6 +76,11 @@ class MapSampler {
     run_on_device(compute, estimate_sampling(target, effort, count_, sizeof(Real) == 4, threads), notes_,
                   [&](const Device& device) { run_on(device, target, effort); });
     for (const auto& [cause, blamed] : blamed_) note(cause, blamed);
+    if (underflows_ == 0) return;
+    notes_.push_back(formatted(
+        "warning: the posterior of {} has no summary, as a count lies where the model is too near 0 to give its "
+        "likelihood. Add a background to the model{}.",
+        count_of(underflows_, "curve"), sizeof(Real) == 4 ? ", or give --precision f64" : ""));
   }
 
  private:
@@ -191,7 +192,9 @@ class MapSampler {
       // No curve's draws are right unless the shared ones are.
       const bool shares_trouble = !shared.empty() && shared[0].cause != Verdict::Cause::none;
       statuses[at] = (shares_trouble ? shared[0] : own).status();
-      if (!shares_trouble && own.cause > Verdict::Cause::interrupted)
+      if (own.cause == Verdict::Cause::underflow)
+        ++underflows_;
+      else if (!shares_trouble && own.cause > Verdict::Cause::interrupted)
         ++blamed_[statuses[at]][target.name_of(own.culprit)];
     }
     parallel_for(
@@ -251,6 +254,7 @@ class MapSampler {
   // If a GPU fails, the CPU goes on from here.
   std::size_t done_ = 0;
   std::map<PosteriorStatus, Tally> blamed_;
+  std::size_t underflows_ = 0;
 };
 
 }  // namespace

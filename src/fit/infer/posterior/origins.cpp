@@ -7,10 +7,8 @@ namespace kernfit::fitting::sampling {
 
 template <class Real>
 Origins<Real>::Origins(const Target& target) : sizes_(target.sizes()), limits_(target.limits<double>()) {
-  for (int j = 0; j < sizes_.free; ++j) {
-    const Distribution* const prior = target.setting().priors.of(target.name_of(j));
-    typical_.push_back(prior != nullptr ? prior->typical_value() : NAN);
-  }
+  const Values typical = target.setting().at_priors(Values(target.setting().axes.size(), NAN));
+  for (const int at : target.setting().own_parameters()) typical_.push_back(typical[at]);
 }
 
 template <class Real>

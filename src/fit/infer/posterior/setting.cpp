@@ -149,6 +149,13 @@ std::vector<int> Setting::own_parameters() const {
   return own;
 }
 
+Values Setting::at_priors(Values values) const {
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (const Distribution* prior = priors.of(axes[at].name)) values[at] = prior->typical_value();
+  }
+  return values;
+}
+
 Problem Setting::one_curve() const {
   Problem curve = problem;
   curve.blocks = {};

@@ -56,6 +56,8 @@ struct Setting {
 
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;
+  // With each parameter that has a prior moved to that prior's typical value.
+  Values at_priors(Values values) const;
   // The longest, as a problem of its own.
   Problem one_curve() const;
 

@@ -26,6 +26,13 @@ double usual_gap(const std::vector<double>& sorted) {
   return spans[spans.size() / 2];
 }
 
+// However many the curves are. A frequency or a place has about as many minima as a curve has samples.
+std::size_t least_points(const Setting& setting, int at) {
+  constexpr std::size_t for_smooth = 32;
+  if (spread_starts(setting, {at}, 1).empty()) return for_smooth;
+  return std::clamp<std::size_t>(8 * setting.one_curve().rows(), 128, 4096);
+}
+
 // Across the range, and for an open one as the search would draw them and at all sizes near the fit's.
 std::vector<double> places_along(const Setting& setting, int at, double fitted, std::size_t count) {
   constexpr double decades = 3;
@@ -68,14 +75,13 @@ bool Box::holds(const double* values) const {
 
 SharedModes::SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of)
     : setting_(setting), fitted_(std::move(fitted)), scans_(fitted_.size()) {
-  constexpr std::size_t least_points = 8;
   const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
   const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
   for (int own = 0; own < std::ssize(fitted_); ++own) {
-    if (is_sigma(setting.shared[own]) || points < least_points * scanned) continue;
-    for (const double place : places_along(setting, setting.shared[own], fitted_[own], points / scanned))
-      scans_[own].push_back({place});
-    weigh(own, costs_of);
+    const int axis = setting.shared[own];
+    if (is_sigma(axis)) continue;
+    const std::size_t count = std::max(points / scanned, least_points(setting, axis));
+    scan(own, places_along(setting, axis, fitted_[own], count), costs_of);
   }
   for (const SharedRival& rival : setting.shared_rivals) {
     Start& start = rivals_.emplace_back(Start{fitted_, 0});
@@ -87,18 +93,45 @@ SharedModes::SharedModes(const Setting& setting, Values fitted, std::size_t poin
   }
 }
 
-void SharedModes::weigh(int parameter, const CostsOf& costs_of) {
+// The more curves, the narrower their modes, so the points close in on each minimum that could count.
+void SharedModes::scan(int parameter, std::vector<double> places, const CostsOf& costs_of) {
+  constexpr int most_halvings = 16;
+  const std::size_t most_points = 2 * places.size() + 64;
   Scan& scan = scans_[parameter];
-  std::vector<Values> points(scan.size(), fitted_);
-  for (std::size_t at = 0; at < scan.size(); ++at) points[at][parameter] = scan[at].value;
-  const std::vector<double> costs = costs_of(points);
-  const double least = std::ranges::min(costs);
+  for (int halving = 0; !places.empty() && halving <= most_halvings && scan.size() < most_points; ++halving) {
+    std::vector<Values> points(places.size(), fitted_);
+    for (std::size_t at = 0; at < places.size(); ++at) points[at][parameter] = places[at];
+    const std::vector<double> costs = costs_of(points);
+    for (std::size_t at = 0; at < places.size(); ++at) scan.push_back({places[at], costs[at]});
+    std::ranges::sort(scan, {}, &Point::value);
+    places = places_near_minima(scan);
+  }
+  const double least = std::ranges::min(scan, {}, &Point::cost).cost;
   for (std::size_t at = 0; at < scan.size() && std::isfinite(least); ++at) {
     const double low = scan[at - (at > 0 ? 1 : 0)].value;
     const double high = scan[std::min(at + 1, scan.size() - 1)].value;
     const double width = setting_.axes[setting_.shared[parameter]].log ? std::abs(std::log(high / low)) : high - low;
-    scan[at].mass = width * std::exp((least - costs[at]) / 2);
+    scan[at].mass = width * std::exp((least - scan[at].cost) / 2);
   }
+}
+
+std::vector<double> SharedModes::places_near_minima(const Scan& scan) {
+  // Two standard errors, squared.
+  constexpr double resolved = 4;
+  constexpr double hopeless = 40;
+  const double least = std::ranges::min(scan, {}, &Point::cost).cost;
+  std::vector<double> places;
+  for (std::size_t at = 1; at + 1 < scan.size(); ++at) {
+    const Point& middle = scan[at];
+    const std::array rises{scan[at - 1].cost - middle.cost, scan[at + 1].cost - middle.cost};
+    const std::array gaps{middle.value - scan[at - 1].value, scan[at + 1].value - middle.value};
+    // A convex cost falls no faster on one side than it rises on the other.
+    const double fall = std::max(rises[0] * gaps[1] / gaps[0], rises[1] * gaps[0] / gaps[1]);
+    if (!(rises[0] > 0 && rises[1] >= 0) || middle.cost - fall > least + hopeless) continue;
+    if (rises[0] > resolved || rises[1] * gaps[0] / gaps[1] > resolved) places.push_back(middle.value - gaps[0] / 2);
+    if (rises[1] > resolved || rises[0] * gaps[1] / gaps[0] > resolved) places.push_back(middle.value + gaps[1] / 2);
+  }
+  return places;
 }
 
 void SharedModes::add_run(SharedDraws draws) {

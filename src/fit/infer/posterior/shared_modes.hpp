@@ -29,7 +29,7 @@ class SharedModes {
     int parting;
   };
 
-  // The scans have about so many `points` in all.
+  // The scans start with so many `points` in all, or more if they need them.
   SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of);
 
   // After a run from the fit, or from the last start. It may have had no draws.
@@ -40,12 +40,14 @@ class SharedModes {
  private:
   struct Point {
     double value;
+    double cost;
     double mass = 0;
     bool is_seen = false;
   };
   using Scan = std::vector<Point>;
 
-  void weigh(int parameter, const CostsOf& costs_of);
+  void scan(int parameter, std::vector<double> places, const CostsOf& costs_of);
+  static std::vector<double> places_near_minima(const Scan& scan);
   void pass_over_slopes(const Start& start);
 
   const Setting& setting_;

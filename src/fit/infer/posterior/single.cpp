@@ -117,11 +117,7 @@ class SingleSampler {
   // Where the search's starts ended, but for those that are far worse, and the best with its priors' typical values.
   std::vector<Values> other_starts() const {
     const Problem& problem = assembly_.problem;
-    std::vector<Values> starts{blocks_.values_in(0, best_)};
-    for (std::size_t at = 0; at < assembly_.axes.size(); ++at) {
-      if (const Distribution* prior = setting_.priors.of(assembly_.axes[at].name))
-        starts[0][at] = prior->typical_value();
-    }
+    std::vector<Values> starts{setting_.at_priors(blocks_.values_in(0, best_))};
     if (blocks_.empty()) add_ends(problem, starts);
     for (Values& start : starts) start = with_sigmas(std::move(start));
     if (!blocks_.empty()) std::ranges::move(spread_starts(setting_), std::back_inserter(starts));

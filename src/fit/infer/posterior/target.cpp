@@ -38,6 +38,7 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
   const batch::Form& form = plan_.form();
   sizes_ = {form.free, form.shared, form.parameters, form.derived, 0, form.loss};
   sizes_.has_scale = !plan_.problem().beside_model.empty() && !is_for_counts(form.loss);
+  sizes_.may_underflow = which == Of::own_parameters && setting.problem.dynamics && is_for_counts(form.loss);
   for (int slot = 0; slot < form.free; ++slot) {
     const Axis& axis = setting.axes[free_[slot]];
     const auto [low, high, period] = limits_of(slot);

@@ -26,6 +26,7 @@ template <class Real>
 Verdict first_verdict(const Sizes& sizes, const Real* head) {
   if (const Real runaway = head[Head{sizes}.runaway()]; runaway >= 0)
     return {Cause::unbounded, static_cast<int>(runaway)};
+  if (head[Head{sizes}.underflows()] > 0) return {Cause::underflow};
   return {std::isfinite(head[Head{sizes}.cost()]) ? Cause::disagreement : Cause::no_start};
 }
 
@@ -72,6 +73,9 @@ std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess)
   }
   if (cause == Cause::no_start)
     return "the posterior is 0 around the best fit, so the chains had nowhere to start. Check the priors.";
+  if (cause == Cause::underflow)
+    return "a count lies where the model is too near 0 to give its likelihood, so the posterior has no summary. Add a "
+           "background to the model.";
   if (cause == Cause::many_modes)
     return "the posterior has too many separate modes for the chains to weigh them, so it has no summary. Narrow the "
            "ranges.";

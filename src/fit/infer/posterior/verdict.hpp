@@ -6,7 +6,16 @@
 namespace kernfit::fitting::sampling {
 
 struct Verdict {
-  enum class Cause : unsigned char { none, interrupted, no_start, disagreement, many_modes, shared_modes, unbounded };
+  enum class Cause : unsigned char {
+    none,
+    interrupted,
+    no_start,
+    disagreement,
+    many_modes,
+    shared_modes,
+    underflow,
+    unbounded
+  };
   Cause cause = Cause::interrupted;
   // The reported value that is most to blame.
   int culprit = 0;

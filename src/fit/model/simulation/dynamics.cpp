@@ -265,10 +265,17 @@ bool Dynamics::has_plain_convolution() const {
 }
 
 Conditions Dynamics::conditions_at(double tolerance, double most_steps) const {
-  return {numbers.data(),   conditions.series,
-          conditions.knots, conditions.start_time,
-          tolerance,        spans_decades || tolerance <= final_tolerance,
-          most_steps};
+  Conditions own = conditions;
+  own.numbers = numbers.data();
+  own.tolerance = tolerance;
+  own.most_steps = most_steps;
+  own.is_deep = spans_decades || tolerance <= final_tolerance;
+  // Each decade takes some steps, so hidden states and the search are spared.
+  for (const Export& read : exports) {
+    const bool is_state = bank_of(read.input) == Bank::variable && read.input % bank_size < std::ssize(rates);
+    if (is_state && spans_decades && tolerance < search_tolerance) own.deepest |= u64{1} << read.input % bank_size;
+  }
+  return own;
 }
 
 bool Dynamics::begins_series(std::span<const double> some_points) const {

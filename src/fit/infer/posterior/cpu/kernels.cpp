@@ -46,7 +46,7 @@ class PackSource {
     pack_.is_skipped = is_skipped;
     return sum_costs(pack_, sizes(), Value(arguments_.work.delta), values);
   }
-  [[gnu::noinline]] void linearize(const Value* values, Mask is_skipped, batch::Normal<Value, capacity>& normal) {
+  [[gnu::noinline]] void linearize(const Value* values, Mask is_skipped, Linearization<Value, capacity>& normal) {
     pack_.is_skipped = is_skipped;
     sum_normal(pack_, sizes(), Value(arguments_.work.delta), values, normal);
   }

@@ -11,7 +11,7 @@ namespace kernfit::fitting::sampling::cpu {
 
 // Of one curve, for one thread. The values are in the plan's order.
 struct Likelihood {
-  using Equations = batch::Normal<double, batch::most_parameters>;
+  using Equations = Linearization<double, batch::most_parameters>;
 
   std::function<double(const double* values)> cost;
   std::function<void(const double* values, Equations&)> linearize;

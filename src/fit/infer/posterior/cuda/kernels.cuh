@@ -38,7 +38,7 @@ class CurveSource {
     return sum_costs(curve_, sizes(), delta_, values);
   }
   __device__ __noinline__ void linearize(const Value* values, bool is_skipped,
-                                         batch::Normal<Value, capacity>& normal) const {
+                                         Linearization<Value, capacity>& normal) const {
     curve_.is_skipped = is_skipped;
     sum_normal(curve_, sizes(), delta_, values, normal);
     curve_.is_skipped = false;

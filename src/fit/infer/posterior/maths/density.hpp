@@ -10,7 +10,6 @@
 
 #include "fit/infer/posterior/maths/coordinate.hpp"
 #include "fit/infer/posterior/maths/jobs.hpp"
-#include "fit/solve/maths/normal.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -22,7 +21,7 @@ class Density {
   using Real = typename L::Real;
   using Mask = typename L::Mask;
   static constexpr int capacity = Source::capacity;
-  using Equations = batch::Normal<Value, capacity>;
+  using Equations = Linearization<Value, capacity>;
 
   KERNFIT_INLINE Density(Source& own_source, const Workspace<Real>& work, const Jobs<Value>& jobs)
       : source(own_source), is_folded(jobs.head(Head{sizes()}.is_folded()) > L::of(0)), limits_(work.limits) {

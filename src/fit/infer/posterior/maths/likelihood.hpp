@@ -8,7 +8,6 @@
 
 #include "fit/infer/posterior/maths/task.hpp"
 #include "fit/solve/maths/losses.hpp"
-#include "fit/solve/maths/normal.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -75,11 +74,14 @@ KERNFIT_INLINE Value sum_costs(Curve& curve, Sizes sizes, Value delta, const Val
   return curve.total(sum);
 }
 
-// In the free parameters and the shared ones. It leaves the cost alone.
+// In the free parameters and the shared ones.
 template <class Curve, class Value, int Capacity>
 KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Value* values,
-                               batch::Normal<Value, Capacity>& normal) {
+                               Linearization<Value, Capacity>& normal) {
   using L = Lanes<Value>;
+  // Far enough above underflow for the draws around a mode to stay clear of it.
+  constexpr double least_mean = sizeof(typename L::Real) == 4 ? 1e-25 : 1e-220;
+  Value underflows = L::of(0);
   const int count = sizes.free + sizes.shared;
   const LossAsDensity<Value> density(sizes.loss, delta);
   normal.with_each(normal, count, [](Value& sum, const Value&) { sum = L::of(0); });
@@ -98,6 +100,8 @@ KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Val
     };
     const auto add_count = [&](int result, Value sign, Value mean, Value seen) {
       const batch::Term<Value> term = count_term<Value>(mean, results[result * (1 + count)], seen);
+      const auto is_faint = is_present && seen > L::of(0) && L::abs(mean) < L::of(least_mean);
+      if (sizes.may_underflow && result == 1) underflows = underflows + L::select(is_faint, L::of(1), L::of(0));
       add([&](int j) { return L::select(seen > L::of(0), slopes_of(result)(j), sign * slopes_of(0)(j)); }, term.pull,
           term.curvature);
     };
@@ -110,6 +114,7 @@ KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Val
     if (sizes.has_scale) add(slopes_of(2), term.pull * (results[0] - response) - L::of(1), density.scale_information);
   });
   normal.with_each(normal, count, [&](Value& sum, const Value&) { sum = curve.total(sum); });
+  if (sizes.may_underflow) normal.underflows = curve.total(underflows);
 }
 
 }  // namespace kernfit::fitting::sampling

@@ -29,7 +29,10 @@ class ModeFinder {
     const Head head{sizes()};
     const Value first_cost = is_first ? batch::infinity<Value>() : jobs_.head(head.cost());
     is_first ? start_at_fit() : start_elsewhere();
+    const Value underflows_at_fit = is_first && sizes().may_underflow ? normal_.underflows : L::of(0);
     descend(first_cost, is_first ? 60 : 30);
+    if (is_first && sizes().may_underflow)
+      jobs_.set_head(head.underflows(), L::select(batch::is_finite(cost_), normal_.underflows, underflows_at_fit));
     const Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
     const Value flat = probe(is_wanted);
     if (is_first) make_origin(flat);
@@ -244,7 +247,7 @@ class ModeFinder {
   const Jobs<Value>& jobs_;
   Value z_[capacity];
   Value cost_;
-  batch::Normal<Value, capacity> normal_;
+  Linearization<Value, capacity> normal_;
 };
 
 }  // namespace kernfit::fitting::sampling

@@ -4,7 +4,7 @@
 // parameter, which are 0 at a curve's first mode.
 #pragma once
 
-#include "fit/solve/maths/lanes.hpp"
+#include "fit/solve/maths/normal.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -24,6 +24,8 @@ struct Sizes {
   Loss loss = Loss::squares;
   // Whether the sigmas depend on the parameters.
   bool has_scale = false;
+  // Whether the samples are counts whose mean comes from a simulation. Its logarithm is then lost where it underflows.
+  bool may_underflow = false;
   u64 logarithmic = 0;
   // For a logarithmic parameter, these are of its size.
   u64 has_low = 0;
@@ -44,6 +46,13 @@ struct Sizes {
   KERNFIT_INLINE constexpr int draw_pitch() const { return free + 1 + reported(); }
 };
 
+// Normal equations, without the cost.
+template <class Value, int Capacity>
+struct Linearization : batch::Normal<Value, Capacity> {
+  // How many counts above 0 have a mean that is about to underflow. It is set only if that would matter.
+  Value underflows;
+};
+
 // A curve's head holds what the host gives and takes. It begins with a value for each parameter: the fit's, and then
 // the first mode's.
 struct Head {
@@ -60,8 +69,10 @@ struct Head {
   // An open parameter in which that mode is flat, and one that has run off toward infinity. -1 for none.
   KERNFIT_INLINE constexpr int flat() const { return mass_cost() + 1; }
   KERNFIT_INLINE constexpr int runaway() const { return flat() + 1; }
+  // As in that mode's `Linearization`.
+  KERNFIT_INLINE constexpr int underflows() const { return runaway() + 1; }
   // The share of the modes' mass for which the mixture had no room.
-  KERNFIT_INLINE constexpr int left_out() const { return runaway() + 1; }
+  KERNFIT_INLINE constexpr int left_out() const { return underflows() + 1; }
   // How far the mode's coordinate j moves for each unit of shared parameter s.
   KERNFIT_INLINE constexpr int shear(int j, int s) const { return left_out() + 1 + j * sizes.shared + s; }
   // The triangle of what the curve knows of the shared parameters.

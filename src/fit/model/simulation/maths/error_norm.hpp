@@ -45,8 +45,10 @@ class ErrorNorm {
     return highest;
   }
 
-  // For the step whose end has been found. `foreseen` is a size that the states have yet to reach, or 0.
-  KERNFIT_INLINE void set_weights(double tolerance, Value depth, Value foreseen) const {
+  // For the step whose end has been found. `depth_of(k)` gives a state's depth. `foreseen` is a size that the states
+  // have yet to reach, or 0.
+  template <class DepthOf>
+  KERNFIT_INLINE void set_weights(double tolerance, const DepthOf& depth_of, Value foreseen) const {
     const Value least_share = L::of(greater(tolerance * tolerance, 1e-12));
     const Value highest = at_least(highest_peak(), foreseen);
     const int end = work_at(machine_, work_end);
@@ -56,7 +58,7 @@ class ErrorNorm {
       Value scale = size;
       if (k < states()) {
         scale = at_least(size, L::abs(machine_[machine_.layout().values + k * width()]));
-        scale += depth * peak + L::select(scale + scale >= peak, least_share * highest, L::of(0));
+        scale += depth_of(k) * peak + L::select(scale + scale >= peak, least_share * highest, L::of(0));
       } else {
         const Value least = L::of(1e-3) * highest * machine_[machine_.layout().per_unknown + k - states()];
         scale = L::of(30) * (at_least(size, peak) + least);

@@ -157,11 +157,20 @@ class Integrator {
     return depth + nearness * nearness * nearness * nearness;
   }
 
+  KERNFIT_INLINE void set_weights(Value step) const {
+    const Value depth = depth_for(step);
+    const Value cube = depth * depth * depth;
+    // At most 280 decades, which leaves room for the tolerance in a double.
+    const Value deepest = L::select(steps < halfway_, cube * cube * depth, depth);
+    const auto depth_of = [&](int state) { return (conditions_.deepest >> state & 1) != 0 ? deepest : depth; };
+    norm_.set_weights(conditions_.tolerance, depth_of, foreseen_);
+  }
+
   // Returns the square of its error. The explicit method goes first, as the stiff one leaves other lanes' results be.
   KERNFIT_INLINE Value try_step(Mask is_running, Value step, Value end, Value wanted) {
     const auto work = [&](int set, int at) { return machine_[work_at(machine_, set) + at]; };
     const auto find_error = [&] {
-      norm_.set_weights(conditions_.tolerance, depth_for(step), foreseen_);
+      set_weights(step);
       return norm_.square([&](int at) { return work(work_error, at); });
     };
     const Mask is_stiff = is_running && stiffness_ >= L::of(stiff_steps);

@@ -148,8 +148,10 @@ struct Conditions {
   double start_time;
   // Of a step, in parts of the states.
   double tolerance;
-  // Whether a state keeps its digits however far it falls below its peak.
+  // Whether the states keep their digits for 40 decades below their peaks.
   bool is_deep;
+  // A bit for each that must keep them until it nearly underflows, as the cost takes its logarithm.
+  u64 deepest;
   // For a series. Each of its points adds a hundredth.
   double most_steps;
 };
