@@ -52,7 +52,11 @@ u64 checked_modulus(const ProductOptions& options, DType a, DType b, DType c) {
                     name_of(type)));
   }
   if (modulus - 1 > highest_of(c)) {
-    throw OptionError(formatted("remainders modulo {} do not fit {}. Give --out-dtype uint64.", modulus, name_of(c)));
+    using enum DType;
+    constexpr std::array by_range{int8, uint8, int16, uint16, int32, uint32, int64, uint64};
+    const DType smallest = *std::ranges::find_if(by_range, [&](DType type) { return modulus - 1 <= highest_of(type); });
+    throw OptionError(formatted("remainders modulo {} do not fit {}. Give --out-dtype {}, or a wider type.", modulus,
+                                name_of(c), name_of(smallest)));
   }
   // That is what an unsigned type does by wrapping, which is quicker.
   return is_unsigned(c) && modulus - 1 == highest_of(c) ? 0 : modulus;

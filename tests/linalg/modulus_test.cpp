@@ -111,7 +111,7 @@ TEST(ModuloArguments, AreChecked) {
   EXPECT_TRUE(refuses("only one", int32, int32, {.wrap = true, .modulus = 7}));
   EXPECT_TRUE(refuses("not float32", float32, float32, {.modulus = 7}));
   EXPECT_TRUE(refuses("not float64", int32, float64, {.modulus = 7}));
-  EXPECT_TRUE(refuses("do not fit int8", int32, int8, {.modulus = 129}));
+  EXPECT_TRUE(refuses("do not fit int8. Give --out-dtype uint8,", int32, int8, {.modulus = 129}));
 }
 
 TEST(ModuloArguments, WidenTheResultOnlyIfTheyMust) {

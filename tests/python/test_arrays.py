@@ -57,7 +57,9 @@ def test_a_modulus_gives_what_python_integers_do(device):
         ({"modulus": 2**64}, kernfit.OptionError, "from 2 to"),
         ({"modulus": 7.0}, TypeError, "must be an integer"),
         ({"modulus": 7, "wrap": True}, kernfit.OptionError, "modulus and wrap=True"),
-        ({"modulus": 257, "dtype": "uint8"}, kernfit.OptionError, "do not fit uint8"),
+        ({"modulus": 257, "dtype": "uint8"}, kernfit.OptionError, "fit uint8. Give dtype int16,"),
+        ({"modulus": 2**16, "dtype": "int8"}, kernfit.OptionError, "dtype uint16,"),
+        ({"modulus": 2**63 + 1, "dtype": "int8"}, kernfit.OptionError, "dtype uint64,"),
     ],
 )
 def test_a_bad_modulus_is_refused(options, error, message):
