@@ -17,7 +17,7 @@ function(kernfit_format library stand_in)
   endif()
 endfunction()
 kernfit_format(nifti2 image/no_nifti.cpp image/nifti.cpp)
-kernfit_format(tiff image/no_tiff.cpp image/tiff_description.cpp image/tiff_file.cpp image/tiff_page.cpp
+kernfit_format(tiff image/no_tiff.cpp image/ome.cpp image/tiff_description.cpp image/tiff_file.cpp image/tiff_page.cpp
                image/tiff_reader.cpp image/tiff_tags.cpp image/tiff_writer.cpp)
 kernfit_format(pugixml workbook/no_pugixml.cpp workbook/archive.cpp workbook/cells.cpp workbook/number_formats.cpp
                workbook/sheet.cpp)

@@ -1,5 +1,6 @@
 """TIFF stacks, masks and maps, against tifffile. Pillow writes what tifffile cannot pack."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -71,6 +72,51 @@ def test_a_curve_of_a_hyperstack_runs_through_time(options, axes):
     with pytest.warns(UserWarning, match="laid out as"):
         assert_reads_as("stack.tif", stack)
     np.testing.assert_array_equal(masked(fit_lines(stack, mask="mask.tif")), ~mask)
+
+
+def ome_of(runs, prefix=""):
+    sizes = f'SizeX="{PAGE[1]}" SizeY="{PAGE[0]}" SizeZ="2" SizeC="3" SizeT="{SAMPLES}"'
+    text = f'<OME UUID="own"><Image><Pixels DimensionOrder="XYCZT" {sizes}>{"".join(runs)}</Pixels></Image></OME>'
+    return re.sub("</?", rf"\g<0>{prefix}", text)
+
+
+@pytest.mark.filterwarnings("ignore:.*laid out as")
+@pytest.mark.parametrize("prefix", ["", "ome:"])
+def test_ome_may_store_its_planes_in_any_order_and_in_several_files(prefix):
+    stack = stack_of((2, *PAGE))
+    planes = np.random.default_rng(0).permutation(list(np.ndindex(2, SAMPLES)))
+    runs = [
+        f'<TiffData IFD="{page}" FirstZ="{z}" FirstT="{t}" FirstC="{c}"><UUID>{file}</UUID></TiffData>'
+        for page, (z, t) in enumerate(planes)
+        for c, file in enumerate(["first", "own", "last"])
+    ]
+    pages = [stack[z, ..., t] for z, t in planes]
+    tifffile.imwrite("stack.tif", np.array(pages), description=ome_of(runs, prefix), metadata=None)
+    assert_reads_as("stack.tif", stack)
+
+
+@pytest.mark.filterwarnings("ignore:.*laid out as")
+@pytest.mark.parametrize("axes", ["TYX", "ZYX"])
+def test_the_images_of_an_ome_file_are_not_joined_into_one_curve(axes):
+    stack = stack_of((2, *PAGE))
+    with tifffile.TiffWriter("stack.tif", ome=True) as file:
+        for place in stack:
+            file.write(np.moveaxis(place, -1, 0), metadata={"axes": axes})
+    assert_reads_as("stack.tif", stack)
+
+
+def test_ome_images_of_one_page_are_samples():
+    stack = stack_of(PAGE)
+    with tifffile.TiffWriter("stack.tif", ome=True) as file:
+        for at in range(SAMPLES):
+            file.write(stack[..., at])
+    assert_reads_as("stack.tif", stack)
+
+
+def test_time_may_be_the_last_axis_of_tifffile():
+    stack = stack_of((SAMPLES, 7))
+    tifffile.imwrite("stack.tif", stack, metadata={"axes": "YXT"})
+    assert_reads_as("stack.tif", stack)
 
 
 def test_the_bands_of_a_lone_page_are_its_samples():
@@ -150,6 +196,49 @@ def test_maps_keep_the_scale_of_imagej():
     maps.save("maps.nii")
     header = nib.load("maps_cost.nii").header
     assert (header.get_zooms(), header.get_xyzt_units()[0]) == ((1.5, 0.125, 0.25), "micron")
+
+
+OME_SCALE = {"PhysicalSizeX": 250, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.125, "PhysicalSizeZ": 1.5}
+IMAGEJ_SCALE = {"unit": "um", "yunit": "nm", "zunit": "mm", "spacing": 0.0015}
+
+
+@pytest.mark.filterwarnings("ignore:.*laid out as")
+@pytest.mark.parametrize(
+    ("options", "scale", "microns"),
+    [
+        ({"ome": True}, OME_SCALE, (1.5, 0.125, 0.25)),
+        ({"imagej": True, "resolution": (4, 0.008)}, IMAGEJ_SCALE, (1.5, 0.125, 0.25)),
+        ({"resolution": (4e4, 8e4), "resolutionunit": "centimeter"}, {}, (None, 0.125, 0.25)),
+        ({"resolution": (254, 508), "resolutionunit": "inch"}, {}, (None, 50, 100)),
+    ],
+)
+def test_maps_have_the_size_of_the_pixels_whatever_its_units(options, scale, microns):
+    maps = fit_lines(save(stack_of((2, *PAGE)), metadata={"axes": "TZYX"} | scale, **options))
+    maps.save("maps.tif")
+    maps.save("maps.nii")
+    with tifffile.TiffFile("maps_cost.tif") as saved:
+        unit = {"nm": 1e-3, "um": 1, "cm": 1e4, "inch": 25400}[saved.imagej_metadata["unit"]]
+        depth = saved.imagej_metadata.get("spacing")
+        across, down = saved.pages[0].resolution
+    assert (depth and depth * unit, unit / down, unit / across) == pytest.approx(microns)
+    header = nib.load("maps_cost.nii").header
+    unit = {"micron": 1, "mm": 1e3}[header.get_xyzt_units()[0]]
+    assert [unit * step for step in header.get_zooms()[1:]] == pytest.approx(microns[1:])
+
+
+@pytest.mark.filterwarnings("ignore:.*laid out as")
+def test_maps_of_a_hyperstack_keep_its_axes_and_serve_as_masks():
+    stack = stack_of((2, 3, *PAGE))
+    maps = fit_lines(save(stack, imagej=True, metadata={"axes": "TZCYX", "unit": "um", "spacing": 1.5}))
+    maps.save("maps.tif")
+    with tifffile.TiffFile("maps_value_b.tif") as saved:
+        np.testing.assert_array_equal(saved.asarray(), maps.params["b"], strict=True)
+        assert (saved.series[0].axes, saved.imagej_metadata["unit"], saved.imagej_metadata["spacing"]) == (
+            "ZCYX",
+            "um",
+            1.5,
+        )
+    assert masked(fit_lines("stack.tif", mask="maps_status.tif")).all()
 
 
 def test_a_file_that_cannot_be_used_says_why_and_prints_nothing(capfd):

@@ -14,9 +14,7 @@ constexpr double most_offset = 0.05;
 
 Eigen::Affine3d in_millimetres(const std::array<double, 12>& rows, const std::string& unit) {
   Eigen::Affine3d affine;
-  affine.affine() = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>(rows.data()) * (unit == "m"    ? 1e3
-                                                                                 : unit == "um" ? 1e-3
-                                                                                                : 1);
+  affine.affine() = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>(rows.data()) * unit_ratio(unit, "mm");
   return affine.makeAffine(), affine;
 }
 

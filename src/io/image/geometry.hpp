@@ -13,7 +13,7 @@ namespace kernfit {
 struct Geometry {
   // The step along each axis of the array, or 0 where it is not known.
   std::vector<double> spacing;
-  // "m", "mm", "um", another that ImageJ names, or empty.
+  // One that `unit_ratio` knows, another that the file names, or empty.
   std::string unit;
 
   // The fields of a NIfTI header. The version is 0 for any other file.
@@ -32,5 +32,12 @@ struct Geometry {
 
   double step(std::size_t axis) const { return axis < spacing.size() ? spacing[axis] : 0; }
 };
+
+// The length of one unit in another, or 1 unless both are known.
+inline double unit_ratio(const std::string& unit, const std::string& other) {
+  static const std::map<std::string, double> nanometres{{"nm", 1},   {"um", 1e3},      {"mm", 1e6},
+                                                        {"cm", 1e7}, {"inch", 2.54e7}, {"m", 1e9}};
+  return nanometres.contains(unit) && nanometres.contains(other) ? nanometres.at(unit) / nanometres.at(other) : 1;
+}
 
 }  // namespace kernfit

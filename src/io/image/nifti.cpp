@@ -117,12 +117,16 @@ std::string header_for(const ConstView& array, const Geometry& geometry) {
   header.vox_offset = sizeof(Header) + extension_flag_bytes;
   header.scl_slope = 1;
   header.dim[0] = std::max<Whole>(static_cast<Whole>(array.shape.size()), 1);
+  std::string unit = geometry.unit;
+  if (unit == "nm") unit = "um";
+  if (unit == "cm" || unit == "inch") unit = "mm";
   for (std::size_t axis = 0; axis < 7; ++axis) {
+    const double step = geometry.step(axis) * unit_ratio(geometry.unit, unit);
     header.dim[axis + 1] = static_cast<Whole>(axis < array.shape.size() ? array.shape[axis] : 1);
-    header.pixdim[axis + 1] = static_cast<Real>(geometry.step(axis) > 0 ? geometry.step(axis) : 1);
+    header.pixdim[axis + 1] = static_cast<Real>(step > 0 ? step : 1);
   }
-  header.xyzt_units = static_cast<decltype(Header::xyzt_units)>(
-      (std::ranges::find(nifti_units, geometry.unit) - nifti_units.begin()) % 4);
+  header.xyzt_units =
+      static_cast<decltype(Header::xyzt_units)>((std::ranges::find(nifti_units, unit) - nifti_units.begin()) % 4);
   header.qform_code = static_cast<std::int16_t>(geometry.qform_code);
   header.sform_code = static_cast<std::int16_t>(geometry.sform_code);
   // The header is packed, so its fields take no pointers.

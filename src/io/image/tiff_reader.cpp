@@ -20,7 +20,8 @@ class TiffReader {
   StoredImage read() {
     list_pages();
     turn_to(offsets_[0]);
-    description_ = TiffDescription::parse(tiff_.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), page_.shape());
+    description_ =
+        TiffDescription::parse(tiff_.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), page_.shape(), offsets_.size());
     Geometry geometry = read_geometry_tags(tiff_, description_);
     const double gap = read_no_data_tag(tiff_);
     const std::size_t described = bytes_of(DType::uint8, description_.pages);
@@ -81,6 +82,9 @@ class TiffReader {
     if (axes.size() > 1) note(formatted("its pages are laid out as {} ({})", joined(view.shape, "×"), axes));
     std::ranges::copy(page_.shape(), std::back_inserter(view.shape));
     axes += page_.bands == 1 ? "yx" : page_.is_planar ? "syx" : "yxs";
+    // An array with time as its last axis is stored with a page for each row.
+    if (const std::size_t time = description_.axes.find('T', description_.pages.size()); time != std::string::npos)
+      axes[axes.size() - (description_.axes.size() - time)] = 'T';
     // A single page is a stack of one sample.
     if (axes == "yx") {
       view.shape.insert(view.shape.begin(), 1);
@@ -95,13 +99,14 @@ class TiffReader {
     for (const char axis : axes)
       geometry.spacing.push_back(axis == 'Z' ? steps[0] : axis == 'y' ? steps[1] : axis == 'x' ? steps[2] : 0);
     const std::size_t named = axes.find_first_of("Ts");
-    return named == std::string::npos ? 0 : named;
+    // OME's images are places on a slide, unless each is a single page.
+    return named != std::string::npos ? named : axes[0] == 'R' && axes.size() > 3 ? 1 : 0;
   }
 
   void read_pages() {
     char* to = allocate_samples(image_);
-    for (const std::uint64_t offset : offsets_) {
-      turn_to(offset);
+    for (std::size_t at = 0; at < offsets_.size(); ++at) {
+      turn_to(offsets_[description_.order.empty() ? at : description_.order[at]]);
       tiff_.check(TiffPage::of(tiff_, image_.source) == page_);
       page_.read(tiff_, image_.source, to);
       to += bytes_of(page_.type, page_.shape());

@@ -79,16 +79,17 @@ void write_geotiff(TiffFile& tiff, const Geometry& geometry) {
 Geometry read_geometry_tags(const TiffFile& tiff, const TiffDescription& description) {
   Geometry geometry{.spacing = {description.spacing.begin(), description.spacing.end()}, .unit = description.unit};
   const double across = tiff.tag<float>(TIFFTAG_XRESOLUTION);
-  const double down = tiff.tag<float>(TIFFTAG_YRESOLUTION);
+  const double down = tiff.tag<float>(TIFFTAG_YRESOLUTION) / description.down_unit;
   const auto unit = tiff.tag<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
   // OME's sizes come before the tags, which its writers leave at 1.
   if (geometry.spacing[2] <= 0 && std::isnormal(across) && std::isnormal(down)) {
     geometry.tiff_tags = {{TIFFTAG_XRESOLUTION, {across}},
                           {TIFFTAG_YRESOLUTION, {down}},
                           {TIFFTAG_RESOLUTIONUNIT, {static_cast<double>(unit)}}};
-    const double length = !geometry.unit.empty() || unit == RESUNIT_NONE ? 1 : unit == RESUNIT_INCH ? 25.4 : 10;
-    geometry.spacing = {geometry.spacing[0] * length, length / down, length / across};
-    if (length != 1) geometry.unit = "mm";
+    if (geometry.unit.empty() && unit != RESUNIT_NONE) geometry.unit = unit == RESUNIT_INCH ? "inch" : "cm";
+    // ImageJ takes its own unit for that of the tags, but for this one pair.
+    const double length = geometry.unit == "um" && unit == RESUNIT_CENTIMETER ? unit_ratio("cm", "um") : 1;
+    geometry.spacing = {geometry.spacing[0], length / down, length / across};
   }
   if (const auto turn = tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION); turn != 0)
     geometry.tiff_tags[TIFFTAG_ORIENTATION] = {static_cast<double>(turn)};
