@@ -121,7 +121,7 @@ def _loose_names(names: tuple[str, ...]) -> frozenset[str]:
 
 
 def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
 def columns_of(data: Any, names: list[str] | None = None) -> list[tuple[str, Any]]:

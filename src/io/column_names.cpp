@@ -1,5 +1,6 @@
 #include "io/column_names.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -11,7 +12,16 @@
 
 namespace kernfit::io {
 
-std::string loose_name(const std::string& name) { return case_folded(trim(name)); }
+std::string loose_name(const std::string& name) {
+  constexpr std::string_view no_break_space = "\u00A0";
+  std::string loose = case_folded(name);
+  for (std::size_t at = 0; (at = loose.find(no_break_space, at)) != std::string::npos;)
+    loose.replace(at, no_break_space.size(), " ");
+  std::ranges::replace_if(loose, [](char letter) { return letter == '\t' || letter == '\r' || letter == '\n'; }, ' ');
+  const auto repeats = std::ranges::unique(loose, [](char left, char right) { return left == ' ' && right == ' '; });
+  loose.erase(repeats.begin(), repeats.end());
+  return std::string(trim(loose));
+}
 
 void NameIndex::add(const std::string& name, int index) {
   exact_.emplace(composed(name), index);

@@ -12,6 +12,7 @@
 
 namespace kernfit::io {
 
+// Without letter case, and with one space for any gap, such as the line break of a wrapped heading.
 std::string loose_name(const std::string& name);
 
 // Finds a text among known ones: as it is written, or else by a loose spelling that only one of them has. The default

@@ -18,10 +18,7 @@ std::string loose_spelling(const std::string& label) {
   // Long IDs differ where their doubles do not.
   if (number) return std::abs(*number) < 0x1p53 ? number_text(*number + 0.0) : label;
   if (const std::optional<double> truth = truth_value(label)) return number_text(*truth);
-  constexpr std::string_view no_break_space = "\u00A0";
   std::string word = loose_name(label);
-  for (std::size_t at = 0; (at = word.find(no_break_space, at)) != std::string::npos;)
-    word.replace(at, no_break_space.size(), " ");
   if (word.size() > 1 && word.ends_with('.')) word.pop_back();
   return word;
 }

@@ -241,3 +241,27 @@ def test_a_small_file_may_not_unpack_to_gigabytes():
     for rows, strings in ((corners, ""), (repeated, f"<si><t>{'a' * 10**6}</t></si>")):
         with pytest.raises(kernfit.InputError, match="unpacks to more than 100 times"):
             columns(by_hand(rows, strings))
+
+
+def test_merged_labels_stand_in_each_of_their_rows():
+    rows = [["dose", "signal", "mean", "plate"], [1, 2, 3, "A"], [None, 4], [5, 6, 7], [None, 8], [9, 1, 1, "B"], []]
+    book = book_of(data=[*rows, [10, 2, 2, "B"]])
+    for cells in ("A2:A3", "A4:A5", "C2:C3", "C4:C5", "D2:D5", "A6:A7", "B6:B7"):
+        book["data"].merge_cells(cells)
+    with pytest.warns(UserWarning, match="merged labels.*cell A3"):
+        found = columns(save(book))
+    expected = [1, 1, 5, 5, 9, 10], [2, 4, 6, 8, 1, 2], [3, np.nan, 7, np.nan, 1, 2], list("AAAABB")
+    np.testing.assert_equal(tuple(found.values()), expected)
+
+
+def test_an_index_of_several_levels_reads_as_its_csv_does(shop):
+    frame = shop.groupby(["colour", "floor", "sold on"])[["price"]].size().to_frame("sales")
+    frame.to_excel("shop.xlsx")
+    frame.to_csv("shop.csv")
+    np.testing.assert_equal(columns("shop.xlsx"), columns("shop.csv"))
+
+
+@pytest.mark.parametrize("gap", ["\n", " \n", "\u00a0"])
+def test_a_wrapped_heading_is_named_with_a_space(gap):
+    book = save(book_of(data=[["x", f"y{gap}(mV)"], *LINE[1:]]))
+    assert kernfit.fit("`y (mV)` ~ a*x", book).params["a"] == pytest.approx(2.5)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
 #include <optional>
 
 #include "core/format.hpp"
@@ -47,6 +48,14 @@ std::size_t column_number(std::string_view address) {
   return number;
 }
 
+// A row and a column.
+using Place = std::pair<std::size_t, std::size_t>;
+
+Place place_of(std::string_view address) {
+  const std::size_t digits = std::min(address.find_first_of("0123456789"), address.size());
+  return {whole_number(address.substr(digits)).value_or(0), column_number(address)};
+}
+
 std::string address_of(std::size_t row, std::size_t column) {
   std::string letters;
   for (; column > 0; column = (column - 1) / 26) letters.insert(0, 1, static_cast<char>('A' + (column - 1) % 26));
@@ -60,8 +69,9 @@ class CellWriter {
   CellWriter(const Shared& shared, char decimal, const Archive& archive)
       : shared_(shared), decimal_(decimal), archive_(archive) {}
 
-  SheetText write(const pugi::xml_node& rows) {
-    find_cells(rows);
+  SheetText write(const pugi::xml_node& sheet) {
+    find_cells(child_of(sheet, "sheetData"));
+    repeat_merged_labels(child_of(sheet, "mergeCells"));
     sheet_.is_prose = first_column_ == last_column_;
     std::size_t row = 1;
     std::size_t column = first_column_;
@@ -95,6 +105,8 @@ class CellWriter {
     // Both from 1.
     std::uint32_t row;
     std::uint32_t column;
+
+    Place place() const { return {row, column}; }
   };
 
   // Cells that have only a style must not widen the table.
@@ -113,11 +125,39 @@ class CellWriter {
       }
     }
     if (cells_.empty()) return;
-    const auto place = [](const Cell& cell) { return std::pair(cell.row, cell.column); };
-    if (!std::ranges::is_sorted(cells_, {}, place)) std::ranges::sort(cells_, {}, place);
-    if (const auto twice = std::ranges::adjacent_find(cells_, {}, place); twice != cells_.end())
+    if (!std::ranges::is_sorted(cells_, {}, &Cell::place)) std::ranges::sort(cells_, {}, &Cell::place);
+    if (const auto twice = std::ranges::adjacent_find(cells_, {}, &Cell::place); twice != cells_.end())
       fail(*twice, "is there twice");
     archive_.check_size(cells_.back().row * (last_column_ - first_column_ + 1));
+  }
+
+  // Text that is merged down over rows labels each of them, and so does a number that leads them, as in pandas' index.
+  // A number further right may be their mean, which must not count once for each.
+  void repeat_merged_labels(const pugi::xml_node& ranges) {
+    const auto next_from = [&](Place place) { return std::ranges::lower_bound(cells_, place, {}, &Cell::place); };
+    std::map<Place, pugi::xml_node> repeats;
+    std::size_t spanned = 0;
+    for (const pugi::xml_node& range : ranges) {
+      const std::vector<std::string> corners = split(attribute_of(range, "ref"), ':');
+      if (corners.size() != 2) continue;
+      const auto label = next_from(place_of(corners[0]));
+      if (label == cells_.end() || label->place() != place_of(corners[0])) continue;
+      const bool is_text = !is_uncomputed(label->node) && !is_value(text_of(*label));
+      const std::size_t last_row = std::min<std::size_t>(place_of(corners[1]).first, cells_.back().row);
+      if (last_row <= label->row) continue;
+      spanned += last_row - label->row;
+      archive_.check_size(spanned * sizeof(Cell));
+      for (std::size_t row = label->row + 1; row <= last_row; ++row) {
+        const Place place{row, label->column};
+        const auto first = next_from({row, 0});
+        const auto own = next_from(place);
+        if (first->row == row && (is_text || first == own) && (own == cells_.end() || own->place() != place))
+          repeats.emplace(place, label->node);
+      }
+    }
+    if (!repeats.empty()) sheet_.first_repeat = std::apply(address_of, repeats.begin()->first);
+    for (const auto& [place, node] : repeats) add(node, place.first, place.second);
+    std::ranges::inplace_merge(cells_, cells_.end() - std::ssize(repeats), {}, &Cell::place);
   }
 
   void add(const pugi::xml_node& cell, std::size_t row, std::size_t column) {
@@ -208,7 +248,7 @@ std::string string_of(const pugi::xml_node& item) {
 }
 
 SheetText cells_as_text(const pugi::xml_node& sheet, const Shared& shared, char decimal, const Archive& archive) {
-  return CellWriter(shared, decimal, archive).write(child_of(sheet, "sheetData"));
+  return CellWriter(shared, decimal, archive).write(sheet);
 }
 
 }  // namespace kernfit::io::xlsx

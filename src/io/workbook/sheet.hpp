@@ -26,6 +26,8 @@ struct SheetText {
   // Whether it is one column of words, as a sheet of remarks is.
   bool is_prose = false;
   std::vector<Uncomputed> uncomputed;
+  // The address of the first cell that takes its value from a merged one above it, if any does.
+  std::string first_repeat;
   std::vector<std::string> notes;
 };
 

@@ -42,6 +42,10 @@ void read_workbook(std::string_view bytes, ReadOptions options, Table& table) {
   // A "1,5" that was typed as text must not turn the stored 1.234 into 1234.
   if (sheet.shows_decimal && !options.decimal) options.decimal = '.';
   table.notes = std::move(sheet.notes);
+  if (!sheet.first_repeat.empty()) {
+    table.notes.push_back(formatted("{}: repeated merged labels in each of their rows (the first: cell {}).",
+                                    table.source, sheet.first_repeat));
+  }
   Table blank = table;
   read_delimited(sheet.text, options, table);
   if (!sheet.uncomputed.empty())
