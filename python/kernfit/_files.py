@@ -56,6 +56,12 @@ def collected(data: Any) -> Any:
         table = parquet.read_table(os.fspath(data))
     except (OSError, ValueError) as error:
         raise _native.InputError(f"cannot read {os.fspath(data)} as a Parquet file: {error}") from error
+    # Of an index in even steps, pandas stores only the ends.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] not in (None, *table.column_names):
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == table.num_rows:
+                table = table.append_column(str(index["name"]), [values])
     # pandas stores its rows' numbers under such names, and they are no feature.
     return table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
 

@@ -21,12 +21,19 @@ def with_labels(
     """The library tells labels apart by their text, so this also gives each text's value in the last column."""
     if is_path(data := collected(data)):
         return read_file(data, curve, verbatim=list(labelled), threads=threads), {}
-    table = as_table(data)
+    table = as_table(data := _with_index(data))
     originals: dict[str, Any] = {}
     for name in dict.fromkeys(map(table.exact_name, labelled)):
         codes, labels, originals = _labels_of(dict(columns_of(data))[name])
         table.add_verbatim(name, codes, labels)
     return table, originals
+
+
+def _with_index(data: Any) -> Any:
+    """pandas keeps times or groups in a named index, which a formula would otherwise take for a parameter."""
+    levels = getattr(getattr(data, "index", None), "names", []) if hasattr(data, "columns") else []
+    named = [name for name in levels if name is not None and name not in data.columns]
+    return data.reset_index(named) if named else data
 
 
 def _labels_of(values: Any) -> tuple[NDArray[np.int32], list[str], dict[str, Any]]:

@@ -38,6 +38,17 @@ def test_nets_take_them_as_they_do_a_frame(data, estimator, y):
     assert found.score(data, y) == expected.score(FRAME, y)
 
 
+@pytest.mark.parametrize("index", [pd.RangeIndex(2, 20, 3, name="t"), pd.Index([0, 0.5, 2, 3, 7, 8], name="t")])
+def test_a_named_index_is_a_column_of_a_fit(index, tmp_path):
+    frame = pd.DataFrame({"x": np.cos(index), "y": 2 * np.cos(index) + 3 * index}, index)
+    frame.to_parquet(tmp_path / "runs.parquet")
+    for data in (frame, tmp_path / "runs.parquet", frame.set_index("x", append=True, drop=False)):
+        result = kernfit.fit("y ~ a*x + b*t", data)
+        assert result.params == pytest.approx({"a": 2, "b": 3})
+        assert_allclose(result.predict(data), frame["y"])
+    assert kernfit.fit_curves("y ~ a*exp(-k*t)", FRAME.set_index(["run", "t"]), by="run").groups == ["b", "a"]
+
+
 def test_a_parquet_file_that_cannot_be_read_says_why(tmp_path, monkeypatch):
     (tmp_path / "text.parquet").write_text("t,y\n1,2\n")
     with pytest.raises(kernfit.InputError, match="as a Parquet file"):
