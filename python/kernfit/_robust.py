@@ -12,6 +12,10 @@ from ._fit import FitResult, fit
 
 Floats = NDArray[np.float64]
 
+_MOST_TURNS = 500
+# Of the loss: the gain at which reweighting stops, and one that will do when its turns are used up.
+_ROUNDING, _SCIPY_FTOL = 1e-14, 1e-8
+
 
 def _huber(z: Floats) -> tuple[Floats, ...]:
     root = np.sqrt(np.maximum(z, 1))
@@ -48,16 +52,9 @@ class RobustFit:
         return self.options | {"loss": self._nearest, "huber_delta": self.scale}
 
     def refine(self, searched: FitResult) -> FitResult:
-        """From the nearest loss's minimum to this one's, by iteratively reweighted least squares."""
-        most_turns, tolerance = 500, 1e-14
-        params = searched.params
-        costs, weights, curvatures = self._at(params)
-        for _ in range(0 if self.loss == self._nearest else most_turns):
-            before = costs.sum()
-            params = self._weighted_fit(self.options["data"][self.response], weights, params).params
-            costs, weights, curvatures = self._at(params)
-            if abs(costs.sum() - before) <= tolerance * before:
-                break
+        """From the nearest loss's minimum to this one's."""
+        params = searched.params if self.loss == self._nearest else self._descend(searched.params)
+        costs, _, curvatures = self._at(params)
         # A fit to its own curve stays where it is, and has the covariance of these weights.
         result = self._weighted_fit(self.model(params), curvatures, params)
         result.params, result.warnings, result.report = params, searched.warnings, searched.report
@@ -65,6 +62,27 @@ class RobustFit:
             freedom = len(costs) - len(params)
             result.covariance = result.covariance * (self.scale**2 * costs.sum() / freedom if freedom > 0 else np.inf)
         return result
+
+    def _descend(self, params: dict[str, float]) -> dict[str, float]:
+        """By iteratively reweighted least squares."""
+        y = self.options["data"][self.response]
+        costs, weights, _ = self._at(params)
+        for _turn in range(_MOST_TURNS):
+            before, start, start_weights = costs.sum(), params, weights
+            residuals = y - self.model(start)
+            # With a loss that bends upwards a whole step overshoots, so the next try aims at part of each residual.
+            for part in 0.5 ** np.arange(30):
+                params = self._weighted_fit(y - (1 - part) * residuals, start_weights, start).params
+                costs, weights, _ = self._at(params)
+                if costs.sum() <= before * (1 + _ROUNDING):
+                    break
+            if before - costs.sum() <= _ROUNDING * before:
+                return params
+        if not before - costs.sum() <= _SCIPY_FTOL * before:
+            raise RuntimeError(
+                f"Optimal parameters not found: the loss still changes after {_MOST_TURNS} reweightings."
+            )
+        return params
 
     def _at(self, params: dict[str, float]) -> tuple[Floats, Floats, Floats]:
         """Each row's loss, its weight, and half its curvature."""

@@ -56,6 +56,21 @@ def test_a_robust_loss_has_scipys_minimum_and_covariance(loss, noise):
     assert_matches_scipy(decay, X, Y + (np.arange(41) == 7), (2.5, 1.3, 0.5), loss=loss, method="trf", **noise)
 
 
+def cubic_loss(z):
+    return np.array([(1 + z) ** 3 - 1, 3 * (1 + z) ** 2, 6 * (1 + z)])
+
+
+@pytest.mark.parametrize("loss", [cubic_loss, lambda z: np.array([z**2, 2 * z, 0 * z + 2])])
+def test_a_loss_may_bend_upwards(loss):
+    assert_matches_scipy(decay, X, Y, (2.5, 1.3, 0.5), loss=loss, method="trf", f_scale=0.01)
+
+
+def test_reweighting_that_does_not_settle_is_an_error(monkeypatch):
+    monkeypatch.setattr("kernfit._robust._MOST_TURNS", 2)
+    with pytest.raises(RuntimeError, match="Optimal parameters not found"):
+        kernfit.curve_fit(decay, X, Y, loss="arctan", f_scale=0.02)
+
+
 def accumulated(x, a, b):
     y = np.zeros_like(x)
     for power in (1, 2):
