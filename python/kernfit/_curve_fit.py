@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._expressions import new_name
 from ._feedback import unwarned, warn_of
 from ._fit import FitResult, fit
 from ._robust import RobustFit
-from ._symbols import Symbol, Trace
-from ._tracing import Function, check_trace, formula_of, run_traced, trial_values
+from ._symbols import Trace
+from ._tracing import Function, check_trace, run_traced, trial_values
 
 Floats = NDArray[np.float64]
 
@@ -49,25 +50,28 @@ def curve_fit(
         check_finite = nan_policy is None
     x, y, sigma = _clean_data(xdata, ydata, sigma, check_finite, nan_policy)
     start = None if p0 is None else np.atleast_1d(np.asarray(p0, np.float64))
-    trace = Trace(set(), takes_arrays=True)
-    names = [trace.new_name(name) for name in _parameter_names(f, start)]
+    names: list[str] = []
+    for name in _parameter_names(f, start):
+        names.append(new_name(name, names))
     low, high = _ends_of(bounds, len(names), start)
-    model = run_traced(f, trace, [x, *map(trace.named, names)])
-    columns = _columns_of(model, y)
+    trace = Trace(takes_arrays=True)
+    model = run_traced(f, trace, [x, *map(trace.named, names)], names)
 
     def check(values: Mapping[str, float]) -> Floats:
         with np.errstate(all="ignore"):
             expected = np.asarray(f(x, *(np.float64(values[name]) for name in names)))
-        check_trace(f, model, columns, values, expected)
+        if expected.shape not in ((), (1,), y.shape):
+            raise _native.InputError(f"the function's values have the shape {expected.shape}, and ydata {y.shape}.")
+        check_trace(f, model, model.columns, values, expected)
         return expected
 
     check(trial_values(names))
-    response = trace.new_name("y")
+    response = model.add_name("y")
     # An infinite sigma gives its row no weight.
     rows = np.isfinite(sigma) if np.ndim(sigma) == 1 else slice(None)
     options |= {
-        "formula": formula_of(model, response),
-        "data": {name: own[rows] for name, own in (columns | {response: y.ravel()}).items()},
+        "formula": model.formula(response),
+        "data": {name: own[rows] for name, own in (model.columns | {response: y.ravel()}).items()},
         "params": {name: (low[at], high[at]) for at, name in enumerate(names) if name in model.uses},
         "sigma": 1.0 if sigma is None else np.abs(sigma[rows]) if np.ndim(sigma) == 1 else sigma,
         "relative_sigma": not absolute_sigma,
@@ -148,12 +152,6 @@ def _ends_of(bounds: Any, count: int, start: Floats | None) -> tuple[Floats, Flo
     if start is not None and not ((low <= start) & (start <= high)).all():
         raise _native.OptionError("p0 is outside the bounds.")
     return low, high
-
-
-def _columns_of(model: Symbol, y: Floats) -> dict[str, Floats]:
-    if model.shape not in ((), y.shape):
-        raise _native.InputError(f"the function's values have the shape {model.shape}, and ydata {y.shape}.")
-    return {name: model.trace.on_every_row(name, y.shape) for name in model.trace.columns if name in model.uses}
 
 
 def _best_fit(options: dict[str, Any], start: dict[str, float] | None) -> FitResult:

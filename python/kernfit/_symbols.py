@@ -1,65 +1,17 @@
-"""Stand-ins for numbers, which write down as a formula what NumPy is asked to do with them."""
+"""Stand-ins for numbers and arrays, which record what NumPy is asked to do with them."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import NDArray
 
-
-class UntraceableError(Exception):
-    """Its text says why."""
-
-
-# How tightly an expression binds.
-_TEST, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(6)
-
-# By a ufunc's name: its text, how tightly that binds, and how tightly each operand must.
-_OPERATORS: dict[str, tuple[str, int, tuple[int, ...]]] = {
-    "add": ("{0} + {1}", _SUM, (_SUM, _PRODUCT)),
-    "subtract": ("{0} - {1}", _SUM, (_SUM, _PRODUCT)),
-    "multiply": ("{0}*{1}", _PRODUCT, (_PRODUCT, _POWER)),
-    "divide": ("{0}/{1}", _PRODUCT, (_PRODUCT, _POWER)),
-    "negative": ("-{0}", _SIGN, (_POWER,)),
-    "power": ("{0}^{1}", _POWER, (_ATOM, _ATOM)),
-    "float_power": ("{0}^{1}", _POWER, (_ATOM, _ATOM)),
-    "square": ("{0}^2", _POWER, (_ATOM,)),
-    "logical_not": ("!{0}", _TEST, (_ATOM,)),
-    "invert": ("!{0}", _TEST, (_ATOM,)),
-} | {
-    name: (f"{{0}} {sign} {{1}}", _TEST, (_SUM, _SUM))
-    for name, sign in {
-        "less": "<",
-        "less_equal": "<=",
-        "greater": ">",
-        "greater_equal": ">=",
-        "equal": "==",
-        "not_equal": "!=",
-        "logical_and": "&",
-        "bitwise_and": "&",
-        "logical_or": "|",
-        "bitwise_or": "|",
-    }.items()
-}
-
-# NumPy's and scipy.special's names, with the formula's.
-_SAME_NAMES = """sqrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh arcsin arccos arctan arctan2 arcsinh
-arccosh arctanh sign floor hypot erf erfc erfcx gamma j0 j1 i0 i1 sinc where"""
-_FUNCTIONS = {name: name for name in _SAME_NAMES.split()} | {
-    "absolute": "abs",
-    "fabs": "abs",
-    "minimum": "min",
-    "maximum": "max",
-    "conjugate": "conj",
-    "real": "re",
-    "imag": "im",
-    "angle": "arg",
-    "gammaln": "lgamma",
-    "voigt_profile": "voigt",
-}
+from ._expressions import FUNCTIONS, OPERATORS, Node, UntraceableError, constant, operate
+from ._rearranging import Gathering, Places, join
 
 
 def _clip(value: Any, a_min: Any = None, a_max: Any = None, **ends: Any) -> Any:
@@ -68,37 +20,61 @@ def _clip(value: Any, a_min: Any = None, a_max: Any = None, **ends: Any) -> Any:
     return value if high is None else np.minimum(value, high)
 
 
-def _flatten(value: "Symbol", *shape: Any) -> "Symbol":
-    if shape not in [(), (-1,), ((-1,),)]:
-        raise UntraceableError("values can only be flattened, in C's order")
-    if len(value.shape) > 1:
-        value.trace.image_shape = value.shape
-    return Symbol(value.trace, value.text, value.binding, (math.prod(value.shape),), value.uses)
-
-
-def _concatenate(parts: Any) -> Any:
-    trace = next(iter(_symbols_in(parts))).trace
-    shapes = [part.shape if isinstance(part, Symbol) else np.shape(part) for part in parts]
-    if not trace.takes_arrays or trace.part_sizes or any(len(shape) != 1 for shape in shapes):
-        raise UntraceableError("only curve_fit joins curves, and only once. Give a formula several responses")
-    trace.part_sizes = [size for (size,) in shapes]
-    numbers = np.repeat(np.arange(len(parts)), trace.part_sizes)
-    flat = [trace.symbol_of(part) for part in parts]
-    flat = [Symbol(trace, part.text, part.binding, (), part.uses) for part in flat]
-    return _select([numbers == at for at in range(len(flat) - 1)], flat[:-1], flat[-1])
-
-
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     for test, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = np.where(test, choice, default)
     return default
 
 
+def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **options: Any) -> Any:
+    tests = condlist if isinstance(condlist, list | tuple) else [condlist]
+    values = [own(x, *args, **options) if callable(own) else own for own in funclist]
+    # Unlike in select, the last test that holds wins.
+    return _select(tests[::-1], values[: len(tests)][::-1], *values[len(tests) :])
+
+
+def _sum(values: "Symbol", axis: int | None = None) -> Any:
+    values.trace.require_arrays()
+    places = values.places().ravel() if axis is None else np.moveaxis(values.places(), axis, 0)
+    most_terms = 200
+    if len(places) > most_terms:
+        raise UntraceableError(f"a formula has no sum of {len(places)} traced values. It may have {most_terms}")
+    return functools.reduce(operator.add, (_picked([values], own) for own in places))
+
+
+def _matmul(left: "Symbol", right: "Symbol") -> Any:
+    if right.ndim <= 1:
+        return _sum(left * right, -1)
+    return _sum(left[..., None] * (right if left.ndim == 1 else right[..., None, :, :]), -2)
+
+
+def _picked(parts: list["Symbol"], places: Any) -> "Symbol":
+    return Symbol(parts[0].trace, join([(own.node, own.shape) for own in parts], np.asarray(places)), np.shape(places))
+
+
+def _places_of(parts: list["Symbol"]) -> list[Places]:
+    firsts = np.cumsum([0, *(own.size for own in parts[:-1])])
+    return [np.asarray(own.places() + first) for own, first in zip(parts, firsts, strict=True)]
+
+
+def _moving(function: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy moves the elements' indices, which shows where it would have put the elements."""
+    return lambda values, *args, **options: _picked([values], function(values.places(), *args, **options))
+
+
+def _joining(function: Callable[..., Any]) -> Callable[..., Any]:
+    def joined(arrays: Any, *args: Any, **options: Any) -> "Symbol":
+        parts = _as_symbols(arrays)
+        parts[0].trace.require_arrays()
+        return _picked(parts, function(_places_of(parts), *args, **options))
+
+    return joined
+
+
 # What the formula has no name for, in terms of what it has.
 _REWRITES: dict[str, Callable[..., Any]] = {
     "positive": lambda x: x,
     "copy": lambda x: x,
-    "atleast_1d": lambda x: x,
     "reciprocal": lambda x: 1 / x,
     "exp2": lambda x: 2**x,
     "exp10": lambda x: 10**x,
@@ -117,113 +93,116 @@ _REWRITES: dict[str, Callable[..., Any]] = {
     "ndtr": lambda x: _apply("erfc", -x / math.sqrt(2)) / 2,
     "clip": _clip,
     "select": _select,
-    "zeros_like": lambda _, dtype=None: 0.0,
-    "ones_like": lambda _, dtype=None: 1.0,
-    "full_like": lambda _, fill_value, dtype=None: fill_value,
+    "piecewise": _piecewise,
+    "zeros_like": lambda x, dtype=None: np.full_like(x, 0.0),
+    "ones_like": lambda x, dtype=None: np.full_like(x, 1.0),
+    "full_like": lambda x, fill_value, dtype=None: np.where(True, fill_value, x),
     "polyval": lambda p, x: sum(own * x**power for power, own in enumerate(reversed(p))),
     "conj": np.conjugate,
     "astype": lambda x, dtype: x if np.dtype(dtype).kind in "fc" else _apply(f"astype({dtype})", x),
-    "ravel": _flatten,
-    "flatten": _flatten,
-    "reshape": _flatten,
-    "concatenate": _concatenate,
-    "hstack": _concatenate,
+    "sum": _sum,
+    "mean": lambda x, axis=None: _sum(x, axis) / (x.size if axis is None else x.shape[axis]),
+    "matmul": lambda *pair: _matmul(*_as_symbols(pair)),
+    "dot": lambda x, y: x * y if 0 in (np.ndim(x), np.ndim(y)) else _matmul(*_as_symbols([x, y])),
+    "outer": lambda x, y: np.ravel(x)[:, None] * np.ravel(y),
+    "append": lambda *pair, axis=None: _joining(np.concatenate)(pair, axis=axis),
+    "flatten": _moving(np.ravel),
+    **{own.__name__: _moving(own) for own in (np.ravel, np.reshape, np.squeeze, np.transpose, np.atleast_1d)},
+    **{own.__name__: _joining(own) for own in (np.concatenate, np.hstack, np.vstack, np.stack, np.column_stack)},
 }
 
 
 @dataclass
 class Trace:
-    """What one call of a function has used. `takes_arrays` lets arrays of numbers become columns."""
+    """One call of a function. With `takes_arrays` its data is numbers, and otherwise a name for each column."""
 
-    names: set[str]
     takes_arrays: bool
-    definitions: dict[str, str] = field(default_factory=dict)
-    columns: dict[str, NDArray[np.float64]] = field(default_factory=dict)
-    # That of the last value to be flattened, as a function of an image is.
-    image_shape: tuple[int, ...] | None = None
-    # Of the curves that were joined end to end.
-    part_sizes: list[int] = field(default_factory=list)
 
-    def on_every_row(self, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
-        """A column, with a value for each of the function's."""
-        own = self.columns[name]
-        if own.size == math.prod(shape):
-            return own.ravel()
-        if self.part_sizes:
-            # The other parts do not read it.
-            return np.concatenate([np.resize(own, size) for size in self.part_sizes])
-        return np.broadcast_to(own, self.image_shape or shape).ravel()
+    def named(self, name: str) -> "Symbol":
+        return Symbol(self, Node("name", value=name))
 
-    def new_name(self, wanted: str) -> str:
-        name, count = wanted, 1
-        while name.lower() in map(str.lower, self.names):
-            count += 1
-            name = f"{wanted}{count}"
-        self.names.add(name)
-        return name
-
-    def named(self, name: str, shape: tuple[int, ...] = ()) -> "Symbol":
-        return Symbol(self, name if name.isidentifier() else f"`{name}`", _ATOM, shape, frozenset([name]))
+    def require_arrays(self) -> None:
+        if not self.takes_arrays:
+            raise UntraceableError("only curve_fit indexes, joins or sums arrays. Write out the terms or the responses")
 
     def symbol_of(self, value: Any) -> "Symbol":
         if isinstance(value, Symbol):
             return value
+        if isinstance(value, int | float):
+            return Symbol(self, Node("constant", value=float(value)))
         array = np.asarray(value)
-        if array.dtype == object and array.size == 1 and isinstance(array.item(), Symbol):
-            return self.symbol_of(array.item())
-        if array.dtype.kind not in "biufc":
-            raise UntraceableError(
-                "it makes an array of traced values. Work on whole arrays, and write out sums of terms"
-            )
-        if array.dtype.kind == "c":
-            imaginary = self.symbol_of(array.imag) * Symbol(self, "1j", _ATOM)
-            return self.symbol_of(self.symbol_of(array.real) + imaginary)
-        return self._number(float(array.item())) if array.size == 1 else self._column(array.astype(np.float64))
-
-    def _number(self, number: float) -> "Symbol":
-        if not math.isfinite(number):
-            return Symbol(self, f"{0 if math.isnan(number) else np.sign(number):g}/0", _PRODUCT)
-        text = "pi" if number == math.pi and "pi" not in map(str.lower, self.names) else repr(number)
-        return Symbol(self, text.removesuffix(".0"), _SIGN if text.startswith("-") else _ATOM)
-
-    def _column(self, array: NDArray[np.float64]) -> "Symbol":
-        if not self.takes_arrays:
+        if array.dtype.kind not in "biufcO" or (array.dtype == object and array.ndim == 0 and array.item() is value):
+            raise UntraceableError(f"{value!r:.40} is not a number")
+        if array.size != 1 and not self.takes_arrays:
             raise UntraceableError("it uses an array that is none of its arguments. Make that a column of the data")
-        if not (is_finite := np.isfinite(array)).all():
-            # A fit would drop these rows, though a where() may never use their values.
-            kept = self.symbol_of(np.where(is_finite, array, np.sign(np.nan_to_num(array))))
-            return _apply("where", is_finite, kept, kept / 0)
-        name = next((name for name, known in self.columns.items() if np.array_equal(known, array)), None)
-        self.columns[name := name or self.new_name("x")] = array
-        return self.named(name, array.shape)
+        if array.dtype == object:
+            return self._gathered([self.symbol_of(own) for own in array.flat], array.shape)
+        if array.dtype.kind == "c":
+            return self.symbol_of(array.real + self.symbol_of(array.imag) * Symbol(self, Node("1j")))
+        return Symbol(self, constant(array), array.shape)
+
+    def _gathered(self, items: list["Symbol"], shape: tuple[int, ...]) -> "Symbol":
+        """NumPy takes a traced value for one element, even where it stands for a whole array."""
+        shapes = {own.shape for own in items}
+        if shapes == {()}:
+            return Symbol(self, Gathering(shape).gather(tuple(own.node for own in items)), shape)
+        places = np.arange(sum(own.size for own in items))
+        return _picked(items, places.reshape(shape + shapes.pop()) if len(shapes) == 1 else places)
 
 
 class Symbol(NDArrayOperatorsMixin):
+    """It has no length, or NumPy would take it apart to make an array of it."""
+
     # Or a Series would apply an operator to each of its elements.
     __pandas_priority__ = 5000
 
-    def __init__(
-        self, trace: Trace, text: str, binding: int, shape: tuple[int, ...] = (), uses: frozenset[str] = frozenset()
-    ) -> None:
-        self.trace, self.text, self.binding, self.shape, self.uses = trace, text, binding, shape, uses
+    def __init__(self, trace: Trace, node: Node, shape: tuple[int, ...] = ()) -> None:
+        self.trace, self.node, self.shape = trace, node, shape
+        self.ndim, self.size = len(shape), math.prod(shape)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> Any:
-        # `y += ...` comes with an `out`, but takes what is returned.
+    def places(self) -> Places:
+        return np.arange(self.size).reshape(self.shape)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = (None,), **options: Any) -> Any:
         if method != "__call__" or options:
             raise UntraceableError(f"a formula has no {ufunc.__name__} with {', '.join(options) or method}")
-        return _apply(ufunc.__name__, *inputs)
+        result = _apply(ufunc.__name__, *inputs)
+        # An array of numbers cannot take it, but `y += ...` then goes on with what is returned.
+        if not isinstance(out[0], Symbol) or out[0].ndim == 0:
+            return result
+        out[0].node = result.node
+        return out[0]
 
     def __array_function__(self, function: Callable[..., Any], _: Any, args: Any, options: Any) -> Any:
         if function is np.copyto:
             raise UntraceableError("an array cannot be filled with a traced value. Use it as it is, or numpy.where")
+        if function in (np.shape, np.ndim, np.size):
+            return function(np.broadcast_to(0, self.shape), *args[1:], **options)
         return _apply(function.__name__, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _FUNCTIONS and name not in _REWRITES:
+        if name in ("real", "imag", "T"):
+            return _apply("transpose" if name == "T" else name, self)
+        if name not in FUNCTIONS and name not in _REWRITES:
             raise AttributeError(f"a formula has no {name}")
-        if name in ("real", "imag"):
-            return _apply(name, self)
         return lambda *args, **options: _apply(name, self, *args, **options)
+
+    def reshape(self, *shape: Any, **options: Any) -> "Symbol":
+        return _picked([self], self.places().reshape(*shape, **options))
+
+    def __getitem__(self, key: Any) -> "Symbol":
+        self.trace.require_arrays()
+        return _picked([self], self.places()[_plain_index(key)])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(key, Symbol):
+            self.node = _apply("where", key, value, self).node
+            return
+        self.trace.require_arrays()
+        parts = [self, self.trace.symbol_of(value)]
+        places, given = _places_of(parts)
+        places[_plain_index(key)] = given
+        self.node = _picked(parts, places).node
 
     def __bool__(self) -> NoReturn:
         raise UntraceableError("a branch cannot depend on a traced value. Use numpy.where, minimum or maximum")
@@ -242,26 +221,26 @@ def _symbols_in(values: Iterable[Any]) -> Iterable[Symbol]:
             yield value
 
 
+def _as_symbols(values: Any) -> list[Symbol]:
+    trace = next(iter(_symbols_in([values]))).trace
+    return [trace.symbol_of(own) for own in values]
+
+
+def _plain_index(key: Any) -> Any:
+    if list(_symbols_in([key])):
+        raise UntraceableError("an index cannot depend on a traced value. Use numpy.where")
+    return key
+
+
 def _apply(name: str, *args: Any, **options: Any) -> Symbol:
     trace = next(iter(_symbols_in([*args, *options.values()]))).trace
     if name in _REWRITES:
-        return trace.symbol_of(_REWRITES[name](*args, **options))
-    if options or not (name in _OPERATORS or name in _FUNCTIONS):
+        result = trace.symbol_of(_REWRITES[name](*args, **options))
+        # A copy must not change with its original.
+        return Symbol(trace, result.node, result.shape)
+    if options or not (name in OPERATORS or name in FUNCTIONS):
         raise UntraceableError(f"a formula has no {name}" + (f" with {', '.join(options)}" if options else ""))
     operands = [trace.symbol_of(value) for value in args]
-    if name in _OPERATORS:
-        pattern, binding, needs = _OPERATORS[name]
-        texts = (
-            own.text if own.binding >= need else f"({own.text})" for own, need in zip(operands, needs, strict=True)
-        )
-        text = pattern.format(*texts)
-    else:
-        text, binding = f"{_FUNCTIONS[name]}({', '.join(own.text for own in operands)})", _ATOM
-    # A value that is used twice is written twice, so a loop would double the text on each turn.
-    longest = 300
-    if len(text) > longest:
-        if text not in trace.definitions:
-            trace.definitions[text] = trace.new_name("part")
-        text, binding = trace.definitions[text], _ATOM
-    shape = np.broadcast_shapes(*(own.shape for own in operands))
-    return Symbol(trace, text, binding, shape, frozenset().union(*(own.uses for own in operands)))
+    shapes = {own.shape for own in operands}
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    return Symbol(trace, operate(name, tuple(own.node for own in operands)), shape)

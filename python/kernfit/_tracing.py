@@ -4,16 +4,17 @@ import functools
 import inspect
 import linecache
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _native
+from ._expressions import Model, UntraceableError
 from ._feedback import unwarned
 from ._grid import grid
-from ._symbols import Symbol, Trace, UntraceableError
+from ._symbols import Trace
 from ._tables import as_dict
 
 Function: TypeAlias = Callable[..., Any]
@@ -36,37 +37,36 @@ def _failed_call(error: Exception) -> str:
     return f"`{call}` in line {frame.lineno}" if call else f"line {frame.lineno}"
 
 
-def run_traced(function: Function, trace: Trace, arguments: list[Any]) -> Symbol:
+def run_traced(function: Function, trace: Trace, arguments: list[Any], taken: Iterable[str]) -> Model:
+    """The names that the model makes up are none of those `taken`."""
     try:
         with np.errstate(all="ignore"):
-            model = trace.symbol_of(function(*arguments))
+            result = trace.symbol_of(function(*arguments))
     except (UntraceableError, TypeError, ValueError, IndexError, AttributeError) as error:
         # NumPy wraps what is raised while it fills an array.
         cause = error.__cause__ if isinstance(error.__cause__, UntraceableError) else error
         reason = str(cause).rstrip(".").replace("'Symbol' object", "a traced value")
         raise _refusal(function, f"at {_failed_call(error)}, {reason}") from error
-    if model.uses <= trace.columns.keys():
+    model = Model(result.node, result.shape, taken)
+    if not model.uses:
         raise _refusal(function, "its result does not depend on its parameters, as when it catches every exception")
     return model
 
 
-def formula_of(model: Symbol, response: str | None = None) -> str:
-    definitions = [f"{name} = {text}" for text, name in model.trace.definitions.items()]
-    last = model.text if response is None else f"{model.trace.named(response).text} ~ {model.text}"
-    return "\n".join([*definitions, last])
-
-
 def check_trace(
-    function: Function, model: Symbol, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
+    function: Function, model: Model, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
 ) -> None:
     """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
     params = {name: value for name, value in values.items() if name in model.uses}
     with unwarned():
-        table = grid(params, model=formula_of(model), data=columns or None)
+        table = grid(params, model=model.formula(), data=columns or None)
     assert table is not None
     if np.iscomplexobj(expected):
         raise _refusal(function, "its values are complex. Return their real parts, or their sizes")
-    found, expected = np.broadcast_arrays(list(table.values())[-1], np.ravel(expected))
+    found, expected = list(table.values())[-1], np.ravel(expected)
+    if found.size not in (1, expected.size):
+        raise _refusal(function, f"it gives {expected.size} values where its trace, {model.text}, gives {found.size}")
+    found, expected = np.broadcast_arrays(found, expected)
     comparable = np.isfinite(found) & np.isfinite(expected)
     found, expected = found[comparable], expected[comparable]
     # Wide enough for a function that works in float32, or whose terms cancel.
@@ -146,8 +146,8 @@ def as_formula(
             raise _refusal(function, f"none of its arguments is named for a column of numbers: {', '.join(data)}")
         names[0] = others[0]
     columns = [name for name in names if name in data and name not in params]
-    trace = Trace({*names, *table.names}, takes_arrays=False)
-    model = run_traced(function, trace, [trace.named(name) for name in names])
+    trace = Trace(takes_arrays=False)
+    model = run_traced(function, trace, [trace.named(name) for name in names], [*names, *table.names])
 
     values = trial_values([name for name in names if name not in columns])
     sample = {name: data[name][:: max(1, table.rows // 1000)].astype(np.float64) for name in columns}
@@ -158,5 +158,5 @@ def as_formula(
             check_trace(function, model, sample, values, function(*((values | sample)[name] for name in names)))
     if response is None:
         unused = [name for name in data if name not in names]
-        response = _choose_response(unused, names[0] in columns) if has_response else trace.new_name("y")
-    return formula_of(model, response), {name: None for name in values if name in model.uses} | params
+        response = _choose_response(unused, names[0] in columns) if has_response else model.add_name("y")
+    return model.formula(response), {name: None for name in values if name in model.uses} | params

@@ -158,6 +158,66 @@ def test_curves_may_be_joined_end_to_end():
     assert_matches_scipy(impedance, X, impedance(X, 3, 0.4) + np.resize(NOISE, 90), (3, 0.4))
 
 
+BASIS = np.column_stack([X, np.sin(X), np.cos(3 * X)])
+
+
+def overwritten(x, a, b, c):
+    y = alias = a * np.cos(b * x)
+    before = y.copy()
+    y[y < 0] = 0
+    y[x > 3] = c * x[x > 3]
+    np.negative(y, out=y)
+    return alias + before / 3
+
+
+def turned(x, angle, a, c):
+    u, v = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ BASIS.T[:2]
+    return a * np.exp(-(u**2)) + c * v
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x, a, b, c: np.dot(BASIS, [a, b, c]),
+        lambda x, a, b, c: np.exp(np.array([a, b, c]) @ BASIS.T / 3),
+        lambda x, a, b, c: pd.DataFrame(BASIS) @ np.array([a, b, c]),
+        lambda x, a, b, c: np.exp(-c * BASIS) @ [a, b, 1],
+        lambda x, a, b, c: np.dot([a, b, 1], np.exp(-c * BASIS).T),
+        lambda x, a, b, c: (np.exp(-c * BASIS) @ np.array([[a, 1], [b, 0], [0, a]]))[:, 0],
+        lambda x, a, b, c: np.exp(-np.outer(x, [c, 4 * c])) @ [a, b],
+        lambda x, a, b, c: (np.exp(-c * BASIS) * [a, b, 1]).mean(axis=1),
+        lambda x, a, b, c: np.polynomial.chebyshev.chebval(x / 4, [a, b, c]),
+        lambda x, a, b, c: [a * np.exp(-b * own) if own < 2 else c for own in x],
+        lambda x, a, b, c: np.array([a, b])[np.arange(41) % 2] * np.exp(-c * x),
+        lambda x, a, b, c: np.piecewise(x, [x < b, x < b / 3], [lambda x: a * (x - b) + c, 1, c]),
+        lambda x, a, b, c: 9 * a * np.exp(-b * x) / np.sum(np.exp(-b * x)) + c,
+        lambda x, a, b, c: np.append(a * np.exp(-c * x[:9]), np.r_[b * np.exp(-c * x[9:20]), c * x[20:]]),
+        lambda x, a, b, c: np.column_stack([a * np.exp(-c * x), b * x]).ravel(),
+        lambda x, a, b, c: np.array([a * np.exp(-c * x), b * x]).ravel(),
+        lambda x, a, b, c: np.squeeze(a * np.exp(-b * x[:, None]) + c)[::-1],
+        overwritten,
+        turned,
+    ],
+)
+def test_arrays_of_traced_values(f):
+    truth = (0.8, 1.55, 0.6)
+    y = np.asarray(f(X, *truth))
+    assert_matches_scipy(f, X, y + np.resize(NOISE, y.size), truth, bounds=([0.5, 1.51, 0.3], [1.2, 1.59, 0.9]))
+
+
+def test_an_order_that_the_trace_cannot_see_is_refused():
+    with pytest.raises(kernfit.OptionError, match="where its trace"):
+        kernfit.curve_fit(lambda x, a: np.array([a * x, a + x]).T.ravel(), X, np.ones(82))
+
+
+def test_a_long_recurrence_over_the_rows_is_refused():
+    def stepped(x, k):
+        return list(itertools.accumulate(x, lambda level, _: level * (1 - k)))
+
+    with pytest.raises(kernfit.OptionError, match="each depends on the one before"):
+        kernfit.curve_fit(stepped, np.arange(1.0, 300), np.ones(299))
+
+
 def test_a_constant_a_series_of_float32_and_a_row_without_weight():
     assert_matches_scipy(lambda x, a: a, X, Y, (1,))
     x = pd.Series(X + 650, dtype=np.float32)
@@ -206,6 +266,7 @@ def counting(calls=itertools.count()):  # noqa: B008
         (lambda x, a: stats.norm.pdf(x, a), r"`stats.norm.pdf\(x, a\)`"),
         (lambda x, a: a * x / (a * x).max(), "has no max"),
         (filled, r"`y\[x > 1\]`.*numpy.where"),
+        (lambda x, a: (a * x)[x > a], "an index cannot depend"),
         (counting(), "where its trace"),
         (lambda x, *p: p[0] * x, "Give p0"),
     ],
