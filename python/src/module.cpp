@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "core/atomic_file.hpp"
+#include "runtime/python_packages.hpp"
 
 namespace kernfit::python {
 namespace {
@@ -104,6 +105,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   // Objects that a notebook or another library still holds at exit are no fault.
   nb::set_leak_warnings(false);
   module.attr("version") = KERNFIT_VERSION;
+  // A build in the checkout keeps to the libraries that its command uses.
+  if (KERNFIT_FOR_PIP)
+    kernfit::python_path() = nb::cast<std::vector<std::filesystem::path>>(nb::module_::import_("sys").attr("path"));
   add_errors(module);
   module.def("devices", device_names, "The devices that can be used: \"cpu\", and \"cuda:N\" for each GPU.",
              nb::call_guard<nb::gil_scoped_release>());

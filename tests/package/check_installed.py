@@ -44,9 +44,23 @@ EVERYWHERE = re.compile(r"(ld-linux|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|z)\.so)
 np.save("square.npy", np.ones((200, 200)))
 product = [words[0], "matmul", "square.npy", "square.npy", "--device", "cpu", "-o", "product.npy"]
 log = subprocess.run(product, env=os.environ | {"LD_DEBUG": "libs"}, check=True, capture_output=True, text=True).stderr
-# A Python script starts the command, whose own libraries follow the second start of the loader.
+# A Python script starts the program, whose own libraries follow the second start of the loader.
 loaded = re.findall(r"calling init: (\S+)", re.split(r"calling init: \S*/ld-linux\S*", log)[-1])
 loaded += re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", kernfit._native.__file__], text=True))
 outside = [path for path in map(Path, loaded) if not path.resolve().is_relative_to(Path(sys.prefix).resolve())]
 assert any("libscipy_openblas" in path for path in loaded)
 assert all(EVERYWHERE.match(path.name) for path in outside), outside
+
+# pip's other layouts put the package apart from the interpreter, and perhaps from SciPy.
+(wheel,) = Path().glob("kernfit-*.whl")
+subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "apart", wheel], check=True)
+apart = os.environ | {"PYTHONPATH": str(Path("apart").resolve()), "LD_DEBUG": "libs"}
+in_python = [
+    sys.executable,
+    "-c",
+    "import kernfit, numpy; a = numpy.ones((200, 200)); kernfit.matmul(a, a, device='cpu')",
+]
+for call in (["apart/bin/kernfit", *product[1:]], in_python):
+    log = subprocess.run(call, env=apart, check=True, capture_output=True, text=True).stderr
+    assert re.search(r"calling init: \S*/apart/\S*kernfit\.libs/", log)
+    assert re.search(r"calling init: \S*/scipy\.libs/libscipy_openblas", log)
