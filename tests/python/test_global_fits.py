@@ -214,3 +214,26 @@ def test_short_groups_pool_their_scatter_under_a_robust_loss(loss, device):
     single = kernfit.fit("y ~ a[g]*exp(-x/tau)", data, loss=loss, sigma=0.1)
     maps = kernfit.fit_curves("y ~ a*exp(-x/tau)", data, by="g", share="tau", loss=loss, sigma=0.1, device=device)
     assert maps.shared_stderr["tau"] == pytest.approx(single.stderr["tau"], rel=0.15 if loss == "absolute" else 1e-2)
+
+
+@pytest.mark.parametrize("by_label", [False, True])
+@pytest.mark.parametrize("height", [0.15, 0])
+def test_a_shared_frequency_that_no_few_curves_show(height, by_label, device):
+    random = np.random.default_rng(1)
+    t, w = np.sort(random.uniform(0, 10, 16)), np.linspace(0.5, 6, 20001)
+    y = height * random.normal(size=(2000, 1)) * np.sin(3 * t) + random.normal(size=(2000, 16))
+    table = {"t": np.tile(t, len(y)), "run": np.repeat(np.arange(len(y)), len(t)), "y": y.ravel()}
+    data = {"data": table, "by": "run"} if by_label else {"data": {"t": t}, "curves": y}
+    maps = kernfit.fit_curves("y ~ a*sin(w*t)", **data, params={"w": (0.5, 6)}, share=["w"], device=device)
+    waves = np.sin(np.outer(w, t))
+    gains = ((waves @ (y.T @ y)) * waves).sum(axis=1) / (waves**2).sum(axis=1)
+    assert maps.shared["w"] == pytest.approx(w[gains.argmax()], abs=0.001)
+
+
+def test_a_shared_place_that_only_a_few_pixels_show(device):
+    random = np.random.default_rng(0)
+    t = np.linspace(0, 10, 20)
+    y = random.normal(size=(10000, 20))
+    y[random.choice(len(y), 30)] += 6 * np.exp(-((t - 6.2) ** 2) / 0.5)
+    maps = kernfit.fit_curves("y ~ a*exp(-(t - w)^2/0.5)", {"t": t}, y, share=["w"], device=device)
+    assert maps.shared["w"] == pytest.approx(6.2, abs=0.15)

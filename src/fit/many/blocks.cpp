@@ -13,7 +13,7 @@ Minima find_block_minimum(const Problem& problem, const std::vector<Axis>& axes,
   }
   Assembly assembly{problem.pointwise(), axes};
   assembly.problem.derived.clear();
-  const Sharing sharing = find_sharing(assembly.problem, blocks.starts(), problem.rows(), axes, shared, {}, team);
+  const Sharing sharing = find_sharing({assembly.problem, blocks.starts()}, axes, shared, {}, team);
   const FitOptions options{
       .loss = problem.loss, .precision = Precision::f64, .compute = compute, .on_progress = [&](const FitProgress&) {
         return !team.should_stop();

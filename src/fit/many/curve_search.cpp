@@ -24,7 +24,7 @@ std::vector<std::size_t> pick_curves(const batch::Curves& curves, std::size_t le
   const std::size_t wanted =
       curves.count -
       (curves.marks == nullptr ? 0 : std::count(curves.marks, curves.marks + curves.count, Mark::masked));
-  const std::size_t count = std::min(wanted, std::clamp<std::size_t>(wanted / 128, least, 512));
+  const std::size_t count = std::min(wanted, std::max(least, std::min<std::size_t>(wanted / 128, 512)));
   std::vector<std::size_t> picks;
   for (std::size_t part = 0, curve = 0, passed = 0; part < count; ++part) {
     const std::size_t first = wanted * part / count;

@@ -11,7 +11,7 @@
 
 namespace kernfit::fitting::many {
 
-// From `least` to 512, by how many there are. They are spread over those that are wanted, and jittered so as not to
+// `least`, or up to 512 if there are very many. They are spread over those that are wanted, and jittered so as not to
 // follow a column of an image.
 std::vector<std::size_t> pick_curves(const batch::Curves& curves, std::size_t least);
 

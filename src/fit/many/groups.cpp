@@ -94,8 +94,7 @@ FitMaps fit_together(const Table& table, Dataset& data, const Groups& groups, co
   if (!shared.empty()) check_sizes(table, data, groups, assembly.axes, shared);
   Problem sorted = assembly.problem.with_rows(groups.order);
   Team team = team_for(options);
-  const Sharing sharing =
-      find_sharing(sorted, groups.starts, sorted.rows(), assembly.axes, shared, assembly.start, team);
+  const Sharing sharing = find_sharing({sorted, groups.starts}, assembly.axes, shared, assembly.start, team);
   Runner runner({std::move(sorted), assembly.axes, assembly.start, assembly.derived_names}, groups.starts, sharing,
                 options, std::move(hints));
   FitMaps maps = runner.run({.count = groups.size()}, {{static_cast<std::int64_t>(groups.size())}}, false, data.notes);

@@ -29,6 +29,28 @@ class HoldingBatch final : public batch::Batch {
   const Values& shared_;
 };
 
+// Where the curves' own parameters fit mostly noise, Gauss and Newton's matrix is far too steep, and its steps creep.
+// So if the slopes changed by much less over a `step` than it foretold, it gets a BFGS update, with Powell's damping.
+void flatten_along(const Values& step, Values change, Values& matrix) {
+  constexpr double flattest = 0.02;
+  const int count = static_cast<int>(step.size());
+  Values foretold(count);
+  for (int row = 0; row < count; ++row) {
+    for (int column = 0; column < count; ++column)
+      foretold[row] += matrix[batch::entry(std::max(row, column), std::min(row, column))] * step[column];
+  }
+  const double curvature = dot_product(step.data(), foretold.data(), count);
+  const double ratio = dot_product(step.data(), change.data(), count) / curvature;
+  if (!(ratio < 0.5)) return;
+  const double kept = std::max(ratio, flattest);
+  for (int at = 0; at < count; ++at) change[at] = std::lerp(foretold[at], change[at], (1 - kept) / (1 - ratio));
+  for (int row = 0; row < count; ++row) {
+    for (int column = 0; column <= row; ++column)
+      matrix[batch::entry(row, column)] +=
+          (change[row] * change[column] / kept - foretold[row] * foretold[column]) / curvature;
+  }
+}
+
 }  // namespace
 
 template <class Real>
@@ -191,6 +213,9 @@ FitStatus SharedDescent<Real>::descend(int most_passes) {
     faint_steps -= is_faint ? 1 : 0;
     if (gain > 0 || is_faint) {
       damping *= is_faint || 2 * gain > move.gain ? 0.1 : 2;
+      Values change = trial.slopes;
+      for (std::size_t at = 0; at < change.size(); ++at) change[at] -= now_.slopes[at];
+      if (gain < 0.01 * trial.cost) flatten_along(move.step, std::move(change), trial.matrix);
       now_ = std::move(trial);
     } else {
       damping = std::max(10 * damping, 1e-3);

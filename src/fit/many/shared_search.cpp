@@ -1,62 +1,13 @@
 #include "fit/many/shared_search.hpp"
 
-#include <numeric>
-
-#include "core/random.hpp"
 #include "fit/many/curve_search.hpp"
 #include "fit/many/shared_descent.hpp"
+#include "fit/search/places.hpp"
 #include "fit/search/single.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::many {
 namespace {
-
-// Of the responses about their mean, in sigmas.
-double signal_of(const Problem& problem, IndexRange rows) {
-  const double* const responses = problem.response().data();
-  const double mean =
-      std::accumulate(responses + rows.begin, responses + rows.end, 0.0) / static_cast<double>(rows.end - rows.begin);
-  double sum = 0;
-  for (std::size_t row = rows.begin; row < rows.end; ++row)
-    sum += std::pow((responses[row] - mean) / problem.sigma()[row], 2);
-  return sum;
-}
-
-// Most of an image may be background, so every other one is from the quarter that has the most signal.
-std::vector<std::vector<std::size_t>> choose_sample(const Problem& problem, const std::vector<u64>& groups,
-                                                    std::size_t all_rows) {
-  constexpr std::size_t least_groups = 8;
-  constexpr std::size_t most_group_rows = 1000;
-  const std::size_t count = groups.size() - 1;
-  std::vector<std::pair<double, IndexRange>> ranked;
-  for (std::size_t at = 0, looked = std::min(count, curves_for_sample); at < looked; ++at) {
-    const IndexRange rows{groups[at * count / looked], groups[at * count / looked + 1]};
-    if (rows.end > rows.begin) ranked.emplace_back(signal_of(problem, rows), rows);
-  }
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, IndexRange>::first);
-  std::vector<std::vector<std::size_t>> sample;
-  for (std::size_t rows = 0; !ranked.empty() && (sample.size() < least_groups ||
-                                                 rows < std::clamp<std::size_t>(all_rows / 64, 800, 16000));) {
-    const auto chosen =
-        ranked.begin() + random_bits(0, sample.size()) %
-                             (sample.size() % 2 == 0 ? divide_up<std::size_t>(ranked.size(), 4) : ranked.size());
-    const auto [first, end] = chosen->second;
-    ranked.erase(chosen);
-    std::vector<std::size_t>& own = sample.emplace_back(std::min(end - first, most_group_rows));
-    for (std::size_t at = 0; at < own.size(); ++at) {
-      const std::size_t from = (end - first) * at / own.size();
-      own[at] = first + from + random_bits(1, at) % ((end - first) * (at + 1) / own.size() - from);
-    }
-    rows += own.size();
-  }
-  return sample;
-}
-
-std::vector<std::size_t> joined_rows(const std::vector<std::vector<std::size_t>>& groups) {
-  std::vector<std::size_t> rows;
-  for (const std::vector<std::size_t>& own : groups) rows.insert(rows.end(), own.begin(), own.end());
-  return rows;
-}
 
 Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& values) {
   Sharing sharing{axes};
@@ -69,14 +20,13 @@ Sharing sharing_at(const std::vector<Axis>& axes, const std::vector<int>& shared
 
 class SharedSearch {
  public:
-  SharedSearch(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
-               const std::vector<Axis>& axes, const std::vector<int>& shared, Team& team)
+  SharedSearch(const Problem& problem, GroupRows members, const std::vector<Axis>& axes, const std::vector<int>& shared,
+               Team& team)
       : problem_(problem),
         axes_(axes),
         shared_(shared),
         team_(team),
-        is_small_(all_rows < 3000),
-        members_(choose_sample(problem, groups, all_rows)),
+        members_(std::move(members)),
         sample_(problem.with_rows(joined_rows(members_))),
         space_(sample_, axes) {
     sample_.derived.clear();
@@ -84,23 +34,6 @@ class SharedSearch {
     for (const std::vector<std::size_t>& rows : members_) starts_.push_back(starts_.back() + rows.size());
   }
 
-  Sharing run(const Values& start) {
-    if (!start.empty()) return sharing_at(axes_, shared_, polished(start));
-    // A frequency or a place takes more starts to find.
-    const Structure structure(sample_, space_);
-    const bool is_smooth = std::ranges::none_of(shared_, [&](int at) { return structure.roles[at] <= Role::location; });
-    if (!is_small_) try_ends(find_sources(3, false, is_smooth ? 6 : 48), 2);
-    if (is_small_ || !is_settled()) try_ends(find_sources(8, true, 96), 6);
-    Trial best = std::ranges::min(trials_, {}, &Trial::rank);
-    if (std::isfinite(best.cost)) make_canonical(best);
-    Sharing sharing = sharing_at(axes_, shared_, best.values);
-    sharing.starts = static_cast<int>(trials_.size());
-    sharing.hits = hits();
-    if (std::isfinite(best.cost)) sharing.rivals = rivals_of(best);
-    return sharing;
-  }
-
- private:
   struct Trial {
     // The shared values, with those of the sample's first group.
     Values values;
@@ -108,10 +41,69 @@ class SharedSearch {
     double tolerance = 0;
     // The groups that have no finite cost.
     std::size_t lost = SIZE_MAX;
+    // How many starts have led here.
+    int starts = 1;
 
     std::pair<std::size_t, double> rank() const { return {lost, cost}; }
     bool ties_with(const Trial& best) const { return lost <= best.lost && cost <= best.cost + best.tolerance; }
   };
+
+  // All the parameters move together, as in a single fit from a start.
+  Sharing polish(const Values& start) const {
+    std::vector<bool> is_local(axes_.size(), true);
+    for (const int at : shared_) is_local[at] = false;
+    Problem whole = sample_;
+    whole.blocks = {starts_, is_local};
+    Descent descent(whole, Space(whole, axes_), team_, team_.threads);
+    return sharing_at(axes_, shared_, whole.blocks.values_in(0, descent.run(whole.blocks.spread(start), 200).values));
+  }
+
+  Sharing search(bool is_small) {
+    // A frequency or a place takes more starts to find.
+    const Structure structure(sample_, space_);
+    const bool is_smooth = std::ranges::none_of(shared_, [&](int at) { return structure.roles[at] <= Role::location; });
+    if (!is_small) try_ends(find_sources(3, false, is_smooth ? 6 : 48), 2);
+    if (is_small || !is_settled()) try_ends(find_sources(8, true, 96), 6);
+    return conclude();
+  }
+
+  // From the `ends` on a smaller sample, the best first, and from a scan along each frequency or place.
+  Sharing go_on_from(const std::vector<Trial>& ends) {
+    std::vector<Trial> distinct;
+    for (const Trial& end : ends) {
+      const auto twin =
+          std::ranges::find_if(distinct, [&](const Trial& own) { return are_alike(own.values, end.values, 1e-3); });
+      twin == distinct.end() ? distinct.push_back(end) : void(twin->starts += end.starts);
+    }
+    trials_ = settled(std::move(distinct), shared_);
+    std::ranges::stable_sort(trials_, {}, &Trial::rank);
+    const Values best = trials_[0].values;
+    for (const int at : shared_) std::ranges::move(minima_along(at, best), std::back_inserter(trials_));
+    std::ranges::stable_sort(trials_, {}, &Trial::rank);
+    trials_.resize(std::min(trials_.size(), most_descents));
+    trials_ = settled(std::move(trials_), {});
+    return conclude();
+  }
+
+  // Whether more groups could change which minimum is the best.
+  bool is_undecided() const { return is_undecided_; }
+  std::vector<Trial> ends() && { return std::move(trials_); }
+  std::size_t rows() const { return sample_.rows(); }
+  // Of `go_on_from`, for each row, in additions.
+  double effort_for_a_row() const {
+    // A pass searches each group for its own nonlinear parameters, and a descent takes some passes.
+    constexpr double of_search = 30;
+    constexpr std::size_t of_descent = 8;
+    const bool is_linear = std::ranges::all_of(space_.free, [&](int at) {
+      return std::ranges::count(shared_, at) + std::ranges::count(space_.linear, at) > 0;
+    });
+    std::size_t passes = most_descents * of_descent;
+    for (const int at : shared_) passes += places_of(at).size();
+    return static_cast<double>(passes) * (is_linear ? 1 : of_search) * sample_.effort() / static_cast<double>(rows());
+  }
+
+ private:
+  static constexpr std::size_t most_descents = 12;
   // Where a search with every parameter free ended, the lowest first and no two alike.
   using Source = std::vector<Values>;
 
@@ -125,7 +117,9 @@ class SharedSearch {
 
   int hits() const {
     const Trial best = std::ranges::min(trials_, {}, &Trial::rank);
-    return static_cast<int>(std::ranges::count_if(trials_, [&](const Trial& trial) { return trial.ties_with(best); }));
+    int count = 0;
+    for (const Trial& trial : trials_) count += trial.ties_with(best) ? trial.starts : 0;
+    return count;
   }
 
   bool are_alike(const Values& a, const Values& b, double near) const {
@@ -157,28 +151,57 @@ class SharedSearch {
   }
 
   void try_ends(const std::vector<Source>& sources, std::size_t each) {
-    const std::size_t known = trials_.size();
+    std::vector<Trial> fresh;
     for (const Source& source : sources) {
-      for (const Values& end : std::span(source).first(std::min(each, source.size()))) trials_.push_back({end});
+      for (const Values& end : std::span(source).first(std::min(each, source.size()))) fresh.push_back({end});
     }
-    parallel_for(team_.threads, trials_.size() - known, [&](std::size_t job, int) {
-      if (!team_.should_stop()) trials_[known + job] = descend_from(trials_[known + job].values);
+    std::ranges::move(settled(std::move(fresh), {}), std::back_inserter(trials_));
+  }
+
+  // Each after a descent in all but the `held` parameters.
+  std::vector<Trial> settled(std::vector<Trial> trials, const std::vector<int>& held) const {
+    parallel_for(team_.threads, trials.size(), [&](std::size_t at, int) {
+      const int starts = trials[at].starts;
+      trials[at] = team_.should_stop() ? Trial{trials[at].values} : descend_from(trials[at].values, held);
+      trials[at].starts = starts;
     });
+    return trials;
   }
 
-  // All the parameters move together, as in a single fit from a start.
-  Values polished(const Values& start) const {
-    std::vector<bool> is_local(axes_.size(), true);
-    for (const int at : shared_) is_local[at] = false;
-    Problem whole = sample_;
-    whole.blocks = {starts_, is_local};
-    Descent descent(whole, Space(whole, axes_), team_, team_.threads);
-    return whole.blocks.values_in(0, descent.run(whole.blocks.spread(start), 200).values);
+  Values places_of(int at) const {
+    const Problem first = group(0);
+    Values places = places_across(first, space_, at, places_to_resolve(first));
+    std::ranges::sort(places);
+    return places;
   }
 
-  Trial descend_from(const Values& start, int held = -1) const {
+  // A scan's local minima. Each has been reached from both of its sides.
+  std::vector<Trial> minima_along(int parameter, const Values& through) const {
+    std::vector<Trial> scan;
+    for (const double place : places_of(parameter)) scan.emplace_back(Trial{through}).values[parameter] = place;
+    scan = settled(std::move(scan), shared_);
+    std::vector<Trial> minima;
+    for (std::size_t at = 0; at < scan.size(); ++at) {
+      const bool is_below_last = at == 0 || scan[at].rank() < scan[at - 1].rank();
+      if (is_below_last && (at + 1 == scan.size() || scan[at].rank() <= scan[at + 1].rank()))
+        minima.emplace_back(scan[at]).starts = 2;
+    }
+    return minima;
+  }
+
+  Sharing conclude() {
+    Trial best = std::ranges::min(trials_, {}, &Trial::rank);
+    if (std::isfinite(best.cost)) make_canonical(best);
+    Sharing sharing = sharing_at(axes_, shared_, best.values);
+    for (const Trial& trial : trials_) sharing.starts += trial.starts;
+    sharing.hits = hits();
+    if (std::isfinite(best.cost)) sharing.rivals = rivals_of(best);
+    return sharing;
+  }
+
+  Trial descend_from(const Values& start, const std::vector<int>& held = {}) const {
     Sharing sharing = sharing_at(axes_, shared_, start);
-    std::erase(sharing.moving, held);
+    for (const int at : held) std::erase(sharing.moving, at);
     const batch::Plan plan(sample_, Space(sample_, sharing.held), starts_, {}, true, sharing.moving);
     const auto engine = batch::make_cpu_engine<double>(plan, 1);
     const batch::Curves curves{.count = members_.size()};
@@ -247,7 +270,7 @@ class SharedSearch {
     for (const int at : shared_) {
       if (!grid::is_discrete(axes_[at])) between[at] = std::lerp(best.values[at], other.values[at], 0.4);
     }
-    return descend_from(between, most).cost > std::max(best.cost, other.cost) + 10 * best.tolerance ? most : -1;
+    return descend_from(between, {most}).cost > std::max(best.cost, other.cost) + 10 * best.tolerance ? most : -1;
   }
 
   std::vector<SharedRival> rivals_of(const Trial& best) {
@@ -258,12 +281,16 @@ class SharedSearch {
                            static_cast<double>(space_.free.size() * members_.size());
     const bool knows_noise = sample_.has_sigma || is_for_counts(sample_.loss);
     const double unit = std::max(best.cost / std::max(freedom, 1.0), knows_noise ? 1.0 : 0.0);
+    // Each group's own parameters fit some of its noise, by another amount at each minimum. This is five standard
+    // deviations of what that does to a difference of costs.
+    const double luck = 10 * std::sqrt(static_cast<double>(members_.size() * space_.free.size()));
     std::vector<SharedRival> rivals;
     std::vector<Trial> kept;
     std::vector<Values> seen{best.values};
     std::ranges::stable_sort(trials_, {}, &Trial::rank);
     for (Trial other : trials_) {
-      if (other.lost > best.lost || !(other.cost <= best.cost + most_rise * unit)) break;
+      const double reach = is_undecided_ ? most_rise : most_rise + luck;
+      if (other.lost > best.lost || !(other.cost <= best.cost + reach * unit)) break;
       if (seen.size() > most_tried || rivals.size() == most_shared_rivals) break;
       if (std::ranges::any_of(seen, [&](const Values& known) { return are_alike(known, other.values, 1e-2); }))
         continue;
@@ -278,6 +305,9 @@ class SharedSearch {
       if (parting < 0 || std::ranges::any_of(kept, [&](const Trial& known) { return parted_by(known, other) < 0; }))
         continue;
       kept.push_back(other);
+      // An exact tie is a symmetry, and stays one.
+      is_undecided_ = is_undecided_ || std::abs(other.cost - best.cost) > 1e-4 * unit;
+      if (other.cost > best.cost + most_rise * unit) break;
       rivals.push_back({{}, axes_[parting].name, other.cost <= best.cost + about_as_good * unit});
       for (const int at : shared_) rivals.back().values[axes_[at].name] = other.values[at];
     }
@@ -288,23 +318,49 @@ class SharedSearch {
   const std::vector<Axis>& axes_;
   const std::vector<int>& shared_;
   Team& team_;
-  bool is_small_;
-  // The rows of each group of the sample.
-  std::vector<std::vector<std::size_t>> members_;
+  GroupRows members_;
   Problem sample_;
   std::vector<u64> starts_{0};
   // With every parameter free.
   Space space_;
   std::vector<Trial> trials_;
+  bool is_undecided_ = false;
 };
 
 }  // namespace
 
-Sharing find_sharing(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
-                     const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& start, Team& team) {
+Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const std::vector<int>& shared,
+                     const Values& start, Team& team) {
+  constexpr std::size_t growth = 8;
+  // Of the largest sample: the rows, for memory's sake, and the additions, which take about a minute on two cores.
+  constexpr double most_rows = 4e6;
+  constexpr double budget = 5e10;
   std::vector<int> open = shared;
   std::erase_if(open, [&](int at) { return grid::least(axes[at]) == grid::most(axes[at]); });
-  return open.empty() ? Sharing{axes} : SharedSearch(problem, groups, all_rows, axes, open, team).run(start);
+  if (open.empty()) return {axes};
+  SharedSearch first(job.problem, choose_sample(job.problem, job.groups, job.all_rows), axes, open, team);
+  if (!start.empty()) return first.polish(start);
+  Sharing sharing = first.search(job.all_rows < 3000);
+  if (!first.is_undecided()) return sharing;
+
+  const auto curves_in = [&](double rows) {
+    const double share = std::min(rows / static_cast<double>(job.all_rows), 1.0);
+    return static_cast<std::size_t>(share * static_cast<double>(job.all_curves));
+  };
+  const std::size_t most = curves_in(std::min(most_rows, budget / first.effort_for_a_row()));
+  std::size_t count = std::max<std::size_t>(curves_in(static_cast<double>(first.rows())), 1);
+  std::vector ends = std::move(first).ends();
+  for (bool goes_on = count <= most; goes_on && !team.should_stop();) {
+    count = std::min(growth * count, most);
+    const auto fetched = job.fetch ? std::optional(job.fetch(count)) : std::nullopt;
+    const Problem& problem = fetched ? fetched->first : job.problem;
+    SharedSearch larger(problem, spread_sample(problem, fetched ? fetched->second : job.groups, count), axes, open,
+                        team);
+    sharing = larger.go_on_from(ends);
+    goes_on = larger.is_undecided() && count < most;
+    ends = std::move(larger).ends();
+  }
+  return sharing;
 }
 
 }  // namespace kernfit::fitting::many

@@ -1,7 +1,8 @@
 // Where the shared parameters start. A few groups are fitted each by itself, and all as one. Every answer is then
-// descended from, on a sample of the groups.
+// descended from, on a sample of the groups. While the sample leaves several minima in the running, it grows.
 #pragma once
 
+#include "fit/many/shared_sample.hpp"
 #include "fit/problem/assembly.hpp"
 #include "fit/search/shared_rival.hpp"
 #include "fit/solve/team.hpp"
@@ -20,11 +21,19 @@ struct Sharing {
   std::vector<SharedRival> rivals;
 };
 
-// So many curves are looked at, and the sample is drawn from them.
-constexpr std::size_t curves_for_sample = 256;
+struct SharedJob {
+  // Some or all of the curves, and their `groups` as for a plan.
+  const Problem& problem;
+  const std::vector<u64>& groups;
+  // Of the whole job.
+  std::size_t all_curves = groups.size() - 1;
+  std::size_t all_rows = problem.rows();
+  // Gives so many curves in that form. It is needed unless `problem` has them all.
+  std::function<std::pair<Problem, std::vector<u64>>(std::size_t)> fetch;
+};
 
-// `groups` is as for a plan, and `all_rows` counts the samples of the whole job. With a `start`, that is the only one.
-Sharing find_sharing(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows,
-                     const std::vector<Axis>& axes, const std::vector<int>& shared, const Values& start, Team& team);
+// With a `start`, that is the only one.
+Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const std::vector<int>& shared,
+                     const Values& start, Team& team);
 
 }  // namespace kernfit::fitting::many

@@ -77,12 +77,12 @@ std::vector<double> read_one(const StackReader& stack, std::size_t curve) {
   return samples;
 }
 
-// Some of a stack's curves as groups, without their missing samples.
-std::pair<Problem, std::vector<u64>> as_groups(const Problem& shape, const Curves& curves) {
+// At least so many of a stack's curves as groups, without their missing samples.
+std::pair<Problem, std::vector<u64>> as_groups(const Problem& shape, const Curves& curves, std::size_t count) {
   std::vector<std::size_t> rows;
   std::vector<u64> groups{0};
   std::array<std::vector<double>, 2> columns;
-  for (const std::size_t curve : pick_curves(curves, curves_for_sample)) {
+  for (const std::size_t curve : pick_curves(curves, count)) {
     const std::vector<double> responses = read_one(*curves.responses, curve);
     const std::vector<double> sigmas = curves.sigmas == nullptr ? shape.sigma() : read_one(*curves.sigmas, curve);
     for (std::size_t row = 0; row < responses.size(); ++row) {
@@ -158,10 +158,11 @@ class StackJob {
                         .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
     if (!shared_.empty()) {
-      const auto [problem, groups] = as_groups(assembly_.problem, curves);
+      const auto fetch = [&](std::size_t count) { return as_groups(assembly_.problem, curves, count); };
+      const auto [problem, groups] = fetch(curves_for_sample);
       Team team = team_for(options_);
-      make_runner(
-          find_sharing(problem, groups, curves.count * rows_.size(), assembly_.axes, shared_, assembly_.start, team));
+      make_runner(find_sharing({problem, groups, curves.count, curves.count * rows_.size(), fetch}, assembly_.axes,
+                               shared_, assembly_.start, team));
     }
     std::vector<std::string> notes = notes_;
     FitMaps maps = runner_->run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2, notes);
@@ -184,7 +185,7 @@ class StackJob {
       throw InputError(
           formatted("the stack is {}, but its last dimension must have an entry for each of the {} of {}.{}",
                     linalg::shape_text(shape), count_of(length_, "row"), source_,
-                    is_first ? " Move its first dimension there, as with numpy.moveaxis(stack, 0, -1)." : ""));
+                    is_first ? " For an array, numpy.moveaxis(stack, 0, -1) moves the first dimension there." : ""));
     }
     const bool knows_sigma = is_for_counts(options_.loss) || assembly_.problem.has_sigma;
     if (options_.relative_sigma && !knows_sigma && !stack.sigma) throw OptionError("--relative-sigma needs --sigma.");

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "fit/infer/posterior/starts.hpp"
+#include "fit/search/places.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -26,11 +27,11 @@ double usual_gap(const std::vector<double>& sorted) {
   return spans[spans.size() / 2];
 }
 
-// However many the curves are. A frequency or a place has about as many minima as a curve has samples.
+// However many the curves are.
 std::size_t least_points(const Setting& setting, int at) {
   constexpr std::size_t for_smooth = 32;
   if (spread_starts(setting, {at}, 1).empty()) return for_smooth;
-  return std::clamp<std::size_t>(8 * setting.one_curve().rows(), 128, 4096);
+  return places_to_resolve(setting.one_curve());
 }
 
 // Across the range, and for an open one as the search would draw them and at all sizes near the fit's.
