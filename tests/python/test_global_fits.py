@@ -230,6 +230,26 @@ def test_a_shared_frequency_that_no_few_curves_show(height, by_label, device):
     assert maps.shared["w"] == pytest.approx(w[gains.argmax()], abs=0.001)
 
 
+@pytest.mark.parametrize("kind", ["far from zero", "listed", "step", "fringes"])
+def test_weak_shared_parameters_of_other_kinds(kind):
+    random = np.random.default_rng(1)
+    t = np.sort(random.uniform(0, 10, 24))
+    waves = ("a*sin(w*t)", lambda w: np.sin(w * t))
+    if kind == "fringes":
+        t = t * 0.3 + 30 * (np.arange(24) >= 12)
+    model, shape, truth, ends, places = {
+        "far from zero": (*waves, 507, (500, 510), np.linspace(500, 510, 4001)),
+        "listed": (*waves, 7, list(range(1, 16)), np.arange(1, 16)),
+        "step": ("a*(t > w)", lambda w: 1.0 * (t > w), 6.2, (0, 9), np.linspace(0, 9, 4001)),
+        "fringes": (*waves, 17, (0.5, 20), np.linspace(0.5, 20, 20001)),
+    }[kind]
+    y = 0.15 * random.normal(size=(1000, 1)) * shape(truth) + random.normal(size=(1000, 24))
+    maps = kernfit.fit_curves(f"y ~ {model}", {"t": t}, y, {"w": ends}, share=["w"])
+    shapes = shape(places[:, None])
+    gains = ((shapes @ (y.T @ y)) * shapes).sum(axis=1) / (shapes**2).sum(axis=1)
+    assert maps.cost.sum() < (y**2).sum() - gains.max() + 0.01
+
+
 def test_a_shared_place_that_only_a_few_pixels_show(device):
     random = np.random.default_rng(0)
     t = np.linspace(0, 10, 20)

@@ -256,3 +256,30 @@ def test_counts_are_fitted_along_the_edge_of_what_they_allow(loss, start, device
     assert maps.params["b"][0] == pytest.approx(slope, rel=1e-3)
     assert [maps.stderr[name][0] for name in "ab"] == pytest.approx(errors, rel=1e-2)
     assert maps.STATUSES[maps.status[0]] == "at_bound"
+
+
+def decay_with_a_stray_count(time):
+    t = np.r_[np.linspace(0.1, 4, 14), time]
+    return t, np.round(2000 * np.exp(-2 * t)) + (t == time)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("time", [20, 200])
+@pytest.mark.parametrize("model", ["y ~ a*exp(-k*t)", "dN/dt = -k*N; N(0) = a; y ~ N"])
+def test_a_stray_count_holds_a_curve_of_a_stack_as_it_does_a_single_fit(model, time, dtype, device):
+    t, y = decay_with_a_stray_count(time)
+    k = np.linspace(1.5, 2.2, 70001)
+    best = k[(k * (y @ t) + y.sum() * np.log(np.exp(-np.outer(k, t)).sum(axis=1))).argmin()]
+    stack = np.stack([y, y]).astype(dtype)
+    maps = kernfit.fit_curves(model, {"t": t}, stack, loss="poisson", device=device)
+    assert maps.status.tolist() == [0, 0]
+    assert maps.params["k"] == pytest.approx([best, best], abs=1e-3)
+    shared = kernfit.fit_curves(model, {"t": t}, stack, loss="poisson", share=["k"], device=device)
+    assert shared.shared["k"] == pytest.approx(best, abs=1e-3)
+
+
+def test_a_count_beyond_the_reach_of_a_double_makes_its_curve_uncertain(device):
+    t, y = decay_with_a_stray_count(500)
+    maps = kernfit.fit_curves("y ~ a*exp(-k*t)", {"t": t}, np.stack([y, y - (t == 500)]), loss="poisson", device=device)
+    assert maps.status.tolist() == [11, 0]

@@ -312,6 +312,14 @@ def test_a_count_where_a_simulation_underflows_leaves_no_summary(device):
     assert in_f64.posterior["k"]["mean"] == pytest.approx([3.902, 3.876], abs=0.006)
 
 
+def test_a_count_where_a_difference_of_states_has_no_digits_leaves_no_summary():
+    t = np.r_[np.linspace(0.1, 4, 14), 20]
+    y = np.round(2000 * np.exp(-2 * t)) + (t == 20)
+    result = sample("dB/dt = k*(2000 - B); y ~ 2000 - B", {"t": t, "y": y}, {"k": (0.01, 6)}, loss="poisson")
+    assert result.report["sampling"]["status"] == "not_mixed"
+    assert any("too near 0" in warning for warning in result.warnings)
+
+
 def test_the_diagnostics_are_arvizs():
     arviz = pytest.importorskip("arviz")
     result = sample("y ~ a*exp(-k*x)", {"x": X, "y": 2 * np.exp(-1.5 * X) + 0.4 * NOISE[:12]}, {"k": (0, 30)}, ess=100)

@@ -88,9 +88,7 @@ double CurveSearch::effort(std::size_t curves) const {
   return each * static_cast<double>(curves);
 }
 
-bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold,
-                        std::function<bool()> may_go_on) {
-  multi_.may_go_on = std::move(may_go_on);
+bool CurveSearch::learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold) {
   effort_ = effort_for(curves.count);
   answers_.clear();
   symmetries_.reset();

@@ -27,10 +27,10 @@ class CurveSearch {
   // Rough time for so many curves, in additions.
   double effort(std::size_t curves) const;
 
-  // `hold` gives a batch that holds some of the curves. `may_go_on` is kept, for `search` too. Both return false if
-  // they were interrupted.
-  bool learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold,
-             std::function<bool()> may_go_on);
+  // `learn` and `search` return false once this does.
+  void stop_unless(std::function<bool()> may_go_on) { multi_.may_go_on = std::move(may_go_on); }
+  // `hold` gives a batch that holds some of the curves.
+  bool learn(const batch::Curves& curves, const std::function<batch::Batch&(const batch::Curves&)>& hold);
   template <class Real>
   bool search(batch::Batch& batch, const batch::Curves& curves, IndexRange chunk, batch::Starts<Real>& starts);
 

@@ -146,7 +146,8 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
   curves.may_defer = std::is_same_v<Real, float> && options_.precision == Precision::mixed;
   batch::Engine<Real>& engine = engine_for<Real>(device, curves, maps);
   const auto hold = [&](const batch::Curves& some) -> batch::Batch& { return engine.hold(some); };
-  const bool has_learnt = !search_ || search_->learn(curves, hold, may_go_on);
+  if (search_) search_->stop_unless(may_go_on);
+  const bool has_learnt = !search_ || search_->learn(curves, hold);
   if (has_learnt && search_ && curves.may_defer && options_.polish &&
       !f32_suits_points(plan_.problem(), plan_.space(), search_->answers(), 3000))
     return false;
@@ -162,7 +163,7 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
     curves.pooled = pooled = shared.measure();
     const auto is_missing = [](double variance) { return std::isnan(variance); };
     if (curves.may_defer && !pooled.empty() &&
-        std::ranges::any_of(std::span(pooled).subspan(1, form.shared), is_missing))
+        (shared.has_faint_counts() || std::ranges::any_of(std::span(pooled).subspan(1, form.shared), is_missing)))
       return false;
     report_shared(shared.values(), status, pooled, maps);
     done = pooled.empty() ? 0 : engine.run(curves, shared.resumed(), results, is_wanted);

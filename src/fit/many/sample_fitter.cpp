@@ -15,7 +15,8 @@ SampleFitter::SampleFitter(const Problem& problem, GroupRows members, const std:
       team_(team),
       members_(std::move(members)),
       sample_(problem.with_rows(joined_rows(members_))),
-      space_(sample_, axes) {
+      space_(sample_, axes),
+      roles_(Structure(sample_, space_).roles) {
   sample_.derived.clear();
   sample_.tolerance = simulation::search_tolerance / 10;
   for (const std::vector<std::size_t>& rows : members_) starts_.push_back(starts_.back() + rows.size());
@@ -64,11 +65,12 @@ SampleFitter::Trial SampleFitter::descend_from(const Values& start, const std::v
   std::vector<double> memory(batch::Results<double>::bytes(plan.form().columns(), curves.count) / sizeof(double) + 1);
   const auto results = batch::Results<double>::in(memory.data(), plan.form().columns(), curves.count);
   CurveSearch search(plan, 1, CurveSearch::Depth::rough);
+  search.stop_unless([&] { return !team_.should_stop(); });
   const batch::ChunkSearch<double> search_chunk = [&](batch::Batch& batch, IndexRange chunk,
                                                       batch::Starts<double>& starts) {
     return search.search(batch, curves, chunk, starts);
   };
-  const auto go_on = [](std::size_t) { return true; };
+  const auto go_on = [&](std::size_t) { return !team_.should_stop(); };
   SharedDescent<double> descent(plan, space_, *engine, curves, results, go_on, 1);
   if (plan.form().shared > 0) {
     descent.run(search_chunk, 30);
@@ -81,7 +83,7 @@ SampleFitter::Trial SampleFitter::descend_from(const Values& start, const std::v
     trial.cost += std::isfinite(cost) ? cost : 0;
     trial.lost += std::isfinite(cost) ? 0 : 1;
   }
-  if (trial.lost == curves.count) return {start};
+  if (trial.lost == curves.count || team_.has_stopped()) return {start};
   if (plan.form().shared > 0) trial.cost = descent.cost();
   trial.tolerance = 0.1 * trial.cost / static_cast<double>(sample_.rows()) + 1e-22 * sample_.response_squares();
   for (int slot = 0; slot < plan.form().parameters; ++slot) {
@@ -114,19 +116,26 @@ void SampleFitter::make_canonical(Trial& best, bool is_rival) const {
   }
 }
 
-// The shared parameter in which they differ most, if the fit is worse between them. Otherwise -1.
+// A shared parameter in which the fit is worse between them, or one with a list of values. Otherwise -1.
 int SampleFitter::parted_by(const Trial& best, const Trial& other) const {
-  if (are_alike(best.values, other.values, 1e-2)) return -1;
-  const int most = std::ranges::max(shared_, {}, [&](int at) {
+  if (are_twins(best, other)) return -1;
+  const auto difference = [&](int at) {
     const double size = std::abs(best.values[at]) + std::abs(other.values[at]);
-    return size > 0 && !grid::is_discrete(axes_[at]) ? std::abs(best.values[at] - other.values[at]) / size : 0;
-  });
-  if (grid::is_discrete(axes_[most])) return -1;
+    return size > 0 ? std::abs(best.values[at] - other.values[at]) / size : 0;
+  };
   Values between = best.values;
   for (const int at : shared_) {
-    if (!grid::is_discrete(axes_[at])) between[at] = std::lerp(best.values[at], other.values[at], 0.4);
+    if (grid::is_discrete(axes_[at]) && difference(at) > 0) return at;
+    // No simple ratio, which could land on one of evenly spaced minima.
+    between[at] = std::lerp(best.values[at], other.values[at], 0.382);
   }
-  return descend_from(between, {most}).cost > std::max(best.cost, other.cost) + 10 * best.tolerance ? most : -1;
+  const int most = std::ranges::max(shared_, {}, difference);
+  for (const int at : shared_) {
+    if (difference(at) == 0 || (at != most && roles_[at] > Role::location)) continue;
+    const double ridge = descend_from(between, {at}).cost - std::max(best.cost, other.cost);
+    if (ridge > 10 * best.tolerance) return at;
+  }
+  return -1;
 }
 
 SampleFitter::Rivalry SampleFitter::rivals_of(const Trial& best, std::vector<Trial> trials) const {
@@ -142,29 +151,38 @@ SampleFitter::Rivalry SampleFitter::rivals_of(const Trial& best, std::vector<Tri
   const double luck = 10 * std::sqrt(static_cast<double>(members_.size() * space_.free.size()));
   Rivalry found;
   std::vector<Trial> kept;
-  std::vector<Values> seen{best.values};
+  std::vector seen{best};
   std::ranges::stable_sort(trials, {}, &Trial::rank);
   for (Trial other : trials) {
     const double reach = found.contender ? most_rise : most_rise + luck;
     if (other.lost > best.lost || !(other.cost <= best.cost + reach * unit)) break;
     if (seen.size() > most_tried || found.rivals.size() == most_shared_rivals) break;
-    if (std::ranges::any_of(seen, [&](const Values& known) { return are_alike(known, other.values, 1e-2); })) continue;
-    seen.push_back(other.values);
+    if (std::ranges::any_of(seen, [&](const Trial& known) { return are_twins(known, other); })) continue;
+    seen.push_back(other);
     // Most are the best with a free sign turned round, which needs no descent to see.
     Values turned = other.values;
     for (const int at : shared_) turned[at] = std::copysign(turned[at], best.values[at]);
     if (other.ties_with(best) && are_alike(best.values, turned, 1e-3)) continue;
     make_canonical(other, true);
     const int parting = parted_by(best, other);
+    const auto rival_in = [&](int named) {
+      SharedRival rival{{}, axes_[named].name, other.cost <= best.cost + about_as_good * unit};
+      for (const int at : shared_) rival.values[axes_[at].name] = other.values[at];
+      return rival;
+    };
+    // The steps of a change point have no ridges between them.
+    const auto place = std::ranges::find_if(shared_, [&](int at) { return roles_[at] == Role::location; });
+    if (parting < 0 && place != shared_.end() && !other.ties_with(best) && !found.contender)
+      found.contender = rival_in(*place);
     // Each is counted once, though starts may have ended at its copies, or all along its valley.
     if (parting < 0 || std::ranges::any_of(kept, [&](const Trial& known) { return parted_by(known, other) < 0; }))
       continue;
     kept.push_back(other);
-    SharedRival rival{{}, axes_[parting].name, other.cost <= best.cost + about_as_good * unit};
-    for (const int at : shared_) rival.values[axes_[at].name] = other.values[at];
     // An exact tie is a symmetry, and stays one.
-    if (!found.contender && std::abs(other.cost - best.cost) > 1e-4 * unit) found.contender = rival;
-    if (other.cost <= best.cost + most_rise * unit) found.rivals.push_back(std::move(rival));
+    if (!found.contender && std::abs(other.cost - best.cost) > 1e-4 * unit) found.contender = rival_in(parting);
+    // A posterior holds a listed parameter at its best value.
+    if (other.cost <= best.cost + most_rise * unit && !grid::is_discrete(axes_[parting]))
+      found.rivals.push_back(rival_in(parting));
   }
   return found;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/many/shared_search.hpp"
-#include "fit/problem/space.hpp"
+#include "fit/search/structure.hpp"
 
 namespace kernfit::fitting::many {
 
@@ -35,10 +35,15 @@ class SampleFitter {
   const Problem& sample() const { return sample_; }
   // With every parameter free.
   const Space& space() const { return space_; }
+  Role role_of(int parameter) const { return roles_[parameter]; }
   std::size_t groups() const { return members_.size(); }
   Problem group(std::size_t member) const { return problem_.with_rows(members_[member]); }
   Sharing sharing_at(const Values& values) const;
   bool are_alike(const Values& a, const Values& b, double near) const;
+  // Whether they ended in one minimum. Far from 0, values that are alike may still be many minima apart.
+  bool are_twins(const Trial& a, const Trial& b) const {
+    return are_alike(a.values, b.values, 1e-2) && a.ties_with(b) && b.ties_with(a);
+  }
 
   // All the parameters move together, as in a single fit from a start.
   Values polished(const Values& start) const;
@@ -59,6 +64,7 @@ class SampleFitter {
   Problem sample_;
   std::vector<u64> starts_{0};
   Space space_;
+  std::vector<Role> roles_;
 };
 
 }  // namespace kernfit::fitting::many

@@ -149,6 +149,7 @@ typename SharedDescent<Real>::Sums SharedDescent<Real>::pass(batch::Pass kind, c
     *columns[at].second = sum;
     if (at == 0) sums.curves = fitted;
   });
+  has_faint_counts_ = is_for_counts(form.loss) && sums.near_zero > 0;
   for (double* count : {&sums.freedom, &sums.curved, &sums.near_zero}) *count -= form.shared;
   sums.cost = sums.curves == 0 ? INFINITY : std::max(sums.cost, 0.0);
   return sums;

@@ -31,6 +31,8 @@ class SharedDescent {
   // In the kernels' order.
   const Values& values() const { return values_; }
   double cost() const { return now_.cost; }
+  // Whether `measure` found a count whose mean is too near 0 for this precision.
+  bool has_faint_counts() const { return has_faint_counts_; }
   // The rise in cost at one standard error.
   double unit_rise() const { return now_.cost / std::max(now_.freedom, 1.0); }
 
@@ -66,6 +68,7 @@ class SharedDescent {
   // See Pooled.
   double level_ = 0;
   bool was_interrupted_ = false;
+  bool has_faint_counts_ = false;
 };
 
 }  // namespace kernfit::fitting::many

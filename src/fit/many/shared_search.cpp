@@ -12,24 +12,22 @@ using Trial = SampleFitter::Trial;
 
 class SharedSearch {
  public:
-  SharedSearch(const SampleFitter& fitter, const std::vector<int>& shared, int threads)
-      : fitter_(fitter), sample_(fitter.sample()), space_(fitter.space()), shared_(shared), threads_(threads) {}
+  SharedSearch(const SampleFitter& fitter, const std::vector<int>& shared, Team& team)
+      : fitter_(fitter), sample_(fitter.sample()), space_(fitter.space()), shared_(shared), team_(team) {}
 
   Sharing search(bool is_small) {
     // A frequency or a place takes more starts to find.
-    const Structure structure(sample_, space_);
-    const bool is_smooth = std::ranges::none_of(shared_, [&](int at) { return structure.roles[at] <= Role::location; });
+    const bool is_smooth = std::ranges::none_of(shared_, [&](int at) { return fitter_.role_of(at) <= Role::location; });
     if (!is_small) try_ends(find_sources(3, false, is_smooth ? 6 : 48), 2);
     if (is_small || !is_settled()) try_ends(find_sources(8, true, 96), 6);
     return conclude();
   }
 
-  // From the `ends` on a smaller sample, and from a scan along each frequency or place.
+  // From the `ends` on a smaller sample, and from a scan along each frequency, place or list.
   Sharing go_on_from(const std::vector<Trial>& ends) {
     std::vector<Trial> distinct;
     for (const Trial& end : ends) {
-      const auto twin = std::ranges::find_if(
-          distinct, [&](const Trial& own) { return fitter_.are_alike(own.values, end.values, 1e-3); });
+      const auto twin = std::ranges::find_if(distinct, [&](const Trial& own) { return fitter_.are_twins(own, end); });
       if (twin == distinct.end())
         distinct.push_back(end);
       else
@@ -84,11 +82,16 @@ class SharedSearch {
   std::vector<Source> find_sources(std::size_t groups, bool with_all, int starts) const {
     groups = std::min(groups, fitter_.groups());
     std::vector<Source> sources(groups + (with_all ? 1 : 0));
-    parallel_for(threads_, sources.size(), [&](std::size_t at, int) {
-      for (const Minimum& end : find_ends(at < groups ? fitter_.group(at) : sample_.sample(300), space_, starts)) {
-        const auto is_twin = [&](const Values& other) { return fitter_.are_alike(other, end.values, 0.05); };
-        if (sources[at].size() < 8 && std::ranges::none_of(sources[at], is_twin)) sources[at].push_back(end.values);
+    parallel_for(team_.threads, sources.size(), [&](std::size_t at, int) {
+      std::vector<Minimum> kept;
+      const int count = team_.should_stop() ? 1 : starts;
+      for (const Minimum& end : find_ends(at < groups ? fitter_.group(at) : sample_.sample(300), space_, count)) {
+        const auto is_twin = [&](const Minimum& other) {
+          return fitter_.are_alike(other.values, end.values, 0.05) && end.cost <= 1.05 * other.cost;
+        };
+        if (kept.size() < 8 && std::ranges::none_of(kept, is_twin)) kept.push_back(end);
       }
+      for (Minimum& end : kept) sources[at].push_back(std::move(end.values));
     });
     for (std::size_t member = 0; member < groups && with_all; ++member) {
       const Problem rows = fitter_.group(member);
@@ -113,7 +116,9 @@ class SharedSearch {
 
   Values places_of(int at) const {
     const Problem first = fitter_.group(0);
-    Values places = places_across(first, space_, at, places_to_resolve(first));
+    Values places = space_.axes[at].values;
+    const std::size_t count = places_to_resolve(first, space_, at);
+    if (places.empty()) places = places_across(first, space_, at, count, count);
     std::ranges::sort(places);
     return places;
   }
@@ -149,7 +154,7 @@ class SharedSearch {
   const Problem& sample_;
   const Space& space_;
   const std::vector<int>& shared_;
-  int threads_;
+  Team& team_;
   std::vector<Trial> trials_;
   std::optional<SharedRival> contender_;
 };
@@ -167,10 +172,10 @@ Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const 
   if (open.empty()) return {axes};
   const SampleFitter small(job.problem, choose_sample(job.problem, job.groups, job.all_rows), axes, open, team);
   if (!start.empty()) return small.sharing_at(small.polished(start));
-  SharedSearch first(small, open, team.threads);
+  SharedSearch first(small, open, team);
   Sharing sharing = first.search(job.all_rows < 3000);
   std::optional<SharedRival> contender = first.contender();
-  if (!contender) return sharing;
+  if (!contender && sharing.hits != 1) return sharing;
 
   const auto curves_in = [&](double rows) {
     const double share = std::min(rows / static_cast<double>(job.all_rows), 1.0);
@@ -185,7 +190,7 @@ Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const 
     const Problem& problem = fetched ? fetched->first : job.problem;
     const SampleFitter larger(problem, spread_sample(problem, fetched ? fetched->second : job.groups, count), axes,
                               open, team);
-    SharedSearch search(larger, open, team.threads);
+    SharedSearch search(larger, open, team);
     sharing = search.go_on_from(ends);
     contender = search.contender();
     ends = std::move(search).ends();

@@ -5,11 +5,12 @@
 
 namespace kernfit::fitting {
 
-// At most `most` values: even through the range, or without one, as the search draws them. There are none for any
-// other kind of parameter. `curve` has the rows of one curve.
-Values places_across(const Problem& curve, const Space& space, int parameter, std::size_t most);
+// So many values `of_frequency` or `of_place`: even through the range, or without one, as the search draws them. There
+// are none for any other kind of parameter. `curve` has the rows of one curve.
+Values places_across(const Problem& curve, const Space& space, int parameter, std::size_t of_frequency,
+                     std::size_t of_place);
 
-// Enough for a few to lie in each minimum.
-std::size_t places_to_resolve(const Problem& curve);
+// Enough for a few to lie in each minimum, but at most 4,096.
+std::size_t places_to_resolve(const Problem& curve, const Space& space, int parameter);
 
 }  // namespace kernfit::fitting

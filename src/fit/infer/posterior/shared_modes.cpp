@@ -31,7 +31,8 @@ double usual_gap(const std::vector<double>& sorted) {
 std::size_t least_points(const Setting& setting, int at) {
   constexpr std::size_t for_smooth = 32;
   if (spread_starts(setting, {at}, 1).empty()) return for_smooth;
-  return places_to_resolve(setting.one_curve());
+  const Problem curve = setting.one_curve();
+  return places_to_resolve(curve, Space(curve, setting.axes), at);
 }
 
 // Across the range, and for an open one as the search would draw them and at all sizes near the fit's.

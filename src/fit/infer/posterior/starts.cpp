@@ -8,10 +8,12 @@ std::vector<Values> spread_starts(const Setting& setting, std::vector<int> sprea
   Problem curve = setting.one_curve().sample(1000);
   curve.beside_model.clear();
   const Space space(curve, setting.axes);
-  std::erase_if(spread, [&](int at) { return places_across(curve, space, at, 1).empty(); });
+  std::erase_if(spread, [&](int at) { return places_across(curve, space, at, 1, 1).empty(); });
   std::vector<Values> starts;
   for (const int at : spread) {
-    for (const double place : places_across(curve, space, at, all / spread.size()))
+    // The samples can tell only so many places apart, but if they are uneven, far more frequencies.
+    const std::size_t most = all / spread.size();
+    for (const double place : places_across(curve, space, at, most, std::min(most, 2 * curve.rows())))
       starts.emplace_back(setting.axes.size(), NAN)[at] = place;
   }
   return starts;

@@ -37,15 +37,16 @@ class Finish {
     set(is_cut_off && is(Verdict::undetermined), Verdict::stalled);
     defer((is_cut_off && is(Verdict::stalled)) || (verdict_ <= code(Verdict::not_polished) && is_blurred()),
           Verdict::deferred);
+    const Mask is_faint = is_for_counts(form().loss) && !is_pooling() ? near_zero_ > L::of(0) : never<Value>();
     // The search's answer stands if only the last steps or the errors are too fine for f32.
-    const Mask is_rough =
-        is(Verdict::undetermined) || is(Verdict::stalled) || (verdict_ < code(Verdict::stalled) && is_near_edge_);
+    const Mask is_rough = is(Verdict::undetermined) || is(Verdict::stalled) ||
+                          (verdict_ < code(Verdict::stalled) && (is_near_edge_ || is_faint));
     const Mask is_found = call.start_pitch > 0 ? mark == L::of(static_cast<int>(Mark::plain)) : never<Value>();
     defer((is_rough && !is_found) || is(Verdict::not_finite), Verdict::deferred);
     is_empty_ = verdict_ >= code(Verdict::too_few_samples);
     defer(is_rough && is_found, Verdict::unfinished);
-    set(mark == L::of(static_cast<int>(Mark::uncertain)) && verdict_ <= code(Verdict::undetermined),
-        Verdict::uncertain);
+    const Mask is_doubted = mark == L::of(static_cast<int>(Mark::uncertain)) || is_faint;
+    set(is_doubted && verdict_ <= code(Verdict::undetermined), Verdict::uncertain);
   }
 
   // `lane_of(value)` picks one curve's number.
@@ -99,7 +100,7 @@ class Finish {
   KERNFIT_INLINE void descend(Mask is_wanted) {
     const bool is_absolute = form().loss == Loss::absolute;
     const auto magnitudes = [&] { return curve_.sum_of(Statistic::magnitudes, descent_.values, L::of(0)); };
-    curve_.corner = {Value(task_.delta), true};
+    curve_.corner = {Value(task_.delta), true, 0, true};
     if (is_absolute) curve_.corner.size = magnitudes() / census_.samples + L::of(1e-12);
     const int stages = is_absolute && call_.polishes ? (sizeof(Real) == 4 ? 4 : 6) : 1;
     steps_ = L::of(0);
@@ -124,6 +125,8 @@ class Finish {
       return curve_.sum_of(which, descent_.values, Value(level));
     };
     curved_ = near_zero_ = L::of(0);
+    // Such a count has lost its hold on the fit.
+    if (is_for_counts(form().loss) && !is_stepping()) near_zero_ = sum_of(Statistic::faint_counts, 0);
     if (form().shared > 0 && !is_pooling()) {
       scale_ = Value(call_.pooled.scale());
     } else if (call_.knows_scale || is_stepping()) {
@@ -145,7 +148,7 @@ class Finish {
     Value with_edges[Curve::capacity];
     KERNFIT_EACH(j, form().free) with_edges[j] = descent_.now.matrix[entry(j, j)];
     const auto rests_on_counts_below = [&](float edge) {
-      curve_.corner = {curve_.corner.size, false, skips_edges ? edge : 0};
+      curve_.corner = {curve_.corner.size, false, skips_edges ? edge : 0, true};
       if (form().shared > 0 || is_robust(form().loss) || skips_edges)
         curve_.sum_all_slopes(descent_.values, is_robust(form().loss) && !is_stepping(), descent_.now);
       Mask rests = never<Value>();

@@ -23,9 +23,14 @@ struct Corner {
   bool is_sharp;
   // If this is above 0, a count of 0 whose mean is below it has no curvature.
   float edge = 0;
+  // Whether a count above 0 has its true deviance down to the `deepest_mean`. A search needs no such depth.
+  bool is_deep = false;
 };
 
 constexpr double least_mean_count = 1e-6;
+// A curvature is 1 over the mean, and sums of those must not overflow.
+template <class Real>
+constexpr double deepest_mean = sizeof(Real) == 4 ? 1e-25 : 1e-250;
 
 // Where a loss is straight, a sample keeps this part of the safe curvature. Damping does the rest.
 constexpr double token_curvature = 1e-4;
@@ -36,20 +41,21 @@ KERNFIT_INLINE Term<Value> squares_term(Value model, Value response, Value weigh
   return {(model - response) * pull, pull, weight * weight};
 }
 
-// Below a millionth of a count, the deviance goes on as a parabola. A model that starts below zero is then led back.
+// Below the least mean, the deviance goes on as a parabola. A model that starts below zero is then led back.
 template <class Value>
-KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, float edge) {
+KERNFIT_INLINE Term<Value> poisson_term(Value model, Value count, Corner<Value> corner) {
   using L = Lanes<Value>;
   const Value zero = L::of(0);
   const Value one = L::of(1);
-  const Value floor = L::of(least_mean_count);
+  const Value least = L::of(least_mean_count);
+  const Value floor = corner.is_deep ? L::select(count > zero, L::of(deepest_mean<typename L::Real>), least) : least;
   const Value mean = L::select(model < floor, floor, model);
   const Value ratio = L::select(count > zero, mean * L::reciprocal(count), one);
   const Value half = L::select(count > zero, count * (ratio - one - L::log(ratio)), mean);
-  const Value curvature = L::reciprocal(mean);
+  const Value curvature = L::reciprocal(L::select(model < floor, least, model));
   const Value beyond = (model - mean) * (model + mean - count - count) * curvature;
   return {half + half + beyond, (model - count) * curvature,
-          edge > 0 ? L::select(model < L::of(edge) && count == zero, zero, curvature) : curvature};
+          corner.edge > 0 ? L::select(model < L::of(corner.edge) && count == zero, zero, curvature) : curvature};
 }
 
 // The weight of successes is 1 over the root of their trials.
@@ -62,13 +68,13 @@ KERNFIT_INLINE Value failures_of(Value successes, Value weight) {
 
 // Successes and failures each count as Poisson's would.
 template <class Value>
-KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, float edge) {
-  const Term<Value> won = poisson_term(model, successes, edge);
-  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), edge);
+KERNFIT_INLINE Term<Value> binomial_term(Value model, Value successes, Value weight, Corner<Value> corner) {
+  const Term<Value> won = poisson_term(model, successes, corner);
+  const Term<Value> lost = poisson_term(failures_of(model, weight), failures_of(successes, weight), corner);
   const Value zero = Lanes<Value>::of(0);
   const Value curvature = won.curvature + lost.curvature;
   return {won.cost + lost.cost, won.pull - lost.pull,
-          edge > 0 ? Lanes<Value>::select(won.curvature * lost.curvature == zero, zero, curvature) : curvature};
+          corner.edge > 0 ? Lanes<Value>::select(won.curvature * lost.curvature == zero, zero, curvature) : curvature};
 }
 
 template <class Value>
@@ -106,9 +112,9 @@ KERNFIT_INLINE Term<Value> term_of(Loss loss, bool is_solved, Corner<Value> corn
                                    Value weight) {
   using L = Lanes<Value>;
   if (loss == Loss::squares || (is_solved && loss != Loss::poisson)) return squares_term(model, response, weight);
-  if (loss == Loss::binomial) return binomial_term(model, response, weight, corner.edge);
+  if (loss == Loss::binomial) return binomial_term(model, response, weight, corner);
   if (loss != Loss::poisson) return robust_term(loss, corner, (model - response) * weight, weight);
-  if (!is_solved) return poisson_term(model, response, corner.edge);
+  if (!is_solved) return poisson_term(model, response, corner);
   const Value one = L::of(1);
   const Value miss = model - response - L::select(response < one, response, one);
   const Value curvature = L::reciprocal(response + one);

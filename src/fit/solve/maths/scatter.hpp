@@ -11,6 +11,8 @@ enum class Statistic {
   chi_square,
   magnitudes,
   count_up_to_level,
+  // The counts above 0 whose mean is at the end of what the deviance follows, or past it.
+  faint_counts,
   // Of half the loss's first and second derivatives.
   slope_squares,
   curvatures
@@ -24,6 +26,14 @@ KERNFIT_INLINE Value statistic_term(Statistic which, Loss loss, Value level, Val
   const Value residual = (model - response) * weight;
   if (which == Statistic::magnitudes) return L::abs(residual);
   if (which == Statistic::count_up_to_level) return L::select(residual <= level, one, L::of(0));
+  if (which == Statistic::faint_counts) {
+    const auto is_faint = [](Value mean, Value count) {
+      return count > L::of(0) && mean < L::of(1e3 * deepest_mean<typename L::Real>);
+    };
+    auto found = is_faint(model, response);
+    if (loss == Loss::binomial) found = found || is_faint(failures_of(model, weight), failures_of(response, weight));
+    return L::select(found, one, L::of(0));
+  }
   const Value pull = term_of(loss, false, {level, false}, model, response, weight).pull;
   if (which == Statistic::chi_square) return (model - response) * pull;
   if (which == Statistic::slope_squares) return pull * pull / (weight * weight);

@@ -105,7 +105,8 @@ template <class Real>
 struct Pooled {
   // A curve's parts. After the slopes comes the triangle of the matrix. Its diagonal, as it was before the curve's own
   // parameters were eliminated, takes the place of the errors. Under a robust loss, `curved` sums its curvatures and
-  // `near_zero` counts the residuals within `level`, both less one for each parameter.
+  // `near_zero` counts the residuals within `level`, both less one for each parameter. For counts, it is
+  // the number whose mean is too faint to follow.
   enum Part { cost, freedom, scatter, curved, near_zero, slopes };
 
   // For the last pass: the scale, each shared parameter's variance or NaN, and the triangle of their covariance.

@@ -23,7 +23,7 @@ KERNFIT_INLINE batch::Term<Value> count_term(Value mean, Value log_mean, Value c
   const auto is_near = ratio > L::of(0.1);
   const Value logarithm = L::log(L::select(is_near, ratio, count));
   const Value half = count * (ratio - L::of(1) - L::select(is_near, logarithm, log_mean - logarithm));
-  const batch::Term<Value> none = batch::poisson_term(mean, L::of(0), 0);
+  const batch::Term<Value> none = batch::poisson_term(mean, L::of(0), {L::of(0), false});
   const auto is_seen = count > L::of(0);
   return {L::select(is_seen, half + half, none.cost), L::select(is_seen, mean - count, none.pull),
           L::select(is_seen, L::abs(mean), L::reciprocal(L::abs(mean) + L::of(least_variance)))};
@@ -81,6 +81,7 @@ KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Val
   using L = Lanes<Value>;
   // Far enough above underflow for the draws around a mode to stay clear of it.
   constexpr double least_mean = sizeof(typename L::Real) == 4 ? 1e-25 : 1e-220;
+  constexpr double least_difference = 1e-3;
   Value underflows = L::of(0);
   const int count = sizes.free + sizes.shared;
   const LossAsDensity<Value> density(sizes.loss, delta);
@@ -100,8 +101,11 @@ KERNFIT_INLINE void sum_normal(Curve& curve, Sizes sizes, Value delta, const Val
     };
     const auto add_count = [&](int result, Value sign, Value mean, Value seen) {
       const batch::Term<Value> term = count_term<Value>(mean, results[result * (1 + count)], seen);
-      const auto is_faint = is_present && seen > L::of(0) && L::abs(mean) < L::of(least_mean);
-      if (sizes.may_underflow && result == 1) underflows = underflows + L::select(is_faint, L::of(1), L::of(0));
+      if (sizes.may_underflow) {
+        const Value least = L::log(L::of(sizes.may_cancel[result - 1] ? least_difference : least_mean));
+        const auto is_faint = is_present && seen > L::of(0) && !(results[result * (1 + count)] > least);
+        underflows = underflows + L::select(is_faint, L::of(1), L::of(0));
+      }
       add([&](int j) { return L::select(seen > L::of(0), slopes_of(result)(j), sign * slopes_of(0)(j)); }, term.pull,
           term.curvature);
     };

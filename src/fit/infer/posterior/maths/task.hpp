@@ -26,6 +26,8 @@ struct Sizes {
   bool has_scale = false;
   // Whether the samples are counts whose mean comes from a simulation. Its logarithm is then lost where it underflows.
   bool may_underflow = false;
+  // Whether the mean of the counts, or of the failures, is a difference that holds a state. That is lost far sooner.
+  bool may_cancel[2] = {};
   u64 logarithmic = 0;
   // For a logarithmic parameter, these are of its size.
   u64 has_low = 0;
