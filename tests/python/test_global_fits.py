@@ -250,6 +250,19 @@ def test_weak_shared_parameters_of_other_kinds(kind):
     assert maps.cost.sum() < (y**2).sum() - gains.max() + 0.01
 
 
+@pytest.mark.parametrize("by_mask", [False, True])
+def test_a_weak_shared_frequency_in_an_image_that_is_mostly_empty(by_mask):
+    random = np.random.default_rng(1)
+    t, w = np.sort(random.uniform(0, 10, 16)), np.linspace(0.5, 6, 20001)
+    y = 0.2 * random.normal(size=(20000, 1)) * np.sin(3 * t) + random.normal(size=(20000, 16))
+    is_kept = random.uniform(size=len(y)) < 0.03
+    options = {"curves": y, "mask": is_kept} if by_mask else {"curves": np.where(is_kept[:, None], y, np.nan)}
+    maps = kernfit.fit_curves("y ~ a*sin(w*t)", {"t": t}, params={"w": (0.5, 6)}, share=["w"], **options)
+    waves = np.sin(np.outer(w, t))
+    gains = ((waves @ y[is_kept].T) ** 2).sum(axis=1) / (waves**2).sum(axis=1)
+    assert maps.shared["w"] == pytest.approx(w[gains.argmax()], abs=0.001)
+
+
 def test_a_shared_place_that_only_a_few_pixels_show(device):
     random = np.random.default_rng(0)
     t = np.linspace(0, 10, 20)

@@ -182,14 +182,16 @@ Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const 
     return static_cast<std::size_t>(share * static_cast<double>(job.all_curves));
   };
   const std::size_t most = curves_in(std::min(most_rows, budget / first.effort_for_a_row()));
-  std::size_t count = std::max<std::size_t>(curves_in(static_cast<double>(small.sample().rows())), 1);
+  std::size_t count = small.groups();
   std::vector ends = std::move(first).ends();
   for (bool goes_on = count <= most; goes_on && !team.should_stop(); goes_on = contender && count < most) {
     count = std::min(growth * count, most);
     const auto fetched = job.fetch ? std::optional(job.fetch(count)) : std::nullopt;
     const Problem& problem = fetched ? fetched->first : job.problem;
-    const SampleFitter larger(problem, spread_sample(problem, fetched ? fetched->second : job.groups, count), axes,
-                              open, team);
+    GroupRows members = spread_sample(problem, fetched ? fetched->second : job.groups, count);
+    // Most of an image may have no samples.
+    if (members.size() < small.groups()) continue;
+    const SampleFitter larger(problem, std::move(members), axes, open, team);
     SharedSearch search(larger, open, team);
     sharing = search.go_on_from(ends);
     contender = search.contender();

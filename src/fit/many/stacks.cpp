@@ -93,7 +93,6 @@ std::pair<Problem, std::vector<u64>> as_groups(const Problem& shape, const Curve
     }
     groups.push_back(rows.size());
   }
-  require<InputError>(!rows.empty(), "the stack has no samples from which to find the shared parameters.");
   Problem problem = shape.with_rows(rows);
   std::ranges::move(columns, problem.columns.begin());
   return {std::move(problem), std::move(groups)};
@@ -160,9 +159,11 @@ class StackJob {
     if (!shared_.empty()) {
       const auto fetch = [&](std::size_t count) { return as_groups(assembly_.problem, curves, count); };
       const auto [problem, groups] = fetch(curves_for_sample);
+      require<InputError>(problem.rows() > 0, "the stack has no samples from which to find the shared parameters.");
+      const std::size_t wanted = curves.count - std::ranges::count(mask, Mark::masked);
       Team team = team_for(options_);
-      make_runner(find_sharing({problem, groups, curves.count, curves.count * rows_.size(), fetch}, assembly_.axes,
-                               shared_, assembly_.start, team));
+      make_runner(find_sharing({problem, groups, wanted, wanted * rows_.size(), fetch}, assembly_.axes, shared_,
+                               assembly_.start, team));
     }
     std::vector<std::string> notes = notes_;
     FitMaps maps = runner_->run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2, notes);

@@ -31,8 +31,11 @@ std::size_t places_to_resolve(const Problem& curve, const Space& space, int para
   constexpr double most_gain = 1.5;
   constexpr double step = 1e-4;
   const Problem sample = curve.sample(1000);
-  double count = 8 * static_cast<double>(curve.rows());
-  for (const NodeId angle : space.is_bounded(parameter) ? Structure(sample, space).angles : std::vector<NodeId>()) {
+  const Structure structure(sample, space);
+  // Without a range for a frequency, only the number of rows says how fine the minima may be.
+  const bool has_range = structure.roles[parameter] == Role::frequency && space.is_bounded(parameter);
+  double count = std::min(8 * static_cast<double>(curve.rows()), has_range ? 256.0 : INFINITY);
+  for (const NodeId angle : has_range ? structure.angles : std::vector<NodeId>()) {
     formula::Evaluator evaluator(sample.graph, angle, sample.parameters);
     const auto angles_at = [&](double part) {
       Values values(sample.parameters, 1);
