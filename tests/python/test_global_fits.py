@@ -263,6 +263,20 @@ def test_a_weak_shared_frequency_in_an_image_that_is_mostly_empty(by_mask):
     assert maps.shared["w"] == pytest.approx(w[gains.argmax()], abs=0.001)
 
 
+def test_a_shared_frequency_among_the_ripples_of_tiny_groups():
+    random = np.random.default_rng(0)
+    sizes = random.choice([3, 5, 200], 600, p=[0.6, 0.37, 0.03])
+    run = np.repeat(np.arange(len(sizes)), sizes)
+    t = random.uniform(0, 10, len(run))
+    y = 0.3 * np.sin(7 * t) * random.choice([-1, 1], len(sizes))[run] + random.normal(size=len(run))
+    maps = kernfit.fit_curves(
+        "y ~ a*sin(w*t)", {"run": run, "t": t, "y": y}, None, {"w": (0.5, 20)}, by="run", share="w"
+    )
+    waves = np.sin(np.outer(np.linspace(6.8, 7.2, 400), t))
+    gain = max((np.bincount(run, wave * y) ** 2 / np.bincount(run, wave**2)).sum() for wave in waves)
+    assert maps.cost.sum() < y @ y - gain + 0.2
+
+
 def test_a_shared_place_that_only_a_few_pixels_show(device):
     random = np.random.default_rng(0)
     t = np.linspace(0, 10, 20)

@@ -35,10 +35,11 @@ class SharedSearch {
     }
     trials_ = fitter_.settled(std::move(distinct), shared_);
     const Values best = std::ranges::min(trials_, {}, &Trial::rank).values;
-    for (const int at : shared_) std::ranges::move(minima_along(at, best), std::back_inserter(trials_));
+    for (const int at : shared_) std::ranges::move(minima_along(at, best, places_of(at)), std::back_inserter(trials_));
     std::ranges::stable_sort(trials_, {}, &Trial::rank);
     trials_.resize(std::min(trials_.size(), most_descents));
     trials_ = fitter_.settled(std::move(trials_), {});
+    for (const int at : shared_) look_closer(at);
     return conclude();
   }
 
@@ -124,9 +125,9 @@ class SharedSearch {
   }
 
   // A scan's local minima. Each has been reached from both of its sides.
-  std::vector<Trial> minima_along(int parameter, const Values& through) const {
+  std::vector<Trial> minima_along(int parameter, const Values& through, const Values& places) const {
     std::vector<Trial> scan;
-    for (const double place : places_of(parameter)) scan.emplace_back(Trial{through}).values[parameter] = place;
+    for (const double place : places) scan.emplace_back(Trial{through}).values[parameter] = place;
     scan = fitter_.settled(std::move(scan), shared_);
     std::vector<Trial> minima;
     for (std::size_t at = 0; at < scan.size(); ++at) {
@@ -135,6 +136,22 @@ class SharedSearch {
         minima.emplace_back(scan[at]).starts = 2;
     }
     return minima;
+  }
+
+  // Groups of a few rows put ripples on the cost, which are finer than a scan's steps.
+  void look_closer(int parameter) {
+    constexpr int count = 33;
+    const Values coarse = space_.axes[parameter].values.empty() ? places_of(parameter) : Values();
+    if (coarse.empty()) return;
+    const Trial best = std::ranges::min(trials_, {}, &Trial::rank);
+    const std::ptrdiff_t next = std::ranges::lower_bound(coarse, best.values[parameter]) - coarse.begin();
+    const double low = coarse[std::max<std::ptrdiff_t>(next - 2, 0)];
+    const double high = coarse[std::min(next + 1, std::ssize(coarse) - 1)];
+    Values places;
+    for (int at = 0; at < count; ++at) places.push_back(std::lerp(low, high, at / (count - 1.0)));
+    std::vector<Trial> lower = minima_along(parameter, best.values, places);
+    std::erase_if(lower, [&](const Trial& other) { return best.ties_with(other); });
+    std::ranges::move(fitter_.settled(std::move(lower), {}), std::back_inserter(trials_));
   }
 
   Sharing conclude() {
