@@ -76,8 +76,17 @@ class Rewriter {
   Graph& graph_;
 };
 
+NodeId log_of_choices(Graph& graph, NodeId root, int depth) {
+  const Node node = graph[root];
+  if (node.op != Op::where || depth == 0) return graph.make(Op::log, without_cancellation(graph, root));
+  const NodeId first = log_of_choices(graph, node.slots[1], depth - 1);
+  return graph.make(Op::where, node.slots[0], first, log_of_choices(graph, node.slots[2], depth - 1));
+}
+
 }  // namespace
 
 NodeId without_cancellation(Graph& graph, NodeId root) { return Rewriter(graph).rewrite(root, most_depth + 2); }
+
+NodeId precise_log(Graph& graph, NodeId root) { return log_of_choices(graph, root, most_depth + 2); }
 
 }  // namespace kernfit::formula

@@ -188,3 +188,26 @@ def test_a_stray_trial_far_in_either_tail_counts_in_single_precision(model, log_
     mass = np.exp(logs - logs.max()).cumsum()
     expected = np.interp(LEVELS, mass / mass[-1], b[:, 0])
     assert_allclose(quantiles_of(maps, "b"), np.tile(expected, (3, 1)), atol=0.12 * (expected[2] - expected[0]), rtol=0)
+
+
+def test_successes_in_groups_have_the_beta_posterior(device):
+    data = {"y": [3, 5, 20, 18, 9, 12], "run": list("aabbcc")}
+    options = {"loss": "binomial", "trials": 30, "posterior": True, "ess": 4000, "device": device}
+    maps = kernfit.fit_curves("y ~ p", data, None, {"p": (0, 1)}, by="run", **options)
+    won = np.array([[8], [38], [21]])
+    assert_allclose(quantiles_of(maps, "p"), stats.beta.ppf(LEVELS, won + 1, 60 - won + 1), atol=0.012)
+
+
+@pytest.mark.parametrize("loss", ["squares", "absolute", "cauchy", "poisson", "binomial"])
+def test_an_index_groups_and_a_stack_have_one_posterior_under_each_loss(loss, device):
+    t = np.linspace(0, 3, 14)
+    stack = np.random.default_rng(1).binomial(200, np.outer([0.5, 0.7, 0.9], np.exp(-0.8 * t))).astype(float)
+    frame = {"t": np.tile(t, 3), "y": stack.ravel(), "run": np.repeat(list("abc"), 14)}
+    options = {"loss": loss, "posterior": True, "ess": 2000, "device": device}
+    options |= {"trials": 200} if loss == "binomial" else {}
+    ranges = {"a": (0, 1 if loss == "binomial" else 400), "k": (0, 5)}
+    indexed = kernfit.fit("y ~ a[run]*exp(-k*t)", frame, ranges, **options).posterior["k"]
+    expected = np.array([indexed[key] for key in KEYS])
+    for data, curves, by in [(frame, None, "run"), ({"t": t}, stack, None)]:
+        maps = kernfit.fit_curves("y ~ a*exp(-k*t)", data, curves, ranges, by=by, share="k", **options)
+        assert_allclose(quantiles_of(maps, "k")[0], expected, atol=0.1 * (expected[2] - expected[0]), rtol=0)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formula/derivative.hpp"
+#include "formula/difference.hpp"
 #include "formula/stable.hpp"
 #include "runtime/long_vector.hpp"
 
@@ -58,19 +59,20 @@ const double* Model::Block::slopes(std::size_t unknown) const {
   return model_->whitened_.empty() ? model_->plain_.result(unknown + 1) : &model_->whitened_[unknown + 1][first];
 }
 
-const formula::Evaluator& Model::Block::logarithms() {
+const double* Model::Block::logarithms(Count which, std::size_t result) {
   const Problem& problem = model_->problem_;
   std::optional<formula::Evaluator>& evaluator = model_->logarithms_;
   if (!evaluator) {
     formula::Graph graph = problem.graph;
-    const NodeId logarithm = graph.make(Op::log, problem.model);
-    evaluator = model_->evaluator_of(graph, {logarithm});
+    std::vector roots{formula::precise_log(graph, problem.model)};
+    if (problem.loss == FitLoss::binomial) roots.push_back(formula::precise_log(graph, problem.failures));
+    evaluator = model_->evaluator_of(graph, roots);
   }
   if (!std::exchange(has_logarithms_, true)) {
     evaluator->set_parameters(parameters_);
     problem.dynamics ? evaluator->run(model_->chunk_, 0, count) : evaluator->run(problem.columns, first, count);
   }
-  return *evaluator;
+  return evaluator->result(result + (which == Count::failures ? model_->unknowns_.size() + 1 : 0));
 }
 
 void Model::set_parameters(std::span<const double> parameters) {

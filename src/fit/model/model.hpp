@@ -20,6 +20,8 @@ formula::Evaluator with_slopes(formula::Graph graph, const std::vector<NodeId>& 
 class Model {
  public:
   static constexpr std::size_t most_block_rows = formula::Evaluator::chunk_rows;
+  // Only the binomial loss has the second.
+  enum class Count { response, failures };
 
   // Some neighbouring rows of the curve. It is valid during one visit. Whatever the errors, each row's residual is
   // (value - response)/sigma, and they are independent.
@@ -35,13 +37,13 @@ class Model {
     const double* sigma_slopes(std::size_t unknown) const {
       return model_->plain_.result(model_->unknowns_.size() + unknown + 2);
     }
-    // The logarithm of the model, which a count needs where the model itself underflows.
-    const double* log_values() { return logarithms().result(); }
-    const double* log_slopes(std::size_t unknown) { return logarithms().result(unknown + 1); }
+    // The logarithm of a count's mean, which holds where the mean itself underflows or is lost in a difference.
+    const double* log_means(Count which) { return logarithms(which, 0); }
+    const double* log_slopes(Count which, std::size_t unknown) { return logarithms(which, unknown + 1); }
 
    private:
     friend class Model;
-    const formula::Evaluator& logarithms();
+    const double* logarithms(Count which, std::size_t result);
 
     Model* model_ = nullptr;
     std::span<const double> parameters_;

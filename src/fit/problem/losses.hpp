@@ -7,7 +7,7 @@
 
 namespace kernfit::fitting {
 
-// Below this, a count's model is taken by its logarithm.
+// A count's variance is taken to be at least this.
 constexpr double faintest_mean = 1e-100;
 
 // `residual` is in sigmas. `corner` is Huber's or Cauchy's delta, or how far the corner of the absolute loss is

@@ -129,6 +129,7 @@ Problem::Problem(const Problem& other, Rowless)
       has_sigma(other.has_sigma),
       graph(other.graph),
       model(other.model),
+      failures(other.failures),
       term(other.term),
       screened(other.screened),
       derived(other.derived),
@@ -145,6 +146,13 @@ std::vector<int> Problem::parameters_under(NodeId root) const {
     std::ranges::copy_if(own, std::back_inserter(found), [&](int at) { return std::ranges::count(found, at) == 0; });
   }
   return found;
+}
+
+bool Problem::subtracts_a_state(NodeId root) const {
+  if (!is_integrated()) return false;
+  const std::vector<bool> is_simulated = graph.depends_on(formula::is_signal);
+  return std::ranges::any_of(graph.needed_by(root),
+                             [&](NodeId id) { return graph[id].op == Op::subtract && is_simulated[id]; });
 }
 
 Problem Problem::pointwise() const {

@@ -104,6 +104,8 @@ struct Problem {
   bool is_integrated() const { return dynamics && dynamics->has_states(); }
   // The part of the model's size that the integration may get wrong, or 0.
   double noise() const { return is_integrated() ? tolerance : 0; }
+  // Then `root` keeps that error however small it gets.
+  bool subtracts_a_state(NodeId root) const;
   // Through the signals too, each once.
   std::vector<int> parameters_under(NodeId root) const;
 

@@ -21,6 +21,24 @@ Parabola barrier_parabola(FitLoss loss, double mean, double count, double sigma,
   return {(won.slope - lost.slope) * sigma, (won.curvature + lost.curvature) * sigma * sigma};
 }
 
+// A count above 0 whose mean is so small that it is taken by its logarithm.
+struct StrayCount {
+  Model::Count which;
+  double count;
+  double log_mean;
+};
+
+std::optional<StrayCount> stray_count(const Problem& problem, Model::Block& block, std::size_t row) {
+  const double trials = trials_of(block.sigmas[row]);
+  const double least_mean = std::max(1e-4, 1e-8 * trials);
+  const bool is_failure = problem.loss == FitLoss::binomial && block.values[row] > trials / 2;
+  const double response = problem.response()[block.first + row];
+  const double count = is_failure ? trials - response : response;
+  if (count == 0 || !((is_failure ? trials - block.values[row] : block.values[row]) < least_mean)) return std::nullopt;
+  const Model::Count which = is_failure ? Model::Count::failures : Model::Count::response;
+  return StrayCount{which, count, block.log_means(which)[row]};
+}
+
 // Adds the block's rows to `sum`, in their order.
 void add_cost(const Problem& problem, Model::Block& block, double smoothing, double& sum) {
   const double corner = corner_of(problem, problem.loss, smoothing);
@@ -29,15 +47,17 @@ void add_cost(const Problem& problem, Model::Block& block, double smoothing, dou
     const double response = problem.response()[block.first + row];
     if (!is_for_counts(problem.loss))
       return residual_cost(problem.loss, (value - response) / block.sigmas[row], corner);
-    const auto deviance = [&](double mean, double count, double log_ratio) {
-      return count == 0 && smoothing > 0 ? Barrier(mean, smoothing).cost : deviance_of(mean, count, log_ratio);
+    const std::optional<StrayCount> stray = stray_count(problem, block, row);
+    const auto deviance = [&](Model::Count which, double mean, double count) {
+      if (stray && stray->which == which)
+        return deviance_of(std::exp(stray->log_mean), count, stray->log_mean - std::log(count));
+      return count == 0 && smoothing > 0 ? Barrier(mean, smoothing).cost
+                                         : deviance_of(mean, count, std::log(mean / count));
     };
-    const bool is_faint = response > 0 && value < faintest_mean;
-    const double own =
-        deviance(value, response, is_faint ? block.log_values()[row] - std::log(response) : std::log(value / response));
+    const double own = deviance(Model::Count::response, value, response);
     if (problem.loss == FitLoss::poisson) return own;
     const double trials = trials_of(block.sigmas[row]);
-    return own + deviance(trials - value, trials - response, std::log((trials - value) / (trials - response)));
+    return own + deviance(Model::Count::failures, trials - value, trials - response);
   };
   double own = sum;
   for (std::size_t row = 0; row < block.count; ++row) own += row_cost(row);
@@ -183,13 +203,17 @@ void Linearizer::add_block(Model::Block& block, FitLoss loss, double corner, Lea
     const double unit = system.unit(unknown);
     for (std::size_t row = 0; row < block.count; ++row) column[row] = slopes[row] * unit * weights[row];
   }
-  // A count far out in a tail pulls on the model's logarithm, with next to no curvature.
+  // A count far out in a tail pulls on its mean's logarithm, with next to no curvature.
   for (std::size_t row = 0; is_for_counts(loss) && row < block.count; ++row) {
-    constexpr double weight = 1e-20;
-    if (responses[row] == 0 || !(std::abs(block.values[row]) < weight * weight)) continue;
-    offsets[row] = -responses[row] / weight;
+    constexpr double least_weight = 1e-20;
+    const std::optional<StrayCount> stray = stray_count(problem_, block, row);
+    if (!stray || std::isnan(stray->log_mean)) continue;
+    const double mean = std::exp(stray->log_mean);
+    const double rest = loss == FitLoss::binomial ? 1 - mean / trials_of(block.sigmas[row]) : 1;
+    const double weight = std::max(std::sqrt(mean / rest), least_weight);
+    offsets[row] = (mean - stray->count) / rest / weight;
     for (std::size_t unknown = 0; unknown < slots_.size(); ++unknown)
-      system.chunk_column(unknown)[row] = block.log_slopes(unknown)[row] * system.unit(unknown) * weight;
+      system.chunk_column(unknown)[row] = block.log_slopes(stray->which, unknown)[row] * system.unit(unknown) * weight;
   }
   system.add_chunk(block.count);
 }

@@ -164,7 +164,9 @@ void Plan::to_axes(const double* slots, Values& values) const {
 
 template <class Real>
 Task<Real> Plan::task() const {
-  Task<Real> made{.delta = static_cast<Real>(problem_.huber_delta), .rows = problem_.rows()};
+  Task<Real> made{.delta = static_cast<Real>(problem_.huber_delta),
+                  .rows = problem_.rows(),
+                  .subtracts_a_state = problem_.subtracts_a_state(problem_.model)};
   if (problem_.dynamics)
     made.conditions = problem_.dynamics->conditions_at(problem_.tolerance, simulation::steps_at(problem_.tolerance));
   for (int slot = 0; slot < form_.free; ++slot) {

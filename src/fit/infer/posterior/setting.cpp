@@ -15,14 +15,6 @@ std::string unused(std::string name, const std::vector<Axis>& axes) {
   return name;
 }
 
-// A plan combines the exponents under a logarithm, but not through a choice, such as that between responses.
-NodeId log_of(formula::Graph& graph, NodeId mean, int depth = 8) {
-  const formula::Node node = graph[mean];
-  if (node.op != Op::where || depth == 0) return graph.make(Op::log, formula::without_cancellation(graph, mean));
-  const NodeId first = log_of(graph, node.slots[1], depth - 1);
-  return graph.make(Op::where, node.slots[0], first, log_of(graph, node.slots[2], depth - 1));
-}
-
 }  // namespace
 
 Noise single_noise(bool has_sigma, const FitOptions& options) {
@@ -78,8 +70,9 @@ Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<in
   problem.blocks = {};
   if (!problem.uncertain.empty() || problem.whitening) correlated = problem;
   add_weights(fitted.problem, noise, responses);
-  if (is_for_counts(problem.loss)) problem.beside_model = {log_of(problem.graph, problem.model)};
-  if (problem.loss == FitLoss::binomial) problem.beside_model.push_back(log_of(problem.graph, problem.failures));
+  if (is_for_counts(problem.loss)) problem.beside_model = {formula::precise_log(problem.graph, problem.model)};
+  if (problem.loss == FitLoss::binomial)
+    problem.beside_model.push_back(formula::precise_log(problem.graph, problem.failures));
 
   const auto varied =
       std::ranges::count_if(axes, [](const Axis& axis) { return grid::least(axis) < grid::most(axis); });

@@ -26,12 +26,6 @@ batch::Plan plan_of(const Setting& setting, const std::vector<int>& free, const 
           shared};
 }
 
-bool subtracts_a_state(const Problem& problem, NodeId root) {
-  const std::vector<bool> is_simulated = problem.graph.depends_on(formula::is_signal);
-  const auto is_difference = [&](NodeId id) { return problem.graph[id].op == Op::subtract && is_simulated[id]; };
-  return problem.is_integrated() && std::ranges::any_of(problem.graph.needed_by(root), is_difference);
-}
-
 }  // namespace
 
 Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool)
@@ -46,7 +40,7 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
   sizes_.has_scale = !plan_.problem().beside_model.empty() && !is_for_counts(form.loss);
   sizes_.may_underflow = which == Of::own_parameters && setting.problem.dynamics && is_for_counts(form.loss);
   for (std::size_t at = 0; sizes_.may_underflow && at < setting.problem.beside_model.size(); ++at)
-    sizes_.may_cancel[at] = subtracts_a_state(setting.problem, setting.problem.beside_model[at]);
+    sizes_.may_cancel[at] = setting.problem.subtracts_a_state(setting.problem.beside_model[at]);
   for (int slot = 0; slot < form.free; ++slot) {
     const Axis& axis = setting.axes[free_[slot]];
     const auto [low, high, period] = limits_of(slot);

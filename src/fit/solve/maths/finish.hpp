@@ -120,13 +120,23 @@ class Finish {
     cost_ = is_absolute ? magnitudes() : descent_.now.cost;
   }
 
+  // Those that have lost their hold on the fit. What is left of a difference of states may be only the integration's
+  // error.
+  KERNFIT_INLINE Value faint_counts() {
+    const Value blur =
+        census_.magnitudes / census_.samples * L::of(form().is_integrated ? 300 * task_.noise(form()) : 0);
+    const Value found =
+        curve_.sum_of(Statistic::faint_counts, descent_.values, task_.subtracts_a_state ? blur : L::of(0));
+    return form().loss == Loss::binomial ? found + curve_.sum_of(Statistic::faint_failures, descent_.values, blur)
+                                         : found;
+  }
+
   KERNFIT_INLINE void find_scatter() {
     const auto sum_of = [&](Statistic which, Real level) {
       return curve_.sum_of(which, descent_.values, Value(level));
     };
     curved_ = near_zero_ = L::of(0);
-    // Such a count has lost its hold on the fit.
-    if (is_for_counts(form().loss) && !is_stepping()) near_zero_ = sum_of(Statistic::faint_counts, 0);
+    if (is_for_counts(form().loss) && !is_stepping()) near_zero_ = faint_counts();
     if (form().shared > 0 && !is_pooling()) {
       scale_ = Value(call_.pooled.scale());
     } else if (call_.knows_scale || is_stepping()) {

@@ -11,8 +11,9 @@ enum class Statistic {
   chi_square,
   magnitudes,
   count_up_to_level,
-  // The counts above 0 whose mean is at the end of what the deviance follows, or past it.
+  // The counts above 0 whose mean is below the level, or at the end of what the deviance follows.
   faint_counts,
+  faint_failures,
   // Of half the loss's first and second derivatives.
   slope_squares,
   curvatures
@@ -26,13 +27,10 @@ KERNFIT_INLINE Value statistic_term(Statistic which, Loss loss, Value level, Val
   const Value residual = (model - response) * weight;
   if (which == Statistic::magnitudes) return L::abs(residual);
   if (which == Statistic::count_up_to_level) return L::select(residual <= level, one, L::of(0));
-  if (which == Statistic::faint_counts) {
-    const auto is_faint = [](Value mean, Value count) {
-      return count > L::of(0) && mean < L::of(1e3 * deepest_mean<typename L::Real>);
-    };
-    auto found = is_faint(model, response);
-    if (loss == Loss::binomial) found = found || is_faint(failures_of(model, weight), failures_of(response, weight));
-    return L::select(found, one, L::of(0));
+  if (which == Statistic::faint_counts || which == Statistic::faint_failures) {
+    const Value mean = which == Statistic::faint_counts ? model : failures_of(model, weight);
+    const Value count = which == Statistic::faint_counts ? response : failures_of(response, weight);
+    return L::select(count > L::of(0) && mean < level + L::of(1e3 * deepest_mean<typename L::Real>), one, L::of(0));
   }
   const Value pull = term_of(loss, false, {level, false}, model, response, weight).pull;
   if (which == Statistic::chi_square) return (model - response) * pull;

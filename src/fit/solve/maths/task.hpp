@@ -144,6 +144,7 @@ struct Task {
   const u64* starts;
   // If the model is simulated.
   simulation::Conditions conditions;
+  bool subtracts_a_state;
 
   // What is wrong with the model's values, in parts of their size.
   KERNFIT_INLINE double noise(Form form) const {
