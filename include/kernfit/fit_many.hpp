@@ -86,7 +86,7 @@ struct FitMaps {
 
   /// The definitions that hold only parameters.
   std::vector<Parameter> derived;
-  /// The free ones of `FitOptions::share`. They have maps too, of their one value.
+  /// Those of `FitOptions::share` that are free or have a list of values. They have maps too, of their one value.
   std::vector<FittedParameter> shared;
   FitStatus shared_status = FitStatus::converged;
 

@@ -4,8 +4,8 @@ kernfit_sources(kernfit_library infer/measures.cpp many/branches.cpp many/curve_
                 report/bands.cpp report/curve_at_rows.cpp search/multi_start.cpp search/prior.cpp search/single.cpp search/spectrum.cpp
                 search/symmetry.cpp)
 kernfit_sources(kernfit_cold UNIT reports fitter.cpp infer/accuracy.cpp infer/derived.cpp infer/profile.cpp infer/scatter.cpp infer/statistics.cpp
-                many/blocks.cpp many/one_by_one.cpp many/options.cpp many/precision.cpp many/sample_fitter.cpp many/shared_sample.cpp
-                many/shared_search.cpp many/stacks.cpp
+                many/blocks.cpp many/curve_source.cpp many/misfits.cpp many/one_by_one.cpp many/options.cpp many/precision.cpp
+                many/sample_fitter.cpp many/shared_fit.cpp many/shared_sample.cpp many/shared_search.cpp many/stacks.cpp
                 problem/analysis.cpp problem/assembly.cpp problem/fit_options.cpp problem/parameters.cpp problem/sigmas.cpp
                 problem/sizing.cpp problem/whitening.cpp report/compare.cpp report/curve.cpp report/overflow.cpp report/residuals.cpp
                 report/saved.cpp report/warnings.cpp search/noise.cpp search/scales.cpp search/schedule.cpp

@@ -284,3 +284,43 @@ def test_a_shared_place_that_only_a_few_pixels_show(device):
     y[random.choice(len(y), 30)] += 6 * np.exp(-((t - 6.2) ** 2) / 0.5)
     maps = kernfit.fit_curves("y ~ a*exp(-(t - w)^2/0.5)", {"t": t}, y, share=["w"], device=device)
     assert maps.shared["w"] == pytest.approx(6.2, abs=0.15)
+
+
+@pytest.mark.parametrize("way", ["stack", "masked", "groups", "index"])
+@pytest.mark.parametrize(("height", "place"), [(300, 70), (60, 40)])
+def test_a_few_bright_curves_move_a_shared_place_if_they_outweigh_the_rest(way, height, place, device):
+    x = np.linspace(0, 100, 60)
+    heights, places = np.full((2000, 1), 3.0), np.full((2000, 1), 40.0)
+    heights[[5, 1234]], places[[5, 1234]] = height, 70
+    stack = heights * np.exp(-((x - places) ** 2) / 32) + np.random.default_rng(0).normal(size=(2000, 60))
+    frame = {"x": np.tile(x, 2000), "y": stack.ravel(), "run": np.repeat(np.arange(2000), 60)}
+    model = "y ~ a*exp(-(x - m)^2/32)"
+    if way == "index":
+        found = kernfit.fit(model.replace("a*", "a[run]*"), frame, device=device).params
+    elif way == "groups":
+        found = kernfit.fit_curves(model, frame, by="run", share="m", device=device).shared
+    else:
+        mask = np.arange(2000) % 7 != 0 if way == "masked" else None
+        found = kernfit.fit_curves(model, {"x": x}, stack, mask=mask, share="m", device=device).shared
+    assert found["m"] == pytest.approx(place, abs=0.2)
+
+
+def test_a_shared_lifetime_that_only_three_pixels_have(device):
+    t = np.linspace(0, 10, 50)
+    stack = 100 * np.exp(-t / 4) + np.random.default_rng(1).normal(size=(5000, 50))
+    stack[[7, 1234, 4321]] += 300 * np.exp(-t / 0.5)
+    maps = kernfit.fit_curves("y ~ a*exp(-t/p) + b*exp(-t/q)", {"t": t}, stack, share=["p", "q"], device=device)
+    assert sorted(maps.shared.values()) == pytest.approx([0.5, 4], rel=0.03)
+    assert not maps.status.any()
+
+
+def test_a_shared_parameter_with_a_list_is_reported_without_an_error(device):
+    t = np.linspace(0, 10, 50)
+    stack = 2 * np.sin(3 * t) + 1 + np.random.default_rng(2).normal(size=(3000, 50))
+    options = {"share": ["w", "c"], "device": device}
+    for best in (3, 7.5):
+        maps = kernfit.fit_curves("y ~ a*sin(w*t) + c", {"t": t}, stack, {"w": [3, 5, 7.5]}, **options)
+        assert maps.shared == {"w": best, "c": pytest.approx(1, abs=0.1)}
+        assert np.isnan(maps.shared_stderr["w"])
+        assert not maps.notes
+        stack[77] = 400 * np.sin(7.5 * t) + 1

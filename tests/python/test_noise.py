@@ -279,6 +279,43 @@ def test_a_stray_count_holds_a_curve_of_a_stack_as_it_does_a_single_fit(model, t
     assert shared.shared["k"] == pytest.approx(best, abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("model", "log_chances", "far"),
+    [
+        ("1/(1 + exp(-a - b*x))", lambda u: -np.logaddexp(0, [-u, u]), 40),
+        ("exp(a + b*x)/(1 + exp(a + b*x))", lambda u: -np.logaddexp(0, [-u, u]), 17),
+        ("(1 + tanh((a + b*x)/2))/2", lambda u: -np.logaddexp(0, [-u, u]), -40),
+        ("0.5*(1 + erf((a + b*x)/sqrt(2)))", lambda u: stats.norm.logcdf([u, -u]), 8),
+        ("0.5*(1 + erf((a + b*x)/sqrt(2)))", lambda u: stats.norm.logcdf([u, -u]), -4),
+        ("1 - exp(-exp(a + b*x))", lambda u: [np.log(-np.expm1(-np.exp(u))), -np.exp(u)], 2.5),
+    ],
+)
+def test_a_stray_trial_counts_where_the_chance_rounds_to_0_or_1(model, log_chances, far):
+    x = np.r_[np.linspace(-2, 2, 21), far]
+    won = np.round(2000 * np.exp(log_chances(0.3 + 2 * x)[0])) - (x == far) * np.sign(far)
+    best = minimize(
+        lambda p: -np.sum(np.multiply([won, 2000 - won], log_chances(p[0] + p[1] * x))),
+        [0.3, 1.9],
+        method="Nelder-Mead",
+        options={"xatol": 1e-8, "fatol": 1e-9},
+    )
+    result = kernfit.fit("y ~ " + model, {"x": x, "y": won}, loss="binomial", trials=2000)
+    assert list(result.params.values()) == pytest.approx(best.x, abs=1e-5)
+    assert result.status == "converged"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("share", [[], ["k"]])
+def test_a_count_where_states_cancel_makes_its_curve_uncertain(share, device):
+    t, y = decay_with_a_stray_count(20)
+    stack = np.stack([y, y - (t == 20)])
+    model = "dB/dt = k*(2000 - B); y ~ 2000 - B"
+    maps = kernfit.fit_curves(model, {"t": t}, stack, loss="poisson", share=share, device=device)
+    assert maps.status.tolist() == [11, 0]
+    assert any("pass them over" in note for note in maps.notes) == bool(share)
+
+
 def test_a_count_beyond_the_reach_of_a_double_makes_its_curve_uncertain(device):
     t, y = decay_with_a_stray_count(500)
     maps = kernfit.fit_curves("y ~ a*exp(-k*t)", {"t": t}, np.stack([y, y - (t == 500)]), loss="poisson", device=device)

@@ -1,6 +1,6 @@
 #include "fit/many/blocks.hpp"
 
-#include "fit/many/runner.hpp"
+#include "fit/many/shared_fit.hpp"
 
 namespace kernfit::fitting::many {
 
@@ -13,13 +13,13 @@ Minima find_block_minimum(const Problem& problem, const std::vector<Axis>& axes,
   }
   Assembly assembly{problem.pointwise(), axes};
   assembly.problem.derived.clear();
-  const Sharing sharing = find_sharing({assembly.problem, blocks.starts()}, axes, shared, {}, team);
   const FitOptions options{
       .loss = problem.loss, .precision = Precision::f64, .compute = compute, .on_progress = [&](const FitProgress&) {
         return !team.should_stop();
       }};
-  Runner runner(std::move(assembly), blocks.starts(), sharing, options, {});
-  const FitMaps maps = runner.run({.count = blocks.size()}, {{static_cast<std::int64_t>(blocks.size())}}, false, notes);
+  const Workload work{{.count = blocks.size()}, {{static_cast<std::int64_t>(blocks.size())}}};
+  const auto [sharing, maps] = fit_shared(std::move(assembly), blocks.starts(), shared, work, options, {}, team);
+  notes.insert(notes.end(), maps.notes.begin(), maps.notes.end());
 
   const Space space(problem, axes);
   Minima found{.starts = sharing.starts,

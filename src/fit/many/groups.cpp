@@ -8,7 +8,7 @@
 #include "fit/infer/posterior/setting.hpp"
 #include "fit/many/one_by_one.hpp"
 #include "fit/many/options.hpp"
-#include "fit/many/runner.hpp"
+#include "fit/many/shared_fit.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
 #include "fit/problem/rows.hpp"
@@ -88,18 +88,17 @@ void check_sizes(const Table& table, const Dataset& data, const Groups& groups, 
   }
 }
 
-FitMaps fit_together(const Table& table, Dataset& data, const Groups& groups, const Assembly& assembly,
-                     const FitOptions& options, std::vector<std::string> hints) {
+FitMaps fit_together(const Table& table, const Dataset& data, const Groups& groups, const Assembly& assembly,
+                     const FitOptions& options, const std::vector<std::string>& hints) {
   const std::vector<int> shared = shared_of(assembly.axes, options);
   if (!shared.empty()) check_sizes(table, data, groups, assembly.axes, shared);
-  Problem sorted = assembly.problem.with_rows(groups.order);
   Team team = team_for(options);
-  const Sharing sharing = find_sharing({sorted, groups.starts}, assembly.axes, shared, assembly.start, team);
-  Runner runner({std::move(sorted), assembly.axes, assembly.start, assembly.derived_names}, groups.starts, sharing,
-                options, std::move(hints));
-  FitMaps maps = runner.run({.count = groups.size()}, {{static_cast<std::int64_t>(groups.size())}}, false, data.notes);
-  add_notes(assembly, sharing, maps);
-  return maps;
+  const Workload work{{.count = groups.size()}, {{static_cast<std::int64_t>(groups.size())}}};
+  SharedFit fitted =
+      fit_shared({assembly.problem.with_rows(groups.order), assembly.axes, assembly.start, assembly.derived_names},
+                 groups.starts, shared, work, options, hints, team);
+  add_notes(assembly, fitted.sharing, fitted.maps);
+  return std::move(fitted.maps);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ void add_notes(const Assembly& assembly, const Sharing& sharing, FitMaps& maps) 
   for (const FittedParameter& own : maps.shared) {
     if (own.at_bound)
       maps.notes.push_back(formatted("warning: {} is at its bound. The best value may lie beyond.", own.name));
-    if (!own.standard_error && !maps.was_interrupted)
+    if (!own.standard_error && !own.held && !maps.was_interrupted)
       maps.notes.push_back("warning: the data does not determine " + own.name + ".");
   }
 }

@@ -82,12 +82,20 @@ TimeEstimate Runner::estimate(std::size_t curves, bool is_f32) const {
           is_f32 && !plan_.problem().dynamics ? 0 : work / 3};
 }
 
-FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes) {
+batch::Curves Runner::curves_of(const Workload& work) const {
+  batch::Curves curves = work.curves;
   const bool has_sigma = curves.sigmas != nullptr || plan_.problem().has_sigma;
   curves.knows_scale =
       !options_.relative_sigma && !is_robust(options_.loss) && (has_sigma || is_for_counts(options_.loss));
-  const bool tries_f32 = may_take_f32(is_narrow);
+  return curves;
+}
+
+FitMaps Runner::fit(const Workload& work) {
+  const batch::Curves curves = curves_of(work);
+  const MapsPlace& place = work.place;
+  const bool tries_f32 = may_take_f32(work.is_narrow);
   FitMaps maps{.searched = search_ ? search_->grid_axes() : std::vector<Axis>()};
+  std::vector<std::string>& notes = maps.notes;
   const auto job = [&](const Device& device) {
     const Stopwatch clock;
     maps.device = device.name();
@@ -109,11 +117,14 @@ FitMaps Runner::run(batch::Curves curves, const MapsPlace& place, bool is_narrow
                          "the stack is on {}, so it cannot be fitted on {}.", name, asked);
     job(choose_device({name, options_.compute.threads}, {}));
   }
-  if (options_.posterior && !maps.was_interrupted) {
-    const Assembly fitted{plan_.problem(), space_.axes, {}, derived_names_};
-    sampling::add_posterior_maps({fitted, plan_.groups(), curves, place, options_, shared_rivals_}, maps, notes);
-  }
   return maps;
+}
+
+void Runner::add_posterior(const Workload& work, FitMaps& maps) const {
+  if (!options_.posterior || maps.was_interrupted) return;
+  const Assembly fitted{plan_.problem(), space_.axes, {}, derived_names_};
+  sampling::add_posterior_maps({fitted, plan_.groups(), curves_of(work), work.place, options_, shared_rivals_}, maps,
+                               maps.notes);
 }
 
 template <class Real>
@@ -166,6 +177,10 @@ bool Runner::run_on(const Device& device, batch::Curves curves, const MapsPlace&
         (shared.has_faint_counts() || std::ranges::any_of(std::span(pooled).subspan(1, form.shared), is_missing)))
       return false;
     report_shared(shared.values(), status, pooled, maps);
+    if (shared.has_faint_counts())
+      maps.notes.emplace_back(
+          "warning: some counts lie where the model is 0, or too small to work out, so the shared values pass them "
+          "over. Their curves are uncertain.");
     done = pooled.empty() ? 0 : engine.run(curves, shared.resumed(), results, is_wanted);
   } else if (has_learnt) {
     done = engine.run(curves, search_of<Real>(curves), results, is_wanted);

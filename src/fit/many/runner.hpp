@@ -10,6 +10,13 @@
 
 namespace kernfit::fitting::many {
 
+struct Workload {
+  batch::Curves curves;
+  MapsPlace place;
+  // Whether f32 holds all that the responses know.
+  bool is_narrow = false;
+};
+
 class Runner {
  public:
   // `groups` is as for a plan. The hints join the notes if an answer is near overflow. Throws OptionError for too many
@@ -17,10 +24,14 @@ class Runner {
   Runner(Assembly assembly, std::vector<u64> groups, const Sharing& sharing, FitOptions options,
          std::vector<std::string> offset_hints);
 
-  // `is_narrow` says that f32 holds all that the responses know. It may add to `notes`.
-  FitMaps run(batch::Curves curves, const MapsPlace& place, bool is_narrow, std::vector<std::string>& notes);
+  // These two add to the maps' notes. The second does nothing unless the options ask for it.
+  FitMaps fit(const Workload& work);
+  void add_posterior(const Workload& work, FitMaps& maps) const;
+
+  const batch::Plan& plan() const { return plan_; }
 
  private:
+  batch::Curves curves_of(const Workload& work) const;
   bool may_take_f32(bool is_narrow);
   TimeEstimate estimate(std::size_t curves, bool is_f32) const;
   template <class Real>

@@ -35,6 +35,13 @@ bool SampleFitter::are_alike(const Values& a, const Values& b, double near) cons
   return std::ranges::all_of(shared_, [&](int at) { return std::abs(a[at] - b[at]) <= near * std::abs(a[at]); });
 }
 
+double SampleFitter::unit_rise(double cost) const {
+  const double freedom = static_cast<double>(sample_.rows() + shared_.size() * (members_.size() - 1)) -
+                         static_cast<double>(space_.free.size() * members_.size());
+  const bool knows_noise = sample_.has_sigma || is_for_counts(sample_.loss);
+  return std::max(cost / std::max(freedom, 1.0), knows_noise ? 1.0 : 0.0);
+}
+
 Values SampleFitter::polished(const Values& start) const {
   std::vector<bool> is_local(axes_.size(), true);
   for (const int at : shared_) is_local[at] = false;
@@ -142,19 +149,13 @@ SampleFitter::Rivalry SampleFitter::rivals_of(const Trial& best, std::vector<Tri
   constexpr std::size_t most_tried = 2 * most_shared_rivals;
   // A minimum that is a good deal worse may still be wide enough to count in a posterior.
   constexpr double most_rise = 30;
-  const double freedom = static_cast<double>(sample_.rows() + shared_.size() * (members_.size() - 1)) -
-                         static_cast<double>(space_.free.size() * members_.size());
-  const bool knows_noise = sample_.has_sigma || is_for_counts(sample_.loss);
-  const double unit = std::max(best.cost / std::max(freedom, 1.0), knows_noise ? 1.0 : 0.0);
-  // Each group's own parameters fit some of its noise, by another amount at each minimum. This is five standard
-  // deviations of what that does to a difference of costs.
-  const double luck = 10 * std::sqrt(static_cast<double>(members_.size() * space_.free.size()));
+  const double unit = unit_rise(best.cost);
   Rivalry found;
   std::vector<Trial> kept;
   std::vector seen{best};
   std::ranges::stable_sort(trials, {}, &Trial::rank);
   for (Trial other : trials) {
-    const double reach = found.contender ? most_rise : most_rise + luck;
+    const double reach = found.contender ? most_rise : most_rise + luck();
     if (other.lost > best.lost || !(other.cost <= best.cost + reach * unit)) break;
     if (seen.size() > most_tried || found.rivals.size() == most_shared_rivals) break;
     if (std::ranges::any_of(seen, [&](const Trial& known) { return are_twins(known, other); })) continue;

@@ -45,6 +45,12 @@ class SampleFitter {
     return are_alike(a.values, b.values, 1e-2) && a.ties_with(b) && b.ties_with(a);
   }
 
+  // The rise in cost at one standard error, from the sample's least cost.
+  double unit_rise(double cost) const;
+  // Each group's own parameters fit some of its noise, by another amount at each minimum. This is five standard
+  // deviations of what that does to a difference of costs, in those units.
+  double luck() const { return 10 * std::sqrt(static_cast<double>(members_.size() * space_.free.size())); }
+
   // All the parameters move together, as in a single fit from a start.
   Values polished(const Values& start) const;
   // Each after a descent in all but the `held` parameters.

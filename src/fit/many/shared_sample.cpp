@@ -34,9 +34,19 @@ std::vector<std::pair<double, IndexRange>> rank_groups(const Problem& problem, c
 
 }  // namespace
 
+std::vector<std::size_t> thinned(IndexRange group) {
+  constexpr std::size_t most_rows = 1000;
+  const auto [first, end] = group;
+  std::vector<std::size_t> rows(std::min(end - first, most_rows));
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    const std::size_t from = (end - first) * at / rows.size();
+    rows[at] = first + from + random_bits(1, at) % ((end - first) * (at + 1) / rows.size() - from);
+  }
+  return rows;
+}
+
 GroupRows choose_sample(const Problem& problem, const std::vector<u64>& groups, std::size_t all_rows) {
   constexpr std::size_t least_groups = 8;
-  constexpr std::size_t most_group_rows = 1000;
   std::vector ranked = rank_groups(problem, groups, curves_for_sample);
   GroupRows sample;
   for (std::size_t rows = 0; !ranked.empty() && (sample.size() < least_groups ||
@@ -44,14 +54,8 @@ GroupRows choose_sample(const Problem& problem, const std::vector<u64>& groups, 
     const auto chosen =
         ranked.begin() + random_bits(0, sample.size()) %
                              (sample.size() % 2 == 0 ? divide_up<std::size_t>(ranked.size(), 4) : ranked.size());
-    const auto [first, end] = chosen->second;
+    rows += sample.emplace_back(thinned(chosen->second)).size();
     ranked.erase(chosen);
-    std::vector<std::size_t>& own = sample.emplace_back(std::min(end - first, most_group_rows));
-    for (std::size_t at = 0; at < own.size(); ++at) {
-      const std::size_t from = (end - first) * at / own.size();
-      own[at] = first + from + random_bits(1, at) % ((end - first) * (at + 1) / own.size() - from);
-    }
-    rows += own.size();
   }
   return sample;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fit/problem/problem.hpp"
+#include "runtime/threads.hpp"
 
 namespace kernfit::fitting::many {
 
@@ -10,6 +11,9 @@ using GroupRows = std::vector<std::vector<std::size_t>>;
 
 // So many curves are looked at, and the first sample is drawn from them.
 constexpr std::size_t curves_for_sample = 256;
+
+// As many of a group's rows as a search needs.
+std::vector<std::size_t> thinned(IndexRange group);
 
 // `groups` is as for a plan, and `all_rows` counts the samples of the whole job. Most of an image may be background, so
 // every other group is from the quarter that has the most signal.

@@ -1,5 +1,6 @@
 #include "fit/many/shared_search.hpp"
 
+#include "core/require.hpp"
 #include "fit/many/sample_fitter.hpp"
 #include "fit/search/places.hpp"
 #include "fit/search/single.hpp"
@@ -178,34 +179,36 @@ class SharedSearch {
 
 }  // namespace
 
-Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const std::vector<int>& shared,
+Sharing search_sample_of(const SampleFitter& fitter, const std::vector<int>& open, Team& team) {
+  return SharedSearch(fitter, open, team).search(false);
+}
+
+Sharing find_sharing(const CurveSource& source, const std::vector<Axis>& axes, const std::vector<int>& open,
                      const Values& start, Team& team) {
   constexpr std::size_t growth = 8;
   // Of the largest sample: the rows, for memory's sake, and the additions, which take about a minute on two cores.
   constexpr double most_rows = 4e6;
   constexpr double budget = 5e10;
-  std::vector<int> open = shared;
-  std::erase_if(open, [&](int at) { return grid::least(axes[at]) == grid::most(axes[at]); });
-  if (open.empty()) return {axes};
-  const SampleFitter small(job.problem, choose_sample(job.problem, job.groups, job.all_rows), axes, open, team);
+  const CurveSource::Gathered some = source.gather(source.pick(curves_for_sample));
+  require<InputError>(some.problem.rows() > 0, "there are no samples from which to find the shared parameters.");
+  const SampleFitter small(some.problem, choose_sample(some.problem, some.groups, source.rows()), axes, open, team);
   if (!start.empty()) return small.sharing_at(small.polished(start));
   SharedSearch first(small, open, team);
-  Sharing sharing = first.search(job.all_rows < 3000);
+  Sharing sharing = first.search(source.rows() < 3000);
   std::optional<SharedRival> contender = first.contender();
   if (!contender && sharing.hits != 1) return sharing;
 
   const auto curves_in = [&](double rows) {
-    const double share = std::min(rows / static_cast<double>(job.all_rows), 1.0);
-    return static_cast<std::size_t>(share * static_cast<double>(job.all_curves));
+    const double share = std::min(rows / static_cast<double>(source.rows()), 1.0);
+    return static_cast<std::size_t>(share * static_cast<double>(source.count()));
   };
   const std::size_t most = curves_in(std::min(most_rows, budget / first.effort_for_a_row()));
   std::size_t count = small.groups();
   std::vector ends = std::move(first).ends();
   for (bool goes_on = count <= most; goes_on && !team.should_stop(); goes_on = contender && count < most) {
     count = std::min(growth * count, most);
-    const auto fetched = job.fetch ? std::optional(job.fetch(count)) : std::nullopt;
-    const Problem& problem = fetched ? fetched->first : job.problem;
-    GroupRows members = spread_sample(problem, fetched ? fetched->second : job.groups, count);
+    const auto [problem, groups] = source.gather(source.pick(count));
+    GroupRows members = spread_sample(problem, groups, count);
     // Most of an image may have no samples.
     if (members.size() < small.groups()) continue;
     const SampleFitter larger(problem, std::move(members), axes, open, team);
@@ -215,7 +218,7 @@ Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const 
     ends = std::move(search).ends();
   }
   // The groups that were left out could decide it either way.
-  if (contender && count < job.all_curves) {
+  if (contender && count < source.count()) {
     if (sharing.rivals.empty()) sharing.rivals.push_back(*contender);
     sharing.rivals[0].is_about_as_good = true;
   }

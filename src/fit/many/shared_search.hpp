@@ -2,12 +2,15 @@
 // descended from, on a sample of the groups. While the sample leaves several minima in the running, it grows.
 #pragma once
 
+#include "fit/many/curve_source.hpp"
 #include "fit/many/shared_sample.hpp"
 #include "fit/problem/assembly.hpp"
 #include "fit/search/shared_rival.hpp"
 #include "fit/solve/team.hpp"
 
 namespace kernfit::fitting::many {
+
+class SampleFitter;
 
 struct Sharing {
   // The assembly's axes, with the shared ones held where they start.
@@ -21,19 +24,10 @@ struct Sharing {
   std::vector<SharedRival> rivals;
 };
 
-struct SharedJob {
-  // Some or all of the curves, and their `groups` as for a plan.
-  const Problem& problem;
-  const std::vector<u64>& groups;
-  // Of the whole job.
-  std::size_t all_curves = groups.size() - 1;
-  std::size_t all_rows = problem.rows();
-  // Gives so many curves in that form. It is needed unless `problem` has them all.
-  std::function<std::pair<Problem, std::vector<u64>>(std::size_t)> fetch;
-};
-
-// With a `start`, that is the only one.
-Sharing find_sharing(const SharedJob& job, const std::vector<Axis>& axes, const std::vector<int>& shared,
+// `open` has the shared parameters that can take more than one value. With a `start`, that is the only one.
+Sharing find_sharing(const CurveSource& source, const std::vector<Axis>& axes, const std::vector<int>& open,
                      const Values& start, Team& team);
+// On the fitter's sample alone.
+Sharing search_sample_of(const SampleFitter& fitter, const std::vector<int>& open, Team& team);
 
 }  // namespace kernfit::fitting::many

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "fit/infer/posterior/setting.hpp"
 #include "fit/many/options.hpp"
-#include "fit/many/runner.hpp"
+#include "fit/many/shared_fit.hpp"
 #include "fit/problem/fit_options.hpp"
 #include "fit/problem/parameters.hpp"
 #include "fit/problem/sigmas.hpp"
@@ -66,38 +66,6 @@ Assembly assemble_for_stack(Dataset& data, const std::vector<Axis>& axes, const 
   return assembly;
 }
 
-// One curve's samples, on the host.
-std::vector<double> read_one(const StackReader& stack, std::size_t curve) {
-  std::vector<double> samples(stack.kept().size());
-  const ConstView& view = stack.view();
-  if (view.gpu == on_host) return stack.read(curve, 1, samples.data()), samples;
-  const auto* const first = static_cast<const char*>(view.data) + curve * view.shape.back() * size_of(view.type);
-  const Array copy(ConstView{first, view.type, {view.shape.back()}, {}, view.gpu});
-  StackReader(copy.view(), stack.kept()).read(0, 1, samples.data());
-  return samples;
-}
-
-// At least so many of a stack's curves as groups, without their missing samples.
-std::pair<Problem, std::vector<u64>> as_groups(const Problem& shape, const Curves& curves, std::size_t count) {
-  std::vector<std::size_t> rows;
-  std::vector<u64> groups{0};
-  std::array<std::vector<double>, 2> columns;
-  for (const std::size_t curve : pick_curves(curves, count)) {
-    const std::vector<double> responses = read_one(*curves.responses, curve);
-    const std::vector<double> sigmas = curves.sigmas == nullptr ? shape.sigma() : read_one(*curves.sigmas, curve);
-    for (std::size_t row = 0; row < responses.size(); ++row) {
-      if (!std::isfinite(responses[row]) || !std::isfinite(sigmas[row]) || sigmas[row] <= 0) continue;
-      rows.push_back(row);
-      columns[0].push_back(responses[row]);
-      columns[1].push_back(sigmas[row]);
-    }
-    groups.push_back(rows.size());
-  }
-  Problem problem = shape.with_rows(rows);
-  std::ranges::move(columns, problem.columns.begin());
-  return {std::move(problem), std::move(groups)};
-}
-
 // A GPU reads only dense, aligned curves. Any others are copied.
 StackReader reader_of(const ConstView& view, const char* name, const std::vector<std::size_t>& rows,
                       std::vector<Array>& copies) {
@@ -139,7 +107,7 @@ class StackJob {
         shared_(shared_of(assembly_.axes, options)),
         notes_(data.notes),
         hints_(offset_hints(data, 1)) {
-    if (shared_.empty()) make_runner({assembly_.axes});
+    if (shared_.empty()) runner_.emplace(assembly_, std::vector<u64>(), Sharing{assembly_.axes}, options_, hints_);
   }
 
   FitMaps fit(const Stack& stack) {
@@ -156,29 +124,21 @@ class StackJob {
                         .sigmas = sigmas ? &*sigmas : nullptr,
                         .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
-    if (!shared_.empty()) {
-      const auto fetch = [&](std::size_t count) { return as_groups(assembly_.problem, curves, count); };
-      const auto [problem, groups] = fetch(curves_for_sample);
-      require<InputError>(problem.rows() > 0, "the stack has no samples from which to find the shared parameters.");
-      const std::size_t wanted = curves.count - std::ranges::count(mask, Mark::masked);
+    const Workload work{curves, place, view.type == DType::float32 || size_of(view.type) <= 2};
+    SharedFit fitted;
+    if (runner_) {
+      fitted.maps = runner_->fit(work);
+      runner_->add_posterior(work, fitted.maps);
+    } else {
       Team team = team_for(options_);
-      make_runner(find_sharing({problem, groups, wanted, wanted * rows_.size(), fetch}, assembly_.axes, shared_,
-                               assembly_.start, team));
+      fitted = fit_shared(assembly_, {}, shared_, work, options_, hints_, team);
     }
-    std::vector<std::string> notes = notes_;
-    FitMaps maps = runner_->run(curves, place, view.type == DType::float32 || size_of(view.type) <= 2, notes);
-    maps.notes = std::move(notes);
-    add_notes(assembly_, sharing_, maps);
-    return maps;
+    fitted.maps.notes.insert(fitted.maps.notes.begin(), notes_.begin(), notes_.end());
+    add_notes(assembly_, fitted.sharing, fitted.maps);
+    return std::move(fitted.maps);
   }
 
  private:
-  void make_runner(Sharing sharing) {
-    sharing_ = std::move(sharing);
-    runner_.reset();
-    runner_ = std::make_unique<Runner>(assembly_, std::vector<u64>(), sharing_, options_, hints_);
-  }
-
   void check(const Stack& stack) const {
     const Shape& shape = stack.curves.shape;
     if (shape.empty() || std::cmp_not_equal(shape.back(), length_)) {
@@ -212,9 +172,8 @@ class StackJob {
   std::vector<int> shared_;
   std::vector<std::string> notes_;
   std::vector<std::string> hints_;
-  // With shared parameters, these are made anew for each stack.
-  Sharing sharing_;
-  std::unique_ptr<Runner> runner_;
+  // With shared parameters, each stack needs its own.
+  std::optional<Runner> runner_;
 };
 
 }  // namespace fitting::many
