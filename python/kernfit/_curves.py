@@ -91,6 +91,7 @@ class CurveMaps:
         maps = {name: borrow(own) for name, own in self._on_host().items()}
         options |= {"only": only, "shared": [*self.shared, *self.shared_posterior]}
         options["groups"] = None if self.groups is None else list(map(str, self.groups))
+        options["spacing"] = json.loads(self._geometry)["spacing"] if self._geometry else None
         return deliver(*_native.draw_maps(maps, list(maps), options), path, ax)
 
     def _scene(self) -> Scene | None:

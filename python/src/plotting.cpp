@@ -133,7 +133,7 @@ nb::tuple draw_maps(const std::map<std::string, SharedArray>& arrays, const std:
                     const nb::dict& given) {
   plot::MapSet set;
   std::optional<std::vector<std::string>> groups;
-  Keywords(given).read("shared", set.shared).read("only", set.only).read("groups", groups);
+  Keywords(given).read("shared", set.shared).read("only", set.only).read("groups", groups).read("spacing", set.spacing);
   if (groups) set.groups = Column::of_text("group", *groups);
   for (const std::string& name : order) set.maps.emplace_back(name, arrays.at(name).view);
   const PlotOptions options = plot_options(given);

@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "core/text.hpp"
 #include "fit/many/maps.hpp"
+#include "io/image/geometry.hpp"
 #include "linalg/views.hpp"
 #include "plot/layout.hpp"
 #include "plot/scale.hpp"
@@ -95,15 +96,20 @@ Scale index_scale(std::size_t count, bool is_downward = false) {
   return {.low = is_downward ? end : -0.5, .high = is_downward ? -0.5 : end, .is_whole = true};
 }
 
-Block image_block(const std::vector<NamedMap>& maps, const ConstView& status, std::optional<bool> is_log) {
+Block image_block(const std::vector<NamedMap>& maps, const ConstView& status, const Numbers& spacing,
+                  std::optional<bool> is_log) {
   const std::vector<Slice> slices = middle_slices(status);
   const double side = slices.size() == 1 ? 310 : 220;
-  std::size_t longest = 1;
-  for (const Slice& slice : slices) longest = std::max({longest, slice.rows, slice.columns});
-  // Pixels are square, unless the image is a thin strip.
-  const auto extent = [&](std::size_t count) {
-    return std::round(side * std::max(static_cast<double>(count) / static_cast<double>(longest), 0.4));
+  const auto has_size = [&](std::size_t axis) { return axis < spacing.size() && std::isnormal(spacing[axis]); };
+  const bool is_to_scale = std::ranges::all_of(
+      slices, [&](const Slice& slice) { return has_size(slice.row_axis) && has_size(slice.column_axis); });
+  const auto length = [&](std::size_t axis) {
+    return static_cast<double>(status.shape[axis]) * (is_to_scale ? std::abs(spacing[axis]) : 1);
   };
+  double longest = 0;
+  for (const Slice& slice : slices) longest = std::max({longest, length(slice.row_axis), length(slice.column_axis)});
+  // Pixels keep their shape, unless the image is a thin strip.
+  const auto extent = [&](std::size_t axis) { return std::round(side * std::max(length(axis) / longest, 0.4)); };
   std::vector<Panel> all;
   for (const auto& [name, map] : maps) {
     std::vector<Panel> panels;
@@ -113,7 +119,7 @@ Block image_block(const std::vector<NamedMap>& maps, const ConstView& status, st
                         .x = index_scale(slice.columns),
                         .y = index_scale(slice.rows, true),
                         .picture = slice.read(map),
-                        .area = {.width = extent(slice.columns), .height = extent(slice.rows)}});
+                        .area = {.width = extent(slice.column_axis), .height = extent(slice.row_axis)}});
     }
     add_colours(panels, name, is_log);
     std::ranges::move(panels, std::back_inserter(all));
@@ -176,6 +182,7 @@ Panel line_panel(const MapSet& set, const NamedMap& map, std::optional<bool> is_
 
 MapSet map_set(const FitMaps& maps, std::vector<Array>& copies) {
   MapSet set{.maps = fitting::many::named_maps(maps, copies), .groups = maps.groups};
+  if (maps.geometry) set.spacing = maps.geometry->spacing;
   for (const FittedParameter& own : maps.shared) set.shared.push_back(own.name);
   for (const PosteriorValue& own : maps.shared_posterior) set.shared.push_back(own.name);
   return set;
@@ -191,7 +198,7 @@ std::vector<Block> map_blocks(const MapSet& set, std::optional<bool> is_log) {
   const ConstView& status = *find_map(set, "status");
   require<InputError>(linalg::element_count(status.shape) > 0, "there is no curve to draw: the maps' shape is {}.",
                       linalg::shape_text(status.shape));
-  if (status.shape.size() > 1) return {image_block(maps_to_draw(set, false), status, is_log)};
+  if (status.shape.size() > 1) return {image_block(maps_to_draw(set, false), status, set.spacing, is_log)};
   std::vector<Panel> panels;
   for (const NamedMap& map : maps_to_draw(set, true)) {
     const auto is_converged = [](double code) { return code == 0; };

@@ -14,6 +14,8 @@ struct MapSet {
   std::optional<Column> groups;
   // If it is not empty, just the map or the parameter of this name is drawn.
   std::string only;
+  // A pixel's size along each axis, as in `Geometry`.
+  std::vector<double> spacing;
 };
 
 // `copies` owns any maps that had to move to the host.

@@ -68,7 +68,7 @@ std::vector<Slice> middle_slices(const ConstView& status) {
   for (std::size_t first = 0; first < longest.size(); ++first) {
     for (const std::size_t across : std::span(longest).subspan(first + 1)) {
       const std::size_t down = longest[first];
-      Slice slice{"", sizes[down], sizes[across], 0, strides[down], strides[across]};
+      Slice slice{"", sizes[down], sizes[across], 0, strides[down], strides[across], down, across};
       std::vector<std::string> indices;
       for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
         const bool is_shown = axis == down || axis == across;

@@ -19,6 +19,9 @@ struct Slice {
   std::size_t offset = 0;
   std::size_t row_stride = 0;
   std::size_t column_stride = 0;
+  // Of the array.
+  std::size_t row_axis = 0;
+  std::size_t column_axis = 0;
 };
 
 // An image has one. A volume has three, across its three longest axes, which meet in the middle of what is not masked.

@@ -198,3 +198,10 @@ def test_names_from_cells_become_distinct_files_in_the_folder():
     assert sorted(paths) == sorted(Path().iterdir())
     for path, values in zip(paths[::2], maps.params.values(), strict=False):
         np.testing.assert_array_equal(nib.load(path).get_fdata(), values)
+
+
+def test_a_plot_of_maps_keeps_the_voxels_shape():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    maps = fit_lines(save("scan.nii", stack_of((6, 4, 1), "f4"), np.diag([1, 3, 5, 1])))
+    ax = maps.plot(ax=figure.add_subplot(), only="a")
+    assert ax.get_box_aspect() == pytest.approx(6 / 12, abs=0.01)
