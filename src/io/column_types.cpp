@@ -117,6 +117,13 @@ class ColumnJudge {
     return others.rows * 10 <= numbers_.rows && others.rows < 3 * others.entries;
   }
 
+  // Whether the words come after all the numbers.
+  bool may_be_footer() const {
+    const auto first = std::ranges::find(raw_.codes, static_cast<std::int32_t>(not_numbers_.first));
+    return !garbled_.any() &&
+           std::all_of(first, raw_.codes.end(), [&](std::int32_t code) { return std::isnan(values_[code]); });
+  }
+
   // What writes 950 does not write 1.900 for 1.9.
   bool points_may_part_thousands() const {
     const bool is_mixed = largest_whole_ > (has_padded_fraction_ ? 1 : 10) * largest_fraction_ && largest_whole_ < 1000;
@@ -138,7 +145,8 @@ class ColumnJudge {
             formatted("Fix the cell, give --decimal '{}'", other_mark()));
     } else if (not_numbers_.any()) {
       fault(not_numbers_.first, "is not a number" + others_like(not_numbers_),
-            "Fix the cell, or give it to --na if it marks a gap");
+            formatted("Fix the cell, or give it to --na if it marks a gap{}",
+                      may_be_footer() ? ". For remarks below the table, give --skip-footer" : ""));
     } else if (two_readings_.any() && !decimal_.is_certain) {
       fault(two_readings_.first, "could hold a decimal comma or a thousands separator",
             "Give --decimal ',' for the first, --decimal '.' for the second");

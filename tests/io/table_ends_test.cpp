@@ -73,6 +73,7 @@ TEST(TableEnds, SkipFooterSettlesADoubtfulEnd) {
                   "give --skip-footer 2."},
                  {"x,y\n1,2\n3,4\n5\n", "--skip-footer 1"},
                  {summed, "--skip-footer 1"},
+                 {"x,y\n1,2.5\n3,4.5\n5,6.5\nmeasured,by Ann\n,\n", "--skip-footer"},
                  {"x,y\n1,2\n", "--skip-footer", {.skip_footer = 2}}});
   expect_tables({{cut_short, "k: 'a' 'b' | y: 2 4", {.skip_footer = 2}},
                  {summed, "k: 'a' 'b' 'c' | x: 1 2 4", {.skip_footer = 1}},
