@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
@@ -180,7 +180,7 @@ def add_column(table: _native.Table, name: str, values: Any, holds_labels: bool 
             name, len(array), f'column "{name}" holds complex numbers. Complex data not supported: split it in two.'
         )
     else:
-        _add_objects(table, name, array)
+        _add_objects(table, name, array, holds_labels)
 
 
 def _is_category(values: Any) -> bool:
@@ -213,13 +213,15 @@ def as_labels(cells: list[Any]) -> tuple[NDArray[np.int32], list[str], dict[str,
     return np.append(recoded, np.int32(-1))[codes], labels, dict(zip(texts, distinct, strict=True))
 
 
-def _add_objects(table: _native.Table, name: str, array: NDArray[Any]) -> None:
+def _add_objects(table: _native.Table, name: str, array: NDArray[Any], holds_labels: bool) -> None:
     try:
         codes, labels, values = as_labels(array.tolist())
     except TypeError:
         return table.add_unusable(name, len(array), f'column "{name}" holds neither numbers nor text.')
     if all(isinstance(values[label], Real | Decimal) and not isinstance(values[label], bool) for label in labels):
         return table.add_numbers(name, np.array([*map(values.get, labels), np.nan], np.float64)[codes], False)
+    if not holds_labels and all(isinstance(values[label], time | timedelta) for label in labels):
+        return table.add_numbers(name, np.array([*(_span_of(values[label]) for label in labels), np.nan])[codes], False)
     if seconds := _as_seconds(labels):
         return table.add_numbers(name, np.array([*seconds, np.nan])[codes], True)
     if len(labels) >= 100 and sum(map(bool, map(_NUMBER.fullmatch, labels))) > 0.9 * len(labels):
@@ -231,6 +233,12 @@ def _add_objects(table: _native.Table, name: str, array: NDArray[Any]) -> None:
     return table.add_text(name, codes, labels)
 
 
+def _span_of(cell: time | timedelta) -> float:
+    """In seconds. A time of day counts from midnight on its own clock."""
+    span = cell if isinstance(cell, timedelta) else datetime.combine(date.min, cell, tzinfo=None) - datetime.min
+    return span.total_seconds()
+
+
 def _as_seconds(labels: list[str]) -> list[float] | None:
     if not all(map(_ISO_DATE.fullmatch, labels)):
         return None
@@ -238,4 +246,4 @@ def _as_seconds(labels: list[str]) -> list[float] | None:
         times = list(map(datetime.fromisoformat, labels))
     except ValueError:
         return None
-    return [time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times]
+    return [own.replace(tzinfo=own.tzinfo or UTC).timestamp() for own in times]

@@ -1,5 +1,6 @@
 """Parquet files and lazy frames as data, and maps as a frame."""
 
+import datetime as dt
 import sys
 
 import numpy as np
@@ -66,3 +67,12 @@ def test_maps_become_a_frame():
     frame = maps.to_frame()
     assert frame.loc[(1, 2), "value_a"] == pytest.approx(6)
     assert frame["status"].tolist() == [maps.STATUSES[code] for code in maps.status.ravel()]
+
+
+def test_times_of_day_and_durations_are_seconds_unless_they_name_groups():
+    clock = [dt.time(8), dt.time(8, 30, 1, 500000), None, dt.time(23, 59, tzinfo=dt.UTC)]
+    spans = [dt.timedelta(hours=8), dt.timedelta(seconds=30601.5), None, dt.timedelta(minutes=1439)]
+    y = [57600, 61203, 0, 172680]
+    for times in (clock, spans):
+        assert kernfit.fit("y ~ a*t", {"t": times, "y": y}).params["a"] == pytest.approx(2, rel=1e-12)
+    assert kernfit.fit_curves("y ~ a", {"t": clock[:2] * 2, "y": y}, by="t").groups == clock[:2]
