@@ -144,6 +144,11 @@ TEST(Integration, ConservesTheInvariantOfPredatorsAndPrey) {
   expect_close(model.curve(), Numbers(7, model.curve()[0]), 1e-7);
 }
 
+TEST(Integration, TakesRatesThatAreConstantsStatesOrAlike) {
+  expect_model("dv/dt = a; dx/dt = v; dp/dt = v*t; dq/dt = v*t; dr/dt = v*t + p; y ~ x + p + 2*q + r", {1.5},
+               spaced(0, 3, 7), [](double t) { return 1.5 * (t * t / 2 + 4 * t * t * t / 3 + t * t * t * t / 12); });
+}
+
 // Halving a step divides its error by 2 to the power of one more than the order, for the state and for its slope.
 TEST(Integration, HasTheOrdersOfItsMethods) {
   using namespace fitting::simulation;

@@ -26,6 +26,9 @@ struct Code {
   // Each routine's commands.
   const Range* routines;
   const Command* commands;
+  // See stage_rates.hpp.
+  const Command* stage_rates;
+  std::size_t commands_per_stage;
   const double* constants;
   // For each of the program's parameters, where the caller keeps it.
   const int* sources;

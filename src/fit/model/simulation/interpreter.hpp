@@ -27,28 +27,11 @@ class Interpreter {
   KERNFIT_INLINE const Stage& stage(int number) const { return code_.stages[number]; }
   KERNFIT_INLINE Value& operator[](int address) const { return memory_[address]; }
 
-  // Unlike a tile of rows, one value cannot repay a call, so the usual operations are done here.
   KERNFIT_INLINE void run(int routine) const {
-    using formula::Op;
-    using L = Lanes<Value>;
-    Value* const m = memory_;
-    const Command* command = code_.commands + code_.routines[routine].first;
-    for (const Command* const end = command + code_.routines[routine].count; command != end; ++command) {
-      const auto [op, to, a, b, c] = *command;
-      switch (op) {
-        case Op::constant: m[to] = L::of(code_.constants[a]); break;
-        case Op::negate: m[to] = -m[a]; break;
-        case Op::add: m[to] = m[a] + m[b]; break;
-        case Op::subtract: m[to] = m[a] - m[b]; break;
-        case Op::multiply: m[to] = m[a] * m[b]; break;
-        case Op::fma: m[to] = m[a] * m[b] + m[c]; break;
-        case Op::where: m[to] = L::select(m[a] != L::of(0), m[b], m[c]); break;
-        case Op::less: m[to] = L::select(m[a] < m[b], L::of(1), L::of(0)); break;
-        case Op::divide: m[to] = m[a] / m[b]; break;
-        case Op::chain: m[to] = L::select(m[a] == L::of(0) || m[b] == L::of(0), L::of(0), m[a] * m[b]); break;
-        default: m[to] = Arithmetic::apply(op, m[a], m[b], m[c]);
-      }
-    }
+    run(code_.commands + code_.routines[routine].first, code_.routines[routine].count);
+  }
+  KERNFIT_OUTLINE void run_stage_rates(int stage) const {
+    run(code_.stage_rates + (stage - 1) * code_.commands_per_stage, code_.commands_per_stage);
   }
 
   // From the two operands in the results, leaves their convolution there. Lanes may be at different places, so each
@@ -81,6 +64,29 @@ class Interpreter {
   }
 
  private:
+  // Unlike a tile of rows, one value cannot repay a call, so the usual operations are done here.
+  KERNFIT_INLINE void run(const Command* command, std::size_t count) const {
+    using formula::Op;
+    using L = Lanes<Value>;
+    Value* const m = memory_;
+    for (const Command* const end = command + count; command != end; ++command) {
+      const auto [op, to, a, b, c] = *command;
+      switch (op) {
+        case Op::constant: m[to] = L::of(code_.constants[a]); break;
+        case Op::negate: m[to] = -m[a]; break;
+        case Op::add: m[to] = m[a] + m[b]; break;
+        case Op::subtract: m[to] = m[a] - m[b]; break;
+        case Op::multiply: m[to] = m[a] * m[b]; break;
+        case Op::fma: m[to] = m[a] * m[b] + m[c]; break;
+        case Op::where: m[to] = L::select(m[a] != L::of(0), m[b], m[c]); break;
+        case Op::less: m[to] = L::select(m[a] < m[b], L::of(1), L::of(0)); break;
+        case Op::divide: m[to] = m[a] / m[b]; break;
+        case Op::chain: m[to] = L::select(m[a] == L::of(0) || m[b] == L::of(0), L::of(0), m[a] * m[b]); break;
+        default: m[to] = Arithmetic::apply(op, m[a], m[b], m[c]);
+      }
+    }
+  }
+
   const Code& code_;
   Value* memory_;
 };

@@ -4,6 +4,7 @@
 
 #include "fit/model/simulation/maths/steps.hpp"
 #include "fit/model/simulation/partials.hpp"
+#include "fit/model/simulation/stage_rates.hpp"
 #include "formula/derivative.hpp"
 #include "formula/stable.hpp"
 #include "formula/tape.hpp"
@@ -244,6 +245,7 @@ class ProgramMaker {
 Program::Program(const Dynamics& dynamics, std::vector<int> unknowns, int threads)
     : dynamics_(dynamics), unknowns_(std::move(unknowns)), threads_(threads) {
   ProgramMaker(*this).run();
+  stage_rates_ = stage_rates_of(*this);
 }
 
 Code Program::code() const {
@@ -255,6 +257,8 @@ Code Program::code() const {
           stages.data(),
           routines.data(),
           commands.data(),
+          stage_rates_.data(),
+          stage_rates_.size() / (most_stages - 1),
           constants.data(),
           dynamics_.parameters.data(),
           dynamics_.longest_series,

@@ -40,6 +40,7 @@ class Program {
   double effort_of(Function function) const;
 
   const Dynamics& dynamics_;
+  std::vector<Command> stage_rates_;
   std::vector<int> unknowns_;
   int threads_;
 };

@@ -6,6 +6,7 @@
 //   address(n), entry(n), latch(n), stage(n)  the program's tables
 //   machine[address]                          a reference to a Value
 //   run(routine)
+//   run_stage_rates(stage)                    on the CPU: see stage_rates.hpp
 //   convolve(stage, is_wanted, place)         of the two operands in the results
 #pragma once
 

@@ -8,6 +8,9 @@ namespace kernfit::fitting::simulation {
 // The sets of states that follow the stages.
 enum Work { work_argument = most_stages, work_end, work_error, work_sets };
 
+// The set at which a stage of the explicit step takes the rates.
+KERNFIT_INLINE constexpr int argument_of(int stage) { return stage == most_stages - 1 ? work_end : work_argument; }
+
 template <class Machine>
 KERNFIT_INLINE int work_at(const Machine& machine, int set) {
   return machine.layout().stages + set * machine.layout().states * machine.layout().width;
@@ -36,8 +39,12 @@ KERNFIT_STEP void explicit_step(Machine& machine, Value time, Value step, Value 
   Value* const m = &machine[0];
   const int values = machine.layout().values;
   const auto take_stage = [&]<int Stage>(const double (&factors)[Stage], Value when) {
-    const int argument = work_at(machine, Stage == most_stages - 1 ? work_end : work_argument);
+    const int argument = work_at(machine, argument_of(Stage));
     combine_stages(machine, factors, 0, [&](int at, Value sum) { m[argument + at] = m[values + at] + step * sum; });
+    if constexpr (requires { machine.run_stage_rates(Stage); }) {
+      m[machine.layout().time] = when;
+      if (machine.layout().width == 1) return machine.run_stage_rates(Stage);
+    }
     evaluate_rates(machine, when, argument, work_at(machine, Stage));
   };
   take_stage({1. / 5}, time + L::of(0.2) * step);
