@@ -13,6 +13,7 @@
 #include "fit/infer/profile.hpp"
 #include "fit/many/blocks.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "fit/problem/losses.hpp"
 #include "fit/problem/parameters.hpp"
 #include "fit/report/curve_data.hpp"
 #include "fit/report/overflow.hpp"
@@ -202,7 +203,8 @@ void Fitter::fail_not_finite(const char* where, const Values& example) const {
   std::string message = formatted("the cost is NaN or infinite {}.", where);
   const std::vector<double> curve = Model(problem_).curve(example);
   if (const std::size_t row = first_row_not_finite(problem_, example, curve); row < problem_.rows()) {
-    const double model = curve[row] * data_.responses[data_.response_of(row)].unit;
+    const double trials = options_.loss == FitLoss::binomial ? trials_of(problem_.sigma()[row]) : 1;
+    const double model = curve[row] * data_.responses[data_.response_of(row)].unit / trials;
     message +=
         formatted(" With {}, the model is {} on {}.", point_text(space_.axes, example),
                   std::isnan(model) ? "NaN" : formatted("{:.6g}", model), io::row_place(table_, data_.rows[row]));

@@ -60,6 +60,12 @@ TEST(Difference, EqualsTheFormulaAndKeepsItsDigitsInTheTail) {
                                                           {"1 - erfc(-c)/2", std::erfc(7) / 2},
                                                           {"c*(1 + tanh(-a/2))/2", 7 * tail},
                                                           {"1 - exp(-exp(-a))", tail},
+{"1 - 2^(-exp(-a))", std::log(2) * tail},
+{"c - c*(-expm1(-a))", 7 * tail},
+{"c - c/(1 + exp(-a))", 7 * tail},
+{"c - c*(1/3 + 2/3*0.5*(1 + erf(c)))", 7 * std::erfc(7) / 3},
+{"c - c*(b + (1 - b)*0.5*(1 + erf(c)))", 2.625 * std::erfc(7)},
+{"1 - (b + (1 - b)*(1 + erf(c))/2)", 0.375 * std::erfc(7)},
                                                           {"1 - 2/(1 + exp(-a))", -1}};
   std::mt19937 random(1);
   std::uniform_real_distribution<double> uniform(0.1, 2);

@@ -306,6 +306,20 @@ def test_a_stray_trial_counts_where_the_chance_rounds_to_0_or_1(model, log_chanc
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_start_whose_slopes_overflow_leaves_a_steep_hill_curve_its_fit():
+    data = {
+        "x": [44.0, 45.0, 46.0, 47.0, 48.0, 49.0, 50.0, 51.0, 52.0, 53.0, 54.0, 55.0, 56.0, 5.0],
+        "y": [1484, 2172, 3183, 4471, 6081, 8013, 10121, 11941, 13736, 15257, 16438, 17367, 18098, 1],
+    }
+    found, expected = (
+        kernfit.fit(model, data, loss="binomial", trials=20000)
+        for model in ("y ~ x^s/(m^s + x^s)", "y ~ 1/(1 + (m/x)^s)")
+    )
+    assert found.params == pytest.approx(expected.params, rel=1e-6)
+    assert found.params == pytest.approx({"m": 50, "s": 20}, rel=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("share", [[], ["k"]])
 def test_a_count_where_states_cancel_makes_its_curve_uncertain(share, device):
     t, y = decay_with_a_stray_count(20)

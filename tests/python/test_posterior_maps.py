@@ -211,3 +211,22 @@ def test_an_index_groups_and_a_stack_have_one_posterior_under_each_loss(loss, de
     for data, curves, by in [(frame, None, "run"), ({"t": t}, stack, None)]:
         maps = kernfit.fit_curves("y ~ a*exp(-k*t)", data, curves, ranges, by=by, share="k", **options)
         assert_allclose(quantiles_of(maps, "k")[0], expected, atol=0.1 * (expected[2] - expected[0]), rtol=0)
+
+
+def test_a_derived_value_beside_shared_parameters(device):
+    t = np.linspace(0, 5, 20)
+    stack = np.outer([2, 3, 4], np.exp(-0.7 * t)) + np.random.default_rng(0).normal(0, 0.1, (3, 20))
+    model = "tau = 1/k; twice = 2*a; y ~ a*exp(-k*t)"
+    maps = kernfit.fit_curves(model, {"t": t}, stack, share="k", posterior=True, ess=2000, device=device)
+    assert_allclose(quantiles_of(maps, "tau"), 1 / quantiles_of(maps, "k")[:, ::-1], rtol=3e-3)
+    assert_allclose(quantiles_of(maps, "twice"), 2 * quantiles_of(maps, "a"), rtol=1e-3)
+
+
+@pytest.mark.parametrize("rates", [0.7, [0.5, 0.7, 0.9]])
+def test_curves_have_one_sigma_though_what_they_share_is_held(rates, device):
+    t = np.linspace(0, 5, 20)
+    stack = 3 * np.exp(-0.7 * t) + np.random.default_rng(0).normal(0, [[0.05], [0.1], [0.2]], (3, 20))
+    options = {"share": "k", "posterior": True, "ess": 2000, "device": device}
+    maps = kernfit.fit_curves("y ~ a*exp(-k*t)", {"t": t}, stack, {"k": rates}, **options)
+    expected = np.sqrt(maps.cost.sum() / stats.chi2.isf(LEVELS, 57))
+    assert_allclose(quantiles_of(maps, "sigma"), np.tile(expected, (3, 1)), rtol=0.03)

@@ -42,6 +42,8 @@ VectorXd best_change(const MatrixXd& matrix, const VectorXd& residual, const std
   for (Index at = 0; at < count; ++at) system.col(at) = matrix.col(free[at]);
   system.col(count) = residual;
   triangularise(system.data(), system.rows(), count + 1, system.rows());
+  // Eigen's decomposition would be left unset.
+  if (!system.allFinite()) return VectorXd::Zero(matrix.cols());
 
   VectorXd solution = VectorXd::Zero(count);
   // The columns have unit length, so a small pivot is a sign of lost rank.

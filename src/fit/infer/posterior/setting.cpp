@@ -66,7 +66,7 @@ Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<in
   priors.narrow(axes);
   if (!answers.empty() && std::ssize(axes) <= batch::most_parameters)
     folding = Folding(one_curve(), axes, priors, answers);
-  add_sigmas(noise, !shared.empty() || !problem.blocks.empty());
+  add_sigmas(noise, !shared.empty() || !options.share.empty() || !problem.blocks.empty());
   problem.blocks = {};
   if (!problem.uncertain.empty() || problem.whitening) correlated = problem;
   add_weights(fitted.problem, noise, responses);

@@ -17,6 +17,8 @@ batch::Plan plan_of(const Setting& setting, const std::vector<int>& free, const 
       axes[at] = {.name = axes[at].name, .values = {0, 1}};
   }
   Problem problem = has_rows ? setting.problem : setting.problem.sample(1);
+  // The derived values are worked out beside each curve's own draws.
+  if (!has_rows) problem.derived.clear();
   Space space(problem, std::move(axes));
   return {std::move(problem),
           std::move(space),
