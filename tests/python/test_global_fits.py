@@ -324,3 +324,15 @@ def test_a_shared_parameter_with_a_list_is_reported_without_an_error(device):
         assert np.isnan(maps.shared_stderr["w"])
         assert not maps.notes
         stack[77] = 400 * np.sin(7.5 * t) + 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rival_that_only_the_sample_sees_gets_no_warning(seed, device):
+    random = np.random.default_rng(seed)
+    t = np.linspace(0, 10, 64)
+    stack = random.uniform(20, 100, (3000, 1)) * np.exp(-t / 3) + random.normal(size=(3000, 64))
+    stack[random.choice(3000, 3)] += 100 * np.exp(-t / 0.4)
+    model = "y ~ a*exp(-t/p) + b*exp(-t/q)"
+    maps = kernfit.fit_curves(model, {"t": t}, stack, share=["p", "q"], sigma=1, device=device)
+    assert sorted(maps.shared.values()) == pytest.approx([0.4, 3], rel=0.05)
+    assert not maps.notes

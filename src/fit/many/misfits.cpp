@@ -25,6 +25,18 @@ class CostMap {
   ConstView view_;
 };
 
+// How many curves have no cost, and the sum of the others'.
+std::pair<std::size_t, double> total_of(const FitMaps& maps) {
+  const CostMap costs(maps);
+  std::pair<std::size_t, double> total;
+  for (std::size_t curve = 0, count = costs.size(); curve < count; ++curve) {
+    const double cost = costs[curve];
+    total.first += std::isfinite(cost) ? 0 : 1;
+    total.second += std::isfinite(cost) ? cost : 0;
+  }
+  return total;
+}
+
 struct Misfits {
   // The worst first.
   std::vector<std::size_t> worst;
@@ -89,7 +101,7 @@ struct Rise {
 
 }  // namespace
 
-std::optional<Sharing> sharing_for_misfits(const CurveSource& source, const FitMaps& maps,
+std::optional<Sharing> sharing_for_misfits(Gain wanted, const CurveSource& source, const FitMaps& maps,
                                            const std::vector<Axis>& axes, const std::vector<int>& open, Team& team) {
   const Misfits misfits = find_misfits(source, CostMap(maps), is_for_counts(source.loss()) ? 1 : 0,
                                        static_cast<double>(axes.size() - open.size()));
@@ -102,14 +114,14 @@ std::optional<Sharing> sharing_for_misfits(const CurveSource& source, const FitM
   for (std::size_t at = 0; at < misfits.worst.size(); ++at) members.push_back(thinned({groups[at], groups[at + 1]}));
   const GroupRows others = choose_sample(problem, {groups.begin() + std::ssize(members), groups.end()}, source.rows());
   const SampleFitter worst(problem, members, axes, open, team);
-  const Sharing wanted = search_sample_of(worst, open, team);
+  const Sharing searched = search_sample_of(worst, open, team);
 
   // The others have their say in the parameters that they hold.
   members.insert(members.end(), others.begin(), others.end());
   const SampleFitter both(problem, std::move(members), axes, open, team);
   const Values fitted = values_of(maps, misfits.worst[0]);
   Values start = fitted;
-  for (const int at : open) start[at] = wanted.held[at].values[0];
+  for (const int at : open) start[at] = searched.held[at].values[0];
   std::vector<Trial> ends = both.settled({{fitted}, {start}}, {});
   if (!std::isfinite(ends[1].cost)) return std::nullopt;
 
@@ -120,30 +132,33 @@ std::optional<Sharing> sharing_for_misfits(const CurveSource& source, const FitM
     // Within the fitted minimum the passes have already struck the balance, so only another gets the benefit of the
     // doubt.
     const bool is_another = ends[0].cost - ends[1].cost > about_as_good * own.unit;
-    const double loss = rest.cost + (is_another ? -rest.luck : about_as_good * rest.unit);
+    const double loss = rest.cost + (wanted == Gain::sure ? rest.luck
+                                     : is_another         ? -rest.luck
+                                                          : about_as_good * rest.unit);
     // A sample favours curves with signal, so it can overstate their loss by this factor.
-    constexpr double bias = 2.5;
+    const double bias = wanted == Gain::sure ? 1 : 2.5;
     if (loss / rest.rows * static_cast<double>(source.rows() - misfits.rows) >
         -bias * own.cost / own.rows * static_cast<double>(misfits.rows))
       return std::nullopt;
   }
-  both.make_canonical(ends[1]);
-  Sharing sharing = both.sharing_at(ends[1].values);
-  sharing.rivals = wanted.rivals;
+  Sharing sharing = scan_sample_of(both, open, {ends[0].values, ends[1].values}, team);
+  if (wanted == Gain::sure && sharing.is_in_doubt) return std::nullopt;
+  sharing.starts = searched.starts;
+  sharing.hits = std::max(sharing.hits, searched.hits);
   return sharing;
 }
 
-bool fits_better(const FitMaps& maps, const FitMaps& other) {
-  const auto rank_of = [](const CostMap& costs) {
-    std::pair<std::size_t, double> rank;
-    for (std::size_t curve = 0, count = costs.size(); curve < count; ++curve) {
-      const double cost = costs[curve];
-      rank.first += std::isfinite(cost) ? 0 : 1;
-      rank.second += std::isfinite(cost) ? cost : 0;
-    }
-    return rank;
-  };
-  return rank_of(CostMap(maps)) < rank_of(CostMap(other));
+bool fits_better(const FitMaps& maps, const FitMaps& other) { return total_of(maps) < total_of(other); }
+
+bool fits_far_better(const CurveSource& source, const FitMaps& maps, const FitMaps& other) {
+  const auto [lost, cost] = total_of(maps);
+  const auto [other_lost, other_cost] = total_of(other);
+  const std::size_t fitted = linalg::element_count(maps.cost.shape) - lost;
+  const std::size_t unknowns = fitted * maps.parameters.size();
+  const double rows =
+      static_cast<double>(source.rows()) * static_cast<double>(fitted) / static_cast<double>(source.count());
+  const double unit = cost / std::max(rows - static_cast<double>(unknowns), 1.0);
+  return lost <= other_lost && other_cost - cost > luck_of(unknowns) * unit;
 }
 
 }  // namespace kernfit::fitting::many

@@ -7,11 +7,15 @@
 
 namespace kernfit::fitting::many {
 
-// Another start for the `open` shared parameters, if those curves could gain more there than the others would lose.
-std::optional<Sharing> sharing_for_misfits(const CurveSource& source, const FitMaps& maps,
+enum class Gain { possible, sure };
+
+// Another start for the `open` shared parameters, where those curves gain more than the others lose.
+std::optional<Sharing> sharing_for_misfits(Gain wanted, const CurveSource& source, const FitMaps& maps,
                                            const std::vector<Axis>& axes, const std::vector<int>& open, Team& team);
 
 // Whether `maps` has more curves with a cost, or as many and a lower sum.
 bool fits_better(const FitMaps& maps, const FitMaps& other);
+// Whether it has at least as many, and its sum is lower by more than the fitting of noise could explain.
+bool fits_far_better(const CurveSource& source, const FitMaps& maps, const FitMaps& other);
 
 }  // namespace kernfit::fitting::many

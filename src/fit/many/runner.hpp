@@ -27,8 +27,12 @@ class Runner {
   // These two add to the maps' notes. The second does nothing unless the options ask for it.
   FitMaps fit(const Workload& work);
   void add_posterior(const Workload& work, FitMaps& maps) const;
-
-  const batch::Plan& plan() const { return plan_; }
+  // Both in turn.
+  FitMaps run(const Workload& work) {
+    FitMaps maps = fit(work);
+    add_posterior(work, maps);
+    return maps;
+  }
 
  private:
   batch::Curves curves_of(const Workload& work) const;

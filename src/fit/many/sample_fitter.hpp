@@ -6,6 +6,10 @@
 
 namespace kernfit::fitting::many {
 
+// Each group's own parameters fit some of its noise, by another amount at each minimum. For so many in all, this is
+// five standard deviations of what that does to a difference of costs, in rises at one standard error.
+inline double luck_of(std::size_t parameters) { return 10 * std::sqrt(static_cast<double>(parameters)); }
+
 class SampleFitter {
  public:
   struct Trial {
@@ -47,9 +51,7 @@ class SampleFitter {
 
   // The rise in cost at one standard error, from the sample's least cost.
   double unit_rise(double cost) const;
-  // Each group's own parameters fit some of its noise, by another amount at each minimum. This is five standard
-  // deviations of what that does to a difference of costs, in those units.
-  double luck() const { return 10 * std::sqrt(static_cast<double>(members_.size() * space_.free.size())); }
+  double luck() const { return luck_of(members_.size() * space_.free.size()); }
 
   // All the parameters move together, as in a single fit from a start.
   Values polished(const Values& start) const;

@@ -165,6 +165,7 @@ class SharedSearch {
     SampleFitter::Rivalry found = fitter_.rivals_of(best, trials_);
     sharing.rivals = std::move(found.rivals);
     contender_ = std::move(found.contender);
+    sharing.is_in_doubt = contender_.has_value();
     return sharing;
   }
 
@@ -183,8 +184,15 @@ Sharing search_sample_of(const SampleFitter& fitter, const std::vector<int>& ope
   return SharedSearch(fitter, open, team).search(false);
 }
 
+Sharing scan_sample_of(const SampleFitter& fitter, const std::vector<int>& open, const std::vector<Values>& starts,
+                       Team& team) {
+  std::vector<Trial> trials;
+  for (const Values& start : starts) trials.push_back({start});
+  return SharedSearch(fitter, open, team).go_on_from(fitter.settled(std::move(trials), {}));
+}
+
 Sharing find_sharing(const CurveSource& source, const std::vector<Axis>& axes, const std::vector<int>& open,
-                     const Values& start, Team& team) {
+                     const Values& start, const Shortcut& shortcut, Team& team) {
   constexpr std::size_t growth = 8;
   // Of the largest sample: the rows, for memory's sake, and the additions, which take about a minute on two cores.
   constexpr double most_rows = 4e6;
@@ -197,6 +205,7 @@ Sharing find_sharing(const CurveSource& source, const std::vector<Axis>& axes, c
   Sharing sharing = first.search(source.rows() < 3000);
   std::optional<SharedRival> contender = first.contender();
   if (!contender && sharing.hits != 1) return sharing;
+  if (auto found = small.groups() < source.count() ? shortcut(sharing) : std::nullopt) return std::move(*found);
 
   const auto curves_in = [&](double rows) {
     const double share = std::min(rows / static_cast<double>(source.rows()), 1.0);

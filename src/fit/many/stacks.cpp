@@ -125,14 +125,9 @@ class StackJob {
                         .marks = stack.mask ? mask.data() : nullptr,
                         .chunk = stack.chunk};
     const Workload work{curves, place, view.type == DType::float32 || size_of(view.type) <= 2};
-    SharedFit fitted;
-    if (runner_) {
-      fitted.maps = runner_->fit(work);
-      runner_->add_posterior(work, fitted.maps);
-    } else {
-      Team team = team_for(options_);
-      fitted = fit_shared(assembly_, {}, shared_, work, options_, hints_, team);
-    }
+    Team team = team_for(options_);
+    SharedFit fitted =
+        runner_ ? SharedFit{{}, runner_->run(work)} : fit_shared(assembly_, {}, shared_, work, options_, hints_, team);
     fitted.maps.notes.insert(fitted.maps.notes.begin(), notes_.begin(), notes_.end());
     add_notes(assembly_, fitted.sharing, fitted.maps);
     return std::move(fitted.maps);
