@@ -1,6 +1,7 @@
 // States, conv and interp at given parameters, against closed forms and plain loops.
 #include <numbers>
 
+#include "core/format.hpp"
 #include "fit/curves.hpp"
 #include "fit/model/model.hpp"
 #include "fit/model/simulation/maths/simulator.hpp"

@@ -51,22 +51,23 @@ TEST(StableForm, EqualsTheFormulaAndGoesOnWhereThatOverflows) {
 TEST(Difference, EqualsTheFormulaAndKeepsItsDigitsInTheTail) {
   // With each, its value at a = 50, b = 0.25 and c = 7.
   const double tail = std::exp(-50);
-  const std::vector<std::pair<std::string, double>> cases{{"c - c*(1/(1 + exp(-a)))", 7 * tail},
-                                                          {"1 - exp(a)/(exp(a) + b)", 0.25 * tail},
-                                                          {"c - c*(b + (1 - b)/(1 + exp(-a)))", 5.25 * tail},
-                                                          {"1 - (b + (1 - b)*(1 - exp(-a)))", 0.75 * tail},
-                                                          {"1 - 0.5*(1 + erf(c))", std::erfc(7) / 2},
-                                                          {"0.5 + erf(-c)/2", std::erfc(7) / 2},
-                                                          {"1 - erfc(-c)/2", std::erfc(7) / 2},
-                                                          {"c*(1 + tanh(-a/2))/2", 7 * tail},
-                                                          {"1 - exp(-exp(-a))", tail},
-{"1 - 2^(-exp(-a))", std::log(2) * tail},
-{"c - c*(-expm1(-a))", 7 * tail},
-{"c - c/(1 + exp(-a))", 7 * tail},
-{"c - c*(1/3 + 2/3*0.5*(1 + erf(c)))", 7 * std::erfc(7) / 3},
-{"c - c*(b + (1 - b)*0.5*(1 + erf(c)))", 2.625 * std::erfc(7)},
-{"1 - (b + (1 - b)*(1 + erf(c))/2)", 0.375 * std::erfc(7)},
-                                                          {"1 - 2/(1 + exp(-a))", -1}};
+  const std::vector<std::pair<std::string, double>> cases{
+      {"c - c*(1/(1 + exp(-a)))", 7 * tail},
+      {"1 - exp(a)/(exp(a) + b)", 0.25 * tail},
+      {"c - c*(b + (1 - b)/(1 + exp(-a)))", 5.25 * tail},
+      {"1 - (b + (1 - b)*(1 - exp(-a)))", 0.75 * tail},
+      {"1 - 0.5*(1 + erf(c))", std::erfc(7) / 2},
+      {"0.5 + erf(-c)/2", std::erfc(7) / 2},
+      {"1 - erfc(-c)/2", std::erfc(7) / 2},
+      {"c*(1 + tanh(-a/2))/2", 7 * tail},
+      {"1 - exp(-exp(-a))", tail},
+      {"1 - 2^(-exp(-a))", std::log(2) * tail},
+      {"c - c*(-expm1(-a))", 7 * tail},
+      {"c - c/(1 + exp(-a))", 7 * tail},
+      {"c - c*(1/3 + 2/3*0.5*(1 + erf(c)))", 7 * std::erfc(7) / 3},
+      {"c - c*(b + (1 - b)*0.5*(1 + erf(c)))", 2.625 * std::erfc(7)},
+      {"1 - (b + (1 - b)*(1 + erf(c))/2)", 0.375 * std::erfc(7)},
+      {"1 - 2/(1 + exp(-a))", -1}};
   std::mt19937 random(1);
   std::uniform_real_distribution<double> uniform(0.1, 2);
   for (const auto& [text, far_value] : cases) {

@@ -72,13 +72,17 @@ Misfits find_misfits(const CurveSource& source, const CostMap& costs, double lea
   return found;
 }
 
-Values values_of(const FitMaps& maps, std::size_t curve) {
+Values values_of(const FitMaps& maps, const std::vector<Axis>& axes, std::size_t curve) {
   Values values;
   for (const FitMaps::Parameter& parameter : maps.parameters) {
     const ConstView& map = parameter.value;
     const Array entry(
         ConstView{static_cast<const char*>(map.data) + curve * size_of(map.type), map.type, {1}, {}, map.gpu});
-    values.push_back(entry_of(entry.view(), 0));
+    const double value = entry_of(entry.view(), 0);
+    // A map in f32 rounds a listed value.
+    const Values& listed = axes[values.size()].values;
+    values.push_back(listed.empty() ? value
+                                    : std::ranges::min(listed, {}, [&](double own) { return std::abs(own - value); }));
   }
   return values;
 }
@@ -119,7 +123,7 @@ std::optional<Sharing> sharing_for_misfits(Gain wanted, const CurveSource& sourc
   // The others have their say in the parameters that they hold.
   members.insert(members.end(), others.begin(), others.end());
   const SampleFitter both(problem, std::move(members), axes, open, team);
-  const Values fitted = values_of(maps, misfits.worst[0]);
+  const Values fitted = values_of(maps, axes, misfits.worst[0]);
   Values start = fitted;
   for (const int at : open) start[at] = searched.held[at].values[0];
   std::vector<Trial> ends = both.settled({{fitted}, {start}}, {});

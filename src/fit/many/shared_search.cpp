@@ -186,8 +186,8 @@ Sharing search_sample_of(const SampleFitter& fitter, const std::vector<int>& ope
 
 Sharing scan_sample_of(const SampleFitter& fitter, const std::vector<int>& open, const std::vector<Values>& starts,
                        Team& team) {
-  std::vector<Trial> trials;
-  for (const Values& start : starts) trials.push_back({start});
+  std::vector<Trial> trials(starts.size());
+  std::ranges::transform(starts, trials.begin(), [](const Values& start) { return Trial{start}; });
   return SharedSearch(fitter, open, team).go_on_from(fitter.settled(std::move(trials), {}));
 }
 
