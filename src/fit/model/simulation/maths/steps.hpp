@@ -32,6 +32,15 @@ KERNFIT_INLINE void combine_stages(Machine& machine, const double (&factors)[Cou
   }
 }
 
+template <class Machine, class Value>
+KERNFIT_INLINE void evaluate_stage(Machine& machine, Value time, int stage) {
+  if constexpr (requires { machine.run_stage_rates(stage); }) {
+    machine[machine.layout().time] = time;
+    if (machine.layout().width == 1) return machine.run_stage_rates(stage);
+  }
+  evaluate_rates(machine, time, work_at(machine, argument_of(stage)), work_at(machine, stage));
+}
+
 // The pair of Dormand and Prince (1980), of order 5. The last stage is the rates at the end.
 template <class Machine, class Value>
 KERNFIT_STEP void explicit_step(Machine& machine, Value time, Value step, Value end) {
@@ -41,11 +50,7 @@ KERNFIT_STEP void explicit_step(Machine& machine, Value time, Value step, Value 
   const auto take_stage = [&]<int Stage>(const double (&factors)[Stage], Value when) {
     const int argument = work_at(machine, argument_of(Stage));
     combine_stages(machine, factors, 0, [&](int at, Value sum) { m[argument + at] = m[values + at] + step * sum; });
-    if constexpr (requires { machine.run_stage_rates(Stage); }) {
-      m[machine.layout().time] = when;
-      if (machine.layout().width == 1) return machine.run_stage_rates(Stage);
-    }
-    evaluate_rates(machine, when, argument, work_at(machine, Stage));
+    evaluate_stage(machine, when, Stage);
   };
   take_stage({1. / 5}, time + L::of(0.2) * step);
   take_stage({3. / 40, 9. / 40}, time + L::of(0.3) * step);
