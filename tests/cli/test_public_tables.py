@@ -39,8 +39,10 @@ def test_plain_is_as_accurate_as_scikit_learn(kernfit, device, tables, name, tar
 )
 def test_the_default_beats_boosted_trees(kernfit, device, tables, name, target, peer_score):
     split(tables / f"{name}.csv")
-    report = kernfit.json("train", "train.csv", "--test", "test.csv", "--target", target, "--device", device)
-    assert report["test_score"] > peer_score
+    command = ["train", "train.csv", "--test", "test.csv", "--target", target, "--device", device]
+    # Rounding differs between processors, and can change which candidates one run blends.
+    scores = [kernfit.json(*command, "--seed", seed)["test_score"] for seed in range(3)]
+    assert sum(scores) / 3 > peer_score
 
 
 def test_a_classifier_whose_units_died_has_diverged(kernfit, device, tables):
