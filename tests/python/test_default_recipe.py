@@ -233,10 +233,23 @@ def test_intervals_cover_in_the_quiet_half_and_the_noisy_half(device):
     assert model.predict_spread(X[:5]).shape == (5,)
 
 
-def test_intervals_hold_where_outliers_make_the_folds_disagree():
-    random = np.random.default_rng(3)
+# With the second seed, one outlier also biases the quiet half's predictions by more than their noise.
+@pytest.mark.parametrize("seed", [3, 4])
+def test_intervals_hold_where_outliers_make_the_folds_disagree(seed):
+    random = np.random.default_rng(seed)
     X = random.normal(size=(13000, 4))
     y = np.exp(1.5 * X[:, 0] + 0.7 * random.normal(size=13000))
     lower, upper = TabularRegressor(effort=LIGHT).fit(X[:3000], y[:3000]).predict_interval(X[3000:])
     holds, is_quiet = (lower <= y[3000:]) & (y[3000:] <= upper), X[3000:, 0] < 0
     assert [holds[is_quiet].mean(), holds[~is_quiet].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
+
+
+def test_intervals_from_a_small_table_cover_on_average():
+    covered = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(2150, 5))
+        y = np.sin(2 * X[:, 0]) * X[:, 1] + np.abs(X[:, 2]) + 0.2 * random.normal(size=2150)
+        lower, upper = TabularRegressor(effort=LIGHT).fit(X[:150], y[:150]).predict_interval(X[150:])
+        covered.append((lower <= y[150:]) & (y[150:] <= upper))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.04)

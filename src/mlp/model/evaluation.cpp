@@ -122,12 +122,16 @@ FoldPredictions predict_by_folds(const ModelData& model, const Evaluation& folds
   for (const EvaluationSet& set : folds.sets)
     each.push_back(predict_rows(model, set.members, {data.table, data.features, rows}, {.threads = threads}));
   const double to_whole = std::sqrt(1 - 1 / static_cast<double>(each.size()));
-  FoldPredictions found{each[0], {each[0].columns, std::vector<double>(each[0].values.size(), NAN)}};
+  const auto filled = [&](double value) {
+    return Predictions{each[0].columns, std::vector<double>(each[0].values.size(), value)};
+  };
+  FoldPredictions found{each[0], filled(NAN), filled(0)};
   Predictions& mean = found.trained;
   mean.spreads.resize(mean.values.size());
   for (std::size_t at = 0; at < mean.values.size(); ++at) {
     std::vector<double> values;
     for (std::size_t set = 0; set < each.size(); ++set) {
+      found.whole.values[at] += each[set].values[at] / static_cast<double>(each.size());
       if (std::ranges::binary_search(folds.sets[set].rows, rows[at / mean.columns]))
         found.held_out.values[at] = each[set].values[at];
       else

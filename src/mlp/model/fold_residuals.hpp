@@ -6,9 +6,12 @@
 namespace kernfit::mlp {
 
 struct FoldResidual {
-  // By the nets that held the row out, and by those that trained on it.
+  // By the nets that held the row out, by those that trained on it, and by all of them.
   double held_out;
   double trained;
+  double whole;
+  // As for the score, with an epoch and a blend that other rows chose.
+  double scored;
   // How far one fold's nets lie from the whole model here.
   double disagreement;
 };

@@ -145,7 +145,7 @@ std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_
   const TreeSample sample(problem.data(), problem.encoding(), problem.in_order(rows), predictions.columns, key);
   std::vector<u32> places(problem.data().table.rows());
   for (u32 place = 0; place < rows.size(); ++place) places[rows[place]] = place;
-  const auto [trained, by_own_nets] = predict(sample.rows);
+  const auto [trained, by_own_nets, whole] = predict(sample.rows);
   std::vector<NoiseModel> noise;
   for (std::size_t target = 0; target < predictions.columns; ++target) {
     std::vector<double> truths;
@@ -153,10 +153,14 @@ std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_
     for (const u32 row : sample.rows) {
       const std::size_t at = seen.size() * trained.columns + target;
       const double truth = truths.emplace_back(problem.data().targets.values[target][row]);
-      // The score's predictions come from other epochs and blends, and only they go forwards in time.
+      // Only the score's predictions go forwards in time, so there they stand for all the others.
       const bool takes_own = problem.times().empty() && !std::isnan(by_own_nets.values[at]);
-      seen.push_back({truth - (takes_own ? by_own_nets.values[at] : predictions.row(places[row])[target]),
-                      truth - trained.values[at], trained.spreads[at]});
+      const double scored = truth - predictions.row(places[row])[target];
+      seen.push_back({.held_out = takes_own ? truth - by_own_nets.values[at] : scored,
+                      .trained = truth - trained.values[at],
+                      .whole = takes_own ? truth - whole.values[at] : scored,
+                      .scored = scored,
+                      .disagreement = trained.spreads[at]});
     }
     noise.push_back(fit_one(problem, sample, truths, seen, random_bits(key, target), threads));
   }

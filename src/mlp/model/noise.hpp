@@ -28,6 +28,8 @@ struct FoldPredictions {
   Predictions trained;
   // By those that held it out, or NaN.
   Predictions held_out;
+  // The mean of all the folds' nets.
+  Predictions whole;
 };
 using PredictByFolds = std::function<FoldPredictions(const RowList&)>;
 
