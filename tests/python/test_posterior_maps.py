@@ -213,6 +213,19 @@ def test_an_index_groups_and_a_stack_have_one_posterior_under_each_loss(loss, de
         assert_allclose(quantiles_of(maps, "k")[0], expected, atol=0.1 * (expected[2] - expected[0]), rtol=0)
 
 
+@pytest.mark.parametrize("loss", ["absolute", "cauchy"])
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_a_robust_posterior_does_not_depend_on_the_unit(loss, unit, device):
+    t = np.linspace(0, 5, 20)
+    stack = np.exp(-0.8 * t) + np.random.default_rng(0).normal(0, 0.05, (3, 20))
+    options = {"loss": loss, "share": "k", "posterior": True, "ess": 2000, "device": device}
+    plain, scaled = (
+        kernfit.fit_curves("y ~ a*exp(-k*t)", {"t": t}, size * stack, {"k": (0.1, 3)}, **options) for size in (1, unit)
+    )
+    assert_allclose(quantiles_of(scaled, "k"), quantiles_of(plain, "k"), rtol=0.02)
+    assert_allclose(quantiles_of(scaled, "sigma"), unit * quantiles_of(plain, "sigma"), rtol=0.05)
+
+
 def test_a_derived_value_beside_shared_parameters(device):
     t = np.linspace(0, 5, 20)
     stack = np.outer([2, 3, 4], np.exp(-0.7 * t)) + np.random.default_rng(0).normal(0, 0.1, (3, 20))

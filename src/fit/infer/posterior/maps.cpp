@@ -142,7 +142,7 @@ class MapSampler {
       cost += fits.costs[at];
       freedom += freedom_of(at, target);
     }
-    return likely_sigma(fits_.options.loss, cost, freedom);
+    return likely_sigma(fits_.options, cost, freedom);
   }
 
   void run_on(const Device& device, const Target& target, const Effort& effort) {
@@ -166,8 +166,7 @@ class MapSampler {
         const std::size_t at = curve - done_;
         for (std::size_t axis = 0; axis < fits.values.size(); ++axis) values[axis] = fits.values[axis][at];
         if (setting_.sigmas[0] >= 0)
-          values.back() =
-              is_shared ? pooled : likely_sigma(fits_.options.loss, fits.costs[at], freedom_of(curve, target));
+          values.back() = is_shared ? pooled : likely_sigma(fits_.options, fits.costs[at], freedom_of(curve, target));
         return has_values(fits.statuses[at]) && !maps_.was_interrupted;
       };
       const auto on_progress = [&](double part) {

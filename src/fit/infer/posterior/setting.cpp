@@ -49,9 +49,12 @@ void check_prior_names(const std::vector<Axis>& axes, const std::vector<Noise>& 
   Priors(options).check_names(names);
 }
 
-double likely_sigma(FitLoss loss, double cost, double freedom) {
+double likely_sigma(const FitOptions& options, double cost, double freedom) {
   const double mean = cost / std::max(freedom, 1.0);
-  return mean > 0 ? (loss == FitLoss::absolute ? mean : std::sqrt(mean)) : 1e-20;
+  if (!(mean > 0)) return 1e-20;
+  if (options.loss == FitLoss::absolute) return mean;
+  if (options.loss != FitLoss::cauchy) return std::sqrt(mean);
+  return std::sqrt(std::expm1(mean / (options.huber_delta * options.huber_delta)));
 }
 
 Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<int> together,

@@ -67,6 +67,6 @@ struct Setting {
 };
 
 // The sigma that leaves this cost over so many degrees of freedom.
-double likely_sigma(FitLoss loss, double cost, double freedom);
+double likely_sigma(const FitOptions& options, double cost, double freedom);
 
 }  // namespace kernfit::fitting::sampling

@@ -21,10 +21,10 @@ using Draws = std::vector<std::vector<double>>;
 constexpr std::size_t most_sampled_jointly = 24;
 
 // The sampler's own steps keep the error of an integration well below the noise.
-double tolerance_for(const Problem& problem, const FitResult& result) {
+double tolerance_for(const Problem& problem, const FitOptions& options, const FitResult& result) {
   const double noise =
-      result.sigma == SigmaUse::residuals ? std::min(result.cost, 1e300) : static_cast<double>(result.rows);
-  const double ratio = std::sqrt(noise / static_cast<double>(result.rows) / problem.response_squares());
+      result.sigma == SigmaUse::residuals ? likely_sigma(options, result.cost, static_cast<double>(result.rows)) : 1;
+  const double ratio = noise / std::sqrt(problem.response_squares());
   return std::isnan(ratio) ? simulation::polish_tolerance : std::clamp(1e-3 * ratio, simulation::final_tolerance, 1e-5);
 }
 
@@ -42,7 +42,7 @@ class SingleSampler {
         setting_(assembly, blocks_.empty() ? std::vector<u64>{0, assembly.problem.rows()} : blocks_.starts(), shared(),
                  noise_, noise_.size() > 1 ? std::span(data.columns.back()) : std::span<const double>(), fit.options,
                  {blocks_.values_in(0, best_)}) {
-    setting_.problem.tolerance = tolerance_for(assembly.problem, result);
+    setting_.problem.tolerance = tolerance_for(assembly.problem, fit.options, result);
     setting_.shared_rivals = fit.minima.shared_rivals;
   }
 
@@ -109,7 +109,7 @@ class SingleSampler {
       const bool is_own = noise_[at].kind == Noise::Kind::own && result_.sigmas[at].second > 0;
       values[setting_.sigmas[at]] =
           is_own ? result_.sigmas[at].second
-                 : likely_sigma(fit_.options.loss, result_.cost, static_cast<double>(result_.degrees_of_freedom));
+                 : likely_sigma(fit_.options, result_.cost, static_cast<double>(result_.degrees_of_freedom));
     }
     return values;
   }
