@@ -15,7 +15,7 @@ kernfit_sources(kernfit_library model/ensemble.cpp model/evaluation.cpp model/mo
 kernfit_sources(kernfit_library train/array_options.cpp train/array_trainer.cpp train/epochs.cpp train/loss_log.cpp
                 train/recipe_schedule.cpp train/table_trainer.cpp train/train.cpp train/blend.cpp
                 train/epoch_choice.cpp train/dependence.cpp train/extrapolation.cpp train/portfolio.cpp)
-kernfit_sources(kernfit_library UNIT matrices engine/inverse_hessian.cpp train/linear_skip.cpp)
+kernfit_sources(kernfit_library UNIT matrices engine/inverse_hessian.cpp model/drift.cpp train/linear_skip.cpp)
 kernfit_sources(kernfit_cold UNIT json model/model_file.cpp tune/checkpoint.cpp tune/cross_validator.cpp
                 tune/shared_rounds.cpp tune/space.cpp tune/trials_table.cpp tune/tune.cpp)
 

@@ -100,7 +100,8 @@ def test_a_net_gives_intervals(kernfit):
     assert "below 1" in kernfit("predict", "model", "shop.csv", "--interval", 90, status=2).stderr
 
 
-def test_stored_intervals_stay_the_same(kernfit):
-    files = [FIXTURES / f"riders-v3.{kind}" for kind in ("safetensors", "csv")]
+@pytest.mark.parametrize("name", ["riders-v3", "drift-v3"])
+def test_stored_intervals_stay_the_same(kernfit, name):
+    files = [FIXTURES / f"{name}.{kind}" for kind in ("safetensors", "csv")]
     for row in kernfit.rows("predict", *files, "--interval", 0.9, "--keep", "least,most")[1:]:
         assert list(map(float, row[1:3])) == pytest.approx(list(map(float, row[3:])), rel=1e-5)

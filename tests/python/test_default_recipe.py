@@ -244,6 +244,41 @@ def test_intervals_hold_where_outliers_make_the_folds_disagree(seed):
     assert [holds[is_quiet].mean(), holds[~is_quiet].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
 
 
+def series(seed, wander, rows):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=rows), "x": random.normal(size=rows)})
+    return X, X["x"].to_numpy() + wander * random.normal(size=rows).cumsum() + 0.3 * random.normal(size=rows)
+
+
+@pytest.mark.parametrize("outlier", [0, 100])
+def test_intervals_cover_the_future_of_a_wandering_series(outlier):
+    covered, widths = [], []
+    for seed in range(30):
+        X, y = series(seed, 0.2, 600)
+        y[380] += outlier
+        lower, upper = TabularRegressor(effort=0.05).fit(X[:400], y[:400]).predict_interval(X[400:])
+        covered.append((lower <= y[400:]) & (y[400:] <= upper))
+        widths.append(upper - lower)
+    # A series is about one trial, however many rows it has.
+    assert 0.82 < np.mean(covered) < 0.98
+    near, far = np.mean(widths, axis=0)[[0, -1]]
+    assert far > 2 * near
+
+
+def test_intervals_widen_with_time_only_where_the_series_wanders():
+    def widths(seed, wander):
+        X, y = series(seed, wander, 1500)
+        model = pickle.loads(pickle.dumps(TabularRegressor(effort=LIGHT).fit(X[:1000], y[:1000])))
+        lower, upper = model.predict_interval(X.iloc[[1000, -1]])
+        return upper - lower
+
+    near, far = widths(0, 0.2)
+    assert far > 1.5 * near
+    # Now and then the nets learn a false slope from a steady series, and that is drift too.
+    steady = np.mean([widths(seed, 0) for seed in range(6)], axis=0)
+    assert steady == pytest.approx(2 * 1.645 * 0.3, rel=0.25)
+
+
 def test_intervals_from_a_small_table_cover_on_average():
     covered = []
     for seed in range(8):

@@ -53,11 +53,12 @@ void check_interval(const mlp::ModelData& model, double level) {
 Bounds bounds_of(const mlp::ModelData& model, const mlp::FeatureEncoder& features, const mlp::Predictions& predictions,
                  double level, int threads) {
   constexpr std::size_t block = 256;
+  const mlp::IntervalLevel wanted(level);
   Bounds bounds{predictions.values, predictions.values};
   parallel_for(threads, divide_up(bounds.lower.size(), block), [&](std::size_t index, int) {
     for (std::size_t at = index * block; at < std::min(bounds.lower.size(), (index + 1) * block); ++at) {
       std::tie(bounds.lower[at], bounds.upper[at]) = model.noise[at % predictions.columns].interval(
-          features, at / predictions.columns, predictions.values[at], level);
+          features, at / predictions.columns, predictions.values[at], wanted);
     }
   });
   return bounds;

@@ -189,6 +189,10 @@ void write_noise(io::Safetensors& file, const NoiseModel& noise, std::size_t tar
         make_tensor<double>({noise.log_size.size(), numbers_per_tree}, numbers.data());
   file.tensors[formatted("noise.{}.residuals", target)] =
       make_tensor<double>({noise.residuals.size()}, noise.residuals.data());
+  if (!noise.drift) return;
+  numbers = {1.0 * noise.drift->feature, noise.drift->latest, noise.drift->step};
+  numbers.insert(numbers.end(), noise.drift->deviations.begin(), noise.drift->deviations.end());
+  file.tensors[formatted("noise.{}.drift", target)] = make_tensor<double>({numbers.size()}, numbers.data());
 }
 
 void write_trend(io::Safetensors& file, const Trend& trend) {
@@ -262,6 +266,17 @@ InputTransform read_transform(TensorReader& tensors, const Architecture& net, co
   return transform;
 }
 
+Drift read_drift(TensorReader& tensors, const std::vector<Feature>& features) {
+  Drift drift;
+  const Numbers numbers = tensors.take<double>("drift", {3 + drift.deviations.size()});
+  require<InputError>(all_finite(numbers) && numbers[0] >= Drift::no_feature &&
+                          numbers[0] < static_cast<double>(features.size()) && numbers[2] > 0,
+                      "it is damaged: its drift cannot be read.");
+  drift = {static_cast<int>(numbers[0]), numbers[1], numbers[2]};
+  std::ranges::copy(std::span(numbers).subspan(3), drift.deviations.begin());
+  return drift;
+}
+
 NoiseModel read_noise(TensorReader tensors, const std::vector<Feature>& features) {
   NoiseModel noise{Forest(tensors.length("trees")), tensors.take<double>("residuals", {tensors.length("residuals")})};
   bool is_sound = !noise.residuals.empty() && all_finite(noise.residuals) && std::ranges::is_sorted(noise.residuals);
@@ -280,6 +295,7 @@ NoiseModel read_noise(TensorReader tensors, const std::vector<Feature>& features
     is_sound = is_sound && all_finite(tree.leaves);
   }
   require<InputError>(is_sound, "it is damaged: its intervals cannot be read.");
+  if (tensors.length("drift") > 0) noise.drift = read_drift(tensors, features);
   return noise;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit/infer/distributions.hpp"
 #include "mlp/data/tree_sample.hpp"
 #include "mlp/model/fold_residuals.hpp"
 #include "mlp/trees/boosting.hpp"
@@ -104,14 +105,30 @@ Sizes fit_sizes(const Problem& problem, const TreeSample& sample, const TreeColu
   return sizes;
 }
 
-NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const std::vector<double>& truths,
-                   const std::vector<FoldResidual>& seen, u64 key, int threads) {
-  std::vector<double> residuals(seen.size());
-  std::ranges::transform(seen, residuals.begin(), &FoldResidual::held_out);
-  // Without the predictions at first, which would sort the rows by one fold's luck.
-  TreeColumn predicted{.values = std::vector<double>(seen.size())};
-  residuals = whole_model_residuals(seen, fit_sizes(problem, sample, predicted, residuals, key, threads).logs);
-  std::ranges::transform(truths, residuals, predicted.values.begin(), std::minus());
+// `scored` has the score's residuals of the sample's rows.
+std::vector<double> model_residuals(const Problem& problem, const TreeSample& sample, const FoldPredictions& by_folds,
+                                    std::size_t target, const std::vector<double>& scored, u64 key, int threads) {
+  const auto& [trained, by_own_nets, whole] = by_folds;
+  std::vector<FoldResidual> seen;
+  std::vector<double> held_out;
+  for (std::size_t i = 0; i < scored.size(); ++i) {
+    const std::size_t at = i * trained.columns + target;
+    const double truth = problem.data().targets.values[target][sample.rows[i]];
+    const bool has_own = !std::isnan(by_own_nets.values[at]);
+    held_out.push_back(has_own ? truth - by_own_nets.values[at] : scored[i]);
+    seen.push_back({.held_out = held_out.back(),
+                    .trained = truth - trained.values[at],
+                    .whole = has_own ? truth - whole.values[at] : scored[i],
+                    .scored = scored[i],
+                    .disagreement = trained.spreads[at]});
+  }
+  // Without the predictions, which would sort the rows by one fold's luck.
+  const TreeColumn unknown{.values = std::vector<double>(seen.size())};
+  return whole_model_residuals(seen, fit_sizes(problem, sample, unknown, held_out, key, threads).logs);
+}
+
+NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const TreeColumn& predicted,
+                   const std::vector<double>& residuals, u64 key, int threads) {
   Sizes sizes = fit_sizes(problem, sample, predicted, residuals, key, threads);
   std::vector<std::pair<double, double>> scaled(residuals.size());
   for (std::size_t i = 0; i < scaled.size(); ++i)
@@ -121,12 +138,15 @@ NoiseModel fit_one(const Problem& problem, const TreeSample& sample, const std::
 
 }  // namespace
 
+IntervalLevel::IntervalLevel(double level)
+    : probability(level), normal_reach(fitting::two_sided_quantile(level, INFINITY)) {}
+
 double NoiseModel::highest_level() const {
   return static_cast<double>(residuals.size() - 1) / static_cast<double>(residuals.size() + 1);
 }
 
 std::pair<double, double> NoiseModel::interval(const FeatureEncoder& features, std::size_t row, double prediction,
-                                               double level) const {
+                                               const IntervalLevel& level) const {
   const double size = std::exp(log_size_at(log_size, features, row, prediction));
   const auto bound = [&](double fraction) {
     const auto last = static_cast<double>(residuals.size() - 1);
@@ -135,34 +155,37 @@ std::pair<double, double> NoiseModel::interval(const FeatureEncoder& features, s
     return prediction +
            size * std::lerp(below, residuals[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
   };
-  return {bound((1 - level) / 2), bound((1 + level) / 2)};
+  const double lower = bound((1 - level.probability) / 2);
+  const double upper = bound((1 + level.probability) / 2);
+  if (!drift) return {lower, upper};
+  const double median = bound(0.5);
+  const double reach = level.normal_reach * drift->deviation(features, row);
+  return {median - std::hypot(median - lower, reach), median + std::hypot(upper - median, reach)};
 }
 
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const PredictByFolds& predict,
-                                  u64 seed, int threads) {
+std::vector<NoiseModel> fit_noise(const Problem& problem, const std::vector<Fold>& folds, const OutOfFold& held_out,
+                                  const PredictByFolds& predict, u64 seed, int threads) {
   const auto& [rows, predictions] = held_out;
   const u64 key = random_key(seed, Draw::noise);
   const TreeSample sample(problem.data(), problem.encoding(), problem.in_order(rows), predictions.columns, key);
   std::vector<u32> places(problem.data().table.rows());
   for (u32 place = 0; place < rows.size(); ++place) places[rows[place]] = place;
-  const auto [trained, by_own_nets, whole] = predict(sample.rows);
+  // Only the score's predictions go forwards in time, so there the model's own say nothing of later rows.
+  const bool is_in_time = !problem.times().empty();
+  const FoldPredictions by_folds = is_in_time ? FoldPredictions() : predict(sample.rows);
   std::vector<NoiseModel> noise;
   for (std::size_t target = 0; target < predictions.columns; ++target) {
-    std::vector<double> truths;
-    std::vector<FoldResidual> seen;
-    for (const u32 row : sample.rows) {
-      const std::size_t at = seen.size() * trained.columns + target;
-      const double truth = truths.emplace_back(problem.data().targets.values[target][row]);
-      // Only the score's predictions go forwards in time, so there they stand for all the others.
-      const bool takes_own = problem.times().empty() && !std::isnan(by_own_nets.values[at]);
-      const double scored = truth - predictions.row(places[row])[target];
-      seen.push_back({.held_out = takes_own ? truth - by_own_nets.values[at] : scored,
-                      .trained = truth - trained.values[at],
-                      .whole = takes_own ? truth - whole.values[at] : scored,
-                      .scored = scored,
-                      .disagreement = trained.spreads[at]});
-    }
-    noise.push_back(fit_one(problem, sample, truths, seen, random_bits(key, target), threads));
+    const u64 own_key = random_bits(key, target);
+    const auto& truths = problem.data().targets.values[target];
+    std::vector<double> residuals(sample.rows.size());
+    std::ranges::transform(sample.rows, residuals.begin(),
+                           [&](u32 row) { return truths[row] - predictions.row(places[row])[target]; });
+    if (!is_in_time) residuals = model_residuals(problem, sample, by_folds, target, residuals, own_key, threads);
+    TreeColumn predicted{.values = std::vector<double>(residuals.size())};
+    for (std::size_t i = 0; i < residuals.size(); ++i) predicted.values[i] = truths[sample.rows[i]] - residuals[i];
+    const auto drift = is_in_time ? separate_drift(problem, folds, sample, residuals) : std::nullopt;
+    noise.push_back(fit_one(problem, sample, predicted, residuals, own_key, threads));
+    noise.back().drift = drift;
   }
   return noise;
 }

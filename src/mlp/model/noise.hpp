@@ -4,21 +4,32 @@
 #include <functional>
 
 #include "mlp/data/problem.hpp"
+#include "mlp/model/drift.hpp"
 #include "mlp/model/predictions.hpp"
 #include "mlp/trees/forest.hpp"
 
 namespace kernfit::mlp {
+
+struct IntervalLevel {
+  explicit IntervalLevel(double level);
+
+  double probability;
+  // In standard deviations, to either side of a normal variable's mean.
+  double normal_reach;
+};
 
 struct NoiseModel {
   // The logarithm of the noise's size, from the features and then, as one more column, the prediction.
   Forest log_size;
   // Held-out rows' residuals over that size, in rising order. A new one is as likely in any gap or beyond either end.
   std::vector<double> residuals;
+  // A further error, which the residuals leave out.
+  std::optional<Drift> drift;
 
   double highest_level() const;
   // `level` is at most that.
   std::pair<double, double> interval(const FeatureEncoder& features, std::size_t row, double prediction,
-                                     double level) const;
+                                     const IntervalLevel& level) const;
 };
 
 // Of some training rows, by the model's own nets.
@@ -34,7 +45,7 @@ struct FoldPredictions {
 using PredictByFolds = std::function<FoldPredictions(const RowList&)>;
 
 // One for each target.
-std::vector<NoiseModel> fit_noise(const Problem& problem, const OutOfFold& held_out, const PredictByFolds& predict,
-                                  u64 seed, int threads);
+std::vector<NoiseModel> fit_noise(const Problem& problem, const std::vector<Fold>& folds, const OutOfFold& held_out,
+                                  const PredictByFolds& predict, u64 seed, int threads);
 
 }  // namespace kernfit::mlp

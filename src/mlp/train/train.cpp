@@ -75,7 +75,7 @@ class ModelMaker {
       const auto by_folds = [&](const RowList& rows) {
         return predict_by_folds(model, fold_evaluation(model), rows, device.threads);
       };
-      model.noise = fit_noise(problem_, held_out, by_folds, settings_.seed, device.threads);
+      model.noise = fit_noise(problem_, portfolio_.folds(), held_out, by_folds, settings_.seed, device.threads);
     }
     if (options_.recipe != Recipe::plain) set_extrapolation(problem_, model, settings_.seed, device.threads);
     const auto data = std::make_shared<const ModelData>(std::move(model));
