@@ -265,6 +265,19 @@ def test_intervals_cover_the_future_of_a_wandering_series(outlier):
     assert far > 2 * near
 
 
+@pytest.mark.parametrize("wander", [0, 1])
+def test_intervals_cover_the_next_of_a_few_dates(wander):
+    covered = []
+    year = np.arange(700) // 100
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        X = pd.DataFrame({"day": np.datetime64("2000-01-01") + 365 * year, "x": random.normal(size=700)})
+        y = X["x"].to_numpy() + wander * random.normal(size=7).cumsum()[year] + 0.3 * random.normal(size=700)
+        lower, upper = TabularRegressor(effort=0.05).fit(X[:600], y[:600]).predict_interval(X[600:])
+        covered.append((lower <= y[600:]) & (y[600:] <= upper))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.1 if wander else 0.03)
+
+
 def test_intervals_widen_with_time_only_where_the_series_wanders():
     def widths(seed, wander):
         X, y = series(seed, wander, 1500)

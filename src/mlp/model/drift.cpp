@@ -33,7 +33,7 @@ constexpr std::array<Variogram, 10> variograms{
 
 struct Bin {
   u32 block;
-  // Since its block began.
+  // Since the rows before its block ended.
   double time = 0;
   double weight = 0;
   double mean = 0;
@@ -61,20 +61,26 @@ double winsorized_mean(const Bin& bin, const std::vector<double>& weights, const
   return sum / bin.weight;
 }
 
-// In order of time. Rows of one time stay together.
+// The last time before `first`, or that if no earlier row has one.
+double time_before(const Problem& problem, double first) {
+  double before = -INFINITY;
+  for (const u32 row : problem.data().targets.weighted(problem.data().targets.rows)) {
+    if (problem.times()[row] < first) before = std::max(before, problem.times()[row]);
+  }
+  return std::isfinite(before) ? before : first;
+}
+
+// In order of time, from `start`. One time may fill several bins, which then differ by noise alone.
 std::vector<Bin> bin_by_time(const std::vector<double>& times, const std::vector<double>& weights,
-                             const std::vector<u32>& blocks, const std::vector<double>& residuals) {
+                             const std::vector<u32>& blocks, const std::vector<double>& residuals, double start) {
   std::vector<std::size_t> order(times.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return times[i]; });
   std::vector<Bin> bins;
-  double start = 0;
   for (const std::size_t i : order) {
     const bool starts_block = bins.empty() || bins.back().block != blocks[i];
-    if (starts_block) start = times[i];
-    if (starts_block ||
-        (bins.back().places.size() * wanted_bins >= times.size() && times[i] > times[bins.back().places.back()]))
-      bins.push_back({blocks[i]});
+    if (starts_block && !bins.empty()) start = times[bins.back().places.back()];
+    if (starts_block || bins.back().places.size() * wanted_bins >= times.size()) bins.push_back({blocks[i]});
     Bin& bin = bins.back();
     bin.places.push_back(i);
     bin.weight += weights[i];
@@ -167,12 +173,13 @@ std::optional<Drift> separate_drift(const Problem& problem, const std::vector<Fo
   std::vector<double> times(sample.rows.size());
   std::ranges::transform(sample.rows, times.begin(), [&](u32 row) { return problem.times()[row]; });
   const std::vector<u32> blocks = scoring_folds(problem, folds, sample.rows);
-  const std::vector<Bin> bins = bin_by_time(times, sample.weights, blocks, residuals);
+  const auto [earliest, latest] = std::ranges::minmax(times);
+  const double start = time_before(problem, earliest);
+  const std::vector<Bin> bins = bin_by_time(times, sample.weights, blocks, residuals, start);
   double unit = 0;
   for (const Bin& bin : bins) unit = std::max(unit, std::abs(bin.mean));
-  if (bins.size() < least_bins || unit == 0) return std::nullopt;
-  const auto [earliest, latest] = std::ranges::minmax(times);
-  const double block_span = (latest - earliest) / (1 + std::ranges::max(blocks) - std::ranges::min(blocks));
+  if (bins.size() < least_bins || unit == 0 || latest == start) return std::nullopt;
+  const double block_span = (latest - start) / (1 + std::ranges::max(blocks) - std::ranges::min(blocks));
   const std::vector<Candidate> candidates = fit_candidates(bins, block_span, unit);
   if (candidates.empty()) return std::nullopt;
 
