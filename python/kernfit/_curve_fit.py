@@ -12,6 +12,7 @@ from . import _native
 from ._expressions import new_name
 from ._feedback import unwarned, warn_of
 from ._fit import FitResult, fit
+from ._nearest import nearest_equivalent
 from ._robust import RobustFit
 from ._symbols import Trace
 from ._tracing import Function, check_trace, run_traced, trial_values
@@ -49,13 +50,15 @@ def curve_fit(
     if check_finite is None:
         check_finite = nan_policy is None
     x, y, sigma = _clean_data(xdata, ydata, sigma, check_finite, nan_policy)
-    start = None if p0 is None else np.atleast_1d(np.asarray(p0, np.float64))
+    start = None if p0 is None else np.asarray(p0, np.float64).ravel()
     names: list[str] = []
     for name in _parameter_names(f, start):
         names.append(new_name(name, names))
     low, high = _ends_of(bounds, len(names), start)
     trace = Trace(takes_arrays=True)
     model = run_traced(f, trace, [x, *map(trace.named, names)], names)
+    if y.size == 1:
+        y = np.broadcast_to(y, np.broadcast_shapes(y.shape, model.shape))
 
     def check(values: Mapping[str, float]) -> Floats:
         with np.errstate(all="ignore"):
@@ -78,6 +81,8 @@ def curve_fit(
     }
     given = dict(zip(names, np.clip(1, low, high) if start is None else start, strict=True))
     first = None if start is None else {name: given[name] for name in options["params"]}
+    if first is not None:
+        check(given)
     if (loss := kwargs.get("loss", "linear")) == "linear":
         result = _best_fit(options, first)
     else:
@@ -88,15 +93,20 @@ def curve_fit(
         robust = RobustFit(loss, kwargs.get("f_scale", 1), options, response, curve)
         with unwarned():
             result = robust.refine(_best_fit(robust.search_options(), first))
-    values = given | result.params
-    residuals = (check(values) - y).ravel()
+    values = np.array([(given | result.params)[name] for name in names])
+    covariance = _covariance_of(result, names)
+    if not absolute_sigma and y.size > len(names):
+        # SciPy counts the rows without weight among the degrees of freedom.
+        covariance *= max(y.ravel()[rows].size - len(names), 1) / (y.size - len(names))
+    if start is not None:
+        values, covariance = nearest_equivalent(model, names, values, covariance, start, (low, high))
+    residuals = (check(dict(zip(names, values, strict=True))) - y).ravel()
     warn_of(result.warnings)
 
-    found = np.array([values[name] for name in names]), _covariance_of(result, names)
     if not full_output:
-        return found
+        return values, covariance
     details = {"nfev": result.report["starts"], "fvec": _whitened(residuals, sigma)}
-    return (*found, details, f"The fit has the status {result.status}.", 1)
+    return values, covariance, details, f"The fit has the status {result.status}.", 1
 
 
 def _fit_options(given: dict[str, Any]) -> dict[str, Any]:

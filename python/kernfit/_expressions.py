@@ -70,6 +70,10 @@ class Node:
     value: Any = None
 
 
+def is_test(node: Node) -> bool:
+    return node.operation in OPERATORS and OPERATORS[node.operation][1] == _TEST
+
+
 def constant(array: NDArray[Any]) -> Node:
     if array.size == 1 or (array.size > 0 and (array == array.flat[0]).all()):
         return Node("constant", value=float(array.flat[0]))
@@ -115,7 +119,7 @@ class Model:
     """A graph as text. Its arrays become `columns`, with a value for each element of `shape`."""
 
     def __init__(self, root: Node, shape: tuple[int, ...], taken: Iterable[str]) -> None:
-        self.shape, self.names = shape, set(taken)
+        self.root, self.shape, self.names = root, shape, set(taken)
         self.columns: dict[str, NDArray[np.float64]] = {}
         # The arguments that it depends on.
         self.uses: set[str] = set()

@@ -10,14 +10,35 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ._expressions import FUNCTIONS, OPERATORS, Node, UntraceableError, constant, operate
-from ._rearranging import Gathering, Places, join
+from ._expressions import FUNCTIONS, OPERATORS, Node, UntraceableError, constant, is_test, operate
+from ._rearranging import Gathering, Places, join, take
 
 
-def _clip(value: Any, a_min: Any = None, a_max: Any = None, **ends: Any) -> Any:
-    low, high = ends.get("min", a_min), ends.get("max", a_max)
+def _clip(value: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **ends: Any) -> Any:
+    low, high = ends.pop("min", a_min), ends.pop("max", a_max)
+    if ends:
+        raise UntraceableError(f"a formula has no clip with {', '.join(ends)}")
     value = value if low is None else np.maximum(value, low)
-    return value if high is None else np.minimum(value, high)
+    return np.positive(value if high is None else np.minimum(value, high), out=out)
+
+
+def _astype(value: "Symbol", dtype: Any) -> Any:
+    kind = np.dtype(dtype).kind
+    if is_test(value.node) and kind in "iuf":
+        return 1 * value
+    if kind not in "fc":
+        raise UntraceableError(f"a formula has no astype({np.dtype(dtype)})")
+    return value if kind == "f" else _as_complex(value)
+
+
+def _as_complex(value: Any) -> Any:
+    return value + 0j
+
+
+def _diff(values: "Symbol", n: int = 1, axis: int = -1) -> Any:
+    places = np.moveaxis(values.places(), axis, 0)
+    later, earlier = (values.ravel()[np.moveaxis(own, 0, axis)] for own in (places[1:], places[:-1]))
+    return values if n == 0 else _diff(later - earlier, n - 1, axis)
 
 
 def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
@@ -57,9 +78,16 @@ def _places_of(parts: list["Symbol"]) -> list[Places]:
     return [np.asarray(own.places() + first) for own, first in zip(parts, firsts, strict=True)]
 
 
-def _moving(function: Callable[..., Any]) -> Callable[..., Any]:
+def _moving(function: Callable[..., Any]) -> Callable[..., "Symbol"]:
     """NumPy moves the elements' indices, which shows where it would have put the elements."""
-    return lambda values, *args, **options: _picked([values], function(values.places(), *args, **options))
+
+    def moved(values: "Symbol", *args: Any, **options: Any) -> "Symbol":
+        before = values.places()
+        after = function(before, *args, **options)
+        is_view = values.ndim > 0 and np.may_share_memory(before, after)
+        return View(values, after) if is_view else _picked([values], after)
+
+    return moved
 
 
 def _joining(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -99,17 +127,19 @@ _REWRITES: dict[str, Callable[..., Any]] = {
     "full_like": lambda x, fill_value, dtype=None: np.where(True, fill_value, x),
     "polyval": lambda p, x: sum(own * x**power for power, own in enumerate(reversed(p))),
     "conj": np.conjugate,
-    "astype": lambda x, dtype: x if np.dtype(dtype).kind in "fc" else _apply(f"astype({dtype})", x),
+    "astype": _astype,
+    "diff": _diff,
     "sum": _sum,
     "mean": lambda x, axis=None: _sum(x, axis) / (x.size if axis is None else x.shape[axis]),
     "matmul": lambda *pair: _matmul(*_as_symbols(pair)),
     "dot": lambda x, y: x * y if 0 in (np.ndim(x), np.ndim(y)) else _matmul(*_as_symbols([x, y])),
     "outer": lambda x, y: np.ravel(x)[:, None] * np.ravel(y),
     "append": lambda *pair, axis=None: _joining(np.concatenate)(pair, axis=axis),
-    "flatten": _moving(np.ravel),
+    "flatten": _moving(np.ndarray.flatten),
     **{own.__name__: _moving(own) for own in (np.ravel, np.reshape, np.squeeze, np.transpose, np.atleast_1d)},
     **{own.__name__: _joining(own) for own in (np.concatenate, np.hstack, np.vstack, np.stack, np.column_stack)},
 }
+_ON_BOOLEANS = {"add": "logical_or", "multiply": "logical_and"}
 
 
 @dataclass
@@ -118,8 +148,8 @@ class Trace:
 
     takes_arrays: bool
 
-    def named(self, name: str) -> "Symbol":
-        return Symbol(self, Node("name", value=name))
+    def named(self, name: str, is_column: bool = False) -> "Symbol":
+        return Symbol(self, Node("name", value=name), (1,) if is_column else ())
 
     def require_arrays(self) -> None:
         if not self.takes_arrays:
@@ -157,8 +187,15 @@ class Symbol(NDArrayOperatorsMixin):
     __pandas_priority__ = 5000
 
     def __init__(self, trace: Trace, node: Node, shape: tuple[int, ...] = ()) -> None:
-        self.trace, self.node, self.shape = trace, node, shape
+        self.trace, self._node, self.shape = trace, node, shape
         self.ndim, self.size = len(shape), math.prod(shape)
+
+    @property
+    def node(self) -> Node:
+        return self._node
+
+    def write(self, node: Node) -> None:
+        self._node = node
 
     def places(self) -> Places:
         return np.arange(self.size).reshape(self.shape)
@@ -170,7 +207,7 @@ class Symbol(NDArrayOperatorsMixin):
         # An array of numbers cannot take it, but `y += ...` then goes on with what is returned.
         if not isinstance(out[0], Symbol) or out[0].ndim == 0:
             return result
-        out[0].node = result.node
+        out[0].write(result.node)
         return out[0]
 
     def __array_function__(self, function: Callable[..., Any], _: Any, args: Any, options: Any) -> Any:
@@ -178,6 +215,9 @@ class Symbol(NDArrayOperatorsMixin):
             raise UntraceableError("an array cannot be filled with a traced value. Use it as it is, or numpy.where")
         if function in (np.shape, np.ndim, np.size):
             return function(np.broadcast_to(0, self.shape), *args[1:], **options)
+        # These share the names of the real functions.
+        if function is getattr(np.emath, function.__name__, None):
+            return _apply(function.__name__, _as_complex(args[0]), *args[1:], **options)
         return _apply(function.__name__, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -188,21 +228,21 @@ class Symbol(NDArrayOperatorsMixin):
         return lambda *args, **options: _apply(name, self, *args, **options)
 
     def reshape(self, *shape: Any, **options: Any) -> "Symbol":
-        return _picked([self], self.places().reshape(*shape, **options))
+        return _moving(np.ndarray.reshape)(self, *shape, **options)
 
     def __getitem__(self, key: Any) -> "Symbol":
         self.trace.require_arrays()
-        return _picked([self], self.places()[_plain_index(key)])
+        return _moving(operator.getitem)(self, _plain_index(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Symbol):
-            self.node = _apply("where", key, value, self).node
+            self.write(_apply("where", key, value, self).node)
             return
         self.trace.require_arrays()
         parts = [self, self.trace.symbol_of(value)]
         places, given = _places_of(parts)
         places[_plain_index(key)] = given
-        self.node = _picked(parts, places).node
+        self.write(_picked(parts, places).node)
 
     def __bool__(self) -> NoReturn:
         raise UntraceableError("a branch cannot depend on a traced value. Use numpy.where, minimum or maximum")
@@ -211,6 +251,25 @@ class Symbol(NDArrayOperatorsMixin):
         raise UntraceableError("a plain number is needed there. Use NumPy's functions, and numpy.where to fill parts")
 
     __int__ = __index__ = __complex__ = __float__
+
+
+class View(Symbol):
+    """Some elements of another array. A write to either shows in both."""
+
+    def __init__(self, base: Symbol, places: Places) -> None:
+        super().__init__(base.trace, take(base.node, base.shape, places), places.shape)
+        self._base, self._taken_from, self._places = base, base.node, places
+
+    @property
+    def node(self) -> Node:
+        if (latest := self._base.node) is not self._taken_from:
+            self._node, self._taken_from = take(latest, self._base.shape, self._places), latest
+        return self._node
+
+    def write(self, node: Node) -> None:
+        places = self._base.places()
+        places.flat[self._places.ravel()] = places.size + np.arange(self.size)
+        self._base.write(join([(self._base.node, places.shape), (node, self.shape)], places))
 
 
 def _symbols_in(values: Iterable[Any]) -> Iterable[Symbol]:
@@ -232,14 +291,21 @@ def _plain_index(key: Any) -> Any:
     return key
 
 
+def _is_boolean(value: Any) -> bool:
+    return is_test(value.node) if isinstance(value, Symbol) else np.asarray(value).dtype == bool
+
+
 def _apply(name: str, *args: Any, **options: Any) -> Symbol:
     trace = next(iter(_symbols_in([*args, *options.values()]))).trace
     if name in _REWRITES:
         result = trace.symbol_of(_REWRITES[name](*args, **options))
         # A copy must not change with its original.
-        return Symbol(trace, result.node, result.shape)
+        is_new_view = isinstance(result, View) and result is not args[0]
+        return result if is_new_view else Symbol(trace, result.node, result.shape)
     if options or not (name in OPERATORS or name in FUNCTIONS):
         raise UntraceableError(f"a formula has no {name}" + (f" with {', '.join(options)}" if options else ""))
+    if name in _ON_BOOLEANS and all(map(_is_boolean, args)):
+        name = _ON_BOOLEANS[name]
     operands = [trace.symbol_of(value) for value in args]
     shapes = {own.shape for own in operands}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)

@@ -53,24 +53,29 @@ def run_traced(function: Function, trace: Trace, arguments: list[Any], taken: It
     return model
 
 
-def check_trace(
-    function: Function, model: Model, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
-) -> None:
-    """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
+def evaluate(model: Model, columns: Mapping[str, Any], values: Mapping[str, float]) -> Any:
     params = {name: value for name, value in values.items() if name in model.uses}
     with unwarned():
         table = grid(params, model=model.formula(), data=columns or None)
     assert table is not None
+    return list(table.values())[-1]
+
+
+def check_trace(
+    function: Function, model: Model, columns: Mapping[str, Any], values: Mapping[str, float], expected: Any
+) -> None:
+    """A function can do what leaves no trace, such as look at its arguments' types or keep state between calls."""
     if np.iscomplexobj(expected):
         raise _refusal(function, "its values are complex. Return their real parts, or their sizes")
-    found, expected = list(table.values())[-1], np.ravel(expected)
+    found, expected = evaluate(model, columns, values), np.ravel(expected)
     if found.size not in (1, expected.size):
         raise _refusal(function, f"it gives {expected.size} values where its trace, {model.text}, gives {found.size}")
     found, expected = np.broadcast_arrays(found, expected)
-    comparable = np.isfinite(found) & np.isfinite(expected)
+    # A formula avoids some overflows that NumPy does not.
+    comparable = np.isfinite(expected)
     found, expected = found[comparable], expected[comparable]
     # Wide enough for a function that works in float32, or whose terms cancel.
-    differs = np.abs(found - expected) > 1e-5 * np.abs(expected).max(initial=0)
+    differs = ~(np.abs(found - expected) <= 1e-5 * np.abs(expected).max(initial=0))
     if differs.any():
         at = differs.argmax()
         raise _refusal(function, f"it gives {expected[at]:.7g} where its trace, {model.text}, gives {found[at]:.7g}")
@@ -147,7 +152,7 @@ def as_formula(
         names[0] = others[0]
     columns = [name for name in names if name in data and name not in params]
     trace = Trace(takes_arrays=False)
-    model = run_traced(function, trace, [trace.named(name) for name in names], [*names, *table.names])
+    model = run_traced(function, trace, [trace.named(name, name in columns) for name in names], [*names, *table.names])
 
     values = trial_values([name for name in names if name not in columns])
     sample = {name: data[name][:: max(1, table.rows // 1000)].astype(np.float64) for name in columns}

@@ -111,6 +111,60 @@ def test_a_function_is_traced_on_numbers_and_on_columns(f, truth):
     assert_allclose(kernfit.fit(f, {"x": X, "signal": y}, params).predict({"x": X + 0.03}), f(X + 0.03, *truth), 1e-5)
 
 
+def clipped_in_place(u):
+    np.clip(u, 0, None, out=u)
+    return np.sqrt(u)
+
+
+def raised_in_place(u):
+    np.maximum(u, 0, out=u)
+    return np.sqrt(u)
+
+
+def written_through_a_view(u):
+    flat = u.reshape(-1, 1).T
+    flat[flat < 0] = 0
+    return np.sqrt(u)
+
+
+def written_under_a_view(u):
+    view, copy = u.ravel(), u.flatten()
+    u *= u > 0
+    return np.sqrt(view) + np.minimum(copy, 0) - np.minimum(copy * (copy < 0), 0)
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        clipped_in_place,
+        raised_in_place,
+        written_through_a_view,
+        written_under_a_view,
+        lambda u: np.emath.sqrt(u).real,
+        lambda u: np.emath.power(u, 0.5).real,
+        lambda u: np.sqrt(u.astype(complex)).real,
+        lambda u: np.sqrt(abs(u)) * ((u > 0) + (u > 1)).astype(int),
+    ],
+)
+def test_an_edge_that_the_trial_parameters_do_not_reach(root):
+    def edge(x, a, start):
+        return a * root(x - start)
+
+    x = X + 5
+    y = edge(x, 2, 6.23)
+    assert_allclose(kernfit.curve_fit(edge, x, y)[0], (2, 6.23), rtol=1e-6)
+    assert kernfit.fit(edge, {"x": x, "y": y}).params == pytest.approx({"a": 2, "start": 6.23})
+
+
+def test_a_trace_without_a_value_where_the_function_has_one_is_refused():
+    def edge(x, start):
+        return np.sqrt(np.maximum(x - start, 0) if isinstance(start, float) else x - start)
+
+    for x, p0 in (X, None), (X + 5, 6):
+        with pytest.raises(kernfit.OptionError, match="gives nan"):
+            kernfit.curve_fit(edge, x, edge(x, 6.2), p0)
+
+
 def test_anything_may_be_done_to_xdata():
     def model(frame, a, b):
         return a * frame["u"].cumsum() / len(frame) + np.exp(-b * frame.v) * stats.norm.pdf(frame.v)
@@ -143,6 +197,29 @@ def test_p0_is_one_more_start_and_settles_ties():
     assert_allclose(kernfit.curve_fit(decay, X, Y, (1, -1e4, 0))[0], (2.5, 1.3, 0.5), rtol=0.03)
 
 
+def peaks(x, a, m, s, b, n, t):
+    return a * np.exp(-((x - m) ** 2) / (2 * s**2)) + b * np.exp(-((x - n) ** 2) / (2 * t**2))
+
+
+@pytest.mark.parametrize("p0", [(3, 1003.1, 0.2, 1, 1002.7, -0.3), (1, 1060, 1, 1, 1050, -1)])
+def test_the_answer_has_the_signs_and_the_order_of_p0(p0):
+    truth = (1, 1003, 0.3, 2, 1001, -0.4)
+    y = peaks(X + 1000, *truth) + NOISE
+    found, covariance = kernfit.curve_fit(peaks, X + 1000, y, p0)
+    expected, expected_covariance = optimize.curve_fit(peaks, X + 1000, y, truth)
+    assert_allclose(found, expected, rtol=1e-4)
+    assert_allclose(covariance, expected_covariance, atol=1e-3 * expected_covariance.max())
+
+
+@pytest.mark.parametrize("widths", [(0.02, 0.5), (0.5, 0.0005)])
+def test_the_widths_of_a_voigt_profile_stay_positive(widths):
+    def line(x, sigma, gamma):
+        return special.voigt_profile(x - 2, sigma, gamma)
+
+    for noise in np.random.default_rng(0).normal(0, 0.01, (8, 41)):
+        assert (kernfit.curve_fit(line, X, line(X, *widths) + noise, (0.3, 0.3))[0] >= 0).all()
+
+
 def test_p0_chooses_among_aliases_that_fit_about_as_well():
     t = np.arange(41) * 0.2 + 0.05 * NOISE[::-1]
     y = np.sin(2 * t + 0.3) + 15 * NOISE
@@ -170,6 +247,14 @@ def overwritten(x, a, b, c):
     return alias + before / 3
 
 
+def overwritten_in_part(x, a, b, c):
+    y = a * np.cos(b * x)
+    tail = y[20:]
+    tail[::2] *= c
+    y[30:] += 1
+    return y + np.append(np.zeros(20), tail)
+
+
 def turned(x, angle, a, c):
     u, v = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ BASIS.T[:2]
     return a * np.exp(-(u**2)) + c * v
@@ -195,7 +280,9 @@ def turned(x, angle, a, c):
         lambda x, a, b, c: np.column_stack([a * np.exp(-c * x), b * x]).ravel(),
         lambda x, a, b, c: np.array([a * np.exp(-c * x), b * x]).ravel(),
         lambda x, a, b, c: np.squeeze(a * np.exp(-b * x[:, None]) + c)[::-1],
+        lambda x, a, b, c: 9 * a * np.diff(special.ndtr((np.append(x, 4.1) - b) / c)),
         overwritten,
+        overwritten_in_part,
         turned,
     ],
 )
@@ -223,8 +310,12 @@ def test_a_constant_a_series_of_float32_and_a_row_without_weight():
     x = pd.Series(X + 650, dtype=np.float32)
     found, _ = kernfit.curve_fit(lambda x, a, m: a * np.exp(-((x - m) ** 2)), x, np.exp(-((X - 2) ** 2)))
     assert_allclose(found, (1, 652), rtol=1e-4)
-    found, _ = kernfit.curve_fit(decay, X, Y + (X == 0), sigma=np.where(X == 0, np.inf, 1))
-    assert_allclose(found, optimize.curve_fit(decay, X[1:], Y[1:])[0], rtol=1e-5)
+    assert_matches_scipy(decay, X, Y + (X > 3), (2, 1, 0), sigma=np.where(X > 3, np.inf, 1))
+
+
+def test_an_implicit_fit_has_one_number_for_ydata():
+    points = np.array([1 + 3 * np.cos(X), 2 + 3 * np.sin(X)]) + NOISE
+    assert_matches_scipy(lambda p, x0, y0, r: np.hypot(p[0] - x0, p[1] - y0) - r, points, 0, (0, 0, 1))
 
 
 def test_gaps_and_full_output():
