@@ -50,6 +50,13 @@ Numbers places_for(const Trace& trace, double start, std::size_t count) {
   return places;
 }
 
+std::size_t count_turns(const Numbers& values) {
+  std::size_t turns = 0;
+  for (std::size_t at = 2; at < values.size(); ++at)
+    turns += (values[at] - values[at - 1]) * (values[at - 1] - values[at - 2]) < 0 ? 1 : 0;
+  return turns;
+}
+
 // Linear between the rows, which are in the order of time, and level beyond them.
 Numbers interpolated(const Column& time, const Column& column, const Numbers& times) {
   std::vector<std::pair<double, double>> knots;
@@ -86,11 +93,17 @@ class Sampler {
       }
       return;
     }
-    trace.curve_x = places_for(trace, start_of(trace, history), places);
-    Table table = history == nullptr ? new_rows(trace.curve_x) : after_history(*history, trace.curve_x);
-    add_indices(std::max(table.rows(), trace.curve_x.size()), table);
     const bool is_detailed = series <= most_detailed_series;
-    add_values(table, is_detailed, trace);
+    Table table;
+    // A fast wave would be drawn as a slower alias.
+    for (const std::size_t count : {places, 4 * places + 1, 16 * places + 3}) {
+      trace.curve_x = places_for(trace, start_of(trace, history), count);
+      table = history == nullptr ? new_rows(trace.curve_x) : after_history(*history, trace.curve_x);
+      add_indices(std::max(table.rows(), trace.curve_x.size()), table);
+      trace.terms.clear();
+      add_values(table, is_detailed, trace);
+      if (!is_detailed || count_turns(trace.curve) < count / 8) break;
+    }
     if (!is_detailed || !curve_.has_bands()) return;
     const fitting::Band band = evaluate_bands(curve_, table, 0.95, fitting::BandOf::curve)[response_];
     trace.curve = on_curve(band.middle, trace);

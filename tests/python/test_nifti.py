@@ -41,6 +41,12 @@ def test_every_type_is_read_in_both_byte_orders(dtype, kind):
     assert_reads_as(save("big.nii.gz", stack, kind=kind, order=">"), stack)
 
 
+@pytest.mark.filterwarnings("ignore:Using large vector Freesurfer hack")
+def test_a_surface_of_more_vertices_than_the_header_can_count():
+    stack = stack_of((40_000, 1, 1), "i2")
+    assert_reads_as(save("surface.nii", stack), stack)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4"])
 @pytest.mark.parametrize(("slope", "intercept"), [(0.25, -7), (-3, 0), (1, 1000), (0, 5), (np.nan, np.nan)])
 def test_the_scaling_is_applied(dtype, slope, intercept):

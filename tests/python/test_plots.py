@@ -320,3 +320,14 @@ result.plot(ax=0)
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.startswith("<svg")
     assert "draws with matplotlib. Install it" in done.stderr
+
+
+@pytest.mark.parametrize("period", [1.23, 1.111, 0.4])
+def test_a_fast_wave_fills_its_envelope(period):
+    t = np.sort(np.random.default_rng(0).uniform(0, 1000, 80))
+    data = {"t": t, "y": 5 * np.sin(2 * np.pi * t / period) + noise(80, 0.3)}
+    result = kernfit.fit("y ~ a*sin(2*pi*t/P)", data, start={"a": 5, "P": period})
+    x, y = max(curves(drawn(result)), key=lambda own: len(own[0]))
+    ends = pd.Series(y).groupby(x // 4).agg(["min", "max"])[1:-1]
+    assert ends["min"].max() < -4
+    assert ends["max"].min() > 4

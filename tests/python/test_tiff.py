@@ -143,6 +143,34 @@ def test_the_no_data_value_of_gdal_is_missing(dtype, gap):
         )
 
 
+def scale_tag(scales, offsets):
+    items = [
+        f'<Item name="{role.upper()}" sample="{band}" role="{role}">{value}</Item>'
+        for role, values in (("scale", scales), ("offset", offsets))
+        for band, value in enumerate(values)
+    ]
+    return [(42112, "s", 0, "<GDALMetadata>\n  " + "\n  ".join(items) + "\n</GDALMetadata>", True)]
+
+
+@pytest.mark.parametrize("layout", ["separate", "contig", "pages", "first page"])
+def test_the_scale_and_offset_of_gdal_are_applied(layout):
+    stack = stack_of(PAGE, "i2")
+    scales, offsets = (np.ones(SAMPLES), np.zeros(SAMPLES)) if layout == "first page" else np.indices((2, SAMPLES))[1]
+    scales, offsets = 0.5**scales, offsets - 3.0
+    if layout == "pages":
+        with tifffile.TiffWriter("stack.tif") as file:
+            for at in range(SAMPLES):
+                file.write(stack[..., at], metadata=None, extratags=scale_tag([scales[at]], [offsets[at]]))
+    elif layout == "first page":
+        save(stack, extratags=scale_tag(scales[:1], offsets[:1]))
+    else:
+        stored = stack if layout == "contig" else np.moveaxis(stack, -1, 0)
+        tags = scale_tag(scales, offsets)
+        tifffile.imwrite("stack.tif", stored, photometric="minisblack", planarconfig=layout, extratags=tags)
+    with pytest.warns(UserWarning, match="GDAL's scale"):
+        assert_reads_as("stack.tif", (stack * scales + offsets).astype("f4"))
+
+
 def test_a_preview_is_passed_over():
     stack = stack_of(PAGE)
     with tifffile.TiffWriter("stack.tif") as file:

@@ -59,11 +59,14 @@ ConstView layout_of(const Header& header, const std::string& source) {
     throw InputError(formatted("{} holds NIfTI's type {}, and not integers, float32 or float64. Convert it to one.",
                                source, lower_case(nifti_datatype_string(header.datatype))));
   }
-  const auto is_empty = [](std::int64_t extent) { return extent < 1; };
-  require<InputError>(header.dim[0] >= 1 && header.dim[0] <= 7 &&
-                          std::none_of(header.dim + 1, header.dim + 1 + header.dim[0], is_empty),
+  Shape shape(header.dim + 1, header.dim + 1 + (header.dim[0] >= 1 && header.dim[0] <= 7 ? header.dim[0] : 0));
+  // FreeSurfer keeps a count of vertices that is too large for its field in one that is otherwise unused.
+  if constexpr (version_of<Header> == 1) {
+    if (!shape.empty() && shape[0] == -1) shape[0] = header.glmin;
+  }
+  require<InputError>(!shape.empty() && std::ranges::min(shape) >= 1,
                       "{} is a damaged NIfTI file: its dimensions are not those of any image.", source);
-  return {nullptr, static_cast<DType>(type - nifti_types.begin()), {header.dim + 1, header.dim + 1 + header.dim[0]}};
+  return {nullptr, static_cast<DType>(type - nifti_types.begin()), std::move(shape)};
 }
 
 template <class Header>
@@ -89,7 +92,7 @@ StoredImage parse_with(const MappedFile& file, const std::string& source) {
     nifti_swap_Nbytes(static_cast<std::int64_t>(bytes / size), size,
                       std::memcpy(allocate_samples(image), stored, bytes));
   // A slope of 0 or NaN says that there is no scaling.
-  if (finite_or(header.scl_slope, 0) != 0) scale_samples(image, header.scl_slope, finite_or(header.scl_inter, 0));
+  if (finite_or(header.scl_slope, 0) != 0) scale_samples(image, {{header.scl_slope, finite_or(header.scl_inter, 0)}});
 
   Geometry geometry = geometry_of(header, view.shape.size());
   // A vector for each voxel lies along the fifth axis, after a time of one step.

@@ -7,51 +7,22 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "io/image/samples.hpp"
+#include "io/image/xml_element.hpp"
 
 namespace kernfit::io {
 namespace {
-
-// An element's text from its attributes on, up to the next element of its name.
-struct OmeElement {
-  std::string_view text;
-
-  std::string_view attribute(std::string_view name) const {
-    const std::string_view tag = text.substr(0, text.find('>'));
-    const std::string_view value = between(tag, formatted("{}=\"", name), '"');
-    return value.empty() ? between(tag, formatted("{}='", name), '\'') : value;
-  }
-
-  std::int64_t whole(std::string_view name, std::int64_t absent) const {
-    return std::llround(std::clamp(number_or(attribute(name), static_cast<double>(absent)), 0.0, 1e6));
-  }
-
-  std::string_view content() const { return trim(between(text, ">", '<')); }
-
-  // Whatever their namespace's prefix.
-  std::vector<OmeElement> find_all(std::string_view name) const {
-    std::vector<OmeElement> found;
-    for (std::size_t at = 0; (at = text.find('<', at)) != std::string_view::npos;) {
-      const std::size_t end = std::min(text.find_first_of(" \t\r\n/<>", ++at), text.size());
-      const std::string_view tag = text.substr(at, end - at);
-      if (tag.substr(tag.find(':') + 1) != name) continue;
-      if (!found.empty()) found.back().text.remove_suffix(text.size() - at + 1);
-      found.push_back({text.substr(end)});
-    }
-    return found;
-  }
-};
 
 // The image's number, and then an index along each of its three axes.
 using OmePlane = std::array<std::int64_t, 4>;
 
 // Of an order such as XYZCT, which has the fastest first.
-std::string slowest_first(const OmeElement& pixels) {
+std::string slowest_first(const XmlElement& pixels) {
   const std::string_view order = pixels.attribute("DimensionOrder");
   return order.size() == 5 ? std::string{order[4], order[3], order[2]} : "";
 }
 
 // Adds the planes that one TiffData lists, by their page's number. There may be one more than `count`.
-void add_planes(const OmeElement& run, const OmeElement& pixels, std::int64_t image, std::size_t count,
+void add_planes(const XmlElement& run, const XmlElement& pixels, std::int64_t image, std::size_t count,
                 std::multimap<std::int64_t, OmePlane>& planes) {
   const std::string axes = slowest_first(pixels);
   OmePlane plane{image};
@@ -70,13 +41,13 @@ void add_planes(const OmeElement& run, const OmeElement& pixels, std::int64_t im
 }
 
 // What each page of this file holds. A data set may have other files, which have other UUIDs.
-std::multimap<std::int64_t, OmePlane> planes_of(const OmeElement& root, const std::vector<OmeElement>& images,
+std::multimap<std::int64_t, OmePlane> planes_of(const XmlElement& root, const std::vector<XmlElement>& images,
                                                 std::size_t count) {
   const std::string_view own = root.attribute("UUID");
   std::multimap<std::int64_t, OmePlane> planes;
   for (std::int64_t image = 0; image < std::ssize(images); ++image) {
-    for (const OmeElement& run : images[image].find_all("TiffData")) {
-      const std::vector<OmeElement> files = run.find_all("UUID");
+    for (const XmlElement& run : images[image].find_all("TiffData")) {
+      const std::vector<XmlElement> files = run.find_all("UUID");
       if (own.empty() || files.empty() || files[0].content() == own)
         add_planes(run, images[image], image, count, planes);
     }
@@ -103,10 +74,10 @@ void lay_out_planes(const std::multimap<std::int64_t, OmePlane>& planes, std::si
 }  // namespace
 
 TiffDescription parse_ome(std::string_view text, std::size_t count) {
-  const std::vector<OmeElement> roots = OmeElement{text}.find_all("OME");
-  const std::vector<OmeElement> images = OmeElement{text}.find_all("Pixels");
+  const std::vector<XmlElement> roots = XmlElement{text}.find_all("OME");
+  const std::vector<XmlElement> images = XmlElement{text}.find_all("Pixels");
   if (roots.empty() || images.empty()) return {};
-  const OmeElement& pixels = images[0];
+  const XmlElement& pixels = images[0];
   const auto unit_of = [&](char axis) {
     const std::string_view unit = pixels.attribute(formatted("PhysicalSize{}Unit", axis));
     return unit.empty() ? "um" : unit_named(unit);

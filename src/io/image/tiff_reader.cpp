@@ -24,6 +24,7 @@ class TiffReader {
         TiffDescription::parse(tiff_.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""), page_.shape(), offsets_.size());
     Geometry geometry = read_geometry_tags(tiff_, description_);
     const double gap = read_no_data_tag(tiff_);
+    first_scales_ = read_scale_tag(tiff_, page_.bands);
     const std::size_t described = bytes_of(DType::uint8, description_.pages);
     const bool lacks_pages = description_.is_binding && described > offsets_.size();
     require<InputError>(
@@ -79,7 +80,7 @@ class TiffReader {
       view.shape.push_back(description_.pages[at]);
       axes += at < description_.axes.size() ? description_.axes[at] : '?';
     }
-    if (axes.size() > 1) note(formatted("its pages are laid out as {} ({})", joined(view.shape, "×"), axes));
+    const std::string layout = axes.size() > 1 ? formatted("{} ({})", joined(view.shape, "×"), axes) : "";
     std::ranges::copy(page_.shape(), std::back_inserter(view.shape));
     axes += page_.bands == 1 ? "yx" : page_.is_planar ? "syx" : "yxs";
     // An array with time as its last axis is stored with a page for each row.
@@ -100,7 +101,10 @@ class TiffReader {
       geometry.spacing.push_back(axis == 'Z' ? steps[0] : axis == 'y' ? steps[1] : axis == 'x' ? steps[2] : 0);
     const std::size_t named = axes.find_first_of("Ts");
     // OME's images are places on a slide, unless each is a single page.
-    return named != std::string::npos ? named : axes[0] == 'R' && axes.size() > 3 ? 1 : 0;
+    const std::size_t along = named != std::string::npos ? named : axes[0] == 'R' && axes.size() > 3 ? 1 : 0;
+    if (!layout.empty())
+      note(formatted("its pages are laid out as {}, and a curve runs along {}", layout, axes[along]));
+    return along;
   }
 
   void read_pages() {
@@ -109,6 +113,11 @@ class TiffReader {
       turn_to(offsets_[description_.order.empty() ? at : description_.order[at]]);
       tiff_.check(TiffPage::of(tiff_, image_.source) == page_);
       page_.read(tiff_, image_.source, to);
+      std::vector<Calibration> own = read_scale_tag(tiff_, page_.bands);
+      // Some writers put a tag on the first page alone.
+      if (own.empty()) own = first_scales_;
+      own.resize(page_.bands);
+      scales_.insert(scales_.end(), own.begin(), own.end());
       to += bytes_of(page_.type, page_.shape());
     }
   }
@@ -133,7 +142,11 @@ class TiffReader {
   void calibrate(double gap) {
     if (description_.has_curved_calibration) note("its values are as stored, without ImageJ's calibration curve");
     if (!std::isnan(gap)) note(formatted("took its NoData value, {}, as missing", gap));
-    scale_samples(image_, description_.slope, description_.intercept, gap);
+    if (std::ranges::count(scales_, Calibration{}) < std::ssize(scales_)) {
+      scale_samples(image_, scales_, page_.bands == 1 || page_.is_planar ? page_.rows * page_.columns : 1, gap);
+      return note("applied GDAL's scale and offset");
+    }
+    scale_samples(image_, {{description_.slope, description_.intercept}}, INT64_MAX, gap);
     if (description_.slope == 1 && description_.intercept == 0) return;
     note(formatted("applied ImageJ's calibration, {} + {} × value", description_.intercept, description_.slope));
   }
@@ -145,6 +158,9 @@ class TiffReader {
   TiffPage page_;
   std::vector<std::uint64_t> offsets_;
   TiffDescription description_;
+  // GDAL's, for the bands of the first page, and for those of all.
+  std::vector<Calibration> first_scales_;
+  std::vector<Calibration> scales_;
 };
 
 }  // namespace

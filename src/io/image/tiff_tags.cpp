@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "io/image/xml_element.hpp"
 
 namespace kernfit::io {
 namespace {
@@ -99,6 +100,20 @@ Geometry read_geometry_tags(const TiffFile& tiff, const TiffDescription& descrip
 
 double read_no_data_tag(const TiffFile& tiff) {
   return text_number(trim(text_of(tiff, {TIFFTAG_GDAL_NODATA, TIFF_ASCII, "NoData"}))).value_or(NAN);
+}
+
+std::vector<Calibration> read_scale_tag(const TiffFile& tiff, std::int64_t bands) {
+  const std::string text = text_of(tiff, {TIFFTAG_GDAL_METADATA, TIFF_ASCII, "Metadata"});
+  std::vector<Calibration> found;
+  for (const XmlElement& item : XmlElement{text}.find_all("Item")) {
+    const std::string_view role = item.attribute("role");
+    const std::int64_t band = item.whole("sample", bands);
+    if (band >= bands || (role != "scale" && role != "offset")) continue;
+    found.resize(bands);
+    double& value = role == "scale" ? found[band].slope : found[band].intercept;
+    value = number_or(item.content(), value);
+  }
+  return found;
 }
 
 void write_geometry_tags(TiffFile& tiff, const Geometry& geometry, std::size_t rank) {
