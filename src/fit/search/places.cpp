@@ -1,11 +1,64 @@
 #include "fit/search/places.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "fit/search/prior.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting {
+namespace {
+
+// From one place to the next, no row's angle should gain more than so many radians on another's.
+constexpr double most_gain = 1.5;
+
+// Those that a frequency with a range turns.
+class Angles {
+ public:
+  using OfRows = std::vector<std::vector<double>>;
+
+  Angles(const Problem& curve, const Space& space, int parameter)
+      : sample_(curve.sample(200)), axis_(space.axes[parameter]), parameter_(parameter) {
+    const Structure structure(sample_, space);
+    if (structure.roles[parameter] != Role::frequency || !space.is_bounded(parameter) || grid::is_discrete(axis_))
+      return;
+    for (const NodeId angle : structure.angles) {
+      if (std::ranges::count(sample_.parameters_under(angle), parameter) > 0)
+        evaluators_.emplace_back(sample_.graph, angle, sample_.parameters);
+    }
+  }
+
+  bool empty() const { return evaluators_.empty(); }
+
+  // At that part of the range.
+  OfRows at(double part) {
+    OfRows angles;
+    for (formula::Evaluator& evaluator : evaluators_) {
+      Values values(sample_.parameters, 1);
+      values[parameter_] = grid::value_along(axis_, part);
+      evaluator.set_parameters(values);
+      angles.push_back(evaluator.on_all_rows(sample_.columns, sample_.rows()));
+    }
+    return angles;
+  }
+
+ private:
+  Problem sample_;
+  Axis axis_;
+  int parameter_;
+  std::vector<formula::Evaluator> evaluators_;
+};
+
+double gain(const Angles::OfRows& before, Angles::OfRows after) {
+  double most = 0;
+  for (std::size_t at = 0; at < after.size(); ++at) {
+    std::ranges::transform(after[at], before[at], after[at].begin(), std::minus());
+    most = std::fmax(most, std::ranges::max(after[at]) - std::ranges::min(after[at]));
+  }
+  return most;
+}
+
+}  // namespace
 
 Values places_across(const Problem& curve, const Space& space, int parameter, std::size_t of_frequency,
                      std::size_t of_place) {
@@ -27,29 +80,37 @@ Values places_across(const Problem& curve, const Space& space, int parameter, st
 }
 
 std::size_t places_to_resolve(const Problem& curve, const Space& space, int parameter) {
-  // From one place to the next, no row's angle should gain more than so many radians on another's.
-  constexpr double most_gain = 1.5;
   constexpr double step = 1e-4;
-  const Problem sample = curve.sample(1000);
-  const Structure structure(sample, space);
+  Angles angles(curve, space, parameter);
   // Without a range for a frequency, only the number of rows says how fine the minima may be.
-  const bool has_range = structure.roles[parameter] == Role::frequency && space.is_bounded(parameter);
-  double count = std::min(8 * static_cast<double>(curve.rows()), has_range ? 256.0 : INFINITY);
-  for (const NodeId angle : has_range ? structure.angles : std::vector<NodeId>()) {
-    formula::Evaluator evaluator(sample.graph, angle, sample.parameters);
-    const auto angles_at = [&](double part) {
-      Values values(sample.parameters, 1);
-      values[parameter] = grid::value_along(space.axes[parameter], part);
-      evaluator.set_parameters(values);
-      return evaluator.on_all_rows(sample.columns, sample.rows());
-    };
-    for (const double part : {0.0, 1 - step}) {
-      std::vector<double> gains = angles_at(part + step);
-      std::ranges::transform(gains, angles_at(part), gains.begin(), std::minus());
-      count = std::fmax(count, (std::ranges::max(gains) - std::ranges::min(gains)) / step / most_gain);
-    }
-  }
+  double count = std::min(8 * static_cast<double>(curve.rows()), angles.empty() ? INFINITY : 256.0);
+  for (const double part : {0.0, 1 - step})
+    count = std::fmax(count, gain(angles.at(part), angles.at(part + step)) / step / most_gain);
   return static_cast<std::size_t>(std::clamp(count, 128.0, 4096.0));
+}
+
+Values frequencies_across(const Problem& curve, const Space& space, int parameter, std::size_t most) {
+  Angles angles(curve, space, parameter);
+  const double whole = gain(angles.at(0), angles.at(1));
+  if (!(whole > 0 && std::isfinite(whole))) return {};
+  // Halving leaves gaps of half this or more.
+  const double widest = std::max(most_gain * 2 / 3, 2 * whole / static_cast<double>(most));
+  Values places;
+  double low = 0;
+  Angles::OfRows at_low = angles.at(low);
+  for (Values ends{1}; !ends.empty() && places.size() < most;) {
+    const double middle = std::midpoint(low, ends.back());
+    Angles::OfRows at_end = angles.at(ends.back());
+    if (gain(at_low, at_end) > widest && ends.size() < 40) {
+      ends.push_back(middle);
+      continue;
+    }
+    places.push_back(grid::value_along(space.axes[parameter], middle));
+    low = ends.back();
+    at_low = std::move(at_end);
+    ends.pop_back();
+  }
+  return places;
 }
 
 }  // namespace kernfit::fitting

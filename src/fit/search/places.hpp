@@ -13,4 +13,8 @@ Values places_across(const Problem& curve, const Space& space, int parameter, st
 // Enough for a few to lie in each minimum, but at most 4,096.
 std::size_t places_to_resolve(const Problem& curve, const Space& space, int parameter);
 
+// Values through the range of a frequency, spaced so that a few lie in each minimum, or as near that as `most` allow.
+// Empty without a range, and for any other kind of parameter.
+Values frequencies_across(const Problem& curve, const Space& space, int parameter, std::size_t most);
+
 }  // namespace kernfit::fitting

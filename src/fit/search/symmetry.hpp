@@ -34,8 +34,6 @@ class Symmetries {
   struct Flip {
     int key;
     std::vector<Change> changes;
-    // The linear parameters whose signs then change.
-    std::vector<int> linear;
   };
   // The frequency, or 1 over it, may grow by `step` if the phase grows by `phase_step`.
   struct Alias {

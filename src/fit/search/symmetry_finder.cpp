@@ -97,7 +97,6 @@ class SymmetryFinder {
     for (const int other : companions) ways *= ways_of(other);
     std::pair<std::size_t, std::size_t> least{SIZE_MAX, 0};
     std::vector<Change> best;
-    std::vector<int> linear;
     for (unsigned way = 0; way < ways && least != std::pair<std::size_t, std::size_t>(0, 1); ++way) {
       std::vector<Change> changes{{key, -1, 0}};
       for (unsigned rest = way; const int other : companions) {
@@ -109,7 +108,6 @@ class SymmetryFinder {
       if (!flipped || std::pair(flipped->size(), changes.size()) >= least) continue;
       least = {flipped->size(), changes.size()};
       best = std::move(changes);
-      linear = *flipped;
       // An epoch makes up for its amplitude's sign afterwards.
       for (const Symmetries::Cycle& cycle : found_.cycles_) {
         const bool is_free =
@@ -118,7 +116,7 @@ class SymmetryFinder {
           best.push_back({cycle.amplitude, -1, 0});
       }
     }
-    if (!best.empty()) found_.flips_.push_back({key, std::move(best), std::move(linear)});
+    if (!best.empty()) found_.flips_.push_back({key, std::move(best)});
   }
 
   // Half a cycle of a phase may make up for the sign of an amplitude. The cycle of a square is half a turn.
@@ -127,7 +125,7 @@ class SymmetryFinder {
       const double shift = part * space_.periods[phase];
       const std::vector<Change> changes{{phase, 1, shift}};
       const auto flipped = holds(changes);
-      if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes, *flipped});
+      if (flipped && flipped->size() == 1) found_.flips_.push_back({flipped->front(), changes});
       if (!flipped || !flipped->empty()) return;
       found_.cycles_.push_back({phase, -shift / 2, shift});
     }

@@ -4,6 +4,7 @@
 
 #include "core/require.hpp"
 #include "fit/infer/posterior/maths/mixture.hpp"
+#include "fit/infer/posterior/starts.hpp"
 #include "runtime/cgroup.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -54,7 +55,8 @@ Effort effort_for_many(const Target& target, double ess) {
   // A few curves can have more time each.
   const std::size_t groups = target.setting().groups.size();
   const bool are_few = groups > 0 && groups <= 256;
-  return {chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, are_few ? 9 : 5, ess};
+  const int components = !spread_parameters(target.setting()).empty() ? 17 : are_few ? 9 : 5;
+  return {chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
 }
 
 ModeSearch mode_search_effort(const Target& target, const Effort& effort, std::size_t curves) {

@@ -6,14 +6,17 @@
 #include "fit/model/model.hpp"
 #include "fit/search/noise.hpp"
 #include "fit/search/symmetry.hpp"
-#include "formula/derivative.hpp"
 
 namespace kernfit::fitting::sampling {
+namespace {
+
+bool are_among(const std::vector<int>& some, const std::vector<int>& all) {
+  return std::ranges::all_of(some, [&](int at) { return std::ranges::count(all, at) > 0; });
+}
+
+}  // namespace
 
 class FoldFinder {
-  using Image = Folding::Image;
-  using Mirror = Folding::Mirror;
-
  public:
   FoldFinder(const Problem& problem, const std::vector<Axis>& axes, const Priors& priors,
              const std::vector<Values>& answers, Folding& found)
@@ -27,6 +30,7 @@ class FoldFinder {
 
   void run() {
     const Space whole(sample_, axes_);
+    for (const Axis& axis : axes_) found_.is_logarithmic_.push_back(axis.log);
     found_.low_ = whole.low;
     found_.high_ = whole.high;
     found_.periods_.resize(axes_.size());
@@ -54,44 +58,43 @@ class FoldFinder {
       found_.periods_[parameter] = period;
   }
 
-  bool keeps_prior(const Image& image) const {
+  bool keeps_prior(const Mirror::Image& image) const {
+    const bool is_logarithmic = axes_[image.parameter].log;
+    const auto is_alike = [&](const Mirror::Term& term) { return axes_[term.source].log == is_logarithmic; };
+    if (!std::ranges::all_of(image.terms, is_alike) ||
+        (is_logarithmic && (image.terms.size() != 1 || image.shift != 0)))
+      return false;
     const Distribution* const to = prior_of(image.parameter);
-    const Distribution* const from = prior_of(image.source);
-    if (axes_[image.parameter].log != axes_[image.source].log) return false;
+    if (!image.is_plain())
+      return to == nullptr && std::ranges::none_of(image.terms, [&](const auto& own) { return prior_of(own.source); });
+    const Distribution* const from = prior_of(image.terms[0].source);
     if (to == nullptr || from == nullptr) return to == from;
     return std::ranges::all_of(std::array{0.37, 0.71, 0.93}, [&](double part) {
       const double value = part * (from->typical_value() == 0 ? 1 : from->typical_value());
       const double before = from->cost(value);
-      return std::abs(to->cost(image.factor * value + image.shift) - before) <= 1e-9 * (1 + std::abs(before));
+      return std::abs(to->cost(image.terms[0].factor * value + image.shift) - before) <= 1e-9 * (1 + std::abs(before));
     });
   }
 
   void add(Mirror mirror) const {
-    if (std::ranges::all_of(mirror.images, [&](const Image& image) { return keeps_prior(image); }))
-      found_.mirrors_.push_back(std::move(mirror));
+    const bool folds = std::ranges::all_of(mirror.images, [&](const auto& image) { return keeps_prior(image); });
+    (folds ? found_.mirrors_ : found_.unfolded_).push_back(std::move(mirror));
   }
 
   bool keeps_curve(const Mirror& mirror) const {
-    Values moved = test_point_;
-    for (const auto& [parameter, source, factor, shift] : mirror.images)
-      moved[parameter] = factor * test_point_[source] + shift;
     const Model model(sample_);
     const std::vector<double> before = model.curve(test_point_);
     const auto [least, most] = std::ranges::minmax(before);
     const double tolerance = std::max(1e-7, 100 * sample_.noise()) * std::max(-least, most);
-    return std::ranges::equal(before, model.curve(moved),
+    return std::ranges::equal(before, model.curve(mirror.applied_to(test_point_)),
                               [&](double a, double b) { return std::abs(a - b) <= tolerance; });
   }
 
-  // A symmetry may hold only once the linear parameters, or a `follower`, have changed by more than their signs. Then
-  // none of them may have a prior, or be shared.
-  void add_with_followers(Mirror mirror, int follower = -1) const {
-    if (keeps_curve(mirror)) return add(std::move(mirror));
-    std::vector<int> followers = space_.linear;
-    if (follower >= 0) followers.push_back(follower);
-    if (std::ranges::any_of(followers, [&](int at) { return prior_of(at) != nullptr; })) return;
-    for (const int at : followers) mirror.images.push_back({at, at});
-    add(std::move(mirror));
+  // If it is not known how the linear parameters follow, the copy stays a mode of its own.
+  void add_with_linear(const Mirror& mirror, int follower = -1) const {
+    if (keeps_curve(mirror)) return add(mirror);
+    const std::optional<Mirror> whole = with_linear_images(mirror, sample_, space_, test_point_, follower);
+    whole&& keeps_curve(*whole) ? add(*whole) : found_.unfolded_.push_back(mirror);
   }
 
   // The shortest that any answer has.
@@ -102,44 +105,44 @@ class FoldFinder {
       length = std::min(length, cycle.is_period ? cycle.length * size : cycle.length / size);
     }
     set_period(cycle.parameter, length);
-    if (cycle.amplitude >= 0 && found_.periods_[cycle.parameter] > 0)
-      add(Mirror{cycle.amplitude, -1, {{cycle.amplitude, cycle.amplitude, -1}, {cycle.parameter, cycle.parameter}}});
+    if (cycle.amplitude < 0 || found_.periods_[cycle.parameter] == 0) return;
+    Mirror mirror{cycle.amplitude};
+    mirror.add(cycle.amplitude, cycle.amplitude, -1);
+    mirror.add(cycle.parameter, cycle.parameter);
+    add(std::move(mirror));
   }
 
   void add(const Symmetries::Flip& flip) const {
     Mirror mirror{flip.key};
-    for (const auto& [parameter, factor, shift] : flip.changes)
-      mirror.images.push_back({parameter, parameter, factor, shift});
-    for (const int parameter : flip.linear) mirror.images.push_back({parameter, parameter, -1});
-    add_with_followers(std::move(mirror));
+    for (const auto& [parameter, factor, shift] : flip.changes) mirror.add(parameter, parameter, factor, shift);
+    add_with_linear(mirror);
   }
 
-  // The linear parameters whose curves hold `key`, and not `other`.
-  std::vector<int> amplitudes_of(int key, int other) const {
-    Problem slopes = sample_;
-    std::vector<int> amplitudes = space_.linear;
-    std::erase_if(amplitudes, [&](int at) {
-      const std::vector<int> held = slopes.parameters_under(differentiate(slopes.graph, slopes.model, {at})[0]);
-      return std::ranges::count(held, key) == 0 || std::ranges::count(held, other) > 0;
-    });
-    return amplitudes;
+  static Mirror::Image image_of(const Symmetries::Follower& follower, int first, int second) {
+    using enum Symmetries::Follower::Rule;
+    if (follower.is_reversed) std::swap(first, second);
+    const int own = follower.parameter;
+    switch (follower.rule) {
+      case complement: return {own, {{own, -1}}, 1};
+      case reciprocal: return {own, {{own, 1, -1, {own, own}}}};
+      case ratio: return {own, {{own, 1, second, {first}}}};
+      case difference: return {own, {{own}, {second}, {first, -1}}};
+      case right_angle: break;
+    }
+    return {own, {{own}}, std::numbers::pi / 2};
   }
 
   void add(const Symmetries::Exchange& exchange) const {
     const auto& [terms, follower] = exchange;
-    const bool is_complement = follower.rule == Symmetries::Follower::Rule::complement;
     for (auto first = terms.begin(); first != terms.end(); ++first) {
       for (auto second = first + 1; second != terms.end(); ++second) {
         Mirror mirror{second->front(), first->front()};
-        const auto swap = [&](const std::vector<int>& left, const std::vector<int>& right) {
-          for (std::size_t at = 0; at < left.size() && left.size() == right.size(); ++at)
-            mirror.images.insert(mirror.images.end(), {{left[at], right[at]}, {right[at], left[at]}});
-        };
-        swap(*first, *second);
-        swap(amplitudes_of(mirror.lesser, mirror.key), amplitudes_of(mirror.key, mirror.lesser));
-        if (follower.parameter >= 0 && is_complement)
-          mirror.images.push_back({follower.parameter, follower.parameter, -1, 1});
-        add_with_followers(std::move(mirror), follower.parameter);
+        for (std::size_t at = 0; at < first->size(); ++at) {
+          mirror.add((*first)[at], (*second)[at]);
+          mirror.add((*second)[at], (*first)[at]);
+        }
+        if (follower.parameter >= 0) mirror.images.push_back(image_of(follower, mirror.lesser, mirror.key));
+        add_with_linear(mirror, follower.parameter);
       }
     }
   }
@@ -153,7 +156,7 @@ class FoldFinder {
       Mirror mirror{some[0]};
       for (const int at : some) {
         values[at] = -values[at];
-        mirror.images.push_back({at, at, -1});
+        mirror.add(at, at, -1);
       }
       const bool holds = values[some[0]] != 0 && model.sigmas(values) == sigmas;
       if (holds) add(std::move(mirror));
@@ -182,24 +185,50 @@ Folding::Folding(const Problem& problem, const std::vector<Axis>& axes, const Pr
 // Whether the image lies within the ranges.
 NodeId Folding::has_image(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const {
   NodeId all = graph.constant(1);
-  for (const auto& [parameter, source, factor, shift] : mirror.images) {
-    if (periods_[parameter] > 0) continue;
-    const auto [least, most] = std::minmax({factor * low_[source] + shift, factor * high_[source] + shift});
-    if (least >= high_[parameter] || most <= low_[parameter]) return graph.constant(0);
-    if (std::ranges::count(free, source) == 0) continue;
-    const NodeId image = graph.make(Op::add, graph.make(Op::multiply, graph.constant(factor), graph.input(source)),
-                                    graph.constant(shift));
-    if (least < low_[parameter])
-      all = graph.make(Op::min, all, graph.make(Op::less, graph.constant(low_[parameter]), image));
-    if (most > high_[parameter])
-      all = graph.make(Op::min, all, graph.make(Op::less, image, graph.constant(high_[parameter])));
+  for (const Mirror::Image& image : mirror.images) {
+    const double low = low_[image.parameter];
+    const double high = high_[image.parameter];
+    if (periods_[image.parameter] > 0) continue;
+    std::pair<double, double> ends{-INFINITY, INFINITY};
+    if (image.is_plain()) {
+      const Mirror::Term& term = image.terms[0];
+      ends =
+          std::minmax({term.factor * low_[term.source] + image.shift, term.factor * high_[term.source] + image.shift});
+    }
+    if (ends.first >= high || ends.second <= low) return graph.constant(0);
+    if (!are_among(image.inputs(), free)) continue;
+    const NodeId value = image.value(graph);
+    if (ends.first < low) all = graph.make(Op::min, all, graph.make(Op::less, graph.constant(low), value));
+    if (ends.second > high) all = graph.make(Op::min, all, graph.make(Op::less, value, graph.constant(high)));
   }
   return all;
 }
 
+// Over the point's own, which is how far the mirror stretches the priors. Where it stretches those of many curves, that
+// would swamp the data, so the image is left out.
+NodeId Folding::image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const {
+  NodeId weight = graph.constant(1);
+  for (const Mirror::Image& image : mirror.images) {
+    if (image.terms.size() != 1 || !image.terms[0].is_scaled() || is_logarithmic_[image.parameter]) continue;
+    if (!are_among(image.inputs(), free)) return graph.constant(0);
+    weight = graph.make(Op::multiply, weight, graph.make(Op::abs, image.terms[0].scale(graph)));
+  }
+  return weight;
+}
+
+std::vector<Values> Folding::copies_of(const Values& values) const {
+  std::vector<Values> copies;
+  for (const Mirror& mirror : unfolded_) {
+    Values copy = mirror.applied_to(values);
+    const auto is_inside = [&](int at) { return periods_[at] > 0 || (copy[at] >= low_[at] && copy[at] <= high_[at]); };
+    if (is_inside(mirror.key) && (mirror.lesser < 0 || is_inside(mirror.lesser))) copies.push_back(std::move(copy));
+  }
+  return copies;
+}
+
 NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const {
   const auto is_free = [&](int at) { return std::ranges::count(free, at) > 0; };
-  const auto is_shared = [&](const Image& image) { return std::ranges::count(shared, image.parameter) > 0; };
+  const auto is_shared = [&](const Mirror::Image& image) { return std::ranges::count(shared, image.parameter) > 0; };
   const NodeId zero = graph.constant(0);
   const NodeId barred = graph.constant(INFINITY);
   NodeId sum = zero;
@@ -212,7 +241,8 @@ NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const 
     // A canonical point has its image's mass too.
     const NodeId is_canonical =
         graph.make(Op::less_equal, mirror.lesser < 0 ? zero : graph.input(mirror.lesser), graph.input(mirror.key));
-    const NodeId own = graph.make(Op::where, is_canonical, graph.constant(-2 * std::numbers::ln2), barred);
+    const NodeId gain = graph.make(Op::log1p, image_weight(graph, mirror, free));
+    const NodeId own = graph.make(Op::where, is_canonical, graph.make(Op::multiply, graph.constant(-2), gain), barred);
     sum = graph.make(Op::add, sum, graph.make(Op::where, is_doubled, own, zero));
   }
   for (const auto& [parameter, least, most] : bands_) {

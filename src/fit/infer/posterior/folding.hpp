@@ -1,8 +1,8 @@
 // Parameter values that give one and the same curve are one answer, so the chains keep to the canonical one.
 #pragma once
 
+#include "fit/infer/posterior/mirror.hpp"
 #include "fit/infer/posterior/priors.hpp"
-#include "fit/problem/space.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -16,25 +16,14 @@ class Folding {
 
   // The cost that keeps the `free` parameters canonical, while the `shared` ones stand still. Input n is parameter n.
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
+  // The mirror images of `values` that are modes of their own.
+  std::vector<Values> copies_of(const Values& values) const;
   // If the parameter goes round, after how much. Otherwise 0.
   double period_of(std::size_t parameter) const { return parameter < periods_.size() ? periods_[parameter] : 0; }
 
  private:
   friend class FoldFinder;
 
-  // In a mirror image, `parameter` is factor × source + shift.
-  struct Image {
-    int parameter;
-    int source;
-    double factor = 1;
-    double shift = 0;
-  };
-  // A point is canonical if `key` is at least `lesser`, or for -1, at least 0.
-  struct Mirror {
-    int key;
-    int lesser = -1;
-    std::vector<Image> images;
-  };
   // The sizes of a frequency or a period that have no lower alias.
   struct Band {
     int parameter;
@@ -43,11 +32,14 @@ class Folding {
   };
 
   NodeId has_image(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const;
+  NodeId image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const;
 
+  std::vector<bool> is_logarithmic_;
   Values low_;
   Values high_;
   Values periods_;
   std::vector<Mirror> mirrors_;
+  std::vector<Mirror> unfolded_;
   std::vector<Band> bands_;
 };
 

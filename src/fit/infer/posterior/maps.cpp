@@ -59,10 +59,13 @@ class MapSampler {
     setting_.shared_rivals = fits.shared_rivals;
     require<OptionError>(!setting_.own_parameters().empty(),
                          "every parameter is shared, so give --posterior to a single fit of all the rows.");
-    if (!pool_.empty()) pool_.push_back(setting_.at_priors(pool_[0]));
+    const Values answer = pool_.empty() ? Values(setting_.axes.size()) : pool_[0];
+    for (const Values& own : std::vector(pool_))
+      std::ranges::move(setting_.folding.copies_of(own), std::back_inserter(pool_));
+    if (!pool_.empty()) pool_.push_back(setting_.at_priors(answer));
     // The added sigma stays as each curve has it.
     for (Values& start : pool_) start.resize(setting_.axes.size(), NAN);
-    std::ranges::move(spread_starts(setting_), std::back_inserter(pool_));
+    std::ranges::move(spread_starts(setting_, answer, false), std::back_inserter(pool_));
   }
 
   void run() {

@@ -1,5 +1,6 @@
 #include "fit/infer/posterior/mode_sampler.hpp"
 
+#include "fit/infer/posterior/combined_modes.hpp"
 #include "fit/infer/posterior/effort.hpp"
 #include "fit/infer/posterior/origins.hpp"
 #include "fit/infer/posterior/shared_chains.hpp"
@@ -43,6 +44,14 @@ bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const
     if (short_of <= 0) steps.thinning *= 2;
   }
   return true;
+}
+
+template <class Real>
+std::vector<Values> ModeSampler<Real>::combined_modes(const FitOf& fit_of)
+  requires std::is_same_v<Real, double>
+{
+  start({.count = 1}, {0, 1}, fit_of, {});
+  return active_.empty() ? std::vector<Values>() : combine_modes(*backend_, target_);
 }
 
 template <class Real>

@@ -36,6 +36,9 @@ class ModeSampler {
   // Returns false if it was interrupted.
   bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress,
            const std::vector<Box>& taken = {});
+  // In place of a run, for a single curve: more starts for one, as `combine_modes` gives them.
+  std::vector<Values> combined_modes(const FitOf& fit_of)
+    requires std::is_same_v<Real, double>;
   // After a run with shared parameters: the costs of importance weights, whose mean is the mass within the draws' box
   // but for a constant. Empty if it was interrupted, or has no draws.
   std::vector<double> weigh(const OnProgress& on_progress);

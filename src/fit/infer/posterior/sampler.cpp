@@ -98,10 +98,8 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   if (setting.shared.empty() || !first_.has_draws()) return goes_on;
 
   const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
-  Values all_fitted(setting.axes.size());
-  fit_of(range.begin + first_.sampled_curves()[0], all_fitted);
-  Values fitted;
-  for (const int at : setting.shared) fitted.push_back(all_fitted[at]);
+  Values fitted(setting.axes.size());
+  fit_of(range.begin + first_.sampled_curves()[0], fitted);
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
   SharedModes places(setting, fitted, effort.scan_points,
                      [&](const std::vector<Values>& points) { return first_.rough_costs(points, watched); });

@@ -27,10 +27,16 @@ double usual_gap(const std::vector<double>& sorted) {
   return spans[spans.size() / 2];
 }
 
+Values shared_part(const Setting& setting, const Values& all) {
+  Values part;
+  for (const int at : setting.shared) part.push_back(all[at]);
+  return part;
+}
+
 // However many the curves are.
 std::size_t least_points(const Setting& setting, int at) {
   constexpr std::size_t for_smooth = 32;
-  if (spread_starts(setting, {at}, 1).empty()) return for_smooth;
+  if (even_places(setting, at, 1).empty()) return for_smooth;
   const Problem curve = setting.one_curve();
   return places_to_resolve(curve, Space(curve, setting.axes), at);
 }
@@ -44,9 +50,7 @@ std::vector<double> places_along(const Setting& setting, int at, double fitted, 
   const bool is_bounded = std::isfinite(high - low) && (!axis.log || low * high > 0);
   std::vector<double> places{fitted};
   if (const Distribution* prior = setting.priors.of(axis.name)) places.push_back(prior->typical_value());
-  if (!is_bounded) {
-    for (const Values& start : spread_starts(setting, {at}, count)) places.push_back(start[at]);
-  }
+  if (!is_bounded) std::ranges::copy(even_places(setting, at, count), std::back_inserter(places));
   const std::size_t even = is_bounded ? count : std::min<std::size_t>(count, 256) / 2;
   for (std::size_t number = 0; number < even; ++number) {
     const double part = (static_cast<double>(number) + 0.5) / static_cast<double>(even);
@@ -75,8 +79,9 @@ bool Box::holds(const double* values) const {
   return true;
 }
 
-SharedModes::SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of)
-    : setting_(setting), fitted_(std::move(fitted)), scans_(fitted_.size()) {
+SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points,
+                         const CostsOf& costs_of)
+    : setting_(setting), fitted_(shared_part(setting, of_one_curve)), scans_(fitted_.size()) {
   const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
   const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
   for (int own = 0; own < std::ssize(fitted_); ++own) {
@@ -92,6 +97,11 @@ SharedModes::SharedModes(const Setting& setting, Values fitted, std::size_t poin
       if (rival.values.contains(name)) start.values[own] = rival.values.at(name);
       if (name == rival.name) start.parting = own;
     }
+  }
+  for (const Values& copy : setting.folding.copies_of(of_one_curve)) {
+    const Values values = shared_part(setting, copy);
+    const auto parting = std::ranges::mismatch(values, fitted_).in1;
+    if (parting != values.end()) rivals_.push_back({values, static_cast<int>(parting - values.begin())});
   }
 }
 

@@ -1,7 +1,7 @@
 // Where the modes of shared parameters may lie, and which of those places the chains have been to.
 //
-// The places are the fit's rival minima, and the points of a scan along each parameter. A point's mass is by Laplace's
-// approximation in every curve, which is rough: it only says where to sample.
+// The places are the fit's rival minima and mirror images, and the points of a scan along each parameter. A point's
+// mass is by Laplace's approximation in every curve, which is rough: it only says where to sample.
 #pragma once
 
 #include "fit/infer/posterior/setting.hpp"
@@ -29,8 +29,8 @@ class SharedModes {
     int parting;
   };
 
-  // The scans start with so many `points` in all, or more if they need them.
-  SharedModes(const Setting& setting, Values fitted, std::size_t points, const CostsOf& costs_of);
+  // The fit `of_one_curve` has every axis. The scans start with so many `points` in all, or more if they need them.
+  SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const CostsOf& costs_of);
 
   // After a run from the fit, or from the last start. It may have had no draws.
   void add_run(SharedDraws draws);

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/format.hpp"
 #include "core/require.hpp"
 #include "core/stopwatch.hpp"
 #include "fit/infer/posterior/effort.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 using Draws = std::vector<std::vector<double>>;
 
-// With more, each label of an index gets chains of its own.
+// With more, the labels of an index can only have chains of their own.
 constexpr std::size_t most_sampled_jointly = 24;
 
 // The sampler's own steps keep the error of an integration well below the noise.
@@ -46,9 +47,13 @@ class SingleSampler {
     setting_.shared_rivals = fit.minima.shared_rivals;
   }
 
+  // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own.
+  bool suits_labels() const { return shared().empty() || !spread_parameters(setting_).empty(); }
+
   void run() {
     const double ess = options_.ess.value_or(1000);
-    Target target(setting_, Target::Of::own_parameters, other_starts());
+    std::vector<Values> starts = other_starts();
+    Target target(setting_, Target::Of::own_parameters, starts);
     const std::size_t curves = setting_.groups.size() - 1;
     const int threads = thread_count(fit_.options.compute.threads);
     const TimeEstimate estimate = estimate_sampling(target, single_effort(target, ess, false), curves, false, threads);
@@ -57,19 +62,23 @@ class SingleSampler {
       const Effort effort = single_effort(target, ess, device.gpu.has_value());
       target.prepare(effort);
       curves_at_once(target, sizeof(double), curves, device);
+      const auto fit_of = [&](std::size_t curve, Values& values) {
+        return values = with_sigmas(blocks_.values_in(curve, best_)), true;
+      };
       const Stopwatch starting;
-      Sampler<double> sampler(target, effort, options_.seed, batch::Sigmas::column, device);
+      std::optional<Target> widened;
+      if (may_combine_modes()) {
+        ModeSampler<double> first(target, effort, options_.seed, batch::Sigmas::column, device);
+        std::ranges::move(first.combined_modes(fit_of), std::back_inserter(starts));
+        widened.emplace(setting_, Target::Of::own_parameters, starts).prepare(effort);
+      }
+      Sampler<double> sampler(widened ? *widened : target, effort, options_.seed, batch::Sigmas::column, device);
       if (device.gpu) result_.seconds.compile += starting.seconds();
       const Stopwatch clock;
-      sampler.run(
-          {.count = curves}, {0, curves},
-          [&](std::size_t curve, Values& values) {
-            return values = with_sigmas(blocks_.values_in(curve, best_)), true;
-          },
-          [&](double part) {
-            const auto& on_progress = fit_.options.on_progress;
-            return !on_progress || on_progress({.fraction = part, .seconds = clock.seconds(), .is_sampling = true});
-          });
+      sampler.run({.count = curves}, {0, curves}, fit_of, [&](double part) {
+        const auto& on_progress = fit_.options.on_progress;
+        return !on_progress || on_progress({.fraction = part, .seconds = clock.seconds(), .is_sampling = true});
+      });
       Posterior posterior{.chains = effort.chains, .draws = effort.draws, .device = device.name()};
       report(sampler, target, ess, posterior);
       result_.posterior = std::move(posterior);
@@ -78,6 +87,11 @@ class SingleSampler {
   }
 
  private:
+  bool may_combine_modes() const {
+    return blocks_.empty() && !setting_.problem.is_integrated() &&
+           (!data_.indices.empty() || spread_parameters(setting_).size() > 1);
+  }
+
   // A number of each of the result's parameters, in the assembly's order.
   Values in_order(double (*number_of)(const FittedParameter&)) const {
     std::unordered_map<std::string, double> by_name;
@@ -118,9 +132,11 @@ class SingleSampler {
   std::vector<Values> other_starts() const {
     const Problem& problem = assembly_.problem;
     std::vector<Values> starts{setting_.at_priors(blocks_.values_in(0, best_))};
+    std::ranges::move(setting_.folding.copies_of(blocks_.values_in(0, best_)), std::back_inserter(starts));
     if (blocks_.empty()) add_ends(problem, starts);
     for (Values& start : starts) start = with_sigmas(std::move(start));
-    if (!blocks_.empty()) std::ranges::move(spread_starts(setting_), std::back_inserter(starts));
+    std::ranges::move(spread_starts(setting_, blocks_.values_in(0, best_), blocks_.empty()),
+                      std::back_inserter(starts));
     return starts;
   }
 
@@ -199,7 +215,13 @@ class SingleSampler {
     for (int at = 0; at < sizes.derived; ++at) add_each(sizes.free + at, is_local(assembly_.problem.derived[at]));
 
     posterior.status = Verdict{cause}.status();
-    if (posterior.status == PosteriorStatus::converged) return keep_draws(posterior);
+    if (posterior.status == PosteriorStatus::converged) {
+      for (const PosteriorValue& value : posterior.values) {
+        if (std::isnan(value.q50))
+          result_.warnings.push_back(formatted("{} has no value at some draws, so it has no summary.", value.name));
+      }
+      return keep_draws(posterior);
+    }
     if (posterior.status == PosteriorStatus::interrupted)
       result_.status = FitStatus::interrupted;
     else
@@ -240,13 +262,22 @@ class SingleSampler {
 
 void add_posterior(const SingleFit& fit, FitResult& result) {
   const Blocks& blocks = fit.assembly.problem.blocks;
+  if (blocks.empty()) return SingleSampler(fit, fit.data, fit.assembly, result).run();
+
   bool has_own = false;
   for (int slot = 0; slot < std::ssize(fit.assembly.axes); ++slot)
     has_own = has_own || (blocks.is_local(slot) && !grid::is_discrete(fit.assembly.axes[slot]));
   const auto is_for_label = [](const std::string& name) { return name.ends_with(']'); };
-  const bool is_joint = result.parameters.size() <= most_sampled_jointly || !has_own ||
-                        std::ranges::any_of(Priors(fit.options).names(), is_for_label);
-  if (blocks.empty() || !is_joint) return SingleSampler(fit, fit.data, fit.assembly, result).run();
+  if (has_own && std::ranges::none_of(Priors(fit.options).names(), is_for_label)) {
+    SingleSampler by_label(fit, fit.data, fit.assembly, result);
+    const bool is_large = result.parameters.size() > most_sampled_jointly;
+    if (is_large || by_label.suits_labels()) {
+      const std::size_t warnings = result.warnings.size();
+      by_label.run();
+      if (is_large || result.posterior->status != PosteriorStatus::not_mixed) return;
+      result.warnings.resize(warnings);
+    }
+  }
 
   FitOptions options = fit.options;
   options.start.clear();

@@ -5,10 +5,16 @@
 
 namespace kernfit::fitting::sampling {
 
-// A weak signal has a mode at every frequency or place where the noise looks like it. So each start moves one such
-// parameter, evenly through its range. The other values are NaN. There are none if the model has no such parameter.
-std::vector<Values> spread_starts(const Setting& setting);
-// The same for some parameters, with `all` starts among them at most.
-std::vector<Values> spread_starts(const Setting& setting, std::vector<int> spread, std::size_t all);
+// A weak signal has a mode at every frequency or place where the noise looks like it, and a strong one at each near
+// alias. So each start moves one such parameter through its range, and turns its phase from an `answer`'s. The other
+// values are NaN. There are none if the model has no such parameter. A dear model gets fewer, and fewer still if many
+// starts of a search are used too.
+std::vector<Values> spread_starts(const Setting& setting, const Values& answer, bool was_searched);
+
+// The curves' own frequencies and places.
+std::vector<int> spread_parameters(const Setting& setting);
+
+// So many values, even through the range. Empty unless the parameter is a frequency or a place.
+Values even_places(const Setting& setting, int parameter, std::size_t count);
 
 }  // namespace kernfit::fitting::sampling

@@ -55,7 +55,8 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
   }
   pool_.resize(pool.size() * form.parameters);
   for (std::size_t at = 0; at < pool.size(); ++at) plan_.to_slots(pool[at], &pool_[at * form.parameters]);
-  record_.starts = which == Of::own_parameters ? 1 + 2 * form.free + static_cast<int>(pool.size()) : 1;
+  const int later = sizes_.edge_starts() + sizes_.pinned_starts() + static_cast<int>(pool.size());
+  record_.starts = which == Of::own_parameters ? 1 + later : 1;
 }
 
 void Target::prepare(const Effort& effort) {

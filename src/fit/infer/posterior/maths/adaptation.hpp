@@ -15,12 +15,15 @@ class MixtureFitter {
   using L = Lanes<Value>;
   using Real = typename L::Real;
   static constexpr int lanes = Unpacked<Value>::lanes;
+  // A mass that costs so much more than another is under 1% of it.
+  static constexpr Real slight = 10;
 
  public:
   // `room` holds `Sizes::components` components, and one more.
   KERNFIT_INLINE MixtureFitter(Sizes sizes, const Workspace<Real>& work, u32 curve, Value* room)
       : sizes_(sizes),
         layout_(work.record),
+        limits_(work.limits),
         left_out_(work.heads[static_cast<u64>(curve) * Head{sizes}.pitch() + Head{sizes}.left_out()]),
         record_(work.records + curve * work.record.pitch),
         components_(room) {}
@@ -38,6 +41,7 @@ class MixtureFitter {
 
  private:
   KERNFIT_INLINE static Real first_lane(Value value) { return Unpacked<Value>::of(value).numbers[0]; }
+  KERNFIT_INLINE static Real infinity() { return first_lane(batch::infinity<Value>()); }
   KERNFIT_INLINE static Value total(Value parts) {
     const auto own = Unpacked<Value>::of(parts);
     Real sum = 0;
@@ -96,6 +100,48 @@ class MixtureFitter {
   // By Laplace's approximation. It is infinite for a mode that has been dealt with.
   KERNFIT_INLINE Real mass_cost(int number) const { return mode(number)[0] + mode(number)[1]; }
 
+  KERNFIT_INLINE bool is_pinned(int number) const {
+    return number > sizes_.edge_starts() && number <= sizes_.edge_starts() + sizes_.pinned_starts();
+  }
+
+  // A pinned start's mass is a rough guess. So it counts only where it would move a quantile, and takes the room of no
+  // mode that would.
+  KERNFIT_INLINE Real rank_cost(int number) const { return mass_cost(number) + (is_pinned(number) ? slight : 0); }
+  KERNFIT_INLINE void discount_pinned(Real lowest) const {
+    for (int number = 0; number < layout_.starts; ++number) {
+      const Real excess = mass_cost(number) - lowest;
+      if (is_pinned(number)) mode(number)[0] += excess < slight ? greater<Real>(1 - excess, 0) : infinity();
+    }
+  }
+
+  // A phase is cut half a turn from the first mode, and what lies past the cut comes in at the other end. If that is
+  // much of a mode, the mode's place in the table goes to a copy of it there. Returns whether it did.
+  KERNFIT_INLINE bool wrap_round(int number, const Component<Value>& own) const {
+    int nearest = -1;
+    // In standard errors, squared.
+    Real least = 9;
+    for (int j = 0; j < size(); ++j) {
+      const Real period = limits_[j].period;
+      const Real gap = period / 2 - greater(mode(number)[2 + j], -mode(number)[2 + j]);
+      if (!(gap >= 0 && gap < period / 4)) continue;
+      Real variance = 0;
+      for (int i = 0; i <= j; ++i) {
+        Value point[Capacity];
+        for (int k = 0; k < size(); ++k) point[k] = L::of(k == i ? 1 : 0);
+        own.colour(point);
+        variance += first_lane((point[j] - own.centre(j)) * (point[j] - own.centre(j)));
+      }
+      if (!(gap * gap < least * variance)) continue;
+      least = gap * gap / variance;
+      nearest = j;
+    }
+    if (nearest < 0) return false;
+    Real& centre = mode(number)[2 + nearest];
+    centre += centre < 0 ? limits_[nearest].period : -limits_[nearest].period;
+    mode(number)[0] += 1 + least;
+    return true;
+  }
+
   // The heaviest first, each with all the others that lie within it. Only the first thread's result counts.
   KERNFIT_INLINE void start() {
     constexpr Real negligible = 24;
@@ -104,32 +150,36 @@ class MixtureFitter {
     Real lowest = 0;
     Value kept = L::of(0);
     Value all = L::of(0);
+    int heavy = 0;
     for (int found = 0;; ++found) {
       int best = 0;
       for (int number = 1; number < layout_.starts; ++number)
-        best = mass_cost(number) < mass_cost(best) ? number : best;
-      if (found == 0) lowest = mass_cost(best);
-      if (found > 0 && !(mass_cost(best) < lowest + negligible)) break;
+        best = rank_cost(number) < rank_cost(best) && (found > 0 || !is_pinned(number)) ? number : best;
+      if (found == 0) discount_pinned(lowest = mass_cost(best));
+      if (found > 0 && !(rank_cost(best) < lowest + negligible)) break;
       const Component<Value> own = component(count_ < sizes_.components ? count_++ : spare);
       for (int at = 0; at < pitch(); ++at) own.numbers[at] = Value(mode(best)[at]);
       own.weight() = L::exp(Value((lowest - mass_cost(best)) / 2));
-      all = all + own.weight();
+      if (!is_pinned(best)) all = all + own.weight();
+      heavy += rank_cost(best) < lowest + slight ? 1 : 0;
       if (found + 1 < sizes_.components) kept = all;
+      const bool has_copy = wrap_round(best, own);
       for (int number = 0; number < layout_.starts; ++number) {
         Value white[Capacity];
         KERNFIT_EACH(j, size()) white[j] = Value(mode(number)[2 + j]);
-        if (number == best || L::any(own.whiten(white, white) < L::of(1)))
-          mode(number)[0] = first_lane(batch::infinity<Value>());
+        const bool is_within = (is_pinned(number) || !is_pinned(best)) && L::any(own.whiten(white, white) < L::of(1));
+        if (number == best ? !has_copy : is_within) mode(number)[0] = infinity();
       }
     }
     modes_ = count_ - 1;
     left_out_ = first_lane(L::of(1) - kept / all);
-    make_broad();
+    // Among many modes there are likely to be more, which no start found.
+    make_broad(left_out_ > most_left_out || heavy > 3);
     set_weights();
     start_chains();
   }
 
-  KERNFIT_INLINE void make_broad() const {
+  KERNFIT_INLINE void make_broad(bool is_needed) const {
     Value mean[Capacity];
     Value covariance[triangular(Capacity)];
     copy(0, 1);
@@ -146,7 +196,7 @@ class MixtureFitter {
       }
     }
     reshape(0, mean, covariance);
-    component(0).weight() = L::of(left_out_ > most_left_out ? 0.3 : 0.03);
+    component(0).weight() = L::of(is_needed ? 0.3 : 0.03);
   }
 
   // In turn at the centres of the modes that matter.
@@ -231,7 +281,8 @@ class MixtureFitter {
     weigh_samples();
   }
 
-  // Its present shape counts as `inertia` samples, so that few draws cannot collapse it.
+  // Its present shape counts as `inertia` samples. A chain that sticks would still collapse it, turn by turn, and its
+  // mode would be lost. So it shrinks and fades only slowly unless many different draws lie in it.
   KERNFIT_INLINE void refit(int k, Value inertia) const {
     // A proposal that is a little too wide costs less than one that is too narrow.
     constexpr double widening = 1.1;
@@ -239,6 +290,7 @@ class MixtureFitter {
     const Value freedom = L::of(freedom_for(size()));
     Value share = L::of(0);
     Value weight = L::of(0);
+    Value different = L::of(0);
     Value mean[Capacity];
     Value covariance[triangular(Capacity)];
     KERNFIT_EACH(j, size()) mean[j] = L::of(0);
@@ -250,12 +302,19 @@ class MixtureFitter {
       const Value part = whole_power(own.root_at(square) * per_root, size() + 2);
       const Value pull = part * (freedom + L::of(size())) * L::reciprocal(freedom + square);
       share = share + part;
+      // Against its chain's next sample. For the last ones, that is some number of the next row.
+      different = different + L::select(z[0] == load(row(0) + at + layout_.chains), L::of(0), part);
       weight = weight + pull;
       KERNFIT_EACH(j, size()) {
         mean[j] = mean[j] + pull * white[j];
         KERNFIT_EACH(i, j + 1) covariance[entry(j, i)] = covariance[entry(j, i)] + pull * white[j] * white[i];
       }
     });
+    const Value evidence = total(different) / L::of(2 * (size() + 2));
+    const Value doubt = L::of(1) / (L::of(1) + evidence * evidence);
+    const auto slowed = [&](Value before, Value after) {
+      return after + doubt * batch::at_least(before - after, L::of(0));
+    };
     const Value per_weight = L::of(1) / (total(weight) + inertia);
     KERNFIT_EACH(j, size()) {
       mean[j] = total(mean[j]) * per_weight;
@@ -263,10 +322,12 @@ class MixtureFitter {
         const Value sum = L::of(widening) * total(covariance[entry(j, i)]) + (i == j ? inertia : L::of(0));
         covariance[entry(j, i)] = sum * per_weight - mean[j] * mean[i];
       }
+      covariance[entry(j, j)] = slowed(L::of(1), covariance[entry(j, j)]);
     }
     reshape(k, mean, covariance);
     share = total(share) / L::of(samples_);
-    if (L::any(batch::is_finite(share))) own.weight() = share;
+    if (L::any(batch::is_finite(share)))
+      own.weight() = slowed(L::of(0.9) * own.weight() / (L::of(1) - component(0).weight()), share);
   }
 
   KERNFIT_INLINE void fit(int draws) {
@@ -302,6 +363,7 @@ class MixtureFitter {
 
   Sizes sizes_;
   const Record& layout_;
+  const Limits<Real>* limits_;
   Real& left_out_;
   Real* record_;
   Value* components_;

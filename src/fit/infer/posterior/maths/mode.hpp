@@ -6,7 +6,8 @@
 namespace kernfit::fitting::sampling {
 
 // The first start is the fit's answer. Then each free parameter is sent toward either end of its range, which finds
-// the plateaus where the model loses sight of it. The last starts are the pool's.
+// the plateaus where the model loses sight of it. One that slopes gently has no mode, so other starts pin the parameter
+// there, or a few standard errors away, while the rest descend. The last starts are the pool's.
 template <class Source>
 class ModeFinder {
   using Value = typename Source::Value;
@@ -20,6 +21,8 @@ class ModeFinder {
   static constexpr double flat_reach = 300;
   // A mode that costs so much more than the first has no mass, however wide it is.
   static constexpr double hopeless = 150;
+  // A normal density has no mass to speak of there.
+  static constexpr double pinned_errors = 4;
 
  public:
   KERNFIT_INLINE ModeFinder(Source& source, const Workspace<Real>& work, const Jobs<Value>& jobs)
@@ -89,18 +92,25 @@ class ModeFinder {
   }
 
   KERNFIT_INLINE void start_elsewhere() {
-    const int edges = 2 * sizes().free;
+    const int edges = sizes().edge_starts();
+    const int own_starts = edges + sizes().pinned_starts();
     const Value number = jobs_.gather([&](int lane) { return jobs_.numbers[lane]; });
     KERNFIT_EACH(j, sizes().free) {
       const Value given = jobs_.gather([&](int lane) {
-        const int point = static_cast<int>(jobs_.numbers[lane]) - edges;
+        const int point = static_cast<int>(jobs_.numbers[lane]) - own_starts;
         return point < 0 ? jobs_.heads[lane][j] : work_.pool[point * sizes().parameters + j];
       });
       Value own = L::select(batch::is_finite(given), density_.coordinates[j].of(sizes(), j, given), L::of(0));
       const Value half = half_turn(j);
       own = L::select(own > half, own - half - half, L::select(own < -half, own + half + half, own));
-      z_[j] = L::select(number == L::of(2 * j), edge_of(j, false),
-                        L::select(number == L::of(2 * j + 1), edge_of(j, true), own));
+      const Value shoulder = L::of(pinned_errors) * jobs_.head(Head{sizes()}.error(j));
+      KERNFIT_EACH(side, 2) {
+        const auto is_turn = [&](int turn) { return number == L::of(turn * edges + 2 * j + side); };
+        const Value edge = edge_of(j, side == 1);
+        own = L::select(is_turn(0) || is_turn(1), edge, L::select(is_turn(2), side == 1 ? shoulder : -shoulder, own));
+        pinned_ = L::select(is_turn(1) || is_turn(2), L::of(j), pinned_);
+      }
+      z_[j] = own;
     }
   }
 
@@ -137,7 +147,7 @@ class ModeFinder {
 
   KERNFIT_INLINE batch::Factors<Value, capacity> factors(Value damping) {
     return {normal_, sizes().free, [&](int j) { return damping * diagonal(j); },
-            [](int) { return batch::never<Value>(); }};
+            [&](int j) { return pinned_ == L::of(j); }};
   }
 
   // Slopes do not show a jump, nor the width of a square at zero. So each curvature is raised until a step of one
@@ -181,8 +191,9 @@ class ModeFinder {
       z_[j] = L::of(0);
       jobs_.set_head(j, density_.values[j]);
       density_.reach[j] = half_turn(j);
+      const Value variance = inverse.variance(j, sizes().free);
+      jobs_.set_head(head.error(j), L::sqrt(variance));
       if (Sizes::has(sizes().open, j)) {
-        const Value variance = inverse.variance(j, sizes().free);
         const Mask is_flat = flat == L::of(j) || variance * diagonal(j) > L::of(batch::most_inflation<Real>);
         const Value error = L::sqrt(L::select(is_flat, L::of(1) / diagonal(j), variance));
         const Value times = L::select(is_flat, L::of(flat_reach), L::of(open_reach));
@@ -247,6 +258,8 @@ class ModeFinder {
   const Jobs<Value>& jobs_;
   Value z_[capacity];
   Value cost_;
+  // The parameter that stays where it starts, or -1.
+  Value pinned_ = L::of(-1);
   Linearization<Value, capacity> normal_;
 };
 

@@ -40,6 +40,10 @@ struct Sizes {
   // Whether its coordinate is its value, less that at the mode.
   KERNFIT_INLINE constexpr bool is_plain(int j) const { return !has(has_low | has_high | logarithmic, j); }
 
+  // After the first start, so many go toward the ends of the ranges, and then so many are pinned on the way there.
+  KERNFIT_INLINE constexpr int edge_starts() const { return 2 * free; }
+  KERNFIT_INLINE constexpr int pinned_starts() const { return 4 * free; }
+
   KERNFIT_INLINE constexpr int reported() const { return free + derived; }
   // A mode has its cost, its volume's too, and a component its weight and its height. Then both have a centre and the
   // triangle that whitens offsets from it.
@@ -62,8 +66,10 @@ struct Head {
 
   // For each free parameter, how far its coordinate may go where it has no bound.
   KERNFIT_INLINE constexpr int reach(int j) const { return sizes.parameters + j; }
+  // And its standard error at the first mode.
+  KERNFIT_INLINE constexpr int error(int j) const { return reach(sizes.free) + j; }
   // 1 if the posterior is folded, so that ties have one canonical answer.
-  KERNFIT_INLINE constexpr int is_folded() const { return reach(sizes.free); }
+  KERNFIT_INLINE constexpr int is_folded() const { return error(sizes.free); }
   // The cost of the first mode.
   KERNFIT_INLINE constexpr int cost() const { return is_folded() + 1; }
   // The cost of its mass, by Laplace's approximation.

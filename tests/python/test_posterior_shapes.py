@@ -1,0 +1,146 @@
+"""Plateaus, aliases and mirror images of a curve's own parameters, against quadrature."""
+
+import numpy as np
+import pytest
+
+import kernfit
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+HOURS = np.array([0.5, 1, 2, 4, 8, 12, 24])
+LEVELS = np.array([2.3, 2.9, 2.9, 2.2, 1.6, 1.0, 0.3])
+ORAL = "ka/(ka - ke)*(exp(-ke*t) - exp(-ka*t))"
+
+
+def oral_likelihood(fast, slow, amplitude, sigma):
+    curves = (amplitude * fast / (fast - slow) * (np.exp(-slow * t) - np.exp(-fast * t)) for t in HOURS)
+    return np.exp(-sum((y - curve) ** 2 for y, curve in zip(LEVELS, curves, strict=True)) / (2 * sigma**2))
+
+
+def shares_below(values, axis, masses):
+    return np.interp(values, axis, (masses.cumsum() - masses / 2) / masses.sum())
+
+
+def test_every_copy_of_a_curve_finds_the_plateau_in_its_tail(device):
+    ka, ke, a = np.ix_(np.geomspace(0.5, 100, 500), np.geomspace(0.03, 0.3, 60), np.geomspace(2, 7, 60))
+    masses = oral_likelihood(ka, ke, a, 0.3).sum((1, 2))
+    ranges = {"ka": (0.5, 100, "log"), "ke": (0.01, 0.5, "log"), "a": (1, 10, "log")}
+    stack = np.tile(LEVELS, (400, 1))
+    maps = kernfit.fit_curves(f"y ~ a*{ORAL}", {"t": HOURS}, stack, ranges, sigma=0.3, posterior=True, device=device)
+    assert np.abs(shares_below(maps.posterior["ka"]["q95"], ka.ravel(), masses) - 0.95).max() < 0.06
+
+
+@pytest.mark.parametrize(
+    ("model", "amplitude", "prior", "stretch"),
+    [
+        (f"y ~ v*{ORAL}", lambda v: v, lambda a: a, lambda ratio: ratio),
+        ("dG/dt = -ka*G; dA/dt = ka*G - ke*A; G(0) = 9; y ~ A/v", lambda v: 9 / v, lambda a: 9 / a, np.reciprocal),
+    ],
+)
+def test_rates_that_change_places_weigh_as_the_volume_does(model, amplitude, prior, stretch, device):
+    """The copy with the rates exchanged has another v, and lies within the ranges only in part."""
+    fast, slow, a = np.ix_(np.geomspace(0.5, 10, 600), np.geomspace(0.03, 0.3, 70), np.geomspace(2, 7, 70))
+    v, factor = prior(a), stretch(fast / slow)
+    has_copy = (fast < 3) & (v * factor < 80)
+    masses = (oral_likelihood(fast, slow, amplitude(v), 0.25) * fast * slow * v * (1 + has_copy * factor)).sum((1, 2))
+    ranges = {"ka": (0, 10), "ke": (0, 3), "v": (0, 80)}
+    draws = kernfit.fit(model, {"t": HOURS, "y": LEVELS}, ranges, sigma=0.25, posterior=True, device=device).draws
+    quantiles = np.quantile(np.maximum(draws["ka"], draws["ke"]), [0.25, 0.5, 0.75])
+    assert shares_below(quantiles, fast.ravel(), masses) == pytest.approx([0.25, 0.5, 0.75], abs=0.025)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "b + (top - b)/(1 + exp(k*(x - m)))",
+        "b + a*erfc((x - m)/k)",
+        "b + c*x + a*log(1 + exp(k*(x - m)))",
+    ],
+)
+def test_a_sign_that_linear_parameters_make_up_for_is_one_answer(model):
+    x = np.linspace(0, 10, 60)
+    truth = {"b": 1, "top": 4, "a": 3, "c": 0.1, "k": 2, "m": 5}
+    curve = kernfit.grid({name: truth[name] for name in truth if name in model}, model=model, data={"x": x})
+    data = {"x": x, "y": list(curve.values())[-1] + np.random.default_rng(0).normal(0, 0.01, 60)}
+    result = kernfit.fit(f"y ~ {model}", data, sigma=0.01, posterior=True)
+    assert result.posterior["k"]["sd"] == pytest.approx(result.stderr["k"], rel=0.1)
+
+
+def nights(random, count, span, jitter):
+    return np.sort(random.choice(span, count, replace=False) + random.normal(0, jitter, count))
+
+
+def stars(count):
+    """Each has near aliases at 1 - f and 1 + f. With them, the share of each posterior that lies above 1."""
+    random = np.random.default_rng(0)
+    t, f = nights(random, 20, 60, 0.02), np.linspace(0.01, 1.5, 20000)
+    y = 3 * np.sin(2 * np.pi * random.uniform(0.05, 0.45, (count, 1)) * t) + random.normal(size=(count, 20))
+    waves = np.sin(2 * np.pi * np.outer(f, t))
+    norms, pulls = (waves**2).sum(1), y @ waves.T
+    weights = np.exp(pulls**2 / norms / 2) / np.sqrt(norms) * (pulls > 0)
+    data = {"t": np.tile(t, count), "star": np.repeat(np.arange(count), 20), "y": y.ravel()}
+    return data, weights[:, f > 1].sum(1) / weights.sum(1)
+
+
+def sample_stars(data, **options):
+    ranges = {"a": (0, 8), "f": (0.01, 1.5)}
+    return kernfit.fit("y ~ a[star]*sin(2*pi*f[star]*t)", data, ranges, sigma=1, posterior=True, **options)
+
+
+@pytest.mark.parametrize(("count", "prior"), [(3, None), (8, None), (3, {"a[0]": "normal(3, 100)"})])
+def test_each_label_has_all_its_modes(count, prior, device):
+    data, shares = stars(count)
+    draws = sample_stars(data, prior=prior, device=device).draws
+    assert [(draws[f"f[{star}]"] > 1).mean() for star in range(count)] == pytest.approx(shares, abs=0.05)
+
+
+def test_too_many_combinations_of_modes_give_no_summary():
+    result = sample_stars(stars(7)[0], prior={"a[0]": "normal(3, 100)"})
+    assert result.report["sampling"]["status"] == "not_mixed"
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("is_stack", [False, True])
+def test_the_aliases_of_a_long_series_have_their_weights_at_any_phase(seed, is_stack, device):
+    random = np.random.default_rng(seed)
+    t, f = nights(random, 30, 300, 0.012), np.linspace(0.01, 1 / 0.3, 100_000)
+    y = 3 * np.sin(2 * np.pi * t / 6.3 + 0.05) + random.normal(size=30)
+    waves = np.stack([np.sin(2 * np.pi * np.outer(f, t)), np.cos(2 * np.pi * np.outer(f, t))], axis=1)
+    precision, pulls = waves @ waves.transpose(0, 2, 1), waves @ y
+    means = np.linalg.solve(precision, pulls[..., None])[..., 0]
+    # The priors are flat in the amplitude, the phase and the logarithm of the period.
+    weights = np.exp((means * pulls).sum(1) / 2) / np.sqrt(np.linalg.det(precision)) / np.hypot(*means.T) / f
+    model, ranges = "f = 1/P; y ~ a*sin(2*pi*t/P + phase)", {"P": (0.3, 100, "log")}
+    options = {"sigma": 1, "posterior": True, "device": device}
+    if is_stack:
+        found = kernfit.fit_curves(model, {"t": t}, np.tile(y, (8, 1)), ranges, **options).posterior["f"]["mean"]
+        assert found.mean() == pytest.approx(np.average(f, weights=weights), abs=0.06)
+    else:
+        draws = kernfit.fit(model, {"t": t, "y": y}, ranges, **options).draws["f"]
+        bands = np.arange(0, 3.6, 0.5)
+        expected = np.histogram(f, bands, weights=weights)[0] / weights.sum()
+        assert np.histogram(draws, bands)[0] / draws.size == pytest.approx(expected, abs=0.025)
+
+
+def test_a_derived_value_that_some_draws_lack_is_named():
+    data = {"t": HOURS, "y": LEVELS}
+    with pytest.warns(UserWarning, match="root has no value at some draws"):
+        kernfit.fit("root = sqrt(b - 2.5); y ~ b + c*t", data, posterior=True)
+
+
+@pytest.mark.parametrize("way", ["index", "shared", "own"])
+def test_a_prior_between_the_two_volumes_weighs_both_orders_of_the_rates(way, device):
+    fast, slow, v = np.ix_(np.geomspace(0.5, 10, 300), np.geomspace(0.03, 0.3, 70), np.geomspace(15, 50, 100))
+    likelihood, copies = oral_likelihood(fast, slow, 100 / v, 0.15), 1 if way == "own" else 2
+    volumes = (v, v * slow / fast)
+    masses = [((likelihood * np.exp(-((np.log(own) - 1.7) ** 2) / 2)).sum(2) ** copies).sum() for own in volumes]
+    options = {"sigma": 0.15, "prior": {"v": "lognormal(1.7, 1)"}, "posterior": True, "device": device}
+    ranges = {"ka": (0.01, 10, "log"), "ke": (0.01, 10, "log")}
+    model, stack = f"is_flipped = ke > ka; y ~ 100/v*{ORAL}", np.tile(LEVELS, (2, 1))
+    if way == "index":
+        data = {"t": np.tile(HOURS, 2), "g": np.repeat([0, 1], 7), "y": stack.ravel()}
+        result = kernfit.fit(model.replace("/v", "/v[g]"), data, ranges, **options)
+    else:
+        share = "ka,ke" if way == "shared" else ()
+        result = kernfit.fit_curves(model, {"t": HOURS}, stack, ranges, share=share, **options)
+    assert 0.1 < masses[1] / sum(masses) < 0.9
+    assert np.mean(result.posterior["is_flipped"]["mean"]) == pytest.approx(masses[1] / sum(masses), abs=0.05)
