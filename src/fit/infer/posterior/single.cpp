@@ -274,7 +274,8 @@ void add_posterior(const SingleFit& fit, FitResult& result) {
     if (is_large || by_label.suits_labels()) {
       const std::size_t warnings = result.warnings.size();
       by_label.run();
-      if (is_large || result.posterior->status != PosteriorStatus::not_mixed) return;
+      const bool may_do_better = result.posterior && result.posterior->status == PosteriorStatus::not_mixed;
+      if (is_large || !may_do_better) return;
       result.warnings.resize(warnings);
     }
   }
