@@ -144,3 +144,36 @@ def test_a_prior_between_the_two_volumes_weighs_both_orders_of_the_rates(way, de
         result = kernfit.fit_curves(model, {"t": HOURS}, stack, ranges, share=share, **options)
     assert 0.1 < masses[1] / sum(masses) < 0.9
     assert np.mean(result.posterior["is_flipped"]["mean"]) == pytest.approx(masses[1] / sum(masses), abs=0.05)
+
+
+def test_an_epoch_gives_each_frequency_a_whole_cycle(device):
+    random = np.random.default_rng(2)
+    t = nights(random, 18, 40, 0.02)
+    data = {"t": t, "y": 2.5 * np.sin(0.9 * (t - 1)) + random.normal(size=18)}
+    options = {"params": {"a": (0, 5), "w": (0.2, 9)}, "sigma": 1, "posterior": True, "device": device}
+    by_phase, by_epoch = (
+        np.histogram(kernfit.fit(f"y ~ a*sin({angle})", data, **options).draws["w"], [0, 3, 6.28, 9])[0]
+        for angle in ("w*t + phase", "w*(t - t0)")
+    )
+    assert by_phase.min() > 0.1 * by_phase.sum()
+    assert by_epoch / by_epoch.sum() == pytest.approx(by_phase / by_phase.sum(), abs=0.03)
+
+
+def test_a_mirror_alias_turns_every_phase_round():
+    random = np.random.default_rng(1)
+    t, g = nights(random, 24, 40, 0.02), np.arange(24) % 2
+    data = {"t": t, "g": g, "y": 2 * np.sin(0.9 * t + g) + random.normal(size=24)}
+    ranges = {"a": (0, 5), "w": (0.2, 9)}
+    draws = kernfit.fit("y ~ a[g]*sin(w*t + p[g])", data, ranges, sigma=1, posterior=True).draws["w"]
+    # By quadrature.
+    assert np.histogram(draws, [0, 3, 6.28, 9])[0] / draws.size == pytest.approx([0.434, 0.238, 0.327], abs=0.03)
+
+
+@pytest.mark.parametrize(("jitter", "status"), [(0.02, "not_mixed"), (0.5, "converged")])
+def test_a_stack_does_not_guess_at_pairs_of_aliases(jitter, status):
+    random = np.random.default_rng(0)
+    t = nights(random, 40, 60, jitter)
+    y = 3 * np.sin(0.9 * t) + 2 * np.sin(2.1 * t + 1) + random.normal(size=(1, 40))
+    model, ranges = "y ~ a*sin(u*t + p) + b*sin(v*t + q)", {"u": (0.2, 9), "v": (0.2, 9), "a": (0, 9), "b": (0, 9)}
+    maps = kernfit.fit_curves(model, {"t": t}, y, ranges, sigma=1, posterior=True)
+    assert maps.STATUSES[maps.status[0]] == status

@@ -56,7 +56,9 @@ Effort effort_for_many(const Target& target, double ess) {
   const std::size_t groups = target.setting().groups.size();
   const bool are_few = groups > 0 && groups <= 256;
   const int components = !spread_parameters(target.setting()).empty() ? 17 : are_few ? 9 : 5;
-  return {chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
+  Effort effort{chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
+  effort.needs_one_mode = has_several_frequencies(target.setting());
+  return effort;
 }
 
 ModeSearch mode_search_effort(const Target& target, const Effort& effort, std::size_t curves) {

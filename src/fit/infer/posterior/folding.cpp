@@ -105,6 +105,10 @@ class FoldFinder {
       length = std::min(length, cycle.is_period ? cycle.length * size : cycle.length / size);
     }
     set_period(cycle.parameter, length);
+    if (cycle.frequency >= 0 && found_.periods_[cycle.parameter] > 0) {
+      const double size = cycle.is_period ? length / cycle.length : cycle.length / length;
+      found_.epochs_[cycle.parameter] = {cycle.frequency, cycle.is_period, size};
+    }
     if (cycle.amplitude < 0 || found_.periods_[cycle.parameter] == 0) return;
     Mirror mirror{cycle.amplitude};
     mirror.add(cycle.amplitude, cycle.amplitude, -1);

@@ -1,6 +1,8 @@
 // Parameter values that give one and the same curve are one answer, so the chains keep to the canonical one.
 #pragma once
 
+#include <map>
+
 #include "fit/infer/posterior/mirror.hpp"
 #include "fit/infer/posterior/priors.hpp"
 
@@ -20,6 +22,13 @@ class Folding {
   std::vector<Values> copies_of(const Values& values) const;
   // If the parameter goes round, after how much. Otherwise 0.
   double period_of(std::size_t parameter) const { return parameter < periods_.size() ? periods_[parameter] : 0; }
+  // The frequency that sets an epoch's period, with the size at which it has the period above.
+  struct Pace {
+    int frequency;
+    bool is_period;
+    double size;
+  };
+  const std::map<int, Pace>& epochs() const { return epochs_; }
 
  private:
   friend class FoldFinder;
@@ -38,6 +47,7 @@ class Folding {
   Values low_;
   Values high_;
   Values periods_;
+  std::map<int, Pace> epochs_;
   std::vector<Mirror> mirrors_;
   std::vector<Mirror> unfolded_;
   std::vector<Band> bands_;

@@ -2,6 +2,7 @@
 
 #include "fit/infer/posterior/combined_modes.hpp"
 #include "fit/infer/posterior/effort.hpp"
+#include "fit/infer/posterior/maths/adaptation.hpp"
 #include "fit/infer/posterior/origins.hpp"
 #include "fit/infer/posterior/shared_chains.hpp"
 #include "fit/infer/posterior/stored_draws.hpp"
@@ -246,6 +247,12 @@ bool ModeSampler<Real>::assess(u32 thinning) {
   for (const u32 curve : active_)
     own_.verdicts[curve] =
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
+  for (const u32 curve : active_) {
+    Verdict& verdict = own_.verdicts[curve];
+    if (effort_.needs_one_mode && head_of(curve)[Head{sizes}.rivals()] > most_left_out &&
+        verdict.cause != Verdict::Cause::unbounded)
+      verdict.cause = Verdict::Cause::combined_modes;
+  }
   const auto is_settled = [&](u32 curve) { return own_.verdicts[curve].is_final(); };
   if (shared_) {
     Sizes parameters = shared_->target().sizes();

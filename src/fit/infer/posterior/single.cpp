@@ -48,7 +48,11 @@ class SingleSampler {
   }
 
   // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own.
-  bool suits_labels() const { return shared().empty() || !spread_parameters(setting_).empty(); }
+  bool suits_labels() const {
+    const auto is_phase = [&](int at) { return setting_.folding.period_of(at) > 0; };
+    return shared().empty() || !spread_parameters(setting_).empty() ||
+           std::ranges::any_of(setting_.own_parameters(), is_phase);
+  }
 
   void run() {
     const double ess = options_.ess.value_or(1000);

@@ -75,6 +75,13 @@ std::vector<int> spread_parameters(const Setting& setting) {
   return spread;
 }
 
+bool has_several_frequencies(const Setting& setting) {
+  const Problem curve = sample_of(setting);
+  const Structure structure(curve, Space(curve, setting.axes));
+  const auto is_frequency = [&](int at) { return structure.roles[at] == Role::frequency; };
+  return std::ranges::count_if(spread_parameters(setting), is_frequency) > 1;
+}
+
 Values even_places(const Setting& setting, int parameter, std::size_t count) {
   const Problem curve = sample_of(setting);
   return places_in(curve, Space(curve, setting.axes), parameter, count);

@@ -45,12 +45,13 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
     sizes_.may_cancel[at] = setting.problem.subtracts_a_state(setting.problem.beside_model[at]);
   for (int slot = 0; slot < form.free; ++slot) {
     const Axis& axis = setting.axes[free_[slot]];
-    const auto [low, high, period] = limits_of(slot);
+    const auto [low, high, period, frequency, is_inverse, pace] = limits_of(slot);
     const bool is_held =
         (std::isfinite(low) && std::isfinite(high)) || period > 0 || setting.priors.of(axis.name) != nullptr;
     sizes_.logarithmic |= u64{axis.log} << slot;
     sizes_.has_low |= u64{std::isfinite(low)} << slot;
     sizes_.has_high |= u64{std::isfinite(high)} << slot;
+    sizes_.epochs |= u64{frequency >= 0} << slot;
     sizes_.open |= u64{!is_held} << slot;
   }
   pool_.resize(pool.size() * form.parameters);
@@ -107,8 +108,15 @@ double Target::step_effort() const {
 
 Limits<double> Target::limits_of(int slot) const {
   const Axis& axis = setting_.axes[free_[slot]];
-  if (const double period = setting_.folding.period_of(free_[slot]); period > 0 && !axis.log)
-    return {-INFINITY, INFINITY, period};
+  if (const double period = setting_.folding.period_of(free_[slot]); period > 0 && !axis.log) {
+    const auto epoch = setting_.folding.epochs().find(free_[slot]);
+    if (epoch == setting_.folding.epochs().end()) return {-INFINITY, INFINITY, period};
+    const auto& [frequency, is_period, size] = epoch->second;
+    const auto& order = plan_.order();
+    const auto place = std::ranges::find(order, frequency) - order.begin();
+    return {-INFINITY, INFINITY, period, place < plan_.form().parameters ? static_cast<int>(place) : -1,
+            is_period, size};
+  }
   if (!axis.log) return {grid::least(axis), grid::most(axis), 0};
   const auto [low, high] = std::minmax({std::log(std::abs(axis.low)), std::log(std::abs(axis.high))});
   return {low, high, 0};
@@ -118,12 +126,12 @@ template <class Real>
 std::vector<Limits<Real>> Target::limits() const {
   std::vector<Limits<Real>> all;
   for (int slot = 0; slot < sizes_.free; ++slot) {
-    const auto [low, high, period] = limits_of(slot);
+    const auto [low, high, period, frequency, is_inverse, pace] = limits_of(slot);
     const auto held = [](double end) {
       constexpr double most = std::numeric_limits<Real>::max() / 4;
       return static_cast<Real>(std::isinf(end) ? end : std::clamp(end, -most, most));
     };
-    all.push_back({held(low), held(high), held(period)});
+    all.push_back({held(low), held(high), held(period), frequency, is_inverse, held(pace)});
   }
   return all;
 }

@@ -18,6 +18,8 @@ struct Effort {
   double ess = 0;
   // Whether curves that share parameters go on until every one has converged.
   bool needs_all = false;
+  // Whether a second mode is a sign of combinations of modes that no start leads to.
+  bool needs_one_mode = false;
 };
 
 class Target {

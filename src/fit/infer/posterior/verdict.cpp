@@ -76,7 +76,7 @@ std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess)
   if (cause == Cause::underflow)
     return "a count lies where the model is too near 0 to give its likelihood, so the posterior has no summary. Add a "
            "background to the model.";
-  if (cause == Cause::many_modes)
+  if (cause == Cause::many_modes || cause == Cause::combined_modes)
     return "the posterior has too many separate modes for the chains to weigh them, so it has no summary. Narrow the "
            "ranges.";
   if (cause == Cause::shared_modes) {

@@ -12,6 +12,7 @@ struct Verdict {
     no_start,
     disagreement,
     many_modes,
+    combined_modes,
     shared_modes,
     underflow,
     unbounded

@@ -24,10 +24,10 @@ std::string sizes_text(const Sizes& sizes) {
       "  static constexpr sampling::Sizes sizes() {{ return {{{}, {}, {}, {}, {}, Loss({}), {}, {}, {{{}, {}}}, {}ULL, "
       "{}ULL, "
       "{}ULL, "
-      "{}ULL}}; }}\n",
+      "{}ULL, {}ULL}}; }}\n",
       sizes.free, sizes.shared, sizes.parameters, sizes.derived, sizes.components, static_cast<int>(sizes.loss),
       sizes.has_scale, sizes.may_underflow, sizes.may_cancel[0], sizes.may_cancel[1], sizes.logarithmic, sizes.has_low,
-      sizes.has_high, sizes.open);
+      sizes.has_high, sizes.open, sizes.epochs);
 }
 
 constexpr std::array kernel_texts{

@@ -24,7 +24,7 @@ class MixtureFitter {
       : sizes_(sizes),
         layout_(work.record),
         limits_(work.limits),
-        left_out_(work.heads[static_cast<u64>(curve) * Head{sizes}.pitch() + Head{sizes}.left_out()]),
+        head_(work.heads + static_cast<u64>(curve) * Head{sizes}.pitch()),
         record_(work.records + curve * work.record.pitch),
         components_(room) {}
 
@@ -172,9 +172,10 @@ class MixtureFitter {
       }
     }
     modes_ = count_ - 1;
-    left_out_ = first_lane(L::of(1) - kept / all);
+    const Real left_out = head_[Head{sizes_}.left_out()] = first_lane(L::of(1) - kept / all);
+    head_[Head{sizes_}.rivals()] = first_lane(L::of(1) - L::of(1) / all);
     // Among many modes there are likely to be more, which no start found.
-    make_broad(left_out_ > most_left_out || heavy > 3);
+    make_broad(left_out > most_left_out || heavy > 3);
     set_weights();
     start_chains();
   }
@@ -364,7 +365,7 @@ class MixtureFitter {
   Sizes sizes_;
   const Record& layout_;
   const Limits<Real>* limits_;
-  Real& left_out_;
+  Real* head_;
   Real* record_;
   Value* components_;
   int count_ = 1;

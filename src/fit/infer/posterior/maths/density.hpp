@@ -53,6 +53,9 @@ class Density {
       is_outside = is_outside || own < -(Sizes::has(sizes().has_low, j) ? furthest : reach[j]) ||
                    own > (Sizes::has(sizes().has_high, j) ? furthest : reach[j]);
     }
+    KERNFIT_EACH(j, sizes().free) {
+      if (Sizes::has(sizes().epochs, j)) values[j] = values[j] + (stretch(j) - L::of(1)) * shifted(z, j);
+    }
     Value prior[2];
     source.prior(values, prior);
     return L::select(is_outside, batch::infinity<Value>(), cost + prior[0] + L::select(is_folded, prior[1], L::of(0)));
@@ -82,7 +85,15 @@ class Density {
       points[j] = coordinates[j].at(sizes(), j, limits_[j], z[j]);
       values[j] = points[j].value;
     }
+    KERNFIT_EACH(j, free) {
+      if (!Sizes::has(sizes().epochs, j)) continue;
+      points[j].slope = stretch(j);
+      values[j] = values[j] + (points[j].slope - L::of(1)) * z[j];
+    }
     source.linearize(values, is_skipped, normal);
+    KERNFIT_EACH(j, free) {
+      if (Sizes::has(sizes().epochs, j)) follow_frequency(j, z[j] * points[j].slope, normal);
+    }
     Value prior[2 * capacity];
     source.prior_slopes(values, prior);
     KERNFIT_EACH(j, free) {
@@ -119,6 +130,33 @@ class Density {
   Coordinate<Value> coordinates[capacity];
 
  private:
+  KERNFIT_INLINE Value frequency_of(int epoch) const {
+    Value found = L::of(1);
+    KERNFIT_EACH(k, sizes().parameters) found = k == limits_[epoch].frequency ? values[k] : found;
+    return found;
+  }
+
+  // An epoch's coordinate is a phase, so that every frequency has one whole cycle. That adds no cost: a longer cycle
+  // stands for fewer of those in the range.
+  KERNFIT_INLINE Value stretch(int epoch) const {
+    const Value ratio = L::abs(frequency_of(epoch)) / Value(limits_[epoch].pace);
+    return limits_[epoch].is_inverse ? ratio : L::of(1) / ratio;
+  }
+
+  // At a fixed phase, an epoch that lies `offset` from its origin moves with its frequency.
+  KERNFIT_INLINE void follow_frequency(int epoch, Value offset, Equations& normal) const {
+    const int count = sizes().free + sizes().shared;
+    const Value rate = (limits_[epoch].is_inverse ? offset : -offset) / frequency_of(epoch);
+    const auto at = [&](int j, int k) -> Value& { return normal.matrix[entry(greater(j, k), lesser(j, k))]; };
+    KERNFIT_EACH(k, count) {
+      if (k != limits_[epoch].frequency) continue;
+      normal.slope[k] = normal.slope[k] + rate * normal.slope[epoch];
+      at(k, k) = at(k, k) + rate * at(k, epoch);
+      KERNFIT_EACH(i, count) at(k, i) = i == k ? at(k, i) : at(k, i) + rate * at(epoch, i);
+      at(k, k) = at(k, k) + rate * at(k, epoch);
+    }
+  }
+
   KERNFIT_INLINE Value shifted(const Value* z, int j) const { return sizes().shared > 0 ? z[j] + offsets_[j] : z[j]; }
 
   const Limits<Real>* limits_;

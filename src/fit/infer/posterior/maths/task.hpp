@@ -34,6 +34,8 @@ struct Sizes {
   u64 has_high = 0;
   // Those with neither a prior nor a range to hold them on some side.
   u64 open = 0;
+  // Those like the t0 of sin(w*(t - t0)), whose cycle depends on a frequency.
+  u64 epochs = 0;
 
   KERNFIT_INLINE static constexpr bool has(u64 set, int j) { return (set >> j & 1) != 0; }
   KERNFIT_INLINE constexpr bool is_bounded(int j) const { return has(has_low | has_high, j); }
@@ -81,8 +83,10 @@ struct Head {
   KERNFIT_INLINE constexpr int underflows() const { return runaway() + 1; }
   // The share of the modes' mass for which the mixture had no room.
   KERNFIT_INLINE constexpr int left_out() const { return underflows() + 1; }
+  // And the share of all but the heaviest.
+  KERNFIT_INLINE constexpr int rivals() const { return left_out() + 1; }
   // How far the mode's coordinate j moves for each unit of shared parameter s.
-  KERNFIT_INLINE constexpr int shear(int j, int s) const { return left_out() + 1 + j * sizes.shared + s; }
+  KERNFIT_INLINE constexpr int shear(int j, int s) const { return rivals() + 1 + j * sizes.shared + s; }
   // The triangle of what the curve knows of the shared parameters.
   KERNFIT_INLINE constexpr int information(int at) const { return shear(sizes.free, 0) + at; }
   KERNFIT_INLINE constexpr int pitch() const { return information(triangular(sizes.shared)); }
@@ -117,6 +121,10 @@ struct Limits {
   Real high;
   // Of a phase that may go all the way round, or 0.
   Real period;
+  // An epoch has that period where the parameter in this slot has the size `pace`. It is a frequency, or its inverse.
+  int frequency = -1;
+  bool is_inverse = false;
+  Real pace = 1;
 };
 
 template <class Real>
