@@ -95,9 +95,6 @@ def curve_fit(
             result = robust.refine(_best_fit(robust.search_options(), first))
     values = np.array([(given | result.params)[name] for name in names])
     covariance = _covariance_of(result, names)
-    if not absolute_sigma and y.size > len(names):
-        # SciPy counts the rows without weight among the degrees of freedom.
-        covariance *= max(y.ravel()[rows].size - len(names), 1) / (y.size - len(names))
     if start is not None:
         values, covariance = nearest_equivalent(model, names, values, covariance, start, (low, high))
     residuals = (check(dict(zip(names, values, strict=True))) - y).ravel()

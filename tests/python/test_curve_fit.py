@@ -310,7 +310,10 @@ def test_a_constant_a_series_of_float32_and_a_row_without_weight():
     x = pd.Series(X + 650, dtype=np.float32)
     found, _ = kernfit.curve_fit(lambda x, a, m: a * np.exp(-((x - m) ** 2)), x, np.exp(-((X - 2) ** 2)))
     assert_allclose(found, (1, 652), rtol=1e-4)
-    assert_matches_scipy(decay, X, Y + (X > 3), (2, 1, 0), sigma=np.where(X > 3, np.inf, 1))
+    found, covariance = kernfit.curve_fit(decay, X, Y + (X > 3), sigma=np.where(X > 3, np.inf, 1))
+    expected, expected_covariance = optimize.curve_fit(decay, X[X <= 3], Y[X <= 3])
+    assert_allclose(found, expected, rtol=1e-5)
+    assert_allclose(covariance, expected_covariance, rtol=2e-3)
 
 
 def test_an_implicit_fit_has_one_number_for_ydata():
