@@ -46,6 +46,26 @@ double degree_under(const Problem& problem, const std::vector<NodeId>& nodes, co
   return degrees[problem.model];
 }
 
+// The size of a slope that is constant, or that picks some rows, as a label's phase does. Otherwise NaN.
+double steady_size(const Problem& problem, const Graph& graph, NodeId slope) {
+  // They show most slopes to be neither.
+  constexpr std::size_t first_rows = 64;
+  if (graph[slope].op == Op::constant) return std::abs(graph[slope].value);
+  const auto is_column = [&](int input) {
+    return std::cmp_greater_equal(input, problem.parameters) && !formula::is_signal(input);
+  };
+  if (!std::ranges::all_of(graph.inputs_under(slope), is_column)) return NAN;
+  formula::Evaluator evaluator(graph, slope, problem.parameters);
+  evaluator.set_parameters(Values(problem.parameters));
+  std::vector<double> picked;
+  for (const std::size_t rows : {std::min(first_rows, problem.rows()), problem.rows()}) {
+    picked = evaluator.on_all_rows(problem.columns, rows);
+    std::erase(picked, 0.0);
+    if (std::ranges::adjacent_find(picked, std::not_equal_to()) != picked.end()) return NAN;
+  }
+  return picked.size() > 1 && picked.size() < problem.rows() ? std::abs(picked[0]) : NAN;
+}
+
 }  // namespace
 
 bool is_periodic(Op op) { return op == Op::sin || op == Op::cos || op == Op::tan; }
@@ -67,8 +87,8 @@ Values find_periods(const Problem& problem, const std::vector<int>& free) {
     const std::vector<NodeId> slopes = differentiate(graph, node.slots[0], free);
     for (std::size_t at = 0; at < free.size(); ++at) {
       double& rate = rates[free[at]];
-      const double own = graph[slopes[at]].op == Op::constant ? std::abs(graph[slopes[at]].value) : NAN;
-      if (own == 0 || std::isnan(rate)) continue;
+      const double own = std::isnan(rate) ? 0 : steady_size(problem, graph, slopes[at]);
+      if (own == 0) continue;
       const bool is_multiple =
           std::isinf(rate) || std::abs(std::remainder(std::max(own, rate), std::min(own, rate))) < 1e-12 * own;
       rate = is_multiple && !std::isnan(own) ? std::min(own, rate) : NAN;

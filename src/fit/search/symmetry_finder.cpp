@@ -203,7 +203,8 @@ class SymmetryFinder {
       alias.step = 2 * std::numbers::pi / lattice.step;
       alias.is_exact = lattice.miss <= 1e-9 * lattice.step || lattice.miss <= rounding_of(rates, angle, frequency);
       for (std::size_t at = 0; at < moving_.size(); ++at) {
-        if (structure_.roles[moving_[at]] != Role::phase || graph.is_constant(slopes[at], 0)) continue;
+        const bool is_on_all_rows = graph[slopes[at]].op == Op::constant && graph[slopes[at]].value != 0;
+        if (structure_.roles[moving_[at]] != Role::phase || !is_on_all_rows) continue;
         alias.phase = moving_[at];
         alias.phase_step = (alias.is_period ? 1 : -1) * alias.step * rates[0] / graph[slopes[at]].value;
       }
@@ -311,11 +312,21 @@ class SymmetryFinder {
     return unmatched;
   }
 
-  // Whole terms first, then single parameters, as the two rates of a dose's rise and fall.
+  // Of the `unmatched` parameters, those that belong to one state, as each of two binding sites has its own.
+  std::vector<std::vector<int>> state_blocks(const std::vector<int>& unmatched) const {
+    std::vector<std::vector<int>> all = sample_.dynamics->parameters_by_state();
+    for (std::vector<int>& block : all)
+      std::erase_if(block, [&](int at) { return std::ranges::count(unmatched, at) == 0; });
+    std::erase_if(all, [](const std::vector<int>& block) { return block.size() < 2; });
+    return all;
+  }
+
+  // Whole terms first, then states, then single parameters, as the two rates of a dose's rise and fall.
   void find_exchanges() {
     constexpr std::size_t most_singles = 10;
     const std::vector<std::vector<int>> whole = blocks();
     const std::vector<int> unmatched = classify(whole);
+    if (sample_.is_integrated()) classify(state_blocks(unmatched));
     if (whole.size() == moving_.size() || unmatched.size() > most_singles) return;
     std::vector<std::vector<int>> singles;
     for (const int parameter : moving_) {

@@ -260,6 +260,23 @@ int Dynamics::rates_with(int parameter) const {
       rates, [&](NodeId rate) { return std::ranges::count(graph.inputs_under(rate), input) > 0; }));
 }
 
+std::vector<std::vector<int>> Dynamics::parameters_by_state() const {
+  std::vector<std::vector<int>> all(rates.size());
+  for (int number = 0; number < std::ssize(parameters); ++number) {
+    const auto reads_it = [&](NodeId root) {
+      return std::ranges::count(graph.inputs_under(root), input_in(Bank::parameter, number)) > 0;
+    };
+    std::vector<std::size_t> readers;
+    for (std::size_t state = 0; state < rates.size(); ++state) {
+      if (reads_it(rates[state]) || reads_it(first_values[state]) ||
+          (!after_doses.empty() && reads_it(after_doses[state])))
+        readers.push_back(state);
+    }
+    if (readers.size() == 1) all[readers[0]].push_back(parameters[number]);
+  }
+  return all;
+}
+
 bool Dynamics::has_plain_convolution() const {
   return std::ranges::count(stages, simulation::Stage::Kind::convolution, &Stage::kind) > 0;
 }

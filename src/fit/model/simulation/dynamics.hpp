@@ -84,6 +84,8 @@ struct Dynamics {
   bool depends_on(int parameter) const;
   // How many rates read it.
   int rates_with(int parameter) const;
+  // The parameters of the problem that one state's equations alone read, for each state, in the order of first use.
+  std::vector<std::vector<int>> parameters_by_state() const;
   bool has_states() const { return !rates.empty(); }
   bool has_plain_convolution() const;
   // Whether these are a series' first points, in order.
