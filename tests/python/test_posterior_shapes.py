@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 import kernfit
 
@@ -27,6 +28,61 @@ def test_every_copy_of_a_curve_finds_the_plateau_in_its_tail(device):
     stack = np.tile(LEVELS, (400, 1))
     maps = kernfit.fit_curves(f"y ~ a*{ORAL}", {"t": HOURS}, stack, ranges, sigma=0.3, posterior=True, device=device)
     assert np.abs(shares_below(maps.posterior["ka"]["q95"], ka.ravel(), masses) - 0.95).max() < 0.06
+
+
+def test_an_unknown_sigma_leaves_room_for_the_plateau(device):
+    t, y = np.array([0.5, 1, 2, 3, 5, 8, 12]), np.array([0.54, 0.89, 0.91, 1.57, 2.32, 2.78, 3.99])
+    km, top = np.ix_(np.geomspace(0.1, 1e5, 600), np.geomspace(0.1, 1e4, 2000))
+    masses = (sum((own - top * time / (km + time)) ** 2 for time, own in zip(t, y, strict=True)) ** -3.5).sum(1)
+    ranges = {"top": (0.1, 1e4, "log"), "km": (0.1, 1e5, "log")}
+    stack = np.tile(y, (200, 1))
+    maps = kernfit.fit_curves("y ~ top*t/(km + t)", {"t": t}, stack, ranges, posterior=True, device=device)
+    shares = shares_below(maps.posterior["km"]["q95"], km.ravel(), masses)
+    assert np.median(shares) == pytest.approx(0.95, abs=0.012)
+    assert shares.min() > 0.86
+
+
+@pytest.mark.parametrize("cut", [{"b": (0, 2)}, {"l": (0, 2.2)}, {"k": (0.35, 5)}])
+def test_terms_stay_exchanged_where_their_canonical_order_is_out_of_range(cut, device):
+    random = np.random.default_rng(1)
+    t, ranges = np.linspace(0, 8, 16), {"a": (0, 4), "b": (0, 4), "k": (0, 5), "l": (0, 5)} | cut
+    y = np.exp(-0.3 * t) + 2 * np.exp(-1.5 * t) + 0.08 * random.normal(size=65)[49:]
+    # Importance sampling, with the rates from their ranges and the amplitudes from their normal density.
+    rates = random.uniform(*np.transpose([ranges["k"], ranges["l"]]), (300_000, 2))
+    terms = np.exp(-rates[..., None] * t) / 0.08
+    roots = np.linalg.cholesky(terms @ terms.transpose(0, 2, 1) + 1e-6 * np.eye(2))
+    white = np.linalg.solve(roots, terms @ y[:, None] / 0.08)
+    sizes = np.linalg.solve(roots.transpose(0, 2, 1), white + random.normal(size=white.shape))[..., 0]
+    logs = (white**2).sum((1, 2)) / 2 - np.log(np.linalg.det(roots))
+    low, high = np.transpose(list(ranges.values()))
+    points = np.hstack([sizes, rates])
+    is_inside, has_image = (((own > low) & (own < high)).all(1) for own in (points, points[:, [1, 0, 3, 2]]))
+    share = np.average((rates[:, 0] > rates[:, 1]) & ~has_image, weights=np.exp(logs - logs.max()) * is_inside)
+    model, options = "swapped = k > l; y ~ a*exp(-k*t) + b*exp(-l*t)", {"sigma": 0.08, "posterior": True}
+    single = kernfit.fit(model, {"t": t, "y": y}, ranges, device=device, **options)
+    maps = kernfit.fit_curves(model, {"t": t}, np.tile(y, (40, 1)), ranges, device=device, **options)
+    assert share > 0.07
+    for result in (single, maps):
+        assert np.nanmean(result.posterior["swapped"]["mean"]) == pytest.approx(share, abs=0.025)
+
+
+def test_three_terms_weigh_as_many_orders_as_their_ranges_allow(device):
+    """The data says nothing, so the sorted draws are those of the priors."""
+    highs, x = {"u": 1, "v": 1.1, "w": 1.3}, np.linspace(0, 1, 12)
+    ranges, model = {name: (0, high) for name, high in highs.items()}, "y ~ exp(-u*x) + exp(-v*x) + exp(-w*x)"
+    result = kernfit.fit(model, {"x": x, "y": 3 * np.exp(-x / 2)}, ranges, sigma=100, posterior=True, device=device)
+    assert (result.draws["u"] <= result.draws["v"]).all()
+    assert (result.draws["w"] < 1).mean() == pytest.approx(1 / 1.1 / 1.3, abs=0.02)
+
+
+def test_states_that_can_change_places_are_in_rising_order(device):
+    t = np.linspace(0.1, 10, 60)
+    y = 3 * -np.expm1(-2 * t) + 5 * -np.expm1(-0.2 * t) + 0.01 * np.random.default_rng(0).normal(size=60)
+    model = "dA/dt = u*(a - A); dB/dt = v*(b - B); y ~ A + B"
+    result = kernfit.fit(model, {"t": t, "y": y}, sigma=0.01, posterior=True, device=device)
+    for name, truth in {"u": 0.2, "a": 5, "v": 2, "b": 3}.items():
+        found = result.posterior[name]
+        assert [result.params[name], found["q05"], found["q95"]] == pytest.approx([truth] * 3, rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +150,7 @@ def test_each_label_has_all_its_modes(count, prior, device):
 
 
 def test_too_many_combinations_of_modes_give_no_summary():
-    result = sample_stars(stars(7)[0], prior={"a[0]": "normal(3, 100)"})
+    result = sample_stars(stars(7)[0], prior={"a[0]": "normal(3, 100)"}, ess=50)
     assert result.report["sampling"]["status"] == "not_mixed"
 
 
@@ -159,12 +215,41 @@ def test_an_epoch_gives_each_frequency_a_whole_cycle(device):
     assert by_epoch / by_epoch.sum() == pytest.approx(by_phase / by_phase.sum(), abs=0.03)
 
 
-def test_a_mirror_alias_turns_every_phase_round():
+@pytest.mark.parametrize(("amplitudes", "lowest"), [((0, 5), 0.2), ((-5, 5), 0.2), ((-5, 1.5), -4)])
+@pytest.mark.parametrize(
+    ("angle", "ends"), [("w*(t - p)", (0, 10)), ("w*(t - p)", (2, 4)), ("w*t + p", (-4, 4)), ("w*t + p", (-2, 3.5))]
+)
+def test_a_range_that_is_no_whole_number_of_cycles_weighs_the_aliases(angle, ends, amplitudes, lowest, device):
+    random = np.random.default_rng(2)
+    t = nights(random, 18, 40, 0.02)
+    y = 2.5 * np.sin(0.9 * (t - 1)) + random.normal(size=18)
+    w, p = np.ix_(np.linspace(lowest, 9, 3000), np.linspace(*ends, 300))
+    waves = [np.sin(w * time + p if "+" in angle else w * (time - p)) for time in t]
+    norms, pulls = sum(wave**2 for wave in waves), np.tensordot(y, waves, 1)
+    below, above = (ndtr((end * norms - pulls) / np.sqrt(norms)) for end in amplitudes)
+    masses = (np.exp(pulls**2 / norms / 2) / np.sqrt(norms) * (above - below)).sum(1)
+    ranges, bands = {"a": amplitudes, "w": (lowest, 9), "p": ends}, [0, 3, 6.28, 9]
+    result = kernfit.fit(f"y ~ a*sin({angle})", {"t": t, "y": y}, ranges, sigma=1, posterior=True, device=device)
+    found = np.histogram(abs(result.draws["w"]), bands)[0]
+    assert found / found.sum() == pytest.approx(
+        np.histogram(abs(w.ravel()), bands, weights=masses)[0] / masses.sum(), abs=0.025
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "prior"),
+    [
+        ("y ~ a[g]*sin(w*t + p[g])", None),
+        ("y ~ a[g]*sin(w*t + p[g])", {"a[0]": "normal(2, 100)"}),
+        ("y ~ (a*g + b*(1 - g))*sin(w*t + p*g + q*(1 - g))", None),
+    ],
+)
+def test_a_mirror_alias_turns_every_phase_round(model, prior):
     random = np.random.default_rng(1)
     t, g = nights(random, 24, 40, 0.02), np.arange(24) % 2
     data = {"t": t, "g": g, "y": 2 * np.sin(0.9 * t + g) + random.normal(size=24)}
-    ranges = {"a": (0, 5), "w": (0.2, 9)}
-    draws = kernfit.fit("y ~ a[g]*sin(w*t + p[g])", data, ranges, sigma=1, posterior=True).draws["w"]
+    ranges = {"a": (0, 5), "w": (0.2, 9)} | ({} if "[" in model else {"b": (0, 5)})
+    draws = kernfit.fit(model, data, ranges, sigma=1, posterior=True, prior=prior).draws["w"]
     # By quadrature.
     assert np.histogram(draws, [0, 3, 6.28, 9])[0] / draws.size == pytest.approx([0.434, 0.238, 0.327], abs=0.03)
 

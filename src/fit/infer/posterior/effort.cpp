@@ -4,7 +4,6 @@
 
 #include "core/require.hpp"
 #include "fit/infer/posterior/maths/mixture.hpp"
-#include "fit/infer/posterior/starts.hpp"
 #include "runtime/cgroup.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -55,9 +54,9 @@ Effort effort_for_many(const Target& target, double ess) {
   // A few curves can have more time each.
   const std::size_t groups = target.setting().groups.size();
   const bool are_few = groups > 0 && groups <= 256;
-  const int components = !spread_parameters(target.setting()).empty() ? 17 : are_few ? 9 : 5;
+  const int components = !target.setting().spread.empty() ? 17 : are_few ? 9 : 5;
   Effort effort{chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
-  effort.needs_one_mode = has_several_frequencies(target.setting());
+  effort.needs_one_mode = target.setting().frequencies > 1;
   return effort;
 }
 

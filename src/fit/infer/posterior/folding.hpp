@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "fit/infer/posterior/maths/task.hpp"
 #include "fit/infer/posterior/mirror.hpp"
 #include "fit/infer/posterior/priors.hpp"
 
@@ -18,17 +19,17 @@ class Folding {
 
   // The cost that keeps the `free` parameters canonical, while the `shared` ones stand still. Input n is parameter n.
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
+  // Whether the ranges may make that cost bar only a part of a mode.
+  bool is_partial(const std::vector<int>& free, const std::vector<int>& shared) const;
   // The mirror images of `values` that are modes of their own.
   std::vector<Values> copies_of(const Values& values) const;
+  // Those too that may have only a part in the posterior of the `free` parameters. They may lie outside the ranges.
+  std::vector<Values> images_of(const Values& values, const std::vector<int>& free,
+                                const std::vector<int>& shared) const;
   // If the parameter goes round, after how much. Otherwise 0.
-  double period_of(std::size_t parameter) const { return parameter < periods_.size() ? periods_[parameter] : 0; }
-  // The frequency that sets an epoch's period, with the size at which it has the period above.
-  struct Pace {
-    int frequency;
-    bool is_period;
-    double size;
-  };
-  const std::map<int, Pace>& epochs() const { return epochs_; }
+  double period_of(int parameter) const { return cycles_.contains(parameter) ? cycles_.at(parameter).period : 0; }
+  // Of one that does. An epoch's frequency is given by its axis.
+  const Limits<double>& cycle_of(int parameter) const { return cycles_.at(parameter); }
 
  private:
   friend class FoldFinder;
@@ -40,14 +41,18 @@ class Folding {
     double most;
   };
 
+  std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  bool is_partial(const Mirror& mirror, const std::vector<int>& free) const;
   NodeId has_image(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const;
-  NodeId image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const;
+  NodeId image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free,
+                      const std::vector<int>& shared) const;
+  NodeId cycle_weight(formula::Graph& graph, int parameter, const Mirror& seen_in, const std::vector<int>& free,
+                      const std::vector<int>& shared) const;
 
   std::vector<bool> is_logarithmic_;
   Values low_;
   Values high_;
-  Values periods_;
-  std::map<int, Pace> epochs_;
+  std::map<int, Limits<double>> cycles_;
   std::vector<Mirror> mirrors_;
   std::vector<Mirror> unfolded_;
   std::vector<Band> bands_;

@@ -60,8 +60,7 @@ class MapSampler {
     require<OptionError>(!setting_.own_parameters().empty(),
                          "every parameter is shared, so give --posterior to a single fit of all the rows.");
     const Values answer = pool_.empty() ? Values(setting_.axes.size()) : pool_[0];
-    for (const Values& own : std::vector(pool_))
-      std::ranges::move(setting_.folding.copies_of(own), std::back_inserter(pool_));
+    for (const Values& own : std::vector(pool_)) std::ranges::move(setting_.images_of(own), std::back_inserter(pool_));
     if (!pool_.empty()) pool_.push_back(setting_.at_priors(answer));
     // The added sigma stays as each curve has it.
     for (Values& start : pool_) start.resize(setting_.axes.size(), NAN);

@@ -74,16 +74,40 @@ NodeId Mirror::Image::value(formula::Graph& graph) const {
   NodeId sum = graph.constant(shift);
   for (const Term& term : terms)
     sum = graph.make(Op::add, sum, graph.make(Op::multiply, term.scale(graph), graph.input(term.source)));
-  return sum;
+  if (turn == 0) return sum;
+  const NodeId turns =
+      graph.make(Op::divide, graph.make(Op::subtract, sum, graph.constant(first)), graph.constant(turn));
+  return graph.make(Op::subtract, sum, graph.make(Op::multiply, graph.constant(turn), graph.make(Op::floor, turns)));
 }
 
 Values Mirror::applied_to(const Values& values) const {
   Values moved = values;
-  for (const auto& [parameter, terms, shift] : images) {
-    moved[parameter] = shift;
-    for (const Term& term : terms) moved[parameter] += term.scale(values) * values[term.source];
+  for (const auto& [parameter, terms, shift, turn, first, is_half_on] : images) {
+    double& value = moved[parameter] = shift;
+    for (const Term& term : terms) value += term.scale(values) * values[term.source];
+    if (turn > 0) value -= turn * std::floor((value - first) / turn);
   }
   return moved;
+}
+
+const Mirror::Image* Mirror::image_of(int parameter) const {
+  const auto image = std::ranges::find(images, parameter, &Image::parameter);
+  return image == images.end() ? nullptr : &*image;
+}
+
+Mirror Mirror::after(const Mirror& first) const {
+  Mirror both = *this;
+  for (Image& image : both.images) {
+    for (Term& term : image.terms) {
+      const Image* const before = first.image_of(term.source);
+      if (before == nullptr) continue;
+      image.shift += term.factor * before->shift;
+      term.factor *= before->terms[0].factor;
+    }
+  }
+  std::ranges::copy_if(first.images, std::back_inserter(both.images),
+                       [&](const Image& image) { return image_of(image.parameter) == nullptr; });
+  return both;
 }
 
 std::optional<Mirror> with_linear_images(Mirror mirror, const Problem& sample, const Space& space, const Values& point,

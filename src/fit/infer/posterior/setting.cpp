@@ -4,6 +4,8 @@
 
 #include "core/require.hpp"
 #include "fit/problem/fit_options.hpp"
+#include "fit/search/places.hpp"
+#include "fit/search/structure.hpp"
 #include "formula/difference.hpp"
 #include "grid/axis.hpp"
 
@@ -82,6 +84,16 @@ Setting::Setting(const Assembly& fitted, std::vector<u64> curves, std::vector<in
   require<OptionError>(varied <= batch::most_parameters,
                        "--posterior takes at most {} parameters, beside those of one index, and there are {}.",
                        batch::most_parameters, varied);
+  find_spread_parameters();
+}
+
+void Setting::find_spread_parameters() {
+  const Problem curve = sample();
+  const Space space(curve, axes);
+  const Structure structure(curve, space);
+  spread = own_parameters();
+  std::erase_if(spread, [&](int at) { return places_across(curve, space, at, 1, 1).empty(); });
+  for (const int at : spread) frequencies += structure.roles[at] == Role::frequency ? 1 : 0;
 }
 
 // Each is flat in its logarithm, unless it has a prior.
@@ -150,6 +162,12 @@ Values Setting::at_priors(Values values) const {
     if (const Distribution* prior = priors.of(axes[at].name)) values[at] = prior->typical_value();
   }
   return values;
+}
+
+Problem Setting::sample() const {
+  Problem curve = one_curve().sample(1000);
+  curve.beside_model.clear();
+  return curve;
 }
 
 Problem Setting::one_curve() const {

@@ -54,15 +54,26 @@ struct Setting {
   // With errors in x or a covariance matrix, only a `Model` of this gives the residuals.
   std::optional<Problem> correlated;
 
+  // The curves' own frequencies and places, and how many are frequencies.
+  std::vector<int> spread;
+  int frequencies = 0;
+
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;
   // With each parameter that has a prior moved to that prior's typical value.
   Values at_priors(Values values) const;
+  // Where the mirrors take `values`, as starts for a curve's own parameters.
+  std::vector<Values> images_of(const Values& values) const {
+    return folding.images_of(values, own_parameters(), shared);
+  }
   // The longest, as a problem of its own.
   Problem one_curve() const;
+  // Some of its rows, with nothing beside the model.
+  Problem sample() const;
 
  private:
   void add_sigmas(const std::vector<Noise>& noise, bool is_shared);
+  void find_spread_parameters();
   void add_weights(const Problem& fitted, const std::vector<Noise>& noise, std::span<const double> responses);
 };
 

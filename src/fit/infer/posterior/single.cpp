@@ -50,8 +50,7 @@ class SingleSampler {
   // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own.
   bool suits_labels() const {
     const auto is_phase = [&](int at) { return setting_.folding.period_of(at) > 0; };
-    return shared().empty() || !spread_parameters(setting_).empty() ||
-           std::ranges::any_of(setting_.own_parameters(), is_phase);
+    return shared().empty() || !setting_.spread.empty() || std::ranges::any_of(setting_.own_parameters(), is_phase);
   }
 
   void run() {
@@ -93,7 +92,7 @@ class SingleSampler {
  private:
   bool may_combine_modes() const {
     return blocks_.empty() && !setting_.problem.is_integrated() &&
-           (!data_.indices.empty() || spread_parameters(setting_).size() > 1);
+           (!data_.indices.empty() || setting_.spread.size() > 1);
   }
 
   // A number of each of the result's parameters, in the assembly's order.
@@ -136,7 +135,7 @@ class SingleSampler {
   std::vector<Values> other_starts() const {
     const Problem& problem = assembly_.problem;
     std::vector<Values> starts{setting_.at_priors(blocks_.values_in(0, best_))};
-    std::ranges::move(setting_.folding.copies_of(blocks_.values_in(0, best_)), std::back_inserter(starts));
+    std::ranges::move(setting_.images_of(blocks_.values_in(0, best_)), std::back_inserter(starts));
     if (blocks_.empty()) add_ends(problem, starts);
     for (Values& start : starts) start = with_sigmas(std::move(start));
     std::ranges::move(spread_starts(setting_, blocks_.values_in(0, best_), blocks_.empty()),

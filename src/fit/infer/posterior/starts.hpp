@@ -11,10 +11,6 @@ namespace kernfit::fitting::sampling {
 // starts of a search are used too.
 std::vector<Values> spread_starts(const Setting& setting, const Values& answer, bool was_searched);
 
-// The curves' own frequencies and places.
-std::vector<int> spread_parameters(const Setting& setting);
-bool has_several_frequencies(const Setting& setting);
-
 // So many values, even through the range. Empty unless the parameter is a frequency or a place.
 Values even_places(const Setting& setting, int parameter, std::size_t count);
 

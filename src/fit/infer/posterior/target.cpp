@@ -54,6 +54,7 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
     sizes_.epochs |= u64{frequency >= 0} << slot;
     sizes_.open |= u64{!is_held} << slot;
   }
+  sizes_.is_partly_folded = setting.folding.is_partial(free_, shared_);
   pool_.resize(pool.size() * form.parameters);
   for (std::size_t at = 0; at < pool.size(); ++at) plan_.to_slots(pool[at], &pool_[at * form.parameters]);
   const int later = sizes_.edge_starts() + sizes_.pinned_starts() + static_cast<int>(pool.size());
@@ -88,11 +89,8 @@ formula::Tape Target::lower_prior(bool wants_slopes) const {
     roots[free_.size() + slot] = prior->curvature(graph, graph.input(free_[slot]));
   }
   if (!wants_slopes) roots = {sum, setting_.folding.cost(graph, free_, shared_)};
-  for (NodeId& root : roots) {
-    root = graph.with_inputs(
-        root, [&](int axis) { return graph.input(static_cast<int>(std::ranges::find(free_, axis) - free_.begin())); });
-  }
-  return {graph, roots, free_.size()};
+  for (NodeId& root : roots) root = graph.with_inputs(root, [&](int axis) { return graph.input(slot_of(axis)); });
+  return {graph, roots, free_.size() + shared_.size()};
 }
 
 const std::string& Target::name_of(int reported) const {
@@ -106,16 +104,17 @@ double Target::step_effort() const {
   return (setting_.correlated ? unvectorised : 1) * plan_.cost_effort() + 200 + 80 * size + 6 * size * size;
 }
 
+int Target::slot_of(int axis) const {
+  const auto place = std::ranges::find(plan_.order(), axis) - plan_.order().begin();
+  return place < plan_.form().parameters ? static_cast<int>(place) : -1;
+}
+
 Limits<double> Target::limits_of(int slot) const {
   const Axis& axis = setting_.axes[free_[slot]];
-  if (const double period = setting_.folding.period_of(free_[slot]); period > 0 && !axis.log) {
-    const auto epoch = setting_.folding.epochs().find(free_[slot]);
-    if (epoch == setting_.folding.epochs().end()) return {-INFINITY, INFINITY, period};
-    const auto& [frequency, is_period, size] = epoch->second;
-    const auto& order = plan_.order();
-    const auto place = std::ranges::find(order, frequency) - order.begin();
-    return {-INFINITY, INFINITY, period, place < plan_.form().parameters ? static_cast<int>(place) : -1,
-            is_period, size};
+  if (setting_.folding.period_of(free_[slot]) > 0 && !axis.log) {
+    Limits<double> cycle = setting_.folding.cycle_of(free_[slot]);
+    cycle.frequency = slot_of(cycle.frequency);
+    return cycle;
   }
   if (!axis.log) return {grid::least(axis), grid::most(axis), 0};
   const auto [low, high] = std::minmax({std::log(std::abs(axis.low)), std::log(std::abs(axis.high))});

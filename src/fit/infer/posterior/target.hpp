@@ -35,7 +35,7 @@ class Target {
   const batch::Plan& plan() const { return plan_; }
   const Sizes& sizes() const { return sizes_; }
   const Record& record() const { return record_; }
-  // Of the free parameters: the priors' cost, and the folding's.
+  // Of the free and shared parameters: the priors' cost, and the folding's.
   const formula::Tape& prior() const { return prior_; }
   // Half the priors' slope in each, then their curvatures.
   const formula::Tape& prior_slopes() const { return prior_slopes_; }
@@ -55,6 +55,8 @@ class Target {
 
  private:
   formula::Tape lower_prior(bool wants_slopes) const;
+  // In the plan's order, or -1.
+  int slot_of(int axis) const;
   Limits<double> limits_of(int slot) const;
 
   const Setting& setting_;

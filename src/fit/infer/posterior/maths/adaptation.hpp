@@ -100,18 +100,32 @@ class MixtureFitter {
   // By Laplace's approximation. It is infinite for a mode that has been dealt with.
   KERNFIT_INLINE Real mass_cost(int number) const { return mode(number)[0] + mode(number)[1]; }
 
+  KERNFIT_INLINE int first_pinned() const { return 1 + sizes_.edge_starts(); }
   KERNFIT_INLINE bool is_pinned(int number) const {
-    return number > sizes_.edge_starts() && number <= sizes_.edge_starts() + sizes_.pinned_starts();
+    return number >= first_pinned() && number < first_pinned() + sizes_.pinned_starts();
   }
 
   // A pinned start's mass is a rough guess. So it counts only where it would move a quantile, and takes the room of no
   // mode that would.
   KERNFIT_INLINE Real rank_cost(int number) const { return mass_cost(number) + (is_pinned(number) ? slight : 0); }
   KERNFIT_INLINE void discount_pinned(Real lowest) const {
-    for (int number = 0; number < layout_.starts; ++number) {
+    // One at the end of a range has about a fifth of the plateau that leads there.
+    constexpr Real plateau = 3;
+    for (int number = first_pinned(); is_pinned(number); ++number) {
+      if (number < first_pinned() + sizes_.edge_starts()) mode(number)[1] -= plateau;
       const Real excess = mass_cost(number) - lowest;
-      if (is_pinned(number)) mode(number)[0] += excess < slight ? greater<Real>(1 - excess, 0) : infinity();
+      mode(number)[1] += excess < slight ? greater<Real>(1 - excess, 0) : infinity();
+      shortfall_at(number) = infinity();
     }
+  }
+
+  // How much more the components so far cost at a pinned start than the posterior does.
+  KERNFIT_INLINE Real& shortfall_at(int number) const { return row(0)[number - first_pinned()]; }
+  // Chains find their own way to what lies near a component, so the room goes to what lies far from all.
+  KERNFIT_INLINE int least_covered(int best) const {
+    for (int number = first_pinned(); is_pinned(number); ++number)
+      best = mass_cost(number) < infinity() && shortfall_at(number) > shortfall_at(best) ? number : best;
+    return best;
   }
 
   // A phase is cut half a turn from the first mode, and what lies past the cut comes in at the other end. If that is
@@ -157,6 +171,8 @@ class MixtureFitter {
         best = rank_cost(number) < rank_cost(best) && (found > 0 || !is_pinned(number)) ? number : best;
       if (found == 0) discount_pinned(lowest = mass_cost(best));
       if (found > 0 && !(rank_cost(best) < lowest + negligible)) break;
+      if (is_pinned(best)) best = least_covered(best);
+      const Real cost = mode(best)[0];
       const Component<Value> own = component(count_ < sizes_.components ? count_++ : spare);
       for (int at = 0; at < pitch(); ++at) own.numbers[at] = Value(mode(best)[at]);
       own.weight() = L::exp(Value((lowest - mass_cost(best)) / 2));
@@ -167,7 +183,12 @@ class MixtureFitter {
       for (int number = 0; number < layout_.starts; ++number) {
         Value white[Capacity];
         KERNFIT_EACH(j, size()) white[j] = Value(mode(number)[2 + j]);
-        const bool is_within = (is_pinned(number) || !is_pinned(best)) && L::any(own.whiten(white, white) < L::of(1));
+        const Value square = own.whiten(white, white);
+        if (is_pinned(number)) {
+          const Real rise = 2 * (size() + 2) * first_lane(L::log(L::of(1) + square / L::of(freedom_for(size()))));
+          shortfall_at(number) = lesser(shortfall_at(number), cost + rise - mode(number)[0]);
+        }
+        const bool is_within = (is_pinned(number) || !is_pinned(best)) && L::any(square < L::of(1));
         if (number == best ? !has_copy : is_within) mode(number)[0] = infinity();
       }
     }

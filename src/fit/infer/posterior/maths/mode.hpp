@@ -7,7 +7,7 @@ namespace kernfit::fitting::sampling {
 
 // The first start is the fit's answer. Then each free parameter is sent toward either end of its range, which finds
 // the plateaus where the model loses sight of it. One that slopes gently has no mode, so other starts pin the parameter
-// there, or a few standard errors away, while the rest descend. The last starts are the pool's.
+// there, or on the way, while the rest descend. The last starts are the pool's.
 template <class Source>
 class ModeFinder {
   using Value = typename Source::Value;
@@ -33,7 +33,16 @@ class ModeFinder {
     const Value first_cost = is_first ? batch::infinity<Value>() : jobs_.head(head.cost());
     is_first ? start_at_fit() : start_elsewhere();
     const Value underflows_at_fit = is_first && sizes().may_underflow ? normal_.underflows : L::of(0);
-    descend(first_cost, is_first ? 60 : 30);
+    const Mask is_folded = density_.is_folded;
+    // A start would stop at the edge of a barred copy, far from the best of what is left of it. So it first goes
+    // through.
+    for (bool may_cross = sizes().is_partly_folded && !is_first;; may_cross = false) {
+      if (may_cross) density_.is_folded = is_folded && pinned_ >= L::of(0);
+      descend(first_cost, is_first ? 60 : 30);
+      if (!may_cross) break;
+      density_.is_folded = is_folded;
+      leave_barred_copy();
+    }
     if (is_first && sizes().may_underflow)
       jobs_.set_head(head.underflows(), L::select(batch::is_finite(cost_), normal_.underflows, underflows_at_fit));
     const Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
@@ -107,8 +116,9 @@ class ModeFinder {
       KERNFIT_EACH(side, 2) {
         const auto is_turn = [&](int turn) { return number == L::of(turn * edges + 2 * j + side); };
         const Value edge = edge_of(j, side == 1);
-        own = L::select(is_turn(0) || is_turn(1), edge, L::select(is_turn(2), side == 1 ? shoulder : -shoulder, own));
-        pinned_ = L::select(is_turn(1) || is_turn(2), L::of(j), pinned_);
+        own = L::select(is_turn(0) || is_turn(1), edge, L::select(is_turn(2), L::of(0.5) * edge, own));
+        own = L::select(is_turn(3), side == 1 ? shoulder : -shoulder, own);
+        pinned_ = L::select(is_turn(1) || is_turn(2) || is_turn(3), L::of(j), pinned_);
       }
       z_[j] = own;
     }
@@ -142,6 +152,27 @@ class ModeFinder {
       cost_ = L::select(has_moved, cost, cost_);
       KERNFIT_EACH(j, free) z_[j] = L::select(has_moved, trial[j], z_[j]);
       damping = L::select(has_moved, damping * L::of(0.1), batch::at_least(damping * L::of(10), L::of(1e-3)));
+    }
+  }
+
+  // Moves one parameter by the fewest standard errors that will do, with the others in step, and pins it.
+  KERNFIT_INLINE void leave_barred_copy() {
+    constexpr int most_halves = 7;
+    const int free = sizes().free;
+    Mask is_barred = batch::is_finite(cost_) && !batch::is_finite(density_.place(z_));
+    const auto inverse = factors(L::of(0));
+    for (int halves = 1; halves <= most_halves && L::any(is_barred); ++halves) {
+      for (int way = 0; way < 2 * free; ++way) {
+        Value unit[capacity];
+        Value trial[capacity];
+        KERNFIT_EACH(j, free) unit[j] = L::of(way == 2 * j ? 1 : way == 2 * j + 1 ? -1 : 0);
+        const Value length = L::of(0.5 * halves) / L::sqrt(inverse.solve(unit, trial, free));
+        KERNFIT_EACH(j, free) trial[j] = z_[j] + length * trial[j];
+        const Mask is_out = is_barred && batch::is_finite(density_.place(trial));
+        KERNFIT_EACH(j, free) z_[j] = L::select(is_out, trial[j], z_[j]);
+        pinned_ = L::select(is_out, L::of(way >> 1), pinned_);
+        is_barred = is_barred && !is_out;
+      }
     }
   }
 

@@ -36,15 +36,18 @@ struct Sizes {
   u64 open = 0;
   // Those like the t0 of sin(w*(t - t0)), whose cycle depends on a frequency.
   u64 epochs = 0;
+  // Whether the folding may bar only a part of a mode, as where the canonical form of the rest is out of range.
+  bool is_partly_folded = false;
 
   KERNFIT_INLINE static constexpr bool has(u64 set, int j) { return (set >> j & 1) != 0; }
   KERNFIT_INLINE constexpr bool is_bounded(int j) const { return has(has_low | has_high, j); }
   // Whether its coordinate is its value, less that at the mode.
   KERNFIT_INLINE constexpr bool is_plain(int j) const { return !has(has_low | has_high | logarithmic, j); }
 
-  // After the first start, so many go toward the ends of the ranges, and then so many are pinned on the way there.
+  // After the first start, so many go toward the ends of the ranges. Then so many are pinned: there, half way there,
+  // and a few standard errors out.
   KERNFIT_INLINE constexpr int edge_starts() const { return 2 * free; }
-  KERNFIT_INLINE constexpr int pinned_starts() const { return 4 * free; }
+  KERNFIT_INLINE constexpr int pinned_starts() const { return 6 * free; }
 
   KERNFIT_INLINE constexpr int reported() const { return free + derived; }
   // A mode has its cost, its volume's too, and a component its weight and its height. Then both have a centre and the
