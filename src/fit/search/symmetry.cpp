@@ -84,15 +84,16 @@ bool Symmetries::apply(const Cycle& cycle, Values& values) const {
 }
 
 void Symmetries::Follower::follow(Values& values, int first, int second) const {
-  if (parameter < 0) return;
   if (is_reversed) std::swap(first, second);
-  double& value = values[parameter];
-  switch (rule) {
-    case Rule::complement: value = 1 - value; break;
-    case Rule::reciprocal: value = 1 / value; break;
-    case Rule::ratio: value *= values[first] / values[second]; break;
-    case Rule::difference: value += values[first] - values[second]; break;
-    case Rule::right_angle: value += std::numbers::pi / 2; break;
+  for (const int parameter : parameters) {
+    double& value = values[parameter];
+    switch (rule) {
+      case Rule::complement: value = 1 - value; break;
+      case Rule::reciprocal: value = 1 / value; break;
+      case Rule::ratio: value *= values[first] / values[second]; break;
+      case Rule::difference: value += values[first] - values[second]; break;
+      case Rule::right_angle: value += std::numbers::pi / 2; break;
+    }
   }
 }
 
@@ -103,21 +104,18 @@ void Symmetries::swap(Values& values, const std::vector<int>& first, const std::
 }
 
 bool Symmetries::apply(const Exchange& exchange, Values& values) const {
-  const int follower = exchange.follower.parameter;
   const auto is_allowed = [&](int at) { return fits(values, at); };
   bool has_changed = false;
   for (auto first = exchange.terms.begin(); first != exchange.terms.end(); ++first) {
     for (auto second = first + 1; second != exchange.terms.end(); ++second) {
       if (!(values[second->front()] < values[first->front()])) continue;
-      const double followed = follower < 0 ? 0 : values[follower];
+      const Values before = values;
       swap(values, *first, *second, exchange.follower);
       if (std::ranges::all_of(*first, is_allowed) && std::ranges::all_of(*second, is_allowed) &&
-          (follower < 0 || is_allowed(follower))) {
+          std::ranges::all_of(exchange.follower.parameters, is_allowed))
         has_changed = true;
-        continue;
-      }
-      swap(values, *first, *second, {});
-      if (follower >= 0) values[follower] = followed;
+      else
+        values = before;
     }
   }
   return has_changed;

@@ -60,12 +60,12 @@ class Symmetries {
     // The amplitude whose sign half a cycle changes. -1 for none.
     int amplitude = -1;
   };
-  // A parameter that must change when two terms change places.
+  // A parameter that must change when two terms change places, or all the labels of one.
   struct Follower {
     // As the f of f*u + (1 - f)*v, the r of a*(u + r*v), the volume of a dose's rise and fall, or its logarithm, and
     // the angle of an ellipse.
     enum class Rule { complement, reciprocal, ratio, difference, right_angle };
-    int parameter = -1;
+    std::vector<int> parameters;
     Rule rule = Rule::complement;
     // Whether a ratio or a difference is of the second term's key over the first's.
     bool is_reversed = false;

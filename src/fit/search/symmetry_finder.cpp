@@ -247,24 +247,40 @@ class SymmetryFinder {
   }
 
   bool can_swap(const std::vector<int>& first, const std::vector<int>& second, const Follower& follower) {
-    const bool is_swapped =
-        std::ranges::count(first, follower.parameter) + std::ranges::count(second, follower.parameter) > 0;
+    const bool is_swapped = std::ranges::any_of(follower.parameters, [&](int at) {
+      return std::ranges::count(first, at) + std::ranges::count(second, at) > 0;
+    });
     return first.size() == second.size() && !is_swapped &&
            holds([&](Values& values) { Symmetries::swap(values, first, second, follower); });
+  }
+
+  // Its name, without any label.
+  std::string_view stem_of(int parameter) const {
+    const std::string_view name = space_.axes[parameter].name;
+    return name.substr(0, name.find('['));
   }
 
   std::vector<Follower> possible_followers() const {
     using enum Follower::Rule;
     constexpr std::size_t most_parameters = 8;
+    std::vector<std::vector<int>> sets;
+    for (const int at : moving_) {
+      const auto labels = std::ranges::find(sets, stem_of(at), [&](const auto& own) { return stem_of(own[0]); });
+      (labels == sets.end() ? sets.emplace_back() : *labels).push_back(at);
+    }
+    if (sets.size() > most_parameters) return {};
+    for (const int at : moving_) {
+      if (moving_.size() <= most_parameters && std::ranges::count(sets, std::vector{at}) == 0) sets.push_back({at});
+    }
     std::vector<Follower> all;
-    for (const int at : moving_.size() <= most_parameters ? moving_ : std::vector<int>()) {
-      all.insert(all.end(), {{at, complement},
-                             {at, reciprocal},
-                             {at, ratio},
-                             {at, ratio, true},
-                             {at, difference},
-                             {at, difference, true},
-                             {at, right_angle}});
+    for (const std::vector<int>& set : sets) {
+      all.insert(all.end(), {{set, complement},
+                             {set, reciprocal},
+                             {set, ratio},
+                             {set, ratio, true},
+                             {set, difference},
+                             {set, difference, true},
+                             {set, right_angle}});
     }
     return all;
   }
@@ -325,8 +341,10 @@ class SymmetryFinder {
   void find_exchanges() {
     constexpr std::size_t most_singles = 10;
     const std::vector<std::vector<int>> whole = blocks();
-    const std::vector<int> unmatched = classify(whole);
+    std::vector<int> unmatched = classify(whole);
     if (sample_.is_integrated()) classify(state_blocks(unmatched));
+    if (unmatched.size() > most_singles)
+      std::erase_if(unmatched, [&](int at) { return stem_of(at) != space_.axes[at].name; });
     if (whole.size() == moving_.size() || unmatched.size() > most_singles) return;
     std::vector<std::vector<int>> singles;
     for (const int parameter : moving_) {

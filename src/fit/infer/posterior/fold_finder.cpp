@@ -144,10 +144,9 @@ class FoldFinder {
     add_with_linear(mirror);
   }
 
-  static Mirror::Image image_of(const Symmetries::Follower& follower, int first, int second) {
+  static Mirror::Image image_of(int own, const Symmetries::Follower& follower, int first, int second) {
     using enum Symmetries::Follower::Rule;
     if (follower.is_reversed) std::swap(first, second);
-    const int own = follower.parameter;
     switch (follower.rule) {
       case complement: return {own, {{own, -1}}, 1};
       case reciprocal: return {own, {{own, 1, -1, {own, own}}}};
@@ -167,8 +166,9 @@ class FoldFinder {
           mirror.add((*first)[at], (*second)[at]);
           mirror.add((*second)[at], (*first)[at]);
         }
-        if (follower.parameter >= 0) mirror.images.push_back(image_of(follower, mirror.lesser, mirror.key));
-        add_with_linear(mirror, follower.parameter);
+        for (const int own : follower.parameters)
+          mirror.images.push_back(image_of(own, follower, mirror.lesser, mirror.key));
+        add_with_linear(mirror, follower.parameters.empty() ? -1 : follower.parameters[0]);
       }
     }
   }

@@ -38,6 +38,7 @@ NodeId Folding::has_image(formula::Graph& graph, const Mirror& mirror, const std
 NodeId Folding::image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free,
                              const std::vector<int>& shared) const {
   NodeId weight = graph.constant(1);
+  int stretched = 0;
   for (const Mirror::Image& image : mirror.images) {
     if (period_of(image.parameter) > 0 && are_among(image.inputs(), free)) {
       const NodeId ratio = graph.make(Op::divide, cycle_weight(graph, image.parameter, mirror, free, shared),
@@ -45,7 +46,7 @@ NodeId Folding::image_weight(formula::Graph& graph, const Mirror& mirror, const 
       weight = graph.make(Op::multiply, weight, ratio);
     }
     if (image.terms.size() != 1 || !image.terms[0].is_scaled() || is_logarithmic_[image.parameter]) continue;
-    if (!are_among(image.inputs(), free)) return graph.constant(0);
+    if (!are_among(image.inputs(), free) || ++stretched > 1) return graph.constant(0);
     weight = graph.make(Op::multiply, weight, graph.make(Op::abs, image.terms[0].scale(graph)));
   }
   return weight;
@@ -119,16 +120,6 @@ std::vector<Values> Folding::images_of(const Values& values, const std::vector<i
     if (is_partial(*mirror, free)) images.push_back(mirror->applied_to(values));
   }
   return images;
-}
-
-std::vector<Values> Folding::copies_of(const Values& values) const {
-  std::vector<Values> copies;
-  for (const Mirror& mirror : unfolded_) {
-    Values copy = mirror.applied_to(values);
-    const auto is_inside = [&](int at) { return period_of(at) > 0 || (copy[at] >= low_[at] && copy[at] <= high_[at]); };
-    if (is_inside(mirror.key) && (mirror.lesser < 0 || is_inside(mirror.lesser))) copies.push_back(std::move(copy));
-  }
-  return copies;
 }
 
 NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const {

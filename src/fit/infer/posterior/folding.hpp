@@ -21,9 +21,7 @@ class Folding {
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
   // Whether the ranges may make that cost bar only a part of a mode.
   bool is_partial(const std::vector<int>& free, const std::vector<int>& shared) const;
-  // The mirror images of `values` that are modes of their own.
-  std::vector<Values> copies_of(const Values& values) const;
-  // Those too that may have only a part in the posterior of the `free` parameters. They may lie outside the ranges.
+  // Where `values` go in the mirrors whose copies that cost leaves, in whole or in part. They may be out of range.
   std::vector<Values> images_of(const Values& values, const std::vector<int>& free,
                                 const std::vector<int>& shared) const;
   // If the parameter goes round, after how much. Otherwise 0.

@@ -148,6 +148,11 @@ void ModeSampler<Real>::start_shared(const Values& values, const std::vector<Box
 }
 
 template <class Real>
+bool ModeSampler<Real>::allows(const Values& shared) const {
+  return std::isfinite(shared_->prior_cost(shared));
+}
+
+template <class Real>
 std::vector<double> ModeSampler<Real>::rough_costs(const std::vector<Values>& points, const OnProgress& on_progress) {
   const Head layout{target_.sizes()};
   std::vector<double> costs(points.size(), INFINITY);

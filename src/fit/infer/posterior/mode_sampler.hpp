@@ -44,6 +44,8 @@ class ModeSampler {
   std::vector<double> weigh(const OnProgress& on_progress);
   // For each point of the shared parameters, the cost of its mass by Laplace's approximation in every curve.
   std::vector<double> rough_costs(const std::vector<Values>& points, const OnProgress& on_progress);
+  // Whether the priors and the folding leave these values of the shared parameters any mass.
+  bool allows(const Values& shared) const;
   // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
   void mix_in(ModeSampler& other, double share);
   // Of the draws as they now are. It leaves the verdicts alone.

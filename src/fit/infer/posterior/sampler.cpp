@@ -105,6 +105,7 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
                      [&](const std::vector<Values>& points) { return first_.rough_costs(points, watched); });
   const SharedDraws first_draws = first_.shared_draws();
   std::vector taken{Box(first_draws)};
+  places.add_images(fitted, first_draws, [&](const Values& shared) { return first_.allows(shared); });
   places.add_run(first_draws);
   std::optional<SharedModes::Start> start = places.next_start();
   if (!start && goes_on) return true;

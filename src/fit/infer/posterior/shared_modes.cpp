@@ -1,6 +1,7 @@
 #include "fit/infer/posterior/shared_modes.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "fit/infer/posterior/starts.hpp"
@@ -98,10 +99,36 @@ SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std
       if (name == rival.name) start.parting = own;
     }
   }
-  for (const Values& copy : setting.folding.copies_of(of_one_curve)) {
-    const Values values = shared_part(setting, copy);
-    const auto parting = std::ranges::mismatch(values, fitted_).in1;
-    if (parting != values.end()) rivals_.push_back({values, static_cast<int>(parting - values.begin())});
+}
+
+// If the fit's image is barred or out of range, what lies just past the draws may still have one that is not.
+void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows) {
+  constexpr double beyond = 1.1;
+  std::vector<std::vector<Values>> images{setting_.folding.images_of(of_one_curve, setting_.shared, {})};
+  for (const std::vector<double>& own : draws) {
+    for (const auto end : {std::ranges::min_element(own), std::ranges::max_element(own)}) {
+      Values point = of_one_curve;
+      for (std::size_t at = 0; at < draws.size(); ++at) {
+        const double mean = std::reduce(draws[at].begin(), draws[at].end()) / static_cast<double>(own.size());
+        point[setting_.shared[at]] = std::lerp(mean, draws[at][end - own.begin()], beyond);
+      }
+      images.push_back(setting_.folding.images_of(point, setting_.shared, {}));
+    }
+  }
+  const auto is_in_range = [&](const Values& image) {
+    return std::ranges::all_of(setting_.shared, [&](int at) {
+      const Axis& axis = setting_.axes[at];
+      return setting_.folding.period_of(at) > 0 || (image[at] >= grid::least(axis) && image[at] <= grid::most(axis));
+    });
+  };
+  for (std::size_t mirror = 0; mirror < images[0].size(); ++mirror) {
+    const Values moved = shared_part(setting_, images[0][mirror]);
+    const auto parting = std::ranges::mismatch(moved, fitted_).in1;
+    const auto found = std::ranges::find_if(images, [&](const std::vector<Values>& own) {
+      return is_in_range(own[mirror]) && allows(shared_part(setting_, own[mirror]));
+    });
+    if (parting != moved.end() && found != images.end())
+      rivals_.push_back({shared_part(setting_, (*found)[mirror]), static_cast<int>(parting - moved.begin())});
   }
 }
 

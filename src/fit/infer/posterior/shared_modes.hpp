@@ -23,6 +23,7 @@ class SharedModes {
  public:
   // All of the values here are those of the shared parameters alone.
   using CostsOf = std::function<std::vector<double>(const std::vector<Values>&)>;
+  using Allows = std::function<bool(const Values&)>;
   struct Start {
     Values values;
     // The one that sets it apart from the fit.
@@ -32,6 +33,8 @@ class SharedModes {
   // The fit `of_one_curve` has every axis. The scans start with so many `points` in all, or more if they need them.
   SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const CostsOf& costs_of);
 
+  // Adds the mirror images as places, given the `draws` of the run from the fit.
+  void add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows);
   // After a run from the fit, or from the last start. It may have had no draws.
   void add_run(SharedDraws draws);
   // Unset once the runs have been to nearly all of the mass.

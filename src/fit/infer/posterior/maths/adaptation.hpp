@@ -102,7 +102,7 @@ class MixtureFitter {
 
   KERNFIT_INLINE int first_pinned() const { return 1 + sizes_.edge_starts(); }
   KERNFIT_INLINE bool is_pinned(int number) const {
-    return number >= first_pinned() && number < first_pinned() + sizes_.pinned_starts();
+    return number >= first_pinned() && number < lesser(first_pinned() + sizes_.pinned_starts(), layout_.starts);
   }
 
   // A pinned start's mass is a rough guess. So it counts only where it would move a quantile, and takes the room of no

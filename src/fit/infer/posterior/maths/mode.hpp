@@ -34,8 +34,7 @@ class ModeFinder {
     is_first ? start_at_fit() : start_elsewhere();
     const Value underflows_at_fit = is_first && sizes().may_underflow ? normal_.underflows : L::of(0);
     const Mask is_folded = density_.is_folded;
-    // A start would stop at the edge of a barred copy, far from the best of what is left of it. So it first goes
-    // through.
+    // A start would stop at the edge of a barred copy, far from the best of what is left. So it first goes through.
     for (bool may_cross = sizes().is_partly_folded && !is_first;; may_cross = false) {
       if (may_cross) density_.is_folded = is_folded && pinned_ >= L::of(0);
       descend(first_cost, is_first ? 60 : 30);
