@@ -141,3 +141,19 @@ def test_the_aliases_of_two_seasons_are_all_weighed_or_none(gap):
     else:
         assert np.isnan(maps.shared_posterior["w"]["q50"])
         assert any("separate modes" in note for note in maps.notes)
+
+
+def test_shared_terms_stay_exchanged_where_their_canonical_order_is_out_of_range(device):
+    random, x = np.random.default_rng(0), np.linspace(0, 12, 60)
+    y = random.uniform(1, 2, (5, 1)) * np.exp(-x / 3) + random.uniform(1, 2, (5, 1)) * np.exp(-x / 0.6)
+    y += 0.05 * random.normal(size=y.shape)
+    times = np.stack(np.meshgrid(np.linspace(2.4, 3.6, 240), np.linspace(0.4, 0.8, 60)), axis=-1)
+    terms = np.exp(-x / times[..., None]) / 0.05
+    precision, pulls = terms @ terms.swapaxes(2, 3), terms @ y.T / 0.05
+    logs = ((pulls * np.linalg.solve(precision, pulls)).sum((2, 3)) - 5 * np.linalg.slogdet(precision)[1]) / 2
+    is_long = times[..., 0] > 3
+    share = np.average(is_long, weights=np.exp(logs - logs.max()) * (2 - is_long))
+    model, ranges = "is_long = u > 3; y ~ a*exp(-x/u) + b*exp(-x/v)", {"u": (0.3, 10), "v": (0.1, 3)}
+    maps = kernfit.fit_curves(model, {"x": x}, y, ranges, sigma=0.05, share="u,v", posterior=True, device=device)
+    assert share > 0.2
+    assert maps.posterior["is_long"]["mean"][0] == pytest.approx(share, abs=0.06)

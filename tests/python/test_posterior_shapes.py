@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 import kernfit
 
@@ -73,6 +73,48 @@ def test_three_terms_weigh_as_many_orders_as_their_ranges_allow(device):
     result = kernfit.fit(model, {"x": x, "y": 3 * np.exp(-x / 2)}, ranges, sigma=100, posterior=True, device=device)
     assert (result.draws["u"] <= result.draws["v"]).all()
     assert (result.draws["w"] < 1).mean() == pytest.approx(1 / 1.1 / 1.3, abs=0.02)
+
+
+@pytest.mark.parametrize(("dtype", "high"), [(np.float32, np.inf), (np.float64, 0.6)])
+def test_many_coefficients_against_their_bounds(dtype, high, device):
+    random, x = np.random.default_rng(0), np.linspace(0, 10, 100)
+    bands = np.exp(-2 * (x - np.linspace(1, 9, 14)[:, None]) ** 2)
+    y = (random.uniform(0, 0.6, 14) * (random.random(14) < 0.6)) @ bands + 0.05 * random.normal(size=100)
+    precision, pulls, draws = bands @ bands.T / 0.05**2, bands @ y / 0.05**2, np.full((2000, 14), 0.3)
+    # Gibbs sampling.
+    for at in np.tile(np.arange(14), 200):
+        sd = precision[at, at] ** -0.5
+        mean = draws[:, at] + (pulls[at] - draws @ precision[at]) * sd**2
+        tail = random.uniform(ndtr((mean - high) / sd), ndtr(mean / sd))
+        draws[:, at] = np.clip(mean - sd * ndtri(tail), 0, min(high, 1))
+    model = "y ~ " + " + ".join(f"a{at}*x{at}" for at in range(14))
+    columns, ranges = {f"x{at}": band for at, band in enumerate(bands)}, {f"a{at}": (0, high) for at in range(14)}
+    stack = np.tile(y, (8, 1)).astype(dtype)
+    maps = kernfit.fit_curves(model, columns, stack, ranges, sigma=0.05, posterior=True, device=device)
+    medians = np.array([maps.posterior[name]["q50"].mean() for name in ranges])
+    assert (draws < medians).mean(0) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_stack_does_not_guess_at_a_peak_that_is_in_doubt():
+    x = np.linspace(0, 100, 100)
+    peaks = np.exp(-((x - np.array([[30], [55], [80]])) ** 2) / 18)
+    stack = np.array([[8, 6, 0.8], [8, 6, 4]]) @ peaks + np.random.default_rng(1).normal(0, 0.5, 100)
+    model = "y ~ " + " + ".join(f"a{at}*exp(-((x - m{at})/w{at})^2/2)" for at in range(3))
+    ranges = {
+        f"{name}{at}": ends for at in range(3) for name, ends in {"a": (0, 20), "m": (0, 100), "w": (1, 10)}.items()
+    }
+    maps = kernfit.fit_curves(model, {"x": x}, np.repeat(stack, 4, axis=0), ranges, sigma=0.5, posterior=True)
+    assert [maps.STATUSES[status] for status in maps.status] == ["not_mixed"] * 4 + ["converged"] * 4
+
+
+def test_rates_are_in_order_where_each_label_has_a_volume():
+    random = np.random.default_rng(0)
+    y = np.outer([1, 1.2, 0.8], 3.6 * (np.exp(-0.1 * HOURS) - np.exp(-1.2 * HOURS))) + 0.05 * random.normal(size=(3, 7))
+    data = {"t": np.tile(HOURS, 3), "g": np.repeat(np.arange(3), 7), "y": y.ravel()}
+    model = "dG/dt = -ka*G; dA/dt = ka*G - ke*A; G(0) = 100; y ~ A/v[g]"
+    result = kernfit.fit(model, data, series="g", posterior=True)
+    assert result.params["ka"] == pytest.approx(1.2, rel=0.1)
+    assert (result.draws["ka"] > result.draws["ke"]).all()
 
 
 def test_states_that_can_change_places_are_in_rising_order(device):

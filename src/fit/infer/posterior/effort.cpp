@@ -56,7 +56,11 @@ Effort effort_for_many(const Target& target, double ess) {
   const bool are_few = groups > 0 && groups <= 256;
   const int components = !target.setting().spread.empty() ? 17 : are_few ? 9 : 5;
   Effort effort{chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
-  effort.needs_one_mode = target.setting().frequencies > 1;
+  const auto is_exchanged = [&](int at) { return target.setting().folding.is_exchanged(at); };
+  // A peak that could be elsewhere could also be a half of another, which few chains seldom find.
+  if (std::ranges::any_of(target.setting().spread, is_exchanged)) effort.most_rivals = 0.05;
+  // No start leads to the combinations of several frequencies' modes.
+  if (target.setting().frequencies > 1) effort.most_rivals = 0.01;
   return effort;
 }
 

@@ -122,6 +122,14 @@ std::vector<Values> Folding::images_of(const Values& values, const std::vector<i
   return images;
 }
 
+bool Folding::is_exchanged(int parameter) const {
+  formula::Graph graph;
+  const auto exchanges_it = [&](const Mirror& own) {
+    return own.key == parameter && own.lesser >= 0 && !graph.is_constant(has_image(graph, own, {}), 0);
+  };
+  return std::ranges::any_of(mirrors_, exchanges_it) || std::ranges::any_of(unfolded_, exchanges_it);
+}
+
 NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const {
   const NodeId zero = graph.constant(0);
   NodeId sum = zero;

@@ -24,6 +24,8 @@ class Folding {
   // Where `values` go in the mirrors whose copies that cost leaves, in whole or in part. They may be out of range.
   std::vector<Values> images_of(const Values& values, const std::vector<int>& free,
                                 const std::vector<int>& shared) const;
+  // Whether it leads a term that can change places with another, whatever the priors.
+  bool is_exchanged(int parameter) const;
   // If the parameter goes round, after how much. Otherwise 0.
   double period_of(int parameter) const { return cycles_.contains(parameter) ? cycles_.at(parameter).period : 0; }
   // Of one that does. An epoch's frequency is given by its axis.

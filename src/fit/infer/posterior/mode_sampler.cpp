@@ -2,7 +2,6 @@
 
 #include "fit/infer/posterior/combined_modes.hpp"
 #include "fit/infer/posterior/effort.hpp"
-#include "fit/infer/posterior/maths/adaptation.hpp"
 #include "fit/infer/posterior/origins.hpp"
 #include "fit/infer/posterior/shared_chains.hpp"
 #include "fit/infer/posterior/stored_draws.hpp"
@@ -254,8 +253,7 @@ bool ModeSampler<Real>::assess(u32 thinning) {
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
   for (const u32 curve : active_) {
     Verdict& verdict = own_.verdicts[curve];
-    if (effort_.needs_one_mode && head_of(curve)[Head{sizes}.rivals()] > most_left_out &&
-        verdict.cause != Verdict::Cause::unbounded)
+    if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
   }
   const auto is_settled = [&](u32 curve) { return own_.verdicts[curve].is_final(); };

@@ -1,6 +1,5 @@
 #include "fit/infer/posterior/origins.hpp"
 
-#include "fit/infer/posterior/maths/coordinate.hpp"
 #include "fit/model/simulation/scalars.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -31,20 +30,23 @@ void Origins<Real>::widen_reach(Real* head, const Real* other) const {
     return;
   for (int j = 0; j < sizes_.free; ++j) {
     if (!Sizes::has(sizes_.open, j)) continue;
-    Coordinate<double> coordinate{};
-    coordinate.centre(sizes_, j, limits_[j], head[j]);
-    const auto distance = static_cast<Real>(std::abs(coordinate.of(sizes_, j, other[j])));
+    const auto distance = static_cast<Real>(std::abs(coordinate_of(head, j).of(sizes_, j, limits_[j], other[j])));
     head[layout.reach(j)] = std::max(head[layout.reach(j)], distance + other[layout.reach(j)]);
   }
 }
 
 template <class Real>
 void Origins<Real>::move(Real* head, const Real* coordinates) const {
-  for (int j = 0; j < sizes_.free; ++j) {
-    Coordinate<double> coordinate{};
-    coordinate.centre(sizes_, j, limits_[j], head[j]);
-    head[j] = static_cast<Real>(coordinate.at(sizes_, j, limits_[j], coordinates[j]).value);
-  }
+  for (int j = 0; j < sizes_.free; ++j)
+    head[j] = static_cast<Real>(coordinate_of(head, j).at(sizes_, j, limits_[j], coordinates[j]).value);
+}
+
+template <class Real>
+Coordinate<double> Origins<Real>::coordinate_of(const Real* head, int j) const {
+  Coordinate<double> coordinate{};
+  coordinate.set_bend(head[Head{sizes_}.bend(j)]);
+  coordinate.centre(sizes_, j, limits_[j], head[j]);
+  return coordinate;
 }
 
 template class Origins<float>;

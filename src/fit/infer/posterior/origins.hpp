@@ -1,6 +1,7 @@
 // Changes that the host makes to a curve's head, from what its modes have shown.
 #pragma once
 
+#include "fit/infer/posterior/maths/coordinate.hpp"
 #include "fit/infer/posterior/target.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -20,6 +21,8 @@ class Origins {
   void move(Real* head, const Real* coordinates) const;
 
  private:
+  Coordinate<double> coordinate_of(const Real* head, int j) const;
+
   Sizes sizes_;
   std::vector<Limits<double>> limits_;
   // NaN where there is no prior.

@@ -57,6 +57,8 @@ struct Setting {
   // The curves' own frequencies and places, and how many are frequencies.
   std::vector<int> spread;
   int frequencies = 0;
+  // For a fit of one curve, each of the fit's values in its standard errors. Otherwise empty.
+  Values scores;
 
   // The parameters that each curve samples for itself.
   std::vector<int> own_parameters() const;

@@ -45,6 +45,9 @@ class SingleSampler {
                  {blocks_.values_in(0, best_)}) {
     setting_.problem.tolerance = tolerance_for(assembly.problem, fit.options, result);
     setting_.shared_rivals = fit.minima.shared_rivals;
+    if (blocks_.empty())
+      setting_.scores =
+          in_order([](const FittedParameter& own) { return own.value / own.standard_error.value_or(INFINITY); });
   }
 
   // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own.

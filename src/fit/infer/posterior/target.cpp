@@ -28,6 +28,26 @@ batch::Plan plan_of(const Setting& setting, const std::vector<int>& free, const 
           shared};
 }
 
+// Logarithms do better in a small model, where they straighten the ridge between an amplitude and its rate, and among
+// peaks of which one may vanish. Among peaks that are all clear, the widths gain from soft bounds too.
+std::vector<int> with_soft_bounds(const Setting& setting, std::vector<int> free) {
+  constexpr std::size_t many = 3;
+  constexpr double clear_errors = 5;
+  const Space space(setting.sample(), setting.axes);
+  const bool has_peaks = setting.spread.size() > 1;
+  const std::vector<int> of_model = setting.problem.parameters_under(setting.problem.model);
+  std::erase_if(free, [&](int at) { return std::ranges::count(of_model, at) == 0; });
+  const auto is_clear = [&](int at) {
+    return !space.is_linear(at) || space.low[at] != 0 || setting.scores[at] > clear_errors;
+  };
+  if (has_peaks && (setting.scores.empty() || !std::ranges::all_of(free, is_clear))) return {};
+  std::erase_if(free, [&](int at) {
+    const bool has_bound = std::isfinite(space.low[at]) || std::isfinite(space.high[at]);
+    return !(space.is_linear(at) || setting.spread.size() >= many) || !has_bound || setting.axes[at].log;
+  });
+  return free.size() < many ? std::vector<int>() : free;
+}
+
 }  // namespace
 
 Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool)
@@ -43,15 +63,18 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
   sizes_.may_underflow = which == Of::own_parameters && setting.problem.dynamics && is_for_counts(form.loss);
   for (std::size_t at = 0; sizes_.may_underflow && at < setting.problem.beside_model.size(); ++at)
     sizes_.may_cancel[at] = setting.problem.subtracts_a_state(setting.problem.beside_model[at]);
+  const std::vector<int> soft = with_soft_bounds(setting, free_);
   for (int slot = 0; slot < form.free; ++slot) {
     const Axis& axis = setting.axes[free_[slot]];
     const auto [low, high, period, frequency, is_inverse, pace] = limits_of(slot);
     const bool is_held =
         (std::isfinite(low) && std::isfinite(high)) || period > 0 || setting.priors.of(axis.name) != nullptr;
     sizes_.logarithmic |= u64{axis.log} << slot;
-    sizes_.has_low |= u64{std::isfinite(low)} << slot;
-    sizes_.has_high |= u64{std::isfinite(high)} << slot;
+    const bool is_soft = std::ranges::count(soft, free_[slot]) > 0;
+    (is_soft ? sizes_.soft_low : sizes_.has_low) |= u64{std::isfinite(low)} << slot;
+    (is_soft ? sizes_.soft_high : sizes_.has_high) |= u64{std::isfinite(high)} << slot;
     sizes_.epochs |= u64{frequency >= 0} << slot;
+    sizes_.spread |= u64{std::ranges::count(setting.spread, free_[slot]) > 0} << slot;
     sizes_.open |= u64{!is_held} << slot;
   }
   sizes_.is_partly_folded = setting.folding.is_partial(free_, shared_);

@@ -18,8 +18,8 @@ struct Effort {
   double ess = 0;
   // Whether curves that share parameters go on until every one has converged.
   bool needs_all = false;
-  // Whether a second mode is a sign of combinations of modes that no start leads to.
-  bool needs_one_mode = false;
+  // If far modes hold more of the mass, there are likely to be others that the chains will miss.
+  double most_rivals = 1;
 };
 
 class Target {

@@ -156,6 +156,16 @@ class MixtureFitter {
     return true;
   }
 
+  // From the heaviest mode. Starts also stop a few standard errors apart in one bent valley.
+  KERNFIT_INLINE bool is_far(const Component<Value>& own) const {
+    constexpr Real errors = 6;
+    for (int j = 0; j < size(); ++j) {
+      const Real gap = first_lane(L::abs(own.centre(j) - component(1).centre(j)));
+      if (Sizes::has(sizes_.spread, j) && gap > errors * head_[Head{sizes_}.error(j)]) return true;
+    }
+    return false;
+  }
+
   // The heaviest first, each with all the others that lie within it. Only the first thread's result counts.
   KERNFIT_INLINE void start() {
     constexpr Real negligible = 24;
@@ -164,6 +174,7 @@ class MixtureFitter {
     Real lowest = 0;
     Value kept = L::of(0);
     Value all = L::of(0);
+    Value far = L::of(0);
     int heavy = 0;
     for (int found = 0;; ++found) {
       int best = 0;
@@ -177,6 +188,7 @@ class MixtureFitter {
       for (int at = 0; at < pitch(); ++at) own.numbers[at] = Value(mode(best)[at]);
       own.weight() = L::exp(Value((lowest - mass_cost(best)) / 2));
       if (!is_pinned(best)) all = all + own.weight();
+      if (!is_pinned(best) && is_far(own)) far = far + own.weight();
       heavy += rank_cost(best) < lowest + slight ? 1 : 0;
       if (found + 1 < sizes_.components) kept = all;
       const bool has_copy = wrap_round(best, own);
@@ -194,7 +206,7 @@ class MixtureFitter {
     }
     modes_ = count_ - 1;
     const Real left_out = head_[Head{sizes_}.left_out()] = first_lane(L::of(1) - kept / all);
-    head_[Head{sizes_}.rivals()] = first_lane(L::of(1) - L::of(1) / all);
+    head_[Head{sizes_}.rivals()] = first_lane(far / all);
     // Among many modes there are likely to be more, which no start found.
     make_broad(left_out > most_left_out || heavy > 3);
     set_weights();

@@ -7,6 +7,9 @@ namespace kernfit::fitting::sampling {
 
 // Between two bounds it is the log-odds, and beside one the logarithm of the distance, of the value or for a
 // logarithmic parameter of its logarithm. All is worked out from the origin, so a wide range costs no digits.
+//
+// That would curve the straight ridges between linear parameters. So they may have soft bounds: the value is then the
+// coordinate until it comes near one, as in the function softplus.
 template <class Value>
 class Coordinate {
   using L = Lanes<Value>;
@@ -25,9 +28,12 @@ class Coordinate {
   // Beyond this, a value would be its bound or overflow.
   static constexpr double furthest = sizeof(Real) == 4 ? 60 : 600;
 
+  // Of one with soft bounds, before `centre`. It must be a tenth of the range or less.
+  KERNFIT_INLINE void set_bend(Value distance) { width_ = distance; }
+
   // The origin must lie inside the range.
   KERNFIT_INLINE void centre(Sizes sizes, int j, const Limits<Real>& limits, Value origin) {
-    origin_ = origin;
+    origin_ = sizes.is_soft(j) ? unbent(sizes, j, limits, origin) : origin;
     if (!sizes.is_bounded(j)) return;
     const Value place = Sizes::has(sizes.logarithmic, j) ? L::log(L::abs(origin)) : origin;
     const Value per_below = Sizes::has(sizes.has_low, j) ? L::of(1) / (place - Value(limits.low)) : L::of(0);
@@ -42,6 +48,9 @@ class Coordinate {
     const Value one = L::of(1);
     const bool is_logarithmic = Sizes::has(sizes.logarithmic, j);
     Point point{origin_ + z, one, zero, zero, zero};
+    if (Sizes::has(sizes.soft_low, j)) bend(point, origin_ + z - Value(limits.low), one);
+    if (Sizes::has(sizes.soft_high, j)) bend(point, Value(limits.high) - (origin_ + z), -one);
+    if (sizes.is_soft(j)) point.value = batch::clamped(point.value, Value(limits.low), Value(limits.high));
     Value shift = z;
     if (sizes.is_bounded(j)) {
       const Value odds = L::exp(z);
@@ -69,7 +78,8 @@ class Coordinate {
   }
 
   // A value at a bound, or past it, gives a point a little inside.
-  KERNFIT_INLINE Value of(Sizes sizes, int j, Value value) const {
+  KERNFIT_INLINE Value of(Sizes sizes, int j, const Limits<Real>& limits, Value value) const {
+    if (sizes.is_soft(j)) return unbent(sizes, j, limits, value) - origin_;
     const Value shift = Sizes::has(sizes.logarithmic, j) ? L::log(value / origin_) : value - origin_;
     if (!sizes.is_bounded(j)) return shift;
     const Value steps = shift / width_;
@@ -86,6 +96,30 @@ class Coordinate {
   KERNFIT_INLINE Value middle() const { return L::log(above_ / below_); }
 
  private:
+  // `gap` is from the bound to where the coordinate alone would be, and is positive inside the range.
+  KERNFIT_INLINE void bend(Point& point, Value gap, Value inward) const {
+    const Value one = L::of(1);
+    const Value per_width = L::reciprocal(width_);
+    const Value tail = L::exp(-L::abs(gap) * per_width);
+    const Value lift = L::log(one + tail);
+    const Value past = batch::at_least(-gap, L::of(0));
+    const Value slope = L::select(gap < L::of(0), tail, one) * L::reciprocal(one + tail);
+    point.value = point.value + inward * (past + width_ * lift);
+    point.slope = point.slope * slope;
+    point.cost = point.cost + L::of(2) * (past * per_width + lift);
+    point.pull = point.pull + inward * (slope - one) * per_width;
+    point.curvature = point.curvature + (one - slope) * per_width * per_width;
+  }
+
+  KERNFIT_INLINE Value unbent(Sizes sizes, int j, const Limits<Real>& limits, Value value) const {
+    const auto shortfall = [&](Value gap) {
+      const Value inside = batch::at_least(gap, L::of(1e-3) * width_);
+      return gap - inside - width_ * L::log(L::of(1) - L::exp(-inside / width_));
+    };
+    return value - (Sizes::has(sizes.soft_low, j) ? shortfall(value - Value(limits.low)) : L::of(0)) +
+           (Sizes::has(sizes.soft_high, j) ? shortfall(Value(limits.high) - value) : L::of(0));
+  }
+
   Value origin_;
   // The slope at the origin, and the parts of the range that lie on either side of it.
   Value width_;

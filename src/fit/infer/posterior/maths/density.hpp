@@ -29,6 +29,7 @@ class Density {
     KERNFIT_EACH(j, sizes().free) {
       reach[j] = jobs.head(Head{sizes()}.reach(j));
       offsets_[j] = L::of(0);
+      if (sizes().is_soft(j)) coordinates[j].set_bend(jobs.head(Head{sizes()}.bend(j)));
     }
     centre();
   }
@@ -48,7 +49,7 @@ class Density {
       const Value own = shifted(z, j);
       const auto point = coordinates[j].at(sizes(), j, limits_[j], own);
       values[j] = point.value;
-      if (sizes().is_bounded(j)) cost = cost + point.cost;
+      if (sizes().is_bounded(j) || sizes().is_soft(j)) cost = cost + point.cost;
       const Value furthest = L::of(Coordinate<Value>::furthest);
       is_outside = is_outside || own < -(Sizes::has(sizes().has_low, j) ? furthest : reach[j]) ||
                    own > (Sizes::has(sizes().has_high, j) ? furthest : reach[j]);

@@ -65,6 +65,7 @@ class ModeFinder {
     KERNFIT_EACH(j, sizes().free) {
       z_[j] = L::of(0);
       density_.reach[j] = batch::infinity<Value>();
+      if (sizes().is_soft(j)) set_bend(j);
       if (!sizes().is_bounded(j)) continue;
       const bool is_logarithmic = Sizes::has(sizes().logarithmic, j);
       const Value low(work_.limits[j].low);
@@ -87,9 +88,28 @@ class ModeFinder {
     density_.is_folded = batch::is_finite(prior[1]);
   }
 
+  // A normal density that a bound cuts is then closest to a normal one again.
+  KERNFIT_INLINE void set_bend(int j) {
+    const Value low(work_.limits[j].low);
+    const Value high(work_.limits[j].high);
+    const Value wanted = L::of(0.6) / L::sqrt(diagonal(j));
+    const Value most = L::of(0.1) * (high - low);
+    const Value bend =
+        L::select(wanted > L::of(0) && wanted < most, wanted, L::select(batch::is_finite(most), most, L::of(1)));
+    density_.coordinates[j].set_bend(bend);
+    jobs_.set_head(Head{sizes()}.bend(j), bend);
+    density_.values[j] = batch::clamped(density_.values[j], low + L::of(0.2) * bend, high - L::of(0.2) * bend);
+  }
+
   KERNFIT_INLINE Value edge_of(int j, bool is_high) const {
     const Value sign = L::of(is_high ? 1 : -1);
     if (Sizes::has(sizes().has_low & sizes().has_high, j)) return density_.coordinates[j].middle() + L::of(3) * sign;
+    if (Sizes::has(sizes().soft_low & sizes().soft_high, j)) {
+      const Limits<Real>& limits = work_.limits[j];
+      const Real margin = (limits.high - limits.low) / 20;
+      return density_.coordinates[j].of(sizes(), j, limits,
+                                        Value(is_high ? limits.high - margin : limits.low + margin));
+    }
     const Value reach = density_.reach[j];
     if (sizes().is_plain(j)) {
       const u64 at = 2 + sizes().free + entry(j, j);
@@ -108,7 +128,8 @@ class ModeFinder {
         const int point = static_cast<int>(jobs_.numbers[lane]) - own_starts;
         return point < 0 ? jobs_.heads[lane][j] : work_.pool[point * sizes().parameters + j];
       });
-      Value own = L::select(batch::is_finite(given), density_.coordinates[j].of(sizes(), j, given), L::of(0));
+      Value own =
+          L::select(batch::is_finite(given), density_.coordinates[j].of(sizes(), j, work_.limits[j], given), L::of(0));
       const Value half = half_turn(j);
       own = L::select(own > half, own - half - half, L::select(own < -half, own + half + half, own));
       const Value shoulder = L::of(pinned_errors) * jobs_.head(Head{sizes()}.error(j));

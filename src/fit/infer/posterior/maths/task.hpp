@@ -32,16 +32,22 @@ struct Sizes {
   // For a logarithmic parameter, these are of its size.
   u64 has_low = 0;
   u64 has_high = 0;
+  // Bounds that bend a coordinate only where it is near them. They are not among those above.
+  u64 soft_low = 0;
+  u64 soft_high = 0;
   // Those with neither a prior nor a range to hold them on some side.
   u64 open = 0;
   // Those like the t0 of sin(w*(t - t0)), whose cycle depends on a frequency.
   u64 epochs = 0;
+  // The frequencies and places.
+  u64 spread = 0;
   // Whether the folding may bar only a part of a mode, as where the canonical form of the rest is out of range.
   bool is_partly_folded = false;
 
   KERNFIT_INLINE static constexpr bool has(u64 set, int j) { return (set >> j & 1) != 0; }
   KERNFIT_INLINE constexpr bool is_bounded(int j) const { return has(has_low | has_high, j); }
-  // Whether its coordinate is its value, less that at the mode.
+  KERNFIT_INLINE constexpr bool is_soft(int j) const { return has(soft_low | soft_high, j); }
+  // Whether its coordinate is its value, less that at the mode, unless a soft bound is near.
   KERNFIT_INLINE constexpr bool is_plain(int j) const { return !has(has_low | has_high | logarithmic, j); }
 
   // After the first start, so many go toward the ends of the ranges. Then so many are pinned: there, half way there,
@@ -73,8 +79,10 @@ struct Head {
   KERNFIT_INLINE constexpr int reach(int j) const { return sizes.parameters + j; }
   // And its standard error at the first mode.
   KERNFIT_INLINE constexpr int error(int j) const { return reach(sizes.free) + j; }
+  // And the distance over which a soft bound bends it.
+  KERNFIT_INLINE constexpr int bend(int j) const { return error(sizes.free) + j; }
   // 1 if the posterior is folded, so that ties have one canonical answer.
-  KERNFIT_INLINE constexpr int is_folded() const { return error(sizes.free); }
+  KERNFIT_INLINE constexpr int is_folded() const { return bend(sizes.free); }
   // The cost of the first mode.
   KERNFIT_INLINE constexpr int cost() const { return is_folded() + 1; }
   // The cost of its mass, by Laplace's approximation.
@@ -86,7 +94,7 @@ struct Head {
   KERNFIT_INLINE constexpr int underflows() const { return runaway() + 1; }
   // The share of the modes' mass for which the mixture had no room.
   KERNFIT_INLINE constexpr int left_out() const { return underflows() + 1; }
-  // And the share of all but the heaviest.
+  // And the share of those whose frequencies or places are far from the heaviest's.
   KERNFIT_INLINE constexpr int rivals() const { return left_out() + 1; }
   // How far the mode's coordinate j moves for each unit of shared parameter s.
   KERNFIT_INLINE constexpr int shear(int j, int s) const { return rivals() + 1 + j * sizes.shared + s; }
