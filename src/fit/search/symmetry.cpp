@@ -104,18 +104,22 @@ void Symmetries::swap(Values& values, const std::vector<int>& first, const std::
 }
 
 bool Symmetries::apply(const Exchange& exchange, Values& values) const {
+  const std::vector<int>& followers = exchange.follower.parameters;
   const auto is_allowed = [&](int at) { return fits(values, at); };
   bool has_changed = false;
   for (auto first = exchange.terms.begin(); first != exchange.terms.end(); ++first) {
     for (auto second = first + 1; second != exchange.terms.end(); ++second) {
       if (!(values[second->front()] < values[first->front()])) continue;
-      const Values before = values;
+      Values followed;
+      for (const int at : followers) followed.push_back(values[at]);
       swap(values, *first, *second, exchange.follower);
       if (std::ranges::all_of(*first, is_allowed) && std::ranges::all_of(*second, is_allowed) &&
-          std::ranges::all_of(exchange.follower.parameters, is_allowed))
+          std::ranges::all_of(followers, is_allowed)) {
         has_changed = true;
-      else
-        values = before;
+        continue;
+      }
+      swap(values, *first, *second, {});
+      for (std::size_t at = 0; at < followers.size(); ++at) values[followers[at]] = followed[at];
     }
   }
   return has_changed;

@@ -113,7 +113,7 @@ Mirror Mirror::after(const Mirror& first) const {
 std::optional<Mirror> with_linear_images(Mirror mirror, const Problem& sample, const Space& space, const Values& point,
                                          int follower) {
   std::vector<int> linear = space.linear;
-  std::erase_if(linear, [&](int at) { return std::ranges::count(mirror.images, at, &Mirror::Image::parameter) > 0; });
+  std::erase_if(linear, [&](int at) { return mirror.image_of(at) != nullptr; });
   if (linear.empty()) return std::nullopt;
   const Eigen::Index count = std::ssize(linear);
   const Model model(sample);

@@ -248,11 +248,10 @@ bool ModeSampler<Real>::assess(u32 thinning) {
   // Where many curves must go on together, a few stragglers do not hold up the rest.
   constexpr double most_stragglers = 0.01;
   summarise(is_last || shared_ || own_.verdicts.size() == 1);
-  for (const u32 curve : active_)
-    own_.verdicts[curve] =
-        judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
   for (const u32 curve : active_) {
     Verdict& verdict = own_.verdicts[curve];
+    verdict =
+        judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
     if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
   }

@@ -104,14 +104,15 @@ SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std
 // If the fit's image is barred or out of range, what lies just past the draws may still have one that is not.
 void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows) {
   constexpr double beyond = 1.1;
+  Values means;
+  for (const std::vector<double>& own : draws)
+    means.push_back(std::reduce(own.begin(), own.end()) / static_cast<double>(own.size()));
   std::vector<std::vector<Values>> images{setting_.folding.images_of(of_one_curve, setting_.shared, {})};
   for (const std::vector<double>& own : draws) {
     for (const auto end : {std::ranges::min_element(own), std::ranges::max_element(own)}) {
       Values point = of_one_curve;
-      for (std::size_t at = 0; at < draws.size(); ++at) {
-        const double mean = std::reduce(draws[at].begin(), draws[at].end()) / static_cast<double>(own.size());
-        point[setting_.shared[at]] = std::lerp(mean, draws[at][end - own.begin()], beyond);
-      }
+      for (std::size_t at = 0; at < draws.size(); ++at)
+        point[setting_.shared[at]] = std::lerp(means[at], draws[at][end - own.begin()], beyond);
       images.push_back(setting_.folding.images_of(point, setting_.shared, {}));
     }
   }
