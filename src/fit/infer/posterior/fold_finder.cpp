@@ -23,9 +23,8 @@ class FoldFinder {
 
   void run() {
     const Space whole(sample_, axes_);
-    for (const Axis& axis : axes_) found_.is_logarithmic_.push_back(axis.log);
-    found_.low_ = whole.low;
-    found_.high_ = whole.high;
+    for (std::size_t at = 0; at < axes_.size(); ++at)
+      found_.ranges_.push_back({whole.low[at], whole.high[at], axes_[at].log});
     for (const int at : space_.free) set_period(at, space_.periods[at]);
     const Symmetries symmetries(sample_, space_, Structure(sample_, space_), {answers_[0], answers_.back()});
     test_point_ = symmetries.test_point();
@@ -37,7 +36,6 @@ class FoldFinder {
       found_.bands_.push_back(alias.is_period ? Folding::Band{alias.frequency, 2 / alias.step, INFINITY}
                                               : Folding::Band{alias.frequency, 0, alias.step / 2});
     }
-    join_signs();
     std::vector<int> of_sigmas = whole.free;
     std::erase_if(of_sigmas, [&](int at) { return std::ranges::count(space_.free, at) > 0; });
     if (!of_sigmas.empty()) add_signs(of_sigmas);
@@ -47,8 +45,11 @@ class FoldFinder {
   const Distribution* prior_of(int parameter) const { return priors_.of(axes_[parameter].name); }
 
   void set_period(int parameter, double period) const {
-    if (period > 0 && space_.high[parameter] - space_.low[parameter] > 0.99 * period && prior_of(parameter) == nullptr)
-      found_.cycles_[parameter] = {-INFINITY, INFINITY, period};
+    if (!(period > 0) || prior_of(parameter) != nullptr) return;
+    Range& range = found_.ranges_[parameter];
+    if (range.high - range.low > 0.99 * period) found_.cycles_[parameter] = {-INFINITY, INFINITY, period};
+    range.is_cyclic = found_.period_of(parameter) > 0;
+    range.turn = range.is_cyclic ? 0 : space_.periods[parameter];
   }
 
   bool keeps_prior(const Mirror::Image& image) const {
@@ -69,30 +70,14 @@ class FoldFinder {
     });
   }
 
-  // A copy may be in range only if a frequency and its amplitude both turn round, which neither mirror sees alone.
-  void join_signs() const {
-    std::vector<Mirror>& mirrors = found_.mirrors_;
-    const auto is_alone = [&](const Mirror& own) {
-      return own.lesser < 0 && std::ranges::count(mirrors, own.family(), &Mirror::family) == 1;
-    };
-    const auto is_own = [](const Mirror::Image& image) { return image.inputs() == std::vector{image.parameter}; };
-    const auto is_shifted = [](const Mirror::Image& image) { return image.terms[0].factor == 1; };
-    for (std::size_t at = 0; at < mirrors.size(); ++at) {
-      Mirror& half = mirrors[at];
-      if (!is_alone(half) || !std::ranges::all_of(half.images, is_own) || std::ranges::none_of(half.images, is_shifted))
-        continue;
-      const auto other = std::ranges::find_if(mirrors, [&](const Mirror& own) {
-        const auto is_moved = [&](const Mirror::Image& image) { return own.image_of(image.parameter) != nullptr; };
-        return &own != &half && is_alone(own) && std::ranges::any_of(half.images, is_moved);
-      });
-      if (other == mirrors.end()) continue;
-      half.joined_to = other->key;
-      mirrors.push_back(other->after(half));
-    }
-  }
-
   void add(Mirror mirror) const {
-    const bool folds = std::ranges::all_of(mirror.images, [&](const auto& image) { return keeps_prior(image); });
+    // One epoch may be sampled as a phase and another as a time.
+    const auto keeps_kind = [&](const Mirror::Image& image) {
+      const auto goes_round = [&](int at) { return found_.ranges_[at].is_cyclic || found_.ranges_[at].turn > 0; };
+      return !image.is_plain() || goes_round(image.parameter) == goes_round(image.terms[0].source);
+    };
+    const bool folds = std::ranges::all_of(mirror.images, [&](const auto& image) { return keeps_prior(image); }) &&
+                       (found_.keeps_ranges(mirror) || std::ranges::all_of(mirror.images, keeps_kind));
     (folds ? found_.mirrors_ : found_.unfolded_).push_back(std::move(mirror));
   }
 
@@ -135,12 +120,7 @@ class FoldFinder {
 
   void add(const Symmetries::Flip& flip) const {
     Mirror mirror{flip.key};
-    for (const auto& [parameter, factor, shift] : flip.changes) {
-      // In a range of less than a turn, a phase's image may lie on either side.
-      const double turn = space_.periods[parameter];
-      const bool wraps = space_.high[parameter] - space_.low[parameter] < turn && found_.period_of(parameter) == 0;
-      mirror.images.push_back({parameter, {{parameter, factor}}, shift, wraps ? turn : 0, space_.low[parameter]});
-    }
+    for (const auto& [parameter, factor, shift] : flip.changes) mirror.add(parameter, parameter, factor, shift);
     add_with_linear(mirror);
   }
 

@@ -1,167 +1,261 @@
 #include "fit/infer/posterior/folding.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace kernfit::fitting::sampling {
 namespace {
 
-bool are_among(const std::vector<int>& some, const std::vector<int>& all) {
-  return std::ranges::all_of(some, [&](int at) { return std::ranges::count(all, at) > 0; });
+bool is_among(int parameter, const std::vector<int>& all) { return std::ranges::count(all, parameter) > 0; }
+
+bool move_the_same(const Mirror& first, const Mirror& second) {
+  return std::ranges::any_of(first.images, [&](const auto& image) { return second.image_of(image.parameter); });
+}
+
+// A copy may be in range only if a frequency and its amplitude both turn round, so such signs are folded together.
+std::vector<Choices> groups_of_signs(const std::vector<const Mirror*>& mirrors) {
+  std::vector<Choices> groups;
+  for (const Mirror* mirror : mirrors) {
+    if (mirror->lesser >= 0) continue;
+    const auto is_partner = [&](const Choices& group) {
+      return group.size() == 1 && move_the_same(*group[0][0][0], *mirror) &&
+             !(mirror->image_of(group[0][0][0]->key) && group[0][0][0]->image_of(mirror->key));
+    };
+    const auto partner = std::ranges::find_if(groups, is_partner);
+    if (partner == groups.end())
+      groups.push_back({{{mirror}}});
+    else
+      partner->insert(mirror->image_of((*partner)[0][0][0]->key) ? partner->begin() : partner->end(), {{mirror}});
+  }
+  return groups;
+}
+
+// For each set of exchangeable terms, the mirror of each term and the next.
+std::vector<Move> neighbours_of_terms(const std::vector<const Mirror*>& mirrors) {
+  std::vector<Move> sets;
+  std::set<int> placed;
+  for (const Mirror* mirror : mirrors) {
+    if (mirror->lesser < 0 || placed.contains(mirror->key)) continue;
+    const auto set = std::ranges::find(sets, mirror->lesser, [](const Move& own) { return own.back()->key; });
+    if (set == sets.end() && placed.contains(mirror->lesser)) continue;
+    (set == sets.end() ? sets.emplace_back() : *set).push_back(mirror);
+    placed.insert({mirror->lesser, mirror->key});
+  }
+  return sets;
+}
+
+// Each place in turn takes one of the later terms, and the others keep their order.
+Choices orders_of(const Move& neighbours) {
+  Choices group(neighbours.size());
+  for (auto place = neighbours.begin(); place != neighbours.end(); ++place) {
+    for (auto term = place; term != neighbours.end(); ++term)
+      group[place - neighbours.begin()].emplace_back(std::reverse_iterator(term + 1), std::reverse_iterator(place));
+  }
+  return group;
+}
+
+// The canonical copy has the least: its signs come first, and then its terms' keys.
+Values rank_of(const Values& values, const std::vector<const Mirror*>& mirrors) {
+  Values rank;
+  for (const Mirror* mirror : mirrors) {
+    if (mirror->lesser < 0) rank.push_back(values[mirror->key] < 0 ? 1 : 0);
+  }
+  for (const Mirror* mirror : mirrors) {
+    if (mirror->lesser >= 0) rank.push_back(values[mirror->lesser]);
+  }
+  return rank;
 }
 
 }  // namespace
 
-// Whether the image lies within the ranges.
-NodeId Folding::has_image(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const {
-  NodeId all = graph.constant(1);
-  for (const Mirror::Image& image : mirror.images) {
-    const double low = low_[image.parameter];
-    const double high = high_[image.parameter];
-    if (period_of(image.parameter) > 0) continue;
-    std::pair<double, double> ends{-INFINITY, INFINITY};
-    if (image.is_plain()) {
-      const Mirror::Term& term = image.terms[0];
-      ends =
-          std::minmax({term.factor * low_[term.source] + image.shift, term.factor * high_[term.source] + image.shift});
-    }
-    if (ends.first >= high || ends.second <= low) return graph.constant(0);
-    if (!are_among(image.inputs(), free)) continue;
-    const NodeId value = image.value(graph);
-    if (ends.first < low) all = graph.make(Op::min, all, graph.make(Op::less, graph.constant(low), value));
-    if (ends.second > high) all = graph.make(Op::min, all, graph.make(Op::less, value, graph.constant(high)));
-  }
-  return all;
+Copies Folding::copies_in(formula::Graph& graph, const std::vector<int>& free) const {
+  std::vector<NodeId> lengths(ranges_.size(), formula::no_node);
+  for (const auto& entry : cycles_) lengths[entry.first] = cycle_length(graph, entry.first);
+  return {graph, ranges_, free, std::move(lengths)};
 }
 
-// Over the point's own, which is how far the mirror stretches the priors. Where it stretches those of many curves, that
-// would swamp the data, so the image is left out.
-NodeId Folding::image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free,
-                             const std::vector<int>& shared) const {
-  NodeId weight = graph.constant(1);
-  int stretched = 0;
-  for (const Mirror::Image& image : mirror.images) {
-    if (period_of(image.parameter) > 0 && are_among(image.inputs(), free)) {
-      const NodeId ratio = graph.make(Op::divide, cycle_weight(graph, image.parameter, mirror, free, shared),
-                                      cycle_weight(graph, image.parameter, {}, free, shared));
-      weight = graph.make(Op::multiply, weight, ratio);
-    }
-    if (image.terms.size() != 1 || !image.terms[0].is_scaled() || is_logarithmic_[image.parameter]) continue;
-    if (!are_among(image.inputs(), free) || ++stretched > 1) return graph.constant(0);
-    weight = graph.make(Op::multiply, weight, graph.make(Op::abs, image.terms[0].scale(graph)));
-  }
-  return weight;
+NodeId Folding::cycle_length(formula::Graph& graph, int parameter) const {
+  const Limits<double>& cycle = cycle_of(parameter);
+  if (cycle.frequency < 0) return graph.constant(cycle.period);
+  const NodeId size = graph.make(Op::abs, graph.input(cycle.frequency));
+  return cycle.is_inverse ? graph.make(Op::multiply, graph.constant(cycle.period / cycle.pace), size)
+                          : graph.make(Op::divide, graph.constant(cycle.period * cycle.pace), size);
 }
 
 // A range that is no whole number of cycles holds some phases once more than others, and a short one has some not at
-// all. This is the share of the range that stands for the parameter's phase, as it is `seen_in` a mirror.
-NodeId Folding::cycle_weight(formula::Graph& graph, int parameter, const Mirror& seen_in, const std::vector<int>& free,
+// all. This is the share of the range that stands for the parameter's phase.
+NodeId Folding::cycle_weight(formula::Graph& graph, int parameter, const std::vector<int>& free,
                              const std::vector<int>& shared) const {
   const Limits<double>& cycle = cycle_of(parameter);
-  const double span = high_[parameter] - low_[parameter];
+  const Range& range = ranges_[parameter];
+  const double span = range.high - range.low;
   const NodeId one = graph.constant(1);
-  const bool is_known = cycle.frequency < 0
-                            ? std::abs(std::remainder(span / cycle.period, 1.0)) > 0.01
-                            : are_among({cycle.frequency}, free) || are_among({cycle.frequency}, shared);
-  if (!is_known || !std::isfinite(span) || is_logarithmic_[parameter]) return one;
-  const auto seen = [&](int at) {
-    return seen_in.image_of(at) == nullptr ? graph.input(at) : seen_in.image_of(at)->value(graph);
-  };
-  NodeId length = graph.constant(cycle.period);
-  if (cycle.frequency >= 0) {
-    const NodeId size = graph.make(Op::abs, seen(cycle.frequency));
-    length = cycle.is_inverse ? graph.make(Op::multiply, graph.constant(cycle.period / cycle.pace), size)
-                              : graph.make(Op::divide, graph.constant(cycle.period * cycle.pace), size);
-  }
+  const bool is_known = cycle.frequency < 0 ? std::abs(std::remainder(span / cycle.period, 1.0)) > 0.01
+                                            : is_among(cycle.frequency, free) || is_among(cycle.frequency, shared);
+  if (!is_known || !std::isfinite(span) || range.is_logarithmic) return one;
+  const NodeId length = cycle_length(graph, parameter);
   const auto cycles_between = [&](NodeId low, NodeId high) {
     return graph.make(Op::floor, graph.make(Op::divide, graph.make(Op::subtract, high, low), length));
   };
-  NodeId value = seen(parameter);
-  if (const Mirror::Image* image = seen_in.image_of(parameter); image != nullptr && image->is_half_on)
-    value = graph.make(Op::add, value, graph.make(Op::multiply, graph.constant(0.5), length));
-  const NodeId others = graph.make(Op::add, cycles_between(graph.constant(low_[parameter]), value),
-                                   cycles_between(value, graph.constant(high_[parameter])));
-  // Not quite 0, so that an image can still be weighed against it.
-  const NodeId count = graph.make(Op::max, graph.make(Op::add, others, one), graph.constant(1e-30));
-  return graph.make(Op::multiply, count, graph.make(Op::divide, length, graph.constant(span)));
+  const NodeId others = graph.make(Op::add, cycles_between(graph.constant(range.low), graph.input(parameter)),
+                                   cycles_between(graph.input(parameter), graph.constant(range.high)));
+  return graph.make(Op::multiply, graph.make(Op::add, others, one),
+                    graph.make(Op::divide, length, graph.constant(span)));
 }
 
 // Those that move the free parameters alone.
 std::vector<const Mirror*> Folding::mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const {
-  const auto is_shared = [&](const Mirror::Image& image) { return are_among({image.parameter}, shared); };
+  const auto is_shared = [&](const Mirror::Image& image) { return is_among(image.parameter, shared); };
   std::vector<const Mirror*> own;
   for (const Mirror& mirror : mirrors_) {
-    const bool has_keys = are_among({mirror.key, mirror.lesser < 0 ? mirror.key : mirror.lesser}, free);
+    const bool has_keys = is_among(mirror.key, free) && (mirror.lesser < 0 || is_among(mirror.lesser, free));
     if (has_keys && std::ranges::none_of(mirror.images, is_shared)) own.push_back(&mirror);
   }
   return own;
 }
 
-bool Folding::is_partial(const Mirror& mirror, const std::vector<int>& free) const {
+bool Folding::keeps_ranges(const Mirror& mirror) const {
+  return std::ranges::all_of(mirror.images, [&](const Mirror::Image& image) {
+    if (!image.is_plain()) return false;
+    const Range& from = ranges_[image.terms[0].source];
+    const Range& to = ranges_[image.parameter];
+    const double factor = image.terms[0].factor;
+    return std::minmax({factor * from.low + image.shift, factor * from.high + image.shift}) ==
+           std::pair(to.low, to.high);
+  });
+}
+
+// The shortest first.
+std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<int>& free,
+                                                           const std::vector<int>& shared) const {
+  constexpr std::size_t most_tried = 256;
   formula::Graph graph;
-  return graph[has_image(graph, mirror, free)].op != Op::constant;
+  const Copies copies = copies_in(graph, free);
+  std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
+  const auto place_of_keys = [&](const Copies::Point& point) {
+    std::vector<std::pair<int, double>> places;
+    for (const Mirror* mirror : mirrors) places.emplace_back(point[mirror->key].source, point[mirror->key].factor);
+    return places;
+  };
+  // It does not need the help of another.
+  const auto is_free_sign = [&](const Mirror* mirror) { return mirror->lesser < 0 && keeps_ranges(*mirror); };
+  std::set seen{place_of_keys(copies.original())};
+  std::vector<std::pair<Move, Copies::Point>> queue{{{}, copies.original()}};
+  std::vector<PossibleMove> found;
+  for (std::size_t at = 0; at < queue.size(); ++at) {
+    const auto [move, point] = queue[at];
+    const NodeId is_in_range = copies.is_in_range(point);
+    const bool is_possible = !graph.is_constant(is_in_range, 0);
+    if (at > 0 && is_possible) found.push_back({move, !graph.is_constant(is_in_range, 1)});
+    if (!is_possible && move.back()->lesser >= 0) continue;
+    if (std::ranges::any_of(move, is_free_sign)) continue;
+    for (const Mirror* mirror : mirrors) {
+      const auto is_related = [&](const Mirror* earlier) { return move_the_same(*earlier, *mirror); };
+      if (at > 0 && (queue.size() >= most_tried || is_free_sign(mirror) || std::ranges::none_of(move, is_related)))
+        continue;
+      Copies::Point image = copies.image(*mirror, point);
+      if (seen.insert(place_of_keys(image)).second) queue.emplace_back(move, std::move(image)).first.push_back(mirror);
+    }
+  }
+  return found;
 }
 
 bool Folding::is_partial(const std::vector<int>& free, const std::vector<int>& shared) const {
   const auto is_bounded_epoch = [&](int at) {
-    return period_of(at) > 0 && cycle_of(at).frequency >= 0 && std::isfinite(high_[at] - low_[at]);
+    return period_of(at) > 0 && cycle_of(at).frequency >= 0 && std::isfinite(ranges_[at].high - ranges_[at].low);
   };
   return std::ranges::any_of(free, is_bounded_epoch) ||
-         std::ranges::any_of(mirrors_of(free, shared), [&](const Mirror* own) { return is_partial(*own, free); });
+         std::ranges::any_of(possible_moves(free, shared), &PossibleMove::is_partial);
+}
+
+Values Folding::applied(const Move& move, Values values) const {
+  for (const Mirror* mirror : move) values = mirror->applied_to(values);
+  for (std::size_t at = 0; at < ranges_.size(); ++at) {
+    const Range& range = ranges_[at];
+    if (range.turn > 0) values[at] -= range.turn * std::floor((values[at] - range.low) / range.turn);
+  }
+  return values;
 }
 
 std::vector<Values> Folding::images_of(const Values& values, const std::vector<int>& free,
                                        const std::vector<int>& shared) const {
   std::vector<Values> images;
   formula::Graph graph;
+  const Copies copies = copies_in(graph, free);
   for (const Mirror& mirror : unfolded_) {
-    if (!graph.is_constant(has_image(graph, mirror, free), 0)) images.push_back(mirror.applied_to(values));
+    if (!graph.is_constant(copies.is_in_range(copies.image(mirror, copies.original())), 0))
+      images.push_back(applied({&mirror}, values));
   }
-  for (const Mirror* mirror : mirrors_of(free, shared)) {
-    if (is_partial(*mirror, free)) images.push_back(mirror->applied_to(values));
+  // Each is a start. They are enough for all the orders of four terms.
+  constexpr int most_combined = 24;
+  for (int combined = 0; const auto& [move, is_partial] : possible_moves(free, shared)) {
+    if (is_partial && (move.size() == 1 || ++combined <= most_combined)) images.push_back(applied(move, values));
   }
   return images;
 }
 
+std::function<void(Values&)> Folding::canonicaliser(const std::vector<int>& free,
+                                                    const std::vector<int>& shared) const {
+  std::vector<PossibleMove> moves = possible_moves(free, shared);
+  // The fit knows best whether half a cycle on is in range.
+  std::erase_if(moves, [](const PossibleMove& own) {
+    return std::ranges::any_of(own.move, [](const Mirror* mirror) { return mirror->images.back().is_half_on; });
+  });
+  return [this, moves, free, mirrors = mirrors_of(free, shared)](Values& values) {
+    const auto is_out_of_order = [&](const Mirror* own) {
+      return values[own->key] < (own->lesser < 0 ? 0 : values[own->lesser]);
+    };
+    for (bool has_moved = std::ranges::any_of(mirrors, is_out_of_order); std::exchange(has_moved, false);) {
+      for (const PossibleMove& own : moves) {
+        Values image = applied(own.move, values);
+        if (!is_in_range(image, free) || !(rank_of(image, mirrors) < rank_of(values, mirrors))) continue;
+        values = std::move(image);
+        has_moved = true;
+      }
+    }
+  };
+}
+
+bool Folding::is_in_range(const Values& values, const std::vector<int>& parameters) const {
+  return std::ranges::all_of(parameters, [&](std::size_t at) {
+    return at >= ranges_.size() || ranges_[at].is_cyclic ||
+           (values[at] >= ranges_[at].low && values[at] <= ranges_[at].high);
+  });
+}
+
 bool Folding::is_exchanged(int parameter) const {
   formula::Graph graph;
+  const Copies copies = copies_in(graph, {});
   const auto exchanges_it = [&](const Mirror& own) {
-    return own.key == parameter && own.lesser >= 0 && !graph.is_constant(has_image(graph, own, {}), 0);
+    return own.key == parameter && own.lesser >= 0 &&
+           !graph.is_constant(copies.is_in_range(copies.image(own, copies.original())), 0);
   };
   return std::ranges::any_of(mirrors_, exchanges_it) || std::ranges::any_of(unfolded_, exchanges_it);
 }
 
 NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const {
-  const NodeId zero = graph.constant(0);
-  NodeId sum = zero;
-  const auto bar = [&](NodeId condition) { sum = graph.make(Op::where, condition, graph.constant(INFINITY), sum); };
-  const auto weigh = [&](NodeId weight) {
-    sum = graph.make(Op::subtract, sum, graph.make(Op::multiply, graph.constant(2), graph.make(Op::log, weight)));
-  };
+  const Copies copies = copies_in(graph, free);
+  FoldedPrior prior(copies);
   for (const int parameter : free) {
-    if (period_of(parameter) > 0) weigh(cycle_weight(graph, parameter, {}, free, shared));
+    if (period_of(parameter) > 0) prior.weigh(cycle_weight(graph, parameter, free, shared));
   }
-  // A canonical point has its images' mass too.
-  std::map<std::pair<int, bool>, NodeId> weights;
-  for (const Mirror* mirror : mirrors_of(free, shared)) {
-    const NodeId is_doubled = has_image(graph, *mirror, free);
-    if (graph.is_constant(is_doubled, 0)) continue;
-    const NodeId is_out_of_order =
-        graph.make(Op::less, graph.input(mirror->key), mirror->lesser < 0 ? zero : graph.input(mirror->lesser));
-    bar(graph.make(Op::min, is_doubled, is_out_of_order));
-    NodeId& weight = weights.try_emplace(mirror->family(), graph.constant(1)).first->second;
-    weight = graph.make(Op::add, weight,
-                        graph.make(Op::where, is_doubled, image_weight(graph, *mirror, free, shared), zero));
+  const std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
+  for (const Choices& signs : groups_of_signs(mirrors)) prior.fold(signs);
+  for (const Move& neighbours : neighbours_of_terms(mirrors)) {
+    if (std::ranges::all_of(neighbours, [&](const Mirror* mirror) { return keeps_ranges(*mirror); })) {
+      for (const Mirror* mirror : neighbours) prior.keep_order({mirror});
+    } else {
+      prior.fold(orders_of(neighbours));
+    }
   }
-  for (const auto& entry : weights) weigh(entry.second);
-  // Only a phase that has no copy in range costs so much.
-  bar(graph.make(Op::less, graph.constant(100), sum));
   for (const auto& [parameter, least, most] : bands_) {
-    if (!are_among({parameter}, free)) continue;
+    if (!is_among(parameter, free)) continue;
     const NodeId size = graph.make(Op::abs, graph.input(parameter));
-    bar(graph.make(Op::less, size, graph.constant(least)));
-    bar(graph.make(Op::less, graph.constant(most), size));
+    prior.bar(graph.make(Op::less, size, graph.constant(least)));
+    prior.bar(graph.make(Op::less, graph.constant(most), size));
   }
-  return sum;
+  return prior.cost();
 }
 
 }  // namespace kernfit::fitting::sampling

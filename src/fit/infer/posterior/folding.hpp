@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "fit/infer/posterior/folded_prior.hpp"
 #include "fit/infer/posterior/maths/task.hpp"
-#include "fit/infer/posterior/mirror.hpp"
 #include "fit/infer/posterior/priors.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -21,9 +21,13 @@ class Folding {
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
   // Whether the ranges may make that cost bar only a part of a mode.
   bool is_partial(const std::vector<int>& free, const std::vector<int>& shared) const;
-  // Where `values` go in the mirrors whose copies that cost leaves, in whole or in part. They may be out of range.
+  // The copies of `values` that that cost may leave, in whole or in part. They may be out of range.
   std::vector<Values> images_of(const Values& values, const std::vector<int>& free,
                                 const std::vector<int>& shared) const;
+  // It takes values to the copy that that cost leaves. A fit may be another, if its rising order is out of range.
+  std::function<void(Values&)> canonicaliser(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // A phase that goes round always is.
+  bool is_in_range(const Values& values, const std::vector<int>& parameters) const;
   // Whether it leads a term that can change places with another, whatever the priors.
   bool is_exchanged(int parameter) const;
   // If the parameter goes round, after how much. Otherwise 0.
@@ -41,17 +45,23 @@ class Folding {
     double most;
   };
 
-  std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
-  bool is_partial(const Mirror& mirror, const std::vector<int>& free) const;
-  NodeId has_image(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free) const;
-  NodeId image_weight(formula::Graph& graph, const Mirror& mirror, const std::vector<int>& free,
-                      const std::vector<int>& shared) const;
-  NodeId cycle_weight(formula::Graph& graph, int parameter, const Mirror& seen_in, const std::vector<int>& free,
-                      const std::vector<int>& shared) const;
+  // One whose copy is in range, for some points at least.
+  struct PossibleMove {
+    Move move;
+    bool is_partial;
+  };
 
-  std::vector<bool> is_logarithmic_;
-  Values low_;
-  Values high_;
+  Copies copies_in(formula::Graph& graph, const std::vector<int>& free) const;
+  NodeId cycle_length(formula::Graph& graph, int parameter) const;
+  NodeId cycle_weight(formula::Graph& graph, int parameter, const std::vector<int>& free,
+                      const std::vector<int>& shared) const;
+  std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // Whether it maps the ranges onto themselves, and stretches nothing.
+  bool keeps_ranges(const Mirror& mirror) const;
+  std::vector<PossibleMove> possible_moves(const std::vector<int>& free, const std::vector<int>& shared) const;
+  Values applied(const Move& move, Values values) const;
+
+  std::vector<Range> ranges_;
   std::map<int, Limits<double>> cycles_;
   std::vector<Mirror> mirrors_;
   std::vector<Mirror> unfolded_;

@@ -72,20 +72,18 @@ std::vector<int> Mirror::Image::inputs() const {
 
 NodeId Mirror::Image::value(formula::Graph& graph) const {
   NodeId sum = graph.constant(shift);
-  for (const Term& term : terms)
-    sum = graph.make(Op::add, sum, graph.make(Op::multiply, term.scale(graph), graph.input(term.source)));
-  if (turn == 0) return sum;
-  const NodeId turns =
-      graph.make(Op::divide, graph.make(Op::subtract, sum, graph.constant(first)), graph.constant(turn));
-  return graph.make(Op::subtract, sum, graph.make(Op::multiply, graph.constant(turn), graph.make(Op::floor, turns)));
+  for (const Term& term : terms) {
+    const NodeId product = graph.make(Op::multiply, term.scale(graph), graph.input(term.source));
+    sum = graph.is_constant(sum, 0) ? product : graph.make(Op::add, sum, product);
+  }
+  return sum;
 }
 
 Values Mirror::applied_to(const Values& values) const {
   Values moved = values;
-  for (const auto& [parameter, terms, shift, turn, first, is_half_on] : images) {
+  for (const auto& [parameter, terms, shift, is_half_on] : images) {
     double& value = moved[parameter] = shift;
     for (const Term& term : terms) value += term.scale(values) * values[term.source];
-    if (turn > 0) value -= turn * std::floor((value - first) / turn);
   }
   return moved;
 }
@@ -93,21 +91,6 @@ Values Mirror::applied_to(const Values& values) const {
 const Mirror::Image* Mirror::image_of(int parameter) const {
   const auto image = std::ranges::find(images, parameter, &Image::parameter);
   return image == images.end() ? nullptr : &*image;
-}
-
-Mirror Mirror::after(const Mirror& first) const {
-  Mirror both = *this;
-  for (Image& image : both.images) {
-    for (Term& term : image.terms) {
-      const Image* const before = first.image_of(term.source);
-      if (before == nullptr) continue;
-      image.shift += term.factor * before->shift;
-      term.factor *= before->terms[0].factor;
-    }
-  }
-  std::ranges::copy_if(first.images, std::back_inserter(both.images),
-                       [&](const Image& image) { return image_of(image.parameter) == nullptr; });
-  return both;
 }
 
 std::optional<Mirror> with_linear_images(Mirror mirror, const Problem& sample, const Space& space, const Values& point,

@@ -24,13 +24,10 @@ struct Mirror {
     int parameter;
     std::vector<Term> terms;
     double shift = 0;
-    // If it is above 0, the image is then moved into the turn that begins at `first`.
-    double turn = 0;
-    double first = 0;
     // Whether an epoch also moves on by half its cycle, which only its weight has to know.
     bool is_half_on = false;
 
-    bool is_plain() const { return terms.size() == 1 && !terms[0].is_scaled() && turn == 0; }
+    bool is_plain() const { return terms.size() == 1 && !terms[0].is_scaled(); }
     std::vector<int> inputs() const;
     NodeId value(formula::Graph& graph) const;
   };
@@ -39,19 +36,13 @@ struct Mirror {
   int key;
   int lesser = -1;
   std::vector<Image> images;
-  // The key of the mirror that it has been combined with, or -1.
-  int joined_to = -1;
 
-  // The copies that the mirrors of one family give are alternatives, so their weights add up.
-  std::pair<int, bool> family() const { return {joined_to < 0 ? key : joined_to, lesser < 0}; }
   void add(int parameter, int source, double factor = 1, double shift = 0) {
     images.push_back({parameter, {{source, factor}}, shift});
   }
   Values applied_to(const Values& values) const;
   // Null if the parameter stays.
   const Image* image_of(int parameter) const;
-  // This one, applied after one in which each parameter's image depends on it alone.
-  Mirror after(const Mirror& first) const;
 };
 
 // The mirror with the images of the linear parameters that keep the curve at `point`. If those stretch their space,

@@ -15,6 +15,7 @@ ModeSampler<Real>::ModeSampler(const Target& target, const Effort& effort, u64 s
       effort_(effort),
       seed_(seed),
       rate_(device.gpu ? 5e12 : 8e9 * device.threads),
+      canonicalise_(target.setting().folding.canonicaliser(target.setting().own_parameters(), target.setting().shared)),
       backend_(make_backend<Real>(target, seed, sigmas, device)) {}
 
 template <class Real>
@@ -70,6 +71,7 @@ void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, con
   Values slots(sizes.parameters);
   for (u32 curve = 0; curve < count; ++curve) {
     if (!fit_of(range.begin + curve, values)) continue;
+    canonicalise_(values);
     target_.plan().to_slots(values, slots.data());
     std::ranges::transform(slots, &heads_[curve * pitch], [](double value) { return static_cast<Real>(value); });
     active_.push_back(curve);
@@ -247,6 +249,8 @@ bool ModeSampler<Real>::assess(u32 thinning) {
   const bool is_late = is_last || thinning >= 16;
   // Where many curves must go on together, a few stragglers do not hold up the rest.
   constexpr double most_stragglers = 0.01;
+  // Chains enter the modes that are mostly barred so seldom that they can agree before they have weighed them.
+  constexpr double most_fragments = 0.01;
   summarise(is_last || shared_ || own_.verdicts.size() == 1);
   for (const u32 curve : active_) {
     Verdict& verdict = own_.verdicts[curve];
@@ -254,6 +258,8 @@ bool ModeSampler<Real>::assess(u32 thinning) {
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
     if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
+    if (!is_late && verdict.cause == Verdict::Cause::none && head_of(curve)[Head{sizes}.fragments()] > most_fragments)
+      verdict.cause = Verdict::Cause::disagreement;
   }
   const auto is_settled = [&](u32 curve) { return own_.verdicts[curve].is_final(); };
   if (shared_) {

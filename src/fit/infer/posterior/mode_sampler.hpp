@@ -82,6 +82,7 @@ class ModeSampler {
   u64 seed_;
   // Additions a second.
   double rate_;
+  std::function<void(Values&)> canonicalise_;
   std::unique_ptr<Backend<Real>> backend_;
   std::unique_ptr<SharedChains> shared_;
   std::vector<Real> heads_;

@@ -65,9 +65,7 @@ struct Setting {
   // With each parameter that has a prior moved to that prior's typical value.
   Values at_priors(Values values) const;
   // Where the mirrors take `values`, as starts for a curve's own parameters.
-  std::vector<Values> images_of(const Values& values) const {
-    return folding.images_of(values, own_parameters(), shared);
-  }
+  std::vector<Values> images_of(Values values) const;
   // The longest, as a problem of its own.
   Problem one_curve() const;
   // Some of its rows, with nothing beside the model.

@@ -116,17 +116,11 @@ void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draw
       images.push_back(setting_.folding.images_of(point, setting_.shared, {}));
     }
   }
-  const auto is_in_range = [&](const Values& image) {
-    return std::ranges::all_of(setting_.shared, [&](int at) {
-      const Axis& axis = setting_.axes[at];
-      return setting_.folding.period_of(at) > 0 || (image[at] >= grid::least(axis) && image[at] <= grid::most(axis));
-    });
-  };
   for (std::size_t mirror = 0; mirror < images[0].size(); ++mirror) {
     const Values moved = shared_part(setting_, images[0][mirror]);
     const auto parting = std::ranges::mismatch(moved, fitted_).in1;
     const auto found = std::ranges::find_if(images, [&](const std::vector<Values>& own) {
-      return is_in_range(own[mirror]) && allows(shared_part(setting_, own[mirror]));
+      return setting_.folding.is_in_range(own[mirror], setting_.shared) && allows(shared_part(setting_, own[mirror]));
     });
     if (parting != moved.end() && found != images.end())
       rivals_.push_back({shared_part(setting_, (*found)[mirror]), static_cast<int>(parting - moved.begin())});

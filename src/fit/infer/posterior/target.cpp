@@ -91,7 +91,8 @@ void Target::prepare(const Effort& effort) {
   record_.samples = std::min(effort.chains * effort.draws / 2, 4096);
   const u64 chains = effort.chains;
   const u64 pitch = sizes_.component_pitch();
-  record_.mixture = record_.starts * pitch;
+  record_.unbarred = record_.starts * pitch;
+  record_.mixture = record_.unbarred + (sizes_.is_partly_folded ? record_.starts : 0);
   record_.states = record_.mixture + mixture_components + sizes_.components * pitch;
   record_.store = record_.states + chains * (chain_position + sizes_.free);
   record_.scratch = round_up<u64>(record_.store + chains * effort.draws * sizes_.draw_pitch(), 32);
@@ -124,7 +125,8 @@ double Target::step_effort() const {
   // A model that is evaluated row by row takes about so many times as long.
   constexpr double unvectorised = 10;
   const double size = sizes_.free;
-  return (setting_.correlated ? unvectorised : 1) * plan_.cost_effort() + 200 + 80 * size + 6 * size * size;
+  return (setting_.correlated ? unvectorised : 1) * plan_.cost_effort() +
+         static_cast<double>(prior_.instructions.size()) + 200 + 80 * size + 6 * size * size;
 }
 
 int Target::slot_of(int axis) const {

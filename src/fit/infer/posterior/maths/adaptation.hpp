@@ -175,6 +175,7 @@ class MixtureFitter {
     Value kept = L::of(0);
     Value all = L::of(0);
     Value far = L::of(0);
+    Value fragments = L::of(0);
     int heavy = 0;
     for (int found = 0;; ++found) {
       int best = 0;
@@ -189,6 +190,11 @@ class MixtureFitter {
       own.weight() = L::exp(Value((lowest - mass_cost(best)) / 2));
       if (!is_pinned(best)) all = all + own.weight();
       if (!is_pinned(best) && is_far(own)) far = far + own.weight();
+      if (const Real part = sizes_.is_partly_folded ? record_[layout_.unbarred + best] : 1; part < Real(0.5)) {
+        fragments = fragments + own.weight();
+        // Most of its proposals will be barred.
+        own.weight() = own.weight() / L::sqrt(Value(part));
+      }
       heavy += rank_cost(best) < lowest + slight ? 1 : 0;
       if (found + 1 < sizes_.components) kept = all;
       const bool has_copy = wrap_round(best, own);
@@ -207,6 +213,7 @@ class MixtureFitter {
     modes_ = count_ - 1;
     const Real left_out = head_[Head{sizes_}.left_out()] = first_lane(L::of(1) - kept / all);
     head_[Head{sizes_}.rivals()] = first_lane(far / all);
+    head_[Head{sizes_}.fragments()] = first_lane(fragments / all);
     // Among many modes there are likely to be more, which no start found.
     make_broad(left_out > most_left_out || heavy > 3);
     set_weights();

@@ -59,6 +59,7 @@ class Density {
     }
     Value prior[2];
     source.prior(values, prior);
+    folding_cost = prior[1];
     return L::select(is_outside, batch::infinity<Value>(), cost + prior[0] + L::select(is_folded, prior[1], L::of(0)));
   }
 
@@ -128,6 +129,8 @@ class Density {
   Value values[capacity];
   Value reach[capacity];
   Mask is_folded;
+  // At the last place, whether it counted or not.
+  Value folding_cost;
   Coordinate<Value> coordinates[capacity];
 
  private:

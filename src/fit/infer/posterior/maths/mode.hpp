@@ -33,22 +33,26 @@ class ModeFinder {
     const Value first_cost = is_first ? batch::infinity<Value>() : jobs_.head(head.cost());
     is_first ? start_at_fit() : start_elsewhere();
     const Value underflows_at_fit = is_first && sizes().may_underflow ? normal_.underflows : L::of(0);
+    // A start would stop at the edge of a barred copy, far from the best of what is left. So it goes through.
     const Mask is_folded = density_.is_folded;
-    // A start would stop at the edge of a barred copy, far from the best of what is left. So it first goes through.
-    for (bool may_cross = sizes().is_partly_folded && !is_first;; may_cross = false) {
-      if (may_cross) density_.is_folded = is_folded && pinned_ >= L::of(0);
-      descend(first_cost, is_first ? 60 : 30);
-      if (!may_cross) break;
-      density_.is_folded = is_folded;
-      leave_barred_copy();
-    }
+    if (sizes().is_partly_folded && !is_first) density_.is_folded = is_folded && pinned_ >= L::of(0);
+    descend(first_cost, is_first ? 60 : 30);
     if (is_first && sizes().may_underflow)
       jobs_.set_head(head.underflows(), L::select(batch::is_finite(cost_), normal_.underflows, underflows_at_fit));
-    const Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
+    Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
     const Value flat = probe(is_wanted);
     if (is_first) make_origin(flat);
-    const Value volume = store(is_wanted, is_first ? 0 : sizes().component_pitch());
-    if (is_first) jobs_.set_head(head.mass_cost(), cost_ + volume + density_.origin_cost());
+    const Value volume = factorise();
+    if (sizes().is_partly_folded) {
+      const Value part = keep_unbarred_part(is_wanted && !density_.is_folded && (is_first ? is_wanted : is_folded));
+      if (is_first) density_.is_folded = part > L::of(0);
+      if (!is_first) is_wanted = is_wanted && part > L::of(0);
+      jobs_.write(work_.record.unbarred + (is_first ? 0 : 1), 1, L::select(part > L::of(0), part, L::of(1)));
+    }
+    store(is_wanted, volume, is_first ? 0 : sizes().component_pitch());
+    if (!is_first) return;
+    jobs_.set_head(head.is_folded(), L::select(density_.is_folded, L::of(1), L::of(0)));
+    jobs_.set_head(head.mass_cost(), cost_ + volume + density_.origin_cost());
   }
 
  private:
@@ -175,27 +179,6 @@ class ModeFinder {
     }
   }
 
-  // Moves one parameter by the fewest standard errors that will do, with the others in step, and pins it.
-  KERNFIT_INLINE void leave_barred_copy() {
-    constexpr int most_halves = 7;
-    const int free = sizes().free;
-    Mask is_barred = batch::is_finite(cost_) && !batch::is_finite(density_.place(z_));
-    const auto inverse = factors(L::of(0));
-    for (int halves = 1; halves <= most_halves && L::any(is_barred); ++halves) {
-      for (int way = 0; way < 2 * free; ++way) {
-        Value unit[capacity];
-        Value trial[capacity];
-        KERNFIT_EACH(j, free) unit[j] = L::of(way == 2 * j ? 1 : way == 2 * j + 1 ? -1 : 0);
-        const Value length = L::of(0.5 * halves) / L::sqrt(inverse.solve(unit, trial, free));
-        KERNFIT_EACH(j, free) trial[j] = z_[j] + length * trial[j];
-        const Mask is_out = is_barred && batch::is_finite(density_.place(trial));
-        KERNFIT_EACH(j, free) z_[j] = L::select(is_out, trial[j], z_[j]);
-        pinned_ = L::select(is_out, L::of(way >> 1), pinned_);
-        is_barred = is_barred && !is_out;
-      }
-    }
-  }
-
   KERNFIT_INLINE batch::Factors<Value, capacity> factors(Value damping) {
     return {normal_, sizes().free, [&](int j) { return damping * diagonal(j); },
             [&](int j) { return pinned_ == L::of(j); }};
@@ -256,7 +239,6 @@ class ModeFinder {
     }
     cost_ = density_.cost(z_, batch::never<Value>());
     jobs_.set_head(head.cost(), cost_);
-    jobs_.set_head(head.is_folded(), L::select(density_.is_folded, L::of(1), L::of(0)));
     jobs_.set_head(head.flat(), flat);
     jobs_.set_head(head.runaway(), runaway);
     store_shear(inverse);
@@ -278,9 +260,8 @@ class ModeFinder {
   }
 
   // The curvature is RᵀR, for a lower triangle R that takes its place. Returns the cost of the mode's volume.
-  KERNFIT_INLINE Value store(Mask is_wanted, u64 first) {
+  KERNFIT_INLINE Value factorise() {
     const int free = sizes().free;
-    const int pitch = sizes().component_pitch();
     Value* const matrix = normal_.matrix;
     Value volume = L::of(0);
     KERNFIT_EACH(from_end, free) {
@@ -297,11 +278,48 @@ class ModeFinder {
         matrix[entry(j, k)] = sum / diagonal(j);
       }
     }
+    return volume;
+  }
+
+  // Returns the part that the folding leaves of a mode that was found without it. The mode gets that part's cost and
+  // mean, but keeps its width, as there may be several pieces. All starts try the same points, so that they agree.
+  KERNFIT_INLINE Value keep_unbarred_part(Mask is_wanted) {
+    constexpr u32 points = 512;
+    const int free = sizes().free;
+    if (!L::any(is_wanted)) return L::of(1);
+    Value weights = L::of(0);
+    Value count = L::of(0);
+    Value sum[capacity];
+    KERNFIT_EACH(j, free) sum[j] = L::of(0);
+    for (u32 point = 0; point < points; ++point) {
+      Value step[capacity];
+      Value trial[capacity];
+      KERNFIT_EACH(j, free) {
+        // The logistic distribution is near enough to the normal one.
+        const auto bits = static_cast<int>(scramble((point * free + j + 1) * 0x9e3779b9U) >> 12);
+        const Value part = (Value(static_cast<Real>(bits)) + L::of(0.5)) * L::of(0x1p-20);
+        step[j] = L::of(0.6) * L::log(part / (L::of(1) - part));
+        KERNFIT_EACH(k, j) step[j] = step[j] - normal_.matrix[entry(j, k)] * step[k];
+        step[j] = step[j] / diagonal(j);
+        trial[j] = z_[j] + step[j];
+      }
+      const Mask is_left = batch::is_finite(density_.place(trial) + density_.folding_cost);
+      weights = weights + L::select(is_left, L::exp(L::of(-0.5) * density_.folding_cost), L::of(0));
+      count = count + L::select(is_left, L::of(1), L::of(0));
+      KERNFIT_EACH(j, free) sum[j] = sum[j] + L::select(is_left, step[j], L::of(0));
+    }
+    KERNFIT_EACH(j, free) z_[j] = L::select(is_wanted, z_[j] + sum[j] / (count + L::of(1)), z_[j]);
+    cost_ = L::select(is_wanted && count > L::of(0), cost_ - L::of(2) * L::log(weights / L::of(points)), cost_);
+    return L::select(is_wanted, count / L::of(points), L::of(1));
+  }
+
+  KERNFIT_INLINE void store(Mask is_wanted, Value volume, u64 first) {
+    const int free = sizes().free;
+    const int pitch = sizes().component_pitch();
     jobs_.write(first, pitch, L::select(is_wanted && batch::is_finite(volume), cost_, batch::infinity<Value>()));
     jobs_.write(first + 1, pitch, volume);
     KERNFIT_EACH(j, free) jobs_.write(first + 2 + j, pitch, z_[j]);
-    KERNFIT_EACH(at, triangular(free)) jobs_.write(first + 2 + free + at, pitch, matrix[at]);
-    return volume;
+    KERNFIT_EACH(at, triangular(free)) jobs_.write(first + 2 + free + at, pitch, normal_.matrix[at]);
   }
 
   Density<Source> density_;

@@ -96,8 +96,10 @@ struct Head {
   KERNFIT_INLINE constexpr int left_out() const { return underflows() + 1; }
   // And the share of those whose frequencies or places are far from the heaviest's.
   KERNFIT_INLINE constexpr int rivals() const { return left_out() + 1; }
+  // And of those that the folding bars for the most part.
+  KERNFIT_INLINE constexpr int fragments() const { return rivals() + 1; }
   // How far the mode's coordinate j moves for each unit of shared parameter s.
-  KERNFIT_INLINE constexpr int shear(int j, int s) const { return rivals() + 1 + j * sizes.shared + s; }
+  KERNFIT_INLINE constexpr int shear(int j, int s) const { return fragments() + 1 + j * sizes.shared + s; }
   // The triangle of what the curve knows of the shared parameters.
   KERNFIT_INLINE constexpr int information(int at) const { return shear(sizes.free, 0) + at; }
   KERNFIT_INLINE constexpr int pitch() const { return information(triangular(sizes.shared)); }
@@ -116,7 +118,8 @@ struct Record {
   int draws = 0;
   // How many of all the draws the mixture is fitted to, at most.
   int samples = 0;
-  // Where each part begins.
+  // Where each part begins. If modes may be partly barred, the first has what is left of each.
+  u64 unbarred = 0;
   u64 mixture = 0;
   u64 states = 0;
   // By draw, then by chain.

@@ -1,0 +1,84 @@
+"""Exchangeable terms whose ranges differ, against a count of the orders that are in range."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import kernfit
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+X = np.linspace(0, 10, 80)
+
+
+def peaks(heights, places):
+    return (heights[..., None] * np.exp(-2 * (X - places[..., None]) ** 2)).sum(-2)
+
+
+def model_of(count):
+    return "y ~ " + " + ".join(f"a{at}*exp(-2*(x - c{at})^2)" for at in range(count))
+
+
+def ranges_of(heights, places):
+    return {f"a{at}": own for at, own in enumerate(heights)} | {f"c{at}": own for at, own in enumerate(places)}
+
+
+def reference(y, height_ranges):
+    """Weighted draws of three peaks of noise 0.4, each in its first order that is in range."""
+    random, count = np.random.default_rng(1), 60000
+    places = np.array([2.0, 5.0, 8.0])
+    heights = np.linalg.lstsq(peaks(np.eye(3), places).T, y)[0]
+    steps = random.normal(size=(2, count, 3))
+    heights, places = heights + 0.18 * steps[0], places + 0.08 * steps[1]
+    logs = (steps**2).sum((0, 2)) / 2 - ((peaks(heights, places) - y) ** 2).sum(1) / 0.32
+    (low, high), copies, first = np.transpose(height_ranges), np.zeros(count), np.zeros((count, 3), int)
+    for order in itertools.permutations(range(3)):
+        is_in_range = ((heights[:, order] > low) & (heights[:, order] < high)).all(1)
+        first[is_in_range & (copies == 0)] = order
+        copies += is_in_range
+    ordered = [np.take_along_axis(own, first, 1).T for own in (heights, places)]
+    return ranges_of(*ordered), copies * np.exp(logs - logs.max())
+
+
+@pytest.mark.parametrize(
+    ("truth", "height_ranges", "is_stack"),
+    [
+        ([2, 2, 2], [(1, 4), (1, 2.1), (1.9, 4)], False),
+        ([2, 2.2, 1.9], [(1.9, 4), (1, 2.2), (1, 2.1)], True),
+        # The rising order is out of range, and two others are not.
+        ([3, 1.5, 1.5], [(1, 2), (1, 4), (1, 4)], False),
+        ([1.5, 1.5, 3], [(1, 4), (1, 2), (1, 2)], True),
+    ],
+)
+def test_three_peaks_weigh_as_all_their_orders_in_range(truth, height_ranges, is_stack, device):
+    y = peaks(np.array(truth), np.array([2, 5, 8])) + 0.4 * np.random.default_rng(0).normal(size=80)
+    ranges = ranges_of(height_ranges, [(0, 10)] * 3)
+    options = {"sigma": 0.4, "posterior": True, "device": device}
+    if is_stack:
+        result = kernfit.fit_curves(model_of(3), {"x": X}, np.tile(y, (8, 1)), ranges, **options)
+    else:
+        result = kernfit.fit(model_of(3), {"x": X, "y": y}, ranges, **options)
+    draws, weights = reference(y, height_ranges)
+    for name, own in draws.items():
+        mean = np.average(own, weights=weights)
+        sd = np.average((own - mean) ** 2, weights=weights) ** 0.5
+        assert np.mean(result.posterior[name]["mean"]) == pytest.approx(mean, abs=0.12 * sd)
+
+
+def test_phases_whose_ranges_differ_go_with_their_terms():
+    """The data says nothing, so a frequency's phase comes from either range as often."""
+    t = np.sort(np.random.default_rng(0).uniform(0, 5, 20))
+    ranges = {"u": (1, 2), "v": (1, 2), "p": (0, 2 * np.pi), "q": (7, 8)}
+    data = {"t": t, "y": np.sin(1.2 * t + 1) + np.sin(1.8 * t + 7.5)}
+    draws = kernfit.fit("y ~ sin(u*t + p) + sin(v*t + q)", data, ranges, sigma=100, posterior=True, ess=4000).draws
+    is_rising = draws["u"] < draws["v"]
+    slower_phase = np.where(is_rising, draws["p"], draws["q"])
+    assert ((slower_phase - 7) % (2 * np.pi) < 1).mean() == pytest.approx(0.5 + 0.25 / np.pi, abs=0.03)
+    assert not ((draws["p"] - 7) % (2 * np.pi) < 1)[~is_rising].any()
+
+
+def test_too_many_terms_that_can_take_each_others_places_are_refused():
+    places = np.linspace(0.5, 9.5, 13)
+    ranges = ranges_of([(0, 3 + at) for at in range(13)], [(0, 10)] * 13)
+    with pytest.raises(ValueError, match="Give them the same ranges"):
+        kernfit.fit(model_of(13), {"x": X, "y": peaks(np.ones(13), places)}, ranges, sigma=0.1, posterior=True)
