@@ -179,7 +179,7 @@ class MapSampler {
       if (!sampler.run(fits_.curves, fits.range, fit_of, on_progress)) maps_.was_interrupted = true;
       store(sampler, target, fits);
     }
-    if (!sampler.shared().verdicts.empty()) report_shared(sampler.shared(), effort.ess);
+    if (!sampler.shared().verdicts.empty()) report_shared(sampler.shared(), target, effort.ess);
     maps_.seconds.posterior = clock.seconds();
   }
 
@@ -220,13 +220,13 @@ class MapSampler {
     upload(fits_.place.gpu, static_cast<CurveStatus*>(const_cast<void*>(maps_.status.data)) + done_, fits.statuses);
   }
 
-  void report_shared(const Findings<double>& found, double ess) {
+  void report_shared(const Findings<double>& found, const Target& target, double ess) {
     const Verdict verdict = found.verdicts[0];
     for (std::size_t at = 0; at < setting_.shared.size(); ++at)
       maps_.shared_posterior.push_back(
           value_of(setting_.axes[setting_.shared[at]].name, found.statistics[at], verdict.status()));
     if (verdict.cause > Verdict::Cause::interrupted)
-      notes_.push_back("warning: " + explain(verdict.cause, maps_.shared_posterior[verdict.culprit], ess));
+      notes_.push_back("warning: " + explain(verdict, target, maps_.shared_posterior[verdict.culprit], ess));
   }
 
   void note(PosteriorStatus status, const Tally& blamed) const {

@@ -150,29 +150,45 @@ void ModeSampler<Real>::start_shared(const Values& values, const std::vector<Box
 
 template <class Real>
 bool ModeSampler<Real>::allows(const Values& shared) const {
-  return std::isfinite(shared_->prior_cost(shared));
+  return std::isfinite(shared_->prior_mass(shared).cost);
 }
 
 template <class Real>
-std::vector<double> ModeSampler<Real>::rough_costs(const std::vector<Values>& points, const OnProgress& on_progress) {
+RoughMass ModeSampler<Real>::rough_mass(const Values& shared) {
+  // A parameter that fills its range is far from normal in its coordinate, which raises Laplace's cost.
+  constexpr double most_bias = 0.5;
   const Head layout{target_.sizes()};
-  std::vector<double> costs(points.size(), INFINITY);
-  for (std::size_t at = 0; at < points.size(); ++at) {
-    if (!on_progress(static_cast<double>(at) / static_cast<double>(points.size()))) break;
-    double sum = shared_->prior_cost(points[at]);
-    if (!std::isfinite(sum)) continue;
-    std::vector<Real> heads = heads_;
-    for (const u32 curve : active_) {
-      std::ranges::transform(points[at], &heads[std::size_t{curve} * layout.pitch() + layout.sizes.free],
-                             [](double value) { return static_cast<Real>(value); });
-    }
-    find_first_modes(heads);
-    backend_->copy(heads.data(), backend_->workspace().heads, heads.size());
-    for (const u32 curve : active_) sum += heads[std::size_t{curve} * layout.pitch() + layout.mass_cost()];
-    if (std::isfinite(sum)) costs[at] = sum;
+  RoughMass rough = shared_->prior_mass(shared);
+  if (!std::isfinite(rough.cost)) return rough;
+  rough.density_cost = rough.cost;
+  std::vector<Real> heads = heads_;
+  for (const u32 curve : active_) {
+    std::ranges::transform(shared, &heads[std::size_t{curve} * layout.pitch() + layout.sizes.free],
+                           [](double value) { return static_cast<Real>(value); });
   }
+  find_first_modes(heads);
+  backend_->copy(heads.data(), backend_->workspace().heads, heads.size());
   backend_->copy(backend_->workspace().heads, heads_.data(), heads_.size());
-  return costs;
+  const Origins<Real> origins(target_);
+  for (const u32 curve : active_) {
+    const Real* const head = &heads[std::size_t{curve} * layout.pitch()];
+    rough.cost += head[layout.mass_cost()];
+    rough.density_cost += head[layout.cost()];
+    for (int at = 0; at < std::ssize(rough.slopes); ++at) rough.slopes[at] += head[layout.slope(at)];
+    for (int at = 0; at < std::ssize(rough.information); ++at) rough.information[at] += head[layout.information(at)];
+    for (int j = 0; j < layout.sizes.free; ++j) {
+      if (layout.sizes.is_bounded(j))
+        rough.doubt += most_bias * std::min<double>(2 * std::pow(head[layout.error(j)], 2), 1);
+    }
+    // One that is improper at the fit has its own verdict.
+    for (int j = 0; j < layout.sizes.free && own_.verdicts[curve].cause != Verdict::Cause::unbounded; ++j) {
+      const double share = origins.share_of_reach(head_of(curve), head, j);
+      if (share > 1) rough.cost = INFINITY;
+      if (share > 0.1) rough.escaped = j;
+    }
+  }
+  if (!std::isfinite(rough.cost)) rough.cost = INFINITY;
+  return rough;
 }
 
 template <class Real>

@@ -36,6 +36,17 @@ void Origins<Real>::widen_reach(Real* head, const Real* other) const {
 }
 
 template <class Real>
+double Origins<Real>::share_of_reach(const Real* head, const Real* other, int j) const {
+  if (!Sizes::has(sizes_.open, j)) return 0;
+  const Head layout{sizes_};
+  const double place = coordinate_of(head, j).of(sizes_, j, limits_[j], other[j]);
+  if (sizes_.is_plain(j)) return (std::abs(place) + other[layout.error(j)]) / head[layout.reach(j)];
+  return Sizes::has(place < 0 ? sizes_.has_low : sizes_.has_high, j)
+             ? 0
+             : std::exp(std::abs(place) - head[layout.reach(j)]);
+}
+
+template <class Real>
 void Origins<Real>::move(Real* head, const Real* coordinates) const {
   for (int j = 0; j < sizes_.free; ++j)
     head[j] = static_cast<Real>(coordinate_of(head, j).at(sizes_, j, limits_[j], coordinates[j]).value);

@@ -17,6 +17,8 @@ class Origins {
   void start_at_priors(Real* head) const;
   // Lets the open parameters go as far as they could about another head's mode too, unless that has no mass.
   void widen_reach(Real* head, const Real* other) const;
+  // How far another head's mode lies in a parameter, with its standard error, as a part of the reach. 0 if it is held.
+  double share_of_reach(const Real* head, const Real* other, int j) const;
   // To the point that has these coordinates.
   void move(Real* head, const Real* coordinates) const;
 

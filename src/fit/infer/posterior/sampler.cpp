@@ -101,8 +101,11 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   Values fitted(setting.axes.size());
   fit_of(range.begin + first_.sampled_curves()[0], fitted);
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
-  SharedModes places(setting, fitted, effort.scan_points,
-                     [&](const std::vector<Values>& points) { return first_.rough_costs(points, watched); });
+  SharedModes places(setting, fitted, effort.scan_points, [&, done = 0.0](const Values& point) mutable {
+    ++done;
+    const double part = done / (done + static_cast<double>(effort.scan_points));
+    return watched(part) ? first_.rough_mass(point) : RoughMass{point};
+  });
   const SharedDraws first_draws = first_.shared_draws();
   std::vector taken{Box(first_draws)};
   places.add_images(fitted, first_draws, [&](const Values& shared) { return first_.allows(shared); });
@@ -122,6 +125,10 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
     if (modes.size() == effort.most_modes) {
       trouble = Cause::many_modes;
       break;
+    }
+    if (start->escaped >= 0) {
+      first_.set_verdicts(first_.own().verdicts, {Cause::unbounded_elsewhere, start->parting, start->escaped});
+      return goes_on;
     }
     ModeSampler<Real> other(target_, effort_, random_bits(seed_, modes.size()), sigmas_, device_);
     other.run(curves, range, fit_there, watched, taken);

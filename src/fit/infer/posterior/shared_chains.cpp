@@ -92,10 +92,18 @@ bool SharedChains::is_taken(const double* values) const {
   return std::ranges::any_of(taken_, [&](const Box& box) { return box.holds(values); });
 }
 
-double SharedChains::prior_cost(const Values& shared) const {
+RoughMass SharedChains::prior_mass(const Values& shared) const {
+  const auto count = static_cast<int>(shared.size());
+  cpu::ScalarSource source(target_, {});
   std::array<double, 2> costs{};
-  cpu::ScalarSource(target_, {}).prior(shared.data(), costs.data());
-  return costs[0] + (backend_.workspace().heads[Head{target_.sizes()}.is_folded()] > 0 ? costs[1] : 0);
+  Values slopes(2 * shared.size());
+  source.prior(shared.data(), costs.data());
+  source.prior_slopes(shared.data(), slopes.data());
+  const bool is_folded = backend_.workspace().heads[Head{target_.sizes()}.is_folded()] > 0;
+  RoughMass mass{shared, costs[0] + (is_folded ? costs[1] : 0), Values(slopes.begin(), slopes.begin() + count),
+                 Values(triangular(count))};
+  for (int j = 0; j < count; ++j) mass.information[entry(j, j)] = slopes[count + j];
+  return mass;
 }
 
 void SharedChains::advance(const Steps& steps, const Sweep& sweep) {

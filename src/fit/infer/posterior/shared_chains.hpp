@@ -27,7 +27,7 @@ class SharedChains {
   // curves' marginal likelihoods.
   std::vector<double> weigh(const Steps& steps, const Box& within, const Sweep& sweep);
   // Of their priors, and of the folding.
-  double prior_cost(const Values& shared) const;
+  RoughMass prior_mass(const Values& shared) const;
 
   const Target& target() const { return target_; }
   Backend<double>& backend() { return backend_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "fit/infer/posterior/starts.hpp"
@@ -42,7 +43,7 @@ std::size_t least_points(const Setting& setting, int at) {
   return places_to_resolve(curve, Space(curve, setting.axes), at);
 }
 
-// Across the range, and for an open one as the search would draw them and at all sizes near the fit's.
+// Across the range, or for an open one as the search would draw them, and at all sizes near the fit's.
 std::vector<double> places_along(const Setting& setting, int at, double fitted, std::size_t count) {
   constexpr double decades = 3;
   const Axis& axis = setting.axes[at];
@@ -51,15 +52,20 @@ std::vector<double> places_along(const Setting& setting, int at, double fitted, 
   const bool is_bounded = std::isfinite(high - low) && (!axis.log || low * high > 0);
   std::vector<double> places{fitted};
   if (const Distribution* prior = setting.priors.of(axis.name)) places.push_back(prior->typical_value());
+  // The more curves gain volume toward an end, the closer to it their mass lies.
+  for (const double end : {low, high}) {
+    if (std::isfinite(end)) places.push_back(std::lerp(end, fitted, 1e-4));
+  }
   if (!is_bounded) std::ranges::copy(even_places(setting, at, count), std::back_inserter(places));
-  const std::size_t even = is_bounded ? count : std::min<std::size_t>(count, 256) / 2;
-  for (std::size_t number = 0; number < even; ++number) {
-    const double part = (static_cast<double>(number) + 0.5) / static_cast<double>(even);
-    const double size = fitted * std::pow(10, decades * (2 * part - 1));
-    if (is_bounded)
-      places.push_back(grid::value_along(axis, part));
-    else
-      places.insert(places.end(), {size, -size});
+  const auto part = [](std::size_t number, std::size_t of) {
+    return (static_cast<double>(number) + 0.5) / static_cast<double>(of);
+  };
+  for (std::size_t number = 0; is_bounded && number < count; ++number)
+    places.push_back(grid::value_along(axis, part(number, count)));
+  const std::size_t sizes = is_bounded && axis.log ? 0 : std::clamp<std::size_t>(count / 2, 32, 128);
+  for (std::size_t number = 0; number < sizes; ++number) {
+    const double size = fitted * std::pow(10, decades * (2 * part(number, sizes) - 1));
+    places.insert(places.end(), {size, -size});
   }
   std::erase_if(places, [&](double place) { return place != fitted && !(place > low && place < high); });
   std::ranges::sort(places);
@@ -81,15 +87,16 @@ bool Box::holds(const double* values) const {
 }
 
 SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points,
-                         const CostsOf& costs_of)
+                         const RoughMassAt& mass_at)
     : setting_(setting), fitted_(shared_part(setting, of_one_curve)), scans_(fitted_.size()) {
   const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
   const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
+  const SharedProfile profile(setting, fitted_, mass_at);
   for (int own = 0; own < std::ssize(fitted_); ++own) {
     const int axis = setting.shared[own];
     if (is_sigma(axis)) continue;
     const std::size_t count = std::max(points / scanned, least_points(setting, axis));
-    scan(own, places_along(setting, axis, fitted_[own], count), costs_of);
+    scan(own, places_along(setting, axis, fitted_[own], count), profile);
   }
   for (const SharedRival& rival : setting.shared_rivals) {
     Start& start = rivals_.emplace_back(Start{fitted_, 0});
@@ -128,32 +135,60 @@ void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draw
 }
 
 // The more curves, the narrower their modes, so the points close in on each minimum that could count.
-void SharedModes::scan(int parameter, std::vector<double> places, const CostsOf& costs_of) {
+void SharedModes::scan(int parameter, std::vector<double> places, const SharedProfile& profile) {
   constexpr int most_halvings = 16;
   const std::size_t most_points = 2 * places.size() + 64;
   Scan& scan = scans_[parameter];
   for (int halving = 0; !places.empty() && halving <= most_halvings && scan.size() < most_points; ++halving) {
-    std::vector<Values> points(places.size(), fitted_);
-    for (std::size_t at = 0; at < places.size(); ++at) points[at][parameter] = places[at];
-    const std::vector<double> costs = costs_of(points);
-    for (std::size_t at = 0; at < places.size(); ++at) scan.push_back({places[at], costs[at]});
+    for (const double place : places) {
+      RoughMass best = profile.at(parameter, place);
+      const bool is_excluded = best.escaped >= 0 && best.density_cost > profile.at_fit().density_cost + excluding_cost;
+      scan.push_back({place, best.cost, best.doubt, is_excluded, {std::move(best.values), parameter, best.escaped}});
+    }
     std::ranges::sort(scan, {}, &Point::value);
-    places = places_near_minima(scan);
+    places = places_near_minima(scan, profile.at_fit().cost);
   }
+  drop_excluded_minima(scan);
+  weigh(scan, setting_.axes[setting_.shared[parameter]].log);
+}
+
+void SharedModes::weigh(Scan& scan, bool is_logarithmic) {
   const double least = std::ranges::min(scan, {}, &Point::cost).cost;
-  for (std::size_t at = 0; at < scan.size() && std::isfinite(least); ++at) {
+  if (!std::isfinite(least)) return;
+  const auto mass_of = [&](std::size_t at, double allowance) {
     const double low = scan[at - (at > 0 ? 1 : 0)].value;
     const double high = scan[std::min(at + 1, scan.size() - 1)].value;
-    const double width = setting_.axes[setting_.shared[parameter]].log ? std::abs(std::log(high / low)) : high - low;
-    scan[at].mass = width * std::exp((least - scan[at].cost) / 2);
+    const double width = is_logarithmic ? std::abs(std::log(high / low)) : high - low;
+    return width * std::exp(std::min(least - scan[at].cost + allowance, 0.0) / 2);
+  };
+  for (std::size_t at = 0; at < scan.size(); ++at) {
+    Point& point = scan[at];
+    point.mass = point.most_mass = mass_of(at, 0);
+    const auto rises_to = [&](std::size_t from, std::size_t to) { return scan[to].cost > scan[from].cost; };
+    if ((at > 0 && !rises_to(at, at - 1)) || (at + 1 < scan.size() && !rises_to(at, at + 1))) continue;
+    point.most_mass = mass_of(at, point.doubt);
+    for (std::size_t low = at; low > 0 && rises_to(low, low - 1); --low)
+      point.most_mass += mass_of(low - 1, point.doubt) - mass_of(low - 1, 0);
+    for (std::size_t high = at; high + 1 < scan.size() && rises_to(high, high + 1); ++high)
+      point.most_mass += mass_of(high + 1, point.doubt) - mass_of(high + 1, 0);
   }
 }
 
-std::vector<double> SharedModes::places_near_minima(const Scan& scan) {
+// With the slopes that lead down to them.
+void SharedModes::drop_excluded_minima(Scan& scan) {
+  const auto spread = [](auto&& points) {
+    for (auto at = points.begin(); at + 1 < points.end(); ++at)
+      at[1].is_excluded = at[1].is_excluded || (at->is_excluded && at[1].cost >= at->cost && std::isfinite(at->cost));
+  };
+  spread(scan);
+  spread(scan | std::views::reverse);
+  for (Point& point : scan) point.cost = point.is_excluded ? INFINITY : point.cost;
+}
+
+std::vector<double> SharedModes::places_near_minima(const Scan& scan, double fitted_cost) {
   // Two standard errors, squared.
   constexpr double resolved = 4;
   constexpr double hopeless = 40;
-  const double least = std::ranges::min(scan, {}, &Point::cost).cost;
   std::vector<double> places;
   for (std::size_t at = 1; at + 1 < scan.size(); ++at) {
     const Point& middle = scan[at];
@@ -161,7 +196,9 @@ std::vector<double> SharedModes::places_near_minima(const Scan& scan) {
     const std::array gaps{middle.value - scan[at - 1].value, scan[at + 1].value - middle.value};
     // A convex cost falls no faster on one side than it rises on the other.
     const double fall = std::max(rises[0] * gaps[1] / gaps[0], rises[1] * gaps[0] / gaps[1]);
-    if (!(rises[0] > 0 && rises[1] >= 0) || middle.cost - fall > least + hopeless) continue;
+    if (!(rises[0] > 0 && rises[1] >= 0) || middle.is_excluded ||
+        middle.cost - fall > fitted_cost + hopeless + middle.doubt)
+      continue;
     if (rises[0] > resolved || rises[1] * gaps[0] / gaps[1] > resolved) places.push_back(middle.value - gaps[0] / 2);
     if (rises[1] > resolved || rises[0] * gaps[1] / gaps[0] > resolved) places.push_back(middle.value + gaps[1] / 2);
   }
@@ -205,7 +242,7 @@ std::optional<SharedModes::Start> SharedModes::next_start() {
     rivals_.erase(rivals_.begin());
     return last_;
   }
-  const auto unseen_mass = [](const Point& point) { return point.is_seen ? 0 : point.mass; };
+  const auto unseen_mass = [](const Point& point) { return point.is_seen ? 0 : point.most_mass; };
   for (int own = 0; own < std::ssize(scans_); ++own) {
     double all = 0;
     double unseen = 0;
@@ -214,8 +251,7 @@ std::optional<SharedModes::Start> SharedModes::next_start() {
       unseen += unseen_mass(point);
     }
     if (!(unseen > most_unseen * all)) continue;
-    last_ = Start{fitted_, own};
-    last_->values[own] = std::ranges::max(scans_[own], {}, unseen_mass).value;
+    last_ = std::ranges::max(scans_[own], {}, unseen_mass).start;
     return last_;
   }
   return std::nullopt;

@@ -4,7 +4,7 @@
 // mass is by Laplace's approximation in every curve, which is rough: it only says where to sample.
 #pragma once
 
-#include "fit/infer/posterior/setting.hpp"
+#include "fit/infer/posterior/shared_profile.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -22,16 +22,17 @@ struct Box {
 class SharedModes {
  public:
   // All of the values here are those of the shared parameters alone.
-  using CostsOf = std::function<std::vector<double>(const std::vector<Values>&)>;
   using Allows = std::function<bool(const Values&)>;
   struct Start {
     Values values;
     // The one that sets it apart from the fit.
     int parting;
+    // As a `RoughMass` has it.
+    int escaped = -1;
   };
 
   // The fit `of_one_curve` has every axis. The scans start with so many `points` in all, or more if they need them.
-  SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const CostsOf& costs_of);
+  SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const RoughMassAt& mass_at);
 
   // Adds the mirror images as places, given the `draws` of the run from the fit.
   void add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows);
@@ -44,13 +45,21 @@ class SharedModes {
   struct Point {
     double value;
     double cost;
+    double doubt;
+    // Whether the curves have run off there, and fit far worse.
+    bool is_excluded;
+    Start start;
     double mass = 0;
+    // A minimum adds what its slopes would gain by the benefit of the doubt.
+    double most_mass = 0;
     bool is_seen = false;
   };
   using Scan = std::vector<Point>;
 
-  void scan(int parameter, std::vector<double> places, const CostsOf& costs_of);
-  static std::vector<double> places_near_minima(const Scan& scan);
+  void scan(int parameter, std::vector<double> places, const SharedProfile& profile);
+  static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
+  static void drop_excluded_minima(Scan& scan);
+  static void weigh(Scan& scan, bool is_logarithmic);
   void pass_over_slopes(const Start& start);
 
   const Setting& setting_;

@@ -50,16 +50,20 @@ class SingleSampler {
           in_order([](const FittedParameter& own) { return own.value / own.standard_error.value_or(INFINITY); });
   }
 
-  // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own.
+  // Chains of all the labels at once weigh the modes of shared parameters best, but not those of each label's own. With
+  // many labels they are far slower.
   bool suits_labels() const {
+    constexpr std::size_t most_labels_together = 12;
     const auto is_phase = [&](int at) { return setting_.folding.period_of(at) > 0; };
-    return shared().empty() || !setting_.spread.empty() || std::ranges::any_of(setting_.own_parameters(), is_phase);
+    return blocks_.size() > most_labels_together || shared().empty() || !setting_.spread.empty() ||
+           std::ranges::any_of(setting_.own_parameters(), is_phase);
   }
 
   void run() {
     const double ess = options_.ess.value_or(1000);
     std::vector<Values> starts = other_starts();
-    Target target(setting_, Target::Of::own_parameters, starts);
+    const std::vector<Values> climbs = blocks_.empty() ? climbing_starts(setting_, best_) : std::vector<Values>();
+    Target target(setting_, Target::Of::own_parameters, starts, climbs);
     const std::size_t curves = setting_.groups.size() - 1;
     const int threads = thread_count(fit_.options.compute.threads);
     const TimeEstimate estimate = estimate_sampling(target, single_effort(target, ess, false), curves, false, threads);
@@ -76,7 +80,7 @@ class SingleSampler {
       if (may_combine_modes()) {
         ModeSampler<double> first(target, effort, options_.seed, batch::Sigmas::column, device);
         std::ranges::move(first.combined_modes(fit_of), std::back_inserter(starts));
-        widened.emplace(setting_, Target::Of::own_parameters, starts).prepare(effort);
+        widened.emplace(setting_, Target::Of::own_parameters, starts, climbs).prepare(effort);
       }
       Sampler<double> sampler(widened ? *widened : target, effort, options_.seed, batch::Sigmas::column, device);
       if (device.gpu) result_.seconds.compile += starting.seconds();
@@ -196,13 +200,13 @@ class SingleSampler {
     if (!has_draws) posterior.draws = 0;
 
     // An unbounded parameter comes first, as it is the cause of any other trouble.
-    Verdict::Cause cause = Verdict::Cause::none;
+    Verdict worst{Verdict::Cause::none};
     std::size_t culprit = 0;
     const auto add = [&](std::string name, const Findings<double>& found, std::size_t curve, int reported,
                          Draws& from) {
       const Verdict verdict = found.verdicts[curve];
-      if (verdict.culprit == reported && verdict.cause > cause)
-        std::tie(cause, culprit) = std::pair(verdict.cause, posterior.values.size());
+      if (verdict.culprit == reported && verdict.cause > worst.cause)
+        std::tie(worst, culprit) = std::pair(verdict, posterior.values.size());
       const std::size_t pitch = found.statistics.size() / found.verdicts.size();
       posterior.values.push_back(
           value_of(std::move(name), found.statistics[curve * pitch + reported], PosteriorStatus::converged));
@@ -220,7 +224,7 @@ class SingleSampler {
     }
     for (int at = 0; at < sizes.derived; ++at) add_each(sizes.free + at, is_local(assembly_.problem.derived[at]));
 
-    posterior.status = Verdict{cause}.status();
+    posterior.status = worst.status();
     if (posterior.status == PosteriorStatus::converged) {
       for (const PosteriorValue& value : posterior.values) {
         if (std::isnan(value.q50))
@@ -231,7 +235,7 @@ class SingleSampler {
     if (posterior.status == PosteriorStatus::interrupted)
       result_.status = FitStatus::interrupted;
     else
-      result_.warnings.push_back(explain(cause, posterior.values[culprit], ess));
+      result_.warnings.push_back(explain(worst, target, posterior.values[culprit], ess));
     for (PosteriorValue& value : posterior.values) value.mean = value.sd = value.q05 = value.q50 = value.q95 = NAN;
   }
 

@@ -4,6 +4,7 @@
 
 #include "fit/search/places.hpp"
 #include "fit/search/structure.hpp"
+#include "formula/derivative.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -38,6 +39,24 @@ std::vector<int> phases_beside(const Setting& setting, const Problem& curve, con
   return phases;
 }
 
+std::vector<int> inputs_of_slope(Problem curve, int parameter) {
+  return curve.graph.inputs_under(differentiate(curve.graph, curve.model, {parameter})[0]);
+}
+
+// Near each end of the range, and at several sizes.
+Values far_places(const Axis& axis, double fitted) {
+  const double low = grid::least(axis);
+  const double high = grid::most(axis);
+  Values places;
+  for (const double times : {1. / 100, 1. / 20, 1. / 5, 5., 20., 100.}) places.push_back(times * fitted);
+  for (const double end : {low, high}) {
+    if (std::isfinite(end) && end != 0)
+      places.push_back(end + std::copysign(0.01 * std::min(std::abs(end), high - low), fitted - end));
+  }
+  std::erase_if(places, [&](double place) { return !(place > low && place < high); });
+  return places;
+}
+
 }  // namespace
 
 std::vector<Values> spread_starts(const Setting& setting, const Values& answer, bool was_searched) {
@@ -67,6 +86,28 @@ std::vector<Values> spread_starts(const Setting& setting, const Values& answer, 
         pace += std::numbers::sqrt2;
       }
     }
+  }
+  return starts;
+}
+
+std::vector<Values> climbing_starts(const Setting& setting, const Values& answer) {
+  constexpr int many = 3;
+  const Problem curve = setting.sample();
+  const Space space(curve, setting.axes);
+  const auto has_label = [&](int at) { return setting.axes[at].name.ends_with(']'); };
+  std::vector<Values> starts;
+  for (const int at : curve.parameters_under(curve.model)) {
+    const Axis& axis = setting.axes[at];
+    const bool is_fixed = grid::is_discrete(axis) || setting.folding.period_of(at) > 0;
+    if (is_fixed || std::ranges::count(setting.spread, at) > 0 ||
+        (space.is_linear(at) && std::ssize(space.linear) >= many))
+      continue;
+    const std::vector<int> slopes_inputs = inputs_of_slope(curve, at);
+    const auto gains_volume = [&](int other) {
+      return other != at && std::cmp_less(other, curve.parameters) && (space.is_linear(other) || has_label(other));
+    };
+    if (std::ranges::count_if(slopes_inputs, gains_volume) < many) continue;
+    for (const double place : far_places(axis, answer[at])) starts.emplace_back(setting.axes.size(), NAN)[at] = place;
   }
   return starts;
 }

@@ -14,4 +14,7 @@ std::vector<Values> spread_starts(const Setting& setting, const Values& answer, 
 // So many values, even through the range. Empty unless the parameter is a frequency or a place.
 Values even_places(const Setting& setting, int parameter, std::size_t count);
 
+// For each parameter that sets the scale of many others, as a rate does that of its amplitudes.
+std::vector<Values> climbing_starts(const Setting& setting, const Values& answer);
+
 }  // namespace kernfit::fitting::sampling

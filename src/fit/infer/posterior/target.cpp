@@ -50,7 +50,7 @@ std::vector<int> with_soft_bounds(const Setting& setting, std::vector<int> free)
 
 }  // namespace
 
-Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool)
+Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool, const std::vector<Values>& climbs)
     : setting_(setting),
       free_(which == Of::own_parameters ? setting.own_parameters() : setting.shared),
       shared_(which == Of::own_parameters ? setting.shared : std::vector<int>()),
@@ -78,9 +78,15 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
     sizes_.open |= u64{!is_held} << slot;
   }
   sizes_.is_partly_folded = setting.folding.is_partial(free_, shared_);
-  pool_.resize(pool.size() * form.parameters);
-  for (std::size_t at = 0; at < pool.size(); ++at) plan_.to_slots(pool[at], &pool_[at * form.parameters]);
-  const int later = sizes_.edge_starts() + sizes_.pinned_starts() + static_cast<int>(pool.size());
+  sizes_.has_climbs = !climbs.empty();
+  record_.climbs = static_cast<int>(climbs.size());
+  for (const std::vector<Values>* starts : {&pool, &climbs}) {
+    for (const Values& start : *starts) {
+      pool_.resize(pool_.size() + form.parameters);
+      plan_.to_slots(start, &pool_[pool_.size() - form.parameters]);
+    }
+  }
+  const int later = sizes_.edge_starts() + sizes_.pinned_starts() + static_cast<int>(pool.size()) + record_.climbs;
   record_.starts = which == Of::own_parameters ? 1 + later : 1;
 }
 

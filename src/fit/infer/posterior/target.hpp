@@ -25,8 +25,10 @@ struct Effort {
 class Target {
  public:
   enum class Of { own_parameters, shared_parameters };
-  // The setting must outlive it. `pool` has more starts, each with a value for every axis.
-  Target(const Setting& setting, Of which, const std::vector<Values>& pool = {});
+  // The setting must outlive it. `pool` has more starts, each with a value for every axis. So have the
+  // `climbs`, as in `ModeFinder`.
+  Target(const Setting& setting, Of which, const std::vector<Values>& pool = {},
+         const std::vector<Values>& climbs = {});
 
   // It must be called before the sizes or the record are used.
   void prepare(const Effort& effort);

@@ -16,10 +16,10 @@ namespace fitting::sampling {
 using Cause = Verdict::Cause;
 
 PosteriorStatus Verdict::status() const {
-  return cause == Cause::none          ? PosteriorStatus::converged
-         : cause == Cause::interrupted ? PosteriorStatus::interrupted
-         : cause == Cause::unbounded   ? PosteriorStatus::improper
-                                       : PosteriorStatus::not_mixed;
+  return cause == Cause::none                  ? PosteriorStatus::converged
+         : cause == Cause::interrupted         ? PosteriorStatus::interrupted
+         : cause >= Cause::unbounded_elsewhere ? PosteriorStatus::improper
+                                               : PosteriorStatus::not_mixed;
 }
 
 template <class Real>
@@ -63,13 +63,20 @@ template Verdict first_verdict(const Sizes&, const double*);
 template Verdict judge(const Sizes&, const float*, const Statistics<float>*, double, bool);
 template Verdict judge(const Sizes&, const double*, const Statistics<double>*, double, bool);
 
-std::string explain(Cause cause, const PosteriorValue& value, double wanted_ess) {
+std::string explain(Verdict verdict, const Target& target, const PosteriorValue& value, double wanted_ess) {
+  const Cause cause = verdict.cause;
   const std::string& name = value.name;
   if (cause == Cause::unbounded) {
     return formatted(
         "the posterior is improper: {0} has no bound, and the data does not hold it. Give {0} a range with finite "
         "ends, or a --prior.",
         name);
+  }
+  if (cause == Cause::unbounded_elsewhere) {
+    return formatted(
+        "the posterior is improper: {0} has no bound, and at some values of {1} the data does not hold it. Give {0} a "
+        "range with finite ends, or a --prior.",
+        target.name_of(verdict.escaped), name);
   }
   if (cause == Cause::no_start)
     return "the posterior is 0 around the best fit, so the chains had nowhere to start. Check the priors.";

@@ -15,11 +15,14 @@ struct Verdict {
     combined_modes,
     shared_modes,
     underflow,
+    unbounded_elsewhere,
     unbounded
   };
   Cause cause = Cause::interrupted;
   // The reported value that is most to blame.
   int culprit = 0;
+  // If that is a shared one, at some of whose values the curves run off: their own that does.
+  int escaped = 0;
 
   PosteriorStatus status() const;
   // Whether more steps could change it.
@@ -35,7 +38,7 @@ template <class Real>
 Verdict judge(const Sizes& sizes, const Real* head, const Statistics<Real>* statistics, double ess, bool is_late);
 
 // A warning about that value.
-std::string explain(Verdict::Cause cause, const PosteriorValue& value, double wanted_ess);
+std::string explain(Verdict verdict, const Target& target, const PosteriorValue& value, double wanted_ess);
 
 template <class Real>
 PosteriorValue value_of(std::string name, const Statistics<Real>& statistics, PosteriorStatus status) {

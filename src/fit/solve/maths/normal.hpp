@@ -80,6 +80,13 @@ class Factors {
     return gain;
   }
 
+  // Of the unknowns that are in.
+  KERNFIT_INLINE Value log_determinant(int count) const {
+    Value sum = L::of(0);
+    KERNFIT_EACH(j, count) sum = sum - L::log(L::select(inverse_pivots_[j] > L::of(0), inverse_pivots_[j], L::of(1)));
+    return sum;
+  }
+
   // An entry on the diagonal of the inverse.
   KERNFIT_INLINE Value variance(int unknown, int count) const {
     Value unit[Capacity];

@@ -22,10 +22,11 @@ std::span<const cuda::SourceFile> all_sources() {
 std::string sizes_text(const Sizes& sizes) {
   return formatted(
       "  static constexpr sampling::Sizes sizes() {{ return {{{}, {}, {}, {}, {}, Loss({}), {}, {}, {{{}, {}}}, {}ULL, "
-      "{}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}}}; }}\n",
+      "{}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}ULL, {}, {}}}; }}\n",
       sizes.free, sizes.shared, sizes.parameters, sizes.derived, sizes.components, static_cast<int>(sizes.loss),
       sizes.has_scale, sizes.may_underflow, sizes.may_cancel[0], sizes.may_cancel[1], sizes.logarithmic, sizes.has_low,
-      sizes.has_high, sizes.soft_low, sizes.soft_high, sizes.open, sizes.epochs, sizes.spread, sizes.is_partly_folded);
+      sizes.has_high, sizes.soft_low, sizes.soft_high, sizes.open, sizes.epochs, sizes.spread, sizes.is_partly_folded,
+      sizes.has_climbs);
 }
 
 constexpr std::array kernel_texts{

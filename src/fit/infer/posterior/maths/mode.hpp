@@ -8,6 +8,9 @@ namespace kernfit::fitting::sampling {
 // The first start is the fit's answer. Then each free parameter is sent toward either end of its range, which finds
 // the plateaus where the model loses sight of it. One that slopes gently has no mode, so other starts pin the parameter
 // there, or on the way, while the rest descend. The last starts are the pool's.
+//
+// Where a rate lets many amplitudes be huge, their volume can make a peak of mass that is no mode of the density. So
+// some starts climb: they move the pinned parameter to where the others have the most mass.
 template <class Source>
 class ModeFinder {
   using Value = typename Source::Value;
@@ -36,13 +39,16 @@ class ModeFinder {
     // A start would stop at the edge of a barred copy, far from the best of what is left. So it goes through.
     const Mask is_folded = density_.is_folded;
     if (sizes().is_partly_folded && !is_first) density_.is_folded = is_folded && pinned_ >= L::of(0);
-    descend(first_cost, is_first ? 60 : 30);
+    Climb climb;
+    do descend(first_cost, is_first ? 60 : 30);
+    while (sizes().has_climbs && L::any(climbs_) && go_on(climb));
     if (is_first && sizes().may_underflow)
       jobs_.set_head(head.underflows(), L::select(batch::is_finite(cost_), normal_.underflows, underflows_at_fit));
-    Mask is_wanted = batch::is_finite(cost_) && !(cost_ > first_cost + L::of(hopeless));
+    Mask is_wanted = batch::is_finite(cost_) && (climbs_ || !(cost_ > first_cost + L::of(hopeless)));
     const Value flat = probe(is_wanted);
     if (is_first) make_origin(flat);
     const Value volume = factorise();
+    if (!is_first) is_wanted = is_wanted && !(cost_ > first_cost + L::of(excluding_cost) && is_far_out());
     if (sizes().is_partly_folded) {
       const Value part = keep_unbarred_part(is_wanted && !density_.is_folded && (is_first ? is_wanted : is_folded));
       if (is_first) density_.is_folded = part > L::of(0);
@@ -56,6 +62,13 @@ class ModeFinder {
   }
 
  private:
+  struct Climb {
+    int turn = 0;
+    Value step = L::of(1);
+    Value least_cost = batch::infinity<Value>();
+    Value best[capacity] = {};
+  };
+
   KERNFIT_INLINE Sizes sizes() const { return density_.sizes(); }
   KERNFIT_INLINE Value& diagonal(int j) { return normal_.matrix[entry(j, j)]; }
   KERNFIT_INLINE Value half_turn(int j) const {
@@ -144,6 +157,10 @@ class ModeFinder {
         own = L::select(is_turn(3), side == 1 ? shoulder : -shoulder, own);
         pinned_ = L::select(is_turn(1) || is_turn(2) || is_turn(3), L::of(j), pinned_);
       }
+      if (sizes().has_climbs) {
+        climbs_ = number >= L::of(work_.record.starts - 1 - work_.record.climbs);
+        pinned_ = L::select(climbs_ && batch::is_finite(given), L::of(j), pinned_);
+      }
       z_[j] = own;
     }
   }
@@ -177,6 +194,30 @@ class ModeFinder {
       KERNFIT_EACH(j, free) z_[j] = L::select(has_moved, trial[j], z_[j]);
       damping = L::select(has_moved, damping * L::of(0.1), batch::at_least(damping * L::of(10), L::of(1e-3)));
     }
+  }
+
+  // A pattern search. Returns false once it is back at the best place, and has descended there.
+  KERNFIT_INLINE bool go_on(Climb& climb) {
+    constexpr int most_turns = 12;
+    const int free = sizes().free;
+    if (climb.turn > most_turns) return false;
+    const auto least = [&](int j) { return L::of(3) / (density_.reach[j] * density_.reach[j]); };
+    const Value cost = cost_ + batch::Factors<Value, capacity>(normal_, free, least, [&](int j) {
+                                 return pinned_ == L::of(j);
+                               }).log_determinant(free);
+    const Mask is_better = cost < climb.least_cost;
+    climb.least_cost = L::select(is_better, cost, climb.least_cost);
+    if (climb.turn > 0) climb.step = climb.step * L::select(is_better, L::of(1.25), L::of(-0.5));
+    density_.place(z_);
+    KERNFIT_EACH(j, free) {
+      const Mask is_pinned = climbs_ && pinned_ == L::of(j);
+      if (climb.turn == 0 && sizes().is_plain(j))
+        climb.step = L::select(is_pinned, L::of(0.3) * density_.values[j], climb.step);
+      climb.best[j] = climb.turn == 0 ? z_[j] : L::select(is_better && climbs_, z_[j], climb.best[j]);
+      z_[j] = climb.best[j] + L::select(is_pinned, climb.turn < most_turns ? climb.step : L::of(0), L::of(0));
+    }
+    ++climb.turn;
+    return true;
   }
 
   KERNFIT_INLINE batch::Factors<Value, capacity> factors(Value damping) {
@@ -250,7 +291,12 @@ class ModeFinder {
     KERNFIT_EACH(s, sizes().shared) {
       Value shear[capacity];
       inverse.solve(&normal_.matrix[entry(free + s, 0)], shear, free);
-      KERNFIT_EACH(j, free) jobs_.set_head(head.shear(j, s), shear[j]);
+      Value slope = normal_.slope[free + s];
+      KERNFIT_EACH(j, free) {
+        jobs_.set_head(head.shear(j, s), shear[j]);
+        slope = slope + normal_.slope[j] * shear[j];
+      }
+      jobs_.set_head(head.slope(s), slope);
       KERNFIT_EACH(t, s + 1) {
         Value left = normal_.matrix[entry(free + s, free + t)];
         KERNFIT_EACH(j, free) left = left + normal_.matrix[entry(free + t, j)] * shear[j];
@@ -279,6 +325,21 @@ class ModeFinder {
       }
     }
     return volume;
+  }
+
+  // Whether an open parameter, with its width, passes a tenth of its reach. The curvature must be factorised.
+  KERNFIT_INLINE Mask is_far_out() {
+    Mask is_far = batch::never<Value>();
+    KERNFIT_EACH(j, sizes().free) {
+      if (!Sizes::has(sizes().open, j)) continue;
+      const Value reach = density_.reach[j];
+      const Value place = Sizes::has(sizes().has_low, j)    ? z_[j]
+                          : Sizes::has(sizes().has_high, j) ? -z_[j]
+                                                            : L::abs(z_[j]);
+      is_far = is_far || (sizes().is_plain(j) ? L::abs(z_[j]) + L::of(1) / diagonal(j) > L::of(0.1) * reach
+                                              : place > reach - L::log(L::of(10)));
+    }
+    return is_far;
   }
 
   // Returns the part that the folding leaves of a mode that was found without it. The mode gets that part's cost and
@@ -329,6 +390,7 @@ class ModeFinder {
   Value cost_;
   // The parameter that stays where it starts, or -1.
   Value pinned_ = L::of(-1);
+  Mask climbs_ = batch::never<Value>();
   Linearization<Value, capacity> normal_;
 };
 

@@ -13,6 +13,10 @@ using batch::Lanes;
 using batch::Loss;
 using batch::triangular;
 
+// Far out, the volume of parameters that have no bound would outweigh any data. So a place there counts only if it
+// costs less than this over the fit, which is about six standard errors.
+constexpr double excluding_cost = 40;
+
 // A GPU's kernels are compiled for these. Parameters are in the plan's order, and sets of them are bit masks.
 struct Sizes {
   int free = 0;
@@ -43,6 +47,8 @@ struct Sizes {
   u64 spread = 0;
   // Whether the folding may bar only a part of a mode, as where the canonical form of the rest is out of range.
   bool is_partly_folded = false;
+  // Whether some of the pool's starts climb to where the mass is greatest, and not the density.
+  bool has_climbs = false;
 
   KERNFIT_INLINE static constexpr bool has(u64 set, int j) { return (set >> j & 1) != 0; }
   KERNFIT_INLINE constexpr bool is_bounded(int j) const { return has(has_low | has_high, j); }
@@ -102,7 +108,9 @@ struct Head {
   KERNFIT_INLINE constexpr int shear(int j, int s) const { return fragments() + 1 + j * sizes.shared + s; }
   // The triangle of what the curve knows of the shared parameters.
   KERNFIT_INLINE constexpr int information(int at) const { return shear(sizes.free, 0) + at; }
-  KERNFIT_INLINE constexpr int pitch() const { return information(triangular(sizes.shared)); }
+  // And half its cost's slope in each.
+  KERNFIT_INLINE constexpr int slope(int s) const { return information(triangular(sizes.shared)) + s; }
+  KERNFIT_INLINE constexpr int pitch() const { return slope(sizes.shared); }
 };
 
 // What a chain keeps between launches. Its coordinates follow.
@@ -113,6 +121,8 @@ enum MixtureState { mixture_count, mixture_modes, mixture_components };
 // A curve's record stays on the device. It begins with a mode for each start.
 struct Record {
   int starts = 0;
+  // So many of the last climb. Each has a value for one parameter alone.
+  int climbs = 0;
   // Both are powers of two. The draws are those of one chain.
   int chains = 0;
   int draws = 0;
