@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 import kernfit
 
@@ -82,3 +83,18 @@ def test_too_many_terms_that_can_take_each_others_places_are_refused():
     ranges = ranges_of([(0, 3 + at) for at in range(13)], [(0, 10)] * 13)
     with pytest.raises(ValueError, match="Give them the same ranges"):
         kernfit.fit(model_of(13), {"x": X, "y": peaks(np.ones(13), places)}, ranges, sigma=0.1, posterior=True)
+
+
+@pytest.mark.parametrize("most", [2.0, 1.3, 10.0])
+def test_the_ranges_of_the_curves_own_heights_weigh_the_orders_of_shared_places(most, device):
+    """Where both orders are wholly in range, they are one answer."""
+    random, places = np.random.default_rng(0), np.array([3.0, 7.0])
+    y = peaks(np.array([[1, 1.9], [1, 1.8], [1, 1.5]]), places) + 0.4 * random.normal(size=(3, 80))
+    ranges = {"a0": (-5, most), "a1": (-5, 20), "c0": (0, 10), "c1": (0, 10)}
+    model = "is_swapped = c0 > c1; " + model_of(2)
+    maps = kernfit.fit_curves(model, {"x": X}, y, ranges, sigma=0.4, share="c0,c1", posterior=True, device=device)
+    shapes = peaks(np.eye(2), places)
+    squares = (shapes**2).sum(1)
+    in_range = ndtr((most - y @ shapes.T / squares) * np.sqrt(squares) / 0.4).prod(0)
+    share = in_range[1] / in_range.sum() if most < 10 else 0
+    assert np.nanmean(maps.posterior["is_swapped"]["mean"]) == pytest.approx(share, abs=0.05)

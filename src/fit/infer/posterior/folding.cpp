@@ -120,9 +120,7 @@ bool Folding::keeps_ranges(const Mirror& mirror) const {
     if (!image.is_plain()) return false;
     const Range& from = ranges_[image.terms[0].source];
     const Range& to = ranges_[image.parameter];
-    const double factor = image.terms[0].factor;
-    return std::minmax({factor * from.low + image.shift, factor * from.high + image.shift}) ==
-           std::pair(to.low, to.high);
+    return image.ends_for({from.low, from.high}) == std::pair(to.low, to.high);
   });
 }
 
@@ -181,11 +179,8 @@ Values Folding::applied(const Move& move, Values values) const {
 std::vector<Values> Folding::images_of(const Values& values, const std::vector<int>& free,
                                        const std::vector<int>& shared) const {
   std::vector<Values> images;
-  formula::Graph graph;
-  const Copies copies = copies_in(graph, free);
   for (const Mirror& mirror : unfolded_) {
-    if (!graph.is_constant(copies.is_in_range(copies.image(mirror, copies.original())), 0))
-      images.push_back(applied({&mirror}, values));
+    if (has_copies(mirror)) images.push_back(applied({&mirror}, values));
   }
   // Each is a start. They are enough for all the orders of four terms.
   constexpr int most_combined = 24;
@@ -217,6 +212,32 @@ std::function<void(Values&)> Folding::canonicaliser(const std::vector<int>& free
   };
 }
 
+bool Folding::unfold_where_cut(const std::vector<int>& shared, const std::map<int, std::pair<double, double>>& spans) {
+  const auto is_cut = [&](const Mirror::Image& image) {
+    const Range& to = ranges_[image.parameter];
+    if (!image.is_plain() || to.is_cyclic || !spans.contains(image.terms[0].source)) return false;
+    const Range& from = ranges_[image.terms[0].source];
+    const auto [low, high] = image.ends_for({from.low, from.high});
+    const auto [least, most] = image.ends_for(spans.at(image.terms[0].source));
+    return (low != to.low && least < std::max(low, to.low)) || (high != to.high && most > std::min(high, to.high));
+  };
+  const std::size_t before = unfolded_.size();
+  const auto unfolds = [&](const Mirror& mirror) {
+    if (!is_among(mirror.key, shared) || !has_copies(mirror) || std::ranges::none_of(mirror.images, is_cut))
+      return false;
+    unfolded_.push_back(mirror);
+    return true;
+  };
+  std::erase_if(mirrors_, unfolds);
+  return unfolded_.size() > before;
+}
+
+bool Folding::has_copies(const Mirror& mirror) const {
+  formula::Graph graph;
+  const Copies copies = copies_in(graph, {});
+  return !graph.is_constant(copies.is_in_range(copies.image(mirror, copies.original())), 0);
+}
+
 bool Folding::is_in_range(const Values& values, const std::vector<int>& parameters) const {
   return std::ranges::all_of(parameters, [&](std::size_t at) {
     return at >= ranges_.size() || ranges_[at].is_cyclic ||
@@ -225,11 +246,8 @@ bool Folding::is_in_range(const Values& values, const std::vector<int>& paramete
 }
 
 bool Folding::is_exchanged(int parameter) const {
-  formula::Graph graph;
-  const Copies copies = copies_in(graph, {});
   const auto exchanges_it = [&](const Mirror& own) {
-    return own.key == parameter && own.lesser >= 0 &&
-           !graph.is_constant(copies.is_in_range(copies.image(own, copies.original())), 0);
+    return own.key == parameter && own.lesser >= 0 && has_copies(own);
   };
   return std::ranges::any_of(mirrors_, exchanges_it) || std::ranges::any_of(unfolded_, exchanges_it);
 }

@@ -26,6 +26,9 @@ class Folding {
                                 const std::vector<int>& shared) const;
   // It takes values to the copy that that cost leaves. A fit may be another, if its rising order is out of range.
   std::function<void(Values&)> canonicaliser(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // The cost of the `shared` parameters cannot see the curves' own ranges. So this makes separate modes of the copies
+  // that those may cut, given the least and the most that each own parameter could be. Returns whether there were any.
+  bool unfold_where_cut(const std::vector<int>& shared, const std::map<int, std::pair<double, double>>& spans);
   // A phase that goes round always is.
   bool is_in_range(const Values& values, const std::vector<int>& parameters) const;
   // Whether it leads a term that can change places with another, whatever the priors.
@@ -56,6 +59,8 @@ class Folding {
   NodeId cycle_weight(formula::Graph& graph, int parameter, const std::vector<int>& free,
                       const std::vector<int>& shared) const;
   std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // Whether the ranges leave room for its image anywhere.
+  bool has_copies(const Mirror& mirror) const;
   // Whether it maps the ranges onto themselves, and stretches nothing.
   bool keeps_ranges(const Mirror& mirror) const;
   std::vector<PossibleMove> possible_moves(const std::vector<int>& free, const std::vector<int>& shared) const;

@@ -225,6 +225,11 @@ class MapSampler {
     for (std::size_t at = 0; at < setting_.shared.size(); ++at)
       maps_.shared_posterior.push_back(
           value_of(setting_.axes[setting_.shared[at]].name, found.statistics[at], verdict.status()));
+    for (const FittedParameter& fitted : maps_.shared) {
+      const auto value = std::ranges::find(maps_.shared_posterior, fitted.name, &PosteriorValue::name);
+      if (value == maps_.shared_posterior.end() || !setting_.priors.names().empty()) continue;
+      if (const auto warning = explain_distance(*value, fitted.value)) notes_.push_back("warning: " + *warning);
+    }
     if (verdict.cause > Verdict::Cause::interrupted)
       notes_.push_back("warning: " + explain(verdict, target, maps_.shared_posterior[verdict.culprit], ess));
   }

@@ -60,6 +60,10 @@ NodeId Mirror::Term::scale(formula::Graph& graph) const {
   return product;
 }
 
+std::pair<double, double> Mirror::Image::ends_for(std::pair<double, double> ends) const {
+  return std::minmax({terms[0].factor * ends.first + shift, terms[0].factor * ends.second + shift});
+}
+
 std::vector<int> Mirror::Image::inputs() const {
   std::vector<int> all;
   for (const Term& term : terms) {

@@ -28,6 +28,8 @@ struct Mirror {
     bool is_half_on = false;
 
     bool is_plain() const { return terms.size() == 1 && !terms[0].is_scaled(); }
+    // Of a plain one, if its source lies between these.
+    std::pair<double, double> ends_for(std::pair<double, double> ends) const;
     std::vector<int> inputs() const;
     NodeId value(formula::Graph& graph) const;
   };

@@ -23,11 +23,11 @@ ModeSampler<Real>::~ModeSampler() = default;
 
 template <class Real>
 bool ModeSampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
-                            const OnProgress& on_progress, const std::vector<Box>& taken) {
+                            const OnProgress& on_progress, const SharedRules& shared) {
   constexpr int warm_rounds = 3;
   // With fewer, the chains are not yet far enough along a heavy tail, however many they are.
   constexpr int most_warm_draws = 256;
-  start(curves, range, fit_of, taken);
+  start(curves, range, fit_of, shared);
   Steps steps{.thinning = 2};
   for (bool goes_on = !active_.empty(); goes_on; ++steps.round) {
     const int short_of = warm_rounds - static_cast<int>(steps.round);
@@ -51,13 +51,13 @@ template <class Real>
 std::vector<Values> ModeSampler<Real>::combined_modes(const FitOf& fit_of)
   requires std::is_same_v<Real, double>
 {
-  start({.count = 1}, {0, 1}, fit_of, {});
+  start({.count = 1}, {0, 1}, fit_of, {target_.setting()});
   return active_.empty() ? std::vector<Values>() : combine_modes(*backend_, target_);
 }
 
 template <class Real>
 void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
-                              const std::vector<Box>& taken) {
+                              const SharedRules& shared) {
   const Sizes& sizes = target_.sizes();
   const std::size_t count = range.end - range.begin;
   const std::size_t pitch = Head{sizes}.pitch();
@@ -80,11 +80,11 @@ void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, con
   backend_->hold(curves, range);
   backend_->set_active(active_);
   find_modes();
-  if (!taken.empty()) move_to_heaviest_modes();
+  if (!shared.taken.empty()) move_to_heaviest_modes();
   for (const u32 curve : active_) own_.verdicts[curve] = first_verdict(sizes, head_of(curve));
   if (sizes.shared > 0) {
     fit_of(range.begin + active_[0], values);
-    start_shared(values, taken);
+    start_shared(values, shared);
   }
   std::erase_if(active_, [&](u32 curve) { return own_.verdicts[curve].is_final(); });
   if (!of_shared_.verdicts.empty() && of_shared_.verdicts[0].is_final()) active_.clear();
@@ -135,14 +135,15 @@ void ModeSampler<Real>::move_to_heaviest_modes() {
 }
 
 template <class Real>
-void ModeSampler<Real>::start_shared(const Values& values, const std::vector<Box>& taken) {
+void ModeSampler<Real>::start_shared(const Values& values, const SharedRules& shared) {
   std::vector<double> information(triangular(target_.sizes().shared));
   for (const u32 curve : active_) {
     if (own_.verdicts[curve].is_final()) continue;
     for (int at = 0; at < std::ssize(information); ++at)
       information[at] += head_of(curve)[Head{target_.sizes()}.information(at)];
   }
-  shared_ = std::make_unique<SharedChains>(target_.setting(), effort_, seed_, values, std::move(information), taken);
+  shared_ =
+      std::make_unique<SharedChains>(shared.setting, effort_, seed_, values, std::move(information), shared.taken);
   const Sizes& sizes = shared_->target().sizes();
   of_shared_ = {{first_verdict(sizes, shared_->backend().workspace().heads)},
                 std::vector(sizes.reported(), Statistics<double>{.ess = NAN, .rhat = NAN})};
@@ -281,11 +282,18 @@ bool ModeSampler<Real>::assess(u32 thinning) {
   if (shared_) {
     Sizes parameters = shared_->target().sizes();
     parameters.derived = 0;
-    const Verdict verdict = of_shared_.verdicts[0] =
+    Verdict& verdict = of_shared_.verdicts[0] =
         judge(parameters, shared_->backend().workspace().heads, of_shared_.statistics.data(), effort_.ess, is_late);
+    // Curves that run off may take the shared parameters with them, unless there are others to hold those.
+    constexpr double least_held = 0.1;
+    const auto has_run_off = [&](u32 curve) { return own_.verdicts[curve].cause == Verdict::Cause::unbounded; };
+    const auto held = static_cast<double>(std::ssize(active_) - std::ranges::count_if(active_, has_run_off));
+    if (held < least_held * static_cast<double>(active_.size()) && verdict.status() != PosteriorStatus::improper)
+      verdict = {Verdict::Cause::unbounded_elsewhere, 0,
+                 own_.verdicts[*std::ranges::find_if(active_, has_run_off)].culprit};
     const auto waiting = static_cast<double>(std::ssize(active_) - std::ranges::count_if(active_, is_settled));
     const double allowed = effort_.needs_all ? 0 : most_stragglers * static_cast<double>(active_.size());
-    return !is_last && verdict.cause != Verdict::Cause::unbounded && (!verdict.is_final() || waiting > allowed);
+    return !is_last && verdict.status() != PosteriorStatus::improper && (!verdict.is_final() || waiting > allowed);
   }
   std::erase_if(active_, is_settled);
   if (active_.empty() || is_last) return false;

@@ -18,6 +18,13 @@ struct Findings {
   std::vector<Statistics<Real>> statistics;
 };
 
+struct SharedRules {
+  // The target's, or one that folds less. It must outlive the sampler.
+  const Setting& setting;
+  // The chains keep out of these.
+  std::vector<Box> taken;
+};
+
 // Of the whole posterior, unless shared parameters have several modes.
 template <class Real>
 class ModeSampler {
@@ -32,10 +39,10 @@ class ModeSampler {
   ModeSampler(const ModeSampler&) = delete;
   ~ModeSampler();
 
-  // With shared parameters, the range must hold all the curves, and the chains keep out of `taken`.
+  // With shared parameters, the range must hold all the curves, and their chains follow `shared`.
   // Returns false if it was interrupted.
   bool run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const OnProgress& on_progress,
-           const std::vector<Box>& taken = {});
+           const SharedRules& shared);
   // In place of a run, for a single curve: more starts for one, as `combine_modes` gives them.
   std::vector<Values> combined_modes(const FitOf& fit_of)
     requires std::is_same_v<Real, double>;
@@ -66,11 +73,11 @@ class ModeSampler {
   std::vector<std::vector<double>> shared_draws();
 
  private:
-  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const std::vector<Box>& taken);
+  void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const SharedRules& shared);
   void find_first_modes(std::vector<Real>& heads);
   void find_modes();
   void move_to_heaviest_modes();
-  void start_shared(const Values& values, const std::vector<Box>& taken);
+  void start_shared(const Values& values, const SharedRules& shared);
   bool advance(Steps steps, int draws, const OnProgress& on_progress);
   std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
   // Returns whether another round is needed.

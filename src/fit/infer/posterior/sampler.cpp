@@ -91,10 +91,32 @@ WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, in
 }  // namespace
 
 template <class Real>
+bool Sampler<Real>::unfold_where_cut() {
+  constexpr double errors = 4;
+  const Setting& setting = target_.setting();
+  if (setting.shared.empty() || !first_.has_draws()) return false;
+  std::map<int, std::pair<double, double>> spans;
+  for (std::size_t slot = 0; const int axis : setting.own_parameters()) {
+    auto& [least, most] = spans[axis] = {INFINITY, -INFINITY};
+    for (const std::size_t curve : first_.sampled_curves()) {
+      const Statistics<Real>& own = first_.own().statistics[curve * target_.sizes().reported() + slot];
+      least = std::min(least, own.mean - errors * own.sd);
+      most = std::max(most, own.mean + errors * own.sd);
+    }
+    ++slot;
+  }
+  Folding folding = setting.folding;
+  if (!folding.unfold_where_cut(setting.shared, spans)) return false;
+  unfolded_.emplace(setting).folding = std::move(folding);
+  return true;
+}
+
+template <class Real>
 bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
                         const OnProgress& on_progress) {
-  const Setting& setting = target_.setting();
-  bool goes_on = first_.run(curves, range, fit_of, on_progress);
+  bool goes_on = first_.run(curves, range, fit_of, on_progress, {target_.setting()});
+  if (unfold_where_cut()) goes_on = first_.run(curves, range, fit_of, on_progress, {*unfolded_});
+  const Setting& setting = unfolded_ ? *unfolded_ : target_.setting();
   if (setting.shared.empty() || !first_.has_draws()) return goes_on;
 
   const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
@@ -131,7 +153,7 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
       return goes_on;
     }
     ModeSampler<Real> other(target_, effort_, random_bits(seed_, modes.size()), sigmas_, device_);
-    other.run(curves, range, fit_there, watched, taken);
+    other.run(curves, range, fit_there, watched, {setting, taken});
     modes.push_back(weighed(other, other.weigh(watched)));
     const SharedDraws draws = other.shared_draws();
     places.add_run(draws);

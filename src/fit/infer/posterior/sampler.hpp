@@ -32,11 +32,16 @@ class Sampler {
   std::vector<std::vector<double>> shared_draws() { return first_.shared_draws(); }
 
  private:
+  // After a run with shared parameters. Returns whether it must be made again.
+  bool unfold_where_cut();
+
   const Target& target_;
   Effort effort_;
   u64 seed_;
   batch::Sigmas sigmas_;
   Device device_;
+  // If the curves' own ranges tell apart the copies of shared parameters.
+  std::optional<Setting> unfolded_;
   // Of the fit's mode. It takes in the others' draws.
   ModeSampler<Real> first_;
 };

@@ -230,6 +230,7 @@ class SingleSampler {
         if (std::isnan(value.q50))
           result_.warnings.push_back(formatted("{} has no value at some draws, so it has no summary.", value.name));
       }
+      if (setting_.priors.names().empty()) warn_of_distance(posterior);
       return keep_draws(posterior);
     }
     if (posterior.status == PosteriorStatus::interrupted)
@@ -237,6 +238,17 @@ class SingleSampler {
     else
       result_.warnings.push_back(explain(worst, target, posterior.values[culprit], ess));
     for (PosteriorValue& value : posterior.values) value.mean = value.sd = value.q05 = value.q50 = value.q95 = NAN;
+  }
+
+  // A rate's amplitudes go with it, so those without a label come first.
+  void warn_of_distance(const Posterior& posterior) const {
+    std::vector<FittedParameter> fitted = result_.parameters;
+    std::ranges::stable_sort(fitted, {}, [](const FittedParameter& own) { return own.name.ends_with(']'); });
+    for (const FittedParameter& own : fitted) {
+      const auto value = std::ranges::find(posterior.values, own.name, &PosteriorValue::name);
+      const auto warning = value == posterior.values.end() ? std::nullopt : explain_distance(*value, own.value);
+      if (warning) return result_.warnings.push_back(*warning);
+    }
   }
 
   // An even sample of them, for the curve's bands.

@@ -104,5 +104,14 @@ std::string explain(Verdict verdict, const Target& target, const PosteriorValue&
       figures);
 }
 
+std::optional<std::string> explain_distance(const PosteriorValue& value, double fitted) {
+  constexpr double widths = 5;
+  if (!(std::abs(fitted - value.q50) > widths * (value.q95 - value.q05))) return std::nullopt;
+  return formatted(
+      "the posterior of {} lies at {:.4g}, far from its fit at {:.4g}. The ranges have more room there, which can "
+      "outweigh the data: narrow those that are far too wide, and give one to each amplitude.",
+      value.name, value.q50, fitted);
+}
+
 }  // namespace fitting::sampling
 }  // namespace kernfit

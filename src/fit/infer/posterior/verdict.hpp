@@ -40,6 +40,9 @@ Verdict judge(const Sizes& sizes, const Real* head, const Statistics<Real>* stat
 // A warning about that value.
 std::string explain(Verdict verdict, const Target& target, const PosteriorValue& value, double wanted_ess);
 
+// Unset unless the posterior is nowhere near the fitted value.
+std::optional<std::string> explain_distance(const PosteriorValue& value, double fitted);
+
 template <class Real>
 PosteriorValue value_of(std::string name, const Statistics<Real>& statistics, PosteriorStatus status) {
   const auto shown = [&](Real number) {
