@@ -51,6 +51,7 @@ class CopySum {
     if (choice == std::ssize(group_)) return {graph_.constant(1), graph_.constant(1)};
     Choice& own = choices_[choice];
     std::vector<std::pair<NodeId, int>> state;
+    state.reserve(own.inputs.size());
     for (const int input : own.inputs) state.emplace_back(point[input].node, point[input].source);
     if (own.sums.contains(state)) return own.sums[state];
     Factor sum = after({}, choice, point);
@@ -123,10 +124,9 @@ void FoldedPrior::keep_order(const Move& move) { bar(is_out_of_order(graph_, mov
 
 void FoldedPrior::fold(const Choices& group) {
   CopySum sum(copies_, group);
-  std::vector<Factor> kept;
-  for (const Factor& factor : factors_)
-    kept.push_back({factor.is_allowed, sum.take(factor) ? graph_.constant(1) : factor.weight});
-  factors_ = std::move(kept);
+  for (Factor& factor : factors_) {
+    if (sum.take(factor)) factor.weight = graph_.constant(1);
+  }
   weigh(sum.from(0, copies_.original()).weight);
   for (int choice = 0; choice < std::ssize(group); ++choice) {
     for (const Move& move : group[choice])

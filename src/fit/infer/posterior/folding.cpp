@@ -133,6 +133,7 @@ std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<int
   std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
   const auto place_of_keys = [&](const Copies::Point& point) {
     std::vector<std::pair<int, double>> places;
+    places.reserve(mirrors.size());
     for (const Mirror* mirror : mirrors) places.emplace_back(point[mirror->key].source, point[mirror->key].factor);
     return places;
   };

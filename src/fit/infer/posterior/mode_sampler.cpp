@@ -171,6 +171,7 @@ RoughMass ModeSampler<Real>::rough_mass(const Values& shared) {
   backend_->copy(heads.data(), backend_->workspace().heads, heads.size());
   backend_->copy(backend_->workspace().heads, heads_.data(), heads_.size());
   const Origins<Real> origins(target_);
+  std::vector<std::size_t> escapes(layout.sizes.free);
   for (const u32 curve : active_) {
     const Real* const head = &heads[std::size_t{curve} * layout.pitch()];
     rough.cost += head[layout.mass_cost()];
@@ -180,12 +181,10 @@ RoughMass ModeSampler<Real>::rough_mass(const Values& shared) {
     for (int j = 0; j < layout.sizes.free; ++j) {
       if (layout.sizes.is_bounded(j))
         rough.doubt += most_bias * std::min<double>(2 * std::pow(head[layout.error(j)], 2), 1);
-    }
-    // One that is improper at the fit has its own verdict.
-    for (int j = 0; j < layout.sizes.free && own_.verdicts[curve].cause != Verdict::Cause::unbounded; ++j) {
+      // No mode is wider than the reach that it had at the fit.
       const double share = origins.share_of_reach(head_of(curve), head, j);
-      if (share > 1) rough.cost = INFINITY;
-      if (share > 0.1) rough.escaped = j;
+      if (share > 1 && layout.sizes.is_plain(j)) rough.cost += 2 * std::log(share);
+      if (share > 0.1 && ++escapes[j] > active_.size() / 2) rough.escaped = j;
     }
   }
   if (!std::isfinite(rough.cost)) rough.cost = INFINITY;

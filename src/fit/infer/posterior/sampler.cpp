@@ -91,10 +91,10 @@ WeighedMode judge_together(const std::vector<WeighedMode>& modes, double ess, in
 }  // namespace
 
 template <class Real>
-bool Sampler<Real>::unfold_where_cut() {
+void Sampler<Real>::unfold_where_cut() {
   constexpr double errors = 4;
   const Setting& setting = target_.setting();
-  if (setting.shared.empty() || !first_.has_draws()) return false;
+  if (setting.shared.empty() || !first_.has_draws()) return;
   std::map<int, std::pair<double, double>> spans;
   for (std::size_t slot = 0; const int axis : setting.own_parameters()) {
     auto& [least, most] = spans[axis] = {INFINITY, -INFINITY};
@@ -106,16 +106,15 @@ bool Sampler<Real>::unfold_where_cut() {
     ++slot;
   }
   Folding folding = setting.folding;
-  if (!folding.unfold_where_cut(setting.shared, spans)) return false;
-  unfolded_.emplace(setting).folding = std::move(folding);
-  return true;
+  if (folding.unfold_where_cut(setting.shared, spans)) unfolded_.emplace(setting).folding = std::move(folding);
 }
 
 template <class Real>
 bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
                         const OnProgress& on_progress) {
   bool goes_on = first_.run(curves, range, fit_of, on_progress, {target_.setting()});
-  if (unfold_where_cut()) goes_on = first_.run(curves, range, fit_of, on_progress, {*unfolded_});
+  unfold_where_cut();
+  if (unfolded_) goes_on = first_.run(curves, range, fit_of, on_progress, {*unfolded_});
   const Setting& setting = unfolded_ ? *unfolded_ : target_.setting();
   if (setting.shared.empty() || !first_.has_draws()) return goes_on;
 

@@ -32,8 +32,8 @@ class Sampler {
   std::vector<std::vector<double>> shared_draws() { return first_.shared_draws(); }
 
  private:
-  // After a run with shared parameters. Returns whether it must be made again.
-  bool unfold_where_cut();
+  // After a run with shared parameters. If that sets `unfolded_`, the run must be made again.
+  void unfold_where_cut();
 
   const Target& target_;
   Effort effort_;

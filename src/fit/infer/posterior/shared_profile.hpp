@@ -14,7 +14,7 @@ struct RoughMass {
   // Half the slopes of the cost of the curves' modes, and the triangle of its curvature.
   Values slopes;
   Values information;
-  // One of the curves' own parameters that has no bound and has run far from the fit, or -1.
+  // A parameter that has no bound, and has run far from the fit in most of the curves, or -1.
   int escaped = -1;
   // Without the modes' volumes.
   double density_cost = 0;

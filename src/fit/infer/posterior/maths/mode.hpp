@@ -1,7 +1,7 @@
 // From a start to a mode of the posterior, with its curvature.
 #pragma once
 
-#include "fit/infer/posterior/maths/density.hpp"
+#include "fit/infer/posterior/maths/unbarred_part.hpp"
 
 namespace kernfit::fitting::sampling {
 
@@ -50,7 +50,8 @@ class ModeFinder {
     const Value volume = factorise();
     if (!is_first) is_wanted = is_wanted && !(cost_ > first_cost + L::of(excluding_cost) && is_far_out());
     if (sizes().is_partly_folded) {
-      const Value part = keep_unbarred_part(is_wanted && !density_.is_folded && (is_first ? is_wanted : is_folded));
+      const Mask was_unfolded = is_wanted && !density_.is_folded && (is_first ? is_wanted : is_folded);
+      const Value part = keep_unbarred_part(density_, normal_.matrix, was_unfolded, z_, cost_);
       if (is_first) density_.is_folded = part > L::of(0);
       if (!is_first) is_wanted = is_wanted && part > L::of(0);
       jobs_.write(work_.record.unbarred + (is_first ? 0 : 1), 1, L::select(part > L::of(0), part, L::of(1)));
@@ -340,38 +341,6 @@ class ModeFinder {
                                               : place > reach - L::log(L::of(10)));
     }
     return is_far;
-  }
-
-  // Returns the part that the folding leaves of a mode that was found without it. The mode gets that part's cost and
-  // mean, but keeps its width, as there may be several pieces. All starts try the same points, so that they agree.
-  KERNFIT_INLINE Value keep_unbarred_part(Mask is_wanted) {
-    constexpr u32 points = 512;
-    const int free = sizes().free;
-    if (!L::any(is_wanted)) return L::of(1);
-    Value weights = L::of(0);
-    Value count = L::of(0);
-    Value sum[capacity];
-    KERNFIT_EACH(j, free) sum[j] = L::of(0);
-    for (u32 point = 0; point < points; ++point) {
-      Value step[capacity];
-      Value trial[capacity];
-      KERNFIT_EACH(j, free) {
-        // The logistic distribution is near enough to the normal one.
-        const auto bits = static_cast<int>(scramble((point * free + j + 1) * 0x9e3779b9U) >> 12);
-        const Value part = (Value(static_cast<Real>(bits)) + L::of(0.5)) * L::of(0x1p-20);
-        step[j] = L::of(0.6) * L::log(part / (L::of(1) - part));
-        KERNFIT_EACH(k, j) step[j] = step[j] - normal_.matrix[entry(j, k)] * step[k];
-        step[j] = step[j] / diagonal(j);
-        trial[j] = z_[j] + step[j];
-      }
-      const Mask is_left = batch::is_finite(density_.place(trial) + density_.folding_cost);
-      weights = weights + L::select(is_left, L::exp(L::of(-0.5) * density_.folding_cost), L::of(0));
-      count = count + L::select(is_left, L::of(1), L::of(0));
-      KERNFIT_EACH(j, free) sum[j] = sum[j] + L::select(is_left, step[j], L::of(0));
-    }
-    KERNFIT_EACH(j, free) z_[j] = L::select(is_wanted, z_[j] + sum[j] / (count + L::of(1)), z_[j]);
-    cost_ = L::select(is_wanted && count > L::of(0), cost_ - L::of(2) * L::log(weights / L::of(points)), cost_);
-    return L::select(is_wanted, count / L::of(points), L::of(1));
   }
 
   KERNFIT_INLINE void store(Mask is_wanted, Value volume, u64 first) {
