@@ -83,7 +83,7 @@ TEST(SamplerProgram, CompilesForStacksAndForSharedSimulations) {
     const sampling::Setting setting({problem, axes, {}, {"d"}}, std::move(groups), std::move(shared),
                                     {sampling::single_noise(false, options)}, {}, options, {{0.5, 1, 0.3}});
     sampling::Target target(setting, sampling::Target::Of::own_parameters);
-    target.prepare(effort_for_many(target, 200));
+    target.prepare(effort_for_many(target, 200, 1));
     using enum sampling::gpu::Stage;
     for (const auto stage : {chains, modes, draws})
       EXPECT_FALSE(

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.optimize import least_squares
 from scipy.special import ndtr
 
 import kernfit
@@ -27,8 +28,7 @@ def ranges_of(heights, places):
 def reference(y, height_ranges):
     """Weighted draws of three peaks of noise 0.4, each in its first order that is in range."""
     random, count = np.random.default_rng(1), 60000
-    places = np.array([2.0, 5.0, 8.0])
-    heights = np.linalg.lstsq(peaks(np.eye(3), places).T, y)[0]
+    heights, places = least_squares(lambda own: peaks(own[:3], own[3:]) - y, [2, 2, 2, 2, 5, 8]).x.reshape(2, 3)
     steps = random.normal(size=(2, count, 3))
     heights, places = heights + 0.18 * steps[0], places + 0.08 * steps[1]
     logs = (steps**2).sum((0, 2)) / 2 - ((peaks(heights, places) - y) ** 2).sum(1) / 0.32
@@ -98,3 +98,15 @@ def test_the_ranges_of_the_curves_own_heights_weigh_the_orders_of_shared_places(
     in_range = ndtr((most - y @ shapes.T / squares) * np.sqrt(squares) / 0.4).prod(0)
     share = in_range[1] / in_range.sum() if most < 10 else 0
     assert np.nanmean(maps.posterior["is_swapped"]["mean"]) == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize("labels", [8, 16])
+def test_an_order_of_shared_rates_that_is_left_out_is_so_whatever_the_ranges(labels):
+    random, t = np.random.default_rng(0), np.linspace(0.5, 12, 10)
+    y = random.uniform(1, 2, (labels, 1)) * (np.exp(-0.1 * t) - np.exp(-1.2 * t))
+    data = {"t": np.tile(t, labels), "g": np.repeat(np.arange(labels), 10)}
+    data["y"] = y.ravel() + 0.1 * random.normal(size=y.size)
+    model = "y ~ a[g]*ka/(ka - ke)*(exp(-ke*t) - exp(-ka*t))"
+    result = kernfit.fit(model, data, {"ka": (0.01, 1.5), "ke": (0.01, 2.5)}, sigma=0.1, posterior=True)
+    assert (result.draws["ka"] > result.draws["ke"]).all()
+    assert result.posterior["ke"]["q50"] == pytest.approx(0.1, rel=0.1)

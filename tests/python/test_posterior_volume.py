@@ -85,3 +85,34 @@ def test_a_posterior_that_the_volume_takes_from_the_fit_has_a_warning(form, coun
     posterior, warnings = sample(form, decays(count, 14), {"T": (2, 500, "log")})
     assert np.nanmean(posterior["T"]["q95"]) < 2.5
     assert any("of T lies at 2" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_ridge_is_followed_to_the_end_of_a_wide_range(seed, device):
+    kelvin = np.linspace(280, 340, 12)
+    coldness = (1 / kelvin - 1 / 340) / 8.314
+    y = 3 * np.exp(-5e4 * coldness) + np.random.default_rng(5).normal(0, 0.1, 12)
+    energies, warmest = np.ix_(np.linspace(3e4, 1.3e5, 1000), np.linspace(0, 7, 300))
+    squares = ((warmest[..., None] * np.exp(-energies[..., None] * coldness) - y) ** 2).sum(2)
+    stretch = np.exp(energies / 8.314 / 340)
+    masses = (squares**-6 * stretch * (warmest * stretch < 1e16)).sum(1)
+    share, ranges = masses[energies[:, 0] > 7e4].sum() / masses.sum(), {"A": (0, 1e16), "E": (0, 3e5)}
+    model, data = "y ~ A*exp(-E/(8.314*x))", {"x": kelvin, "y": y}
+    result = kernfit.fit(model, data, ranges, posterior=True, seed=seed, device=device)
+    assert share > 0.3
+    assert (result.draws["E"] > 7e4).mean() == pytest.approx(share, abs=0.04)
+
+
+def test_improper_curves_leave_no_summary_of_what_they_share():
+    random, x = np.random.default_rng(0), np.geomspace(0.01, 30, 8)
+    y = 100 / (1 + (x / 10 ** random.uniform(-1.5, 3, (20, 1))) ** 1.2) + random.normal(0, 5, (20, 8))
+    options = {"share": "top,h", "sigma": 5, "posterior": True}
+    maps = kernfit.fit_curves("y ~ top/(1 + (x/e)^h)", {"x": x}, y, {"e": (0, np.inf)}, **options)
+    assert np.isnan(maps.shared_posterior["h"]["q50"])
+    assert any("improper: e has no bound" in note for note in maps.notes)
+
+
+def test_bright_curves_that_share_a_rate_all_mix():
+    posterior, warnings = sample("stack", decays(1000, 300), {})
+    assert np.isfinite(posterior["a"]["q50"]).all()
+    assert not warnings

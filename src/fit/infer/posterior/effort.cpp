@@ -33,7 +33,7 @@ u32 thinning_within_budget(double step_effort, double chains, int least, int mos
 Effort single_effort(const Target& target, double ess, bool is_on_gpu) {
   if (const double curves = static_cast<double>(target.setting().groups.size()) - 1;
       curves > 1 || target.sizes().shared > 0) {
-    Effort effort = effort_for_many(target, ess);
+    Effort effort = effort_for_many(target, ess, target.setting().groups.size() - 1);
     effort.chains = 8;
     effort.draws = draws_for(ess, effort.chains);
     effort.most_thinning = thinning_within_budget(target.step_effort() * curves, effort.chains, 16, 128);
@@ -49,13 +49,16 @@ Effort single_effort(const Target& target, double ess, bool is_on_gpu) {
           most_components, ess};
 }
 
-Effort effort_for_many(const Target& target, double ess) {
+Effort effort_for_many(const Target& target, double ess, std::size_t curves) {
   constexpr int chains = 4;
   // A few curves can have more time each.
   const std::size_t groups = target.setting().groups.size();
   const bool are_few = groups > 0 && groups <= 256;
   const int components = !target.setting().spread.empty() ? 17 : are_few ? 9 : 5;
   Effort effort{chains, draws_for(ess, chains), are_few && target.sizes().shared == 0 ? 512U : 128U, components, ess};
+  // By chance, one curve in 500 misses its R-hat with the least draws, and those that share parameters cannot try again
+  // alone. Very many have no room for more.
+  if (target.sizes().shared > 0 && curves <= 1 << 15) effort.draws = std::max(effort.draws, 2 * least_draws);
   const auto is_exchanged = [&](int at) { return target.setting().folding.is_exchanged(at); };
   // A peak that could be elsewhere could also be a half of another, which few chains seldom find.
   if (std::ranges::any_of(target.setting().spread, is_exchanged)) effort.most_rivals = 0.05;

@@ -8,7 +8,7 @@ namespace kernfit::fitting::sampling {
 
 // These depend on the kind of device, and on nothing else of the machine.
 Effort single_effort(const Target& target, double ess, bool is_on_gpu);
-Effort effort_for_many(const Target& target, double ess);
+Effort effort_for_many(const Target& target, double ess, std::size_t curves);
 
 // For the modes of shared parameters.
 struct ModeSearch {

@@ -26,7 +26,7 @@ class FoldedPrior {
 
   void weigh(NodeId weight) { factors_.push_back({graph_.constant(1), weight}); }
   void bar(NodeId condition);
-  // Every copy must weigh as much as the point.
+  // Bars the copy whatever the ranges, and adds no weight for it.
   void keep_order(const Move& move);
   // Of the copies that are allowed, the first stays. Throws OptionError if they are too many to sum.
   void fold(const Choices& group);

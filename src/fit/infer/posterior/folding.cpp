@@ -262,7 +262,12 @@ NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const 
   const std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
   for (const Choices& signs : groups_of_signs(mirrors)) prior.fold(signs);
   for (const Move& neighbours : neighbours_of_terms(mirrors)) {
-    if (std::ranges::all_of(neighbours, [&](const Mirror* mirror) { return keeps_ranges(*mirror); })) {
+    // An order that is left out must go wholly, or what lay out of range of its copy would outweigh the rest.
+    const auto is_left_out = [&](const Mirror* mirror) {
+      return graph.is_constant(copies.stretch(*mirror, copies.original()), 0) && has_copies(*mirror);
+    };
+    if (std::ranges::all_of(neighbours, [&](const Mirror* mirror) { return keeps_ranges(*mirror); }) ||
+        std::ranges::any_of(neighbours, is_left_out)) {
       for (const Mirror* mirror : neighbours) prior.keep_order({mirror});
     } else {
       prior.fold(orders_of(neighbours));

@@ -69,7 +69,7 @@ class MapSampler {
 
   void run() {
     Target target(setting_, Target::Of::own_parameters, pool_);
-    const Effort effort = effort_for_many(target, options_.ess.value_or(usual_ess_of_many));
+    const Effort effort = effort_for_many(target, options_.ess.value_or(usual_ess_of_many), count_);
     target.prepare(effort);
     find_columns(target);
     results_ = allocate_posterior_maps<Real>(maps_, names_, fits_.place);

@@ -258,6 +258,29 @@ void ModeSampler<Real>::mix_in(ModeSampler& other, double share) {
   take_draws(shared_->backend(), other.shared_->backend(), shared_->target().sizes(), 0, is_taken);
 }
 
+// What such curves say of a shared parameter depends on how far they are let go.
+template <class Real>
+std::optional<Verdict> ModeSampler<Real>::blame_for_improper_curves() const {
+  constexpr double most_information = 0.02;
+  const Setting& setting = target_.setting();
+  const auto is_improper = [&](u32 curve) { return own_.verdicts[curve].cause == Verdict::Cause::unbounded; };
+  const auto first = std::ranges::find_if(active_, is_improper);
+  for (int at = 0; first != active_.end() && at < std::ssize(setting.shared); ++at) {
+    if (std::ranges::count(setting.sigmas, setting.shared[at]) > 0) continue;
+    double theirs = 0;
+    double all = 0;
+    for (const u32 curve : active_) {
+      // Where there is no slope, all count alike.
+      const double own = std::max<double>(head_of(curve)[Head{target_.sizes()}.information(entry(at, at))], 1e-100);
+      theirs += is_improper(curve) ? own : 0;
+      all += own;
+    }
+    if (theirs > most_information * all)
+      return Verdict{Verdict::Cause::unbounded_elsewhere, at, own_.verdicts[*first].culprit};
+  }
+  return std::nullopt;
+}
+
 template <class Real>
 bool ModeSampler<Real>::assess(u32 thinning) {
   const Sizes& sizes = target_.sizes();
@@ -283,13 +306,7 @@ bool ModeSampler<Real>::assess(u32 thinning) {
     parameters.derived = 0;
     Verdict& verdict = of_shared_.verdicts[0] =
         judge(parameters, shared_->backend().workspace().heads, of_shared_.statistics.data(), effort_.ess, is_late);
-    // Curves that run off may take the shared parameters with them, unless there are others to hold those.
-    constexpr double least_held = 0.1;
-    const auto has_run_off = [&](u32 curve) { return own_.verdicts[curve].cause == Verdict::Cause::unbounded; };
-    const auto held = static_cast<double>(std::ssize(active_) - std::ranges::count_if(active_, has_run_off));
-    if (held < least_held * static_cast<double>(active_.size()) && verdict.status() != PosteriorStatus::improper)
-      verdict = {Verdict::Cause::unbounded_elsewhere, 0,
-                 own_.verdicts[*std::ranges::find_if(active_, has_run_off)].culprit};
+    if (verdict.cause != Verdict::Cause::unbounded) verdict = blame_for_improper_curves().value_or(verdict);
     const auto waiting = static_cast<double>(std::ssize(active_) - std::ranges::count_if(active_, is_settled));
     const double allowed = effort_.needs_all ? 0 : most_stragglers * static_cast<double>(active_.size());
     return !is_last && verdict.status() != PosteriorStatus::improper && (!verdict.is_final() || waiting > allowed);

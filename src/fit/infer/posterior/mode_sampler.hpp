@@ -80,6 +80,7 @@ class ModeSampler {
   void start_shared(const Values& values, const SharedRules& shared);
   bool advance(Steps steps, int draws, const OnProgress& on_progress);
   std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
+  std::optional<Verdict> blame_for_improper_curves() const;
   // Returns whether another round is needed.
   bool assess(u32 thinning);
   const Real* head_of(u32 curve) const { return &heads_[std::size_t{curve} * Head{target_.sizes()}.pitch()]; }

@@ -117,6 +117,7 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   if (unfolded_) goes_on = first_.run(curves, range, fit_of, on_progress, {*unfolded_});
   const Setting& setting = unfolded_ ? *unfolded_ : target_.setting();
   if (setting.shared.empty() || !first_.has_draws()) return goes_on;
+  if (first_.shared().verdicts[0].status() == PosteriorStatus::improper) return goes_on;
 
   const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
   Values fitted(setting.axes.size());

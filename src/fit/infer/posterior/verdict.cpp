@@ -74,8 +74,8 @@ std::string explain(Verdict verdict, const Target& target, const PosteriorValue&
   }
   if (cause == Cause::unbounded_elsewhere) {
     return formatted(
-        "the posterior is improper: {0} has no bound, and at some values of {1} the data does not hold it. Give {0} a "
-        "range with finite ends, or a --prior.",
+        "the posterior is improper: {0} has no bound, and the data does not hold it in every curve and at every {1}. "
+        "Give {0} a range with finite ends, or a --prior.",
         target.name_of(verdict.escaped), name);
   }
   if (cause == Cause::no_start)

@@ -141,6 +141,7 @@ class ModeFinder {
     const int edges = sizes().edge_starts();
     const int own_starts = edges + sizes().pinned_starts();
     const Value number = jobs_.gather([&](int lane) { return jobs_.numbers[lane]; });
+    Value sent = L::of(-1);
     KERNFIT_EACH(j, sizes().free) {
       const Value given = jobs_.gather([&](int lane) {
         const int point = static_cast<int>(jobs_.numbers[lane]) - own_starts;
@@ -157,6 +158,7 @@ class ModeFinder {
         own = L::select(is_turn(0) || is_turn(1), edge, L::select(is_turn(2), L::of(0.5) * edge, own));
         own = L::select(is_turn(3), side == 1 ? shoulder : -shoulder, own);
         pinned_ = L::select(is_turn(1) || is_turn(2) || is_turn(3), L::of(j), pinned_);
+        sent = L::select(is_turn(0), L::of(j), sent);
       }
       if (sizes().has_climbs) {
         climbs_ = number >= L::of(work_.record.starts - 1 - work_.record.climbs);
@@ -164,6 +166,40 @@ class ModeFinder {
       }
       z_[j] = own;
     }
+    sent = batch::at_least(sent, pinned_);
+    if (L::any(sent >= L::of(0))) follow_ridge(sent);
+  }
+
+  // Where one parameter was sent far along a ridge, the others must come too, or they would never find it again.
+  KERNFIT_INLINE void follow_ridge(Value sent) {
+    constexpr int quarters = 4;
+    const int free = sizes().free;
+    const auto factor = [&](int j, int k) { return jobs_.read(2 + free + entry(j, k), 0); };
+    // That parameter's covariances at the first mode.
+    Value ridge[capacity];
+    KERNFIT_EACH(from_end, free) {
+      const int j = free - 1 - from_end;
+      Value sum = L::select(sent == L::of(j), L::of(1), L::of(0));
+      KERNFIT_EACH(i, free) sum = i > j ? sum - factor(i, j) * ridge[i] : sum;
+      ridge[j] = sum / factor(j, j);
+    }
+    Value scale = L::of(0);
+    KERNFIT_EACH(j, free) {
+      KERNFIT_EACH(k, j) ridge[j] = ridge[j] - factor(j, k) * ridge[k];
+      ridge[j] = ridge[j] / factor(j, j);
+      scale = L::select(sent == L::of(j), z_[j] / ridge[j], scale);
+    }
+    Value least = batch::infinity<Value>();
+    Value best = L::of(0);
+    const auto along = [&](Value part, int j) { return L::select(sent == L::of(j), z_[j], part * scale * ridge[j]); };
+    for (int quarter = 0; quarter <= quarters; ++quarter) {
+      Value trial[capacity];
+      KERNFIT_EACH(j, free) trial[j] = along(L::of(quarter) / L::of(quarters), j);
+      const Value cost = density_.cost(trial, sent < L::of(0));
+      best = L::select(cost < least, L::of(quarter) / L::of(quarters), best);
+      least = L::select(cost < least, cost, least);
+    }
+    KERNFIT_EACH(j, free) z_[j] = L::select(best > L::of(0), along(best, j), z_[j]);
   }
 
   // Levenberg and Marquardt's method.
