@@ -45,8 +45,12 @@ Effort single_effort(const Target& target, double ess, bool is_on_gpu) {
   const double each = target.step_effort() * least_draws;
   const int on_cpu = power_of_two(std::min(cheap / (8 * each), 32 * ess / least_draws), 8, 64);
   const int chains = is_on_gpu ? power_of_two(2 * ess / effective_share / least_draws, 4 * on_cpu, 4096) : on_cpu;
-  return {chains, draws_for(ess, chains), thinning_within_budget(target.step_effort(), on_cpu, 64, 1024),
-          most_components, ess};
+  return {.chains = chains,
+          .draws = draws_for(ess, chains),
+          .most_thinning = thinning_within_budget(target.step_effort(), on_cpu, 64, 1024),
+          .components = most_components,
+          .ess = ess,
+          .thinning_for_fragments = 64};
 }
 
 Effort effort_for_many(const Target& target, double ess, std::size_t curves) {

@@ -288,8 +288,7 @@ bool ModeSampler<Real>::assess(u32 thinning) {
   const bool is_late = is_last || thinning >= 16;
   // Where many curves must go on together, a few stragglers do not hold up the rest.
   constexpr double most_stragglers = 0.01;
-  // Chains enter the modes that are mostly barred so seldom that they can agree before they have weighed them.
-  constexpr double most_fragments = 0.01;
+  const double most_fragments = is_last || thinning >= effort_.thinning_for_fragments ? INFINITY : 0.01;
   summarise(is_last || shared_ || own_.verdicts.size() == 1);
   for (const u32 curve : active_) {
     Verdict& verdict = own_.verdicts[curve];
@@ -297,7 +296,7 @@ bool ModeSampler<Real>::assess(u32 thinning) {
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
     if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
-    if (!is_late && verdict.cause == Verdict::Cause::none && head_of(curve)[Head{sizes}.fragments()] > most_fragments)
+    if (verdict.cause == Verdict::Cause::none && head_of(curve)[Head{sizes}.fragments()] > most_fragments)
       verdict.cause = Verdict::Cause::disagreement;
   }
   const auto is_settled = [&](u32 curve) { return own_.verdicts[curve].is_final(); };

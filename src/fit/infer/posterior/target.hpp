@@ -20,6 +20,8 @@ struct Effort {
   bool needs_all = false;
   // If far modes hold more of the mass, there are likely to be others that the chains will miss.
   double most_rivals = 1;
+  // Chains enter the modes that are mostly barred so seldom that they can agree before they have weighed them.
+  u32 thinning_for_fragments = 16;
 };
 
 class Target {
