@@ -110,3 +110,30 @@ def test_an_order_of_shared_rates_that_is_left_out_is_so_whatever_the_ranges(lab
     result = kernfit.fit(model, data, {"ka": (0.01, 1.5), "ke": (0.01, 2.5)}, sigma=0.1, posterior=True)
     assert (result.draws["ka"] > result.draws["ke"]).all()
     assert result.posterior["ke"]["q50"] == pytest.approx(0.1, rel=0.1)
+
+
+def sample_three_shared_places(ranges, heights=(2, 2, 2), curves=4, **options):
+    y = peaks(np.array(heights), np.array([2, 5, 8])) + 0.2 * np.random.default_rng(0).normal(size=(curves, 80))
+    ranges = ranges_of([(-5, 20)] * 3, [(0, 10)] * 3) | ranges
+    maps = kernfit.fit_curves(model_of(3), {"x": X}, y, ranges, sigma=0.2, share="c0,c1,c2", posterior=True, **options)
+    return y, [maps.shared_posterior[f"c{at}"]["mean"] for at in range(3)]
+
+
+@pytest.mark.parametrize("order", [(8, 2, 5), (5, 8, 2)])
+def test_priors_choose_an_order_of_shared_terms_that_is_two_swaps_from_the_fit(order):
+    priors = {f"c{at}": f"normal({place}, 0.5)" for at, place in enumerate(order)}
+    assert sample_three_shared_places({}, prior=priors)[1] == pytest.approx(order, abs=0.1)
+
+
+def test_priors_of_many_curves_outweigh_those_of_shared_terms():
+    priors = {"c0": "normal(8, 0.2)", "a0": "normal(1, 0.3)"}
+    means = sample_three_shared_places({}, heights=(3, 1, 3), curves=30, prior=priors)[1]
+    assert means == pytest.approx([5, 2, 8], abs=0.1)
+
+
+def test_a_shared_term_whose_heights_are_cut_may_be_any_of_three():
+    y, means = sample_three_shared_places({"a0": (-5, 2.15)}, ess=1000)
+    shapes = peaks(np.eye(3), np.array([2, 5, 8]))
+    squares = (shapes**2).sum(1)
+    in_range = ndtr((2.15 - y @ shapes.T / squares) * np.sqrt(squares) / 0.2).prod(0)
+    assert means[0] == pytest.approx(np.average([2, 5, 8], weights=in_range), abs=0.25)

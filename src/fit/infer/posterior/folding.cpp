@@ -125,12 +125,11 @@ bool Folding::keeps_ranges(const Mirror& mirror) const {
 }
 
 // The shortest first.
-std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<int>& free,
-                                                           const std::vector<int>& shared) const {
+std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<const Mirror*>& mirrors,
+                                                           const std::vector<int>& free) const {
   constexpr std::size_t most_tried = 256;
   formula::Graph graph;
   const Copies copies = copies_in(graph, free);
-  std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
   const auto place_of_keys = [&](const Copies::Point& point) {
     std::vector<std::pair<int, double>> places;
     places.reserve(mirrors.size());
@@ -154,7 +153,8 @@ std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<int
       if (at > 0 && (queue.size() >= most_tried || is_free_sign(mirror) || std::ranges::none_of(move, is_related)))
         continue;
       Copies::Point image = copies.image(*mirror, point);
-      if (seen.insert(place_of_keys(image)).second) queue.emplace_back(move, std::move(image)).first.push_back(mirror);
+      if (seen.insert(place_of_keys(image)).second || at == 0)
+        queue.emplace_back(move, std::move(image)).first.push_back(mirror);
     }
   }
   return found;
@@ -165,7 +165,7 @@ bool Folding::is_partial(const std::vector<int>& free, const std::vector<int>& s
     return period_of(at) > 0 && cycle_of(at).frequency >= 0 && std::isfinite(ranges_[at].high - ranges_[at].low);
   };
   return std::ranges::any_of(free, is_bounded_epoch) ||
-         std::ranges::any_of(possible_moves(free, shared), &PossibleMove::is_partial);
+         std::ranges::any_of(possible_moves(mirrors_of(free, shared), free), &PossibleMove::is_partial);
 }
 
 Values Folding::applied(const Move& move, Values values) const {
@@ -179,13 +179,16 @@ Values Folding::applied(const Move& move, Values values) const {
 
 std::vector<Values> Folding::images_of(const Values& values, const std::vector<int>& free,
                                        const std::vector<int>& shared) const {
-  std::vector<Values> images;
-  for (const Mirror& mirror : unfolded_) {
-    if (has_copies(mirror)) images.push_back(applied({&mirror}, values));
-  }
   // Each is a start. They are enough for all the orders of four terms.
   constexpr int most_combined = 24;
-  for (int combined = 0; const auto& [move, is_partial] : possible_moves(free, shared)) {
+  std::vector<Values> images;
+  std::vector<const Mirror*> unfolded;
+  std::ranges::transform(unfolded_, std::back_inserter(unfolded), [](const Mirror& mirror) { return &mirror; });
+  const auto canonicalise = canonicaliser(free, shared);
+  for (int combined = 0; const auto& [move, is_partial] : possible_moves(unfolded, free)) {
+    if (move.size() == 1 || ++combined <= most_combined) canonicalise(images.emplace_back(applied(move, values)));
+  }
+  for (int combined = 0; const auto& [move, is_partial] : possible_moves(mirrors_of(free, shared), free)) {
     if (is_partial && (move.size() == 1 || ++combined <= most_combined)) images.push_back(applied(move, values));
   }
   return images;
@@ -193,7 +196,7 @@ std::vector<Values> Folding::images_of(const Values& values, const std::vector<i
 
 std::function<void(Values&)> Folding::canonicaliser(const std::vector<int>& free,
                                                     const std::vector<int>& shared) const {
-  std::vector<PossibleMove> moves = possible_moves(free, shared);
+  std::vector<PossibleMove> moves = possible_moves(mirrors_of(free, shared), free);
   // The fit knows best whether half a cycle on is in range.
   std::erase_if(moves, [](const PossibleMove& own) {
     return std::ranges::any_of(own.move, [](const Mirror* mirror) { return mirror->images.back().is_half_on; });

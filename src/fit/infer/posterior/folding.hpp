@@ -63,7 +63,8 @@ class Folding {
   bool has_copies(const Mirror& mirror) const;
   // Whether it maps the ranges onto themselves, and stretches nothing.
   bool keeps_ranges(const Mirror& mirror) const;
-  std::vector<PossibleMove> possible_moves(const std::vector<int>& free, const std::vector<int>& shared) const;
+  std::vector<PossibleMove> possible_moves(const std::vector<const Mirror*>& mirrors,
+                                           const std::vector<int>& free) const;
   Values applied(const Move& move, Values values) const;
 
   std::vector<Range> ranges_;

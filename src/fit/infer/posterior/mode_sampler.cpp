@@ -150,8 +150,8 @@ void ModeSampler<Real>::start_shared(const Values& values, const SharedRules& sh
 }
 
 template <class Real>
-bool ModeSampler<Real>::allows(const Values& shared) const {
-  return std::isfinite(shared_->prior_mass(shared).cost);
+double ModeSampler<Real>::prior_cost(const Values& shared) const {
+  return shared_->prior_mass(shared).cost;
 }
 
 template <class Real>

@@ -51,8 +51,8 @@ class ModeSampler {
   std::vector<double> weigh(const OnProgress& on_progress);
   // After such a run too.
   RoughMass rough_mass(const Values& shared);
-  // Whether the priors and the folding leave these values of the shared parameters any mass.
-  bool allows(const Values& shared) const;
+  // Of the priors and the folding, at these values of the shared parameters.
+  double prior_cost(const Values& shared) const;
   // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
   void mix_in(ModeSampler& other, double share);
   // Of the draws as they now are. It leaves the verdicts alone.

@@ -123,14 +123,15 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   Values fitted(setting.axes.size());
   fit_of(range.begin + first_.sampled_curves()[0], fitted);
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
-  SharedModes places(setting, fitted, effort.scan_points, [&, done = 0.0](const Values& point) mutable {
+  const RoughMassAt mass_at = [&, done = 0.0](const Values& point) mutable {
     ++done;
     const double part = done / (done + static_cast<double>(effort.scan_points));
     return watched(part) ? first_.rough_mass(point) : RoughMass{point};
-  });
+  };
+  SharedModes places(setting, fitted, effort.scan_points, mass_at);
   const SharedDraws first_draws = first_.shared_draws();
   std::vector taken{Box(first_draws)};
-  places.add_images(fitted, first_draws, [&](const Values& shared) { return first_.allows(shared); });
+  places.add_images(fitted, first_draws, [&](const Values& shared) { return first_.prior_cost(shared); }, mass_at);
   places.add_run(first_draws);
   std::optional<SharedModes::Start> start = places.next_start();
   if (!start && goes_on) return true;

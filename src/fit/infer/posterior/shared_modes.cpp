@@ -109,7 +109,8 @@ SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std
 }
 
 // If the fit's image is barred or out of range, what lies just past the draws may still have one that is not.
-void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows) {
+void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draws, const PriorCost& prior_cost,
+                             const RoughMassAt& mass_at) {
   constexpr double beyond = 1.1;
   Values means;
   for (const std::vector<double>& own : draws)
@@ -123,14 +124,34 @@ void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draw
       images.push_back(setting_.folding.images_of(point, setting_.shared, {}));
     }
   }
+  std::vector<Start> starts;
   for (std::size_t mirror = 0; mirror < images[0].size(); ++mirror) {
     const Values moved = shared_part(setting_, images[0][mirror]);
     const auto parting = std::ranges::mismatch(moved, fitted_).in1;
     const auto found = std::ranges::find_if(images, [&](const std::vector<Values>& own) {
-      return setting_.folding.is_in_range(own[mirror], setting_.shared) && allows(shared_part(setting_, own[mirror]));
+      return setting_.folding.is_in_range(own[mirror], setting_.shared) &&
+             std::isfinite(prior_cost(shared_part(setting_, own[mirror])));
     });
     if (parting != moved.end() && found != images.end())
-      rivals_.push_back({shared_part(setting_, (*found)[mirror]), static_cast<int>(parting - moved.begin())});
+      starts.push_back({shared_part(setting_, (*found)[mirror]), static_cast<int>(parting - moved.begin())});
+  }
+  add_unless_hopeless(starts, prior_cost, mass_at);
+}
+
+// The priors of the curves' own parameters may outweigh those of the shared ones, and a curve's rough mass may be that
+// of a poor mode. So an image is passed over only if both put it far behind the best.
+void SharedModes::add_unless_hopeless(const std::vector<Start>& images, const PriorCost& prior_cost,
+                                      const RoughMassAt& mass_at) {
+  constexpr double hopeless = 100;
+  if (images.empty()) return;
+  std::vector<RoughMass> masses;
+  for (const Start& image : images) masses.push_back(mass_at(image.values));
+  masses.push_back(mass_at(fitted_));
+  const RoughMass& best = *std::ranges::min_element(masses, {}, &RoughMass::cost);
+  for (std::size_t at = 0; at < images.size(); ++at) {
+    if (masses[at].cost - masses[at].doubt <= best.cost + hopeless ||
+        prior_cost(images[at].values) <= prior_cost(best.values) + hopeless)
+      rivals_.push_back(images[at]);
   }
 }
 

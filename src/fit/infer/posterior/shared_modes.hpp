@@ -22,7 +22,7 @@ struct Box {
 class SharedModes {
  public:
   // All of the values here are those of the shared parameters alone.
-  using Allows = std::function<bool(const Values&)>;
+  using PriorCost = std::function<double(const Values&)>;
   struct Start {
     Values values;
     // The one that sets it apart from the fit.
@@ -35,7 +35,8 @@ class SharedModes {
   SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const RoughMassAt& mass_at);
 
   // Adds the mirror images as places, given the `draws` of the run from the fit.
-  void add_images(const Values& of_one_curve, const SharedDraws& draws, const Allows& allows);
+  void add_images(const Values& of_one_curve, const SharedDraws& draws, const PriorCost& prior_cost,
+                  const RoughMassAt& mass_at);
   // After a run from the fit, or from the last start. It may have had no draws.
   void add_run(SharedDraws draws);
   // Unset once the runs have been to nearly all of the mass.
@@ -56,6 +57,7 @@ class SharedModes {
   };
   using Scan = std::vector<Point>;
 
+  void add_unless_hopeless(const std::vector<Start>& images, const PriorCost& prior_cost, const RoughMassAt& mass_at);
   void scan(int parameter, std::vector<double> places, const SharedProfile& profile);
   static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
   static void drop_excluded_minima(Scan& scan);
