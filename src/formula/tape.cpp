@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formula/ops/ops.hpp"
+
 namespace kernfit::formula {
 namespace {
 
@@ -68,6 +70,16 @@ double Tape::effort() const {
   double sum = 0;
   for (const Instruction& step : instructions) sum += needs_slot(step) ? formula::effort(step.op) : 0;
   return sum;
+}
+
+void Tape::evaluate(const double* inputs, std::vector<double>& memory) const {
+  memory.resize(instructions.size());
+  for (std::size_t at = 0; at < memory.size(); ++at) {
+    const auto& [op, operands, constant, input, by_row, slot] = instructions[at];
+    memory[at] = op == Op::constant ? constant
+                 : op == Op::input  ? inputs[input]
+                                    : apply(op, memory[operands[0]], memory[operands[1]], memory[operands[2]]);
+  }
 }
 
 }  // namespace kernfit::formula

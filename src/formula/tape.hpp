@@ -39,6 +39,8 @@ struct Tape {
   TapeView view() const;
   // Rough time for a row, in additions.
   double effort() const;
+  // At one point. `memory` gets the value of each instruction.
+  void evaluate(const double* inputs, std::vector<double>& memory) const;
 
   std::vector<Instruction> instructions;
   int first_by_row = 0;

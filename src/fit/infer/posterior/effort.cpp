@@ -50,6 +50,7 @@ Effort single_effort(const Target& target, double ess, bool is_on_gpu) {
           .most_thinning = thinning_within_budget(target.step_effort(), on_cpu, 64, 1024),
           .components = most_components,
           .ess = ess,
+          .has_own_copies = true,
           .thinning_for_fragments = 64};
 }
 

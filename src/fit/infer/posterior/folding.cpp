@@ -1,6 +1,7 @@
 #include "fit/infer/posterior/folding.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -55,6 +56,10 @@ Choices orders_of(const Move& neighbours) {
   return group;
 }
 
+bool is_out_of_order(const Values& values, const Mirror& mirror) {
+  return values[mirror.key] < (mirror.lesser < 0 ? 0 : values[mirror.lesser]);
+}
+
 // The canonical copy has the least: its signs come first, and then its terms' keys.
 Values rank_of(const Values& values, const std::vector<const Mirror*>& mirrors) {
   Values rank;
@@ -104,13 +109,22 @@ NodeId Folding::cycle_weight(formula::Graph& graph, int parameter, const std::ve
                     graph.make(Op::divide, length, graph.constant(span)));
 }
 
-// Those that move the free parameters alone.
 std::vector<const Mirror*> Folding::mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const {
   const auto is_shared = [&](const Mirror::Image& image) { return is_among(image.parameter, shared); };
   std::vector<const Mirror*> own;
   for (const Mirror& mirror : mirrors_) {
     const bool has_keys = is_among(mirror.key, free) && (mirror.lesser < 0 || is_among(mirror.lesser, free));
     if (has_keys && std::ranges::none_of(mirror.images, is_shared)) own.push_back(&mirror);
+  }
+  return own;
+}
+
+std::vector<const Mirror*> Folding::unfolded_of(const std::vector<int>& free, const std::vector<int>& shared) const {
+  std::vector<const Mirror*> own;
+  for (const Mirror& mirror : unfolded_) {
+    const auto is_moved = [&](int at) { return mirror.image_of(at) != nullptr; };
+    if (std::ranges::any_of(free, is_moved) && std::ranges::none_of(shared, is_moved) && has_copies(mirror))
+      own.push_back(&mirror);
   }
   return own;
 }
@@ -125,11 +139,12 @@ bool Folding::keeps_ranges(const Mirror& mirror) const {
 }
 
 // The shortest first.
-std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<const Mirror*>& mirrors,
-                                                           const std::vector<int>& free) const {
+std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<int>& free,
+                                                           const std::vector<int>& shared) const {
   constexpr std::size_t most_tried = 256;
   formula::Graph graph;
   const Copies copies = copies_in(graph, free);
+  const std::vector<const Mirror*> mirrors = mirrors_of(free, shared);
   const auto place_of_keys = [&](const Copies::Point& point) {
     std::vector<std::pair<int, double>> places;
     places.reserve(mirrors.size());
@@ -153,8 +168,7 @@ std::vector<Folding::PossibleMove> Folding::possible_moves(const std::vector<con
       if (at > 0 && (queue.size() >= most_tried || is_free_sign(mirror) || std::ranges::none_of(move, is_related)))
         continue;
       Copies::Point image = copies.image(*mirror, point);
-      if (seen.insert(place_of_keys(image)).second || at == 0)
-        queue.emplace_back(move, std::move(image)).first.push_back(mirror);
+      if (seen.insert(place_of_keys(image)).second) queue.emplace_back(move, std::move(image)).first.push_back(mirror);
     }
   }
   return found;
@@ -165,11 +179,18 @@ bool Folding::is_partial(const std::vector<int>& free, const std::vector<int>& s
     return period_of(at) > 0 && cycle_of(at).frequency >= 0 && std::isfinite(ranges_[at].high - ranges_[at].low);
   };
   return std::ranges::any_of(free, is_bounded_epoch) ||
-         std::ranges::any_of(possible_moves(mirrors_of(free, shared), free), &PossibleMove::is_partial);
+         std::ranges::any_of(possible_moves(free, shared), &PossibleMove::is_partial);
 }
 
 Values Folding::applied(const Move& move, Values values) const {
-  for (const Mirror* mirror : move) values = mirror->applied_to(values);
+  for (const Mirror* mirror : move) {
+    values = mirror->applied_to(values);
+    if (const Mirror::Image& last = mirror->images.back(); last.is_half_on) {
+      const Limits<double>& cycle = cycle_of(last.parameter);
+      const double ratio = cycle.frequency < 0 ? 1 : std::abs(values[cycle.frequency]) / cycle.pace;
+      values[last.parameter] += cycle.period * (cycle.is_inverse ? ratio : 1 / ratio) / 2;
+    }
+  }
   for (std::size_t at = 0; at < ranges_.size(); ++at) {
     const Range& range = ranges_[at];
     if (range.turn > 0) values[at] -= range.turn * std::floor((values[at] - range.low) / range.turn);
@@ -177,35 +198,47 @@ Values Folding::applied(const Move& move, Values values) const {
   return values;
 }
 
-std::vector<Values> Folding::images_of(const Values& values, const std::vector<int>& free,
-                                       const std::vector<int>& shared) const {
+std::vector<Move> Folding::partial_moves(const std::vector<int>& free, const std::vector<int>& shared) const {
   // Each is a start. They are enough for all the orders of four terms.
   constexpr int most_combined = 24;
-  std::vector<Values> images;
-  std::vector<const Mirror*> unfolded;
-  std::ranges::transform(unfolded_, std::back_inserter(unfolded), [](const Mirror& mirror) { return &mirror; });
-  const auto canonicalise = canonicaliser(free, shared);
-  for (int combined = 0; const auto& [move, is_partial] : possible_moves(unfolded, free)) {
-    if (move.size() == 1 || ++combined <= most_combined) canonicalise(images.emplace_back(applied(move, values)));
+  std::vector<Move> moves;
+  for (int combined = 0; const auto& [move, is_partial] : possible_moves(free, shared)) {
+    if (is_partial && (move.size() == 1 || ++combined <= most_combined)) moves.push_back(move);
   }
-  for (int combined = 0; const auto& [move, is_partial] : possible_moves(mirrors_of(free, shared), free)) {
-    if (is_partial && (move.size() == 1 || ++combined <= most_combined)) images.push_back(applied(move, values));
+  return moves;
+}
+
+Move Folding::ordering(Values values, const std::vector<const Mirror*>& mirrors) const {
+  const auto outside = [&](const Values& own) {
+    return std::ranges::count_if(std::views::iota(0, static_cast<int>(ranges_.size())),
+                                 [&](int at) { return !is_in_range(own[at], at); });
+  };
+  Move move;
+  for (bool has_moved = !mirrors.empty(); std::exchange(has_moved, false);) {
+    auto count = outside(values);
+    for (const Mirror* mirror : mirrors) {
+      if (count == 0 && !is_out_of_order(values, *mirror)) continue;
+      Values image = applied({mirror}, values);
+      if (!(std::pair(outside(image), rank_of(image, mirrors)) < std::pair(count, rank_of(values, mirrors)))) continue;
+      values = std::move(image);
+      count = outside(values);
+      move.push_back(mirror);
+      has_moved = true;
+    }
   }
-  return images;
+  return move;
 }
 
 std::function<void(Values&)> Folding::canonicaliser(const std::vector<int>& free,
                                                     const std::vector<int>& shared) const {
-  std::vector<PossibleMove> moves = possible_moves(mirrors_of(free, shared), free);
+  std::vector<PossibleMove> moves = possible_moves(free, shared);
   // The fit knows best whether half a cycle on is in range.
   std::erase_if(moves, [](const PossibleMove& own) {
     return std::ranges::any_of(own.move, [](const Mirror* mirror) { return mirror->images.back().is_half_on; });
   });
   return [this, moves, free, mirrors = mirrors_of(free, shared)](Values& values) {
-    const auto is_out_of_order = [&](const Mirror* own) {
-      return values[own->key] < (own->lesser < 0 ? 0 : values[own->lesser]);
-    };
-    for (bool has_moved = std::ranges::any_of(mirrors, is_out_of_order); std::exchange(has_moved, false);) {
+    const auto needs_it = [&](const Mirror* own) { return is_out_of_order(values, *own); };
+    for (bool has_moved = std::ranges::any_of(mirrors, needs_it); std::exchange(has_moved, false);) {
       for (const PossibleMove& own : moves) {
         Values image = applied(own.move, values);
         if (!is_in_range(image, free) || !(rank_of(image, mirrors) < rank_of(values, mirrors))) continue;
@@ -242,11 +275,12 @@ bool Folding::has_copies(const Mirror& mirror) const {
   return !graph.is_constant(copies.is_in_range(copies.image(mirror, copies.original())), 0);
 }
 
+bool Folding::is_in_range(double value, std::size_t at) const {
+  return at >= ranges_.size() || ranges_[at].is_cyclic || (value >= ranges_[at].low && value <= ranges_[at].high);
+}
+
 bool Folding::is_in_range(const Values& values, const std::vector<int>& parameters) const {
-  return std::ranges::all_of(parameters, [&](std::size_t at) {
-    return at >= ranges_.size() || ranges_[at].is_cyclic ||
-           (values[at] >= ranges_[at].low && values[at] <= ranges_[at].high);
-  });
+  return std::ranges::all_of(parameters, [&](int at) { return is_in_range(values[at], at); });
 }
 
 bool Folding::is_exchanged(int parameter) const {

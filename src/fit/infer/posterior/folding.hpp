@@ -21,9 +21,14 @@ class Folding {
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
   // Whether the ranges may make that cost bar only a part of a mode.
   bool is_partial(const std::vector<int>& free, const std::vector<int>& shared) const;
-  // The copies of `values` that that cost may leave, in whole or in part. They may be out of range.
-  std::vector<Values> images_of(const Values& values, const std::vector<int>& free,
-                                const std::vector<int>& shared) const;
+  // To the copies that that cost may leave in part. They may be out of range.
+  std::vector<Move> partial_moves(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // The folded mirrors that move the free parameters alone, and those whose copies are modes of their own.
+  std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  std::vector<const Mirror*> unfolded_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  Values applied(const Move& move, Values values) const;
+  // Of those folded `mirrors`, each of which brings the values nearer to their ranges or to their canonical order.
+  Move ordering(Values values, const std::vector<const Mirror*>& mirrors) const;
   // It takes values to the copy that that cost leaves. A fit may be another, if its rising order is out of range.
   std::function<void(Values&)> canonicaliser(const std::vector<int>& free, const std::vector<int>& shared) const;
   // The cost of the `shared` parameters cannot see the curves' own ranges. So this makes separate modes of the copies
@@ -58,14 +63,12 @@ class Folding {
   NodeId cycle_length(formula::Graph& graph, int parameter) const;
   NodeId cycle_weight(formula::Graph& graph, int parameter, const std::vector<int>& free,
                       const std::vector<int>& shared) const;
-  std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
+  bool is_in_range(double value, std::size_t at) const;
   // Whether the ranges leave room for its image anywhere.
   bool has_copies(const Mirror& mirror) const;
   // Whether it maps the ranges onto themselves, and stretches nothing.
   bool keeps_ranges(const Mirror& mirror) const;
-  std::vector<PossibleMove> possible_moves(const std::vector<const Mirror*>& mirrors,
-                                           const std::vector<int>& free) const;
-  Values applied(const Move& move, Values values) const;
+  std::vector<PossibleMove> possible_moves(const std::vector<int>& free, const std::vector<int>& shared) const;
 
   std::vector<Range> ranges_;
   std::map<int, Limits<double>> cycles_;

@@ -28,7 +28,17 @@ template <class Real>
 struct Fits {
   Fits(const FitMaps& maps, IndexRange own)
       : range(own), costs(part<Real>(maps.cost)), statuses(part<CurveStatus>(maps.status)) {
-    for (const FitMaps::Parameter& parameter : maps.parameters) values.push_back(part<Real>(parameter.value));
+    for (const FitMaps::Parameter& parameter : maps.parameters) {
+      values.push_back(part<Real>(parameter.value));
+      errors.push_back(part<Real>(parameter.standard_error));
+    }
+  }
+
+  void read(std::size_t at, CurveFit& fit) const {
+    for (std::size_t axis = 0; axis < values.size(); ++axis) {
+      fit.values[axis] = values[axis][at];
+      fit.errors[axis] = errors[axis][at];
+    }
   }
 
   template <class T>
@@ -38,6 +48,7 @@ struct Fits {
 
   IndexRange range;
   std::vector<std::vector<Real>> values;
+  std::vector<std::vector<Real>> errors;
   std::vector<Real> costs;
   std::vector<CurveStatus> statuses;
 };
@@ -51,7 +62,8 @@ class MapSampler {
         maps_(maps),
         notes_(notes),
         count_(fits.curves.count),
-        pool_(few_answers()),
+        answers_(few_answers()),
+        pool_(values_of(answers_)),
         setting_(fits.assembly, fits.groups, shared(),
                  {single_noise(fits.curves.sigmas != nullptr || fits.assembly.problem.has_sigma, fits.options)}, {},
                  fits.options, pool_) {
@@ -60,7 +72,9 @@ class MapSampler {
     require<OptionError>(!setting_.own_parameters().empty(),
                          "every parameter is shared, so give --posterior to a single fit of all the rows.");
     const Values answer = pool_.empty() ? Values(setting_.axes.size()) : pool_[0];
-    for (const Values& own : std::vector(pool_)) std::ranges::move(setting_.images_of(own), std::back_inserter(pool_));
+    const CopyRanking ranking(setting_, setting_.own_parameters(), setting_.shared);
+    for (const CurveFit& own : answers_)
+      std::ranges::move(ranking.starts(own, CopyRanking::few), std::back_inserter(pool_));
     if (!pool_.empty()) pool_.push_back(setting_.at_priors(answer));
     // The added sigma stays as each curve has it.
     for (Values& start : pool_) start.resize(setting_.axes.size(), NAN);
@@ -102,18 +116,22 @@ class MapSampler {
   }
 
   // Other curves' answers lead each to its rival minima.
-  std::vector<Values> few_answers() const {
+  std::vector<CurveFit> few_answers() const {
     constexpr std::size_t most = 7;
     const std::vector<std::size_t> picks = many::pick_curves(fits_.curves, 64);
-    std::vector<Values> answers;
+    std::vector<CurveFit> answers;
     for (std::size_t turn = 0; turn < picks.size() && answers.size() < most; ++turn) {
       const std::size_t curve = picks[Shuffle(picks.size(), 0)(turn)];
       const Fits<Real> fit(maps_, {curve, curve + 1});
-      if (!has_values(fit.statuses[0])) continue;
-      Values& answer = answers.emplace_back();
-      for (const std::vector<Real>& values : fit.values) answer.push_back(values[0]);
+      if (has_values(fit.statuses[0])) fit.read(0, answers.emplace_back(fit.values.size()));
     }
     return answers;
+  }
+
+  static std::vector<Values> values_of(const std::vector<CurveFit>& fits) {
+    std::vector<Values> values(fits.size());
+    std::ranges::transform(fits, values.begin(), &CurveFit::values);
+    return values;
   }
 
   void find_columns(const Target& target) {
@@ -164,11 +182,12 @@ class MapSampler {
     for (; done_ < count_; done_ = std::min(count_, done_ + chunk)) {
       Fits<Real> fits(maps_, {done_, std::min(count_, done_ + chunk)});
       const double pooled = pooled_sigma(fits, target);
-      const auto fit_of = [&](std::size_t curve, Values& values) {
+      const auto fit_of = [&](std::size_t curve, CurveFit& fit) {
         const std::size_t at = curve - done_;
-        for (std::size_t axis = 0; axis < fits.values.size(); ++axis) values[axis] = fits.values[axis][at];
+        fits.read(at, fit);
         if (setting_.sigmas[0] >= 0)
-          values.back() = is_shared ? pooled : likely_sigma(fits_.options, fits.costs[at], freedom_of(curve, target));
+          fit.values.back() =
+              is_shared ? pooled : likely_sigma(fits_.options, fits.costs[at], freedom_of(curve, target));
         return has_values(fits.statuses[at]) && !maps_.was_interrupted;
       };
       const auto on_progress = [&](double part) {
@@ -252,6 +271,7 @@ class MapSampler {
   FitMaps& maps_;
   std::vector<std::string>& notes_;
   std::size_t count_;
+  std::vector<CurveFit> answers_;
   std::vector<Values> pool_;
   Setting setting_;
   std::vector<Column> columns_;

@@ -92,6 +92,15 @@ Values Mirror::applied_to(const Values& values) const {
   return moved;
 }
 
+Values Mirror::errors_of_image(const Values& values, const Values& errors) const {
+  Values moved = errors;
+  for (const Image& image : images) {
+    double& error = moved[image.parameter] = 0;
+    for (const Term& term : image.terms) error = std::hypot(error, term.scale(values) * errors[term.source]);
+  }
+  return moved;
+}
+
 const Mirror::Image* Mirror::image_of(int parameter) const {
   const auto image = std::ranges::find(images, parameter, &Image::parameter);
   return image == images.end() ? nullptr : &*image;

@@ -43,6 +43,8 @@ struct Mirror {
     images.push_back({parameter, {{source, factor}}, shift});
   }
   Values applied_to(const Values& values) const;
+  // Of `applied_to`, if those of the values are independent.
+  Values errors_of_image(const Values& values, const Values& errors) const;
   // Null if the parameter stays.
   const Image* image_of(int parameter) const;
 };

@@ -15,7 +15,9 @@ ModeSampler<Real>::ModeSampler(const Target& target, const Effort& effort, u64 s
       effort_(effort),
       seed_(seed),
       rate_(device.gpu ? 5e12 : 8e9 * device.threads),
+      threads_(device.threads),
       canonicalise_(target.setting().folding.canonicaliser(target.setting().own_parameters(), target.setting().shared)),
+      ranking_(target.setting(), target.setting().own_parameters(), target.setting().shared),
       backend_(make_backend<Real>(target, seed, sigmas, device)) {}
 
 template <class Real>
@@ -60,22 +62,11 @@ void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, con
                               const SharedRules& shared) {
   const Sizes& sizes = target_.sizes();
   const std::size_t count = range.end - range.begin;
-  const std::size_t pitch = Head{sizes}.pitch();
   constexpr Real unknown = NAN;
   own_.verdicts.assign(count, {});
   own_.statistics.assign(count * sizes.reported(), {.ess = unknown, .rhat = unknown});
-  heads_.assign(count * pitch, 0);
-  active_.clear();
   has_draws_ = false;
-  Values values(target_.setting().axes.size());
-  Values slots(sizes.parameters);
-  for (u32 curve = 0; curve < count; ++curve) {
-    if (!fit_of(range.begin + curve, values)) continue;
-    canonicalise_(values);
-    target_.plan().to_slots(values, slots.data());
-    std::ranges::transform(slots, &heads_[curve * pitch], [](double value) { return static_cast<Real>(value); });
-    active_.push_back(curve);
-  }
+  set_heads(range, fit_of);
   if (active_.empty()) return;
   backend_->hold(curves, range);
   backend_->set_active(active_);
@@ -83,12 +74,44 @@ void ModeSampler<Real>::start(const batch::Curves& curves, IndexRange range, con
   if (!shared.taken.empty()) move_to_heaviest_modes();
   for (const u32 curve : active_) own_.verdicts[curve] = first_verdict(sizes, head_of(curve));
   if (sizes.shared > 0) {
-    fit_of(range.begin + active_[0], values);
-    start_shared(values, shared);
+    CurveFit fit(target_.setting().axes.size());
+    fit_of(range.begin + active_[0], fit);
+    start_shared(fit.values, shared);
   }
   std::erase_if(active_, [&](u32 curve) { return own_.verdicts[curve].is_final(); });
   if (!of_shared_.verdicts.empty() && of_shared_.verdicts[0].is_final()) active_.clear();
   if (!active_.empty()) backend_->set_active(active_);
+}
+
+template <class Real>
+void ModeSampler<Real>::set_heads(IndexRange range, const FitOf& fit_of) {
+  constexpr std::size_t batch_size = 64;
+  const std::size_t count = range.end - range.begin;
+  const std::size_t pitch = Head{target_.sizes()}.pitch();
+  heads_.assign(count * pitch, 0);
+  far_copies_.assign(count, NAN);
+  parallel_for(ranking_.may_be_missed() ? threads_ : 1, divide_up(count, batch_size), [&](std::size_t part, int) {
+    CurveFit fit(target_.setting().axes.size());
+    Values slots(target_.sizes().parameters);
+    for (std::size_t curve = part * batch_size; curve < std::min(count, (part + 1) * batch_size); ++curve) {
+      if (!fit_of(range.begin + curve, fit)) continue;
+      far_copies_[curve] = 0;
+      if (ranking_.may_be_missed() && effort_.has_own_copies) {
+        far_copies_[curve] = ranking_.share_past(ranking_.rank({&fit, 1}, CopyRanking::thorough), CopyRanking::many);
+      } else if (ranking_.may_be_missed()) {
+        const auto copies = ranking_.rank({&fit, 1}, CopyRanking::quick);
+        far_copies_[curve] = ranking_.share_past(copies, 1);
+        if (!copies[0].move.empty()) fit = ranking_.nearest_in_range(copies[0].move, fit);
+      }
+      canonicalise_(fit.values);
+      target_.plan().to_slots(fit.values, slots.data());
+      std::ranges::transform(slots, &heads_[curve * pitch], [](double value) { return static_cast<Real>(value); });
+    }
+  });
+  active_.clear();
+  for (u32 curve = 0; curve < count; ++curve) {
+    if (!std::isnan(far_copies_[curve])) active_.push_back(curve);
+  }
 }
 
 template <class Real>
@@ -150,8 +173,8 @@ void ModeSampler<Real>::start_shared(const Values& values, const SharedRules& sh
 }
 
 template <class Real>
-double ModeSampler<Real>::prior_cost(const Values& shared) const {
-  return shared_->prior_mass(shared).cost;
+bool ModeSampler<Real>::allows(const Values& shared) const {
+  return std::isfinite(shared_->prior_mass(shared).cost);
 }
 
 template <class Real>
@@ -296,6 +319,11 @@ bool ModeSampler<Real>::assess(u32 thinning) {
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
     if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
+    // One of many curves may have found its copies from the others' answers.
+    const double found = effort_.has_own_copies ? 0 : head_of(curve)[Head{sizes}.rivals()];
+    if (far_copies_[curve] > std::max(CopyRanking::most_missed, 1.5 * found) &&
+        verdict.cause != Verdict::Cause::unbounded)
+      verdict.cause = Verdict::Cause::many_copies;
     if (verdict.cause == Verdict::Cause::none && head_of(curve)[Head{sizes}.fragments()] > most_fragments)
       verdict.cause = Verdict::Cause::disagreement;
   }

@@ -29,8 +29,8 @@ struct SharedRules {
 template <class Real>
 class ModeSampler {
  public:
-  // Sets a curve's fitted values, one for every axis. Returns false if it has none.
-  using FitOf = std::function<bool(std::size_t curve, Values&)>;
+  // Returns false if the curve has no fit. Several threads may call it at once.
+  using FitOf = std::function<bool(std::size_t curve, CurveFit&)>;
   // Given the part of the present round that is done. Returns false to stop.
   using OnProgress = std::function<bool(double)>;
 
@@ -51,8 +51,8 @@ class ModeSampler {
   std::vector<double> weigh(const OnProgress& on_progress);
   // After such a run too.
   RoughMass rough_mass(const Values& shared);
-  // Of the priors and the folding, at these values of the shared parameters.
-  double prior_cost(const Values& shared) const;
+  // Whether the priors and the folding leave these values of the shared parameters any mass.
+  bool allows(const Values& shared) const;
   // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.
   void mix_in(ModeSampler& other, double share);
   // Of the draws as they now are. It leaves the verdicts alone.
@@ -74,6 +74,7 @@ class ModeSampler {
 
  private:
   void start(const batch::Curves& curves, IndexRange range, const FitOf& fit_of, const SharedRules& shared);
+  void set_heads(IndexRange range, const FitOf& fit_of);
   void find_first_modes(std::vector<Real>& heads);
   void find_modes();
   void move_to_heaviest_modes();
@@ -90,11 +91,15 @@ class ModeSampler {
   u64 seed_;
   // Additions a second.
   double rate_;
+  int threads_;
   std::function<void(Values&)> canonicalise_;
+  CopyRanking ranking_;
   std::unique_ptr<Backend<Real>> backend_;
   std::unique_ptr<SharedChains> shared_;
   std::vector<Real> heads_;
   std::vector<u32> active_;
+  // For each curve, the mass of the copies that may have no start.
+  std::vector<double> far_copies_;
   Findings<Real> own_;
   Findings<double> of_shared_;
   bool has_draws_ = false;

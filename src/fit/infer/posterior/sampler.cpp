@@ -110,6 +110,16 @@ void Sampler<Real>::unfold_where_cut() {
 }
 
 template <class Real>
+std::vector<CopyRanking::Copy> Sampler<Real>::rank_copies(const CopyRanking& ranking, IndexRange range,
+                                                          const FitOf& fit_of) const {
+  constexpr std::size_t most_curves = 2048;
+  const std::span<const u32> all = first_.sampled_curves();
+  std::vector fits(std::min(all.size(), most_curves), CurveFit(target_.setting().axes.size()));
+  for (std::size_t at = 0; at < fits.size(); ++at) fit_of(range.begin + all[Shuffle(all.size(), 0)(at)], fits[at]);
+  return ranking.rank(fits, CopyRanking::thorough, static_cast<double>(all.size()) / static_cast<double>(fits.size()));
+}
+
+template <class Real>
 bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const FitOf& fit_of,
                         const OnProgress& on_progress) {
   bool goes_on = first_.run(curves, range, fit_of, on_progress, {target_.setting()});
@@ -120,7 +130,7 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   if (first_.shared().verdicts[0].status() == PosteriorStatus::improper) return goes_on;
 
   const OnProgress watched = [&](double part) { return goes_on = goes_on && on_progress(part); };
-  Values fitted(setting.axes.size());
+  CurveFit fitted(setting.axes.size());
   fit_of(range.begin + first_.sampled_curves()[0], fitted);
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
   const RoughMassAt mass_at = [&, done = 0.0](const Values& point) mutable {
@@ -128,10 +138,16 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
     const double part = done / (done + static_cast<double>(effort.scan_points));
     return watched(part) ? first_.rough_mass(point) : RoughMass{point};
   };
-  SharedModes places(setting, fitted, effort.scan_points, mass_at);
+  SharedModes places(setting, fitted.values, effort.scan_points, mass_at);
   const SharedDraws first_draws = first_.shared_draws();
   std::vector taken{Box(first_draws)};
-  places.add_images(fitted, first_draws, [&](const Values& shared) { return first_.prior_cost(shared); }, mass_at);
+  const CopyRanking ranking(setting, setting.shared, {});
+  const std::vector<CopyRanking::Copy> copies = rank_copies(ranking, range, fit_of);
+  if (ranking.share_past(copies, CopyRanking::many) > CopyRanking::most_missed) {
+    first_.set_verdicts(first_.own().verdicts, {Cause::many_copies});
+    return goes_on;
+  }
+  places.add_images(copies, first_draws, [&](const Values& shared) { return first_.allows(shared); }, mass_at);
   places.add_run(first_draws);
   std::optional<SharedModes::Start> start = places.next_start();
   if (!start && goes_on) return true;
@@ -140,9 +156,10 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   std::vector modes{weighed(first_, first_.weigh(watched))};
   Cause trouble = Cause::none;
   for (; start && goes_on && trouble == Cause::none; start = places.next_start()) {
-    const auto fit_there = [&](std::size_t curve, Values& values) {
-      const bool has_fit = fit_of(curve, values);
-      for (std::size_t at = 0; at < setting.shared.size(); ++at) values[setting.shared[at]] = start->values[at];
+    const auto fit_there = [&](std::size_t curve, CurveFit& fit) {
+      const bool has_fit = fit_of(curve, fit);
+      if (has_fit && !start->move.empty()) fit = ranking.nearest_in_range(start->move, fit);
+      for (std::size_t at = 0; at < setting.shared.size(); ++at) fit.values[setting.shared[at]] = start->values[at];
       return has_fit;
     };
     if (modes.size() == effort.most_modes) {

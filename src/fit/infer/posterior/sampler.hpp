@@ -34,6 +34,7 @@ class Sampler {
  private:
   // After a run with shared parameters. If that sets `unfolded_`, the run must be made again.
   void unfold_where_cut();
+  std::vector<CopyRanking::Copy> rank_copies(const CopyRanking& ranking, IndexRange range, const FitOf& fit_of) const;
 
   const Target& target_;
   Effort effort_;

@@ -164,11 +164,6 @@ Values Setting::at_priors(Values values) const {
   return values;
 }
 
-std::vector<Values> Setting::images_of(Values values) const {
-  folding.canonicaliser(own_parameters(), shared)(values);
-  return folding.images_of(values, own_parameters(), shared);
-}
-
 Problem Setting::sample() const {
   Problem curve = one_curve().sample(1000);
   curve.beside_model.clear();

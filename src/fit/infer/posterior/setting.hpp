@@ -64,8 +64,6 @@ struct Setting {
   std::vector<int> own_parameters() const;
   // With each parameter that has a prior moved to that prior's typical value.
   Values at_priors(Values values) const;
-  // Where the mirrors take `values`, as starts for a curve's own parameters.
-  std::vector<Values> images_of(Values values) const;
   // The longest, as a problem of its own.
   Problem one_curve() const;
   // Some of its rows, with nothing beside the model.

@@ -88,7 +88,10 @@ bool Box::holds(const double* values) const {
 
 SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points,
                          const RoughMassAt& mass_at)
-    : setting_(setting), fitted_(shared_part(setting, of_one_curve)), scans_(fitted_.size()) {
+    : setting_(setting),
+      of_one_curve_(of_one_curve),
+      fitted_(shared_part(setting, of_one_curve)),
+      scans_(fitted_.size()) {
   const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
   const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
   const SharedProfile profile(setting, fitted_, mass_at);
@@ -109,50 +112,52 @@ SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std
 }
 
 // If the fit's image is barred or out of range, what lies just past the draws may still have one that is not.
-void SharedModes::add_images(const Values& of_one_curve, const SharedDraws& draws, const PriorCost& prior_cost,
-                             const RoughMassAt& mass_at) {
+void SharedModes::add_images(const std::vector<CopyRanking::Copy>& copies, const SharedDraws& draws,
+                             const Allows& allows, const RoughMassAt& mass_at) {
   constexpr double beyond = 1.1;
+  const Folding& folding = setting_.folding;
   Values means;
   for (const std::vector<double>& own : draws)
     means.push_back(std::reduce(own.begin(), own.end()) / static_cast<double>(own.size()));
-  std::vector<std::vector<Values>> images{setting_.folding.images_of(of_one_curve, setting_.shared, {})};
+  std::vector<Values> points{of_one_curve_};
   for (const std::vector<double>& own : draws) {
     for (const auto end : {std::ranges::min_element(own), std::ranges::max_element(own)}) {
-      Values point = of_one_curve;
+      Values& point = points.emplace_back(of_one_curve_);
       for (std::size_t at = 0; at < draws.size(); ++at)
         point[setting_.shared[at]] = std::lerp(means[at], draws[at][end - own.begin()], beyond);
-      images.push_back(setting_.folding.images_of(point, setting_.shared, {}));
     }
   }
-  std::vector<Start> starts;
-  for (std::size_t mirror = 0; mirror < images[0].size(); ++mirror) {
-    const Values moved = shared_part(setting_, images[0][mirror]);
+  const auto add = [&](const Move& move, const auto& finish) {
+    const Values moved = shared_part(setting_, folding.applied(move, of_one_curve_));
     const auto parting = std::ranges::mismatch(moved, fitted_).in1;
-    const auto found = std::ranges::find_if(images, [&](const std::vector<Values>& own) {
-      return setting_.folding.is_in_range(own[mirror], setting_.shared) &&
-             std::isfinite(prior_cost(shared_part(setting_, own[mirror])));
-    });
-    if (parting != moved.end() && found != images.end())
-      starts.push_back({shared_part(setting_, (*found)[mirror]), static_cast<int>(parting - moved.begin())});
-  }
-  add_unless_hopeless(starts, prior_cost, mass_at);
+    for (auto point = points.begin(); parting != moved.end() && point != points.end(); ++point) {
+      Values image = folding.applied(move, *point);
+      finish(image);
+      if (folding.is_in_range(image, setting_.shared) && allows(shared_part(setting_, image)))
+        return rivals_.push_back({shared_part(setting_, image), static_cast<int>(parting - moved.begin()), -1, move});
+    }
+  };
+  const auto canonicalise = folding.canonicaliser(setting_.shared, {});
+  for (const Move& move : hopeful_moves(copies, mass_at)) add(move, canonicalise);
+  for (const Move& move : folding.partial_moves(setting_.shared, {})) add(move, [](Values&) {});
 }
 
-// The priors of the curves' own parameters may outweigh those of the shared ones, and a curve's rough mass may be that
-// of a poor mode. So an image is passed over only if both put it far behind the best.
-void SharedModes::add_unless_hopeless(const std::vector<Start>& images, const PriorCost& prior_cost,
-                                      const RoughMassAt& mass_at) {
-  constexpr double hopeless = 100;
-  if (images.empty()) return;
+// The ranking takes the fit's errors to be normal, and a curve's rough mass may be that of a poor mode. So a copy is
+// passed over only if both put it far behind.
+std::vector<Move> SharedModes::hopeful_moves(const std::vector<CopyRanking::Copy>& copies,
+                                             const RoughMassAt& mass_at) const {
+  constexpr double hopeless = 25;
+  if (copies.size() == 1) return {copies[0].move};
   std::vector<RoughMass> masses;
-  for (const Start& image : images) masses.push_back(mass_at(image.values));
-  masses.push_back(mass_at(fitted_));
-  const RoughMass& best = *std::ranges::min_element(masses, {}, &RoughMass::cost);
-  for (std::size_t at = 0; at < images.size(); ++at) {
-    if (masses[at].cost - masses[at].doubt <= best.cost + hopeless ||
-        prior_cost(images[at].values) <= prior_cost(best.values) + hopeless)
-      rivals_.push_back(images[at]);
+  for (const CopyRanking::Copy& copy : copies | std::views::take(CopyRanking::many))
+    masses.push_back(mass_at(shared_part(setting_, setting_.folding.applied(copy.move, of_one_curve_))));
+  const double least = std::ranges::min(masses, {}, &RoughMass::cost).cost;
+  std::vector<Move> moves;
+  for (std::size_t at = 0; at < masses.size(); ++at) {
+    if (copies[at].cost < hopeless || masses[at].cost - masses[at].doubt < least + hopeless)
+      moves.push_back(copies[at].move);
   }
+  return moves;
 }
 
 // The more curves, the narrower their modes, so the points close in on each minimum that could count.

@@ -4,6 +4,7 @@
 // mass is by Laplace's approximation in every curve, which is rough: it only says where to sample.
 #pragma once
 
+#include "fit/infer/posterior/copy_ranking.hpp"
 #include "fit/infer/posterior/shared_profile.hpp"
 
 namespace kernfit::fitting::sampling {
@@ -22,20 +23,22 @@ struct Box {
 class SharedModes {
  public:
   // All of the values here are those of the shared parameters alone.
-  using PriorCost = std::function<double(const Values&)>;
+  using Allows = std::function<bool(const Values&)>;
   struct Start {
     Values values;
     // The one that sets it apart from the fit.
     int parting;
     // As a `RoughMass` has it.
     int escaped = -1;
+    // Of a mirror image. It takes the curves' own parameters there too.
+    Move move = {};
   };
 
   // The fit `of_one_curve` has every axis. The scans start with so many `points` in all, or more if they need them.
   SharedModes(const Setting& setting, const Values& of_one_curve, std::size_t points, const RoughMassAt& mass_at);
 
-  // Adds the mirror images as places, given the `draws` of the run from the fit.
-  void add_images(const Values& of_one_curve, const SharedDraws& draws, const PriorCost& prior_cost,
+  // Adds the best mirror images as places, given the `draws` of the run from the fit.
+  void add_images(const std::vector<CopyRanking::Copy>& copies, const SharedDraws& draws, const Allows& allows,
                   const RoughMassAt& mass_at);
   // After a run from the fit, or from the last start. It may have had no draws.
   void add_run(SharedDraws draws);
@@ -57,7 +60,7 @@ class SharedModes {
   };
   using Scan = std::vector<Point>;
 
-  void add_unless_hopeless(const std::vector<Start>& images, const PriorCost& prior_cost, const RoughMassAt& mass_at);
+  std::vector<Move> hopeful_moves(const std::vector<CopyRanking::Copy>& copies, const RoughMassAt& mass_at) const;
   void scan(int parameter, std::vector<double> places, const SharedProfile& profile);
   static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
   static void drop_excluded_minima(Scan& scan);
@@ -65,6 +68,7 @@ class SharedModes {
   void pass_over_slopes(const Start& start);
 
   const Setting& setting_;
+  Values of_one_curve_;
   Values fitted_;
   // For each shared parameter, in rising order.
   std::vector<Scan> scans_;

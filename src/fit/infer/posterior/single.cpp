@@ -40,6 +40,7 @@ class SingleSampler {
         result_(result),
         noise_(noise_of(data, assembly.problem.has_sigma, fit.options)),
         best_(in_order([](const FittedParameter& parameter) { return parameter.value; })),
+        errors_(in_order([](const FittedParameter& own) { return own.standard_error.value_or(INFINITY); })),
         setting_(assembly, blocks_.empty() ? std::vector<u64>{0, assembly.problem.rows()} : blocks_.starts(), shared(),
                  noise_, noise_.size() > 1 ? std::span(data.columns.back()) : std::span<const double>(), fit.options,
                  {blocks_.values_in(0, best_)}) {
@@ -72,9 +73,7 @@ class SingleSampler {
       const Effort effort = single_effort(target, ess, device.gpu.has_value());
       target.prepare(effort);
       curves_at_once(target, sizeof(double), curves, device);
-      const auto fit_of = [&](std::size_t curve, Values& values) {
-        return values = with_sigmas(blocks_.values_in(curve, best_)), true;
-      };
+      const auto fit_of = [&](std::size_t curve, CurveFit& fit) { return fit = fit_in(curve), true; };
       const Stopwatch starting;
       std::optional<Target> widened;
       if (may_combine_modes()) {
@@ -138,11 +137,18 @@ class SingleSampler {
     return values;
   }
 
+  CurveFit fit_in(std::size_t block) const {
+    CurveFit fit(with_sigmas(blocks_.values_in(block, best_)), blocks_.values_in(block, errors_));
+    fit.errors.resize(fit.values.size(), NAN);
+    return fit;
+  }
+
   // Where the search's starts ended, but for those that are far worse, and the best with its priors' typical values.
   std::vector<Values> other_starts() const {
     const Problem& problem = assembly_.problem;
     std::vector<Values> starts{setting_.at_priors(blocks_.values_in(0, best_))};
-    std::ranges::move(setting_.images_of(blocks_.values_in(0, best_)), std::back_inserter(starts));
+    const CopyRanking ranking(setting_, setting_.own_parameters(), setting_.shared);
+    std::ranges::move(ranking.starts(fit_in(0), CopyRanking::many), std::back_inserter(starts));
     if (blocks_.empty()) add_ends(problem, starts);
     for (Values& start : starts) start = with_sigmas(std::move(start));
     std::ranges::move(spread_starts(setting_, blocks_.values_in(0, best_), blocks_.empty()),
@@ -171,13 +177,12 @@ class SingleSampler {
     for (const Solution& solution : minima.solutions) ends.insert(ends.begin(), {0, solution.values});
     const auto most =
         static_cast<std::size_t>(std::clamp(budget / (50 * problem.effort()), 4.0, problem.dynamics ? 16.0 : 128.0));
-    const Values errors = in_order([](const FittedParameter& own) { return own.standard_error.value_or(INFINITY); });
     for (const Minimum& end : ends) {
       Values values = best_;
       for (const int at : space.free) values[at] = end.values[at];
       const auto is_near = [&](const Values& known) {
         return std::ranges::all_of(space.free, [&](int at) {
-          return std::abs(known[at] - values[at]) <= std::min(1e-2 * std::abs(known[at]), errors[at]);
+          return std::abs(known[at] - values[at]) <= std::min(1e-2 * std::abs(known[at]), errors_[at]);
         });
       };
       if (starts.size() < most && !is_near(best_) && std::ranges::none_of(starts, is_near))
@@ -277,6 +282,7 @@ class SingleSampler {
   FitResult& result_;
   std::vector<Noise> noise_;
   Values best_;
+  Values errors_;
   Setting setting_;
 };
 

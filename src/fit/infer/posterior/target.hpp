@@ -20,6 +20,8 @@ struct Effort {
   bool needs_all = false;
   // If far modes hold more of the mass, there are likely to be others that the chains will miss.
   double most_rivals = 1;
+  // Whether the starts have the best copies of this very curve's fit.
+  bool has_own_copies = false;
   // Chains enter the modes that are mostly barred so seldom that they can agree before they have weighed them.
   u32 thinning_for_fragments = 16;
 };

@@ -86,6 +86,9 @@ std::string explain(Verdict verdict, const Target& target, const PosteriorValue&
   if (cause == Cause::many_modes || cause == Cause::combined_modes)
     return "the posterior has too many separate modes for the chains to weigh them, so it has no summary. Narrow the "
            "ranges.";
+  if (cause == Cause::many_copies)
+    return "the terms can change places or signs in too many ways for the chains to weigh them, so the posterior has "
+           "no summary. Give the terms the same priors and ranges, or ones that tell them clearly apart.";
   if (cause == Cause::shared_modes) {
     return formatted(
         "the posterior has separate modes in {0}, which the chains could not weigh well enough, so it has no "

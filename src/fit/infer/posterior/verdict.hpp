@@ -13,6 +13,7 @@ struct Verdict {
     disagreement,
     many_modes,
     combined_modes,
+    many_copies,
     shared_modes,
     underflow,
     unbounded_elsewhere,

@@ -76,14 +76,7 @@ LikelihoodOf correlated_likelihood(const Target& target) {
 }
 
 void ScalarSource::evaluate(const formula::Tape& tape, const double* values, std::size_t every, double* out) {
-  memory_.resize(tape.instructions.size());
-  for (std::size_t at = 0; at < memory_.size(); ++at) {
-    const auto& [op, operands, constant, input, by_row, slot] = tape.instructions[at];
-    memory_[at] = op == Op::constant ? constant
-                  : op == Op::input
-                      ? values[input]
-                      : formula::apply(op, memory_[operands[0]], memory_[operands[1]], memory_[operands[2]]);
-  }
+  tape.evaluate(values, memory_);
   for (std::size_t at = 0; at < tape.results.size(); at += every) *out++ = memory_[tape.results[at]];
 }
 
