@@ -45,7 +45,8 @@ def reference(y, height_ranges):
     ("truth", "height_ranges", "is_stack"),
     [
         ([2, 2, 2], [(1, 4), (1, 2.1), (1.9, 4)], False),
-        ([2, 2.2, 1.9], [(1.9, 4), (1, 2.2), (1, 2.1)], True),
+        ([2, 2.2, 1.9], [(1.9, 4), (1, 2.2), (1, 2.1)], False),
+        ([2, 2.2, 1.75], [(1.9, 4), (1, 2.2), (1, 2.1)], True),
         # The rising order is out of range, and two others are not.
         ([3, 1.5, 1.5], [(1, 2), (1, 4), (1, 4)], False),
         ([1.5, 1.5, 3], [(1, 4), (1, 2), (1, 2)], True),

@@ -196,6 +196,15 @@ def test_too_many_combinations_of_modes_give_no_summary():
     assert result.report["sampling"]["status"] == "not_mixed"
 
 
+def test_labels_have_all_their_modes_where_a_prior_leaves_the_fit_behind():
+    data, shares = stars(4)
+    fitted = sample_stars(data).params["f[0]"]
+    alias = fitted - 1 if fitted > 1 else fitted + 1
+    draws = sample_stars(data, prior={"f[0]": f"normal({alias}, 0.1)"}).draws
+    found = [(draws[f"f[{star}]"] > 1).mean() for star in range(4)]
+    assert found == pytest.approx([float(alias > 1), *shares[1:]], abs=0.05)
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("is_stack", [False, True])
 def test_the_aliases_of_a_long_series_have_their_weights_at_any_phase(seed, is_stack, device):

@@ -1,8 +1,9 @@
 kernfit_sources(kernfit_library UNIT posterior backend.cpp cpu/backend.cpp cpu/scalar.cpp maps.cpp mode_sampler.cpp
                 origins.cpp sampler.cpp shared_chains.cpp verdict.cpp)
-kernfit_sources(kernfit_cold UNIT posterior_setup combined_modes.cpp copies.cpp copy_ranking.cpp draws_file.cpp
-                effort.cpp fold_finder.cpp folded_prior.cpp folding.cpp mirror.cpp priors.cpp setting.cpp
-                shared_modes.cpp shared_profile.cpp single.cpp starts.cpp target.cpp)
+kernfit_sources(kernfit_cold UNIT posterior_setup canonicaliser.cpp combined_modes.cpp copies.cpp copy_ranking.cpp
+                draws_file.cpp effort.cpp fold_finder.cpp folded_prior.cpp folding.cpp mirror.cpp mirror_groups.cpp
+                priors.cpp setting.cpp shared_modes.cpp shared_profile.cpp single.cpp smoothed_prior.cpp starts.cpp
+                target.cpp)
 kernfit_simd_sources(UNIT posterior cpu/kernels.cpp)
 
 if(KERNFIT_HAS_CUDA)

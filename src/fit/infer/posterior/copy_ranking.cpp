@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 #include <queue>
 #include <ranges>
 #include <set>
 
+#include "core/random.hpp"
 #include "grid/axis.hpp"
 
 namespace kernfit::fitting::sampling {
 namespace {
-
-// It is finite, so that the search can tell one parameter out of range from two.
-constexpr double impossible = 1e12;
 
 // A value that has no error is at a bound, or is not held by the data.
 CurveFit with_all_errors(CurveFit fit) {
@@ -34,11 +33,14 @@ CurveFit mean_of(const std::vector<CurveFit>& curves) {
   return mean;
 }
 
-// Of a standard normal density's mass between these.
-double cost_between(double low, double high) {
-  if (low + high < 0) std::tie(low, high) = std::pair(-high, -low);
-  const double mass = (std::erfc(low / std::numbers::sqrt2) - std::erfc(high / std::numbers::sqrt2)) / 2;
-  return mass > 0 ? -2 * std::log(mass) : std::min(low * low + 100, impossible);
+Values drawn_near(const CurveFit& fit, const std::vector<int>& free, u64 draw) {
+  Values point = fit.values;
+  for (const int at : free) {
+    const u64 bits = random_bits(draw, at);
+    const double radius = std::sqrt(-2 * std::log1p(-random_fraction(bits, 0)));
+    point[at] += fit.errors[at] * radius * std::cos(2 * std::numbers::pi * random_fraction(bits, 1));
+  }
+  return point;
 }
 
 }  // namespace
@@ -67,19 +69,23 @@ class CopyRanking::Search {
     }
   }
 
+  void split(int draws) {
+    const Values shares = shares_of_places();
+    const std::vector<Place> whole = std::exchange(places_, {});
+    for (std::size_t at = 0; at < whole.size(); ++at) add_parts(whole[at], static_cast<int>(draws * shares[at]));
+  }
+
   std::vector<Copy> copies() {
     constexpr double far_errors = 6;
     std::ranges::stable_sort(places_, {}, &Place::cost);
     const Place& best = places_[0];
-    const auto mass_of = [&](const Place& place) { return std::exp((best.cost - place.cost) / 2); };
-    double all = 0;
-    for (const Place& place : places_) all += mass_of(place);
+    const Values shares = shares_of_places();
     std::vector<Copy> found;
     for (const Place& place : places_) {
       u64 far = 0;
       for (const int at : ranking_.moved_)
         far |= u64{std::abs(place.mean.values[at] - best.mean.values[at]) > far_errors * best.mean.errors[at]} << at;
-      found.push_back({place.move, place.cost - best.cost, mass_of(place) / all, far});
+      found.push_back({place.move, place.start, place.cost - best.cost, shares[found.size()], far});
     }
     return found;
   }
@@ -89,20 +95,58 @@ class CopyRanking::Search {
     Move move;
     CurveFit mean;
     double cost;
+    Values start;
   };
   using Open = std::pair<double, std::size_t>;
 
+  Values shares_of_places() const {
+    const double least = std::ranges::min_element(places_, {}, &Place::cost)->cost;
+    Values shares;
+    for (const Place& place : places_) shares.push_back(std::exp((least - place.cost) / 2));
+    for (const double all = std::reduce(shares.begin(), shares.end()); double& share : shares) share /= all;
+    return shares;
+  }
+
+  // The draws that have the same canonical order are a part.
+  void add_parts(const Place& whole, int draws) {
+    if (draws == 0 || !ranking_.may_change_order(whole.mean)) return places_.push_back(whole);
+    const formula::Tape& folding_cost = *ranking_.folding_cost_;
+    std::map<Move, std::size_t> numbers;
+    std::vector<Place> parts;
+    Values masses;
+    Values memory;
+    for (int draw = 0; draw < draws; ++draw) {
+      Values point = drawn_near(whole.mean, ranking_.free_, draw);
+      const std::optional<Move> move = ranking_.canonicalise.move_of(point);
+      if (!move) continue;
+      point = ranking_.setting_.folding.applied(*move, std::move(point));
+      folding_cost.evaluate(point.data(), memory);
+      const double mass = std::exp(-memory[folding_cost.results[0]] / 2);
+      if (!(mass > 0)) continue;
+      if (numbers.try_emplace(*move, parts.size()).second) {
+        parts.push_back({whole.move, ranking_.applied(*move, whole.mean), whole.cost, point});
+        std::ranges::copy(*move, std::back_inserter(parts.back().move));
+        masses.push_back(0);
+      }
+      masses[numbers[*move]] += mass;
+    }
+    const double all = std::reduce(masses.begin(), masses.end());
+    for (std::size_t at = 0; at < parts.size(); ++at) parts[at].cost -= 2 * std::log(masses[at] / all);
+    if (parts.empty()) parts.push_back(whole);
+    std::ranges::move(parts, std::back_inserter(places_));
+  }
+
   void add(Move move, CurveFit mean) {
-    const Move ordering = ranking_.setting_.folding.ordering(mean.values, ranking_.folded_);
+    const Move ordering = ranking_.canonicalise.move_of(mean.values).value_or(Move());
     if (!ordering.empty()) mean = ranking_.applied(ordering, std::move(mean));
     move.insert(move.end(), ordering.begin(), ordering.end());
     // A mirror that scales comes back only to within rounding.
     std::vector<float> name;
     for (const int at : ranking_.moved_) name.push_back(static_cast<float>(mean.values[at]));
     if (!seen_.insert(std::move(name)).second) return;
-    const double cost = cost_of(move, mean);
+    const double cost = ranking_.unfolded_.empty() ? 0 : cost_of(move, mean);
     open_.emplace(cost, places_.size());
-    places_.push_back({std::move(move), std::move(mean), cost});
+    places_.push_back({std::move(move), mean, cost, mean.values});
   }
 
   double cost_of(const Move& move, const CurveFit& mean) {
@@ -111,11 +155,11 @@ class CopyRanking::Search {
     for (const int at : ranking_.moved_) {
       const auto [known, is_new] = costs_.try_emplace({at, mean.values[at], mean.errors[at]}, 0);
       if (is_new && (curves_.size() == 1 || std::ranges::count(ranking_.setting_.shared, at) > 0)) {
-        known->second = ranking_.cost_of(at, mean.values[at], mean.errors[at]);
+        known->second = ranking_.priors_.at(at).cost(mean.values[at], mean.errors[at]);
       } else if (is_new) {
         while (moved.size() < curves_.size()) moved.push_back(ranking_.applied(move, curves_[moved.size()]));
         for (const CurveFit& own : moved)
-          known->second += weight_ * ranking_.cost_of(at, own.values[at], own.errors[at]);
+          known->second += weight_ * ranking_.priors_.at(at).cost(own.values[at], own.errors[at]);
       }
       sum += known->second;
     }
@@ -133,49 +177,56 @@ class CopyRanking::Search {
 };
 
 CopyRanking::CopyRanking(const Setting& setting, const std::vector<int>& free, const std::vector<int>& shared)
-    : setting_(setting),
-      free_(free),
-      shared_(shared),
-      folded_(setting.folding.mirrors_of(free, shared)),
-      unfolded_(setting.folding.unfolded_of(free, shared)) {
+    : canonicalise(setting.folding, free, shared),
+      setting_(setting),
+      unfolded_(setting.folding.unfolded_of(free, shared)),
+      partial_moves_(setting.folding.partial_moves(free, shared)) {
+  const auto moves = [](const Move& mirrors, int at) {
+    return std::ranges::any_of(mirrors, [&](const Mirror* mirror) { return mirror->image_of(at); });
+  };
+  const std::vector<const Mirror*> folded = setting.folding.mirrors_of(free, shared);
   for (int at = 0; at < std::ssize(setting.axes); ++at) {
-    const auto moves_it = [&](const Mirror* mirror) { return mirror->image_of(at) != nullptr; };
-    if (setting.folding.period_of(at) > 0 ||
-        (std::ranges::none_of(unfolded_, moves_it) && std::ranges::none_of(folded_, moves_it)))
-      continue;
+    const Axis& axis = setting.axes[at];
+    if (setting.folding.period_of(at) > 0 || (!moves(unfolded_, at) && !moves(folded, at))) continue;
     moved_.push_back(at);
-    const Distribution* const prior = setting.priors.of(setting.axes[at].name);
-    if (prior == nullptr) continue;
+    priors_.try_emplace(at, axis, setting.priors.of(axis.name));
+    if (std::ranges::count(free, at) == 0) continue;
+    free_.push_back(at);
+    const bool is_cut = std::ranges::any_of(partial_moves_, [&](const Move& move) { return moves(move, at); });
+    if (is_cut) ends_.insert(ends_.end(), {grid::least(axis), grid::most(axis)});
+    if (std::ranges::count(setting.spread, at) > 0 && (is_cut || moves(unfolded_, at))) telling_ |= u64{1} << at;
+  }
+  if (!ends_.empty()) {
     formula::Graph graph;
-    const NodeId cost = prior->cost(graph, graph.input(0));
-    const NodeId curvature = prior->curvature(graph, graph.constant(prior->typical_value()));
-    priors_.emplace(at, Prior{{graph, std::array{cost}, 1}, prior->typical_value(), graph[curvature].value});
+    folding_cost_.emplace(graph, std::array{setting.folding.cost(graph, free, shared)}, setting.axes.size());
   }
-
-  CurveFit any{Values(setting.axes.size()), Values(setting.axes.size(), 1)};
+  CurveFit any{Values(setting.axes.size()), Values(setting.axes.size())};
   for (int number = 0; double& value : any.values) value = std::sqrt(++number);
-  if (rank({&any, 1}, quick).size() > few) telling_ = ~u64{0};
-  for (const int at : setting.spread) {
-    if (std::ranges::any_of(unfolded_, [&](const Mirror* own) { return own->image_of(at); })) telling_ |= u64{1} << at;
-  }
+  if (partial_moves_.size() > few || rank({&any, 1}, quick).size() > few) telling_ = ~u64{0};
 }
 
-std::vector<CopyRanking::Copy> CopyRanking::rank(std::span<const CurveFit> curves, int patience, double weight) const {
-  if (unfolded_.empty()) return {{{}, 0, 1, 0}};
+bool CopyRanking::may_change_order(const CurveFit& fit) const {
+  constexpr double errors = 4;
+  return std::ranges::any_of(free_, [&](int at) {
+    return std::ranges::any_of(ends_,
+                               [&](double end) { return std::abs(fit.values[at] - end) < errors * fit.errors[at]; });
+  });
+}
+
+std::vector<CopyRanking::Copy> CopyRanking::rank(std::span<const CurveFit> curves, Depth depth, double weight) const {
   Search search(*this, curves, weight);
-  search.run(patience);
+  search.run(depth.patience);
+  search.split(depth.draws);
   return search.copies();
 }
 
 std::vector<Values> CopyRanking::starts(CurveFit fit, std::size_t most) const {
-  const Folding& folding = setting_.folding;
-  const auto canonicalise = folding.canonicaliser(free_, shared_);
   std::vector<Values> images;
   for (const Copy& copy : rank({&fit, 1}, thorough) | std::views::take(most)) {
-    if (!copy.move.empty()) canonicalise(images.emplace_back(folding.applied(copy.move, fit.values)));
+    if (!copy.move.empty()) images.push_back(copy.start);
   }
   canonicalise(fit.values);
-  for (const Move& move : folding.partial_moves(free_, shared_)) images.push_back(folding.applied(move, fit.values));
+  for (const Move& move : partial_moves_) images.push_back(setting_.folding.applied(move, fit.values));
   return images;
 }
 
@@ -198,43 +249,6 @@ CurveFit CopyRanking::applied(const Move& move, CurveFit fit) const {
     fit.values = setting_.folding.applied({mirror}, std::move(fit.values));
   }
   return fit;
-}
-
-// By the trapezoid rule, on points about the value and about where a normal prior would draw it.
-double CopyRanking::cost_of(int parameter, double value, double error) const {
-  constexpr int steps = 5;
-  constexpr double step = 0.8;
-  if (!std::isfinite(value) || !(error > 0) || !std::isfinite(error)) return impossible;
-  const Axis& axis = setting_.axes[parameter];
-  const double low = grid::least(axis);
-  const double high = grid::most(axis);
-  const double of_scale = axis.log ? 2 * std::log(std::abs(std::clamp(value, low, high)) + 1e-100) : 0;
-  const auto found = priors_.find(parameter);
-  if (found == priors_.end()) return of_scale + cost_between((low - value) / error, (high - value) / error);
-
-  const auto& [tape, typical, curvature] = found->second;
-  const double pull = 1 / (1 + 1 / (curvature * error * error));
-  const double width = 1 / std::sqrt(curvature + 1 / (error * error));
-  std::vector<double> points;
-  for (const auto& [centre, scale] : {std::pair(value, error), {std::lerp(value, typical, pull), width}}) {
-    for (int at = -steps; at <= steps; ++at)
-      points.push_back(std::clamp(std::clamp(centre, low, high) + at * step * scale, low, high));
-  }
-  std::ranges::sort(points);
-  std::vector<double> memory;
-  std::vector<double> costs;
-  for (std::size_t at = 1; at < points.size(); ++at) {
-    const double middle = std::midpoint(points[at - 1], points[at]);
-    const double span = std::min(points[at] - points[at - 1], step * error);
-    tape.evaluate(&middle, memory);
-    const double cost = memory[tape.results[0]] + std::pow((middle - value) / error, 2) - 2 * std::log(span / error);
-    if (std::isfinite(cost)) costs.push_back(cost);
-  }
-  if (costs.empty()) return impossible;
-  const double least = std::ranges::min(costs);
-  double sum = 0;
-  for (const double cost : costs) sum += std::exp((least - cost) / 2);
-  return std::min(of_scale + least - 2 * std::log(sum), impossible);
 }
 
 }  // namespace kernfit::fitting::sampling

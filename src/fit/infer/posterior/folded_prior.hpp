@@ -4,15 +4,9 @@
 #pragma once
 
 #include "fit/infer/posterior/copies.hpp"
+#include "fit/infer/posterior/mirror_groups.hpp"
 
 namespace kernfit::fitting::sampling {
-
-// Mirrors that are applied in turn. The result comes before a point whose first mirror's key is less than the last
-// one's `lesser`.
-using Move = std::vector<const Mirror*>;
-// Each copy is made by one move, or by none, from each of these choices in turn. An earlier choice counts for more in
-// the order of the copies, and no later one moves what it is ordered by.
-using Choices = std::vector<std::vector<Move>>;
 
 class FoldedPrior {
  public:

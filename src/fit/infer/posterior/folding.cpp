@@ -1,76 +1,12 @@
 #include "fit/infer/posterior/folding.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
-#include <utility>
 
 namespace kernfit::fitting::sampling {
 namespace {
 
 bool is_among(int parameter, const std::vector<int>& all) { return std::ranges::count(all, parameter) > 0; }
-
-bool move_the_same(const Mirror& first, const Mirror& second) {
-  return std::ranges::any_of(first.images, [&](const auto& image) { return second.image_of(image.parameter); });
-}
-
-// A copy may be in range only if a frequency and its amplitude both turn round, so such signs are folded together.
-std::vector<Choices> groups_of_signs(const std::vector<const Mirror*>& mirrors) {
-  std::vector<Choices> groups;
-  for (const Mirror* mirror : mirrors) {
-    if (mirror->lesser >= 0) continue;
-    const auto is_partner = [&](const Choices& group) {
-      return group.size() == 1 && move_the_same(*group[0][0][0], *mirror) &&
-             !(mirror->image_of(group[0][0][0]->key) && group[0][0][0]->image_of(mirror->key));
-    };
-    const auto partner = std::ranges::find_if(groups, is_partner);
-    if (partner == groups.end())
-      groups.push_back({{{mirror}}});
-    else
-      partner->insert(mirror->image_of((*partner)[0][0][0]->key) ? partner->begin() : partner->end(), {{mirror}});
-  }
-  return groups;
-}
-
-// For each set of exchangeable terms, the mirror of each term and the next.
-std::vector<Move> neighbours_of_terms(const std::vector<const Mirror*>& mirrors) {
-  std::vector<Move> sets;
-  std::set<int> placed;
-  for (const Mirror* mirror : mirrors) {
-    if (mirror->lesser < 0 || placed.contains(mirror->key)) continue;
-    const auto set = std::ranges::find(sets, mirror->lesser, [](const Move& own) { return own.back()->key; });
-    if (set == sets.end() && placed.contains(mirror->lesser)) continue;
-    (set == sets.end() ? sets.emplace_back() : *set).push_back(mirror);
-    placed.insert({mirror->lesser, mirror->key});
-  }
-  return sets;
-}
-
-// Each place in turn takes one of the later terms, and the others keep their order.
-Choices orders_of(const Move& neighbours) {
-  Choices group(neighbours.size());
-  for (auto place = neighbours.begin(); place != neighbours.end(); ++place) {
-    for (auto term = place; term != neighbours.end(); ++term)
-      group[place - neighbours.begin()].emplace_back(std::reverse_iterator(term + 1), std::reverse_iterator(place));
-  }
-  return group;
-}
-
-bool is_out_of_order(const Values& values, const Mirror& mirror) {
-  return values[mirror.key] < (mirror.lesser < 0 ? 0 : values[mirror.lesser]);
-}
-
-// The canonical copy has the least: its signs come first, and then its terms' keys.
-Values rank_of(const Values& values, const std::vector<const Mirror*>& mirrors) {
-  Values rank;
-  for (const Mirror* mirror : mirrors) {
-    if (mirror->lesser < 0) rank.push_back(values[mirror->key] < 0 ? 1 : 0);
-  }
-  for (const Mirror* mirror : mirrors) {
-    if (mirror->lesser >= 0) rank.push_back(values[mirror->lesser]);
-  }
-  return rank;
-}
 
 }  // namespace
 
@@ -191,11 +127,13 @@ Values Folding::applied(const Move& move, Values values) const {
       values[last.parameter] += cycle.period * (cycle.is_inverse ? ratio : 1 / ratio) / 2;
     }
   }
-  for (std::size_t at = 0; at < ranges_.size(); ++at) {
-    const Range& range = ranges_[at];
-    if (range.turn > 0) values[at] -= range.turn * std::floor((values[at] - range.low) / range.turn);
-  }
+  for (std::size_t at = 0; at < ranges_.size(); ++at) values[at] = wrapped(values[at], at);
   return values;
+}
+
+double Folding::wrapped(double value, std::size_t at) const {
+  const Range& range = ranges_[at];
+  return range.turn > 0 ? value - range.turn * std::floor((value - range.low) / range.turn) : value;
 }
 
 std::vector<Move> Folding::partial_moves(const std::vector<int>& free, const std::vector<int>& shared) const {
@@ -206,47 +144,6 @@ std::vector<Move> Folding::partial_moves(const std::vector<int>& free, const std
     if (is_partial && (move.size() == 1 || ++combined <= most_combined)) moves.push_back(move);
   }
   return moves;
-}
-
-Move Folding::ordering(Values values, const std::vector<const Mirror*>& mirrors) const {
-  const auto outside = [&](const Values& own) {
-    return std::ranges::count_if(std::views::iota(0, static_cast<int>(ranges_.size())),
-                                 [&](int at) { return !is_in_range(own[at], at); });
-  };
-  Move move;
-  for (bool has_moved = !mirrors.empty(); std::exchange(has_moved, false);) {
-    auto count = outside(values);
-    for (const Mirror* mirror : mirrors) {
-      if (count == 0 && !is_out_of_order(values, *mirror)) continue;
-      Values image = applied({mirror}, values);
-      if (!(std::pair(outside(image), rank_of(image, mirrors)) < std::pair(count, rank_of(values, mirrors)))) continue;
-      values = std::move(image);
-      count = outside(values);
-      move.push_back(mirror);
-      has_moved = true;
-    }
-  }
-  return move;
-}
-
-std::function<void(Values&)> Folding::canonicaliser(const std::vector<int>& free,
-                                                    const std::vector<int>& shared) const {
-  std::vector<PossibleMove> moves = possible_moves(free, shared);
-  // The fit knows best whether half a cycle on is in range.
-  std::erase_if(moves, [](const PossibleMove& own) {
-    return std::ranges::any_of(own.move, [](const Mirror* mirror) { return mirror->images.back().is_half_on; });
-  });
-  return [this, moves, free, mirrors = mirrors_of(free, shared)](Values& values) {
-    const auto needs_it = [&](const Mirror* own) { return is_out_of_order(values, *own); };
-    for (bool has_moved = std::ranges::any_of(mirrors, needs_it); std::exchange(has_moved, false);) {
-      for (const PossibleMove& own : moves) {
-        Values image = applied(own.move, values);
-        if (!is_in_range(image, free) || !(rank_of(image, mirrors) < rank_of(values, mirrors))) continue;
-        values = std::move(image);
-        has_moved = true;
-      }
-    }
-  };
 }
 
 bool Folding::unfold_where_cut(const std::vector<int>& shared, const std::map<int, std::pair<double, double>>& spans) {

@@ -27,14 +27,13 @@ class Folding {
   std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;
   std::vector<const Mirror*> unfolded_of(const std::vector<int>& free, const std::vector<int>& shared) const;
   Values applied(const Move& move, Values values) const;
-  // Of those folded `mirrors`, each of which brings the values nearer to their ranges or to their canonical order.
-  Move ordering(Values values, const std::vector<const Mirror*>& mirrors) const;
-  // It takes values to the copy that that cost leaves. A fit may be another, if its rising order is out of range.
-  std::function<void(Values&)> canonicaliser(const std::vector<int>& free, const std::vector<int>& shared) const;
+  // A phase whose range is less than a turn goes to the turn that begins with it.
+  double wrapped(double value, std::size_t at) const;
   // The cost of the `shared` parameters cannot see the curves' own ranges. So this makes separate modes of the copies
   // that those may cut, given the least and the most that each own parameter could be. Returns whether there were any.
   bool unfold_where_cut(const std::vector<int>& shared, const std::map<int, std::pair<double, double>>& spans);
   // A phase that goes round always is.
+  bool is_in_range(double value, std::size_t at) const;
   bool is_in_range(const Values& values, const std::vector<int>& parameters) const;
   // Whether it leads a term that can change places with another, whatever the priors.
   bool is_exchanged(int parameter) const;
@@ -63,7 +62,6 @@ class Folding {
   NodeId cycle_length(formula::Graph& graph, int parameter) const;
   NodeId cycle_weight(formula::Graph& graph, int parameter, const std::vector<int>& free,
                       const std::vector<int>& shared) const;
-  bool is_in_range(double value, std::size_t at) const;
   // Whether the ranges leave room for its image anywhere.
   bool has_copies(const Mirror& mirror) const;
   // Whether it maps the ranges onto themselves, and stretches nothing.

@@ -16,7 +16,6 @@ ModeSampler<Real>::ModeSampler(const Target& target, const Effort& effort, u64 s
       seed_(seed),
       rate_(device.gpu ? 5e12 : 8e9 * device.threads),
       threads_(device.threads),
-      canonicalise_(target.setting().folding.canonicaliser(target.setting().own_parameters(), target.setting().shared)),
       ranking_(target.setting(), target.setting().own_parameters(), target.setting().shared),
       backend_(make_backend<Real>(target, seed, sigmas, device)) {}
 
@@ -54,7 +53,10 @@ std::vector<Values> ModeSampler<Real>::combined_modes(const FitOf& fit_of)
   requires std::is_same_v<Real, double>
 {
   start({.count = 1}, {0, 1}, fit_of, {target_.setting()});
-  return active_.empty() ? std::vector<Values>() : combine_modes(*backend_, target_);
+  if (active_.empty()) return {};
+  for (int turn = 0; turn < std::ssize(target_.setting().spread) && is_first_mode_light(*backend_, target_); ++turn)
+    move_to_heaviest_modes();
+  return combine_modes(*backend_, target_);
 }
 
 template <class Real>
@@ -103,7 +105,7 @@ void ModeSampler<Real>::set_heads(IndexRange range, const FitOf& fit_of) {
         far_copies_[curve] = ranking_.share_past(copies, 1);
         if (!copies[0].move.empty()) fit = ranking_.nearest_in_range(copies[0].move, fit);
       }
-      canonicalise_(fit.values);
+      ranking_.canonicalise(fit.values);
       target_.plan().to_slots(fit.values, slots.data());
       std::ranges::transform(slots, &heads_[curve * pitch], [](double value) { return static_cast<Real>(value); });
     }
@@ -304,6 +306,15 @@ std::optional<Verdict> ModeSampler<Real>::blame_for_improper_curves() const {
   return std::nullopt;
 }
 
+// One of many curves may have found a few light copies from the others' answers. Laplace's mass of those is rough.
+template <class Real>
+bool ModeSampler<Real>::may_miss_copies(u32 curve) const {
+  constexpr double most_found = 0.05;
+  constexpr double roughness = 3;
+  const double found = effort_.has_own_copies ? 0 : roughness * head_of(curve)[Head{target_.sizes()}.rivals()];
+  return far_copies_[curve] > std::clamp(found, CopyRanking::most_missed, most_found);
+}
+
 template <class Real>
 bool ModeSampler<Real>::assess(u32 thinning) {
   const Sizes& sizes = target_.sizes();
@@ -319,10 +330,7 @@ bool ModeSampler<Real>::assess(u32 thinning) {
         judge(sizes, head_of(curve), &own_.statistics[std::size_t{curve} * sizes.reported()], effort_.ess, is_late);
     if (head_of(curve)[Head{sizes}.rivals()] > effort_.most_rivals && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::combined_modes;
-    // One of many curves may have found its copies from the others' answers.
-    const double found = effort_.has_own_copies ? 0 : head_of(curve)[Head{sizes}.rivals()];
-    if (far_copies_[curve] > std::max(CopyRanking::most_missed, 1.5 * found) &&
-        verdict.cause != Verdict::Cause::unbounded)
+    if (may_miss_copies(curve) && verdict.cause != Verdict::Cause::unbounded)
       verdict.cause = Verdict::Cause::many_copies;
     if (verdict.cause == Verdict::Cause::none && head_of(curve)[Head{sizes}.fragments()] > most_fragments)
       verdict.cause = Verdict::Cause::disagreement;

@@ -82,6 +82,7 @@ class ModeSampler {
   bool advance(Steps steps, int draws, const OnProgress& on_progress);
   std::vector<double> sweep(const Steps& steps, const std::vector<double>& shared);
   std::optional<Verdict> blame_for_improper_curves() const;
+  bool may_miss_copies(u32 curve) const;
   // Returns whether another round is needed.
   bool assess(u32 thinning);
   const Real* head_of(u32 curve) const { return &heads_[std::size_t{curve} * Head{target_.sizes()}.pitch()]; }
@@ -92,7 +93,6 @@ class ModeSampler {
   // Additions a second.
   double rate_;
   int threads_;
-  std::function<void(Values&)> canonicalise_;
   CopyRanking ranking_;
   std::unique_ptr<Backend<Real>> backend_;
   std::unique_ptr<SharedChains> shared_;

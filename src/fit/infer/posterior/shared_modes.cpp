@@ -127,37 +127,36 @@ void SharedModes::add_images(const std::vector<CopyRanking::Copy>& copies, const
         point[setting_.shared[at]] = std::lerp(means[at], draws[at][end - own.begin()], beyond);
     }
   }
-  const auto add = [&](const Move& move, const auto& finish) {
+  const auto add = [&](const Move& move, std::vector<Values> images) {
     const Values moved = shared_part(setting_, folding.applied(move, of_one_curve_));
     const auto parting = std::ranges::mismatch(moved, fitted_).in1;
-    for (auto point = points.begin(); parting != moved.end() && point != points.end(); ++point) {
-      Values image = folding.applied(move, *point);
-      finish(image);
-      if (folding.is_in_range(image, setting_.shared) && allows(shared_part(setting_, image)))
-        return rivals_.push_back({shared_part(setting_, image), static_cast<int>(parting - moved.begin()), -1, move});
-    }
+    for (const Values& point : points) images.push_back(folding.applied(move, point));
+    const auto found = std::ranges::find_if(images, [&](const Values& image) {
+      return folding.is_in_range(image, setting_.shared) && allows(shared_part(setting_, image));
+    });
+    if (parting != moved.end() && found != images.end())
+      rivals_.push_back({shared_part(setting_, *found), static_cast<int>(parting - moved.begin()), -1, move});
   };
-  const auto canonicalise = folding.canonicaliser(setting_.shared, {});
-  for (const Move& move : hopeful_moves(copies, mass_at)) add(move, canonicalise);
-  for (const Move& move : folding.partial_moves(setting_.shared, {})) add(move, [](Values&) {});
+  for (const CopyRanking::Copy& copy : hopeful_among(copies, mass_at)) add(copy.move, {copy.start});
+  for (const Move& move : folding.partial_moves(setting_.shared, {})) add(move, {});
 }
 
 // The ranking takes the fit's errors to be normal, and a curve's rough mass may be that of a poor mode. So a copy is
 // passed over only if both put it far behind.
-std::vector<Move> SharedModes::hopeful_moves(const std::vector<CopyRanking::Copy>& copies,
-                                             const RoughMassAt& mass_at) const {
+std::vector<CopyRanking::Copy> SharedModes::hopeful_among(const std::vector<CopyRanking::Copy>& copies,
+                                                          const RoughMassAt& mass_at) const {
   constexpr double hopeless = 25;
-  if (copies.size() == 1) return {copies[0].move};
+  if (copies.size() == 1) return copies;
   std::vector<RoughMass> masses;
   for (const CopyRanking::Copy& copy : copies | std::views::take(CopyRanking::many))
-    masses.push_back(mass_at(shared_part(setting_, setting_.folding.applied(copy.move, of_one_curve_))));
+    masses.push_back(mass_at(shared_part(setting_, copy.start)));
   const double least = std::ranges::min(masses, {}, &RoughMass::cost).cost;
-  std::vector<Move> moves;
+  std::vector<CopyRanking::Copy> hopeful;
   for (std::size_t at = 0; at < masses.size(); ++at) {
     if (copies[at].cost < hopeless || masses[at].cost - masses[at].doubt < least + hopeless)
-      moves.push_back(copies[at].move);
+      hopeful.push_back(copies[at]);
   }
-  return moves;
+  return hopeful;
 }
 
 // The more curves, the narrower their modes, so the points close in on each minimum that could count.

@@ -60,7 +60,8 @@ class SharedModes {
   };
   using Scan = std::vector<Point>;
 
-  std::vector<Move> hopeful_moves(const std::vector<CopyRanking::Copy>& copies, const RoughMassAt& mass_at) const;
+  std::vector<CopyRanking::Copy> hopeful_among(const std::vector<CopyRanking::Copy>& copies,
+                                               const RoughMassAt& mass_at) const;
   void scan(int parameter, std::vector<double> places, const SharedProfile& profile);
   static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
   static void drop_excluded_minima(Scan& scan);

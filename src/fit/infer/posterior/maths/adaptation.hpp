@@ -365,6 +365,14 @@ class MixtureFitter {
       }
       covariance[entry(j, j)] = slowed(L::of(1), covariance[entry(j, j)]);
     }
+    // With fewer draws than it has numbers, a new shape would be noise, and chains would seldom enter it.
+    const Value support = total(different) / L::of(2 * triangular(size()));
+    const Value pace = support * support / (L::of(1) + support * support);
+    KERNFIT_EACH(j, size()) {
+      mean[j] = pace * mean[j];
+      KERNFIT_EACH(i, j + 1)
+      covariance[entry(j, i)] = pace * covariance[entry(j, i)] + (i == j ? L::of(1) - pace : L::of(0));
+    }
     reshape(k, mean, covariance);
     share = total(share) / L::of(samples_);
     if (L::any(batch::is_finite(share)))
