@@ -109,7 +109,8 @@ class CopyRanking::Search {
 
   // The draws that have the same canonical order are a part.
   void add_parts(const Place& whole, int draws) {
-    if (draws == 0 || !ranking_.may_change_order(whole.mean)) return places_.push_back(whole);
+    if (draws == 0 || !ranking_.folding_cost_ || !ranking_.may_change_order(whole.mean))
+      return places_.push_back(whole);
     const formula::Tape& folding_cost = *ranking_.folding_cost_;
     std::map<Move, std::size_t> numbers;
     std::vector<Place> parts;
@@ -142,6 +143,7 @@ class CopyRanking::Search {
     move.insert(move.end(), ordering.begin(), ordering.end());
     // A mirror that scales comes back only to within rounding.
     std::vector<float> name;
+    name.reserve(ranking_.moved_.size());
     for (const int at : ranking_.moved_) name.push_back(static_cast<float>(mean.values[at]));
     if (!seen_.insert(std::move(name)).second) return;
     const double cost = ranking_.unfolded_.empty() ? 0 : cost_of(move, mean);

@@ -88,7 +88,7 @@ std::string explain(Verdict verdict, const Target& target, const PosteriorValue&
            "ranges.";
   if (cause == Cause::many_copies)
     return "the terms can change places or signs in too many ways for the chains to weigh them, so the posterior has "
-           "no summary. Give the terms the same priors and ranges, or ones that tell them clearly apart.";
+           "no summary. Give the terms the same priors and ranges, or ones that choose one order and sign.";
   if (cause == Cause::shared_modes) {
     return formatted(
         "the posterior has separate modes in {0}, which the chains could not weigh well enough, so it has no "
