@@ -176,15 +176,15 @@ void ModeSampler<Real>::start_shared(const Values& values, const SharedRules& sh
 
 template <class Real>
 bool ModeSampler<Real>::allows(const Values& shared) const {
-  return std::isfinite(shared_->prior_mass(shared).cost);
+  return std::isfinite(shared_->prior_mass(shared, true).cost);
 }
 
 template <class Real>
-RoughMass ModeSampler<Real>::rough_mass(const Values& shared) {
+RoughMass ModeSampler<Real>::rough_mass(const Values& shared, bool folds) {
   // A parameter that fills its range is far from normal in its coordinate, which raises Laplace's cost.
   constexpr double most_bias = 0.5;
   const Head layout{target_.sizes()};
-  RoughMass rough = shared_->prior_mass(shared);
+  RoughMass rough = shared_->prior_mass(shared, folds);
   if (!std::isfinite(rough.cost)) return rough;
   rough.density_cost = rough.cost;
   std::vector<Real> heads = heads_;

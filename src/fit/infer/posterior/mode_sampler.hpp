@@ -49,8 +49,8 @@ class ModeSampler {
   // After a run with shared parameters: the costs of importance weights, whose mean is the mass within the draws' box
   // but for a constant. Empty if it was interrupted, or has no draws.
   std::vector<double> weigh(const OnProgress& on_progress);
-  // After such a run too.
-  RoughMass rough_mass(const Values& shared);
+  // After such a run too. Unless it `folds`, the shared terms may be in any order.
+  RoughMass rough_mass(const Values& shared, bool folds);
   // Whether the priors and the folding leave these values of the shared parameters any mass.
   bool allows(const Values& shared) const;
   // Takes the other's draws in place of that share of its own, at random. Both must have draws of the same curves.

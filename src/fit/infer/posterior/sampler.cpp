@@ -133,11 +133,13 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
   CurveFit fitted(setting.axes.size());
   fit_of(range.begin + first_.sampled_curves()[0], fitted);
   const ModeSearch effort = mode_search_effort(target_, effort_, first_.sampled_curves().size());
-  const RoughMassAt mass_at = [&, done = 0.0](const Values& point) mutable {
+  double done = 0;
+  const auto rough_mass = [&](const Values& point, bool folds) {
     ++done;
     const double part = done / (done + static_cast<double>(effort.scan_points));
-    return watched(part) ? first_.rough_mass(point) : RoughMass{point};
+    return watched(part) ? first_.rough_mass(point, folds) : RoughMass{point};
   };
+  const RoughMassAt mass_at = [&](const Values& point) { return rough_mass(point, true); };
   SharedModes places(setting, fitted.values, effort.scan_points, mass_at);
   const SharedDraws first_draws = first_.shared_draws();
   std::vector taken{Box(first_draws)};
@@ -147,7 +149,9 @@ bool Sampler<Real>::run(const batch::Curves& curves, IndexRange range, const Fit
     first_.set_verdicts(first_.own().verdicts, {Cause::many_copies});
     return goes_on;
   }
-  places.add_images(copies, first_draws, [&](const Values& shared) { return first_.allows(shared); }, mass_at);
+  const SharedModes::Allows allows = [&](const Values& shared) { return first_.allows(shared); };
+  places.add_images(copies, first_draws, allows, mass_at);
+  places.add_combinations(ranking.canonicalise, allows, [&](const Values& point) { return rough_mass(point, false); });
   places.add_run(first_draws);
   std::optional<SharedModes::Start> start = places.next_start();
   if (!start && goes_on) return true;

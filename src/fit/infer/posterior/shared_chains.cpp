@@ -92,14 +92,14 @@ bool SharedChains::is_taken(const double* values) const {
   return std::ranges::any_of(taken_, [&](const Box& box) { return box.holds(values); });
 }
 
-RoughMass SharedChains::prior_mass(const Values& shared) const {
+RoughMass SharedChains::prior_mass(const Values& shared, bool folds) const {
   const auto count = static_cast<int>(shared.size());
   cpu::ScalarSource source(target_, {});
   std::array<double, 2> costs{};
   Values slopes(2 * shared.size());
   source.prior(shared.data(), costs.data());
   source.prior_slopes(shared.data(), slopes.data());
-  const bool is_folded = backend_.workspace().heads[Head{target_.sizes()}.is_folded()] > 0;
+  const bool is_folded = folds && backend_.workspace().heads[Head{target_.sizes()}.is_folded()] > 0;
   RoughMass mass{shared, costs[0] + (is_folded ? costs[1] : 0), Values(slopes.begin(), slopes.begin() + count),
                  Values(triangular(count))};
   for (int j = 0; j < count; ++j) mass.information[entry(j, j)] = slopes[count + j];

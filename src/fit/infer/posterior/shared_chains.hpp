@@ -26,8 +26,8 @@ class SharedChains {
   // The costs of the importance weights of a fresh draw for each chain and step. The sweep must give the costs of the
   // curves' marginal likelihoods.
   std::vector<double> weigh(const Steps& steps, const Box& within, const Sweep& sweep);
-  // Of their priors, and of the folding.
-  RoughMass prior_mass(const Values& shared) const;
+  // Of their priors, and if it `folds`, of the folding.
+  RoughMass prior_mass(const Values& shared, bool folds) const;
 
   const Target& target() const { return target_; }
   Backend<double>& backend() { return backend_; }

@@ -91,15 +91,13 @@ SharedModes::SharedModes(const Setting& setting, const Values& of_one_curve, std
     : setting_(setting),
       of_one_curve_(of_one_curve),
       fitted_(shared_part(setting, of_one_curve)),
+      points_(points),
       scans_(fitted_.size()) {
   const auto is_sigma = [&](int at) { return std::ranges::count(setting.sigmas, at) > 0; };
-  const std::size_t scanned = setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma);
+  points_ /= std::max<std::size_t>(setting.shared.size() - std::ranges::count_if(setting.shared, is_sigma), 1);
   const SharedProfile profile(setting, fitted_, mass_at);
   for (int own = 0; own < std::ssize(fitted_); ++own) {
-    const int axis = setting.shared[own];
-    if (is_sigma(axis)) continue;
-    const std::size_t count = std::max(points / scanned, least_points(setting, axis));
-    scan(own, places_along(setting, axis, fitted_[own], count), profile);
+    if (!is_sigma(setting.shared[own])) scans_[own] = scan(own, profile);
   }
   for (const SharedRival& rival : setting.shared_rivals) {
     Start& start = rivals_.emplace_back(Start{fitted_, 0});
@@ -159,11 +157,63 @@ std::vector<CopyRanking::Copy> SharedModes::hopeful_among(const std::vector<Copy
   return hopeful;
 }
 
+void SharedModes::add_combinations(const Canonicaliser& canonicaliser, const Allows& allows,
+                                   const RoughMassAt& mass_at) {
+  // More than can have runs, so that too many are seen to be so.
+  constexpr std::size_t most = 64;
+  constexpr double slight = 16;
+  const auto is_spread = [&](int axis) { return !even_places(setting_, axis, 1).empty(); };
+  if (std::ranges::count_if(setting_.shared, is_spread) < 2) return;
+  const auto start_at = [&](const Values& shared, int parting) {
+    Values all = of_one_curve_;
+    for (std::size_t at = 0; at < shared.size(); ++at) all[setting_.shared[at]] = shared[at];
+    Move move = canonicaliser.move_of(all).value_or(Move());
+    return Start{shared_part(setting_, setting_.folding.applied(move, all)), parting, -1, move};
+  };
+  struct Combination {
+    Values values;
+    double cost;
+    int parting;
+  };
+  const SharedProfile profile(setting_, fitted_, mass_at);
+  const double fitted_cost = profile.at_fit().cost;
+  std::vector<Combination> all{{fitted_, 0, -1}};
+  for (int own = 0; own < std::ssize(fitted_); ++own) {
+    if (!is_spread(setting_.shared[own])) continue;
+    const Scan points = scan(own, profile);
+    const std::vector<Combination> before = all;
+    for (const Point* minimum : other_minima(points, fitted_[own])) {
+      if (!allows(start_at(minimum->start.values, own).values)) continue;
+      for (Combination more : before) {
+        for (std::size_t at = 0; at < fitted_.size(); ++at) more.values[at] += minimum->start.values[at] - fitted_[at];
+        all.push_back({std::move(more.values), more.cost + minimum->cost - fitted_cost, own});
+      }
+    }
+    std::ranges::stable_sort(all, {}, &Combination::cost);
+    all.resize(std::min(all.size(), most));
+  }
+  double least = fitted_cost;
+  for (const auto& [values, cost, parting] : all) {
+    const Start start = start_at(values, parting);
+    const auto is_in_range = [&](int own) {
+      return setting_.folding.is_in_range(start.values[own], setting_.shared[own]);
+    };
+    if (parting < 0 || !std::ranges::all_of(std::views::iota(0, static_cast<int>(values.size())), is_in_range) ||
+        !allows(start.values))
+      continue;
+    const RoughMass mass = mass_at(values);
+    least = std::min(least, mass.cost);
+    if (mass.escaped < 0 && mass.cost - mass.doubt < least + slight) rivals_.push_back(start);
+  }
+}
+
 // The more curves, the narrower their modes, so the points close in on each minimum that could count.
-void SharedModes::scan(int parameter, std::vector<double> places, const SharedProfile& profile) {
+SharedModes::Scan SharedModes::scan(int parameter, const SharedProfile& profile) const {
   constexpr int most_halvings = 16;
+  const int axis = setting_.shared[parameter];
+  Values places = places_along(setting_, axis, fitted_[parameter], std::max(points_, least_points(setting_, axis)));
   const std::size_t most_points = 2 * places.size() + 64;
-  Scan& scan = scans_[parameter];
+  Scan scan;
   for (int halving = 0; !places.empty() && halving <= most_halvings && scan.size() < most_points; ++halving) {
     for (const double place : places) {
       RoughMass best = profile.at(parameter, place);
@@ -174,7 +224,25 @@ void SharedModes::scan(int parameter, std::vector<double> places, const SharedPr
     places = places_near_minima(scan, profile.at_fit().cost);
   }
   drop_excluded_minima(scan);
-  weigh(scan, setting_.axes[setting_.shared[parameter]].log);
+  weigh(scan, setting_.axes[axis].log);
+  return scan;
+}
+
+// Those that a ridge parts from the fit, and from any lower one.
+std::vector<const SharedModes::Point*> SharedModes::other_minima(const Scan& scan, double fitted) {
+  constexpr double ridge = 6;
+  std::vector<const Point*> minima;
+  for (auto at = scan.begin(); at != scan.end(); ++at) {
+    const auto is_parted = [&](auto from, auto end) {
+      from = std::find_if(from, end, [&](const Point& point) {
+        return point.value == fitted || point.cost < at->cost || point.cost > at->cost + ridge;
+      });
+      return from == end || from->cost > at->cost + ridge;
+    };
+    if (std::isfinite(at->cost) && is_parted(at, scan.end()) && is_parted(std::reverse_iterator(at), scan.rend()))
+      minima.push_back(&*at);
+  }
+  return minima;
 }
 
 void SharedModes::weigh(Scan& scan, bool is_logarithmic) {

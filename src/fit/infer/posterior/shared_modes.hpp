@@ -1,7 +1,8 @@
 // Where the modes of shared parameters may lie, and which of those places the chains have been to.
 //
-// The places are the fit's rival minima and mirror images, and the points of a scan along each parameter. A point's
-// mass is by Laplace's approximation in every curve, which is rough: it only says where to sample.
+// The places are the fit's rival minima and mirror images, the points of a scan along each parameter, and
+// combinations of the scans' minima. A point's mass is by Laplace's approximation in every curve, which is rough: it
+// only says where to sample.
 #pragma once
 
 #include "fit/infer/posterior/copy_ranking.hpp"
@@ -40,6 +41,9 @@ class SharedModes {
   // Adds the best mirror images as places, given the `draws` of the run from the fit.
   void add_images(const std::vector<CopyRanking::Copy>& copies, const SharedDraws& draws, const Allows& allows,
                   const RoughMassAt& mass_at);
+  // Several frequencies or places may each have modes, and then every combination of those is one. A term may pass
+  // another on its way there, so `mass_at` must allow any order.
+  void add_combinations(const Canonicaliser& canonicaliser, const Allows& allows, const RoughMassAt& mass_at);
   // After a run from the fit, or from the last start. It may have had no draws.
   void add_run(SharedDraws draws);
   // Unset once the runs have been to nearly all of the mass.
@@ -62,7 +66,8 @@ class SharedModes {
 
   std::vector<CopyRanking::Copy> hopeful_among(const std::vector<CopyRanking::Copy>& copies,
                                                const RoughMassAt& mass_at) const;
-  void scan(int parameter, std::vector<double> places, const SharedProfile& profile);
+  Scan scan(int parameter, const SharedProfile& profile) const;
+  static std::vector<const Point*> other_minima(const Scan& scan, double fitted);
   static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
   static void drop_excluded_minima(Scan& scan);
   static void weigh(Scan& scan, bool is_logarithmic);
@@ -71,6 +76,8 @@ class SharedModes {
   const Setting& setting_;
   Values of_one_curve_;
   Values fitted_;
+  // That each scan starts with, unless it needs more.
+  std::size_t points_;
   // For each shared parameter, in rising order.
   std::vector<Scan> scans_;
   std::vector<Start> rivals_;
