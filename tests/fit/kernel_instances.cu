@@ -102,6 +102,7 @@ struct SampledLine : Line<false> {
   __device__ static constexpr sampling::Sizes sizes() { return {1, 1, 2, 1, 3, Loss::cauchy, false, 0, 1}; }
   __device__ static void prior(const Real* values, int, Real* out) { out[0] = out[1] = values[0]; }
   __device__ static void prior_slopes(const Real* values, int row, Real* out) { prior(values, row, out); }
+  __device__ static void sorted(const Real* values, int row, Real* out) { prior(values, row, out); }
 };
 
 template <class Call>

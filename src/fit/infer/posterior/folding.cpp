@@ -187,6 +187,34 @@ bool Folding::is_exchanged(int parameter) const {
   return std::ranges::any_of(mirrors_, exchanges_it) || std::ranges::any_of(unfolded_, exchanges_it);
 }
 
+std::vector<NodeId> Folding::sorted(formula::Graph& graph, const std::vector<int>& free,
+                                    const std::vector<int>& shared) const {
+  const Copies copies = copies_in(graph, free);
+  Copies::Point point = copies.original();
+  const auto swap_if_falling = [&](const Mirror& mirror) {
+    const Copies::Point image = copies.image(mirror, point);
+    NodeId swaps = graph.make(Op::less, point[mirror.key].node, point[mirror.lesser].node);
+    for (const Mirror::Image& own : mirror.images) {
+      if (!keeps_ranges(mirror)) swaps = copies.both(swaps, copies.is_in_range(own.parameter, image[own.parameter]));
+    }
+    for (const Mirror::Image& own : mirror.images) {
+      const NodeId moved = image[own.parameter].node;
+      if (moved != formula::no_node && is_among(own.parameter, free) && !graph.is_constant(swaps, 0))
+        point[own.parameter] = {graph.make(Op::where, swaps, moved, point[own.parameter].node)};
+    }
+  };
+  for (Move neighbours : neighbours_of_terms(mirrors_of(free, shared))) {
+    for (; !neighbours.empty(); neighbours.pop_back()) {
+      for (const Mirror* mirror : neighbours) swap_if_falling(*mirror);
+    }
+  }
+  std::vector<NodeId> values(free.size());
+  // An added sigma has no range here.
+  std::ranges::transform(free, values.begin(),
+                         [&](int at) { return at < std::ssize(point) ? point[at].node : graph.input(at); });
+  return values;
+}
+
 NodeId Folding::cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const {
   const Copies copies = copies_in(graph, free);
   FoldedPrior prior(copies);

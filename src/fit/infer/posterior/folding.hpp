@@ -19,9 +19,11 @@ class Folding {
 
   // The cost that keeps the `free` parameters canonical, while the `shared` ones stand still. Input n is parameter n.
   NodeId cost(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
-  // Whether the ranges may make that cost bar only a part of a mode.
+  // The free parameters after a bubble sort of the terms, which makes no swap that is out of range.
+  std::vector<NodeId> sorted(formula::Graph& graph, const std::vector<int>& free, const std::vector<int>& shared) const;
+  // Whether the ranges may make the cost bar only a part of a mode.
   bool is_partial(const std::vector<int>& free, const std::vector<int>& shared) const;
-  // To the copies that that cost may leave in part. They may be out of range.
+  // To the copies that the cost may leave in part. They may be out of range.
   std::vector<Move> partial_moves(const std::vector<int>& free, const std::vector<int>& shared) const;
   // The folded mirrors that move the free parameters alone, and those whose copies are modes of their own.
   std::vector<const Mirror*> mirrors_of(const std::vector<int>& free, const std::vector<int>& shared) const;

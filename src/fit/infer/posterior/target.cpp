@@ -56,7 +56,8 @@ Target::Target(const Setting& setting, Of which, const std::vector<Values>& pool
       shared_(which == Of::own_parameters ? setting.shared : std::vector<int>()),
       plan_(plan_of(setting, free_, shared_, which == Of::own_parameters)),
       prior_(lower_prior(false)),
-      prior_slopes_(lower_prior(true)) {
+      prior_slopes_(lower_prior(true)),
+      sorted_(lower_sorted()) {
   const batch::Form& form = plan_.form();
   sizes_ = {form.free, form.shared, form.parameters, form.derived, 0, form.loss};
   sizes_.has_scale = !plan_.problem().beside_model.empty() && !is_for_counts(form.loss);
@@ -119,6 +120,15 @@ formula::Tape Target::lower_prior(bool wants_slopes) const {
     roots[free_.size() + slot] = prior->curvature(graph, graph.input(free_[slot]));
   }
   if (!wants_slopes) roots = {sum, setting_.folding.cost(graph, free_, shared_)};
+  return lower(graph, std::move(roots));
+}
+
+formula::Tape Target::lower_sorted() const {
+  formula::Graph graph;
+  return lower(graph, setting_.folding.sorted(graph, free_, shared_));
+}
+
+formula::Tape Target::lower(formula::Graph& graph, std::vector<NodeId> roots) const {
   for (NodeId& root : roots) root = graph.with_inputs(root, [&](int axis) { return graph.input(slot_of(axis)); });
   return {graph, roots, free_.size() + shared_.size()};
 }

@@ -45,6 +45,8 @@ class Target {
   const formula::Tape& prior() const { return prior_; }
   // Half the priors' slope in each, then their curvatures.
   const formula::Tape& prior_slopes() const { return prior_slopes_; }
+  // The free parameters, with exchangeable terms in rising order as far as the ranges let them be.
+  const formula::Tape& sorted() const { return sorted_; }
   const std::string& name_of(int reported) const;
   // Rough time for a chain's step, in additions.
   double step_effort() const;
@@ -61,6 +63,8 @@ class Target {
 
  private:
   formula::Tape lower_prior(bool wants_slopes) const;
+  formula::Tape lower_sorted() const;
+  formula::Tape lower(formula::Graph& graph, std::vector<NodeId> roots) const;
   // In the plan's order, or -1.
   int slot_of(int axis) const;
   Limits<double> limits_of(int slot) const;
@@ -71,6 +75,7 @@ class Target {
   batch::Plan plan_;
   formula::Tape prior_;
   formula::Tape prior_slopes_;
+  formula::Tape sorted_;
   Sizes sizes_;
   Record record_;
   Values pool_;

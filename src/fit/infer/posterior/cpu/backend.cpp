@@ -50,8 +50,14 @@ void CpuBackend<Real>::set_active(std::span<const u32> curves) {
 template <class Real>
 template <class Kernel>
 void CpuBackend<Real>::launch(std::size_t items, double effort, int grain, const Kernel& kernel) {
-  const Arguments<Real> arguments{
-      task_.program, task_.task, chunk_, target_.sizes(), target_.prior().view(), target_.prior_slopes().view(), work_};
+  const Arguments<Real> arguments{task_.program,
+                                  task_.task,
+                                  chunk_,
+                                  target_.sizes(),
+                                  target_.prior().view(),
+                                  target_.prior_slopes().view(),
+                                  target_.sorted().view(),
+                                  work_};
   // Under a millisecond.
   const auto piece = round_up<std::size_t>(1 + static_cast<std::size_t>(1e6 / effort), grain);
   parallel_for(threads_, divide_up(items, piece), [&](std::size_t index, int rank) {

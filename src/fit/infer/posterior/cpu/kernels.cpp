@@ -37,6 +37,7 @@ class PackSource {
         prior_(arguments.prior, mixture + mixture_size(arguments)),
         prior_slopes_(arguments.prior_slopes,
                       mixture + mixture_size(arguments) + Interpreter::memory_for(arguments.prior)),
+        sorted_(arguments.sorted, mixture + before_pack(arguments) - Interpreter::memory_for(arguments.sorted)),
         pack_(arguments.program, arguments.task, scratch + simd::lanes<Real> * before_pack(arguments)) {}
 
   KERNFIT_INLINE Sizes sizes() const { return arguments_.sizes; }
@@ -52,6 +53,7 @@ class PackSource {
   }
   void prior(const Value* values, Value* out) { evaluate(prior_, values, 2, out); }
   void prior_slopes(const Value* values, Value* out) { evaluate(prior_slopes_, values, 2 * sizes().free, out); }
+  void sorted(const Value* values, Value* out) { evaluate(sorted_, values, sizes().free, out); }
   void derived(const Value* values, Value* out) {
     pack_.for_each_derived(values, [&](int number, Value value, const Value*) { out[number] = value; });
   }
@@ -64,7 +66,7 @@ class PackSource {
   }
   static std::size_t before_pack(const Arguments<Real>& arguments) {
     return mixture_size(arguments) + Interpreter::memory_for(arguments.prior) +
-           Interpreter::memory_for(arguments.prior_slopes);
+           Interpreter::memory_for(arguments.prior_slopes) + Interpreter::memory_for(arguments.sorted);
   }
   [[gnu::noinline]] static void evaluate(Interpreter& tape, const Value* values, int count, Value* out) {
     tape.set_parameters(values);
@@ -74,6 +76,7 @@ class PackSource {
   const Arguments<Real>& arguments_;
   Interpreter prior_;
   Interpreter prior_slopes_;
+  Interpreter sorted_;
   Pack pack_;
 };
 

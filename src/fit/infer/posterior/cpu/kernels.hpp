@@ -14,6 +14,7 @@ struct Arguments {
   Sizes sizes;
   formula::TapeView prior;
   formula::TapeView prior_slopes;
+  formula::TapeView sorted;
   const Workspace<Real>& work;
 };
 

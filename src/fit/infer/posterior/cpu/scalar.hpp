@@ -38,6 +38,7 @@ class ScalarSource {
   }
   void prior(const double* values, double* out) { evaluate(target_.prior(), values, 1, out); }
   void prior_slopes(const double* values, double* out) { evaluate(target_.prior_slopes(), values, 1, out); }
+  void sorted(const double* values, double* out) { evaluate(target_.sorted(), values, 1, out); }
   void derived(const double* values, double* out) {
     evaluate(target_.plan().derived(), values, 1 + sizes().free + sizes().shared, out);
   }

@@ -1,6 +1,6 @@
 // The sampler's kernels. A start or a chain has `Model::lanes` threads, and a mixture or a summary has a warp.
 //
-// Model is the batch's, and adds sizes(), and the functions prior and prior_slopes.
+// Model is the batch's, and adds sizes(), and the functions prior, prior_slopes and sorted.
 #pragma once
 
 #include "fit/infer/posterior/cuda/arguments.hpp"
@@ -47,6 +47,7 @@ class CurveSource {
   __device__ __forceinline__ static void prior_slopes(const Value* values, Value* out) {
     Model::prior_slopes(values, 0, out);
   }
+  __device__ __forceinline__ static void sorted(const Value* values, Value* out) { Model::sorted(values, 0, out); }
   __device__ __forceinline__ void derived(const Value* values, Value* out) const {
     curve_.for_each_derived(values, [&](int number, Value value, const Value*) { out[number] = value; });
   }

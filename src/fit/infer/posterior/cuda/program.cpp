@@ -65,7 +65,8 @@ cuda::Program sampler_program(const Target& target, batch::Sigmas sigmas, std::s
     model = batch::gpu::model_text(
         plan, sigmas, layout_for(target, sigmas, real_bytes, stage), real_bytes,
         sizes_text(sizes) + function_text("all_slopes", plan.all_slopes()) + function_text("derived", plan.derived()) +
-            function_text("prior", target.prior()) + function_text("prior_slopes", target.prior_slopes()));
+            function_text("prior", target.prior()) + function_text("prior_slopes", target.prior_slopes()) +
+            function_text("sorted", target.sorted()));
   }
   if (sizes.free + sizes.shared > most_unrolled) model.macros += "#define KERNFIT_MANY_PARAMETERS\n";
   return {formatted(R"({}#include "fit/infer/posterior/cuda/kernels.cuh"

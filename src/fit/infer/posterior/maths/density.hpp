@@ -4,7 +4,7 @@
 //   sizes()
 //   likelihood(values, is_skipped)              the cost of the samples
 //   linearize(values, is_skipped, normal)       as `sum_normal`
-//   prior(values, out), prior_slopes(values, out)   as `Target` has them
+//   prior, prior_slopes, sorted (values, out)   as `Target` has them
 //   derived(values, out)
 #pragma once
 

@@ -141,12 +141,17 @@ class ModeFinder {
     const int edges = sizes().edge_starts();
     const int own_starts = edges + sizes().pinned_starts();
     const Value number = jobs_.gather([&](int lane) { return jobs_.numbers[lane]; });
-    Value sent = L::of(-1);
+    Value starts[capacity];
     KERNFIT_EACH(j, sizes().free) {
-      const Value given = jobs_.gather([&](int lane) {
+      starts[j] = jobs_.gather([&](int lane) {
         const int point = static_cast<int>(jobs_.numbers[lane]) - own_starts;
         return point < 0 ? jobs_.heads[lane][j] : work_.pool[point * sizes().parameters + j];
       });
+    }
+    if (sizes().spread != 0) sort_terms(starts);
+    Value sent = L::of(-1);
+    KERNFIT_EACH(j, sizes().free) {
+      const Value given = starts[j];
       Value own =
           L::select(batch::is_finite(given), density_.coordinates[j].of(sizes(), j, work_.limits[j], given), L::of(0));
       const Value half = half_turn(j);
@@ -168,6 +173,25 @@ class ModeFinder {
     }
     sent = batch::at_least(sent, pinned_);
     if (L::any(sent >= L::of(0))) follow_ridge(sent);
+  }
+
+  // A start that sets one frequency or place may take its term past others, where the folding would bar it.
+  KERNFIT_INLINE void sort_terms(Value* start) {
+    Value values[capacity];
+    Mask sets_one = batch::never<Value>();
+    Mask leaves_one = batch::never<Value>();
+    KERNFIT_EACH(j, sizes().parameters) values[j] = density_.values[j];
+    KERNFIT_EACH(j, sizes().free) {
+      const Mask is_given = batch::is_finite(start[j]);
+      values[j] = L::select(is_given, start[j], values[j]);
+      if (!Sizes::has(sizes().spread, j)) continue;
+      sets_one = sets_one || is_given;
+      leaves_one = leaves_one || !is_given;
+    }
+    Value sorted[capacity];
+    density_.source.sorted(values, sorted);
+    const Mask is_wanted = sets_one && leaves_one && density_.is_folded;
+    KERNFIT_EACH(j, sizes().free) start[j] = L::select(is_wanted && !(sorted[j] == values[j]), sorted[j], start[j]);
   }
 
   // Where one parameter was sent far along a ridge, the others must come too, or they would never find it again.
