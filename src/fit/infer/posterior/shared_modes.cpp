@@ -177,13 +177,15 @@ void SharedModes::add_combinations(const Canonicaliser& canonicaliser, const All
   };
   const SharedProfile profile(setting_, fitted_, mass_at);
   const double fitted_cost = profile.at_fit().cost;
+  if (!std::isfinite(fitted_cost)) return;
   std::vector<Combination> all{{fitted_, 0, -1}};
   for (int own = 0; own < std::ssize(fitted_); ++own) {
     if (!is_spread(setting_.shared[own])) continue;
     const Scan points = scan(own, profile);
+    const double error = 1 / std::sqrt(profile.at_fit().information[entry(own, own)]);
     const std::vector<Combination> before = all;
-    for (const Point* minimum : other_minima(points, fitted_[own])) {
-      if (!allows(start_at(minimum->start.values, own).values)) continue;
+    for (const Point* minimum : other_minima(points, fitted_[own], error)) {
+      if (minimum->start.escaped >= 0 || !allows(start_at(minimum->start.values, own).values)) continue;
       for (Combination more : before) {
         for (std::size_t at = 0; at < fitted_.size(); ++at) more.values[at] += minimum->start.values[at] - fitted_[at];
         all.push_back({std::move(more.values), more.cost + minimum->cost - fitted_cost, own});
@@ -192,18 +194,14 @@ void SharedModes::add_combinations(const Canonicaliser& canonicaliser, const All
     std::ranges::stable_sort(all, {}, &Combination::cost);
     all.resize(std::min(all.size(), most));
   }
-  double least = fitted_cost;
   for (const auto& [values, cost, parting] : all) {
-    const Start start = start_at(values, parting);
+    Start start = start_at(values, parting);
     const auto is_in_range = [&](int own) {
       return setting_.folding.is_in_range(start.values[own], setting_.shared[own]);
     };
-    if (parting < 0 || !std::ranges::all_of(std::views::iota(0, static_cast<int>(values.size())), is_in_range) ||
-        !allows(start.values))
-      continue;
-    const RoughMass mass = mass_at(values);
-    least = std::min(least, mass.cost);
-    if (mass.escaped < 0 && mass.cost - mass.doubt < least + slight) rivals_.push_back(start);
+    if (parting >= 0 && cost < all[0].cost + slight && allows(start.values) &&
+        std::ranges::all_of(std::views::iota(0, static_cast<int>(values.size())), is_in_range))
+      rivals_.push_back(std::move(start));
   }
 }
 
@@ -229,8 +227,9 @@ SharedModes::Scan SharedModes::scan(int parameter, const SharedProfile& profile)
 }
 
 // Those that a ridge parts from the fit, and from any lower one.
-std::vector<const SharedModes::Point*> SharedModes::other_minima(const Scan& scan, double fitted) {
+std::vector<const SharedModes::Point*> SharedModes::other_minima(const Scan& scan, double fitted, double error) {
   constexpr double ridge = 6;
+  constexpr double far_errors = 6;
   std::vector<const Point*> minima;
   for (auto at = scan.begin(); at != scan.end(); ++at) {
     const auto is_parted = [&](auto from, auto end) {
@@ -242,7 +241,17 @@ std::vector<const SharedModes::Point*> SharedModes::other_minima(const Scan& sca
     if (std::isfinite(at->cost) && is_parted(at, scan.end()) && is_parted(std::reverse_iterator(at), scan.rend()))
       minima.push_back(&*at);
   }
-  return minima;
+  // A curve whose descent stalls at one point makes a ridge where there is none.
+  std::ranges::stable_sort(minima, {}, &Point::cost);
+  Values kept{fitted};
+  std::vector<const Point*> apart;
+  for (const Point* minimum : minima) {
+    const auto is_near = [&](double value) { return std::abs(minimum->value - value) < far_errors * error; };
+    if (std::isfinite(error) && std::ranges::any_of(kept, is_near)) continue;
+    kept.push_back(minimum->value);
+    apart.push_back(minimum);
+  }
+  return apart;
 }
 
 void SharedModes::weigh(Scan& scan, bool is_logarithmic) {

@@ -67,7 +67,7 @@ class SharedModes {
   std::vector<CopyRanking::Copy> hopeful_among(const std::vector<CopyRanking::Copy>& copies,
                                                const RoughMassAt& mass_at) const;
   Scan scan(int parameter, const SharedProfile& profile) const;
-  static std::vector<const Point*> other_minima(const Scan& scan, double fitted);
+  static std::vector<const Point*> other_minima(const Scan& scan, double fitted, double error);
   static std::vector<double> places_near_minima(const Scan& scan, double fitted_cost);
   static void drop_excluded_minima(Scan& scan);
   static void weigh(Scan& scan, bool is_logarithmic);
