@@ -232,7 +232,7 @@ std::vector<const SharedModes::Point*> SharedModes::other_minima(const Scan& sca
   constexpr double far_errors = 6;
   std::vector<const Point*> minima;
   for (auto at = scan.begin(); at != scan.end(); ++at) {
-    const auto is_parted = [&](auto from, auto end) {
+    const auto is_parted = [&](auto from, const auto& end) {
       from = std::find_if(from, end, [&](const Point& point) {
         return point.value == fitted || point.cost < at->cost || point.cost > at->cost + ridge;
       });
