@@ -30,7 +30,7 @@ SmoothedPrior::SmoothedPrior(const Axis& axis, const Distribution* prior)
   cost_.emplace(graph, std::array{prior->cost(graph, graph.input(0))}, 1);
 }
 
-// By the trapezoid rule, on points about the value and about where a normal prior would draw it.
+// By the midpoint rule, between points about the value and about where a normal prior would draw it.
 double SmoothedPrior::cost(double value, double error) const {
   constexpr int steps = 5;
   constexpr double step = 0.8;
